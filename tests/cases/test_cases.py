@@ -1,0 +1,80 @@
+"""Runs every kernel in this folder through the real command. README.md describes the format."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import command, marks, ptx_text, toolkit
+from harness.case_file import OPT_LABELS, read_cases
+
+FOLDER = Path(__file__).parent
+CASES = [case for path in sorted([*FOLDER.rglob("*.cu"), *FOLDER.rglob("*.ptx")]) for case in read_cases(path)]
+
+
+def for_each_case(applies=lambda _: True):
+    cases = [case for case in CASES if applies(case)]
+    return pytest.mark.parametrize("case", cases, ids=lambda case: f"{case.path.relative_to(FOLDER)}:{case.kernel}")
+
+
+def assert_verdict(kernels, verdicts):
+    assert kernels
+    for kernel in kernels:
+        assert kernel["verdict"] in verdicts, command.describe(kernel)
+
+
+def body_of(case, ptx):
+    bodies = ptx_text.kernel_bodies(ptx.read_text())
+    mangled = f"{len(case.kernel)}{case.kernel}"
+    (body,) = [bodies[case.kernel]] if case.kernel in bodies else [bodies[name] for name in bodies if mangled in name]
+    return body
+
+
+def optimize(case, out, *extra_flags):
+    """Returns the kernel's new body, once the output has kept its verdict and its barrier reductions."""
+    flags = [*case.flags(), *extra_flags]
+    command.run("opt", case.ptx(), *flags, "-o", out)
+    assert_verdict(command.check(out, *flags), case.verdicts())
+    body = body_of(case, out)
+    assert body.count("bar.red") == body_of(case, case.ptx()).count("bar.red")
+    return body
+
+
+@for_each_case()
+def test_check(case):
+    kernels = command.check(case.ptx(), *case.flags())
+    assert_verdict(kernels, case.verdicts())
+    findings = [finding for kernel in kernels for finding in kernel["findings"]]
+    report = "\n".join(map(command.describe, kernels))
+    assert marks.finding_mismatches(case.path, case.finding_marks, findings) == [], report
+    if "mentions" in case.labels:
+        assert case.labels["mentions"] in json.dumps(kernels, ensure_ascii=False)
+
+
+@for_each_case(lambda case: case.has_fixed_twin)
+def test_fixed_twin(case):
+    assert_verdict(command.check(case.ptx("-DFIXED"), *case.flags()), case.verdicts("fixed-verdict"))
+
+
+@for_each_case(lambda case: case.status_marks)
+def test_explain(case):
+    entries = [entry for kernel in command.explain(case.ptx(), *case.flags()) for entry in kernel["synchronization"]]
+    assert marks.status_mismatches(case.path, case.status_marks, entries) == []
+
+
+@for_each_case(lambda case: case.labels.keys() & OPT_LABELS)
+def test_opt(case, tmp_path):
+    out = tmp_path / "out.ptx"
+    body = optimize(case, out)
+    left = {
+        "barriers-after": len(ptx_text.block_barrier_lines(body)),
+        "warp-barriers-after": body.count("bar.warp.sync"),
+        "waits-after": " ".join(map(str, ptx_text.wait_counts(body))),
+    }
+    if "barriers-after-noalias" in case.labels:
+        noalias_body = optimize(case, tmp_path / "noalias.ptx", "--assume-noalias")
+        left["barriers-after-noalias"] = len(ptx_text.block_barrier_lines(noalias_body))
+    expected = {label: value for label, value in case.labels.items() if label in OPT_LABELS}
+    assert {label: str(left[label]) for label in expected} == expected
+    for output in tmp_path.glob("*.ptx"):
+        toolkit.run(toolkit.ptxas_command(output))
