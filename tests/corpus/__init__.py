@@ -1,0 +1,1 @@
+"""Real and stress kernels, compiled on demand. The tests and the benchmarks share them."""
