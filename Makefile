@@ -1,0 +1,87 @@
+# The front door to the CMake build. Each target installs what it needs; `make help` lists them.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_ARGS ?=
+PYTEST_ARGS ?=
+# Follows `make -jN` where given. Recursive, since make shows -j in MAKEFLAGS only once recipes run.
+JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell getconf _NPROCESSORS_ONLN))
+
+PRODUCT_PACKAGES := g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libhwy-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev libbenchmark-dev
+LINT_PACKAGES := clang-format clang-tidy
+
+VENV := $(BUILD)/venv
+PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
+CONFIGURE := cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+
+export SYNCPROVE_BUILD := $(abspath $(BUILD))
+# Unlike -G, this applies only to a new build folder.
+export CMAKE_GENERATOR ?= Ninja
+
+.PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
+# The targets share one CMake folder, whose own build is parallel.
+.NOTPARALLEL:
+
+all: ## Build $(BUILD)/syncprove
+	@scripts/install-packages.sh $(PRODUCT_PACKAGES)
+	@grep -qsx 'SYNCPROVE_TESTS:BOOL=ON' $(BUILD)/CMakeCache.txt && tests=ON || tests=OFF; \
+	  $(CONFIGURE) -DSYNCPROVE_TESTS=$$tests
+	$(COMPILE) --target syncprove
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+demo: all ## Find a race and remove a barrier; needs no CUDA
+	@demo/run.sh $(BUILD)/syncprove $(BUILD)
+
+test: test-cpp test-python ## Run every test, and say which were skipped
+
+test-cpp: configure-tests ## Run the tests that CTest knows
+	$(COMPILE)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-python: all $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PYTEST_ARGS selects some
+	$(VENV)/bin/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
+
+bench: all $(VENV)/.corpus ## Time `check` against ptxas and, on a GPU, kernels before and after `opt`
+	@scripts/install-packages.sh time
+	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
+	@PYTHONPATH=tests $(VENV)/bin/python bench/prepare_pairs.py $(BUILD)/pairs
+	@$(VENV)/bin/python bench/gpu_speedup.py $(BUILD)/pairs
+
+fuzz: configure-tests ## Run the fuzzers
+	$(COMPILE) --target fuzz
+
+lint: configure-tests $(VENV)/.lint ## Run clang-format, clang-tidy, ruff and mypy
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+	@PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint.sh $(BUILD) $(JOBS)
+
+install: all ## Install under PREFIX, by default /usr/local
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean: ## Delete the build folder
+	@test ! -e $(BUILD)/CMakeLists.txt || { echo "BUILD=$(BUILD) holds sources; not deleting it" >&2; exit 1; }
+	rm -rf $(BUILD)
+
+configure-tests:
+	@scripts/install-packages.sh $(PRODUCT_PACKAGES) $(TEST_PACKAGES)
+	@$(CONFIGURE) -DSYNCPROVE_TESTS=ON
+
+$(VENV)/.created:
+	@scripts/install-packages.sh python3-venv
+	python3 -m venv $(VENV)
+	@touch $@
+
+$(VENV)/.pytest: tests/requirements.txt $(VENV)/.created
+	$(PIP_INSTALL) -r $<
+	@touch $@
+
+$(VENV)/.corpus: tests/corpus/requirements.txt $(VENV)/.created
+	$(PIP_INSTALL) --no-deps --no-compile -r $<
+	@touch $@
+
+$(VENV)/.lint: scripts/lint-requirements.txt $(VENV)/.created
+	$(PIP_INSTALL) -r $<
+	@touch $@
