@@ -7,4 +7,5 @@ function(syncprove_part name)
 endfunction()
 
 syncprove_part(support fmt::fmt Threads::Threads)
-syncprove_part(ptx syncprove_support)
+syncprove_part(ir syncprove_support)
+syncprove_part(ptx syncprove_ir)

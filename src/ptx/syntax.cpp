@@ -28,4 +28,8 @@ uint64_t size_in_bytes(const Declaration& variable) {
   return variable.elements * variable.vector_width * ((type_bits(variable.type) + 7) / 8);
 }
 
+uint32_t alignment_of(const Declaration& variable) {
+  return variable.alignment != 0 ? variable.alignment : variable.vector_width * ((type_bits(variable.type) + 7) / 8);
+}
+
 }  // namespace syncprove::ptx

@@ -113,4 +113,7 @@ unsigned type_bits(std::string_view type);
 /// The size of a variable in bytes; 0 for an array of unstated size.
 uint64_t size_in_bytes(const Declaration& variable);
 
+/// The stated alignment, or else the natural one.
+uint32_t alignment_of(const Declaration& variable);
+
 }  // namespace syncprove::ptx

@@ -1,0 +1,136 @@
+// The engine's input: one kernel, with its calls inlined, as a control-flow graph in SSA form.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/operation.h"
+
+namespace syncprove::ir {
+
+using ValueId = uint32_t;  ///< An instruction, and the value that it gives
+using BlockId = uint32_t;
+using SiteId = uint32_t;
+inline constexpr uint32_t kNone = UINT32_MAX;
+inline constexpr unsigned kWarpSize = 32;
+inline constexpr unsigned kMaxThreads = 1024;
+
+enum class Space : uint8_t { Generic, Shared, Global, Local, Parameter, Constant };
+
+enum class Strength : uint8_t {
+  Weak,
+  Volatile,
+  Relaxed,  ///< Atomic, with no ordering
+  Ordered,  ///< Atomic, with acquire or release
+};
+
+struct Memory {
+  Space space = Space::Generic;
+  Strength strength = Strength::Weak;
+  bool by_warp = false;    ///< A lane names the bytes, but any lane of its warp may move them
+  bool read_only = false;  ///< The program promises that nobody writes them while it runs
+  uint32_t bytes = 0;
+};
+
+struct Instruction : Operation {
+  SiteId site = 0;
+  uint32_t index = 0;
+  int64_t immediate = 0;
+  Memory memory;
+  std::vector<ValueId> operands;
+};
+
+struct Block {
+  enum class Exit : uint8_t { Jump, Branch, Return, Trap };
+  std::vector<ValueId> phis;  ///< Their operands follow the order of `predecessors`
+  std::vector<ValueId> body;
+  Exit exit = Exit::Return;
+  ValueId condition = kNone;
+  std::vector<BlockId> successors;  ///< A branch takes the first if its condition holds; the two differ
+  std::vector<BlockId> predecessors;
+  SiteId exit_site = 0;
+};
+
+struct Variable {
+  std::string name;
+  Space space = Space::Shared;
+  uint64_t bytes = 0;  ///< 0 if it is sized at launch; all such variables of a space may overlap
+  uint32_t alignment = 1;
+  uint32_t parameter = kNone;  ///< The kernel parameter that it holds
+};
+
+struct Parameter {
+  std::string name;
+  uint32_t bytes = 0;
+  bool is_float = false;
+};
+
+/// A line of the user's source.
+struct SourceLine {
+  uint32_t file = 0;
+  uint32_t line = 0;
+  uint32_t column = 0;
+  uint32_t inlined_at = kNone;
+};
+
+struct LineTable {
+  std::vector<std::string> files;
+  std::vector<SourceLine> lines;
+};
+
+/// Where an instruction came from.
+struct Site {
+  uint32_t input_line = 0;       ///< In the file that the front end read
+  uint32_t source_line = kNone;  ///< In the LineTable
+  SiteId caller = kNone;
+};
+
+/// A block barrier or wait as the front end can edit it. Inlining may give one several instructions.
+struct SyncPoint {
+  enum class Kind : uint8_t { Barrier, Wait };
+  Kind kind = Kind::Barrier;
+  SiteId site = 0;
+  uint32_t origin = 0;  ///< The front end's handle
+  uint32_t count = 0;   ///< Of a wait: the groups that may stay in flight
+  bool aligned = true;  ///< Of a barrier: all threads must reach this very instruction
+  std::string pinned;   ///< Why the front end cannot edit it, or empty
+};
+
+struct Shape {
+  std::array<uint32_t, 3> extent{1, 1, 1};
+
+  uint32_t threads() const { return extent[0] * extent[1] * extent[2]; }
+  uint32_t coordinate(uint32_t thread, unsigned dimension) const {
+    const uint32_t below = dimension == 0 ? 1 : dimension == 1 ? extent[0] : extent[0] * extent[1];
+    return thread / below % extent[dimension];
+  }
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct Kernel {
+  std::string name;
+  SiteId site = 0;
+  std::vector<Instruction> instructions;
+  std::vector<Block> blocks;  ///< The first is the entry, and has no predecessor
+  std::vector<Variable> variables;
+  std::vector<Parameter> parameters;
+  std::vector<SyncPoint> sync_points;
+  std::vector<std::string> unsupported_reasons;
+  std::vector<Site> sites;
+  std::shared_ptr<const LineTable> line_table;
+  std::optional<Shape> required_shape;
+  std::optional<Shape> largest_shape;  ///< Bounds only the number of threads
+  /// The target is known to run warps of 32 lanes, so that a barrier can be narrowed to one.
+  bool has_warps = true;
+
+  const Instruction& operator[](ValueId id) const { return instructions[id]; }
+  std::optional<int64_t> constant(ValueId id) const {
+    return instructions[id].op == Op::Constant ? std::optional(instructions[id].immediate) : std::nullopt;
+  }
+};
+
+}  // namespace syncprove::ir

@@ -1,0 +1,89 @@
+// What an IR instruction computes. Integers have a width and no sign; a value is held sign-extended to 64 bits,
+// except that a value of width 1 is 0 or 1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace syncprove::ir {
+
+enum class Op : uint8_t {
+  // Functions of their operands alone, which `evaluate` defines. Shift counts are unsigned and saturate.
+  Add, Sub, Mul, MulHighSigned, MulHighUnsigned, SDiv, UDiv, SRem, URem,
+  And, Or, Xor, Shl, LShr, AShr, SMin, SMax, UMin, UMax,
+  Eq, SLt, ULt, Select, ZExt, SExt, Trunc, PopCount, LeadingZeros, BitReverse, PermuteBytes,
+  Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
+
+  Constant,
+  Pure,       ///< Some function of its operands that is the same in every thread
+  Unknown,    ///< Any value, in each thread its own; it may carry the addresses among its operands
+  Parameter,  ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
+  Builtin,    ///< `detail` is a Builtin, `index` the dimension
+  AddressOf,  ///< `index` is the variable
+  InSpace,    ///< Whether a generic address lies in the Space `detail`
+  Element,    ///< The part at byte `immediate` of what a Load or Atomic read
+  Shuffle,    ///< (value, source lane, member mask); `immediate` is the XOR distance of a butterfly, else 0
+  Ballot,     ///< (predicate, member mask)
+  Phi,
+  ReadVariable,   ///< Only before `build_ssa`
+  WriteVariable,  ///< Only before `build_ssa`
+
+  // Effects.
+  Load,         ///< (address, guard)
+  Store,        ///< (address, guard, values...). Values that do not fill the access only say what it derives from
+  Atomic,       ///< (address, guard, values...); `detail` is an AtomicOp
+  AsyncCopy,    ///< (shared address, guard, global address, bytes to read); the rest is filled with zeros
+  Commit,       ///< Closes the thread's group of copies
+  Wait,         ///< Awaits all but the newest groups; `index` is the sync point
+  Barrier,      ///< (id, thread count or 0, predicate); `detail` is a Reduction, `index` the sync point
+  WarpBarrier,  ///< (member mask)
+  Fence,        ///< Publishes or acquires global memory, or touches it in an unknown place
+  Observe,      ///< A value that depends on timing or convergence: barriers beside it must stay
+  Assume,       ///< (condition): the user's precondition
+  Unsupported,  ///< Nothing is known about it; `index` is the reason
+};
+
+enum class FloatOp : uint8_t {
+  Add, Sub, Mul, Div, Fma, Min, Max, Abs, Neg, Sqrt, Less, Equal, Unordered,
+  FromSigned, FromUnsigned, ToSigned, ToUnsigned, Resize, Truncate, Floor, Ceil, Nearest,
+};
+
+enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
+enum class Reduction : uint8_t { None, Count, All, Any };
+
+enum class Builtin : uint8_t {
+  ThreadIndex, BlockSize, BlockIndex, GridSize, Lane,
+  SharedWindow,    ///< What turns a shared address into a generic one
+  LaunchConstant,  ///< Unknown, but one for the whole block and run; `index` tells them apart
+};
+
+struct Operation {
+  Op op = Op::Unknown;
+  uint8_t width = 0;          ///< Of the result, in bits
+  uint8_t operand_width = 0;  ///< Of the first operand
+  uint8_t detail = 0;
+
+  bool operator==(const Operation&) const = default;
+};
+
+constexpr bool is_arithmetic(Op op) { return op <= Op::Float; }
+constexpr bool has_effect(Op op) { return op >= Op::Load; }
+constexpr bool is_access(Op op) { return op >= Op::Load && op <= Op::AsyncCopy; }
+
+constexpr uint64_t to_unsigned(int64_t value, unsigned width) {
+  return width >= 64 ? static_cast<uint64_t>(value) : static_cast<uint64_t>(value) & ((uint64_t{1} << width) - 1);
+}
+
+/// Brings any integer to the form in which a value of this width is held.
+constexpr int64_t wrap(uint64_t value, unsigned width) {
+  if (width <= 1) return static_cast<int64_t>(value & 1);
+  return static_cast<int64_t>(value << (64 - width)) >> (64 - width);
+}
+
+bool is_commutative(Operation operation);
+
+/// The result of an arithmetic operation; nothing where it is unspecified, as for a division by zero.
+std::optional<int64_t> evaluate(Operation operation, std::span<const int64_t> operands);
+
+}  // namespace syncprove::ir

@@ -1,0 +1,37 @@
+// The passes that bring a front end's output into the form that the analysis expects.
+#pragma once
+
+#include <optional>
+
+#include "ir/kernel.h"
+
+namespace syncprove::ir {
+
+/// Runs all the passes below. Afterwards the blocks are in the order that ControlFlow describes.
+void finish(Kernel& kernel);
+
+/// Drops unreachable blocks, sorts the rest and fills in their predecessors. Must run before there are phis.
+void order_blocks(Kernel& kernel);
+
+/// Replaces the reads and writes of variables by values and phis.
+void build_ssa(Kernel& kernel);
+
+/// Folds constants and trivial phis, drops what no effect or branch depends on, and renumbers the values.
+void simplify(Kernel& kernel);
+
+/// Turns loads of kernel parameters into Parameter instructions, and local memory whose address does not escape into
+/// variables. Returns whether it changed anything.
+bool promote_private_memory(Kernel& kernel);
+
+/// Turns the multiplications by which compilers divide by a constant back into divisions.
+void recover_divisions(Kernel& kernel);
+
+/// The roots and every value that they are computed from.
+std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots);
+
+std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction);
+
+/// An existing value that equals the instruction's result, or kNone.
+ValueId fold_to_operand(const Kernel& kernel, const Instruction& instruction);
+
+}  // namespace syncprove::ir

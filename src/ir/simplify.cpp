@@ -1,0 +1,164 @@
+#include <numeric>
+
+#include "ir/passes.h"
+
+namespace syncprove::ir {
+namespace {
+
+constexpr int kMaxPromotionRounds = 16;
+
+class Replacements {
+ public:
+  explicit Replacements(size_t values) : by_(values) { std::iota(by_.begin(), by_.end(), 0); }
+
+  void replace(ValueId value, ValueId by) { by_[value] = by; }
+  bool is_replaced(ValueId value) const { return by_[value] != value; }
+  void update(ValueId& value) {
+    while (by_[value] != value) value = by_[value] = by_[by_[value]];
+  }
+
+ private:
+  std::vector<ValueId> by_;
+};
+
+ValueId only_input(const Instruction& phi, ValueId id) {
+  ValueId only = kNone;
+  for (const ValueId input : phi.operands) {
+    if (input == id || input == only) continue;
+    if (only != kNone) return kNone;
+    only = input;
+  }
+  return only;
+}
+
+bool fold(Kernel& kernel, ValueId id, Replacements& replacements) {
+  Instruction& instruction = kernel.instructions[id];
+  if (replacements.is_replaced(id)) return false;
+  for (ValueId& operand : instruction.operands) replacements.update(operand);
+  if (const auto value = fold_to_constant(kernel, instruction)) {
+    instruction = {{Op::Constant, instruction.width}, instruction.site, 0, *value};
+    return true;
+  }
+  const ValueId same = instruction.op == Op::Phi ? only_input(instruction, id) : fold_to_operand(kernel, instruction);
+  if (same != kNone) replacements.replace(id, same);
+  return same != kNone;
+}
+
+void fold_all(Kernel& kernel) {
+  Replacements replacements(kernel.instructions.size());
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (Block& block : kernel.blocks) {
+      for (const ValueId id : block.phis) changed |= fold(kernel, id, replacements);
+      for (const ValueId id : block.body) changed |= fold(kernel, id, replacements);
+      if (block.condition != kNone) replacements.update(block.condition);
+    }
+  }
+}
+
+std::vector<bool> find_live(const Kernel& kernel) {
+  std::vector<ValueId> work;
+  for (const Block& block : kernel.blocks) {
+    if (block.condition != kNone) work.push_back(block.condition);
+    for (const ValueId id : block.body) {
+      if (has_effect(kernel[id].op)) work.push_back(id);
+    }
+  }
+  return backward_slice(kernel, std::move(work));
+}
+
+void drop_dead(Kernel& kernel) {
+  const std::vector<bool> live = find_live(kernel);
+  std::vector<ValueId> renumbered(live.size(), kNone);
+  ValueId count = 0;
+  for (ValueId id = 0; id < live.size(); ++id) {
+    if (!live[id]) continue;
+    if (count != id) kernel.instructions[count] = std::move(kernel.instructions[id]);
+    renumbered[id] = count++;
+  }
+  kernel.instructions.resize(count);
+  for (Instruction& instruction : kernel.instructions) {
+    for (ValueId& operand : instruction.operands) operand = renumbered[operand];
+  }
+  for (Block& block : kernel.blocks) {
+    for (auto* list : {&block.phis, &block.body}) {
+      for (ValueId& id : *list) id = renumbered[id];
+      std::erase_if(*list, [&](ValueId id) { return id == kNone || kernel[id].op == Op::Constant; });
+    }
+    if (block.condition != kNone) block.condition = renumbered[block.condition];
+  }
+}
+
+}  // namespace
+
+std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots) {
+  std::vector<bool> reached(kernel.instructions.size());
+  while (!roots.empty()) {
+    const ValueId id = roots.back();
+    roots.pop_back();
+    if (reached[id]) continue;
+    reached[id] = true;
+    roots.insert(roots.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+  }
+  return reached;
+}
+
+std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction) {
+  // Floats are left to the analysis, which knows which of them are exact.
+  if (!is_arithmetic(instruction.op) || instruction.op == Op::Float) return std::nullopt;
+  std::array<int64_t, 3> values{};
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    const auto value = kernel.constant(instruction.operands[i]);
+    if (!value) return std::nullopt;
+    values[i] = *value;
+  }
+  return evaluate(instruction, std::span(values).first(instruction.operands.size()));
+}
+
+ValueId fold_to_operand(const Kernel& kernel, const Instruction& instruction) {
+  const std::vector<ValueId>& operands = instruction.operands;
+  const auto is = [&](size_t i, int64_t value) { return kernel.constant(operands[i]) == wrap(value, instruction.width); };
+  const auto without = [&](int64_t neutral) {
+    if (is(1, neutral)) return operands[0];
+    return is_commutative(instruction) && is(0, neutral) ? operands[1] : kNone;
+  };
+  switch (instruction.op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Or:
+    case Op::Xor:
+    case Op::Shl:
+    case Op::LShr:
+    case Op::AShr: return without(0);
+    case Op::Mul: return without(1);
+    case Op::And: return without(-1);
+    case Op::Select:
+      if (const auto condition = kernel.constant(operands[0])) return operands[*condition != 0 ? 1 : 2];
+      return operands[1] == operands[2] ? operands[1] : kNone;
+    case Op::Trunc: {
+      const Instruction& wide = kernel[operands[0]];
+      const bool undoes = (wide.op == Op::ZExt || wide.op == Op::SExt) && wide.operand_width == instruction.width;
+      return undoes ? wide.operands[0] : kNone;
+    }
+    default: return kNone;
+  }
+}
+
+void simplify(Kernel& kernel) {
+  fold_all(kernel);
+  drop_dead(kernel);
+}
+
+void finish(Kernel& kernel) {
+  order_blocks(kernel);
+  build_ssa(kernel);
+  simplify(kernel);
+  // Promoting the arguments of a call can show that the address of another object does not escape.
+  for (int round = 0; round < kMaxPromotionRounds && promote_private_memory(kernel); ++round) {
+    build_ssa(kernel);
+    simplify(kernel);
+  }
+  recover_divisions(kernel);
+}
+
+}  // namespace syncprove::ir

@@ -1,0 +1,84 @@
+#include "ir/thread_dependence.h"
+
+#include <bit>
+
+namespace syncprove::ir {
+namespace {
+
+bool is_full_shuffle(const Kernel& kernel, const Instruction& instruction) {
+  return instruction.op == Op::Shuffle && kernel.constant(instruction.operands[2]) == -1;
+}
+
+/// The lane bit that `x op shuffle_xor(x, bit)` does not depend on, or 0.
+ThreadBits symmetric_bit(const Kernel& kernel, const Instruction& instruction) {
+  if (!is_commutative(instruction)) return 0;
+  for (const size_t side : {0, 1}) {
+    const Instruction& other = kernel[instruction.operands[1 - side]];
+    // An inexact sum may be fused with the product that feeds it, in one lane's operand but not in the other's.
+    const Instruction& own = kernel[instruction.operands[side]];
+    const bool may_fuse = instruction.op == Op::Float && instruction.immediate == 0 && own.op == Op::Float &&
+                          static_cast<FloatOp>(own.detail) == FloatOp::Mul && own.immediate == 0;
+    if (!may_fuse && is_full_shuffle(kernel, other) && other.operands[0] == instruction.operands[side] &&
+        std::has_single_bit(static_cast<uint64_t>(other.immediate))) {
+      return other.immediate;
+    }
+  }
+  return 0;
+}
+
+bool loads_one_value(const Instruction& load) {
+  const Memory& memory = load.memory;
+  return memory.strength == Strength::Weak && !memory.by_warp && memory.space != Space::Local &&
+         memory.space != Space::Generic;
+}
+
+ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const std::vector<ThreadBits>& of_value,
+                    ThreadBits control) {
+  ThreadBits operands = 0;
+  for (const ValueId operand : instruction.operands) operands |= of_value[operand];
+  switch (instruction.op) {
+    case Op::Builtin: {
+      const auto which = static_cast<Builtin>(instruction.detail);
+      return which == Builtin::ThreadIndex || which == Builtin::Lane ? kAllThreadBits : 0;
+    }
+    case Op::Unknown:
+    case Op::Observe:
+    case Op::Atomic: return kAllThreadBits;
+    case Op::Load: return loads_one_value(instruction) ? operands | control : kAllThreadBits;
+    case Op::Barrier: return control;
+    case Op::Ballot: return kernel.constant(instruction.operands[1]) == -1 ? control | kWarpBit : kAllThreadBits;
+    case Op::Shuffle:
+      if (!is_full_shuffle(kernel, instruction)) return kAllThreadBits;
+      if (instruction.immediate != 0) return of_value[instruction.operands[0]] | control;
+      return (of_value[instruction.operands[0]] & kWarpBit) | of_value[instruction.operands[1]] | control;
+    default: return (operands & ~symmetric_bit(kernel, instruction)) | (symmetric_bit(kernel, instruction) & control);
+  }
+}
+
+}  // namespace
+
+ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow)
+    : of_value(kernel.instructions.size()), of_block(kernel.blocks.size()) {
+  bool changed = true;
+  const auto add = [&](ThreadBits& to, ThreadBits bits) {
+    changed |= (bits & ~to) != 0;
+    to |= bits;
+  };
+  const auto of_exit = [&](BlockId id) -> ThreadBits {
+    const ValueId condition = kernel.blocks[id].condition;
+    return of_block[id] | (condition == kNone ? 0 : of_value[condition]);
+  };
+  while (changed) {
+    changed = false;
+    for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+      const Block& block = kernel.blocks[id];
+      for (const BlockId controller : flow.controllers[id]) add(of_block[id], of_exit(controller));
+      ThreadBits arrival = 0;
+      for (const BlockId predecessor : block.predecessors) arrival |= of_exit(predecessor);
+      for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0));
+      for (const ValueId step : block.body) add(of_value[step], transfer(kernel, kernel[step], of_value, of_block[id]));
+    }
+  }
+}
+
+}  // namespace syncprove::ir

@@ -1,0 +1,100 @@
+// PTX ISA: floating point. Floats matter only where they reach an index or a branch. The common single and double
+// forms are translated so that a witness can run through them; the rest are Pure values.
+#include "ptx/lowering.h"
+
+namespace syncprove::ptx {
+namespace {
+
+using ir::FloatOp;
+
+ValueId emit(Lowering& l, FloatOp kind, unsigned width, std::vector<ValueId> operands, bool exact) {
+  const ir::Operation operation{Op::Float, static_cast<uint8_t>(width), l.builder.kernel()[operands[0]].width,
+                                static_cast<uint8_t>(kind)};
+  return l.builder.append({operation, 0, 0, exact && !l.opcode.has("ftz"), {}, std::move(operands)});
+}
+
+struct FloatForm {
+  std::string_view name;
+  FloatOp kind;
+  size_t operands;
+  bool rounds;
+};
+
+constexpr FloatForm kForms[] = {
+    {"add", FloatOp::Add, 2, true},  {"sub", FloatOp::Sub, 2, true},   {"mul", FloatOp::Mul, 2, true},
+    {"div", FloatOp::Div, 2, true},  {"fma", FloatOp::Fma, 3, true},   {"mad", FloatOp::Fma, 3, true},
+    {"rcp", FloatOp::Div, 1, true},  {"sqrt", FloatOp::Sqrt, 1, true}, {"min", FloatOp::Min, 2, false},
+    {"max", FloatOp::Max, 2, false}, {"abs", FloatOp::Abs, 1, false},  {"neg", FloatOp::Neg, 1, false},
+};
+
+/// Rounds to an integral value in the same format, as `.rzi` and its kin ask.
+ValueId round_as_asked(Lowering& l, ValueId value) {
+  static constexpr std::pair<std::string_view, FloatOp> kRoundings[] = {
+      {"rzi", FloatOp::Truncate}, {"rmi", FloatOp::Floor}, {"rpi", FloatOp::Ceil}, {"rni", FloatOp::Nearest}};
+  for (const auto& [modifier, kind] : kRoundings) {
+    if (l.opcode.has(modifier)) return emit(l, kind, l.builder.width(value), {value}, true);
+  }
+  return value;
+}
+
+void lower_pure(Lowering& l) { l.write_pure(); }
+
+constexpr Translation kTranslations[] = {
+    {"fma", lower_float_arithmetic}, {"rcp", lower_float_arithmetic}, {"sqrt", lower_float_arithmetic},
+    {"rsqrt", lower_pure}, {"sin", lower_pure}, {"cos", lower_pure}, {"lg2", lower_pure}, {"ex2", lower_pure},
+    {"tanh", lower_pure}, {"copysign", lower_pure}, {"testp", lower_pure},
+};
+
+}  // namespace
+
+void lower_float_arithmetic(Lowering& l) {
+  if (l.opcode.types.size() != 1 || !l.type().is_plain_float() || !l.opcode.has_only({"rn", "ftz", "approx", "full"})) {
+    return l.write_pure();
+  }
+  const Type type = l.type();
+  for (const FloatForm& form : kForms) {
+    if (form.name != l.opcode.name || l.operand_count() != form.operands + 1) continue;
+    std::vector<ValueId> operands;
+    if (form.name == "rcp") operands.push_back(l.read_float({.kind = Operand::Kind::Float32, .value = 0x3f800000}, type));
+    for (size_t i = 1; i <= form.operands; ++i) operands.push_back(l.read_float(l.operand(i), type));
+    // Without an explicit `.rn`, ptxas may fuse or approximate.
+    return l.write(0, emit(l, form.kind, type.bits, std::move(operands), !form.rounds || l.opcode.has("rn")));
+  }
+  l.write_pure();
+}
+
+ValueId compare_floats(Lowering& l) {
+  ir::Builder& b = l.builder;
+  const Type type = l.opcode.types.back();
+  const ValueId left = l.read_float(l.operand(1), type), right = l.read_float(l.operand(2), type);
+  const auto test = [&](FloatOp kind, ValueId x, ValueId y) { return emit(l, kind, 1, {x, y}, true); };
+  const auto either = [&](ValueId first, FloatOp kind, ValueId x, ValueId y) { return b.binary(Op::Or, first, test(kind, x, y)); };
+  // Each unordered relation is the negation of the opposite ordered one.
+  const auto pick = [&](std::string_view ordered, ValueId holds) { return l.opcode.has(ordered) ? holds : b.invert(holds); };
+  if (l.opcode.has_any({"eq", "neu"})) return pick("eq", test(FloatOp::Equal, left, right));
+  if (l.opcode.has_any({"lt", "geu"})) return pick("lt", test(FloatOp::Less, left, right));
+  if (l.opcode.has_any({"gt", "leu"})) return pick("gt", test(FloatOp::Less, right, left));
+  if (l.opcode.has_any({"le", "gtu"})) return pick("le", either(test(FloatOp::Less, left, right), FloatOp::Equal, left, right));
+  if (l.opcode.has_any({"ge", "ltu"})) return pick("ge", either(test(FloatOp::Less, right, left), FloatOp::Equal, left, right));
+  if (l.opcode.has_any({"ne", "equ"})) return pick("ne", either(test(FloatOp::Less, left, right), FloatOp::Less, right, left));
+  if (l.opcode.has_any({"nan", "num"})) return pick("nan", test(FloatOp::Unordered, left, right));
+  l.not_modelled();
+}
+
+void convert_float(Lowering& l) {
+  const Type to = l.type(0), from = l.type(1);
+  const auto is_modelled = [](Type type) { return type.is_integer() || type.is_plain_float(); };
+  if (!is_modelled(to) || !is_modelled(from) || !l.opcode.has_only({"rn", "rzi", "rmi", "rpi", "rni", "ftz"})) {
+    return l.write_pure();
+  }
+  const ValueId source = l.read_float(l.operand(1), from);
+  if (from.is_integer()) {
+    return l.write(0, emit(l, from.is_signed() ? FloatOp::FromSigned : FloatOp::FromUnsigned, to.bits, {source}, true));
+  }
+  const FloatOp kind = !to.is_integer() ? FloatOp::Resize : to.is_signed() ? FloatOp::ToSigned : FloatOp::ToUnsigned;
+  l.write(l.operand(0), emit(l, kind, to.bits, {round_as_asked(l, source)}, true), to.is_signed());
+}
+
+std::span<const Translation> float_translations() { return kTranslations; }
+
+}  // namespace syncprove::ptx

@@ -1,0 +1,108 @@
+// PTX ISA: barriers, fences and the instructions by which the lanes of a warp exchange registers. The last kind waits
+// for other lanes but orders no memory, so it gives values and no events.
+#include "ptx/lowering.h"
+
+namespace syncprove::ptx {
+namespace {
+
+using ir::Reduction;
+
+void lower_barrier(Lowering& l) {
+  ir::Builder& b = l.builder;
+  if (l.opcode.has("warp")) {
+    l.require_modifiers({"warp", "sync"});
+    b.append(Op::WarpBarrier, 0, {l.read(0, 32)});
+    return;
+  }
+  if (l.opcode.has("cluster")) refuse(l, "cluster barriers");
+  if (l.opcode.has("arrive")) refuse(l, "named barriers with `.arrive`");
+  l.require_modifiers({"cta", "sync", "red", "aligned", "popc", "and", "or"});
+  const Reduction reduction = !l.opcode.has("red") ? Reduction::None
+                              : l.opcode.has("popc") ? Reduction::Count
+                              : l.opcode.has("and")  ? Reduction::All
+                                                     : Reduction::Any;
+  const bool reduces = reduction != Reduction::None;
+  const size_t id_at = reduces ? 1 : 0;
+  const bool counted = l.operand_count() > id_at + (reduces ? 2 : 1);
+  std::vector<ValueId> operands{l.read(id_at, 32), counted ? l.read(id_at + 1, 32) : b.constant(0, 32),
+                                reduces ? l.read(l.operand_count() - 1, 1) : b.constant(0, 1)};
+  const uint32_t point = l.sync_point({.aligned = l.opcode.name == "bar" || l.opcode.has("aligned"),
+                                       .pinned = reduces ? "it also computes a value across the block" : ""});
+  const uint8_t width = reduction == Reduction::Count ? 32 : reduces ? 1 : 0;
+  const ValueId result = b.append({{Op::Barrier, width, 0, static_cast<uint8_t>(reduction)}, 0, point, 0, {}, std::move(operands)});
+  if (reduces) l.write(0, result);
+}
+
+void lower_fence(Lowering& l) { l.builder.append(Op::Fence, 0); }
+
+/// A result that depends on which lanes happen to run together.
+void lower_convergence_query(Lowering& l) { l.write_opaque(l.operand(0), Op::Observe, l.inputs(1)); }
+
+void lower_shuffle(Lowering& l) {
+  if (!l.opcode.has("sync")) return lower_convergence_query(l);
+  l.require_modifiers({"sync", "up", "down", "bfly", "idx"});
+  ir::Builder& b = l.builder;
+  const ValueId value = l.read(1, 32), lane = b.builtin(ir::Builtin::Lane, 32), control = l.read(3, 32);
+  const ValueId amount = b.with_constant(Op::And, l.read(2, 32), 31);
+  const ValueId segment = b.with_constant(Op::And, b.with_constant(Op::LShr, control, 8), 31);
+  const ValueId within = b.with_constant(Op::Xor, segment, 31);
+  const ValueId first = b.kernel().constant(segment) == 0 ? segment : b.binary(Op::And, lane, segment);
+  const ValueId bound = b.binary(Op::Or, first, b.binary(Op::And, control, within));
+  const ValueId wanted = l.opcode.has("idx") ? b.binary(Op::Or, first, b.binary(Op::And, amount, within))
+                                             : b.binary(l.opcode.has("up") ? Op::Sub : l.opcode.has("down") ? Op::Add : Op::Xor, lane, amount);
+  const ValueId outside = l.opcode.has("up") ? b.binary(Op::SLt, wanted, bound) : b.binary(Op::SLt, bound, wanted);
+  const bool is_butterfly = l.opcode.has("bfly") && b.kernel().constant(bound) == 31;
+  // Under a guard, the source lane may not take part.
+  const ValueId members = b.select(l.guard(), l.read(4, 32), b.constant(0, 32));
+  const ValueId result = b.append(Op::Shuffle, 32, {value, b.select(outside, lane, wanted), members}, 0,
+                                  is_butterfly ? b.kernel().constant(amount).value_or(0) : 0);
+  const std::span<const Operand> targets = l.items(0);
+  l.write(targets[0], result);
+  if (targets.size() > 1) l.write(targets[1], b.invert(outside));
+}
+
+void lower_vote(Lowering& l) {
+  if (!l.opcode.has("sync")) return lower_convergence_query(l);
+  l.require_modifiers({"sync", "all", "any", "uni", "ballot"});
+  ir::Builder& b = l.builder;
+  const ValueId predicate = l.read(1, 1), members = l.read(2, 32);
+  const auto ballot = [&](ValueId holds) { return b.append(Op::Ballot, 32, {b.binary(Op::And, holds, l.guard()), members}); };
+  const auto nobody = [&](ValueId holds) { return b.with_constant(Op::Eq, ballot(holds), 0); };
+  if (l.opcode.has("ballot")) return l.write(0, ballot(predicate));
+  if (l.opcode.has("any")) return l.write(0, b.invert(nobody(predicate)));
+  const ValueId all = nobody(b.invert(predicate));
+  l.write(0, l.opcode.has("all") ? all : b.binary(Op::Or, all, nobody(predicate)));
+}
+
+void lower_exchange(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1)); }
+
+/// Tensor-core arithmetic: no address survives it.
+void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, {}); }
+
+void lower_timing(Lowering& l) { l.builder.append(Op::Observe, 0); }
+
+void refuse_mbarrier(Lowering& l) { refuse(l, "mbarriers"); }
+void refuse_tensor_core(Lowering& l) { refuse(l, "asynchronous tensor-core operations"); }
+void refuse_cluster(Lowering& l) { refuse(l, "cluster operations"); }
+void refuse_roles(Lowering& l) { refuse(l, "register transfers between warp roles"); }
+void refuse_tensor_map(Lowering& l) { refuse(l, "tensor maps"); }
+void refuse_stack(Lowering& l) { refuse(l, "run-time stack allocations"); }
+
+constexpr Translation kTranslations[] = {
+    {"bar", lower_barrier}, {"barrier", lower_barrier},
+    {"fence", lower_fence}, {"membar", lower_fence}, {"griddepcontrol", lower_fence},
+    {"shfl", lower_shuffle}, {"vote", lower_vote}, {"activemask", lower_convergence_query},
+    {"match", lower_exchange}, {"redux", lower_exchange}, {"elect", lower_exchange}, {"movmatrix", lower_exchange},
+    {"mma", lower_matrix_product},
+    {"nanosleep", lower_timing}, {"pmevent", lower_timing}, {"brkpt", lower_timing},
+    {"mbarrier", refuse_mbarrier}, {"wgmma", refuse_tensor_core}, {"tcgen05", refuse_tensor_core},
+    {"mapa", refuse_cluster}, {"getctarank", refuse_cluster}, {"clusterlaunchcontrol", refuse_cluster},
+    {"setmaxnreg", refuse_roles}, {"tensormap", refuse_tensor_map},
+    {"alloca", refuse_stack}, {"stacksave", refuse_stack}, {"stackrestore", refuse_stack},
+};
+
+}  // namespace
+
+std::span<const Translation> sync_translations() { return kTranslations; }
+
+}  // namespace syncprove::ptx

@@ -1,0 +1,57 @@
+#include "ptx/names.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace syncprove::ptx {
+
+void Names::close_scope() {
+  for (std::vector<Entry>* entries : scopes_.back()) entries->pop_back();
+  scopes_.pop_back();
+}
+
+void Names::add(Table& table, std::string_view name, Binding binding) {
+  std::vector<Entry>& entries = table[name];
+  entries.push_back({binding, scopes_.size()});
+  scopes_.back().push_back(&entries);
+}
+
+void Names::bind(std::string_view name, Binding binding) { add(single_, name, binding); }
+
+uint32_t Names::new_register(const Declaration& declaration) {
+  // A 128-bit register is only ever moved whole or taken apart by opaque instructions, so 64 bits can stand for it.
+  return builder_.add_variable(std::min(type_bits(declaration.type), 64U));
+}
+
+void Names::declare_registers(const Declaration& declaration) {
+  if (declaration.range == 0) {
+    bind(declaration.name, {true, new_register(declaration), &declaration});
+  } else {
+    add(ranges_, declaration.name, {true, 0, &declaration});
+  }
+}
+
+std::optional<Binding> Names::find(std::string_view name) {
+  std::optional<Binding> found;
+  size_t depth = 0;
+  if (const auto single = single_.find(name); single != single_.end() && !single->second.empty()) {
+    found = single->second.back().binding;
+    depth = single->second.back().depth;
+  }
+  for (size_t split = name.size(); split-- > 1 && std::isdigit(static_cast<unsigned char>(name[split])) != 0;) {
+    const auto range = ranges_.find(name.substr(0, split));
+    uint32_t number = 0;
+    if (range == ranges_.end() || std::from_chars(&name[split], name.end(), number).ec != std::errc()) continue;
+    for (Entry& entry : range->second) {
+      if (entry.depth <= depth || number >= entry.binding.declaration->range) continue;
+      const auto [member, is_new] = entry.members.try_emplace(number);
+      if (is_new) member->second = new_register(*entry.binding.declaration);
+      found = {true, member->second, entry.binding.declaration};
+      depth = entry.depth;
+    }
+  }
+  return found;
+}
+
+}  // namespace syncprove::ptx

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "ptx/syntax.h"
+
+namespace syncprove::ptx {
+
+/// A parsed module with the tables that all of its kernels share.
+class Program {
+ public:
+  explicit Program(Module module);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  const Module& module() const { return module_; }
+  const std::vector<const Function*>& kernels() const { return kernels_; }
+  const Function* find_function(std::string_view name) const;
+  const Declaration* find_variable(std::string_view name) const;
+  /// Whether code other than one kernel of this module may run the function, so that an edit in it could harm them.
+  bool is_shared(const Function& function) const;
+  /// Whether all dynamic shared arrays start at one address, which holds only if their alignments agree.
+  bool dynamic_arrays_coincide() const { return dynamic_arrays_coincide_; }
+
+  /// Translates one kernel, with its calls inlined. Throws InputError on invalid PTX. Safe to call concurrently.
+  ir::Kernel lower(const Function& kernel) const;
+
+ private:
+  void count_users();
+
+  Module module_;
+  std::shared_ptr<const ir::LineTable> line_table_;
+  std::vector<const Function*> kernels_;
+  std::unordered_map<std::string_view, const Function*> functions_;
+  std::unordered_map<std::string_view, const Declaration*> variables_;
+  std::unordered_map<const Function*, unsigned> users_;
+  bool dynamic_arrays_coincide_ = true;
+};
+
+}  // namespace syncprove::ptx
