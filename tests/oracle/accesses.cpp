@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "oracle/arithmetic.h"
+#include "oracle/machine.h"
+
+namespace syncprove::oracle {
+namespace {
+
+bool contains(Region region, uint64_t offset, uint32_t bytes) {
+  return offset >= region.begin && offset + bytes <= uint64_t{region.begin} + region.bytes;
+}
+
+}  // namespace
+
+std::optional<Access> Machine::locate(const Thread& thread, const Instruction& instruction, size_t operand, Space space,
+                                      uint32_t bytes) {
+  const Value pointer = read_steering(thread, instruction, instruction.sources.at(operand));
+  uint64_t address = pointer.bits;
+  if (space == Space::Shared) address = kSharedWindow + static_cast<uint32_t>(address);
+  if (space == Space::Local) address = kLocalWindow + static_cast<uint32_t>(address);
+
+  bool is_in_bounds = true;
+  if (in_window(kSharedWindow, address)) {
+    const auto holds = [&](Region region) { return contains(region, address - kSharedWindow, bytes); };
+    is_in_bounds = holds({kDynamicSharedBase, launch_.dynamic_shared_bytes}) ||
+                   std::any_of(program_.static_shared.begin(), program_.static_shared.end(), holds);
+  } else if (in_window(kLocalWindow, address)) {
+    is_in_bounds = address - kLocalWindow + bytes <= thread.stack.size();
+  }
+  if (!is_in_bounds || address % bytes != 0) {
+    report(is_in_bounds ? Event::Misaligned : Event::OutOfBounds, thread, instruction);
+    return std::nullopt;
+  }
+  return Access{&instruction, thread.id, address, bytes, false, (pointer.origins & kFromThreadId) == 0};
+}
+
+Value Machine::fetch(const Thread& thread, const Access& access, uint32_t offset, uint32_t bytes) {
+  const uint64_t address = access.address + offset;
+  std::array<uint8_t, 8> buffer{};
+  Value value{0, access.address_is_uniform ? uint8_t{0} : uint8_t{kFromThreadId}};
+  if (in_window(kLocalWindow, address)) {
+    for (uint32_t i = 0; i < bytes; ++i) {
+      buffer[i] = thread.stack[address - kLocalWindow + i].bits;
+      value.origins |= thread.stack[address - kLocalWindow + i].origins;
+    }
+  } else {
+    const bool is_written = memory_.read(address, std::span(buffer).first(bytes));
+    if (!is_written && in_window(kSharedWindow, address)) report(Event::UndefinedValue, thread, *access.instruction);
+    value.origins |= kFromInput;
+  }
+  for (uint32_t i = 0; i < bytes; ++i) value.bits |= uint64_t{buffer[i]} << 8 * i;
+  return value;
+}
+
+void Machine::put(Thread& thread, uint64_t address, uint32_t bytes, Value value) {
+  std::array<uint8_t, 8> buffer{};
+  for (uint32_t i = 0; i < bytes; ++i) buffer[i] = value.bits >> 8 * i;
+  if (!in_window(kLocalWindow, address)) return memory_.write(address, std::span(buffer).first(bytes));
+  for (uint32_t i = 0; i < bytes; ++i) thread.stack[address - kLocalWindow + i] = {buffer[i], value.origins};
+}
+
+void Machine::record(const Access& access) {
+  if (!in_window(kLocalWindow, access.address)) ordering_.record(access);
+}
+
+void Machine::load(Thread& thread, const Instruction& instruction) {
+  const uint32_t bytes = instruction.type.bytes();
+  const auto access = locate(thread, instruction, 0, instruction.space, bytes * instruction.results.size());
+  if (!access) return;
+  record(*access);
+  for (size_t i = 0; i < instruction.results.size(); ++i) {
+    const Value value = fetch(thread, *access, i * bytes, bytes);
+    write(thread, instruction.results[i], {instruction.type.extend(value.bits), value.origins});
+  }
+}
+
+void Machine::store(Thread& thread, const Instruction& instruction) {
+  const uint32_t bytes = instruction.type.bytes();
+  const size_t elements = instruction.sources.size() - 1;
+  auto access = locate(thread, instruction, 0, instruction.space, bytes * elements);
+  if (!access) return;
+  access->writes = true;
+  for (size_t i = 0; i < elements; ++i) {
+    const Value value = read(thread, instruction.sources[i + 1]);
+    put(thread, access->address + i * bytes, bytes, value);
+    access->value_digest = mix(access->value_digest, instruction.type.extend(value.bits));
+  }
+  record(*access);
+}
+
+void Machine::update_atomically(Thread& thread, const Instruction& instruction) {
+  const Type type = instruction.type;
+  auto access = locate(thread, instruction, 0, instruction.space, type.bytes());
+  if (!access) return;
+  access->writes = true;
+  record(*access);
+  const uint64_t old = fetch(thread, *access, 0, type.bytes()).bits;
+  const uint64_t operand = read(thread, instruction.sources.at(1)).bits;
+  const uint64_t swap = read(thread, instruction.sources.back()).bits;
+  put(thread, access->address, type.bytes(), {combine(instruction.mode, type, old, operand, swap)});
+  if (instruction.op == Op::Atom) write(thread, instruction.results.at(0), {old, kFromInput | kFromThreadId});
+}
+
+// Each read is charged to the lane that receives the data, not to the lane that names the row.
+void Machine::load_matrices(Lanes lanes) {
+  const Instruction& instruction = *threads_[lanes[0]].waiting_at;
+  if (lanes.size() != kWarpSize) return report(Event::BadWarpOperation, threads_[lanes[0]], instruction);
+  std::vector<std::optional<Access>> rows(8 * instruction.results.size());
+  for (size_t row = 0; row < rows.size(); ++row) {
+    rows[row] = locate(threads_[lanes[row]], instruction, 0, instruction.space, 16);
+  }
+  const bool transposes = instruction.mode == Mode::Trans;
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+    Thread& thread = threads_[lanes[lane]];
+    for (size_t matrix = 0; matrix < instruction.results.size(); ++matrix) {
+      uint64_t fragment = 0;
+      for (uint32_t half = 0; half < 2; ++half) {
+        const uint32_t major = lane / 4;
+        const uint32_t minor = lane % 4 * 2 + half;
+        const std::optional<Access>& row = rows[8 * matrix + (transposes ? minor : major)];
+        if (!row) continue;
+        const Access element{&instruction, thread.id, row->address + 2 * (transposes ? major : minor), 2};
+        record(element);
+        fragment |= fetch(thread, element, 0, 2).bits << 16 * half;
+      }
+      write(thread, instruction.results[matrix], {fragment, kFromInput | kFromThreadId});
+    }
+  }
+}
+
+void Machine::start_copy(Thread& thread, const Instruction& instruction) {
+  const auto bytes = static_cast<uint32_t>(read(thread, instruction.sources.at(2)).bits);
+  const auto last = static_cast<uint32_t>(read(thread, instruction.sources.back()).bits);
+  const uint32_t source_bytes = instruction.has_ignore_source ? (last & 1 ? 0 : bytes) : last;
+  if (source_bytes > bytes) return report(Event::OutOfBounds, thread, instruction);
+  auto destination = locate(thread, instruction, 0, Space::Shared, bytes);
+  auto source = locate(thread, instruction, 1, Space::Global, bytes);
+  if (!destination || !source) return;
+  destination->writes = true;
+  source->bytes = source_bytes;
+
+  Copy copy{destination->address, source->address, bytes, source_bytes, thread.committed_groups, instruction.ptx_line};
+  copy.write = ordering_.record(*destination);
+  if (source_bytes != 0) copy.read = ordering_.record(*source);
+  if (launch_.seed != 0 && random_.percent(25)) land(copy);
+  thread.unawaited_copies.push_back(copies_.size());
+  copies_.push_back(copy);
+}
+
+void Machine::land(Copy& copy) {
+  if (copy.has_landed) return;
+  copy.has_landed = true;
+  std::array<uint8_t, 16> buffer{};
+  memory_.read(copy.source, std::span(buffer).first(copy.source_bytes));
+  memory_.write(copy.destination, std::span(buffer).first(copy.bytes));
+}
+
+void Machine::await_copies(Thread& thread, uint32_t groups_left) {
+  std::erase_if(thread.unawaited_copies, [&](uint32_t index) {
+    Copy& copy = copies_[index];
+    if (copy.group + groups_left >= thread.committed_groups) return false;
+    land(copy);
+    ordering_.complete_copy(copy.write);
+    if (copy.read) ordering_.complete_copy(*copy.read);
+    return true;
+  });
+}
+
+}  // namespace syncprove::oracle

@@ -1,0 +1,101 @@
+// A PTX instruction with its names resolved and its modifiers read.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+namespace syncprove::oracle {
+
+/// The kernel uses something that the oracle does not model.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// clang-format off
+enum class Op : uint8_t {
+  // Functions of their operands
+  Mov, Add, Sub, Mul, Mad, Mul24, Mad24, Div, Rem, Abs, Neg, Min, Max, And, Or, Xor, Not, Lop3, Shl, Shr, Shf, Popc,
+  Clz, Brev, Bfind, Bfe, Bfi, Prmt, Sqrt, Rcp, Selp, Set, Setp, Cvt, Cvta, Isspacep,
+  // Memory
+  Ld, St, Atom, Red, Copy, CommitGroup, WaitGroup, WaitAll, Fence,
+  // Rendezvous
+  BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Ldmatrix,
+  // Control
+  Bra, Call, Ret, Exit, Trap,
+};
+
+/// A modifier that selects what an instruction computes.
+enum class Mode : uint8_t {
+  None, Lo, Hi, Wide, Eq, Ne, Lt, Le, Gt, Ge, Ls, Hs, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan,
+  And, Or, Xor, Add, Min, Max, Inc, Dec, Exch, Cas, Popc, Up, Down, Bfly, Idx, All, Any, Uni, Ballot,
+  Left, Right, Wrap, Clamp, ShiftAmount, To, Trans, Nearest, NearestInteger, ZeroInteger, DownInteger, UpInteger,
+};
+// clang-format on
+
+/// Parameters live in the frame beside local variables, so `Local` stands for both.
+enum class Space : uint8_t { Generic, Global, Shared, Local };
+
+inline uint64_t low_bits(unsigned count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+
+inline int64_t sign_extend(uint64_t value, unsigned bits) {
+  return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+
+struct Type {
+  enum class Kind : uint8_t { Unsigned, Signed, Float };
+  Kind kind = Kind::Unsigned;
+  uint8_t bits = 0;
+
+  bool is_signed() const { return kind == Kind::Signed; }
+  bool is_float() const { return kind == Kind::Float; }
+  uint32_t bytes() const { return bits / 8; }
+  /// Reads the low bits of a register as a value of this type.
+  uint64_t extend(uint64_t value) const { return is_signed() ? sign_extend(value, bits) : value & low_bits(bits); }
+};
+
+struct Operand {
+  enum class Kind : uint8_t {
+    Absent,
+    Constant,
+    Register,
+    FrameAddress,
+    ThreadId,
+    LaneId,
+    BlockSize,
+    BlockId,
+    GridSize
+  };
+  Kind kind = Kind::Absent;
+  bool negated = false;
+  uint32_t index = 0;   ///< The register, the dimension, or the size of the frame variable
+  uint64_t offset = 0;  ///< Added to the value
+};
+
+struct Instruction {
+  Op op = Op::Mov;
+  Mode mode = Mode::None;
+  Mode second_mode = Mode::None;
+  Type type;
+  Type source_type;  ///< The second type of `cvt` and `set`; otherwise equal to `type`
+  Space space = Space::Generic;
+  bool is_volatile = false;
+  bool is_aligned = false;
+  bool saturates = false;
+  bool result_is_read = false;     ///< Some instruction of the function names the result as a source
+  bool has_ignore_source = false;  ///< The last operand of `cp.async` is a predicate, not a size
+  Operand guard;
+  std::vector<Operand> results;  ///< Vectors and pairs are flattened, here and in `sources`
+  std::vector<Operand> sources;
+  uint32_t target = 0;  ///< The instruction branched to, or the function called
+  uint32_t ptx_line = 0;
+};
+
+/// Reads an opcode with its modifiers, such as `ld.shared.v2.u32`. Throws Unsupported.
+Instruction decode_opcode(std::string_view text);
+
+bool has_result(Op op);
+
+}  // namespace syncprove::oracle

@@ -1,0 +1,238 @@
+#include "oracle/machine.h"
+
+#include <algorithm>
+
+#include "oracle/arithmetic.h"
+
+namespace syncprove::oracle {
+namespace {
+
+/// A thread that spins must not keep the others from running.
+constexpr int kLongestTurn = 2000;
+constexpr size_t kMaxCallDepth = 256;
+
+uint64_t window_of(Space space) {
+  if (space == Space::Shared) return kSharedWindow;
+  return space == Space::Local ? kLocalWindow : 0;
+}
+
+bool lies_in(Space space, uint64_t address) {
+  if (space != Space::Global) return in_window(window_of(space), address);
+  return !in_window(kSharedWindow, address) && !in_window(kLocalWindow, address);
+}
+
+}  // namespace
+
+Machine::Machine(const Program& program, const Launch& launch)
+    : program_(program),
+      launch_(launch),
+      random_(launch.seed),
+      memory_(launch),
+      ordering_(volume(launch.block), outcome_),
+      threads_(volume(launch.block)),
+      warps_((threads_.size() + kWarpSize - 1) / kWarpSize),
+      live_threads_(threads_.size()) {
+  const Routine& kernel = program.routines[0];
+  Thread initial;
+  enter(initial, kernel);
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    for (size_t byte = 0; byte < kernel.parameters[i].bytes; ++byte) {
+      const bool is_given = i < launch.parameters.size() && byte < launch.parameters[i].size();
+      initial.stack[kernel.parameters[i].begin + byte] = {is_given ? launch.parameters[i][byte] : uint8_t{0},
+                                                          kFromInput};
+    }
+  }
+  const auto [width, height, depth] = launch.block;
+  for (uint32_t id = 0; id < threads_.size(); ++id) {
+    threads_[id] = initial;
+    threads_[id].id = id;
+    threads_[id].position = {id % width, id / width % height, id / width / height};
+    Warp& warp = warps_[id / kWarpSize];
+    warp.live = warp.existing |= 1U << id % kWarpSize;
+    runnable_.push_back(id);
+  }
+}
+
+Outcome Machine::run() && {
+  const bool is_random = launch_.seed != 0;
+  const int longest_turn = random_.pick({4, 40, kLongestTurn});
+  while (!runnable_.empty() && !is_stopped_) {
+    if (is_random && !copies_.empty()) land(copies_[random_.below(copies_.size())]);
+    Thread& thread = pick_thread();
+    int turn = is_random ? random_.between(1, longest_turn) : kLongestTurn;
+    for (; turn > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn) step(thread);
+    if (thread.waiting_at) {
+      arrive(thread, *thread.waiting_at);
+    } else if (!thread.has_exited) {
+      runnable_.push_back(thread.id);
+    }
+  }
+  if (!is_stopped_ && live_threads_ != 0) report_deadlock();
+  outcome_.global_words = memory_.written_global_words();
+  return std::move(outcome_);
+}
+
+Machine::Thread& Machine::pick_thread() {
+  if (launch_.seed != 0) std::swap(runnable_.front(), runnable_[random_.below(runnable_.size())]);
+  Thread& thread = threads_[runnable_.front()];
+  runnable_.pop_front();
+  return thread;
+}
+
+void Machine::step(Thread& thread) {
+  const Instruction& instruction = thread.frame.routine->code[thread.frame.next++];
+  if (++outcome_.steps > launch_.max_steps || thread.callers.size() > kMaxCallDepth) {
+    is_stopped_ = true;
+    return report(Event::StepLimit, thread, instruction);
+  }
+  const bool is_guarded = instruction.guard.kind != Operand::Kind::Absent;
+  if (is_guarded && (read_steering(thread, instruction, instruction.guard).bits & 1) == 0) return;
+  switch (instruction.op) {
+    case Op::Ld: return load(thread, instruction);
+    case Op::St: return store(thread, instruction);
+    case Op::Atom:
+    case Op::Red: return update_atomically(thread, instruction);
+    case Op::Copy: return start_copy(thread, instruction);
+    case Op::CommitGroup: ++thread.committed_groups; return;
+    case Op::WaitGroup: return await_copies(thread, read(thread, instruction.sources.at(0)).bits);
+    case Op::WaitAll: ++thread.committed_groups; return await_copies(thread, 0);
+    case Op::Fence: return;
+    case Op::BarSync:
+    case Op::BarArrive:
+    case Op::BarRed:
+    case Op::WarpSync:
+    case Op::Shfl:
+    case Op::Vote:
+    case Op::Redux:
+    case Op::Ldmatrix: thread.waiting_at = &instruction; return;
+    case Op::Bra: thread.frame.next = instruction.target; return;
+    case Op::Call: return call(thread, instruction);
+    case Op::Ret: return leave(thread, instruction);
+    case Op::Exit: return finish(thread, instruction);
+    case Op::Trap: is_stopped_ = true; return report(Event::Trap, thread, instruction);
+    default: return compute(thread, instruction);
+  }
+}
+
+void Machine::compute(Thread& thread, const Instruction& instruction) {
+  const auto& results = instruction.results;
+  const auto& sources = instruction.sources;
+  Inputs inputs{};
+  uint8_t origins = 0;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Value value = read(thread, sources[i]);
+    inputs.at(i) = value.bits;
+    origins |= value.origins;
+  }
+  if ((origins & kFromInput) && overflows(instruction, inputs)) origins |= kFromOverflow;
+  const auto set = [&](size_t result, uint64_t bits) { write(thread, results.at(result), {bits, origins}); };
+
+  if (instruction.op == Op::Mov && sources.size() > 1) {
+    const unsigned width = instruction.type.bits / sources.size();
+    uint64_t packed = 0;
+    for (size_t i = 0; i < sources.size(); ++i) packed |= (inputs[i] & low_bits(width)) << i * width;
+    return set(0, packed);
+  }
+  if (instruction.op == Op::Mov && results.size() > 1) {
+    for (size_t i = 0; i < results.size(); ++i) set(i, inputs[0] >> i * (instruction.type.bits / results.size()));
+    return;
+  }
+  if (instruction.op == Op::Cvta) {
+    const uint64_t window = window_of(instruction.space);
+    return set(0, instruction.mode == Mode::To ? inputs[0] - window : inputs[0] + window);
+  }
+  if (instruction.op == Op::Isspacep) return set(0, lies_in(instruction.space, inputs[0]));
+
+  const bool divides = (instruction.op == Op::Div || instruction.op == Op::Rem) && !instruction.type.is_float();
+  if (divides && instruction.type.extend(inputs[1]) == 0) report(Event::UndefinedValue, thread, instruction);
+  set(0, evaluate(instruction, inputs));
+  if (instruction.op == Op::Setp && results.size() == 2) {
+    const bool fails = !compare(instruction, inputs[0], inputs[1]);
+    const Mode mode = instruction.second_mode;
+    set(1, mode == Mode::None ? fails : combine(mode, {.bits = 1}, fails, inputs[2]));
+  }
+}
+
+void Machine::enter(Thread& thread, const Routine& routine) {
+  thread.frame = {&routine, 0, static_cast<uint32_t>(thread.registers.size()),
+                  static_cast<uint32_t>(thread.stack.size())};
+  thread.registers.resize(thread.registers.size() + routine.registers);
+  thread.stack.resize(thread.stack.size() + routine.frame_bytes);
+}
+
+void Machine::call(Thread& thread, const Instruction& instruction) {
+  const Frame caller = thread.frame;
+  const Routine& callee = program_.routines[instruction.target];
+  thread.callers.push_back(caller);
+  enter(thread, callee);
+  for (size_t i = 0; i < callee.parameters.size(); ++i) {
+    const Operand& argument = instruction.sources.at(i);
+    const Region parameter = callee.parameters[i];
+    if (argument.kind != Operand::Kind::FrameAddress) throw Unsupported("argument outside the parameter space");
+    std::copy_n(&thread.stack[caller.first_byte + argument.offset], std::min(parameter.bytes, argument.index),
+                &thread.stack[thread.frame.first_byte + parameter.begin]);
+  }
+}
+
+void Machine::leave(Thread& thread, const Instruction& instruction) {
+  if (thread.callers.empty()) return finish(thread, instruction);
+  const Frame callee = thread.frame;
+  thread.frame = thread.callers.back();
+  thread.callers.pop_back();
+  const Instruction& call = thread.frame.routine->code[thread.frame.next - 1];
+  for (size_t i = 0; i < call.results.size(); ++i) {
+    const Operand& destination = call.results[i];
+    const Region result = callee.routine->results.at(i);
+    if (destination.kind != Operand::Kind::FrameAddress) throw Unsupported("result outside the parameter space");
+    std::copy_n(&thread.stack[callee.first_byte + result.begin], std::min(result.bytes, destination.index),
+                &thread.stack[thread.frame.first_byte + destination.offset]);
+  }
+  thread.registers.resize(callee.first_register);
+  thread.stack.resize(callee.first_byte);
+}
+
+void Machine::finish(Thread& thread, const Instruction& instruction) {
+  for (const uint32_t copy : thread.unawaited_copies) {
+    outcome_.add({Event::CopyInFlightAtExit, {thread.id, copies_[copy].ptx_line}, {thread.id, instruction.ptx_line}});
+  }
+  thread.has_exited = true;
+  --live_threads_;
+  warps_[thread.id / kWarpSize].live &= ~(1U << thread.id % kWarpSize);
+  advance_warp(thread.id / kWarpSize);
+  for (Barrier& barrier : barriers_) try_barrier(barrier);
+}
+
+Value Machine::read(const Thread& thread, const Operand& operand) const {
+  using Kind = Operand::Kind;
+  Value value;
+  switch (operand.kind) {
+    case Kind::Absent:
+    case Kind::Constant: break;
+    case Kind::Register: value = thread.registers[thread.frame.first_register + operand.index]; break;
+    case Kind::FrameAddress: value = {thread.frame.first_byte}; break;
+    case Kind::ThreadId: value = {thread.position[operand.index], kFromThreadId}; break;
+    case Kind::LaneId: value = {thread.id % kWarpSize, kFromThreadId}; break;
+    case Kind::BlockSize: value = {launch_.block[operand.index]}; break;
+    case Kind::BlockId: value = {launch_.block_index[operand.index], kFromInput}; break;
+    case Kind::GridSize: value = {launch_.grid[operand.index], kFromInput}; break;
+  }
+  value.bits = (value.bits + operand.offset) ^ operand.negated;
+  return value;
+}
+
+Value Machine::read_steering(const Thread& thread, const Instruction& instruction, const Operand& operand) {
+  const Value value = read(thread, operand);
+  if (value.origins & kFromOverflow) report(Event::IndexOverflow, thread, instruction);
+  return value;
+}
+
+void Machine::write(Thread& thread, const Operand& operand, Value value) {
+  if (operand.kind == Operand::Kind::Register) thread.registers[thread.frame.first_register + operand.index] = value;
+}
+
+void Machine::report(Event event, const Thread& thread, const Instruction& instruction) {
+  const Site site{thread.id, instruction.ptx_line};
+  outcome_.add({event, site, site});
+}
+
+}  // namespace syncprove::oracle

@@ -1,0 +1,213 @@
+// Block barriers count warps, each of which arrives once all its live lanes wait (PTX ISA, "bar, barrier"). Of the
+// warp-level instructions only `bar.warp.sync` orders memory. Nobody waits for a thread that has exited, and nothing
+// is ordered after what it did since its last barrier.
+#include <algorithm>
+#include <bit>
+
+#include "oracle/arithmetic.h"
+#include "oracle/machine.h"
+
+namespace syncprove::oracle {
+namespace {
+
+bool is_block_barrier(Op op) { return op == Op::BarSync || op == Op::BarArrive || op == Op::BarRed; }
+
+std::vector<uint32_t> threads_of(uint32_t warp, uint32_t lanes) {
+  std::vector<uint32_t> threads;
+  threads.reserve(std::popcount(lanes));
+  for (; lanes != 0; lanes &= lanes - 1) threads.push_back(warp * 32 + std::countr_zero(lanes));
+  return threads;
+}
+
+/// The lane that `shfl` reads, unless it is out of range.
+std::optional<int> source_lane(Mode mode, int lane, uint32_t b, uint32_t c) {
+  const int distance = b % 32;
+  const int segment_mask = c >> 8 & 31;
+  const int bound = (lane & segment_mask) | (c & 31 & ~segment_mask);
+  int source = (lane & segment_mask) | (distance & ~segment_mask);
+  if (mode == Mode::Up) source = lane - distance;
+  if (mode == Mode::Down) source = lane + distance;
+  if (mode == Mode::Bfly) source = lane ^ distance;
+  return (mode == Mode::Up ? source >= bound : source <= bound) ? std::optional(source) : std::nullopt;
+}
+
+}  // namespace
+
+void Machine::arrive(Thread& thread, const Instruction& instruction) {
+  Warp& warp = warps_[thread.id / kWarpSize];
+  const uint32_t lane = 1U << thread.id % kWarpSize;
+  if (is_block_barrier(instruction.op)) {
+    warp.at_block_barrier |= lane;
+    if (warp.at_block_barrier == warp.live) arrive_as_warp(thread.id / kWarpSize);
+  } else {
+    warp.at_warp_operation |= lane;
+    try_warp_operation(thread);
+  }
+}
+
+void Machine::advance_warp(uint32_t index) {
+  const Warp& warp = warps_[index];
+  if (warp.live != 0 && warp.at_block_barrier == warp.live) arrive_as_warp(index);
+  for (const uint32_t id : threads_of(index, warp.at_warp_operation)) {
+    if (threads_[id].waiting_at) try_warp_operation(threads_[id]);
+  }
+}
+
+void Machine::try_warp_operation(const Thread& thread) {
+  const auto mask_of = [&](const Thread& lane) -> uint32_t {
+    return lane.waiting_at->op == Op::Ldmatrix ? ~0U : read(lane, lane.waiting_at->sources.back()).bits;
+  };
+  Warp& warp = warps_[thread.id / kWarpSize];
+  const Instruction& instruction = *thread.waiting_at;
+  const uint32_t mask = mask_of(thread);
+  if ((mask >> thread.id % kWarpSize & 1) == 0) {
+    is_stopped_ = true;
+    return report(Event::BadWarpOperation, thread, instruction);
+  }
+  if ((mask & warp.live & ~warp.at_warp_operation) != 0) return;
+  const std::vector<uint32_t> lanes = threads_of(thread.id / kWarpSize, mask & warp.live);
+  for (const uint32_t id : lanes) {
+    const Instruction& other = *threads_[id].waiting_at;
+    if (other.op != instruction.op || other.mode != instruction.mode || mask_of(threads_[id]) != mask) return;
+    if (instruction.op == Op::Ldmatrix && &other != &instruction) return;
+  }
+
+  if ((mask & warp.existing & ~warp.live) != 0) report(Event::ExitBeforeBarrier, thread, instruction);
+  if (instruction.op == Op::WarpSync) {
+    Clock clock;
+    ordering_.release(lanes, clock);
+    ordering_.acquire(lanes, std::move(clock), lanes.size() == live_threads_);
+  } else if (instruction.op == Op::Shfl) {
+    shuffle(lanes);
+  } else if (instruction.op == Op::Ldmatrix) {
+    load_matrices(lanes);
+  } else {
+    reduce(lanes);
+  }
+  warp.at_warp_operation &= ~mask;
+  resume(lanes);
+}
+
+void Machine::arrive_as_warp(uint32_t warp) {
+  const auto id_of = [&](const Thread& lane) { return read(lane, lane.waiting_at->sources.at(0)).bits % 16; };
+  const std::vector<uint32_t> lanes = threads_of(warp, warps_[warp].live);
+  const Thread& first = threads_[lanes[0]];
+  for (const uint32_t id : lanes) {
+    check_alignment(Event::DivergentBarrier, first, threads_[id]);
+    if (id_of(threads_[id]) != id_of(first)) return;
+  }
+
+  const Instruction& instruction = *first.waiting_at;
+  const bool has_count = instruction.sources.size() == (instruction.op == Op::BarRed ? 3 : 2);
+  Barrier& barrier = barriers_[id_of(first)];
+  barrier.expected_threads = has_count ? read(first, instruction.sources[1]).bits : 0;
+  if (!has_count && !barrier.waiting.empty()) {
+    check_alignment(Event::WarpsAtDifferentBarriers, threads_[barrier.waiting[0]], first);
+  }
+  ++barrier.arrived_warps;
+  warps_[warp].at_block_barrier = 0;
+  ordering_.release(lanes, barrier.clock);
+  if (instruction.op == Op::BarArrive) {
+    resume(lanes);
+  } else {
+    barrier.waiting.insert(barrier.waiting.end(), lanes.begin(), lanes.end());
+  }
+  try_barrier(barrier);
+}
+
+void Machine::try_barrier(Barrier& barrier) {
+  if (barrier.arrived_warps == 0) return;
+  const bool has_everyone = barrier.waiting.size() == live_threads_;
+  const bool is_counted = barrier.expected_threads != 0;
+  if (is_counted ? barrier.arrived_warps * kWarpSize < barrier.expected_threads : !has_everyone) return;
+  if (!barrier.waiting.empty()) {
+    const Thread& first = threads_[barrier.waiting[0]];
+    if (live_threads_ != threads_.size()) report(Event::ExitBeforeBarrier, first, *first.waiting_at);
+    reduce(barrier.waiting);
+    ordering_.acquire(barrier.waiting, std::move(barrier.clock), has_everyone);
+    resume(barrier.waiting);
+  }
+  barrier = {};
+}
+
+// One instruction reached through different calls counts as two barriers, as it would be after inlining.
+void Machine::check_alignment(Event event, const Thread& a, const Thread& b) {
+  if (!a.waiting_at->is_aligned && !b.waiting_at->is_aligned) return;
+  const auto same_call = [](const Frame& x, const Frame& y) { return x.routine == y.routine && x.next == y.next; };
+  const bool same_calls = std::equal(a.callers.begin(), a.callers.end(), b.callers.begin(), b.callers.end(), same_call);
+  if (a.waiting_at != b.waiting_at || !same_calls) {
+    outcome_.add({event, {a.id, a.waiting_at->ptx_line}, {b.id, b.waiting_at->ptx_line}});
+  }
+}
+
+void Machine::shuffle(Lanes lanes) {
+  std::array<std::optional<Value>, kWarpSize> offered;
+  for (const uint32_t id : lanes) offered[id % kWarpSize] = read(threads_[id], threads_[id].waiting_at->sources.at(0));
+  for (const uint32_t id : lanes) {
+    Thread& thread = threads_[id];
+    const Instruction& instruction = *thread.waiting_at;
+    const int lane = id % kWarpSize;
+    const std::optional<int> source = source_lane(instruction.mode, lane, read(thread, instruction.sources.at(1)).bits,
+                                                  read(thread, instruction.sources.at(2)).bits);
+    const std::optional<Value> value = offered[source.value_or(lane)];
+    if (!value) report(Event::UndefinedValue, thread, instruction);
+    write(thread, instruction.results[0], value.value_or(Value{0, kFromInput}));
+    if (instruction.results.size() == 2) write(thread, instruction.results[1], {source.has_value(), kFromThreadId});
+  }
+}
+
+/// Gives the results of `vote`, `redux` and `bar.red`. Participants that wait at a plain barrier are left out.
+void Machine::reduce(Lanes participants) {
+  std::optional<uint64_t> total;
+  uint32_t ballot = 0;
+  uint32_t votes = 0;
+  uint8_t origins = 0;
+  for (const uint32_t id : participants) {
+    const Instruction& instruction = *threads_[id].waiting_at;
+    if (instruction.results.empty()) continue;
+    const Value value =
+        read(threads_[id], instruction.op == Op::BarRed ? instruction.sources.back() : instruction.sources[0]);
+    origins |= value.origins;
+    ballot |= (value.bits & 1) << id % kWarpSize;
+    votes += value.bits & 1;
+    if (instruction.op == Op::Redux) {
+      total = total ? combine(instruction.mode, instruction.type, *total, value.bits) : value.bits;
+    }
+  }
+  const auto tally = [&](Mode mode) -> uint64_t {
+    switch (mode) {
+      case Mode::All:
+      case Mode::And: return votes == participants.size();
+      case Mode::Any:
+      case Mode::Or: return votes != 0;
+      case Mode::Uni: return votes == 0 || votes == participants.size();
+      case Mode::Ballot: return ballot;
+      default: return votes;
+    }
+  };
+  for (const uint32_t id : participants) {
+    const Instruction& instruction = *threads_[id].waiting_at;
+    if (instruction.results.empty()) continue;
+    write(threads_[id], instruction.results[0], {total.value_or(tally(instruction.mode)), origins});
+  }
+}
+
+void Machine::resume(Lanes participants) {
+  for (const uint32_t id : participants) {
+    threads_[id].waiting_at = nullptr;
+    runnable_.push_back(id);
+  }
+}
+
+void Machine::report_deadlock() {
+  std::optional<Finding> deadlock;
+  for (const Thread& thread : threads_) {
+    if (!thread.waiting_at) continue;
+    const Site site{thread.id, thread.waiting_at->ptx_line};
+    if (!deadlock) deadlock = {Event::Deadlock, site, site};
+    if (site.ptx_line != deadlock->first.ptx_line) deadlock->second = site;
+  }
+  if (deadlock) outcome_.add(*deadlock);
+}
+
+}  // namespace syncprove::oracle
