@@ -1,1 +1,3 @@
 
+add_subdirectory(oracle)
+add_subdirectory(fuzz)

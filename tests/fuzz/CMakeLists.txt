@@ -1,0 +1,21 @@
+find_program(SYNCPROVE_NVCC nvcc)
+set(nvcc "")
+set(nvcc_flags "")
+if(SYNCPROVE_NVCC)
+  set(nvcc ${SYNCPROVE_NVCC})
+  set(nvcc_flags --nvcc ${SYNCPROVE_NVCC})
+endif()
+
+add_library(syncprove_fuzzing STATIC
+  campaign.cpp choices.cpp cuda_printer.cpp generator.cpp idioms.cpp judge.cpp kernel.cpp launches.cpp loop_idioms.cpp
+  process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp)
+target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(syncprove_fuzz main.cpp)
+target_link_libraries(syncprove_fuzz PRIVATE syncprove_fuzzing CLI11::CLI11)
+
+add_executable(fuzz_tests generator_test.cpp)
+target_compile_definitions(fuzz_tests PRIVATE SYNCPROVE_NVCC="${nvcc}")
+target_link_libraries(fuzz_tests PRIVATE syncprove_fuzzing GTest::gtest_main)
+include(GoogleTest)
+gtest_discover_tests(fuzz_tests TEST_PREFIX fuzz. DISCOVERY_MODE PRE_TEST)

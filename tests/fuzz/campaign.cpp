@@ -1,0 +1,146 @@
+#include "fuzz/campaign.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <regex>
+
+#include "fuzz/generator.h"
+#include "fuzz/printers.h"
+#include "fuzz/shrink.h"
+#include "oracle/random.h"
+
+namespace syncprove::fuzz {
+namespace {
+
+/// Drops the paths, names and numbers that differ from kernel to kernel.
+std::string generalize(const std::string& message) {
+  static const std::regex kParticulars(R"([^ `]*[0-9/][^ `]*)");
+  return std::regex_replace(message, kParticulars, "#");
+}
+
+/// What is remarkable about a judgement, in words that stay the same while its kernel shrinks.
+std::string kind_of(const Judgement& judgement) {
+  if (const auto& violation = judgement.violation) {
+    return violation->kind == "command-fails" ? "command-fails: " + generalize(violation->detail) : violation->kind;
+  }
+  const bool seems_correct = !judgement.oracle_saw_fault && judgement.discarded_runs < judgement.runs;
+  return judgement.verdict == Verdict::Unproved && seems_correct ? "unproved: " + generalize(judgement.reason) : "";
+}
+
+std::string commented(const std::string& text) { return "// " + std::regex_replace(text, std::regex("\n"), "\n// "); }
+
+void print_ranking(const std::string& title, const std::map<std::string, int>& counts) {
+  std::multimap<int, std::string, std::greater<>> ranking;
+  for (const auto& [name, count] : counts) ranking.emplace(count, name);
+  fmt::print("\n{}{}\n", title, counts.empty() ? ": none" : "");
+  for (const auto& [count, name] : ranking) fmt::print("{:>8}  {}\n", count, name);
+}
+
+}  // namespace
+
+void Campaign::Tally::add(const Judgement& judgement) {
+  ++kernels;
+  ++verdicts[judgement.verdict];
+  unproved_with_fault += judgement.verdict == Verdict::Unproved && judgement.oracle_saw_fault;
+  edited += judgement.was_edited;
+  witnesses += judgement.witnesses;
+  runs += judgement.runs;
+  discarded_runs += judgement.discarded_runs;
+}
+
+void Campaign::Tally::print(const std::string& label) const {
+  const auto share = [&](int count) { return fmt::format("{:.1f}%", 100.0 * count / kernels); };
+  const auto share_of = [&](Verdict verdict) { return share(verdicts.contains(verdict) ? verdicts.at(verdict) : 0); };
+  fmt::print("{:<14}{:>9}{:>9}{:>9}{:>10}{:>12}{:>9}\n", label, kernels, share_of(Verdict::Proved),
+             share_of(Verdict::Faulty), share_of(Verdict::Unproved), share(unproved_with_fault), share(edited));
+}
+
+bool Campaign::run() {
+  for (int i = 0; i < options_.modules; ++i) run_module(options_.first_seed + i);
+  print_summary();
+  return violations_.empty();
+}
+
+Recipe Campaign::recipe_for(uint64_t seed) const {
+  oracle::Random random(~seed);
+  const Dim3 block = generate_block(seed);
+  Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true, .level = random.pick({1, 1, 2})},
+                .uses_nvcc = !options_.nvcc.empty() && seed % options_.nvcc_period == 0};
+  const int way = random.below(20);
+  if (way == 0) {
+    recipe.setup.passes_blocks = false;
+  } else if (way < 3) {
+    recipe.setup.blocks.push_back({random.pick({block[0] / 2, block[0] * 2}), block[1], block[2]});
+  } else if (way < 14 && !recipe.uses_nvcc) {
+    recipe.setup.passes_blocks = false;
+    recipe.states_block = true;
+  }
+  return recipe;
+}
+
+void Campaign::run_module(uint64_t seed) {
+  const Recipe recipe = recipe_for(seed);
+  std::vector<Kernel> kernels;
+  kernels.reserve(options_.kernels_per_module);
+  for (int i = 0; i < options_.kernels_per_module; ++i) {
+    kernels.push_back(generate_kernel(fmt::format("s{}k{:03}", seed, i), oracle::mix(seed, i), recipe.setup.blocks[0]));
+  }
+  std::string label = recipe.uses_nvcc ? "through nvcc" : "direct PTX";
+  if (recipe.setup.blocks.size() > 1) label = "two shapes";
+  if (!recipe.setup.passes_blocks && !recipe.states_block) label = "guessed shape";
+
+  const std::vector<Judgement> judgements = judge_.judge_kernels(kernels, recipe);
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    const Judgement& judgement = judgements.at(i);
+    tallies_[label].add(judgement);
+    total_.add(judgement);
+    const std::string kind = kind_of(judgement);
+    if (kind.empty()) continue;
+    if (judgement.violation) fmt::print("{}: {}\n", kernels[i].name, kind);
+    const int seen = ++(judgement.violation ? violations_ : unproved_reasons_)[kind];
+    if (seen <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {
+      shrink_and_save(kernels[i], recipe, kind);
+    }
+    std::fflush(stdout);
+  }
+}
+
+void Campaign::shrink_and_save(const Kernel& kernel, const Recipe& recipe, const std::string& kind) {
+  const Kernel small = shrink(kernel, [&](std::span<const Kernel> candidates) {
+    std::vector<bool> fails;
+    for (const Judgement& judgement : judge_.judge_kernels(candidates, recipe))
+      fails.push_back(kind_of(judgement) == kind);
+    return fails;
+  });
+  const std::span alone(&small, 1);
+  const Judgement judgement = judge_.judge_kernels(alone, recipe).at(0);
+  const std::filesystem::path path =
+      options_.findings / fmt::format("{}-{}.ptx", kind.substr(0, kind.find(':')), kernel.name);
+
+  // The setup replaces the module's opening comment and the rest goes at the end, so that line numbers stay valid.
+  std::string text = judge_.module_text(alone, recipe);
+  text.replace(0, text.find('\n'), recipe.setup.header());
+  const std::string verb = kind.starts_with("edit") ? fmt::format("opt -O{} -o -", recipe.setup.level) : "check";
+  text += commented(fmt::format("syncprove {} {} {}\n{}\n{}\n\nAs CUDA:\n{}", verb, path.filename().string(),
+                                fmt::join(recipe.setup.flags(), " "), kind,
+                                judgement.violation ? judgement.violation->detail : judgement.reason,
+                                print_cuda_kernel(small)));
+  std::filesystem::create_directories(options_.findings);
+  write_file(path, text + "\n");
+  fmt::print("saved {}\n", path.string());
+}
+
+void Campaign::print_summary() const {
+  fmt::print("\n{:<14}{:>9}{:>9}{:>9}{:>10}{:>12}{:>9}\n", "modules", "kernels", "proved", "faulty", "unproved",
+             "with fault", "edited");
+  for (const auto& [label, tally] : tallies_) tally.print(label);
+  total_.print("all");
+  fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded\n", total_.witnesses, total_.runs,
+             total_.discarded_runs);
+  print_ranking("Unproved, with no fault seen", unproved_reasons_);
+  print_ranking("Violations", violations_);
+}
+
+}  // namespace syncprove::fuzz

@@ -1,0 +1,35 @@
+// Patterns of communication between threads. Without slips each is free of races if it starts after a barrier, and ends
+// with one.
+#pragma once
+
+#include "fuzz/choices.h"
+#include "fuzz/kernel.h"
+
+namespace syncprove::fuzz {
+
+// idioms.cpp: a phase or two
+Block exchange(Choices& c);
+Block disjoint_accesses(Choices& c);
+Block arbitrary_accesses(Choices& c);
+Block correlated_guards(Choices& c);
+Block warp_exchange(Choices& c);
+Block atomics(Choices& c);
+Block same_value_writes(Choices& c);
+Block data_dependent_index(Choices& c);
+Block chosen_pointer(Choices& c);
+Block matrix_load(Choices& c);
+Block named_barriers(Choices& c);
+
+// loop_idioms.cpp: ordering across iterations
+Block tree_reduction(Choices& c);
+Block scan(Choices& c);
+Block strided_fill(Choices& c);
+Block moving_cursor(Choices& c);
+Block rotating_buffers(Choices& c);
+Block copy_batches(Choices& c);
+Block copy_pipeline(Choices& c);
+
+/// Touches nothing that another thread does, and has no barrier, so any thread may skip it.
+Block private_work(Choices& c);
+
+}  // namespace syncprove::fuzz

@@ -1,0 +1,167 @@
+#include "fuzz/judge.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/launches.h"
+#include "fuzz/printers.h"
+#include "fuzz/process.h"
+#include "oracle/random.h"
+#include "ptx/parser.h"
+#include "support/error.h"
+
+namespace syncprove::fuzz {
+namespace {
+
+constexpr int kLaunchesIfProved = 8;
+constexpr int kLaunchesOtherwise = 4;
+
+uint64_t launch_seed(std::string_view name) {
+  uint64_t seed = 0;
+  for (const char letter : name.substr(0, name.find('_'))) seed = oracle::mix(seed, letter);
+  return seed;
+}
+
+std::string describe(const oracle::Launch& launch) {
+  std::string text = fmt::format(
+      "launch: block {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"), launch.block_index[0],
+      std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
+  for (const std::vector<uint8_t>& bytes : launch.parameters) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < bytes.size(); ++i) value |= uint64_t{bytes[i]} << 8 * i;
+    text += bytes.size() == 8 ? fmt::format(" {:#x}", value) : fmt::format(" {}", static_cast<int32_t>(value));
+  }
+  return text;
+}
+
+/// The instructions of a kernel and of its functions, whose names start with the kernel's.
+std::string code_of(const ptx::Module& module, std::string_view kernel) {
+  std::string code;
+  for (const ptx::Function& function : module.functions) {
+    if (function.name.find(kernel) == std::string_view::npos) continue;
+    for (const ptx::Statement& statement : function.body) {
+      if (statement.kind != ptx::Statement::Kind::Instruction) continue;
+      code.append(*module.text, statement.span.begin, statement.span.end - statement.span.begin);
+    }
+  }
+  return code;
+}
+
+class Trial {
+ public:
+  Trial(const ptx::Module& module, std::string_view kernel, const Report& report)
+      : program_(oracle::load(module, kernel)),
+        seed_(launch_seed(kernel)),
+        report_(report),
+        judgement_{std::string(kernel), report.verdict, report.reason} {}
+
+  void replay_witnesses() {
+    for (const ReportedError& error : report_.errors) {
+      ++judgement_.witnesses;
+      if (!judgement_.violation) judgement_.violation = replay(program_, error);
+    }
+    if ((report_.verdict == Verdict::Faulty) == report_.errors.empty()) {
+      judgement_.violation = {"verdict-contradicts-findings", "exactly the kernels with an error must be faulty"};
+    }
+  }
+
+  /// Runs the kernel to test its verdict, its edited version, or both.
+  void launch(const std::vector<Dim3>& blocks, bool tests_verdict, const std::optional<oracle::Program>& edited) {
+    const bool is_proved = report_.verdict == Verdict::Proved;
+    for (int number = 0; number < (is_proved ? kLaunchesIfProved : kLaunchesOtherwise); ++number) {
+      if (judgement_.violation || (judgement_.oracle_saw_fault && !edited)) return;
+      const oracle::Launch launch = generate_launch(seed_, number, blocks[number / 2 % blocks.size()]);
+      const oracle::Outcome outcome = oracle::run(program_, launch);
+      ++judgement_.runs;
+      if (is_discarded(outcome)) {
+        ++judgement_.discarded_runs;
+        continue;
+      }
+      const auto fault = tests_verdict ? find_fault(outcome) : std::nullopt;
+      judgement_.oracle_saw_fault |= fault.has_value();
+      if (fault && is_proved) {
+        std::string kind = fmt::format("proved-but-{}", name_of(fault->event));
+        std::replace(kind.begin(), kind.end(), ' ', '-');
+        judgement_.violation = {kind, oracle::describe(*fault)};
+      } else if (edited) {
+        judgement_.violation = compare_runs(outcome, oracle::run(*edited, launch));
+      }
+      if (judgement_.violation) judgement_.violation->detail += "\n" + describe(launch);
+    }
+  }
+
+  const Judgement& judgement() const { return judgement_; }
+
+ private:
+  oracle::Program program_;
+  uint64_t seed_;
+  const Report& report_;
+  Judgement judgement_;
+};
+
+ptx::Module parse_output(const std::string& ptx) {
+  try {
+    return ptx::parse(ptx, "optimized.ptx");
+  } catch (const InputError& error) {
+    throw CommandFailure(fmt::format("`opt` wrote invalid PTX: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& setup) {
+  const ptx::Module module = ptx::parse(ptx, "module.ptx");
+  const std::map<std::string, Report> reports = prover_.check(ptx, setup);
+  const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup));
+
+  std::vector<Judgement> judgements;
+  for (const ptx::Function& kernel : module.functions) {
+    if (!kernel.is_kernel) continue;
+    const auto entry = reports.find(std::string(kernel.name));
+    if (entry == reports.end()) throw CommandFailure("`check` left a kernel out of its report");
+    const Report& report = entry->second;
+    std::optional<oracle::Program> edited;
+    if (code_of(module, kernel.name) != code_of(optimized, kernel.name)) edited = oracle::load(optimized, kernel.name);
+
+    Trial trial(module, kernel.name, report);
+    trial.replay_witnesses();
+    // A verdict on a guessed shape holds for that shape, but edits must hold for the true one.
+    const bool guessed_otherwise = !setup.passes_blocks && report.block && *report.block != setup.blocks[0];
+    if (guessed_otherwise) trial.launch({*report.block}, true, std::nullopt);
+    if (!guessed_otherwise || edited) trial.launch(setup.blocks, !guessed_otherwise, edited);
+    judgements.push_back(trial.judgement());
+    judgements.back().was_edited = edited.has_value();
+  }
+  return judgements;
+}
+
+std::string Judge::module_text(std::span<const Kernel> kernels, const Recipe& recipe) {
+  if (!recipe.uses_nvcc)
+    return print_ptx(kernels, recipe.states_block ? std::optional(recipe.setup.blocks[0]) : std::nullopt);
+  return compile_cuda(nvcc_, print_cuda(kernels), folder_.path());
+}
+
+std::vector<Judgement> Judge::judge_kernels(std::span<const Kernel> kernels, const Recipe& recipe) {
+  const std::string ptx = module_text(kernels, recipe);
+  try {
+    std::map<std::string, Judgement> by_name;
+    for (const Judgement& judgement : judge_module(ptx, recipe.setup)) by_name[judgement.kernel] = judgement;
+    std::vector<Judgement> judgements;
+    for (const Kernel& kernel : kernels) judgements.push_back(by_name.at(kernel.name));
+    return judgements;
+  } catch (const CommandFailure& failure) {
+    if (kernels.size() == 1)
+      return {{.kernel = kernels[0].name, .violation = Violation{"command-fails", failure.what()}}};
+    std::vector<Judgement> judgements = judge_kernels(kernels.first(kernels.size() / 2), recipe);
+    for (Judgement& more : judge_kernels(kernels.subspan(kernels.size() / 2), recipe))
+      judgements.push_back(std::move(more));
+    const auto has_violation = [](const Judgement& judgement) { return judgement.violation.has_value(); };
+    if (std::none_of(judgements.begin(), judgements.end(), has_violation)) {
+      judgements[0].violation = {"command-fails-on-module", failure.what()};
+    }
+    return judgements;
+  }
+}
+
+}  // namespace syncprove::fuzz

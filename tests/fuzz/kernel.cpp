@@ -1,0 +1,46 @@
+#include "fuzz/kernel.h"
+
+namespace syncprove::fuzz {
+
+Expr apply(Op op, const Expr& a, const Expr& b) {
+  const auto is = [](const Expr& expr, int constant) { return expr.op == Op::Constant && expr.value == constant; };
+  if (((op == Op::Add || op == Op::Sub) && is(b, 0)) || (op == Op::Mul && is(b, 1))) return a;
+  if (op == Op::Add && is(a, 0)) return b;
+  return {op, {a, b}};
+}
+
+void Uses::add(const Expr& expr) {
+  if (expr.op == Op::Variable) variables.insert(expr.value);
+  if (expr.op == Op::Parameter) parameters.insert(expr.value);
+  for (const Expr& operand : expr.operands) add(operand);
+}
+
+void Uses::add(const Block& block) {
+  for (const Statement& statement : block) {
+    variables.insert(statement.target);
+    if (statement.kind == Statement::Kind::Call) functions.insert(statement.number);
+    for (const Expr& value : statement.values) add(value);
+    for (const Place& place : statement.places) {
+      arrays.insert({place.array, place.alternative});
+      add(place.index);
+      add(place.condition);
+    }
+    add(statement.body);
+    add(statement.otherwise);
+  }
+}
+
+Uses uses_of(const Kernel& kernel) {
+  Uses uses;
+  uses.add(kernel.body);
+  for (const int function : std::set(uses.functions)) uses.add(kernel.functions[function]);
+  return uses;
+}
+
+std::string shared_symbol(const Kernel& kernel, Array array) {
+  if (array == Array::DynamicA) return "dynamic_a";
+  if (array == Array::DynamicB) return "dynamic_b";
+  return kernel.name + (array == Array::SharedA ? "_a" : "_b");
+}
+
+}  // namespace syncprove::fuzz

@@ -1,0 +1,59 @@
+// Differential testing of the `syncprove` command against the oracle; see docs/testing.md.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "fuzz/campaign.h"
+
+namespace syncprove::fuzz {
+namespace {
+
+bool replay_files(const std::string& command, const std::vector<std::string>& paths) {
+  Judge judge(command, "");
+  bool holds = true;
+  for (const std::string& path : paths) {
+    const std::string module = read_file(path);
+    for (const Judgement& judgement : judge.judge_module(module, Setup::from_header(module))) {
+      if (!judgement.violation) continue;
+      fmt::print("{}: {}: {}\n{}\n", path, judgement.kernel, judgement.violation->kind, judgement.violation->detail);
+      holds = false;
+    }
+  }
+  return holds;
+}
+
+int run(int argc, char** argv) {
+  CampaignOptions options;
+  std::vector<std::string> replays;
+  CLI::App app("Tests syncprove on generated kernels against a concrete interpreter");
+  app.option_defaults()->always_capture_default();
+  app.add_option("command", options.command, "The syncprove executable")->required();
+  app.add_option("--seed", options.first_seed, "The seed of the first module; the others count up from it");
+  app.add_option("--modules", options.modules, "How many modules to generate")->check(CLI::PositiveNumber);
+  app.add_option("--kernels", options.kernels_per_module, "Kernels in each module")->check(CLI::Range(1, 1000));
+  app.add_option("--nvcc", options.nvcc, "Send some modules through this compiler");
+  app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--findings", options.findings, "The folder for shrunk failures");
+  app.add_option("--saves-per-kind", options.saves_per_kind, "How many failures of one kind to shrink and save");
+  app.add_flag("--save-unproved", options.saves_unproved, "Also save unproved kernels in which no fault was seen");
+  app.add_option("--replay", replays, "Test saved modules instead of generating any");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return (replays.empty() ? Campaign(options).run() : replay_files(options.command, replays)) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace syncprove::fuzz
+
+int main(int argc, char** argv) {
+  try {
+    return syncprove::fuzz::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "syncprove_fuzz: %s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace syncprove::fuzz {
+
+/// A command crashed, ran out of time or refused its input.
+class CommandFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Runs a command, keeping its streams in `folder`, and returns its standard output. Throws CommandFailure unless it
+/// exits with at most `highest_status`.
+std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status);
+
+/// Compiles CUDA source to PTX for sm_80.
+std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder);
+
+}  // namespace syncprove::fuzz

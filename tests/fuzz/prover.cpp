@@ -1,0 +1,103 @@
+#include "fuzz/prover.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "fuzz/process.h"
+
+namespace syncprove::fuzz {
+namespace {
+
+using nlohmann::json;
+using oracle::Fill;
+
+constexpr std::string_view kHeaderPrefix = "// setup: ";
+
+oracle::Launch read_witness(const json& witness) {
+  static const std::map<std::string, Fill> kFills = {
+      {"zero", Fill::Zero}, {"ones", Fill::Ones}, {"iota", Fill::Iota}, {"hash", Fill::Hash}};
+  oracle::Launch launch{.block = witness.at("block"),
+                        .block_index = witness.at("block_index"),
+                        .grid = witness.at("grid"),
+                        .global_fill = kFills.at(witness.at("fill"))};
+  for (const json& parameter : witness.at("parameters")) {
+    launch.set_parameter(parameter.at("index"), parameter.at("value"), parameter.at("offset"), parameter.at("bytes"));
+  }
+  return launch;
+}
+
+ReportedError read_error(const json& finding) {
+  ReportedError error{finding.at("rule"), finding.at("message")};
+  for (const json& location : finding.at("locations")) error.ptx_lines.push_back(location.at("ptx_line"));
+  if (finding.contains("witness")) {
+    const json& witness = finding["witness"];
+    error.witness = read_witness(witness);
+    witness.at("threads").get_to(error.threads);
+    error.witness_text = witness.dump();
+  }
+  return error;
+}
+
+Report read_report(const json& kernel) {
+  static const std::map<std::string, Verdict> kVerdicts = {
+      {"proved", Verdict::Proved}, {"faulty", Verdict::Faulty}, {"unproved", Verdict::Unproved}};
+  Report report{kVerdicts.at(kernel.at("verdict"))};
+  if (kernel.contains("block") && kernel["block"].is_array()) report.block = kernel["block"].get<oracle::Dim3>();
+  for (const json& finding : kernel.at("findings")) {
+    if (finding.at("severity") == "error") report.errors.push_back(read_error(finding));
+  }
+  const json& reasons = kernel.at("unproved");
+  if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();
+  return report;
+}
+
+}  // namespace
+
+std::vector<std::string> Setup::flags() const {
+  std::vector<std::string> words;
+  for (const oracle::Dim3& block : blocks) {
+    if (passes_blocks) words.insert(words.end(), {"--block", fmt::format("{}", fmt::join(block, ","))});
+  }
+  return words;
+}
+
+std::string Setup::header() const {
+  return std::string(kHeaderPrefix) +
+         json{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"level", level}}.dump();
+}
+
+Setup Setup::from_header(const std::string& module) {
+  if (!module.starts_with(kHeaderPrefix)) throw std::runtime_error("the first line is no setup comment");
+  const json fields = json::parse(module.substr(kHeaderPrefix.size(), module.find('\n') - kHeaderPrefix.size()));
+  return {fields.at("blocks"), fields.at("passes_blocks"), fields.at("level")};
+}
+
+std::string Prover::run(std::vector<std::string> words, const std::string& ptx, const Setup& setup) {
+  const std::string input = folder_.path() / "module.ptx";
+  write_file(input, ptx);
+  words.insert(words.begin(), command_);
+  words.insert(words.end(), {input, "-j", "1"});
+  for (const std::string& flag : setup.flags()) words.push_back(flag);
+  return run_command(words, folder_.path(), 1);
+}
+
+std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup& setup) {
+  const std::string output = run({"check", "--format", "json"}, ptx, setup);
+  try {
+    const json document = json::parse(output);
+    std::map<std::string, Report> reports;
+    for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel);
+    return reports;
+  } catch (const json::exception& error) {
+    throw CommandFailure(fmt::format("`check` printed unexpected JSON: {}", error.what()));
+  }
+}
+
+std::string Prover::optimize(const std::string& ptx, const Setup& setup) {
+  const std::string output = folder_.path() / "optimized.ptx";
+  run({"opt", fmt::format("-O{}", setup.level), "-o", output}, ptx, setup);
+  return read_file(output);
+}
+
+}  // namespace syncprove::fuzz

@@ -1,0 +1,60 @@
+// The `syncprove` command, seen as a user's script sees it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "oracle/oracle.h"
+#include "support/files.h"
+
+namespace syncprove::fuzz {
+
+/// How a module is presented to the command.
+struct Setup {
+  std::vector<oracle::Dim3> blocks;  ///< The shapes with which the kernels are launched
+  bool passes_blocks = false;        ///< With `--block`; otherwise the module states its shape, or the command guesses
+  int level = 1;
+
+  std::vector<std::string> flags() const;
+  /// A comment for the first line of a saved module, which `from_header` reads back.
+  std::string header() const;
+  static Setup from_header(const std::string& module);
+};
+
+enum class Verdict : uint8_t { Proved, Faulty, Unproved };
+
+struct ReportedError {
+  std::string rule;
+  std::string message;
+  std::vector<uint32_t> ptx_lines;
+  std::optional<oracle::Launch> witness;
+  std::vector<uint32_t> threads;
+  std::string witness_text;
+};
+
+struct Report {
+  Verdict verdict = Verdict::Unproved;
+  std::optional<oracle::Dim3> block;
+  std::vector<ReportedError> errors;
+  std::string reason;  ///< The first one given for `unproved`
+};
+
+/// Each method throws CommandFailure if the command does not do its job.
+class Prover {
+ public:
+  explicit Prover(std::string command) : command_(std::move(command)) {}
+
+  /// By kernel name.
+  std::map<std::string, Report> check(const std::string& ptx, const Setup& setup);
+  std::string optimize(const std::string& ptx, const Setup& setup);
+
+ private:
+  std::string run(std::vector<std::string> words, const std::string& ptx, const Setup& setup);
+
+  std::string command_;
+  ScratchFolder folder_;
+};
+
+}  // namespace syncprove::fuzz
