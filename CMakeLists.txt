@@ -26,6 +26,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(include)
 
 if(SYNCPROVE_TESTS)
   enable_testing()

@@ -1,3 +1,4 @@
 
 add_subdirectory(oracle)
 add_subdirectory(fuzz)
+add_subdirectory(device)

@@ -1,0 +1,124 @@
+// The wgmma kernel (sm_90a), which never realigns anything in shared memory.
+//
+// wgmma takes one operand from shared memory, perfectly aligned, and the other from registers. Rows of A that are
+// eight apart are misaligned alike, so a block takes such a class of rows and starts its k loop a few elements before
+// zero, where their chunk boundary is. A then arrives aligned, with zeros in front. B has to follow the same k, at
+// whatever alignment: its covering chunks are copied and then realigned on the way into registers.
+//
+// The block thus computes the transposed product, 128 columns of C by 256 rows.
+#pragma once
+
+#include "problem.cuh"
+#include "wgmma.cuh"
+
+namespace gemm::hopper {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kRows = 256;
+inline constexpr int kCols = 128;
+inline constexpr int kDepth = 64;
+inline constexpr int kSlices = kDepth / 16;
+inline constexpr int kStages = 4;
+
+template <class T>
+struct Slot {
+  syncprove::SwizzledTile<T, kRows, kDepth> a;
+  syncprove::ShiftedTile<T, kCols, kDepth> b;
+};
+
+template <class T>
+union Storage {
+  Slot<T> ring[kStages];
+  T result[kRows][kCols + 1];
+};
+
+// After how many rows the misalignment of A repeats.
+__host__ __device__ constexpr int row_classes(long long lda) { return lda % 2 ? 8 : lda % 4 ? 4 : lda % 8 ? 2 : 1; }
+
+template <class T>
+__host__ __device__ int tiles_down(const Problem<T>& problem) {
+  return ceil_div(problem.m, row_classes(problem.lda) * kRows) * row_classes(problem.lda);
+}
+
+// A class of few rows leaves most of a tile empty, and the general kernel is then faster.
+template <class T>
+bool fills_its_tiles(const Problem<T>& problem) {
+  return problem.m > row_classes(problem.lda) * kRows / 2;
+}
+
+// One warp's 16 columns of B for 16 steps of k. They are eight apart too, so the whole warp has one shift.
+template <class T>
+__device__ __forceinline__ void load_fragment(unsigned (&fragment)[4], const T* low, const T* high, int k) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    unsigned word[1];
+    syncprove::load_unaligned(word, i % 2 == 0 ? low : high, k / 2 + i / 2 * 4);
+    fragment[i] = word[0];
+  }
+}
+
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
+// Other targets get an empty kernel, which the launcher knows by its bound.
+template <class T>
+__global__ void __launch_bounds__(1) kernel(Problem<T>) {}
+#else
+template <class T>
+__global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) {
+  const syncprove::Block<kThreads> block;
+  auto& storage = dynamic_shared<Storage<T> >();
+
+  const unsigned classes = row_classes(problem.lda);
+  const unsigned down = tiles_down(problem), across = ceil_div(problem.n, kCols);
+  const int item = blockIdx.x / classes / across / (down / classes);
+  const int first_row = blockIdx.x / classes / across % (down / classes) * classes * kRows + blockIdx.x % classes;
+  const int first_col = blockIdx.x / classes % across * kCols;
+  if (first_row >= problem.m) return;
+
+  const syncprove::GlobalMatrix<T> a{problem.a_rows(item).data + first_row * problem.lda,
+                                     ceil_div(problem.m - first_row, classes), problem.k, classes * problem.lda};
+  const auto b = problem.b_columns(item);
+  const int lead = reinterpret_cast<unsigned long long>(a.data) % 16 / sizeof(T);
+  const int quad = threadIdx.x % 4;
+  const int column = threadIdx.x % 32 / 4 * 8 + threadIdx.x / 32;
+
+  // With a path around the loop, ptxas copies the sums while they are in flight and then serializes every wgmma.
+  const int steps = (problem.k + lead - 1) / kDepth + 1;
+  __builtin_assume(steps > 0);
+
+  float sums[128] = {};
+  unsigned fragments[kSlices][4];
+  syncprove::run_pipeline<syncprove::Reads::kAsynchronous>(
+      block, storage.ring, steps,
+      [&](int step, Slot<T>& slot) {
+        const int k = step * kDepth - lead;
+        return syncprove::copy_tile<16>(block, slot.a, a, {0, k}) &
+               syncprove::copy_tile(block, slot.b, b, {first_col, k});
+      },
+      [&](int, const Slot<T>& slot) {
+        // Steps are whole chunks apart, so the first step's origin gives the shifts of all.
+        const T* low = slot.b.row(column, b, {first_col, -lead}) + 2 * quad;
+        const T* high = slot.b.row(column + 64, b, {first_col, -lead}) + 2 * quad;
+        const unsigned long long descriptor = wgmma::describe(&slot.a);
+#pragma unroll
+        for (int i = 0; i < kSlices; ++i) {
+          load_fragment(fragments[i], low, high, 16 * i);
+          wgmma::fence();
+          wgmma::start<T>(sums, fragments[i], descriptor + i * wgmma::kDescriptorStep);
+          wgmma::commit();
+          // Frees the next fragment. After the last slice, it also ends the previous step's reads.
+          wgmma::wait<kSlices - 1>();
+        }
+      });
+  wgmma::wait<0>();
+  wgmma::pin(sums);
+  block.sync();
+
+#pragma unroll
+  for (int i = 0; i < 128; ++i) storage.result[i / 4 * 8 + 2 * quad + i % 2][column + i / 2 % 2 * 64] = T(sums[i]);
+  block.sync();
+  store_rows<kThreads>(storage.result, problem.c_at(item, first_row, first_col), classes * problem.ldc, a.rows,
+                       problem.n - first_col);
+}
+#endif
+
+}  // namespace gemm::hopper

@@ -1,0 +1,104 @@
+// The general kernel, sm_75 and later: a textbook ldmatrix and mma pipeline. Nothing in it knows about alignment,
+// because a Tile is realigned in shared memory before `consume` sees it.
+#pragma once
+
+#include "mma.cuh"
+#include "problem.cuh"
+
+namespace gemm::tiled {
+
+inline constexpr int kThreads = 128;
+inline constexpr int kTile = 128;
+inline constexpr int kDepth = 32;
+inline constexpr int kStages = 3;
+
+template <class T>
+struct Slot {
+  syncprove::Tile<T, kTile, kDepth> a, b;
+};
+
+template <class T>
+union Storage {
+  Slot<T> ring[kStages];
+  T result[kTile][kTile + 8];
+};
+
+// A block's position in the batch and in C.
+struct Place {
+  int item, row, col;
+
+  __device__ Place(int m, int n) {
+    const unsigned down = ceil_div(m, kTile), across = ceil_div(n, kTile);
+    item = blockIdx.x / across / down;
+    row = blockIdx.x / across % down * kTile;
+    col = blockIdx.x % across * kTile;
+  }
+};
+
+// Each of the four warps sums a 64x64 quarter of the tile.
+template <class T>
+class Accumulator {
+ public:
+  __device__ __forceinline__ void add(const Slot<T>& slot) {
+#pragma unroll
+    for (int k = 0; k < kDepth; k += 16) {
+      unsigned a[4][4], b[4][4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        load_matrices(a[i], &slot.a(first_row() + 16 * i + lane() % 16, k + lane() / 16 * 8));
+        load_matrices(b[i], &slot.b(first_col() + 16 * i + lane() % 16, k + lane() / 16 * 8));
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+#pragma unroll
+        for (int j = 0; j < 8; ++j) mma<T>(sums_[i][j], a[i], b[j / 2][j % 2], b[j / 2][j % 2 + 2]);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void store(Storage<T>& storage, const Problem<T>& problem, Place place) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int j = 0; j < 8; ++j) {
+#pragma unroll
+        for (int e = 0; e < 4; ++e) {
+          const int row = first_row() + 16 * i + e / 2 * 8 + lane() / 4;
+          storage.result[row][first_col() + 8 * j + lane() % 4 * 2 + e % 2] = T(sums_[i][j][e]);
+        }
+      }
+    }
+    __syncthreads();
+    store_rows<kThreads>(storage.result, problem.c_at(place.item, place.row, place.col), problem.ldc,
+                         problem.m - place.row, problem.n - place.col);
+  }
+
+ private:
+  static __device__ int lane() { return threadIdx.x % 32; }
+  static __device__ int first_row() { return threadIdx.x / 64 * 64; }
+  static __device__ int first_col() { return threadIdx.x / 32 % 2 * 64; }
+
+  float sums_[4][8][4] = {};
+};
+
+// `Alignment` is what the launcher knows of the rows of A and B, in bytes.
+template <class T, int Alignment>
+__global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
+  const syncprove::Block<kThreads> block;
+  auto& storage = dynamic_shared<Storage<T>>();
+  const Place place(problem.m, problem.n);
+  const auto a = problem.a_rows(place.item);
+  const auto b = problem.b_columns(place.item);
+
+  Accumulator<T> accumulator;
+  syncprove::run_pipeline(
+      block, storage.ring, ceil_div(problem.k, kDepth),
+      [&](int step, Slot<T>& slot) {
+        return syncprove::copy_tile<Alignment>(block, slot.a, a, {place.row, step * kDepth}) &
+               syncprove::copy_tile<Alignment>(block, slot.b, b, {place.col, step * kDepth});
+      },
+      [&](int, const Slot<T>& slot) { accumulator.add(slot); });
+  accumulator.store(storage, problem, place);
+}
+
+}  // namespace gemm::tiled

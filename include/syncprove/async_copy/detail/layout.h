@@ -1,0 +1,55 @@
+// Where byte `byte` of row `row` lies in each kind of shared tile. No layout splits an aligned chunk.
+#pragma once
+
+#include "bytes.h"
+
+namespace syncprove::detail {
+
+// What a layout does with source rows that no cp.async can align.
+enum class Misaligned { kRealign, kKeepShifted, kCopySynchronously };
+
+// Rows an odd number of chunks apart: eight consecutive rows then fill all banks, and each has room for the extra
+// chunk that covering a misaligned row takes.
+template <int Rows, int RowBytes>
+struct PaddedLayout {
+  static constexpr int kRows = Rows;
+  static constexpr int kRowBytes = RowBytes;
+  static constexpr int kPitch = ((RowBytes / kChunk + 1) | 1) * kChunk;
+  static constexpr int kBytes = Rows * kPitch;
+  static constexpr bool kContiguousRows = true;
+  static constexpr Misaligned kMisaligned = Misaligned::kRealign;
+
+  static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) { return row * kPitch + byte; }
+};
+
+// Rows eight apart share their shift when elements have two bytes or more, so readers take those together. One chunk
+// of skew every eight rows spreads them over all banks.
+template <int Rows, int RowBytes>
+struct ShiftedLayout {
+  static constexpr int kRows = Rows;
+  static constexpr int kRowBytes = RowBytes;
+  static constexpr int kPitch = RowBytes + kChunk;
+  static constexpr int kBytes = Rows * kPitch + (Rows - 1) / 8 * kChunk;
+  static constexpr bool kContiguousRows = true;
+  static constexpr Misaligned kMisaligned = Misaligned::kKeepShifted;
+
+  static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) {
+    return row * kPitch + row / 8 * kChunk + byte;
+  }
+};
+
+// The 32, 64 and 128-byte swizzles of the PTX manual's "Shared Memory Matrix Layout".
+template <int Rows, int RowBytes>
+struct SwizzledLayout {
+  static constexpr int kRows = Rows;
+  static constexpr int kRowBytes = RowBytes;
+  static constexpr int kBytes = Rows * RowBytes;
+  static constexpr bool kContiguousRows = false;
+  static constexpr Misaligned kMisaligned = Misaligned::kCopySynchronously;
+
+  static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) {
+    return row * RowBytes + (byte ^ (row % 8 * RowBytes / 128 * kChunk));
+  }
+};
+
+}  // namespace syncprove::detail

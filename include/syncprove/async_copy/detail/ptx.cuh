@@ -1,0 +1,117 @@
+// The instructions that the copies use, and the only place that asks which architecture is being compiled.
+#pragma once
+
+#include <cuda/barrier>
+
+#include "bytes.h"
+
+namespace syncprove::detail {
+
+#ifdef __CUDA_ARCH__
+inline constexpr int kArch = __CUDA_ARCH__;
+#else
+inline constexpr int kArch = 0;
+#endif
+
+using BlockBarrier = ::cuda::barrier<::cuda::thread_scope_block>;
+
+struct Ptx {
+  static constexpr bool kHasAsyncCopy = kArch >= 800;
+  static constexpr bool kHasBulkCopy = kArch >= 900;
+
+  static SYNCPROVE_DEVICE unsigned shared_bits(const void* address) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(address));
+  }
+
+  template <int Width>
+  static SYNCPROVE_DEVICE Piece<Width> load(const char* address) {
+    return *reinterpret_cast<const Piece<Width>*>(address);
+  }
+
+  template <int Width>
+  static SYNCPROVE_DEVICE void store(char* address, const Piece<Width>& piece) {
+    *reinterpret_cast<Piece<Width>*>(address) = piece;
+  }
+
+  template <int Width>
+  static SYNCPROVE_DEVICE void copy_async(char* destination, const char* source) {
+    if constexpr (!kHasAsyncCopy) {
+      store(destination, load<Width>(source));
+    } else if constexpr (Width == kChunk) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source))
+                   : "memory");
+    } else {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "n"(Width)
+                   : "memory");
+    }
+  }
+
+  // Reads only the first `available` bytes and writes zeros for the rest.
+  template <int Width>
+  static SYNCPROVE_DEVICE void copy_async(char* destination, const char* source, int available) {
+    if constexpr (!kHasAsyncCopy) {
+      store(destination, available == Width ? load<Width>(source) : Piece<Width>{});
+      SYNCPROVE_UNROLL(1)
+      for (int byte = 0; byte < (available & (Width - 1)); ++byte) destination[byte] = source[byte];
+    } else if constexpr (Width == kChunk) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "r"(available)
+                   : "memory");
+    } else {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "n"(Width), "r"(available)
+                   : "memory");
+    }
+  }
+
+  static SYNCPROVE_DEVICE void commit_group() {
+    if constexpr (kHasAsyncCopy) asm volatile("cp.async.commit_group;" ::: "memory");
+  }
+
+  template <int Pending>
+  static SYNCPROVE_DEVICE void wait_group() {
+    if constexpr (kHasAsyncCopy) asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+  }
+
+  static SYNCPROVE_DEVICE void wait_all() {
+    if constexpr (kHasAsyncCopy) asm volatile("cp.async.wait_all;" ::: "memory");
+  }
+
+  // Keeps the mbarrier's phase open until this thread's copies have landed. It is not one of the expected arrivals.
+  static SYNCPROVE_DEVICE void hold_phase(const void* mbarrier) {
+    if constexpr (kHasAsyncCopy) {
+      asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(shared_bits(mbarrier)) : "memory");
+    }
+  }
+
+  static SYNCPROVE_DEVICE void fence_shared_for_async_proxy() {
+    if constexpr (kHasBulkCopy) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  }
+
+  // The bulk engine is another proxy: every thread's earlier accesses to either end need a fence and then a barrier.
+  template <class Team>
+  static SYNCPROVE_DEVICE void prepare_bulk(const Team& team, BlockBarrier& barrier, int bytes) {
+    asm volatile("fence.proxy.async;" ::: "memory");
+    team.sync();
+    if (team.rank() == 0) {
+      asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(shared_bits(mbarrier(barrier))),
+                   "r"(bytes)
+                   : "memory");
+    }
+  }
+
+  static SYNCPROVE_DEVICE void copy_bulk(char* destination, const char* source, int bytes, BlockBarrier& barrier) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     shared_bits(destination)),
+                 "l"(__cvta_generic_to_global(source)), "r"(bytes), "r"(shared_bits(mbarrier(barrier)))
+                 : "memory");
+  }
+
+  static SYNCPROVE_DEVICE const void* mbarrier(BlockBarrier& barrier) {
+    return ::cuda::device::barrier_native_handle(barrier);
+  }
+};
+
+}  // namespace syncprove::detail

@@ -1,0 +1,96 @@
+// The two ends of a tile copy: a matrix in global memory, and three kinds of tile in shared memory.
+#pragma once
+
+#include "detail/layout.h"
+#include "detail/ptx.cuh"
+#include "detail/tile_copy.h"
+
+namespace syncprove {
+
+// Row-major, with rows `stride` elements apart. A row is shorter than 2 GiB.
+template <class T>
+struct GlobalMatrix {
+  const T* data;
+  int rows;
+  int cols;
+  long long stride;
+};
+
+// The matrix element that goes to a tile's (0, 0). It may lie outside the matrix, on any side.
+struct Origin {
+  int row;
+  int col;
+};
+
+namespace detail {
+
+template <class T, class Layout, int Alignment>
+struct TileStorage {
+  static_assert(Layout::kRows > 0 && Layout::kRowBytes > 0 && Layout::kRowBytes % kChunk == 0,
+                "a tile's rows are a multiple of 16 bytes long");
+
+  alignas(Alignment) char detail_bytes[Layout::kBytes];
+};
+
+template <class T>
+SYNCPROVE_DEVICE Window make_window(const GlobalMatrix<T>& matrix, Origin origin) {
+  return make_window(matrix.data, sizeof(T), matrix.rows, matrix.cols, matrix.stride, origin.row, origin.col);
+}
+
+}  // namespace detail
+
+// Row-major, each row 16-byte aligned and padded so that ldmatrix has no bank conflicts. Misaligned source rows are
+// realigned in shared memory as part of the wait.
+template <class T, int Rows, int Cols>
+class Tile : public detail::TileStorage<T, detail::PaddedLayout<Rows, Cols * sizeof(T)>, 16> {
+ public:
+  // Elements from one row to the next.
+  static constexpr int kStride = detail::PaddedLayout<Rows, Cols * sizeof(T)>::kPitch / sizeof(T);
+
+  SYNCPROVE_DEVICE T& operator()(int row, int col) {
+    return reinterpret_cast<T*>(this->detail_bytes)[row * kStride + col];
+  }
+  SYNCPROVE_DEVICE const T& operator()(int row, int col) const {
+    return reinterpret_cast<const T*>(this->detail_bytes)[row * kStride + col];
+  }
+};
+
+// Each row keeps the misalignment of its source, so the wait has nothing to move. Read single elements through row(),
+// or realign several in registers with load_unaligned().
+template <class T, int Rows, int Cols>
+class ShiftedTile : public detail::TileStorage<T, detail::ShiftedLayout<Rows, Cols * sizeof(T)>, 16> {
+ public:
+  // The `Cols` contiguous elements of a row, given the matrix and origin that were copied.
+  SYNCPROVE_DEVICE const T* row(int index, const GlobalMatrix<T>& matrix, Origin origin) const {
+    const unsigned shift = detail::make_window(matrix, origin).shifts()(index);
+    return reinterpret_cast<const T*>(this->detail_bytes +
+                                      detail::ShiftedLayout<Rows, Cols * sizeof(T)>::offset(index, shift));
+  }
+};
+
+// Unpadded rows of 32, 64 or 128 bytes in the swizzle that wgmma reads. With no room to realign, source rows that are
+// not 4-byte aligned are copied synchronously.
+template <class T, int Rows, int Cols>
+class SwizzledTile
+    : public detail::TileStorage<T, detail::SwizzledLayout<Rows, Cols * sizeof(T)>, 8 * Cols * sizeof(T)> {
+  static constexpr int kRowBytes = Cols * sizeof(T);
+  static_assert(kRowBytes == 32 || kRowBytes == 64 || kRowBytes == 128, "swizzled rows have 32, 64 or 128 bytes");
+  using Layout = detail::SwizzledLayout<Rows, kRowBytes>;
+
+ public:
+  SYNCPROVE_DEVICE T& operator()(int row, int col) {
+    return *reinterpret_cast<T*>(this->detail_bytes + Layout::offset(row, col * sizeof(T)));
+  }
+  SYNCPROVE_DEVICE const T& operator()(int row, int col) const {
+    return *reinterpret_cast<const T*>(this->detail_bytes + Layout::offset(row, col * sizeof(T)));
+  }
+};
+
+// Reads `Count` words, starting `first_word` words past any address in shared memory; calls that differ only in
+// `first_word` share their arithmetic. It touches the aligned words that hold the wanted bytes, and no others.
+template <int Count>
+SYNCPROVE_DEVICE void load_unaligned(unsigned (&words)[Count], const void* address, int first_word = 0) {
+  detail::load_words<detail::Ptx>(words, static_cast<const char*>(address), first_word);
+}
+
+}  // namespace syncprove

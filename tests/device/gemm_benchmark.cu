@@ -1,0 +1,66 @@
+// Times the example GEMM beside its peers, after checking each against the float64 reference.
+#include "cublas_peer.cuh"
+#include "cutlass_peer.cuh"
+#include "gemm/instance.cuh"
+#include "gemm/launch.cuh"
+#include "raw_kernel.cuh"
+#include "timing.cuh"
+
+namespace {
+
+using support::require;
+
+bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream) {
+  gemm::Instance<__half> instance(shape);
+  const gemm::Problem<__half>& p = instance.problem();
+  const PaddedCublas padded(p);
+  const auto cutlass = shape.m <= 64 ? enqueue_cutlass<64, 64, 32, 32> : enqueue_cutlass<128, 128, 64, 64>;
+  std::vector<Contender> contenders = {
+      {"unaligned_gemm", [&](cudaStream_t s) { require(gemm::launch(p, s)); }},
+      {"its mma.sync kernel", [&](cudaStream_t s) { require(gemm::launch_tiled(p, s)); }},
+      {"cuBLAS", [&](cudaStream_t) { cublas.enqueue(p); }},
+      {"CUTLASS, alignment 1", [&](cudaStream_t s) { require(cutlass(p, s) ? cudaSuccess : cudaErrorLaunchFailure); }},
+  };
+  if (gemm::rows_are_aligned(p)) {
+    using namespace gemm::tiled;
+    const long long blocks = 1LL * p.batch * (p.m / kTile) * (p.n / kTile);
+    contenders.push_back(
+        {"mma.sync, raw cp.async", [&p, blocks](cudaStream_t s) {
+           require(gemm::launch_blocks(raw_kernel<__half>, blocks, kThreads, sizeof(Storage<__half>), p, s));
+         }});
+  } else {
+    contenders.push_back({"pad, then cuBLAS", [&](cudaStream_t s) { padded.enqueue(cublas, s); }});
+  }
+
+  std::vector<bool> correct;
+  for (const Contender& contender : contenders) {
+    instance.poison_result();
+    contender.enqueue(stream);
+    correct.push_back(instance.result_is_correct());
+  }
+  const std::vector<Timing> timings = time_contenders(contenders, stream);
+  std::printf("\n%dx%dx%d, batch %d\n", p.m, p.n, p.k, p.batch);
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    const Timing& t = timings[i];
+    std::printf("  %-24s %7.1f us (%.1f to %.1f) %6.1f TFLOP/s%s\n", contenders[i].name.c_str(), t.median,
+                t.lower_quartile, t.upper_quartile, 2e-6 * p.m * p.n * p.k * p.batch / t.median,
+                correct[i] ? "" : "  WRONG");
+  }
+  return std::find(correct.begin(), correct.end(), false) == correct.end();
+}
+
+}  // namespace
+
+int main() {
+  support::skip_without_gpu(80);
+  cudaDeviceProp device;
+  require(cudaGetDeviceProperties(&device, 0));
+  std::printf("%s; fp16; medians with quartiles\n", device.name);
+  cudaStream_t stream;
+  require(cudaStreamCreate(&stream));
+  const Cublas cublas(stream);
+  const gemm::Shape shapes[] = {{4096, 4096, 4095}, {4095, 4095, 4095}, {4096, 4096, 4096}, {49, 49, 49, 16384}};
+  bool correct = true;
+  for (const gemm::Shape& shape : shapes) correct &= compare(shape, cublas, stream);
+  return correct ? 0 : 1;
+}

@@ -1,0 +1,47 @@
+// Must not compile: each marked line has to draw an error that holds the text of its mark, and no other line may.
+#include <syncprove/async_copy.cuh>
+
+using namespace syncprove;
+using cuda::std::move;
+
+struct Slot {
+  Tile<short, 8, 8> tile;
+};
+
+__global__ void misuse(GlobalMatrix<short> matrix, float* floats, float3* triples) {
+  const Block<64> block;
+  const Warp warp;
+  __shared__ Slot ring[2], single[1];
+  Tile<short, 8, 8>& tile = ring[0].tile;
+  const auto start = [&](const auto& team) { return copy_tile(team, tile, matrix, {0, 0}); };
+  const auto produce = [&](int, Slot&) { return start(block); };
+  const auto produce_by_warp = [&](int, Slot&) { return start(warp); };
+  const auto ignore = [](int, Slot&) {};
+
+  auto copying = start(block);
+  auto moved = move(copying);
+  (move(moved) & done(block)).wait();
+  run_pipeline(block, ring, 4, produce, ignore);
+
+  copy_tile(block, tile, matrix, {0, 0});  // error: nodiscard
+  start(block) & start(block);             // error: nodiscard
+  auto twin = copying;                     // error: deleted function
+  copying = start(block);                  // error: deleted function
+  decltype(copying) forged;                // error: no default constructor
+  copying.wait();                          // error: cannot be called on an lvalue
+  (copying & start(block)).wait();         // error: deleted function
+  (start(block) & start(warp)).wait();     // error: only continuations of one team combine
+
+  run_pipeline(block, ring, 4, ignore, ignore);                         // error: must return a continuation
+  run_pipeline(block, ring, 4, produce_by_warp, ignore);                // error: of the pipeline's team
+  run_pipeline(block, single, 4, produce, ignore);                      // error: needs two stages
+  run_pipeline<Reads::kAsynchronous>(block, ring, 4, produce, ignore);  // error: or three with asynchronous reads
+
+  copy(block, floats, 4, matrix.data, 4).wait();                 // error: no instance of overloaded function
+  copy(block, triples, 4, triples, 4).wait();                    // error: elements have 1, 2, 4, 8 or 16 bytes
+  copy<3>(block, floats, 4, floats, 4).wait();                   // error: an alignment is a power of two
+  copy_tile(block, tile, GlobalMatrix<float>{}, {0, 0}).wait();  // error: no instance of overloaded function
+  __shared__ Tile<short, 8, 7> ragged;                           // error: a multiple of 16 bytes long
+  __shared__ SwizzledTile<short, 8, 8> narrow;                   // error: swizzled rows have 32, 64 or 128 bytes
+  const Block<8> tiny;                                           // error: a block team has 16 to 1024 threads
+}

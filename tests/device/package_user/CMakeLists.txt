@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.22)
+set(CMAKE_CUDA_ARCHITECTURES 75-real)
+project(package_user LANGUAGES CUDA)
+find_package(syncprove 0.1 REQUIRED)
+
+foreach(name waits forgets)
+  add_library(${name} OBJECT kernel.cu)
+  target_link_libraries(${name} PRIVATE syncprove::async_copy)
+endforeach()
+target_compile_definitions(forgets PRIVATE FORGET_TO_WAIT)

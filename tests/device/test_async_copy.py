@@ -1,0 +1,64 @@
+"""The header library from outside: what must not compile, what `check` proves, and use as a CMake package."""
+
+import importlib.metadata
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import command, toolkit
+from harness.paths import BUILD, ROOT
+
+HERE = ROOT / "tests" / "device"
+EXAMPLES = ROOT / "examples"
+
+
+def cutlass_flags():
+    try:
+        package = importlib.metadata.distribution("nvidia-cutlass")
+    except importlib.metadata.PackageNotFoundError:
+        raise toolkit.Unavailable("needs the Python package nvidia-cutlass") from None
+    return ["--expt-relaxed-constexpr", f"-I{package.locate_file('cutlass_library/source/include')}"]
+
+
+def errors_by_line(source, *flags):
+    """Each error of a failed compilation, under the outermost line of `source` that it names."""
+    arguments = ["-std=c++17", "-arch=sm_90", "-ptx", "--diag-error=2810,3004", f"-I{ROOT / 'include'}", *flags]
+    done = toolkit.run([toolkit.find("nvcc"), *arguments, source, "-o", "/dev/null"], accept=(1, 2))
+    name = re.escape(source.name)
+    errors = {}
+    for message in re.split(r"\n(?=\S+\(\d+\): (?:error|warning))", done.stderr):
+        if re.match(r"\S+\(\d+\): error", message):
+            lines = re.findall(rf"{name}\((\d+)\): error|at line (\d+) of \S*{name}", message)
+            line = int("".join(lines[-1]))
+            errors[line] = errors.get(line, "") + message
+    return errors
+
+
+def assert_marked_lines_fail(source, *flags):
+    lines = enumerate(source.read_text().splitlines(), start=1)
+    marks = {number: line.split("// error: ")[1] for number, line in lines if "// error: " in line}
+    errors = errors_by_line(source, *flags)
+    assert sorted(errors) == sorted(marks)
+    for number, text in marks.items():
+        # The compiler echoes source lines without their comments, so a mark cannot match itself.
+        assert text in errors[number]
+
+
+def test_misuse_does_not_compile():
+    assert_marked_lines_fail(HERE / "misuse.cu")
+
+
+def test_misuse_with_cutlass_does_not_compile():
+    assert_marked_lines_fail(HERE / "misuse_cutlass.cu", *cutlass_flags())
+
+
+def test_installed_package_builds_a_kernel_and_rejects_a_dropped_continuation(tmp_path):
+    toolkit.find("nvcc")
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    toolkit.run(["cmake", "--install", BUILD, "--prefix", prefix, "--component", "async_copy"])
+    toolkit.run(["cmake", "-S", HERE / "package_user", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"])
+    toolkit.run(["cmake", "--build", build, "--target", "waits"])
+    done = toolkit.run(["cmake", "--build", build, "--target", "forgets"], accept=(1, 2))
+    assert re.search(r"error.*nodiscard", done.stdout + done.stderr)
