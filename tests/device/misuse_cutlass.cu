@@ -11,7 +11,7 @@ struct cute::Copy_Traits<Unknown> : Copy_Traits<UniversalCopy<int>> {};
 __global__ void misuse(const int* in, int* shared, cutlass::PipelineAsync<2> pipeline) {
   const syncprove::Warp warp;
   const auto from = make_tensor(make_gmem_ptr(in), Shape<_1, _1>{});
-  const auto to = make_tensor(make_smem_ptr(shared), Shape<_1, _1>{});
+  auto to = make_tensor(make_smem_ptr(shared), Shape<_1, _1>{});
   const auto plain = make_tiled_copy(Copy_Atom<UniversalCopy<int>, int>{}, Layout<_32>{});
   const auto two_warps = make_tiled_copy(Copy_Atom<UniversalCopy<int>, int>{}, Layout<_64>{});
   const auto unknown = make_tiled_copy(Copy_Atom<Unknown, int>{}, Layout<_32>{});
