@@ -14,8 +14,15 @@ target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann
 add_executable(syncprove_fuzz main.cpp)
 target_link_libraries(syncprove_fuzz PRIVATE syncprove_fuzzing CLI11::CLI11)
 
-add_executable(fuzz_tests generator_test.cpp)
+add_executable(fuzz_tests generator_test.cpp properties_test.cpp)
 target_compile_definitions(fuzz_tests PRIVATE SYNCPROVE_NVCC="${nvcc}")
 target_link_libraries(fuzz_tests PRIVATE syncprove_fuzzing GTest::gtest_main)
 include(GoogleTest)
 gtest_discover_tests(fuzz_tests TEST_PREFIX fuzz. DISCOVERY_MODE PRE_TEST)
+
+if(TARGET syncprove)
+  set(SYNCPROVE_FUZZ_ARGS "--modules;1000" CACHE STRING "Arguments of the long differential run")
+  set(harness syncprove_fuzz $<TARGET_FILE:syncprove> ${nvcc_flags})
+  add_test(NAME fuzz.quick COMMAND ${harness} --modules 40 --kernels 40)
+  add_custom_target(fuzz COMMAND ${harness} ${SYNCPROVE_FUZZ_ARGS} USES_TERMINAL)
+endif()

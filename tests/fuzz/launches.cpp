@@ -16,7 +16,7 @@ oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& bl
                         .global_fill = random.pick({Fill::Hash, Fill::Hash, Fill::Noise, Fill::Iota, Fill::Ones}),
                         .shared_fill = Fill::Hash,
                         .seed = random.percent(20) ? 0 : random.bits(),
-                        .max_steps = 20'000 * static_cast<uint64_t>(threads)};
+                        .max_steps = 10'000 * static_cast<uint64_t>(threads)};
 
   constexpr uint64_t kIn = uint64_t{1} << 32;
   const uint64_t out = number % 2 == 0 ? 2 * kIn : kIn + random.pick({0, 0, 0, 16, -16, 128, 4 * 64});

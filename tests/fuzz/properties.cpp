@@ -82,9 +82,9 @@ std::optional<Finding> find_gained_pair(const Outcome& before, const Outcome& af
 bool is_discarded(const Outcome& outcome) {
   const auto spoils_run = [](const Finding& finding) {
     return is_any_of(finding.event, {Event::OutOfBounds, Event::Misaligned, Event::BadWarpOperation, Event::Trap,
-                                     Event::StepLimit, Event::IndexOverflow, Event::RacyUniformLoad});
+                                     Event::IndexOverflow, Event::RacyUniformLoad});
   };
-  return find(outcome.findings, spoils_run).has_value();
+  return find(outcome.findings, spoils_run) || (outcome.has(Event::StepLimit) && !find_fault(outcome));
 }
 
 std::optional<Finding> find_fault(const Outcome& outcome) {
@@ -116,7 +116,8 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
 }
 
 std::optional<Violation> compare_runs(const Outcome& before, const Outcome& after) {
-  if (is_discarded(before) || before.has(Event::DivergentBarrier) || before.has(Event::Deadlock)) return std::nullopt;
+  if (is_discarded(before) || before.has(Event::StepLimit)) return std::nullopt;
+  if (before.has(Event::DivergentBarrier) || before.has(Event::Deadlock)) return std::nullopt;
   const std::string prefix = before.has(Event::WarpsAtDifferentBarriers) ? "edit-across-arms" : "edit";
   if (const auto pair = find_gained_pair(before, after)) {
     return Violation{fmt::format("{}-unorders-{}", prefix, pair->in_global_memory ? "global" : "shared"),

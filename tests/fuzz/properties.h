@@ -15,7 +15,7 @@ struct Violation {
   std::string detail;
 };
 
-/// The run left the assumptions of a proof, or did not end, so it is evidence of nothing.
+/// The run left the assumptions of a proof, or was cut short before any fault, so it is evidence of nothing.
 bool is_discarded(const oracle::Outcome& outcome);
 
 /// Something that the verdict `proved` rules out.

@@ -52,7 +52,11 @@ class Simplifier {
 
   void simplify_operands(Block& block) {
     for (Statement& statement : block) {
-      for (Expr& value : statement.values) simplify(value);
+      if (statement.kind == Statement::Kind::Loop) {
+        simplify_bounds(statement);
+      } else {
+        for (Expr& value : statement.values) simplify(value);
+      }
       for (Place& place : statement.places) {
         simplify(place.index);
         if (place.addressing != Addressing::Narrow) offer(place.addressing, Addressing::Narrow);
@@ -62,6 +66,14 @@ class Simplifier {
       }
       simplify_operands(statement.body);
       simplify_operands(statement.otherwise);
+    }
+  }
+
+  /// Keeps the test on the counter and its step, since endless loops are slow to reject.
+  void simplify_bounds(Statement& loop) {
+    simplify(loop.values[0]);
+    for (Expr& side : loop.values[1].operands) {
+      if (side.op != Op::Variable || side.value != loop.target) simplify(side);
     }
   }
 

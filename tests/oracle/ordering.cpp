@@ -9,6 +9,7 @@ namespace syncprove::oracle {
 namespace {
 
 constexpr size_t kMaxUnorderedPairs = 1 << 16;
+constexpr uint64_t kComparisonsPerStep = 4;
 
 bool is_atomic(const Instruction& instruction) { return instruction.op == Op::Atom || instruction.op == Op::Red; }
 
@@ -72,6 +73,8 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id) {
       continue;
     }
     link = &links_[*link].next;
+    // Histories grow in a loop without barriers, so comparisons must count towards the limit on work.
+    if (++comparisons_ % kComparisonsPerStep == 0) ++outcome_.steps;
     const bool is_ordered = earlier.epoch <= (other.thread == access.thread ? epochs_ : clock)[other.thread];
     const bool overlaps = other.address < access.address + access.bytes && access.address < other.address + other.bytes;
     if (is_ordered || !overlaps || earlier.last_compared_with == id) continue;

@@ -66,6 +66,7 @@ class Ordering {
   void report(const Record& earlier, const Record& later);
 
   Outcome& outcome_;
+  uint64_t comparisons_ = 0;
   std::vector<uint32_t> epochs_;
   std::vector<uint32_t> access_counts_;
   std::vector<std::shared_ptr<const Clock>> clocks_;
