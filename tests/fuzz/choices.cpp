@@ -115,7 +115,7 @@ Expr Choices::collide(const Expr& x, int n) {
 Expr Choices::any_index(int n) {
   if (percent(12)) return percent(50) ? Expr(below(n)) : modulo(uniform(), n);
   if (percent(12)) return apply(Op::RemUnsigned, arithmetic(2), n);
-  const Expr index = permute(thread(), threads);
+  Expr index = permute(thread(), threads);
   if (n == threads) return index;
   return n < threads ? modulo(index, n) : index + below(n - threads + 1);
 }

@@ -133,7 +133,7 @@ void add_warp_and_atomic_forms(Forms& forms) {
   }
   const std::string rare = "and.b32 %r1, %r1, %r2; setp.ne.b32 %p1, %r1, 1; ";
   for (const std::string mode : {"all", "any", "uni"}) {
-    forms.add({"b32"}, {rare + "vote.sync." + mode + ".pred %p0, %p1, -1; selp.b32 %r0, 1, 0, %p0"});
+    forms.add({"b32"}, {fmt::format("{}vote.sync.{}.pred %p0, %p1, -1; selp.b32 %r0, 1, 0, %p0", rare, mode)});
   }
   forms.add({"b32"},
             {"vote.sync.ballot.b32 %r0, !%p1, -1", "bar.red.popc.u32 %r0, 0, %p1", "redux.sync.xor.b32 %r0, %r1, -1"});

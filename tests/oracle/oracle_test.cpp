@@ -65,10 +65,9 @@ TEST(Races, OrderIsTransitive) {
 }
 
 TEST(Races, ShufflesVotesAndFencesOrderNothing) {
-  for (const char* between :
-       {"shfl.sync.bfly.b32 %r1, %t, 1, 31, -1;", "vote.sync.ballot.b32 %r1, %p0, -1;", "membar.cta;"}) {
-    EXPECT_EQ(events_of(kWrite + between + kReadNext), Events{Event::Race}) << between;
-  }
+  EXPECT_EQ(events_of(kWrite + "shfl.sync.bfly.b32 %r1, %t, 1, 31, -1;" + kReadNext), Events{Event::Race});
+  EXPECT_EQ(events_of(kWrite + "vote.sync.ballot.b32 %r1, %p0, -1;" + kReadNext), Events{Event::Race});
+  EXPECT_EQ(events_of(kWrite + "membar.cta;" + kReadNext), Events{Event::Race});
 }
 
 TEST(Races, AreTrackedByByte) {
@@ -154,8 +153,9 @@ TEST(Copies, WaitsCountCommittedGroupsEvenEmptyOnes) {
 }
 
 TEST(Copies, LandAtAnyMoment) {
+  const std::string too_early = kCopy + kReadOwn + kWaitAll;
   std::set<uint32_t> seen;
-  for (uint64_t seed = 0; seed < 20; ++seed) seen.insert(result_of(kCopy + kReadOwn + kWaitAll, 9, seed));
+  for (uint64_t seed = 0; seed < 20; ++seed) seen.insert(result_of(too_early, 9, seed));
   EXPECT_EQ(seen, (std::set<uint32_t>{0, 9}));
 }
 
