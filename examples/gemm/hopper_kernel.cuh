@@ -1,8 +1,8 @@
 // The wgmma kernel (sm_90a), which never realigns anything in shared memory.
 //
 // wgmma takes one operand from shared memory, perfectly aligned, and the other from registers. Rows of A that are
-// eight apart are misaligned alike, so a block takes such a class of rows and starts its k loop a few elements before
-// zero, where their chunk boundary is. A then arrives aligned, with zeros in front. B has to follow the same k, at
+// sixteen apart are misaligned alike, so a block takes such a class of rows and starts its k loop a few elements before
+// zero, where their 32-byte boundary is. A then arrives aligned, with zeros in front. B has to follow the same k, at
 // whatever alignment: its covering chunks are copied and then realigned on the way into registers.
 //
 // The block thus computes the transposed product, 128 columns of C by 256 rows.
@@ -32,18 +32,31 @@ union Storage {
   T result[kRows][kCols + 1];
 };
 
-// After how many rows the misalignment of A repeats.
-__host__ __device__ constexpr int row_classes(long long lda) { return lda % 2 ? 8 : lda % 4 ? 4 : lda % 8 ? 2 : 1; }
+// After how many rows of A the distance from a multiple of `elements` (a power of two) repeats.
+__host__ __device__ inline int period(long long lda, int elements) {
+  const int low_bits = lda % elements | elements;
+  return elements / (low_bits & -low_bits);
+}
+
+__host__ __device__ inline int tiles_down(int m, int classes) { return ceil_div(m, classes * kRows) * classes; }
+
+// Classes that agree within a sector, not just within a chunk, halve A's requests to L2, which bound this kernel. That
+// is worth some empty rows.
+template <class T>
+__host__ __device__ int row_classes(const Problem<T>& problem) {
+  const int by_sector = period(problem.lda, 16), by_chunk = period(problem.lda, 8);
+  return 3 * tiles_down(problem.m, by_sector) <= 4 * tiles_down(problem.m, by_chunk) ? by_sector : by_chunk;
+}
 
 template <class T>
 __host__ __device__ int tiles_down(const Problem<T>& problem) {
-  return ceil_div(problem.m, row_classes(problem.lda) * kRows) * row_classes(problem.lda);
+  return tiles_down(problem.m, row_classes(problem));
 }
 
 // A class of few rows leaves most of a tile empty, and the general kernel is then faster.
 template <class T>
 bool fills_its_tiles(const Problem<T>& problem) {
-  return problem.m > row_classes(problem.lda) * kRows / 2;
+  return problem.m > row_classes(problem) * kRows / 2;
 }
 
 // One warp's 16 columns of B for 16 steps of k. They are eight apart too, so the whole warp has one shift.
@@ -67,7 +80,7 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
   const syncprove::Block<kThreads> block;
   auto& storage = dynamic_shared<Storage<T> >();
 
-  const unsigned classes = row_classes(problem.lda);
+  const unsigned classes = row_classes(problem);
   const unsigned down = tiles_down(problem), across = ceil_div(problem.n, kCols);
   const int item = blockIdx.x / classes / across / (down / classes);
   const int first_row = blockIdx.x / classes / across % (down / classes) * classes * kRows + blockIdx.x % classes;
@@ -77,7 +90,7 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
   const syncprove::GlobalMatrix<T> a{problem.a_rows(item).data + first_row * problem.lda,
                                      ceil_div(problem.m - first_row, classes), problem.k, classes * problem.lda};
   const auto b = problem.b_columns(item);
-  const int lead = reinterpret_cast<unsigned long long>(a.data) % 16 / sizeof(T);
+  const int lead = reinterpret_cast<unsigned long long>(a.data) % 32 / sizeof(T);
   const int quad = threadIdx.x % 4;
   const int column = threadIdx.x % 32 / 4 * 8 + threadIdx.x / 32;
 
@@ -95,7 +108,7 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
                syncprove::copy_tile(block, slot.b, b, {first_col, k});
       },
       [&](int, const Slot<T>& slot) {
-        // Steps are whole chunks apart, so the first step's origin gives the shifts of all.
+        // Steps are whole sectors apart, so the first step's origin gives the shifts of all.
         const T* low = slot.b.row(column, b, {first_col, -lead}) + 2 * quad;
         const T* high = slot.b.row(column + 64, b, {first_col, -lead}) + 2 * quad;
         const unsigned long long descriptor = wgmma::describe(&slot.a);
@@ -111,10 +124,13 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
       });
   wgmma::wait<0>();
   wgmma::pin(sums);
-  block.sync();
+  // ptxas 13.0 moves reads of the sums above that wait, unless they depend on something that follows it. So the barrier
+  // which frees the ring also yields a zero to add.
+  const float zero = __int_as_float(__syncthreads_count(false));
 
 #pragma unroll
-  for (int i = 0; i < 128; ++i) storage.result[i / 4 * 8 + 2 * quad + i % 2][column + i / 2 % 2 * 64] = T(sums[i]);
+  for (int i = 0; i < 128; ++i)
+    storage.result[i / 4 * 8 + 2 * quad + i % 2][column + i / 2 % 2 * 64] = T(sums[i] + zero);
   block.sync();
   store_rows<kThreads>(storage.result, problem.c_at(item, first_row, first_col), classes * problem.ldc, a.rows,
                        problem.n - first_col);

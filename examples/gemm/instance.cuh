@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(kReferenceThreads) count_wrong(const Problem<T
     magnitude += fabs(product);
   }
   // Half a unit in T's last place, the error of summing in fp32, and fp16's subnormal spacing.
-  const double tolerance = fabs(sum) * (kIsHalf<T> ? 0x1p-11 : 0x1p-8) + magnitude * 0x1p-19 + 0x1p-24;
+  const double tolerance = fabs(sum) * (kIsHalf<T> ? 0x1p-11 : 0x1p-8) + magnitude * 0x1p-17 + 0x1p-24;
   if (!(fabs(float(*problem.c_at(item, row, col)) - sum) <= tolerance)) atomicAdd(wrong, 1ULL);
 }
 

@@ -34,8 +34,11 @@ bool rows_are_aligned(const Problem<T>& problem) {
 template <class T>
 cudaError_t launch_tiled(const Problem<T>& problem, cudaStream_t stream) {
   const long long tiles = 1LL * ceil_div(problem.m, tiled::kTile) * ceil_div(problem.n, tiled::kTile);
-  return launch_blocks(rows_are_aligned(problem) ? tiled::kernel<T, 16> : tiled::kernel<T, 2>, tiles * problem.batch,
-                       tiled::kThreads, sizeof(tiled::Storage<T>), problem, stream);
+  const auto run = [&](auto kernel, int shared_bytes) {
+    return launch_blocks(kernel, tiles * problem.batch, tiled::kThreads, shared_bytes, problem, stream);
+  };
+  return rows_are_aligned(problem) ? run(tiled::kernel<T, 16>, sizeof(tiled::Storage<T, 16>))
+                                   : run(tiled::kernel<T, 2>, sizeof(tiled::Storage<T, 2>));
 }
 
 // Code built for plain sm_90 has no wgmma, and nothing but the kernel's attributes tells the host so.

@@ -12,14 +12,17 @@ inline constexpr int kTile = 128;
 inline constexpr int kDepth = 32;
 inline constexpr int kStages = 3;
 
-template <class T>
+// Aligned rows need no room to realign, and arrive faster in a swizzled tile.
+template <class T, int Alignment>
 struct Slot {
-  syncprove::Tile<T, kTile, kDepth> a, b;
+  cuda::std::conditional_t<Alignment == 16, syncprove::SwizzledTile<T, kTile, kDepth>,
+                           syncprove::Tile<T, kTile, kDepth>>
+      a, b;
 };
 
-template <class T>
+template <class T, int Alignment>
 union Storage {
-  Slot<T> ring[kStages];
+  Slot<T, Alignment> ring[kStages];
   T result[kTile][kTile + 8];
 };
 
@@ -39,7 +42,8 @@ struct Place {
 template <class T>
 class Accumulator {
  public:
-  __device__ __forceinline__ void add(const Slot<T>& slot) {
+  template <int Alignment>
+  __device__ __forceinline__ void add(const Slot<T, Alignment>& slot) {
 #pragma unroll
     for (int k = 0; k < kDepth; k += 16) {
       unsigned a[4][4], b[4][4];
@@ -56,7 +60,8 @@ class Accumulator {
     }
   }
 
-  __device__ __forceinline__ void store(Storage<T>& storage, const Problem<T>& problem, Place place) const {
+  template <int Alignment>
+  __device__ __forceinline__ void store(Storage<T, Alignment>& storage, const Problem<T>& problem, Place place) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
@@ -85,7 +90,7 @@ class Accumulator {
 template <class T, int Alignment>
 __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   const syncprove::Block<kThreads> block;
-  auto& storage = dynamic_shared<Storage<T>>();
+  auto& storage = dynamic_shared<Storage<T, Alignment>>();
   const Place place(problem.m, problem.n);
   const auto a = problem.a_rows(place.item);
   const auto b = problem.b_columns(place.item);
@@ -93,11 +98,11 @@ __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   Accumulator<T> accumulator;
   syncprove::run_pipeline(
       block, storage.ring, ceil_div(problem.k, kDepth),
-      [&](int step, Slot<T>& slot) {
+      [&](int step, auto& slot) {
         return syncprove::copy_tile<Alignment>(block, slot.a, a, {place.row, step * kDepth}) &
                syncprove::copy_tile<Alignment>(block, slot.b, b, {place.col, step * kDepth});
       },
-      [&](int, const Slot<T>& slot) { accumulator.add(slot); });
+      [&](int, const auto& slot) { accumulator.add(slot); });
   accumulator.store(storage, problem, place);
 }
 

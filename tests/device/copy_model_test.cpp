@@ -73,11 +73,11 @@ class CopyModel : public testing::Test {
           TileCopy<Isa, Team, Layout, Unit, Alignment>(team, machine.shared.data(), window).start(barrier);
       machine.wait();
       Team::sync();
-      if (covered) realign_tile<Isa, Layout>(team, machine.shared.data(), window.shifts());
+      if (covered) realign_tile<Isa, Layout>(team, machine.shared.data(), window.shifts<kChunk>());
     });
     for (int row = 0; row < Layout::kRows; ++row) {
       const int start = first + (c.row + row) * pitch + c.col * c.element;
-      const int shift = Layout::kMisaligned == Misaligned::kKeepShifted ? start % 16 : 0;
+      const int shift = Layout::kMisaligned == Misaligned::kKeepShifted ? start % 32 : 0;
       for (int byte = 0; byte < Layout::kRowBytes; ++byte) {
         const int source_byte = c.col * c.element + byte;
         const bool inside = c.row + row >= 0 && c.row + row < c.rows && source_byte >= 0 && source_byte < row_bytes;
@@ -90,13 +90,14 @@ class CopyModel : public testing::Test {
   // Each matrix is wider than the tile, except the last, so that the interior and every edge occur.
   template <class Layout, int Unit, class Barrier = NoBarrier>
   void sweep_tiles(int element) {
-    const int chunk = 16 / element, wide = (Layout::kRowBytes + 48) / element;
-    const std::pair<int, int> origins[] = {{0, 0},          {1, chunk},         {0, 1},        {-2, -1}, {0, -chunk},
-                                           {0, -chunk - 1}, {3, 3 * chunk + 1}, {0, wide + 2}, {30, 0}};
+    const int chunk = 16 / element, wide = (Layout::kRowBytes + 80) / element;
+    const std::pair<int, int> origins[] = {
+        {0, 0},        {1, 2 * chunk}, {0, 1}, {-2, -1}, {0, -2 * chunk}, {0, -2 * chunk - 1}, {3, 5 * chunk + 1},
+        {0, wide + 2}, {30, 0}};
     const std::pair<int, int> widths[] = {
         {wide, wide}, {wide - 1, wide}, {wide + 1, wide + 1}, {wide, wide + 2}, {wide, wide + 4}, {wide, wide + 8},
         {1, 3}};
-    for (int offset = 0; offset < 16; offset += Unit) {
+    for (int offset = 0; offset < 32; offset += Unit) {
       for (const auto& [cols, stride] : widths) {
         for (const auto& [row, col] : origins) {
           copy_tile<Layout, Unit, Barrier>({element, offset, Layout::kRows + 1, cols, stride, row, col});
@@ -110,7 +111,7 @@ class CopyModel : public testing::Test {
   // The instructions that fill a tile in the middle of a matrix of 2-byte elements.
   template <class Layout, class Barrier = NoBarrier>
   Ways ways_at(int offset, int stride) {
-    copy_tile<Layout, 2, Barrier>({2, offset, 8, 64, stride, 0, 8});
+    copy_tile<Layout, 2, Barrier>({2, offset, 8, 64, stride, 0, 16});
     return machine.ways;
   }
 
@@ -147,8 +148,8 @@ TEST_F(CopyModel, SwizzledTilesAtEveryOffset) {
 }
 
 TEST_F(CopyModel, AlignedOriginBeforeAMisalignedRow) {
-  for (int lead = 0; lead < 8; ++lead) {
-    copy_tile<SwizzledLayout<8, 128>, 2, NoBarrier, 16>({2, 2 * lead, 7, 61, 72, 0, -lead});
+  for (int lead = 0; lead < 16; ++lead) {
+    copy_tile<SwizzledLayout<8, 128>, 2, NoBarrier, 16>({2, 2 * lead, 7, 61, 80, 0, -lead});
     EXPECT_EQ(machine.fault, "") << lead;
   }
 }

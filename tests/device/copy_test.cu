@@ -115,8 +115,8 @@ __global__ void __launch_bounds__(kThreads)
 template <template <class, int, int> class Tile, class T, int Rows, int Cols>
 bool tile_is_right(int offset, int cols, int stride) {
   constexpr int kChunk = 16 / sizeof(T), kMatrixRows = Rows + 2;
-  const std::vector<syncprove::Origin> origins = {{0, 0},       {1, kChunk},      {2, cols - Cols}, {-2, -1},
-                                                  {0, -kChunk}, {0, -kChunk - 1}, {5, cols - 3},    {99, 0}};
+  const std::vector<syncprove::Origin> origins = {{0, 0},           {1, 2 * kChunk},      {2, cols - Cols}, {-2, -1},
+                                                  {0, -2 * kChunk}, {0, -2 * kChunk - 1}, {5, cols - 3},    {99, 0}};
   const Bytes source = pattern(offset + ((kMatrixRows - 1) * stride + cols) * sizeof(T));
   const DeviceArray<syncprove::Origin> device_origins(origins);
   const DeviceArray<unsigned char> in(source), out(kWays * origins.size() * Rows * Cols * sizeof(T));
@@ -138,7 +138,7 @@ bool tile_is_right(int offset, int cols, int stride) {
 
 template <template <class, int, int> class Tile, class T, int Rows, int RowBytes>
 bool tiles_are_right() {
-  constexpr int kWide = (RowBytes + 48) / sizeof(T);
+  constexpr int kWide = (RowBytes + 80) / sizeof(T);
   bool right = true;
   for (int offset = 0; offset < 16; offset += alignof(T)) {
     const auto is_right = tile_is_right<Tile, T, Rows, RowBytes / sizeof(T)>;

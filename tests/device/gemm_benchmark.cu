@@ -26,7 +26,7 @@ bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream
     const long long blocks = 1LL * p.batch * (p.m / kTile) * (p.n / kTile);
     contenders.push_back(
         {"mma.sync, raw cp.async", [&p, blocks](cudaStream_t s) {
-           require(gemm::launch_blocks(raw_kernel<__half>, blocks, kThreads, sizeof(Storage<__half>), p, s));
+           require(gemm::launch_blocks(raw_kernel<__half>, blocks, kThreads, sizeof(Storage<__half, 16>), p, s));
          }});
   } else {
     contenders.push_back({"pad, then cuBLAS", [&](cudaStream_t s) { padded.enqueue(cublas, s); }});

@@ -99,8 +99,8 @@ class Machine {
 
   static inline Machine* current = nullptr;
 
-  alignas(16) std::array<char, kMemoryBytes> global{};
-  alignas(16) std::array<char, kMemoryBytes> shared{};
+  alignas(32) std::array<char, kMemoryBytes> global{};
+  alignas(32) std::array<char, kMemoryBytes> shared{};
   std::array<bool, kMemoryBytes> readable{};
   std::array<bool, kMemoryBytes> writable{};
   std::set<Way> ways;

@@ -8,7 +8,7 @@ namespace gemm::tiled {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) raw_kernel(const Problem<T> problem) {
-  auto& storage = dynamic_shared<Storage<T>>();
+  auto& storage = dynamic_shared<Storage<T, 16>>();
   const Place place(problem.m, problem.n);
   const int row = threadIdx.x / 4, col = threadIdx.x % 4 * 8;
   const T* a = problem.a_rows(place.item).data + (place.row + row) * problem.lda + col;

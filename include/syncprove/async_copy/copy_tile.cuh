@@ -16,7 +16,7 @@ SYNCPROVE_DEVICE auto start_tile(const Team& team, char* tile, const GlobalMatri
   const Window window = make_window(matrix, origin);
   [[maybe_unused]] const bool covered = Copy(team, tile, window).start(barrier);
   if constexpr (Copy::kMayRealign) {
-    return Access::make(team, with_barrier(CoveredTile<Layout>{{}, tile, window.shifts(), covered}, barrier));
+    return Access::make(team, with_barrier(CoveredTile<Layout>{{}, tile, window.shifts<kChunk>(), covered}, barrier));
   } else {
     return Access::make(team, with_barrier(InGroup{}, barrier));
   }

@@ -58,11 +58,11 @@ class Tile : public detail::TileStorage<T, detail::PaddedLayout<Rows, Cols * siz
 // Each row keeps the misalignment of its source, so the wait has nothing to move. Read single elements through row(),
 // or realign several in registers with load_unaligned().
 template <class T, int Rows, int Cols>
-class ShiftedTile : public detail::TileStorage<T, detail::ShiftedLayout<Rows, Cols * sizeof(T)>, 16> {
+class ShiftedTile : public detail::TileStorage<T, detail::ShiftedLayout<Rows, Cols * sizeof(T)>, 32> {
  public:
   // The `Cols` contiguous elements of a row, given the matrix and origin that were copied.
   SYNCPROVE_DEVICE const T* row(int index, const GlobalMatrix<T>& matrix, Origin origin) const {
-    const unsigned shift = detail::make_window(matrix, origin).shifts()(index);
+    const unsigned shift = detail::make_window(matrix, origin).template shifts<detail::kSector>()(index);
     return reinterpret_cast<const T*>(this->detail_bytes +
                                       detail::ShiftedLayout<Rows, Cols * sizeof(T)>::offset(index, shift));
   }

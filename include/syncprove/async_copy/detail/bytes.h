@@ -21,6 +21,9 @@ namespace syncprove::detail {
 
 // The widest cp.async, and the granule of bulk copies.
 inline constexpr int kChunk = 16;
+// What L2 delivers. cp.async fetches a sector twice unless its two chunks land in one aligned 32 bytes of shared
+// memory.
+inline constexpr int kSector = 32;
 
 template <int Width>
 struct alignas(Width) Piece {

@@ -45,7 +45,7 @@ struct OnBarrier : Done {
 template <class Layout>
 struct CoveredTile : InGroup {
   char* tile;
-  RowShifts shifts;
+  RowShifts<kChunk> shifts;
   bool covered;
 
   SYNCPROVE_DEVICE bool misaligned() const { return covered; }

@@ -1,4 +1,5 @@
-// Where byte `byte` of row `row` lies in each kind of shared tile. No layout splits an aligned chunk.
+// Where byte `byte` of row `row` lies in each kind of shared tile. No layout splits an aligned chunk. `kCover` is the
+// spare room in each row, and so the boundary from which a misaligned row can be fetched.
 #pragma once
 
 #include "bytes.h"
@@ -16,25 +17,27 @@ struct PaddedLayout {
   static constexpr int kRowBytes = RowBytes;
   static constexpr int kPitch = ((RowBytes / kChunk + 1) | 1) * kChunk;
   static constexpr int kBytes = Rows * kPitch;
+  static constexpr int kCover = kChunk;
   static constexpr bool kContiguousRows = true;
   static constexpr Misaligned kMisaligned = Misaligned::kRealign;
 
   static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) { return row * kPitch + byte; }
 };
 
-// Rows eight apart share their shift when elements have two bytes or more, so readers take those together. One chunk
-// of skew every eight rows spreads them over all banks.
+// Rows are covered by whole sectors, which halves the requests to L2. With elements of two bytes or more, rows eight
+// apart share their shift within a chunk, so readers take those together; the skew spreads them over the banks.
 template <int Rows, int RowBytes>
 struct ShiftedLayout {
   static constexpr int kRows = Rows;
   static constexpr int kRowBytes = RowBytes;
-  static constexpr int kPitch = RowBytes + kChunk;
-  static constexpr int kBytes = Rows * kPitch + (Rows - 1) / 8 * kChunk;
+  static constexpr int kPitch = (RowBytes + kChunk) / kSector * kSector + kSector;
+  static constexpr int kBytes = Rows * kPitch + (Rows - 1) / 16 * kSector;
+  static constexpr int kCover = kSector;
   static constexpr bool kContiguousRows = true;
   static constexpr Misaligned kMisaligned = Misaligned::kKeepShifted;
 
   static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) {
-    return row * kPitch + row / 8 * kChunk + byte;
+    return row * kPitch + row / 16 * kSector + byte;
   }
 };
 
@@ -44,6 +47,7 @@ struct SwizzledLayout {
   static constexpr int kRows = Rows;
   static constexpr int kRowBytes = RowBytes;
   static constexpr int kBytes = Rows * RowBytes;
+  static constexpr int kCover = 0;
   static constexpr bool kContiguousRows = false;
   static constexpr Misaligned kMisaligned = Misaligned::kCopySynchronously;
 

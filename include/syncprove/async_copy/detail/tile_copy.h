@@ -12,13 +12,14 @@
 
 namespace syncprove::detail {
 
-// How far each row starts past a chunk boundary.
+// How far each row starts past a multiple of `Boundary`.
+template <unsigned Boundary>
 struct RowShifts {
   unsigned first;
   unsigned step;
 
   // The period is spelled out so that the compiler sees which of a thread's rows share one shift.
-  SYNCPROVE_DEVICE unsigned operator()(unsigned row) const { return (first + row % kChunk * step) % kChunk; }
+  SYNCPROVE_DEVICE unsigned operator()(unsigned row) const { return (first + row % Boundary * step) % Boundary; }
 };
 
 // A matrix as seen from a tile's corner, which may lie outside it.
@@ -39,7 +40,10 @@ struct Window {
   SYNCPROVE_DEVICE bool contains(int rows, int begin, int end) const {
     return first_row <= 0 && end_row >= rows && first_byte <= begin && end_byte >= end;
   }
-  SYNCPROVE_DEVICE RowShifts shifts() const { return {low_bits(corner), static_cast<unsigned>(pitch)}; }
+  template <unsigned Boundary>
+  SYNCPROVE_DEVICE RowShifts<Boundary> shifts() const {
+    return {low_bits(corner), static_cast<unsigned>(pitch)};
+  }
 };
 
 SYNCPROVE_DEVICE Window make_window(const void* data, int element, int rows, int cols, long long stride, int row,
@@ -77,9 +81,8 @@ class TileCopy {
   // Returns whether realign_tile must run once the copies have landed.
   template <class Barrier>
   SYNCPROVE_DEVICE bool start(Barrier& barrier) const {
-    constexpr bool kShifted = Layout::kMisaligned == Misaligned::kKeepShifted && Alignment < kChunk;
-    if (window_.first_byte > kChunk) {
-      load_columns<kRowBytes + (kShifted ? kChunk : 0), kShifted>();
+    if (window_.first_byte > kLeftOverhang) {
+      load_columns<kRowBytes + (kShifted ? kCover : 0), kShifted>();
       return false;
     }
     if constexpr (kIsBarrier<Barrier> && Isa::kHasBulkCopy && Layout::kContiguousRows) {
@@ -108,10 +111,20 @@ class TileCopy {
  private:
   static constexpr int kRows = Layout::kRows;
   static constexpr int kRowBytes = Layout::kRowBytes;
+  static constexpr int kCover = Layout::kCover;
+  static constexpr bool kShifted = Layout::kMisaligned == Misaligned::kKeepShifted;
+  // How far a tile may hang over the left edge before all of it is copied synchronously.
+  static constexpr int kLeftOverhang = kSector;
+
+  template <bool Cover>
+  SYNCPROVE_DEVICE int shift(unsigned row) const {
+    if constexpr (Cover) return window_.shifts<kCover>()(row);
+    return 0;
+  }
 
   template <int Width>
   SYNCPROVE_DEVICE bool rows_aligned() const {
-    const RowShifts shifts = window_.shifts();
+    const RowShifts<Width> shifts = window_.shifts<Width>();
     return Alignment >= Width || (shifts.first | (kRows > 1 ? shifts.step : 0)) % Width == 0;
   }
 
@@ -119,22 +132,22 @@ class TileCopy {
   SYNCPROVE_DEVICE void start_bulk(Barrier& barrier) const {
     Isa::prepare_bulk(team_, barrier, kRows * kRowBytes);
     for (int row = team_.rank(); row < kRows; row += Team::kSize) {
-      Isa::copy_bulk(tile_ + Layout::offset(row, 0), window_.at(row, 0), kRowBytes, barrier);
+      Isa::copy_bulk(tile_ + Layout::offset(row, shift<kShifted>(row)), window_.at(row, 0), kRowBytes, barrier);
     }
   }
 
-  // With `Cover`, each row is fetched from the chunk boundary before it and lands shifted, one chunk longer.
+  // With `Cover`, each row is fetched from the boundary before it, and lands shifted and longer.
   template <int Width, bool Cover>
   SYNCPROVE_DEVICE void start_async() const {
-    constexpr int kReach = Cover ? kChunk : 0;
-    constexpr int kOverhang = kChunk + kReach;
+    constexpr int kReach = Cover ? kCover : 0;
+    constexpr int kOverhang = kLeftOverhang + kReach;
     if (window_.contains(kRows, -kReach, kRowBytes + kReach)) {
       start_columns<Width, Cover, false, 0>();
     } else if (window_.first_byte <= -kReach) {
       start_columns<Width, Cover, true, 0>();
     } else {
       start_columns<Width, Cover, true, kOverhang>();
-      load_columns<kOverhang, Cover>();
+      load_columns<(kOverhang < kRowBytes + kReach ? kOverhang : kRowBytes + kReach), Cover>();
     }
   }
 
@@ -142,7 +155,7 @@ class TileCopy {
   template <int Width, bool Cover, bool Clip, int Skip>
   SYNCPROVE_DEVICE void start_columns() const {
     start_grid<Width, Cover, Clip, Skip, 0, kRowBytes / Width>();
-    if constexpr (Cover) start_grid<Width, Cover, Clip, Skip, kRowBytes, 1>();
+    if constexpr (Cover) start_grid<Width, Cover, Clip, Skip, kRowBytes, kCover / Width>();
   }
 
   template <int Width, bool Cover, bool Clip, int Skip, int FirstByte, int Cols>
@@ -153,7 +166,7 @@ class TileCopy {
       const Cell cell(team_.rank(), round);
       const int byte = FirstByte + cell.col * Width;
       if (!cell.exists || byte < Skip) continue;
-      const int source_byte = byte - (Cover ? window_.shifts()(cell.row) : 0);
+      const int source_byte = byte - shift<Cover>(cell.row);
       char* destination = tile_ + Layout::offset(cell.row, byte);
       const char* source = window_.at(cell, round, source_byte);
       if constexpr (Clip) {
@@ -176,7 +189,7 @@ class TileCopy {
       SYNCPROVE_UNROLL()
       for (int i = 0; i < kBatch; ++i) {
         const Cell cell(team_.rank(), first + i);
-        const int byte = cell.col * Unit - (Shifted ? window_.shifts()(cell.row) : 0);
+        const int byte = cell.col * Unit - shift<Shifted>(cell.row);
         const bool inside = window_.has_row(cell.row) && byte >= window_.first_byte && byte < window_.end_byte;
         pieces[i] = cell.exists && inside ? Isa::template load<Unit>(window_.at(cell, first + i, byte)) : Piece<Unit>{};
       }
@@ -196,7 +209,7 @@ class TileCopy {
 // Moves each covered row down by its shift, in place. A thread rewrites a run of chunks and also reads the first of
 // the next run, so a row of several runs needs a barrier between the reads and the writes.
 template <class Isa, class Layout, class Team>
-SYNCPROVE_DEVICE void realign_tile(const Team& team, char* tile, RowShifts shifts) {
+SYNCPROVE_DEVICE void realign_tile(const Team& team, char* tile, RowShifts<kChunk> shifts) {
   constexpr int kChunks = Layout::kRowBytes / kChunk;
   constexpr int kRun = kChunks % 4 == 0 ? 4 : kChunks % 2 == 0 ? 2 : 1;
   using Cell = Deal<Team::kSize, Layout::kRows, kChunks / kRun>;
