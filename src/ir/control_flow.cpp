@@ -75,7 +75,7 @@ Graph enclosing_headers(const Kernel& kernel) {
   return headers;
 }
 
-Graph find_controllers(const Kernel& kernel, const ControlFlow& flow) {
+std::vector<BlockId> find_post_dominators(const Kernel& kernel, const ControlFlow& flow) {
   const auto exit = static_cast<uint32_t>(kernel.blocks.size());
   std::vector<bool> returns(exit);
   for (BlockId id = 0; id < exit; ++id) returns[id] = kernel.blocks[id].exit == Block::Exit::Return;
@@ -86,7 +86,11 @@ Graph find_controllers(const Kernel& kernel, const ControlFlow& flow) {
     const bool endless = flow.is_header(id) && !returns[id];
     if (kernel.blocks[id].exit == Block::Exit::Return || endless) graph[id].push_back(exit);
   }
-  const std::vector<uint32_t> post_dominator = immediate_dominators(reversed(graph), exit);
+  return immediate_dominators(reversed(graph), exit);
+}
+
+Graph find_controllers(const Kernel& kernel, const std::vector<BlockId>& post_dominator) {
+  const auto exit = static_cast<uint32_t>(kernel.blocks.size());
   Graph controllers(exit);
   for (BlockId branch = 0; branch < exit; ++branch) {
     if (kernel.blocks[branch].exit != Block::Exit::Branch) continue;
@@ -180,7 +184,8 @@ ControlFlow::ControlFlow(const Kernel& kernel)
       if (above != target) irreducible_at = target;
     }
   }
-  controllers = find_controllers(kernel, *this);
+  post_dominator = find_post_dominators(kernel, *this);
+  controllers = find_controllers(kernel, post_dominator);
 }
 
 }  // namespace syncprove::ir

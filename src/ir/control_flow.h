@@ -32,6 +32,8 @@ struct ControlFlow {
   /// The target of a jump into the middle of a loop, or kNone. With one, the loops mean nothing.
   BlockId irreducible_at = kNone;
   std::vector<BlockId> dominator;
+  /// The number of blocks stands for the exit; kNone for a block that can only trap.
+  std::vector<BlockId> post_dominator;
   std::vector<BlockId> loop_end;  ///< kNone for a block that heads no loop
   std::vector<uint32_t> loop_depth;
   /// For each block, the branches that directly decide whether it runs. A branch to a trap decides nothing.

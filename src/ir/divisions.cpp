@@ -40,7 +40,11 @@ class DivisionFinder {
     for (const auto& [id, division] : found) {
       const ValueId divisor = builder_.constant(static_cast<int64_t>(division.divisor), kernel_[id].width);
       Instruction& instruction = kernel_.instructions[id];
-      instruction = {{division.op, instruction.width, instruction.width}, instruction.site, 0, 0, {},
+      instruction = {{division.op, instruction.width, instruction.width},
+                     instruction.site,
+                     0,
+                     0,
+                     {},
                      {division.dividend, divisor}};
     }
     return !found.empty();
@@ -87,7 +91,8 @@ class DivisionFinder {
     const unsigned width = kernel_[high].width;
     const ValueId dividend = kernel_[difference].operands[0];
     if (inner.value == kNone || inner.shift != width || narrowest(inner.value) != narrowest(dividend)) return {};
-    return inner.multiplier >> width == 0 ? Scaled{dividend, inner.multiplier + (Wide{1} << width), width + 1} : Scaled{};
+    return inner.multiplier >> width == 0 ? Scaled{dividend, inner.multiplier + (Wide{1} << width), width + 1}
+                                          : Scaled{};
   }
 
   ValueId narrowest(ValueId id) const { return kernel_[id].op == Op::ZExt ? narrowest(kernel_[id].operands[0]) : id; }

@@ -67,6 +67,7 @@ struct Parameter {
   std::string name;
   uint32_t bytes = 0;
   bool is_float = false;
+  std::string source_name;  ///< Empty if it is not known
 };
 
 /// A line of the user's source.

@@ -10,9 +10,36 @@ namespace syncprove::ir {
 
 enum class Op : uint8_t {
   // Functions of their operands alone, which `evaluate` defines. Shift counts are unsigned and saturate.
-  Add, Sub, Mul, MulHighSigned, MulHighUnsigned, SDiv, UDiv, SRem, URem,
-  And, Or, Xor, Shl, LShr, AShr, SMin, SMax, UMin, UMax,
-  Eq, SLt, ULt, Select, ZExt, SExt, Trunc, PopCount, LeadingZeros, BitReverse, PermuteBytes,
+  Add,
+  Sub,
+  Mul,
+  MulHighSigned,
+  MulHighUnsigned,
+  SDiv,
+  UDiv,
+  SRem,
+  URem,
+  And,
+  Or,
+  Xor,
+  Shl,
+  LShr,
+  AShr,
+  SMin,
+  SMax,
+  UMin,
+  UMax,
+  Eq,
+  SLt,
+  ULt,
+  Select,
+  ZExt,
+  SExt,
+  Trunc,
+  PopCount,
+  LeadingZeros,
+  BitReverse,
+  PermuteBytes,
   Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
 
   Constant,
@@ -45,15 +72,39 @@ enum class Op : uint8_t {
 };
 
 enum class FloatOp : uint8_t {
-  Add, Sub, Mul, Div, Fma, Min, Max, Abs, Neg, Sqrt, Less, Equal, Unordered,
-  FromSigned, FromUnsigned, ToSigned, ToUnsigned, Resize, Truncate, Floor, Ceil, Nearest,
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Fma,
+  Min,
+  Max,
+  Abs,
+  Neg,
+  Sqrt,
+  Less,
+  Equal,
+  Unordered,
+  FromSigned,
+  FromUnsigned,
+  ToSigned,
+  ToUnsigned,
+  Resize,
+  Truncate,
+  Floor,
+  Ceil,
+  Nearest,
 };
 
 enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
 enum class Reduction : uint8_t { None, Count, All, Any };
 
 enum class Builtin : uint8_t {
-  ThreadIndex, BlockSize, BlockIndex, GridSize, Lane,
+  ThreadIndex,
+  BlockSize,
+  BlockIndex,
+  GridSize,
+  Lane,
   SharedWindow,    ///< What turns a shared address into a generic one
   LaunchConstant,  ///< Unknown, but one for the whole block and run; `index` tells them apart
 };

@@ -98,7 +98,8 @@ class Promoter {
     const uint64_t bytes = kernel_.variables[pointer.variable].bytes, size = element.width / 8;
     if (!pointer.indexed) {
       add(pointer.offset + element.immediate);
-    } else if (bytes < size || bytes / size > kMaxIndexedPieces || kernel_.variables[pointer.variable].alignment < size) {
+    } else if (bytes < size || bytes / size > kMaxIndexedPieces ||
+               kernel_.variables[pointer.variable].alignment < size) {
       object.escapes = true;
     } else {
       for (uint64_t offset = 0; offset + size <= bytes; offset += size) add(static_cast<int64_t>(offset));

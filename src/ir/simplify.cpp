@@ -117,7 +117,9 @@ std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction&
 
 ValueId fold_to_operand(const Kernel& kernel, const Instruction& instruction) {
   const std::vector<ValueId>& operands = instruction.operands;
-  const auto is = [&](size_t i, int64_t value) { return kernel.constant(operands[i]) == wrap(value, instruction.width); };
+  const auto is = [&](size_t i, int64_t value) {
+    return kernel.constant(operands[i]) == wrap(value, instruction.width);
+  };
   const auto without = [&](int64_t neutral) {
     if (is(1, neutral)) return operands[0];
     return is_commutative(instruction) && is(0, neutral) ? operands[1] : kNone;

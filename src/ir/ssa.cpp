@@ -11,7 +11,9 @@ namespace {
 class SsaBuilder {
  public:
   explicit SsaBuilder(Kernel& kernel)
-      : kernel_(kernel), dominator_(immediate_dominators(successors_of(kernel), 0)), first_phi_(kernel.instructions.size()) {}
+      : kernel_(kernel),
+        dominator_(immediate_dominators(successors_of(kernel), 0)),
+        first_phi_(kernel.instructions.size()) {}
 
   void run() {
     survey();
@@ -81,7 +83,11 @@ class SsaBuilder {
           if (std::exchange(has_phi_for[join], index) == index) continue;
           Block& block = kernel_.blocks[join];
           block.phis.push_back(kernel_.instructions.size());
-          kernel_.instructions.push_back({{Op::Phi, variables_[index].width}, block.exit_site, index, 0, {},
+          kernel_.instructions.push_back({{Op::Phi, variables_[index].width},
+                                          block.exit_site,
+                                          index,
+                                          0,
+                                          {},
                                           std::vector<ValueId>(block.predecessors.size())});
           work.push_back(join);
         }
@@ -99,7 +105,9 @@ class SsaBuilder {
     return variable.value;
   }
 
-  void define(uint32_t index, ValueId value) { undo_.emplace_back(index, std::exchange(variables_[index].value, value)); }
+  void define(uint32_t index, ValueId value) {
+    undo_.emplace_back(index, std::exchange(variables_[index].value, value));
+  }
 
   void rename_block(BlockId id) {
     const Block& block = kernel_.blocks[id];
@@ -131,7 +139,8 @@ class SsaBuilder {
     for (std::vector<Visit> stack{{0, 0}}; !stack.empty();) {
       const Visit visit = stack.back();
       stack.pop_back();
-      for (; undo_.size() > visit.undo_size; undo_.pop_back()) variables_[undo_.back().first].value = undo_.back().second;
+      for (; undo_.size() > visit.undo_size; undo_.pop_back())
+        variables_[undo_.back().first].value = undo_.back().second;
       rename_block(visit.block);
       for (const BlockId child : children[visit.block]) stack.push_back({child, undo_.size()});
     }

@@ -40,9 +40,17 @@ ValueId round_as_asked(Lowering& l, ValueId value) {
 void lower_pure(Lowering& l) { l.write_pure(); }
 
 constexpr Translation kTranslations[] = {
-    {"fma", lower_float_arithmetic}, {"rcp", lower_float_arithmetic}, {"sqrt", lower_float_arithmetic},
-    {"rsqrt", lower_pure}, {"sin", lower_pure}, {"cos", lower_pure}, {"lg2", lower_pure}, {"ex2", lower_pure},
-    {"tanh", lower_pure}, {"copysign", lower_pure}, {"testp", lower_pure},
+    {"fma", lower_float_arithmetic},
+    {"rcp", lower_float_arithmetic},
+    {"sqrt", lower_float_arithmetic},
+    {"rsqrt", lower_pure},
+    {"sin", lower_pure},
+    {"cos", lower_pure},
+    {"lg2", lower_pure},
+    {"ex2", lower_pure},
+    {"tanh", lower_pure},
+    {"copysign", lower_pure},
+    {"testp", lower_pure},
 };
 
 }  // namespace
@@ -55,7 +63,8 @@ void lower_float_arithmetic(Lowering& l) {
   for (const FloatForm& form : kForms) {
     if (form.name != l.opcode.name || l.operand_count() != form.operands + 1) continue;
     std::vector<ValueId> operands;
-    if (form.name == "rcp") operands.push_back(l.read_float({.kind = Operand::Kind::Float32, .value = 0x3f800000}, type));
+    if (form.name == "rcp")
+      operands.push_back(l.read_float({.kind = Operand::Kind::Float32, .value = 0x3f800000}, type));
     for (size_t i = 1; i <= form.operands; ++i) operands.push_back(l.read_float(l.operand(i), type));
     // Without an explicit `.rn`, ptxas may fuse or approximate.
     return l.write(0, emit(l, form.kind, type.bits, std::move(operands), !form.rounds || l.opcode.has("rn")));
@@ -68,15 +77,22 @@ ValueId compare_floats(Lowering& l) {
   const Type type = l.opcode.types.back();
   const ValueId left = l.read_float(l.operand(1), type), right = l.read_float(l.operand(2), type);
   const auto test = [&](FloatOp kind, ValueId x, ValueId y) { return emit(l, kind, 1, {x, y}, true); };
-  const auto either = [&](ValueId first, FloatOp kind, ValueId x, ValueId y) { return b.binary(Op::Or, first, test(kind, x, y)); };
+  const auto either = [&](ValueId first, FloatOp kind, ValueId x, ValueId y) {
+    return b.binary(Op::Or, first, test(kind, x, y));
+  };
   // Each unordered relation is the negation of the opposite ordered one.
-  const auto pick = [&](std::string_view ordered, ValueId holds) { return l.opcode.has(ordered) ? holds : b.invert(holds); };
+  const auto pick = [&](std::string_view ordered, ValueId holds) {
+    return l.opcode.has(ordered) ? holds : b.invert(holds);
+  };
   if (l.opcode.has_any({"eq", "neu"})) return pick("eq", test(FloatOp::Equal, left, right));
   if (l.opcode.has_any({"lt", "geu"})) return pick("lt", test(FloatOp::Less, left, right));
   if (l.opcode.has_any({"gt", "leu"})) return pick("gt", test(FloatOp::Less, right, left));
-  if (l.opcode.has_any({"le", "gtu"})) return pick("le", either(test(FloatOp::Less, left, right), FloatOp::Equal, left, right));
-  if (l.opcode.has_any({"ge", "ltu"})) return pick("ge", either(test(FloatOp::Less, right, left), FloatOp::Equal, left, right));
-  if (l.opcode.has_any({"ne", "equ"})) return pick("ne", either(test(FloatOp::Less, left, right), FloatOp::Less, right, left));
+  if (l.opcode.has_any({"le", "gtu"}))
+    return pick("le", either(test(FloatOp::Less, left, right), FloatOp::Equal, left, right));
+  if (l.opcode.has_any({"ge", "ltu"}))
+    return pick("ge", either(test(FloatOp::Less, right, left), FloatOp::Equal, left, right));
+  if (l.opcode.has_any({"ne", "equ"}))
+    return pick("ne", either(test(FloatOp::Less, left, right), FloatOp::Less, right, left));
   if (l.opcode.has_any({"nan", "num"})) return pick("nan", test(FloatOp::Unordered, left, right));
   l.not_modelled();
 }

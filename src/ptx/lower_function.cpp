@@ -23,7 +23,8 @@ constexpr size_t kMaxCallDepth = 200;
 auto find_translation(std::string_view name) -> void (*)(Lowering&) {
   static const auto table = [] {
     std::unordered_map<std::string_view, void (*)(Lowering&)> all;
-    for (const auto family : {integer_translations(), float_translations(), memory_translations(), sync_translations()}) {
+    for (const auto family :
+         {integer_translations(), float_translations(), memory_translations(), sync_translations()}) {
       for (const Translation& translation : family) all.emplace(translation.name, translation.lower);
     }
     return all;
@@ -134,14 +135,16 @@ class FunctionLowering {
   void declare(const Declaration& declaration) {
     if (declaration.space == "reg") return names_.declare_registers(declaration);
     const bool on_stack = declaration.space == "local" || declaration.space == "param";
-    const uint32_t variable = on_stack ? context_.add_object(declaration, Space::Local) : context_.static_object(declaration);
+    const uint32_t variable =
+        on_stack ? context_.add_object(declaration, Space::Local) : context_.static_object(declaration);
     names_.bind(declaration.name, {false, variable, &declaration});
   }
 
   void lower_instruction(const Statement& statement) {
     std::vector<ir::Site>& sites = builder_.kernel().sites;
     site_ = sites.size();
-    sites.push_back({statement.ptx_line, static_cast<uint32_t>(statement.source_line), caller_ ? caller_->site_ : kNone});
+    sites.push_back(
+        {statement.ptx_line, static_cast<uint32_t>(statement.source_line), caller_ ? caller_->site_ : kNone});
     builder_.set_site(site_);
     const Opcode& opcode = context_.opcodes.try_emplace(statement.text, statement.text).first->second;
     BlockId skip = kNone;
@@ -211,7 +214,8 @@ class FunctionLowering {
     builder_.append(Op::Fence, 0);
     // A result in memory stays unwritten, which reads as unknown.
     for (const Operand& result : results) {
-      if (const auto binding = l.find(result.name); binding && binding->is_register) l.write_opaque(result, Op::Unknown, {});
+      if (const auto binding = l.find(result.name); binding && binding->is_register)
+        l.write_opaque(result, Op::Unknown, {});
     }
   }
 
@@ -227,7 +231,8 @@ class FunctionLowering {
   }
 
   /// A `.param` argument is the caller's object itself: the caller does not read it again before writing it anew.
-  void bind_formal(Lowering& l, FunctionLowering& callee, const Declaration& formal, const Operand& actual, bool is_result) {
+  void bind_formal(Lowering& l, FunctionLowering& callee, const Declaration& formal, const Operand& actual,
+                   bool is_result) {
     const auto binding = actual.name.empty() ? std::nullopt : l.find(actual.name);
     if (formal.space == "reg") {
       callee.names_.declare_registers(formal);
@@ -284,14 +289,15 @@ class FunctionLowering {
   BlockId done_ = kNone;
 };
 
-std::optional<ir::Shape> shape_of(const Program& program, const Function& function, const std::optional<ThreadDirective>& directive) {
+std::optional<ir::Shape> shape_of(const Program& program, const Function& function,
+                                  const std::optional<ThreadDirective>& directive) {
   if (!directive) return std::nullopt;
   uint64_t threads = 1;
   for (const uint32_t extent : directive->extent) threads *= std::min(extent, ir::kMaxThreads + 1);
   if (threads > ir::kMaxThreads && &directive == &function.maxntid) return std::nullopt;
   if (threads == 0 || threads > ir::kMaxThreads) {
-    throw InputError(fmt::format("{}:{}: `{}` asks for a block that has no threads or more than {}", program.module().path,
-                                 function.ptx_line, function.name, ir::kMaxThreads));
+    throw InputError(fmt::format("{}:{}: `{}` asks for a block that has no threads or more than {}",
+                                 program.module().path, function.ptx_line, function.name, ir::kMaxThreads));
   }
   return ir::Shape{directive->extent};
 }

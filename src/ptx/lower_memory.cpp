@@ -79,10 +79,15 @@ void lower_store(Lowering& l) {
 
 AtomicOp atomic_kind(const Lowering& l) {
   const bool is_signed = l.type().is_signed();
-  const std::pair<std::string_view, AtomicOp> kinds[] = {
-      {"add", AtomicOp::Add}, {"and", AtomicOp::And}, {"or", AtomicOp::Or}, {"xor", AtomicOp::Xor},
-      {"min", is_signed ? AtomicOp::SMin : AtomicOp::UMin}, {"max", is_signed ? AtomicOp::SMax : AtomicOp::UMax},
-      {"exch", AtomicOp::Exchange}, {"cas", AtomicOp::CompareSwap}, {"inc", AtomicOp::Increment}};
+  const std::pair<std::string_view, AtomicOp> kinds[] = {{"add", AtomicOp::Add},
+                                                         {"and", AtomicOp::And},
+                                                         {"or", AtomicOp::Or},
+                                                         {"xor", AtomicOp::Xor},
+                                                         {"min", is_signed ? AtomicOp::SMin : AtomicOp::UMin},
+                                                         {"max", is_signed ? AtomicOp::SMax : AtomicOp::UMax},
+                                                         {"exch", AtomicOp::Exchange},
+                                                         {"cas", AtomicOp::CompareSwap},
+                                                         {"inc", AtomicOp::Increment}};
   for (const auto& [modifier, kind] : kinds) {
     if (l.opcode.has(modifier) && l.type().is_integer() && l.opcode.vector_width() == 1) return kind;
   }
@@ -96,7 +101,8 @@ void lower_atomic(Lowering& l) {
   std::vector<ValueId> operands{l.address(at), l.guard()};
   append_values(l, at + 1, operands);
   if (l.opcode.has("cas")) append_values(l, at + 2, operands);
-  const ValueId access = l.builder.access(Op::Atomic, describe(l), std::move(operands), static_cast<uint8_t>(atomic_kind(l)));
+  const ValueId access =
+      l.builder.access(Op::Atomic, describe(l), std::move(operands), static_cast<uint8_t>(atomic_kind(l)));
   if (at == 1) write_elements(l, access);
 }
 
@@ -118,7 +124,8 @@ void lower_space_test(Lowering& l) {
 
 int64_t literal(const Lowering& l, size_t index) {
   const Operand& operand = l.operand(index);
-  if (operand.kind != Operand::Kind::Integer || operand.value < 0) l.invalid("a count must be a constant, and not negative");
+  if (operand.kind != Operand::Kind::Integer || operand.value < 0)
+    l.invalid("a count must be a constant, and not negative");
   return operand.value;
 }
 
@@ -185,10 +192,12 @@ unsigned tile_extent(const Lowering& l, char letter) {
 
 void lower_warp_matrix(Lowering& l) {
   if (l.opcode.has("mma")) return l.write_opaque(l.operand(0), Op::Unknown, {});
-  l.require_modifiers({"load", "store", "a", "b", "c", "d", "sync", "aligned", "row", "col", "shared", "shared::cta", "global",
-                       "m16n16k16", "m8n32k16", "m32n8k16", "m16n16k8", "m8n8k4", "m8n8k32", "m8n8k128", "s4", "u4", "b1"});
+  l.require_modifiers({"load",     "store",  "a",       "b",           "c",      "d",         "sync",     "aligned",
+                       "row",      "col",    "shared",  "shared::cta", "global", "m16n16k16", "m8n32k16", "m32n8k16",
+                       "m16n16k8", "m8n8k4", "m8n8k32", "m8n8k128",    "s4",     "u4",        "b1"});
   ir::Builder& b = l.builder;
-  unsigned lines = tile_extent(l, l.opcode.has("b") ? 'k' : 'm'), length = tile_extent(l, l.opcode.has("a") ? 'k' : 'n');
+  unsigned lines = tile_extent(l, l.opcode.has("b") ? 'k' : 'm'),
+           length = tile_extent(l, l.opcode.has("a") ? 'k' : 'n');
   if (l.opcode.has("col")) std::swap(lines, length);
   if (lines > ir::kWarpSize) l.not_modelled();
   const unsigned element_bits = l.opcode.has("b1") ? 1 : l.opcode.has_any({"s4", "u4"}) ? 4 : l.type().bits;
@@ -213,13 +222,30 @@ void lower_hidden_global_access(Lowering& l) {
 void lower_hint(Lowering& /*unused*/) {}
 
 constexpr Translation kTranslations[] = {
-    {"ld", lower_load}, {"ldu", lower_load}, {"st", lower_store}, {"atom", lower_atomic}, {"red", lower_atomic},
-    {"cvta", lower_convert_address}, {"isspacep", lower_space_test}, {"cp", lower_copy},
-    {"ldmatrix", lower_matrix}, {"stmatrix", lower_matrix}, {"wmma", lower_warp_matrix},
-    {"tex", lower_texture}, {"tld4", lower_texture}, {"txq", lower_texture}, {"suq", lower_texture}, {"istypep", lower_texture},
-    {"suld", lower_hidden_global_access}, {"sust", lower_hidden_global_access}, {"sured", lower_hidden_global_access},
-    {"multimem", lower_hidden_global_access}, {"discard", lower_hidden_global_access},
-    {"prefetch", lower_hint}, {"prefetchu", lower_hint}, {"applypriority", lower_hint},
+    {"ld", lower_load},
+    {"ldu", lower_load},
+    {"st", lower_store},
+    {"atom", lower_atomic},
+    {"red", lower_atomic},
+    {"cvta", lower_convert_address},
+    {"isspacep", lower_space_test},
+    {"cp", lower_copy},
+    {"ldmatrix", lower_matrix},
+    {"stmatrix", lower_matrix},
+    {"wmma", lower_warp_matrix},
+    {"tex", lower_texture},
+    {"tld4", lower_texture},
+    {"txq", lower_texture},
+    {"suq", lower_texture},
+    {"istypep", lower_texture},
+    {"suld", lower_hidden_global_access},
+    {"sust", lower_hidden_global_access},
+    {"sured", lower_hidden_global_access},
+    {"multimem", lower_hidden_global_access},
+    {"discard", lower_hidden_global_access},
+    {"prefetch", lower_hint},
+    {"prefetchu", lower_hint},
+    {"applypriority", lower_hint},
 };
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 using ir::Builtin;
 
 bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) { return name.starts_with(prefix); });
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 ValueId read_lane_mask(ir::Builder& builder, std::string_view relation) {
@@ -40,11 +41,12 @@ ValueId read_special_register(KernelContext& context, std::string_view name) {
   if (starts_with_any(name, {"%clock", "%globaltimer", "%pm"})) return builder.append(Op::Observe, 64);
   // These two can change while the thread runs.
   if (name == "%warpid" || name == "%smid") return builder.append(Op::Unknown, 32);
-  if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%cluster", "%nclusterid", "%is_explicit_cluster",
-                             "%dynamic_smem_size", "%total_smem_size", "%aggr_smem_size", "%reserved_smem_offset",
-                             "%current_graph_exec"})) {
+  if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%cluster", "%nclusterid",
+                             "%is_explicit_cluster", "%dynamic_smem_size", "%total_smem_size", "%aggr_smem_size",
+                             "%reserved_smem_offset", "%current_graph_exec"})) {
     const uint32_t index = context.launch_constants.try_emplace(name, context.launch_constants.size()).first->second;
-    return builder.builtin(Builtin::LaunchConstant, name == "%gridid" || name == "%current_graph_exec" ? 64 : 32, index);
+    return builder.builtin(Builtin::LaunchConstant, name == "%gridid" || name == "%current_graph_exec" ? 64 : 32,
+                           index);
   }
   return ir::kNone;
 }

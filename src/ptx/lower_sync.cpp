@@ -17,7 +17,7 @@ void lower_barrier(Lowering& l) {
   if (l.opcode.has("cluster")) refuse(l, "cluster barriers");
   if (l.opcode.has("arrive")) refuse(l, "named barriers with `.arrive`");
   l.require_modifiers({"cta", "sync", "red", "aligned", "popc", "and", "or"});
-  const Reduction reduction = !l.opcode.has("red") ? Reduction::None
+  const Reduction reduction = !l.opcode.has("red")   ? Reduction::None
                               : l.opcode.has("popc") ? Reduction::Count
                               : l.opcode.has("and")  ? Reduction::All
                                                      : Reduction::Any;
@@ -29,7 +29,8 @@ void lower_barrier(Lowering& l) {
   const uint32_t point = l.sync_point({.aligned = l.opcode.name == "bar" || l.opcode.has("aligned"),
                                        .pinned = reduces ? "it also computes a value across the block" : ""});
   const uint8_t width = reduction == Reduction::Count ? 32 : reduces ? 1 : 0;
-  const ValueId result = b.append({{Op::Barrier, width, 0, static_cast<uint8_t>(reduction)}, 0, point, 0, {}, std::move(operands)});
+  const ValueId result =
+      b.append({{Op::Barrier, width, 0, static_cast<uint8_t>(reduction)}, 0, point, 0, {}, std::move(operands)});
   if (reduces) l.write(0, result);
 }
 
@@ -49,7 +50,10 @@ void lower_shuffle(Lowering& l) {
   const ValueId first = b.kernel().constant(segment) == 0 ? segment : b.binary(Op::And, lane, segment);
   const ValueId bound = b.binary(Op::Or, first, b.binary(Op::And, control, within));
   const ValueId wanted = l.opcode.has("idx") ? b.binary(Op::Or, first, b.binary(Op::And, amount, within))
-                                             : b.binary(l.opcode.has("up") ? Op::Sub : l.opcode.has("down") ? Op::Add : Op::Xor, lane, amount);
+                                             : b.binary(l.opcode.has("up")     ? Op::Sub
+                                                        : l.opcode.has("down") ? Op::Add
+                                                                               : Op::Xor,
+                                                        lane, amount);
   const ValueId outside = l.opcode.has("up") ? b.binary(Op::SLt, wanted, bound) : b.binary(Op::SLt, bound, wanted);
   const bool is_butterfly = l.opcode.has("bfly") && b.kernel().constant(bound) == 31;
   // Under a guard, the source lane may not take part.
@@ -66,7 +70,9 @@ void lower_vote(Lowering& l) {
   l.require_modifiers({"sync", "all", "any", "uni", "ballot"});
   ir::Builder& b = l.builder;
   const ValueId predicate = l.read(1, 1), members = l.read(2, 32);
-  const auto ballot = [&](ValueId holds) { return b.append(Op::Ballot, 32, {b.binary(Op::And, holds, l.guard()), members}); };
+  const auto ballot = [&](ValueId holds) {
+    return b.append(Op::Ballot, 32, {b.binary(Op::And, holds, l.guard()), members});
+  };
   const auto nobody = [&](ValueId holds) { return b.with_constant(Op::Eq, ballot(holds), 0); };
   if (l.opcode.has("ballot")) return l.write(0, ballot(predicate));
   if (l.opcode.has("any")) return l.write(0, b.invert(nobody(predicate)));
@@ -89,16 +95,33 @@ void refuse_tensor_map(Lowering& l) { refuse(l, "tensor maps"); }
 void refuse_stack(Lowering& l) { refuse(l, "run-time stack allocations"); }
 
 constexpr Translation kTranslations[] = {
-    {"bar", lower_barrier}, {"barrier", lower_barrier},
-    {"fence", lower_fence}, {"membar", lower_fence}, {"griddepcontrol", lower_fence},
-    {"shfl", lower_shuffle}, {"vote", lower_vote}, {"activemask", lower_convergence_query},
-    {"match", lower_exchange}, {"redux", lower_exchange}, {"elect", lower_exchange}, {"movmatrix", lower_exchange},
+    {"bar", lower_barrier},
+    {"barrier", lower_barrier},
+    {"fence", lower_fence},
+    {"membar", lower_fence},
+    {"griddepcontrol", lower_fence},
+    {"shfl", lower_shuffle},
+    {"vote", lower_vote},
+    {"activemask", lower_convergence_query},
+    {"match", lower_exchange},
+    {"redux", lower_exchange},
+    {"elect", lower_exchange},
+    {"movmatrix", lower_exchange},
     {"mma", lower_matrix_product},
-    {"nanosleep", lower_timing}, {"pmevent", lower_timing}, {"brkpt", lower_timing},
-    {"mbarrier", refuse_mbarrier}, {"wgmma", refuse_tensor_core}, {"tcgen05", refuse_tensor_core},
-    {"mapa", refuse_cluster}, {"getctarank", refuse_cluster}, {"clusterlaunchcontrol", refuse_cluster},
-    {"setmaxnreg", refuse_roles}, {"tensormap", refuse_tensor_map},
-    {"alloca", refuse_stack}, {"stacksave", refuse_stack}, {"stackrestore", refuse_stack},
+    {"nanosleep", lower_timing},
+    {"pmevent", lower_timing},
+    {"brkpt", lower_timing},
+    {"mbarrier", refuse_mbarrier},
+    {"wgmma", refuse_tensor_core},
+    {"tcgen05", refuse_tensor_core},
+    {"mapa", refuse_cluster},
+    {"getctarank", refuse_cluster},
+    {"clusterlaunchcontrol", refuse_cluster},
+    {"setmaxnreg", refuse_roles},
+    {"tensormap", refuse_tensor_map},
+    {"alloca", refuse_stack},
+    {"stacksave", refuse_stack},
+    {"stackrestore", refuse_stack},
 };
 
 }  // namespace

@@ -84,7 +84,8 @@ ValueId Lowering::read_name(const Operand& source) {
   }
   if (const ValueId special = read_special_register(context, source.name); special != ir::kNone) return special;
   if (context.program.find_function(source.name) != nullptr) return builder.append(Op::Pure, address_bits());
-  const bool may_be_newer_special = source.name[0] == '%' && source.name.size() > 4 && !std::isdigit(source.name.back());
+  const bool may_be_newer_special =
+      source.name[0] == '%' && source.name.size() > 4 && !std::isdigit(source.name.back());
   if (may_be_newer_special || source.name.find('.') != std::string_view::npos) {
     throw NotModelled{fmt::format("the register `{}` is not known", source.name)};
   }
@@ -172,7 +173,9 @@ void Lowering::require_modifiers(std::initializer_list<std::string_view> known) 
   if (!opcode.has_only(known)) not_modelled();
 }
 
-void Lowering::not_modelled() const { throw NotModelled{fmt::format("the instruction `{}` is not known", statement_.text)}; }
+void Lowering::not_modelled() const {
+  throw NotModelled{fmt::format("the instruction `{}` is not known", statement_.text)};
+}
 
 void Lowering::invalid(const std::string& cause) const {
   throw InputError(

@@ -361,7 +361,7 @@ Module parse(std::string text, std::string path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw InputError(fmt::format("{}: this is UTF-16 text; save the PTX as UTF-8", path));
   }
-  Module module{.text = std::make_unique<const std::string>(std::move(text)), .path = std::move(path)};
+  Module module{.text = std::make_shared<const std::string>(std::move(text)), .path = std::move(path)};
   Parser(module).parse_module();
   return module;
 }

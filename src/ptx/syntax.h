@@ -95,7 +95,7 @@ struct Function {
 };
 
 struct Module {
-  std::unique_ptr<const std::string> text;
+  std::shared_ptr<const std::string> text;
   std::string path;
   uint32_t version_major = 0;
   uint32_t version_minor = 0;

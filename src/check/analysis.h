@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ordering/conflicts.h"
+#include "values/launch.h"
+#include "values/slice.h"
+
+namespace syncprove::check {
+
+/// A kernel with what is known about it for every launch.
+struct Subject {
+  explicit Subject(ir::Kernel lowered) : kernel(std::move(lowered)), flow(kernel), slice(kernel, flow) {}
+
+  const ir::Kernel kernel;
+  const ir::ControlFlow flow;
+  const values::Slice slice;
+};
+
+/// Both phases, run for one launch. It is kept so that edits can be tested against it.
+struct Analysis {
+  Analysis(const Subject& subject, values::Launch launch);
+  Analysis(const Analysis&) = delete;
+  Analysis& operator=(const Analysis&) = delete;
+
+  /// Whether the graph describes every run, so that its orderings mean something.
+  bool is_faithful() const;
+
+  const values::Launch launch;
+  domain::Algebra algebra;
+  domain::Solver solver;
+  values::EventGraph graph;
+  ordering::Walker walker;
+  std::vector<ordering::Conflict> conflicts;
+};
+
+}  // namespace syncprove::check

@@ -1,0 +1,23 @@
+// An over-approximation cannot tell a fault from lost precision, so nothing is called an error until a concrete run has
+// shown it.
+#pragma once
+
+#include "check/analysis.h"
+#include "witness/race_detector.h"
+
+namespace syncprove::check {
+
+struct Evidence {
+  witness::Inputs inputs;
+  witness::Race race;  ///< For a copy in flight at exit, only the first thread is set
+};
+
+struct Confirmation {
+  std::vector<std::optional<Evidence>> of_conflict;
+  std::optional<std::pair<witness::Inputs, witness::BarrierFault>> barrier_fault;
+};
+
+/// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition.
+Confirmation confirm(const Subject& subject, const Analysis& analysis, bool benign_only);
+
+}  // namespace syncprove::check

@@ -1,0 +1,27 @@
+// Puts the analysis's conflicts and problems into words.
+#pragma once
+
+#include "check/confirm.h"
+#include "check/findings.h"
+
+namespace syncprove::check {
+
+/// Nothing for a global conflict that no run has shown.
+std::optional<Finding> describe_conflict(const Subject& subject, const ordering::Conflict& conflict,
+                                         const std::optional<Evidence>& evidence);
+
+/// Any problem but NotModelled, which is a reason and not a finding.
+Finding describe_problem(const Subject& subject, const values::Problem& problem);
+
+Finding describe_barrier_fault(const Subject& subject, const witness::Inputs& inputs,
+                               const witness::BarrierFault& fault);
+
+void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding);
+
+/// "read", "write", "copy", "atomic update" or "fence".
+std::string access_noun(const ir::Instruction& instruction);
+
+/// The shared variable that an access names, as "`tile`"; else "shared memory" or "global memory".
+std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space space);
+
+}  // namespace syncprove::check

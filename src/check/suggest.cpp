@@ -1,0 +1,81 @@
+#include "check/suggest.h"
+
+#include <fmt/core.h>
+
+namespace syncprove::check {
+namespace {
+
+/// Each candidate costs a whole analysis.
+constexpr size_t kMaxInstructions = 1500;
+constexpr size_t kMaxParameters = 4;
+
+std::vector<std::string> candidates_for(const std::string& name, const std::optional<int64_t>& failing,
+                                        uint32_t threads) {
+  std::vector<std::string> texts;
+  if (failing) texts.push_back(fmt::format("{} != {}", name, *failing));
+  if (failing && *failing < threads) texts.push_back(fmt::format("{} > {}", name, *failing));
+  texts.push_back(fmt::format("{} >= 0", name));
+  texts.push_back(fmt::format("{} >= {}", name, threads));
+  if (failing && *failing > 1) texts.push_back(fmt::format("{} < {}", name, *failing));
+  for (const uint32_t multiple : {4U, 32U, threads}) texts.push_back(fmt::format("{} % {} == 0", name, multiple));
+  if (!failing || *failing > threads) texts.push_back(fmt::format("{} <= {}", name, threads));
+  return texts;
+}
+
+bool is_clean(const Analysis& analysis) {
+  const auto is_doubt = [](const ordering::Conflict& conflict) {
+    return conflict.kind != ordering::Conflict::Kind::InFlightAtExit &&
+           conflict.excuse != ordering::Conflict::Excuse::SameValue;
+  };
+  const auto is_problem = [](const values::Problem& problem) {
+    return problem.kind != values::Problem::Kind::ExitBeforeBarrier;
+  };
+  const auto uses_memory = [](const values::Event& event) { return event.kind == values::Event::Kind::Access; };
+  return std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt) &&
+         std::none_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_problem) &&
+         std::any_of(analysis.graph.events.begin(), analysis.graph.events.end(), uses_memory);
+}
+
+bool settles(const Result& result, const Options& options, const std::string& text) {
+  std::string unknown_name;
+  const auto assumption = parse_assumption(result.subject->kernel, text, unknown_name);
+  if (!assumption) return false;
+  ir::Kernel kernel = result.subject->kernel;
+  ir::assume_on_entry(kernel, {&assumption->condition, 1});
+  const Subject subject(std::move(kernel));
+  return std::all_of(result.report.shapes.begin(), result.report.shapes.end(), [&](ir::Shape shape) {
+    const auto analyses = analyse(subject, shape, result.assumptions, options);
+    return !analyses.empty() &&
+           std::all_of(analyses.begin(), analyses.end(), [](const auto& analysis) { return is_clean(*analysis); }) &&
+           check_shape(subject, shape, result.assumptions, options, false).verdict == Verdict::Proved;
+  });
+}
+
+}  // namespace
+
+std::optional<std::string> suggest_assumption(const Result& result, const Options& options) {
+  const ir::Kernel& kernel = result.subject->kernel;
+  std::vector<ir::ParameterUse> uses = ir::parameter_uses(kernel);
+  std::erase_if(
+      uses, [&](const ir::ParameterUse& use) { return use.is_pointer || kernel.parameters[use.parameter].is_float; });
+  if (kernel.instructions.size() > kMaxInstructions || uses.size() > kMaxParameters ||
+      !kernel.unsupported_reasons.empty() || result.report.findings.empty() ||
+      result.analyses.size() > result.report.shapes.size()) {
+    return std::nullopt;
+  }
+  const std::optional<Witness>& witness = result.report.findings[0].witness;
+  for (const ir::ParameterUse& use : uses) {
+    std::optional<int64_t> failing;
+    for (size_t i = 0; witness && i < witness->inputs.arguments.size(); ++i) {
+      const witness::Argument& argument = witness->inputs.arguments[i];
+      if (argument.use.parameter == use.parameter && argument.use.offset == use.offset) failing = argument.value;
+    }
+    for (const std::string& text :
+         candidates_for(parameter_name(kernel, use), failing, result.report.shapes[0].threads())) {
+      if (settles(result, options, text)) return text;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace syncprove::check

@@ -1,0 +1,101 @@
+#include "cli/optimize.h"
+
+#include "cli/input.h"
+#include "ptx/parser.h"
+#include "ptx/writer.h"
+#include "support/error.h"
+#include "support/parallel.h"
+
+namespace syncprove::cli {
+namespace {
+
+using check::Verdict;
+using ordering::BarrierForm;
+using Action = ptx::SyncEdit::Action;
+
+ptx::KernelEdit translate(const edit::Plan& plan, const check::Result& result, const check::Options& options) {
+  const ir::Kernel& kernel = result.subject->kernel;
+  ptx::KernelEdit edit;
+  for (size_t point = 0; point < kernel.sync_points.size(); ++point) {
+    const auto [form, count] = plan.sync.choices[point];
+    const uint32_t origin = kernel.sync_points[point].origin;
+    if (form != BarrierForm::Block)
+      edit.edits.push_back({origin, form == BarrierForm::None ? Action::Remove : Action::Narrow});
+    if (count != kernel.sync_points[point].count) edit.edits.push_back({origin, Action::Loosen, count});
+  }
+  if (!plan.rests_on_launch) {
+    if (plan.relies_on_uniform_loads) edit.assumptions.emplace_back(check::kUniformLoadsAssumption);
+    return edit;
+  }
+  edit.shapes = result.report.shapes;
+  edit.grid = options.grid;
+  edit.assumptions = result.report.assumptions;
+  for (const check::Assumption& assumption : result.assumptions) edit.preconditions.push_back(assumption.condition);
+  return edit;
+}
+
+std::string remark_on(const ptx::KernelEdit& edit, const check::KernelReport& report) {
+  if (report.verdict == Verdict::Faulty) return "it is faulty, so it is left alone";
+  if (report.shape_is_guess)
+    return "with no `--block`, only barriers that have no memory effect beside them are removed";
+  if (report.verdict == Verdict::Unproved)
+    return "it is unproved, so only barriers that have no memory effect beside them are removed";
+  if (edit.edits.empty() || edit.shapes.empty()) return {};
+  const bool traps = edit.shapes.size() > 1 || edit.grid || !edit.preconditions.empty();
+  if (traps) return "a launch that breaks the given shape or assumptions now fails";
+  return edit.kernel->reqntid ? "" : "the shape is pinned with `.reqntid`, so a launch with another one fails";
+}
+
+/// The edited kernels whose verdict is worse in the new text.
+std::vector<size_t> find_regressions(const Workload& workload, const std::vector<ptx::KernelEdit>& edits,
+                                     const Optimized& result, Request request) {
+  const ptx::Program& before = *workload.programs[0];
+  std::optional<ptx::Program> after;
+  try {
+    after.emplace(ptx::parse(result.ptx, before.module().path));
+  } catch (const InputError& error) {
+    throw InternalError(std::string("the edited PTX cannot be read back: ") + error.what());
+  }
+  request.options.suggest_assumptions = false;
+  std::vector<uint8_t> worse(edits.size());
+  parallel_for(edits.size(), request.jobs, [&](size_t i) {
+    if (edits[i].edits.empty()) return;
+    const auto position =
+        std::find(before.kernels().begin(), before.kernels().end(), edits[i].kernel) - before.kernels().begin();
+    const check::Result again =
+        check::check_kernel(lower_with_names(*after, *after->kernels()[position]), request.options);
+    worse[i] = again.report.verdict > result.entries[i].kernel.verdict ? 1 : 0;
+  });
+  std::vector<size_t> regressions;
+  for (size_t i = 0; i < worse.size(); ++i) {
+    if (worse[i] != 0) regressions.push_back(i);
+  }
+  return regressions;
+}
+
+}  // namespace
+
+Optimized optimize(const Workload& workload, const Request& request) {
+  std::vector<ptx::KernelEdit> edits(workload.jobs.size());
+  Optimized result;
+  result.entries =
+      check_all(workload.jobs, request, [&](size_t job, const check::Result& checked, report::Entry& entry) {
+        const edit::Plan plan = edit::Planner(checked, request.options).plan();
+        edits[job] = translate(plan, checked, request.options);
+        edits[job].kernel = workload.jobs[job].kernel;
+        entry.edits = edit::describe_edits(checked.subject->kernel, plan);
+        entry.edit_remark = remark_on(edits[job], checked.report);
+      });
+  const ptx::Module& module = workload.programs[0]->module();
+  result.ptx = ptx::apply_edits(module, edits);
+  // No two kernels share an edit, so taking back those of one leaves the others as they were checked.
+  for (const size_t job : find_regressions(workload, edits, result, request)) {
+    edits[job].edits.clear();
+    result.entries[job].edits->clear();
+    result.entries[job].edit_remark = "its edited form could not be proved again, so it is left alone";
+  }
+  result.ptx = ptx::apply_edits(module, edits);
+  return result;
+}
+
+}  // namespace syncprove::cli

@@ -1,0 +1,155 @@
+#include "cli/request.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <thread>
+
+#include "report/rules.h"
+#include "support/error.h"
+
+namespace syncprove::cli {
+namespace {
+
+constexpr uint32_t kMaxBlockDepth = 64;
+constexpr unsigned kMaxJobs = 1024;
+
+ir::Shape parse_shape(const std::string& flag, const std::string& text) {
+  ir::Shape shape;
+  const char *at = text.data(), *end = at + text.size();
+  for (uint32_t& extent : shape.extent) {
+    const auto [next, error] = std::from_chars(at, end, extent);
+    if (error != std::errc() || extent == 0 || extent > INT32_MAX) break;
+    if (next == end) return shape;
+    if (*next != ',' && *next != 'x') break;
+    at = next + 1;
+  }
+  throw InputError(fmt::format("`{} {}`: expected one to three positive numbers, as in 32,8", flag, text));
+}
+
+ir::Shape parse_block(const std::string& text) {
+  const ir::Shape shape = parse_shape("--block", text);
+  if (shape.extent[0] > ir::kMaxThreads || shape.extent[1] > ir::kMaxThreads || shape.extent[2] > kMaxBlockDepth ||
+      shape.threads() > ir::kMaxThreads) {
+    throw InputError(fmt::format("`--block {}`: a block has at most {} threads, and {} in z", text, ir::kMaxThreads,
+                                 kMaxBlockDepth));
+  }
+  return shape;
+}
+
+/// `2=8` and `0+16=8` name a parameter by its index and a byte offset.
+std::string parameter_assumption(const std::string& text) {
+  const size_t equals = text.find('=');
+  const std::string value = equals == std::string::npos ? "" : CLI::detail::trim_copy(text.substr(equals + 1));
+  if (equals == 0 || value.empty() || value.find_first_not_of("-0123456789xabcdefABCDEF") != std::string::npos ||
+      (value[0] != '-' && std::isdigit(value[0]) == 0)) {
+    throw InputError(fmt::format("`--param {}`: expected NAME=INTEGER, as in n=256", text));
+  }
+  std::string name = text.substr(0, equals);
+  if (const size_t plus = name.find('+'); plus != std::string::npos)
+    name = fmt::format("{}[{}]", name.substr(0, plus), name.substr(plus + 1));
+  return fmt::format("{}{} == {}", std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "param" : "", name, value);
+}
+
+/// The flags whose text needs more than CLI11's conversions.
+struct RawFlags {
+  std::vector<std::string> blocks;
+  std::string grid;
+  std::vector<std::string> parameters;
+  std::vector<std::string> allowed;
+  std::string format = "text";
+  int level = 1;
+};
+
+std::vector<std::string> rule_names() {
+  std::vector<std::string> names;
+  for (const report::Rule& rule : report::rules()) names.emplace_back(rule.name);
+  return names;
+}
+
+void add_common_flags(CLI::App& command, Request& request, RawFlags& raw) {
+  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
+    return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  };
+  repeatable("--block", raw.blocks, "X[,Y[,Z]]", "Block shape; repeat it for several. Guessed if absent");
+  command.add_option("--grid", raw.grid, "Grid size; any size if absent")->type_name("X[,Y[,Z]]");
+  command.add_option("--kernel", request.kernel_pattern, "Only kernels whose mangled or demangled name matches")
+      ->type_name("REGEX");
+  repeatable("--param", raw.parameters, "NAME=VALUE", "Fix an integer parameter, by name, INDEX or INDEX+OFFSET");
+  repeatable("--assume", request.options.assumptions, "EXPR",
+             "A precondition, such as 'n % 4 == 0 && n >= blockDim.x' or 'pow2(n)'");
+  command.add_flag("--assume-noalias", request.options.assume_no_alias, "Different pointer parameters do not overlap");
+  repeatable("--allow", raw.allowed, "RULE", "Take this rule's warnings as assumptions; never hides an error")
+      ->check(CLI::IsMember(rule_names()));
+  command.add_flag("--strict", request.strict, "Exit with 1 also if a kernel is unproved");
+  command.add_option("--format", raw.format, "Form of the report")->check(CLI::IsMember({"text", "json"}));
+  command.add_option("--color", request.colour, "When to use colour")
+      ->check(CLI::IsMember({"auto", "always", "never"}));
+  command.add_option("-j,--jobs", request.jobs, "Kernels to analyse at once; the output is the same")
+      ->check(CLI::Range(1U, kMaxJobs));
+  command.add_option("--arch", request.architecture, "Target for .cu input (default sm_80)")->type_name("sm_NN");
+  command.footer("Flags after `--` go to nvcc. `-` as a path is standard input.");
+}
+
+void convert(const RawFlags& raw, Request& request) {
+  check::Options& options = request.options;
+  for (const std::string& text : raw.blocks) {
+    const ir::Shape shape = parse_block(text);
+    if (std::find(options.blocks.begin(), options.blocks.end(), shape) == options.blocks.end())
+      options.blocks.push_back(shape);
+  }
+  if (!raw.grid.empty()) options.grid = parse_shape("--grid", raw.grid);
+  for (const std::string& text : raw.parameters) options.assumptions.push_back(parameter_assumption(text));
+  options.allowed_rules = {raw.allowed.begin(), raw.allowed.end()};
+  request.json = raw.format == "json";
+  if (raw.level != 1) throw InputError(fmt::format("there is no -O{}; the only level is -O1", raw.level));
+}
+
+}  // namespace
+
+std::optional<Request> parse_command_line(int argc, const char* const* argv) {
+  Request request{.jobs = std::max(std::thread::hardware_concurrency(), 1U)};
+  const char* const* separator = std::find(argv, argv + argc, std::string_view("--"));
+  if (separator != argv + argc) request.compiler_flags.assign(separator + 1, argv + argc);
+
+  RawFlags raw;
+  CLI::App app("Proves, explains and trims the synchronization of GPU kernels, with no GPU.", "syncprove");
+  app.set_version_flag("--version", "syncprove " SYNCPROVE_VERSION);
+  app.require_subcommand(1);
+  app.footer("Exit status: 0 no errors, 1 a kernel is faulty, 2 the tool could not do its job.");
+  const auto add_command = [&](Command command, const char* name, const char* help) {
+    return app.add_subcommand(name, help)->callback([&request, command] { request.command = command; });
+  };
+  for (CLI::App* command : {add_command(Command::Check, "check", "Prove each kernel, or report its faults"),
+                            add_command(Command::Explain, "explain", "Say why each barrier and wait is there")}) {
+    command->add_option("PATH", request.paths, ".ptx or .cu files")->required();
+    add_common_flags(*command, request, raw);
+    command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
+  }
+  CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");
+  optimize->add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
+  optimize->add_option("-o,--output", request.output, "Write the PTX here; otherwise to standard output")
+      ->type_name("FILE");
+  optimize->add_option("-O", raw.level, "1: delete and narrow barriers, and loosen waits, in place");
+  add_common_flags(*optimize, request, raw);
+  add_command(Command::Rule, "rule", "Show a rule's manual page, or list the rules")
+      ->add_option("NAME", request.rule)
+      ->check(CLI::IsMember(rule_names()));
+  try {
+    if (argc > 1 && argv[1][0] != '-' &&
+        app.get_subcommands([&](CLI::App* command) { return command->get_name() == argv[1]; }).empty()) {
+      throw InputError(fmt::format("there is no command `{}`; see `syncprove --help`", argv[1]));
+    }
+    app.parse(static_cast<int>(separator - argv), argv);
+  } catch (const CLI::Success& finished) {
+    app.exit(finished);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see `syncprove --help`", error.what()));
+  }
+  convert(raw, request);
+  return request;
+}
+
+}  // namespace syncprove::cli

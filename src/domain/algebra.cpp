@@ -1,0 +1,273 @@
+// Interning, and the ring operations.
+#include "domain/algebra.h"
+
+#include "support/hash.h"
+
+namespace syncprove::domain {
+namespace {
+
+using Kind = Atom::Kind;
+
+/// Larger factors are the mark of a hash or of bit packing, whose overflow is intended.
+constexpr uint64_t kMaxIndexFactor32 = uint64_t{1} << 20;
+constexpr uint64_t kMaxIndexFactor64 = uint64_t{1} << 32;
+constexpr uint64_t kMaxIndexOffset32 = uint64_t{1} << 30;
+constexpr uint64_t kMaxIndexOffset64 = uint64_t{1} << 48;
+constexpr uint64_t kSmallMagnitude = uint64_t{1} << 24;
+constexpr size_t kMaxExpandedTerms = 24;
+constexpr size_t kMaxDegree = 4;
+/// Past this, a value is too costly to walk and is cut off by a symbol.
+constexpr unsigned kMaxAtomSize = 400;
+/// A remainder this small keeps only the alignment of a pointer.
+constexpr int64_t kMaxAlignment = 4096;
+
+uint64_t hash_of(uint64_t hash, Lanes lanes) {
+  return mix(mix(hash, lanes.offset), lanes.is_uniform() ? 0 : lanes.table->id);
+}
+
+uint8_t index_width_of(Lanes number, uint64_t limit32, uint64_t limit64) {
+  const uint64_t size = number.range().largest_magnitude();
+  return size <= limit32 ? 32 : size <= limit64 ? 64 : 255;
+}
+
+void absorb(Summary& into, const Summary& part) {
+  into.symbols |= part.symbols;
+  into.birth = std::max(into.birth, part.birth);
+  into.level = std::max(into.level, part.level);
+  into.index_width = std::max(into.index_width, part.index_width);
+  into.size = std::min<unsigned>(into.size + part.size, UINT16_MAX);
+  into.has_choice |= part.has_choice;
+  into.has_data |= part.has_data;
+}
+
+void summarize(Polynomial& value) {
+  value.range = value.constant.range();
+  value.level = value.constant.level();
+  value.index_width = index_width_of(value.constant, kMaxIndexOffset32, kMaxIndexOffset64);
+  for (const Term& term : value.terms) {
+    const Range factor = term.coefficient.range();
+    absorb(value, *term.atom);
+    value.range = value.range + term.atom->range * factor;
+    value.level = std::max(value.level, term.coefficient.level());
+    value.index_width =
+        std::max(value.index_width, index_width_of(term.coefficient, kMaxIndexFactor32, kMaxIndexFactor64));
+    const bool scaled = term.coefficient.gcd() > 1;
+    if (!term.atom->pointer_if_unscaled || !scaled) value.provenance = value.provenance | term.atom->provenance;
+  }
+}
+
+bool is_condition(Value value) { return value->range.within({0, 1}); }
+
+Provenance provenance_of(const Atom& atom) {
+  if (atom.is_condition() || (atom.kind == Kind::Remainder && atom.modulus <= kMaxAlignment)) return {};
+  Provenance provenance;
+  for (const Value operand : atom.operands) provenance = provenance | operand->provenance;
+  const auto numbers =
+      std::count_if(atom.operands.begin(), atom.operands.end(), [](Value v) { return !is_condition(v); });
+  if (atom.kind == Kind::Product && numbers > 1) provenance.other &= ~(Provenance::kRoots | Provenance::kLoaded);
+  return provenance;
+}
+
+Range bitwise_range(ir::Op op, Range a, Range b, Range any) {
+  if (op == ir::Op::And && (a.low >= 0 || b.low >= 0)) {
+    return {0, std::min(a.low >= 0 ? a.high : INT64_MAX, b.low >= 0 ? b.high : INT64_MAX)};
+  }
+  if (a.low < 0 || b.low < 0) return any;
+  return {0, static_cast<int64_t>((uint64_t{1} << std::bit_width(static_cast<uint64_t>(a.high | b.high))) - 1)};
+}
+
+Range opaque_range(ir::Operation operation, const std::vector<Value>& operands) {
+  using ir::Op;
+  const Range any = Range::of_width(operation.width), machine = Range::of_width(operation.operand_width);
+  // Minimum and maximum are taken over unbounded integers; every other operation wraps its operands first.
+  const bool ideal = operation.op == Op::SMin || operation.op == Op::SMax;
+  const auto range_of = [&](Value value) { return ideal || value->range.within(machine) ? value->range : machine; };
+  const Range a = range_of(operands[0]), b = range_of(operands.back());
+  switch (operation.op) {
+    case Op::And:
+    case Op::Or:
+    case Op::Xor: return bitwise_range(operation.op, a, b, any);
+    case Op::SMin: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Op::SMax: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Op::SDiv:
+    case Op::UDiv: return a.low >= 0 && b.low > 0 ? Range{0, a.high} : any;
+    case Op::LShr:
+    case Op::AShr: return a.low >= 0 ? Range{0, a.high} : any;
+    case Op::URem: return b.low > 0 ? Range{0, b.high - 1} : any;
+    case Op::SRem: return b.low > 0 ? Range{a.low >= 0 ? 0 : 1 - b.high, b.high - 1} : any;
+    case Op::PopCount:
+    case Op::LeadingZeros: return {0, operation.operand_width};
+    case Op::Shl:
+      return operands[0]->is(1) && b.within({0, operation.width - 2}) ? Range{1, int64_t{1} << b.high} : any;
+    default: return any;
+  }
+}
+
+}  // namespace
+
+Value Algebra::polynomial(Lanes constant, std::vector<Term> terms) {
+  std::erase_if(terms, [](const Term& term) { return term.coefficient.is(0); });
+  uint64_t hash = hash_of(0, constant);
+  for (const Term& term : terms) hash = hash_of(mix(hash, term.atom->id), term.coefficient);
+  for (auto [entry, end] = values_by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (entry->second->constant == constant && entry->second->terms == terms) return entry->second;
+  }
+  Polynomial& value = values_.emplace_back();
+  value.id = values_.size();
+  value.constant = constant;
+  value.terms = std::move(terms);
+  summarize(value);
+  values_by_hash_.emplace(hash, &value);
+  return &value;
+}
+
+SymbolSpec Algebra::spec_of(const Summary& value) {
+  return {value.range, value.level, value.provenance, value.index_width, value.has_data};
+}
+
+Value Algebra::symbol(const SymbolSpec& spec, uint32_t birth) {
+  if (spec.range.low == spec.range.high && spec.provenance == Provenance()) return constant(spec.range.low);
+  Atom& atom = atoms_.emplace_back();
+  atom.id = atoms_.size();
+  atom.range = spec.range;
+  atom.level = spec.level;
+  atom.provenance = spec.provenance;
+  atom.index_width = spec.range.largest_magnitude() < kSmallMagnitude ? 32 : spec.index_width;
+  atom.has_data = spec.has_data;
+  atom.pointer_if_unscaled = spec.pointer_if_unscaled;
+  atom.symbols = uint64_t{1} << (symbol_count_++ % 64);
+  atom.birth = birth;
+  atom.size = 1;
+  return atom.value = polynomial({}, {{&atom, {1}}});
+}
+
+Value Algebra::intern(Atom atom) {
+  uint64_t hash = mix(mix(static_cast<uint64_t>(atom.kind), atom.modulus), static_cast<uint64_t>(atom.operation.op));
+  for (const Value operand : atom.operands) hash = mix(hash, operand->id);
+  for (auto [entry, end] = atoms_by_hash_.equal_range(hash); entry != end; ++entry) {
+    const Atom& known = *entry->second;
+    if (known.kind == atom.kind && known.modulus == atom.modulus && known.operation == atom.operation &&
+        known.operands == atom.operands) {
+      return known.value;
+    }
+  }
+  atom.size = 1;
+  for (const Value operand : atom.operands) absorb(atom, *operand);
+  atom.provenance = provenance_of(atom);
+  atom.has_choice |= atom.is_condition();
+  const ir::Op op = atom.operation.op;
+  const bool scrambles =
+      atom.kind == Kind::Opaque && (op == ir::Op::Xor || op == ir::Op::BitReverse || op == ir::Op::PermuteBytes ||
+                                    op == ir::Op::Trunc || op == ir::Op::MulHighUnsigned);
+  if (atom.range.largest_magnitude() < kSmallMagnitude) {
+    atom.index_width = 32;
+  } else if (atom.kind == Kind::Remainder || scrambles) {
+    atom.index_width = atom.range.largest_magnitude() <= kMaxIndexFactor64 ? 64 : 255;
+  }
+  if (atom.size > kMaxAtomSize) return fresh_symbol(spec_of(atom));
+  Atom& kept = atoms_.emplace_back(std::move(atom));
+  kept.id = atoms_.size();
+  atoms_by_hash_.emplace(hash, &kept);
+  return kept.value = polynomial({}, {{&kept, {1}}});
+}
+
+Value Algebra::compound(Kind kind, std::vector<Value> operands, Range range, int64_t modulus) {
+  if (range.low == range.high) return constant(range.low);
+  Atom atom;
+  atom.kind = kind;
+  atom.operands = std::move(operands);
+  atom.range = range;
+  atom.modulus = modulus;
+  return intern(std::move(atom));
+}
+
+Value Algebra::opaque(ir::Operation operation, std::vector<Value> operands) {
+  if (std::all_of(operands.begin(), operands.end(), [](Value operand) { return operand->is_concrete(); })) {
+    std::vector<Lanes> lanes;
+    lanes.reserve(operands.size());
+    const bool shifts = operation.op == ir::Op::Shl || operation.op == ir::Op::LShr || operation.op == ir::Op::AShr;
+    for (const Value operand : operands) {
+      lanes.push_back(shifts && !lanes.empty() ? operand->constant
+                                               : pool_.wrap(operand->constant, operation.operand_width));
+    }
+    if (const auto result = pool_.evaluate(operation, lanes)) return constant(*result);
+  }
+  if (ir::is_commutative(operation)) std::sort(operands.begin(), operands.end(), by_id);
+  Atom atom;
+  atom.kind = Kind::Opaque;
+  atom.operation = operation;
+  atom.range = opaque_range(operation, operands);
+  atom.operands = std::move(operands);
+  return intern(std::move(atom));
+}
+
+Value Algebra::add(Value a, Value b) {
+  if (a == zero_ || b == zero_) return a == zero_ ? b : a;
+  std::vector<Term> terms;
+  terms.reserve(a->terms.size() + b->terms.size());
+  auto other = b->terms.begin();
+  for (Term term : a->terms) {
+    for (; other != b->terms.end() && other->atom->id < term.atom->id; ++other) terms.push_back(*other);
+    if (other != b->terms.end() && other->atom == term.atom)
+      term.coefficient = pool_.add(term.coefficient, other++->coefficient);
+    terms.push_back(term);
+  }
+  terms.insert(terms.end(), other, b->terms.end());
+  return polynomial(pool_.add(a->constant, b->constant), std::move(terms));
+}
+
+Value Algebra::scale(Value a, Lanes factor) {
+  if (factor.is(1)) return a;
+  std::vector<Term> terms = a->terms;
+  for (Term& term : terms) term.coefficient = pool_.multiply(term.coefficient, factor);
+  return polynomial(pool_.multiply(a->constant, factor), std::move(terms));
+}
+
+Value Algebra::product(std::vector<Value> factors) {
+  std::sort(factors.begin(), factors.end(), by_id);
+  factors.erase(std::unique(factors.begin(), factors.end(), [](Value a, Value b) { return a == b && is_condition(a); }),
+                factors.end());
+  if (factors.size() == 1) return factors[0];
+  Range range{1, 1};
+  for (const Value factor : factors) range = range * factor->range;
+  return compound(Kind::Product, std::move(factors), range);
+}
+
+Value Algebra::multiply(Value a, Value b) {
+  if (a->is_concrete()) return scale(b, a->constant);
+  if (b->is_concrete()) return scale(a, b->constant);
+  if (a->terms.size() * b->terms.size() > kMaxExpandedTerms) return product({a, b});
+  Value sum = add(scale(b, a->constant), scale(polynomial({}, a->terms), b->constant));
+  for (const Term& left : a->terms) {
+    for (const Term& right : b->terms) {
+      std::vector<Value> factors;
+      for (const Atom* atom : {left.atom, right.atom}) {
+        if (atom->kind == Kind::Product && atom->operands.size() < kMaxDegree) {
+          factors.insert(factors.end(), atom->operands.begin(), atom->operands.end());
+        } else {
+          factors.push_back(atom->value);
+        }
+      }
+      sum = add(sum, scale(product(std::move(factors)), pool_.multiply(left.coefficient, right.coefficient)));
+    }
+  }
+  return sum;
+}
+
+Value Algebra::rebuild(const Atom& atom, std::vector<Value> operands) {
+  switch (atom.kind) {
+    case Kind::Symbol: return atom.value;
+    case Kind::Quotient: return quotient(operands[0], atom.modulus);
+    case Kind::Remainder: return remainder(operands[0], atom.modulus);
+    case Kind::Opaque: return opaque(atom.operation, std::move(operands));
+    case Kind::NonNegative: return non_negative(operands[0]);
+    case Kind::Zero: return is_zero(operands[0]);
+    case Kind::All: return all(operands);
+    case Kind::Product: break;
+  }
+  Value result = one_;
+  for (const Value factor : operands) result = multiply(result, factor);
+  return result;
+}
+
+}  // namespace syncprove::domain

@@ -1,0 +1,59 @@
+// Machine arithmetic on abstract values. A register of width w holds any polynomial that is congruent to its contents
+// modulo 2^w, so addition, multiplication and masking are exact. Only a comparison, a division or a widening must know
+// the number itself. If ranges do not show that the polynomial fits, index arithmetic (small factors, no per-thread
+// data) is assumed to, and everything else is wrapped exactly.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "domain/algebra.h"
+
+namespace syncprove::domain {
+
+class Arithmetic {
+ public:
+  /// `proves` says whether a condition is known to hold where the operation runs.
+  Arithmetic(Algebra& algebra, std::function<bool(Value)> proves) : algebra_(algebra), proves_(std::move(proves)) {}
+
+  /// Any arithmetic operation but Float.
+  Value apply(ir::Operation operation, std::span<const Value> operands);
+  /// A right shift with no assumption about overflow, for bit fields cut out by a pair of shifts.
+  Value extract_bits(Value value, unsigned width, unsigned count, bool is_signed);
+  Value as_signed(Value value, unsigned width);
+  /// The number in an unsigned 32-bit index, which is assumed to stay below 2^31.
+  Value as_index(Value value) {
+    assumed_no_overflow_ = true;
+    return value;
+  }
+  /// The number in a 32-bit address that is known to be in bounds, whatever data it was computed from.
+  Value as_address(Value value);
+  /// The congruent polynomial with the smallest numbers.
+  Value wrap(Value value, unsigned width);
+
+  bool assumed_no_overflow() const { return assumed_no_overflow_; }
+
+ private:
+  Value apply_by_cases(ir::Operation operation, std::span<const Value> operands);
+  Value apply_to_conditions(ir::Operation operation, std::span<const Value> operands);
+  Value apply_symbolic(ir::Operation operation, std::span<const Value> operands);
+  Value opaque(ir::Operation operation, std::span<const Value> operands);
+  Value wrap_exactly(Value value, unsigned width);
+  Value as_unsigned(Value value, unsigned width);
+  /// The number, if it is known not to be negative; else null.
+  Value if_natural(Value value, unsigned width);
+  Value is_negative(Value number);
+  Value compare(ir::Operation operation, Value a, Value b);
+  Value extreme(ir::Operation operation, Value a, Value b);
+  Value divide(ir::Operation operation, Value a, Value b);
+  Value shift_right(ir::Operation operation, Value a, Value b);
+  Value bitwise(ir::Operation operation, Value a, Value b);
+  Value bitwise_with_lanes(ir::Operation operation, Value a, Lanes mask);
+  Value keep_bits(Value a, int64_t mask);
+
+  Algebra& algebra_;
+  std::function<bool(Value)> proves_;
+  bool assumed_no_overflow_ = false;
+};
+
+}  // namespace syncprove::domain

@@ -1,0 +1,322 @@
+#include "domain/solver.h"
+
+#include <map>
+#include <tuple>
+
+namespace syncprove::domain {
+namespace {
+
+using Kind = Atom::Kind;
+
+/// Bounds beyond this say little and make elimination slow.
+constexpr uint64_t kLargestUsefulBound = uint64_t{1} << 28;
+constexpr size_t kMaxVariables = 64;
+constexpr size_t kMaxChoices = 24;
+constexpr int kMaxSplitDepth = 4;
+
+}  // namespace
+
+class Query {
+ public:
+  Query(Algebra& algebra, const std::array<Party, 2>& parties, Level shared, uint64_t& work)
+      : algebra_(algebra), parties_(parties), shared_(shared), work_(work) {}
+
+  LaneRelation solve() {
+    Case root;
+    if (parties_[0].address != nullptr && parties_[1].address != nullptr) require_overlap(root);
+    for (const unsigned party : {0U, 1U}) {
+      // The newest conditions are the most likely to matter, should there be too many.
+      const Conditions& conditions = parties_[party].conditions;
+      for (auto condition = conditions.rbegin(); condition != conditions.rend(); ++condition)
+        require(root, *condition, party);
+    }
+    explore(std::move(root), 0);
+    return std::move(result_);
+  }
+
+ private:
+  /// At least one of the conditions holds.
+  struct Choice {
+    std::vector<Value> conditions;
+    unsigned party;
+  };
+
+  struct Case {
+    LinearSystem system;
+    std::vector<Choice> choices;
+    std::vector<bool> defined;                         ///< By variable
+    std::vector<std::pair<Value, unsigned>> required;  ///< Conditions, with their party
+    bool contradictory = false;
+  };
+
+  unsigned owner(Level level, unsigned party) const { return level <= shared_ ? 0 : party; }
+
+  uint32_t parameter(const LaneTable* table, unsigned party) {
+    std::vector<LaneRelation::Parameter>& parameters = result_.parameters_;
+    party = owner(table->level, party);
+    size_t index = 0;
+    while (index < parameters.size() && (parameters[index].table != table || parameters[index].party != party)) ++index;
+    if (index == parameters.size()) parameters.push_back({table, party, static_cast<int64_t>(table->gcd())});
+    return LinearSystem::kFirstParameter + index;
+  }
+
+  /// With a `scale`, the variable stands for the atom times those per-lane numbers.
+  uint32_t variable(Case& into, const Atom* atom, Lanes scale, unsigned party) {
+    party = owner(std::max(atom->level, scale.level()), party);
+    const auto key = std::tuple(atom->id, scale.offset, scale.is_uniform() ? 0 : scale.table->id, party);
+    const uint32_t index = variables_.try_emplace(key, variables_.size()).first->second;
+    if (index >= into.defined.size()) into.defined.resize(index + 1);
+    if (into.defined[index]) return index;
+    into.defined[index] = true;
+    const Range range = atom->range * scale.range();
+    if (magnitude(range.low) < kLargestUsefulBound) into.system.non_negative.push_back({-range.low, {{index, 1}}});
+    if (magnitude(range.high) < kLargestUsefulBound) into.system.non_negative.push_back({range.high, {{index, -1}}});
+    if (scale.is(1) && index < kMaxVariables) define(into, *atom, party);
+    return index;
+  }
+
+  std::optional<int64_t> as_scalar(Lanes coefficient, unsigned party) const {
+    if (coefficient.is_uniform()) return coefficient.offset;
+    const LaneMask& lanes = parties_[party].lanes;
+    if (lanes.empty()) return std::nullopt;
+    const int64_t first = coefficient[lanes.front()];
+    return lanes.where([&](unsigned lane) { return coefficient[lane] != first; }).empty() ? std::optional(first)
+                                                                                          : std::nullopt;
+  }
+
+  std::optional<Linear> linearize(Case& into, Value value, unsigned party) {
+    Linear form{value->constant.offset};
+    if (const LaneTable* table = value->constant.table) {
+      if (value->constant.range().largest_magnitude() > INT64_MAX / 4) return std::nullopt;
+      form.terms.emplace_back(parameter(table, party), table->gcd());
+    }
+    for (const Term& term : value->terms) {
+      const auto factor = as_scalar(term.coefficient, party);
+      if (factor != 0)
+        form.terms.emplace_back(variable(into, term.atom, factor ? Lanes{1} : term.coefficient, party),
+                                factor.value_or(1));
+    }
+    std::sort(form.terms.begin(), form.terms.end());
+    return Linear::combine(1, form, 0, {});
+  }
+
+  void constrain(Case& into, Value value, unsigned party, bool to_zero) {
+    if (auto form = linearize(into, value, party))
+      (to_zero ? into.system.zero : into.system.non_negative).push_back(std::move(*form));
+  }
+
+  void choose(Case& into, std::vector<Value> conditions, unsigned party) {
+    if (into.choices.size() < kMaxChoices) into.choices.push_back({std::move(conditions), party});
+  }
+
+  void define(Case& into, const Atom& atom, unsigned party) {
+    Algebra& a = algebra_;
+    if (atom.is_condition()) return choose(into, {atom.value, a.negate(atom.value)}, party);
+    if (atom.kind == Kind::Product) return define_product(into, atom, party);
+    if (atom.kind == Kind::Opaque) return define_operation(into, atom, party);
+    if (atom.kind == Kind::Symbol) return;
+    const Value dividend = atom.operands[0];
+    if (dividend->index_width > 64 || atom.modulus > int64_t{1} << 32) return;
+    const Value quotient = atom.kind == Kind::Quotient ? atom.value : a.quotient(dividend, atom.modulus);
+    const Value rest = a.subtract(dividend, a.scale(quotient, {atom.modulus}));
+    if (atom.kind == Kind::Remainder) return constrain(into, a.subtract(atom.value, rest), party, true);
+    constrain(into, rest, party, false);
+    constrain(into, a.subtract(a.constant(atom.modulus - 1), rest), party, false);
+  }
+
+  void define_product(Case& into, const Atom& atom, unsigned party) {
+    Algebra& a = algebra_;
+    if (atom.operands.size() != 2 || atom.operands[0]->index_width > 64 || atom.operands[1]->index_width > 64) return;
+    for (const size_t side : {0, 1}) {
+      const Value factor = atom.operands[side], other = atom.operands[1 - side];
+      if (factor->range.within({0, 1})) {
+        return choose(
+            into, {a.both(factor, a.equal(atom.value, other)), a.both(a.negate(factor), a.is_zero(atom.value))}, party);
+      }
+    }
+    // (x - low x) * (y - low y) is not negative, which is linear in the product.
+    const Value x = atom.operands[0], y = atom.operands[1];
+    if (x->range.low < 0 || y->range.low < 0 || x->range.low > INT32_MAX || y->range.low > INT32_MAX) return;
+    const Value linear = a.add(a.scale(x, {y->range.low}), a.scale(y, {x->range.low}));
+    constrain(into, a.add(a.subtract(atom.value, linear), x->range.low * y->range.low), party, false);
+  }
+
+  void define_operation(Case& into, const Atom& atom, unsigned party) {
+    Algebra& a = algebra_;
+    const ir::Op op = atom.operation.op;
+    const Value x = atom.operands[0], y = atom.operands.back();
+    if (x->index_width > 64 || y->index_width > 64) return;
+    if (op == ir::Op::SMin || op == ir::Op::SMax) {
+      const Lanes sign{op == ir::Op::SMin ? 1 : -1};
+      for (const Value operand : {x, y}) constrain(into, a.scale(a.subtract(operand, atom.value), sign), party, false);
+      choose(into, {a.equal(atom.value, x), a.equal(atom.value, y)}, party);
+    } else if ((op == ir::Op::URem || op == ir::Op::SRem) && y->range.within(Range::of_width(atom.operation.width))) {
+      const Value lowest = op == ir::Op::URem ? a.non_negative(atom.value) : a.one();
+      choose(into, {a.less(y, a.one()), a.both(lowest, a.less(atom.value, y))}, party);
+    }
+  }
+
+  void require(Case& into, Value condition, unsigned party) {
+    const auto is_required = [&](Value value) {
+      const auto entry = std::pair(value, owner(value->level, party));
+      return std::find(into.required.begin(), into.required.end(), entry) != into.required.end();
+    };
+    if (condition->is(1) || is_required(condition)) return;
+    into.contradictory |= condition->is(0) || is_required(algebra_.negate(condition));
+    into.required.emplace_back(condition, owner(condition->level, party));
+    const bool positive = condition->atom() != nullptr;
+    const Atom* atom = positive ? condition->atom() : condition->negated_atom();
+    if (atom == nullptr || !atom->is_condition()) return constrain(into, algebra_.add(condition, -1), party, true);
+    const Value operand = atom->operands[0];
+    if (atom->kind == Kind::All) {
+      std::vector<Value> parts = atom->operands;
+      for (Value& part : parts) positive ? require(into, part, party) : void(part = algebra_.negate(part));
+      if (!positive) choose(into, std::move(parts), party);
+    } else if (atom->kind == Kind::NonNegative) {
+      constrain(into, positive ? operand : algebra_.subtract(algebra_.constant(-1), operand), party, false);
+    } else if (positive) {
+      constrain(into, operand, party, true);
+    } else {
+      choose(into, {algebra_.less(algebra_.zero(), operand), algebra_.less(operand, algebra_.zero())}, party);
+    }
+  }
+
+  void require_overlap(Case& into) {
+    const auto first = linearize(into, parties_[0].address, 0), second = linearize(into, parties_[1].address, 1);
+    if (!first || !second) return;
+    for (const unsigned party : {0U, 1U}) {
+      // Each access starts before the other one ends.
+      if (auto gap = party == 0 ? Linear::combine(1, *first, -1, *second) : Linear::combine(-1, *first, 1, *second)) {
+        gap->constant += parties_[party].bytes - 1;
+        into.system.non_negative.push_back(std::move(*gap));
+      }
+    }
+  }
+
+  /// The case's inequalities between parameters, or nothing if it has no solution.
+  std::optional<std::vector<Linear>> evaluate(const Case& current) {
+    if (current.contradictory) return std::nullopt;
+    LinearSystem system = current.system;
+    // A condition that also occurs as a number has the value that was required of it.
+    for (const auto& [condition, party] : current.required) {
+      const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+      const auto found = atom == nullptr ? variables_.end() : variables_.find({atom->id, 1, 0, party});
+      if (found != variables_.end())
+        system.zero.push_back({condition->atom() != nullptr ? -1 : 0, {{found->second, 1}}});
+    }
+    auto inequalities = project(std::move(system), work_);
+    if (!inequalities) return std::nullopt;
+    bool possible = true;
+    std::erase_if(*inequalities, [&](const Linear& form) {
+      Range range{form.constant, form.constant};
+      for (const auto& [index, factor] : form.terms) {
+        const LaneRelation::Parameter& known = result_.parameters_[index - LinearSystem::kFirstParameter];
+        range = range + known.table->range.divided_by(known.unit) * Range{factor, factor};
+      }
+      possible &= range.high >= 0;
+      return range.low >= 0;
+    });
+    return possible ? inequalities : std::nullopt;
+  }
+
+  std::vector<Case> split(const Case& current, const Choice& choice) {
+    std::vector<Case> cases;
+    for (const Value condition : choice.conditions) {
+      Case next = current;
+      require(next, condition, choice.party);
+      if (evaluate(next)) cases.push_back(std::move(next));
+    }
+    return cases;
+  }
+
+  /// Settles the choices that have only one possible outcome. Returns false if one has none.
+  bool propagate(Case& current) {
+    for (size_t i = 0; i < current.choices.size();) {
+      std::vector<Case> cases = split(current, current.choices[i]);
+      if (cases.empty()) return false;
+      if (cases.size() > 1) {
+        ++i;
+        continue;
+      }
+      current = std::move(cases[0]);
+      current.choices.erase(current.choices.begin() + static_cast<ptrdiff_t>(i));
+    }
+    return true;
+  }
+
+  void explore(Case current, int depth) {
+    if (result_.is_total() || !evaluate(current) || (depth == 0 && !propagate(current))) return;
+    if (current.choices.empty() || depth == kMaxSplitDepth) {
+      if (depth > 0 && !propagate(current)) return;
+      if (auto inequalities = evaluate(current)) result_.alternatives_.push_back(std::move(*inequalities));
+      return;
+    }
+    const Choice choice = current.choices.front();
+    current.choices.erase(current.choices.begin());
+    for (const Value condition : choice.conditions) {
+      Case next = current;
+      require(next, condition, choice.party);
+      explore(std::move(next), depth + 1);
+    }
+  }
+
+  Algebra& algebra_;
+  const std::array<Party, 2>& parties_;
+  Level shared_;
+  uint64_t& work_;
+  std::map<std::tuple<uint32_t, int64_t, uint32_t, unsigned>, uint32_t> variables_;
+  LaneRelation result_;
+};
+
+bool LaneRelation::may_hold(unsigned first, unsigned second) const {
+  const auto is_met = [&](const Linear& form) {
+    __int128 sum = form.constant;
+    for (const auto& [index, factor] : form.terms) {
+      const Parameter& parameter = parameters_[index - LinearSystem::kFirstParameter];
+      const int64_t value = parameter.table->values[parameter.party == 0 ? first : second];
+      sum += __int128{factor} * (parameter.unit == 1 ? value : value / parameter.unit);
+    }
+    return sum >= 0;
+  };
+  return std::any_of(alternatives_.begin(), alternatives_.end(),
+                     [&](const std::vector<Linear>& all) { return std::all_of(all.begin(), all.end(), is_met); });
+}
+
+LaneRelation Solver::relate(const std::array<Party, 2>& parties, Level shared) {
+  return Query(algebra_, parties, shared, work_).solve();
+}
+
+LaneMask Solver::possible_lanes(const Conditions& conditions) {
+  std::vector<uint32_t> key;
+  key.reserve(conditions.size());
+  for (const Value condition : conditions) key.push_back(condition->id);
+  const auto [entry, is_new] = known_lanes_.try_emplace(std::move(key));
+  if (!is_new) return entry->second;
+  LaneMask lanes = algebra_.pool().all();
+  for (const Value condition : conditions) lanes = lanes & algebra_.possible_lanes(condition);
+  const LaneRelation relation =
+      lanes.empty() ? LaneRelation() : relate({Party{conditions, nullptr, 0, lanes}}, Level::Thread);
+  if (!relation.is_total()) lanes = lanes.where([&](unsigned lane) { return relation.may_hold(lane, lane); });
+  return entry->second = lanes;
+}
+
+LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
+  if (condition->is_concrete()) return algebra_.possible_lanes(condition);
+  Conditions related = related_conditions(known, condition->symbols);
+  if (related.empty() && condition->size <= 2) return algebra_.possible_lanes(condition);
+  add_condition(related, condition);
+  return possible_lanes(related);
+}
+
+Conditions related_conditions(const Conditions& conditions, uint64_t symbols) {
+  for (uint64_t before = 0; before != symbols;) {
+    before = symbols;
+    for (const Value condition : conditions) symbols |= (condition->symbols & symbols) != 0 ? condition->symbols : 0;
+  }
+  Conditions related;
+  std::copy_if(conditions.begin(), conditions.end(), std::back_inserter(related),
+               [&](Value condition) { return (condition->symbols & symbols) != 0; });
+  return related;
+}
+
+}  // namespace syncprove::domain

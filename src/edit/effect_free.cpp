@@ -1,0 +1,160 @@
+#include "edit/effect_free.h"
+
+#include <algorithm>
+
+#include "ir/passes.h"
+#include "ir/thread_dependence.h"
+
+namespace syncprove::edit {
+namespace {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::Kernel;
+using ir::Op;
+
+constexpr unsigned kBitsPerLoopLevel = 6;
+constexpr unsigned kDeepestPricedLevel = 6;
+
+bool has_memory_effect(const Instruction& instruction) {
+  const ir::Space space = instruction.memory.space;
+  if (ir::is_access(instruction.op)) {
+    return !instruction.memory.read_only &&
+           (space == ir::Space::Shared || space == ir::Space::Global || space == ir::Space::Generic);
+  }
+  return instruction.op == Op::Fence || instruction.op == Op::Wait || instruction.op == Op::Observe ||
+         instruction.op == Op::Unsupported;
+}
+
+/// By sync point: whether some path leads from an instruction of interest to the barrier (or, backwards, from the
+/// barrier to one) with no other barrier between. Those that are `gone` do not count.
+std::vector<bool> find_neighbours(const Kernel& kernel, bool backwards, const std::vector<Idle>& gone,
+                                  bool (*is_of_interest)(const Instruction&)) {
+  std::vector<bool> result(kernel.sync_points.size()), entered(kernel.blocks.size());
+  std::vector<BlockId> work(kernel.blocks.size());
+  for (BlockId id = 0; id < work.size(); ++id) work[id] = id;
+  while (!work.empty()) {
+    const ir::Block& block = kernel.blocks[work.back()];
+    bool pending = entered[work.back()];
+    work.pop_back();
+    for (size_t i = 0; i < block.body.size(); ++i) {
+      const Instruction& step = kernel[block.body[backwards ? block.body.size() - 1 - i : i]];
+      pending |= is_of_interest(step);
+      if (step.op != Op::Barrier || gone[step.index] != Idle::No) continue;
+      if (pending) result[step.index] = true;
+      pending = false;
+    }
+    for (const BlockId next : backwards ? block.predecessors : block.successors) {
+      if (!pending || entered[next]) continue;
+      entered[next] = true;
+      work.push_back(next);
+    }
+  }
+  return result;
+}
+
+/// How far threads can differ in the barriers that they reach.
+enum class Divergence : uint8_t { None, EarlyExit, Any };
+
+Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow, bool& relies_on_loads) {
+  std::vector<bool> has_barrier(kernel.blocks.size());
+  for (BlockId id = 0; id < has_barrier.size(); ++id) {
+    for (const ir::ValueId step : kernel.blocks[id].body) {
+      const Instruction& instruction = kernel[step];
+      // What is not modelled may be a barrier itself, and pair up with ours.
+      if (instruction.op == Op::Unsupported) has_barrier[id] = true;
+      if (instruction.op != Op::Barrier) continue;
+      if (kernel.constant(instruction.operands[0]) != 0 || kernel.constant(instruction.operands[1]) != 0)
+        return Divergence::Any;
+      has_barrier[id] = true;
+    }
+  }
+  const ir::ThreadDependence dependence(kernel, flow);
+  const std::vector<bool> reaches = ir::can_reach(kernel, has_barrier);
+  Divergence divergence = Divergence::None;
+  std::vector<ir::ValueId> conditions;
+  std::vector<BlockId> work;
+  for (BlockId id = 0; id < has_barrier.size(); ++id) {
+    if (has_barrier[id]) work.push_back(id);
+  }
+  for (std::vector<bool> seen(kernel.blocks.size()); !work.empty();) {
+    const BlockId block = work.back();
+    work.pop_back();
+    for (const BlockId branch : flow.controllers[block]) {
+      if (seen[branch]) continue;
+      seen[branch] = true;
+      work.push_back(branch);
+      const ir::Block& fork = kernel.blocks[branch];
+      conditions.push_back(fork.condition);
+      if (dependence.of_value[fork.condition] == 0) continue;
+      if (reaches[fork.successors[0]] && reaches[fork.successors[1]]) return Divergence::Any;
+      divergence = Divergence::EarlyExit;
+    }
+  }
+  const std::vector<bool> deciding = ir::backward_slice(kernel, std::move(conditions));
+  for (ir::ValueId id = 0; id < deciding.size(); ++id) relies_on_loads |= deciding[id] && kernel[id].op == Op::Load;
+  return divergence;
+}
+
+}  // namespace
+
+std::vector<std::string> pinned_reasons(const Kernel& kernel) {
+  std::vector<std::string> reasons;
+  reasons.reserve(kernel.sync_points.size());
+  for (const ir::SyncPoint& point : kernel.sync_points) reasons.push_back(point.pinned);
+  for (const bool backwards : {false, true}) {
+    const std::vector<bool> beside = find_neighbours(kernel, backwards, std::vector<Idle>(reasons.size()),
+                                                     [](const Instruction& step) { return step.op == Op::Observe; });
+    for (size_t point = 0; point < reasons.size(); ++point) {
+      if (beside[point])
+        reasons[point] = "it is next to an instruction that depends on timing or convergence, such as a clock read";
+    }
+  }
+  return reasons;
+}
+
+std::vector<uint64_t> sync_weights(const Kernel& kernel, const ir::ControlFlow& flow) {
+  std::vector<uint64_t> weights(kernel.sync_points.size());
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    for (const ir::ValueId step : kernel.blocks[id].body) {
+      if (kernel[step].op != Op::Barrier && kernel[step].op != Op::Wait) continue;
+      weights[kernel[step].index] += uint64_t{1}
+                                     << (kBitsPerLoopLevel * std::min(flow.loop_depth[id], kDeepestPricedLevel));
+    }
+  }
+  return weights;
+}
+
+IdleBarriers find_idle_barriers(const Kernel& kernel, const ir::ControlFlow& flow) {
+  const size_t points = kernel.sync_points.size();
+  IdleBarriers best{std::vector<Idle>(points)};
+  const Divergence divergence = flow.irreducible_at != ir::kNone
+                                    ? Divergence::Any
+                                    : barrier_divergence(kernel, flow, best.relies_on_uniform_loads);
+  if (divergence == Divergence::Any) return best;
+  const std::vector<std::string> pinned = pinned_reasons(kernel);
+  const std::vector<uint64_t> weights = sync_weights(kernel, flow);
+  uint64_t best_gain = 0;
+  for (const bool backwards_first : {false, true}) {
+    std::vector<Idle> gone(points);
+    uint64_t gain = 0;
+    for (const bool backwards : {backwards_first, !backwards_first}) {
+      // A thread that exits early needs the last barrier that it passes, however quiet things are after it.
+      if (backwards && divergence == Divergence::EarlyExit) continue;
+      const std::vector<bool> needed = find_neighbours(kernel, backwards, gone, has_memory_effect);
+      for (size_t point = 0; point < points; ++point) {
+        const bool editable = kernel.sync_points[point].kind == ir::SyncPoint::Kind::Barrier && pinned[point].empty() &&
+                              weights[point] > 0;
+        if (!editable || needed[point] || gone[point] != Idle::No) continue;
+        gone[point] = backwards ? Idle::NothingAfter : Idle::NothingBefore;
+        gain += weights[point];
+      }
+    }
+    if (gain <= best_gain) continue;
+    best_gain = gain;
+    best.by_point = std::move(gone);
+  }
+  return best;
+}
+
+}  // namespace syncprove::edit

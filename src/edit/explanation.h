@@ -1,0 +1,37 @@
+#pragma once
+
+#include "edit/planner.h"
+#include "witness/pipeline_trace.h"
+
+namespace syncprove::edit {
+
+/// The verdict on one barrier or wait.
+struct SyncNote {
+  enum class Status : uint8_t { Needed, Redundant, Narrowable, TooStrict, Unknown };
+  ir::SyncPoint::Kind kind = ir::SyncPoint::Kind::Barrier;
+  Status status = Status::Unknown;
+  check::Location location;
+  std::string reason;
+  std::vector<check::Location> accesses;  ///< The pair that needs it
+  uint32_t count = 0;                     ///< Of a wait, as written
+  uint32_t loosest_count = 0;
+  std::string meaning;  ///< Of a wait, in plain words
+};
+
+struct Timeline {
+  witness::PipelineTrace trace;
+  std::vector<check::Location> waits;  ///< By step; the prologue's is empty
+};
+
+struct Explanation {
+  std::vector<SyncNote> notes;  ///< Each judges its barrier or wait alone, with all others in place
+  std::optional<Timeline> timeline;
+  std::string summary;  ///< What can be edited together
+};
+
+Explanation explain(const check::Result& result, const check::Options& options);
+
+/// One note for each edit of a plan, saying why it is safe.
+std::vector<SyncNote> describe_edits(const ir::Kernel& kernel, const Plan& plan);
+
+}  // namespace syncprove::edit

@@ -1,0 +1,139 @@
+#include "edit/planner.h"
+
+#include "edit/selection.h"
+
+namespace syncprove::edit {
+namespace {
+
+using ordering::BarrierForm;
+using ordering::Clause;
+using ordering::PlanTest;
+using ordering::SyncPlan;
+using values::Event;
+using Kind = ir::SyncPoint::Kind;
+
+constexpr int kMaxProposals = 200;
+/// No pipeline is deeper; a wait that could be looser still is not needed at all.
+constexpr uint32_t kMaxLoosening = 16;
+
+}  // namespace
+
+Planner::Planner(const check::Result& result, const check::Options& options)
+    : result_(result),
+      kernel_(result.subject->kernel),
+      assume_no_alias_(options.assume_no_alias),
+      can_test_(!result.analyses.empty() && std::all_of(result.analyses.begin(), result.analyses.end(),
+                                                        [](const auto& analysis) { return analysis->is_faithful(); })),
+      pinned_(pinned_reasons(kernel_)),
+      can_narrow_(kernel_.sync_points.size(), kernel_.has_warps),
+      reached_(kernel_.sync_points.size()) {
+  survey_events();
+}
+
+void Planner::survey_events() {
+  bool pairs_across_instructions = false;
+  for (const auto& analysis : result_.analyses) {
+    const values::LaneMask& all = analysis->algebra.pool().all();
+    for (const Event& event : analysis->graph.events) {
+      if (event.kind != Event::Kind::Barrier && event.kind != Event::Kind::Wait) continue;
+      pairs_across_instructions |= event.number == ir::kNone;
+      if (event.number == ir::kNone) continue;
+      reached_[event.number] = true;
+      // A warp barrier must not name a lane that has exited.
+      const values::LaneMask& present = analysis->algebra.possible_lanes(event.guard);
+      if (event.guard->level > values::Level::Warp || (present.whole_warps() & all) != present)
+        can_narrow_[event.number] = false;
+    }
+  }
+  for (size_t point = 0; point < pinned_.size(); ++point) {
+    if (pairs_across_instructions && kernel_.sync_points[point].kind == Kind::Barrier) {
+      pinned_[point] = "threads of this kernel meet at different barrier instructions, which pair up by their count";
+    }
+  }
+}
+
+PlanTest Planner::test(const SyncPlan& plan, bool first_only) {
+  PlanTest total{.wait_lands = std::vector<bool>(pinned_.size())};
+  for (const auto& analysis : result_.analyses) {
+    PlanTest one = ordering::test_plan(kernel_, analysis->walker, plan, assume_no_alias_, first_only);
+    std::move(one.broken.begin(), one.broken.end(), std::back_inserter(total.broken));
+    total.finished &= one.finished;
+    for (size_t point = 0; point < pinned_.size(); ++point)
+      total.wait_lands[point] = total.wait_lands[point] || one.wait_lands[point];
+    if (first_only && !total.is_safe()) break;
+  }
+  return total;
+}
+
+bool Planner::choose_barriers(SyncPlan& plan) {
+  const std::vector<uint64_t> weights = sync_weights(kernel_, result_.subject->flow);
+  std::vector<BarrierOption> options;
+  for (size_t point = 0; point < weights.size(); ++point) options.push_back({weights[point], can_narrow_[point]});
+  for (int proposal = 0; proposal < kMaxProposals; ++proposal) {
+    const std::vector<BarrierForm> forms = select_barriers(options, clauses_);
+    for (size_t point = 0; point < forms.size(); ++point) {
+      if (kernel_.sync_points[point].kind == Kind::Barrier && pinned_[point].empty() && reached_[point])
+        plan.choices[point].form = forms[point];
+    }
+    PlanTest outcome = test(plan, false);
+    if (outcome.is_safe()) return true;
+    if (!outcome.finished ||
+        std::any_of(outcome.broken.begin(), outcome.broken.end(), [](const Clause& c) { return c.barriers.empty(); }))
+      break;
+    std::move(outcome.broken.begin(), outcome.broken.end(), std::back_inserter(clauses_));
+  }
+  return false;
+}
+
+Planner::Loosest Planner::loosen(SyncPlan plan, uint32_t wait) {
+  uint32_t& count = plan.choices[wait].count;
+  const uint32_t original = count;
+  for (bool lands = test(plan, true).wait_lands[wait]; lands && count < original + kMaxLoosening;) {
+    ++count;
+    PlanTest outcome = test(plan, true);
+    if (!outcome.is_safe()) return {count - 1, outcome.broken.empty() ? Clause() : std::move(outcome.broken[0])};
+    lands = outcome.wait_lands[wait];
+  }
+  return {count};
+}
+
+std::optional<Clause> Planner::weaken_alone(uint32_t barrier, BarrierForm form) {
+  const auto is_decisive = [&](const Clause& clause) {
+    return clause.form > form && clause.barriers == std::vector{barrier};
+  };
+  if (const auto known = std::find_if(clauses_.begin(), clauses_.end(), is_decisive); known != clauses_.end())
+    return *known;
+  SyncPlan plan = SyncPlan::unchanged(kernel_);
+  plan.choices[barrier].form = form;
+  PlanTest outcome = test(plan, true);
+  if (outcome.is_safe()) return std::nullopt;
+  return outcome.broken.empty() ? Clause() : std::move(outcome.broken[0]);
+}
+
+Plan Planner::idle_plan() const {
+  Plan plan{SyncPlan::unchanged(kernel_), std::vector<Idle>(pinned_.size())};
+  if (result_.report.verdict == check::Verdict::Faulty) return plan;
+  IdleBarriers idle = find_idle_barriers(kernel_, result_.subject->flow);
+  plan.idle = std::move(idle.by_point);
+  plan.relies_on_uniform_loads = idle.relies_on_uniform_loads;
+  for (size_t point = 0; point < plan.idle.size(); ++point) {
+    if (plan.idle[point] != Idle::No) plan.sync.choices[point].form = BarrierForm::None;
+  }
+  return plan;
+}
+
+Plan Planner::plan_for_guess() {
+  Plan plan = idle_plan();
+  SyncPlan full = SyncPlan::unchanged(kernel_);
+  if (result_.report.verdict != check::Verdict::Proved || !can_test_ || !choose_barriers(full)) return plan;
+  for (uint32_t point = 0; point < full.choices.size(); ++point) {
+    if (kernel_.sync_points[point].kind == Kind::Wait && pinned_[point].empty())
+      full.choices[point].count = loosen(full, point).count;
+  }
+  if (full == plan.sync || full == SyncPlan::unchanged(kernel_)) return plan;
+  return {std::move(full), std::vector<Idle>(pinned_.size()), true};
+}
+
+Plan Planner::plan() { return result_.report.shape_is_guess ? idle_plan() : plan_for_guess(); }
+
+}  // namespace syncprove::edit

@@ -1,0 +1,61 @@
+// Chooses edits by trial: it proposes the cheapest barriers that meet the clauses found so far, and a failed proposal
+// yields new clauses. The last proposal has passed a whole test, so the result is sound however the search went.
+#pragma once
+
+#include "check/checker.h"
+#include "edit/effect_free.h"
+#include "ordering/dependences.h"
+
+namespace syncprove::edit {
+
+struct Plan {
+  ordering::SyncPlan sync;
+  std::vector<Idle> idle;
+  /// The edits hold only for the shapes and assumptions that were given.
+  bool rests_on_launch = false;
+  bool relies_on_uniform_loads = false;
+};
+
+class Planner {
+ public:
+  Planner(const check::Result& result, const check::Options& options);
+
+  /// What `opt` may do: everything for a kernel that is proved for stated shapes, nothing for a faulty one, and
+  /// otherwise only the removal of idle barriers.
+  Plan plan();
+  /// The same, but taking a guessed shape as given. It is for advice, never for an edit.
+  Plan plan_for_guess();
+
+  /// Whether orderings can be asked about at all.
+  bool can_test() const { return can_test_; }
+  /// What is lost if this one barrier takes this form: its strongest clause, or nothing. Past the work limit, a clause
+  /// with no accesses.
+  std::optional<ordering::Clause> weaken_alone(uint32_t barrier, ordering::BarrierForm form);
+
+  struct Loosest {
+    uint32_t count = 0;
+    std::optional<ordering::Clause> limit;  ///< What one more would lose; nothing if the wait then completes no copy
+  };
+  Loosest loosen(ordering::SyncPlan plan, uint32_t wait);
+
+  const std::string& pinned(uint32_t point) const { return pinned_[point]; }
+  bool can_narrow(uint32_t barrier) const { return can_narrow_[barrier]; }
+  bool is_reached(uint32_t point) const { return reached_[point]; }
+
+ private:
+  void survey_events();
+  ordering::PlanTest test(const ordering::SyncPlan& plan, bool first_only);
+  bool choose_barriers(ordering::SyncPlan& plan);
+  Plan idle_plan() const;
+
+  const check::Result& result_;
+  const ir::Kernel& kernel_;
+  bool assume_no_alias_;
+  bool can_test_;
+  std::vector<std::string> pinned_;
+  std::vector<bool> can_narrow_;
+  std::vector<bool> reached_;
+  std::vector<ordering::Clause> clauses_;
+};
+
+}  // namespace syncprove::edit

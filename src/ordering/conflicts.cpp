@@ -1,0 +1,206 @@
+#include "ordering/conflicts.h"
+
+#include <set>
+
+#include "ir/thread_dependence.h"
+#include "ordering/strides.h"
+
+namespace syncprove::ordering {
+namespace {
+
+using Excuse = Conflict::Excuse;
+using ir::Strength;
+using values::Access;
+
+constexpr uint64_t kMaxKnownOffset = uint64_t{1} << 20;
+
+/// Whether the addresses differ only by known numbers, trip counters and bounded functions of them. A stride that is a
+/// parameter is excluded: most kernels would race if it were 0.
+bool differ_by_known_offset(Value a, Value b) {
+  if (a->provenance != b->provenance || a->has_data || b->has_data) return false;
+  const std::vector<domain::Term> terms = leftover_terms(a, b, Level::Block);
+  return std::all_of(terms.begin(), terms.end(), [](const domain::Term& term) {
+    const domain::Atom& atom = *term.atom;
+    const bool is_counter = atom.kind == domain::Atom::Kind::Symbol && atom.range == domain::Range{0, INT64_MAX};
+    const bool is_periodic =
+        atom.kind != domain::Atom::Kind::Symbol && atom.range.largest_magnitude() < kMaxKnownOffset;
+    return (is_counter || is_periodic) && atom.provenance == domain::Provenance();
+  });
+}
+
+/// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations").
+bool is_morally_strong(const Access& a, const Access& b) {
+  const bool both_volatile = a.strength == Strength::Volatile && b.strength == Strength::Volatile;
+  return a.strength != Strength::Weak && b.strength != Strength::Weak && a.bytes == b.bytes &&
+         !(both_volatile && a.space == ir::Space::Shared);
+}
+
+bool may_race(Value first_address, const Access& first, const Access& second) {
+  if ((!first.writes && !second.writes) || first_address == nullptr || second.address == nullptr ||
+      is_morally_strong(first, second)) {
+    return false;
+  }
+  return first.space == ir::Space::Shared ? may_share_variable(first_address, second.address)
+                                          : differ_by_known_offset(first_address, second.address);
+}
+
+class ConflictFinder {
+ public:
+  ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, Walker& walker)
+      : kernel_(kernel), flow_(flow), walker_(walker), plan_(SyncPlan::unchanged(kernel)) {}
+
+  std::optional<std::vector<Conflict>> run() {
+    const std::vector<Event>& events = walker_.graph().events;
+    for (EventId id = 0; id < events.size(); ++id) {
+      if (events[id].kind != Event::Kind::Access || events[id].access.address == nullptr) continue;
+      test_against_itself(events[id]);
+      if (!test_against_later(id)) return std::nullopt;
+    }
+    return std::move(conflicts_);
+  }
+
+ private:
+  using Key = std::tuple<ir::ValueId, ir::ValueId, Conflict::Kind, bool, ir::Space>;
+
+  static Key key_of(const Conflict& conflict) {
+    return {conflict.first, conflict.second, conflict.kind, conflict.at_once, conflict.space};
+  }
+
+  void record(const Conflict& conflict) {
+    const auto [entry, is_new] = index_.try_emplace(key_of(conflict), conflicts_.size());
+    if (is_new) return conflicts_.push_back(conflict);
+    Conflict& known = conflicts_[entry->second];
+    known.data_dependent &= conflict.data_dependent;
+    if (known.excuse != conflict.excuse) known.excuse = Excuse::None;
+  }
+
+  bool store_same_constants(ir::ValueId a, ir::ValueId b) const {
+    const ir::Instruction &first = kernel_[a], &second = kernel_[b];
+    if (first.op != ir::Op::Store || second.op != ir::Op::Store || first.memory.bytes != second.memory.bytes ||
+        first.memory.by_warp) {
+      return false;
+    }
+    return std::equal(first.operands.begin() + 2, first.operands.end(), second.operands.begin() + 2,
+                      second.operands.end(), [&](ir::ValueId x, ir::ValueId y) {
+                        return kernel_.constant(x) && kernel_.constant(x) == kernel_.constant(y);
+                      });
+  }
+
+  /// Whether the threads that collide in a store agree on every bit of the thread number that its values depend on.
+  bool stores_one_value(const Event& store, const Overlap& overlap) {
+    const ir::Instruction& instruction = kernel_[store.instruction];
+    if (instruction.op != ir::Op::Store) return false;
+    if (!dependence_) dependence_.emplace(kernel_, flow_);
+    ir::ThreadBits differing = overlap.far.empty() ? 0 : ir::kAllThreadBits;
+    overlap.near.for_each([&](unsigned lane) {
+      for (uint32_t rest = overlap.partners[lane]; rest != 0; rest &= rest - 1)
+        differing |= (lane % 32) ^ std::countr_zero(rest);
+    });
+    return std::all_of(instruction.operands.begin() + 2, instruction.operands.end(),
+                       [&](ir::ValueId value) { return (dependence_->of_value[value] & differing) == 0; });
+  }
+
+  void test_against_itself(const Event& event) {
+    const Access& access = event.access;
+    if (!may_race(access.address, access, access) || walker_.overlap_with_itself(event, Precision::Addresses).empty())
+      return;
+    const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
+    if (overlap.empty()) return;
+    const Excuse excuse = stores_one_value(event, overlap)        ? Excuse::SameValue
+                          : access.strength == Strength::Volatile ? Excuse::Volatile
+                                                                  : Excuse::None;
+    record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
+            access.address->has_data, overlap.example});
+  }
+
+  Excuse excuse_for(const Collision& collision) const {
+    const Access &first = collision.source.access, &second = collision.target.access;
+    if (!collision.pending.original.landed) return Excuse::None;
+    if (store_same_constants(collision.source.instruction, collision.target.instruction)) return Excuse::SameValue;
+    if (first.strength == Strength::Volatile && second.strength == Strength::Volatile) return Excuse::Volatile;
+    if (collision.crosses_warps) return Excuse::None;
+    if (first.by_warp || second.by_warp) return Excuse::WarpWide;
+    return collision.pending.exchanged ? Excuse::AcrossShuffle : Excuse::None;
+  }
+
+  Conflict describe(const Collision& collision) const {
+    const Event &source = collision.source, &target = collision.target;
+    if (target.kind == Event::Kind::Exit) {
+      return {.kind = Conflict::Kind::InFlightAtExit,
+              .first = source.instruction,
+              .exit_site = target.number,
+              .threads = collision.threads};
+    }
+    return {collision.pending.original.landed ? Conflict::Kind::Race : Conflict::Kind::AsyncHazard,
+            excuse_for(collision),
+            source.access.space,
+            source.instruction,
+            target.instruction,
+            0,
+            false,
+            source.access.address->has_data && target.access.address->has_data,
+            collision.threads};
+  }
+
+  /// Walks again, more precisely, for as long as suspects remain, and tests only those.
+  bool test_against_later(EventId source) {
+    std::vector<Conflict> suspected, found;
+    std::set<const Event*> suspects, colliding;
+    Precision precision = Precision::Addresses;
+    const Question question{plan_, false,
+                            [&](const Pending& pending, const Event& first, const Event& second) {
+                              return (precision == Precision::Addresses || suspects.contains(&second)) &&
+                                     may_race(pending.address, first.access, second.access) &&
+                                     !is_recorded(first, second, pending);
+                            },
+                            [&](const Collision& collision) {
+                              found.push_back(describe(collision));
+                              colliding.insert(&collision.target);
+                              return true;
+                            }};
+    for (const Precision next : {Precision::Addresses, Precision::Guards, Precision::Paths}) {
+      precision = next;
+      if (walker_.walk(source, question, precision)) {
+        suspected = std::move(found);
+        suspects = std::move(colliding);
+      } else if (precision == Precision::Addresses) {
+        return false;
+      }
+      found.clear();
+      colliding.clear();
+      if (suspected.empty()) break;
+    }
+    for (const Conflict& conflict : suspected) record(conflict);
+    return true;
+  }
+
+  /// Whether the pair is already known to conflict in the worst way.
+  bool is_recorded(const Event& first, const Event& second, const Pending& pending) const {
+    if (index_.empty()) return false;
+    const auto kind = pending.original.landed ? Conflict::Kind::Race : Conflict::Kind::AsyncHazard;
+    const auto entry = index_.find({first.instruction, second.instruction, kind, false, first.access.space});
+    return entry != index_.end() && conflicts_[entry->second].excuse == Excuse::None;
+  }
+
+  const ir::Kernel& kernel_;
+  const ir::ControlFlow& flow_;
+  Walker& walker_;
+  SyncPlan plan_;
+  std::optional<ir::ThreadDependence> dependence_;
+  std::vector<Conflict> conflicts_;
+  std::map<Key, size_t> index_;
+};
+
+}  // namespace
+
+bool may_share_variable(Value a, Value b) {
+  const uint64_t first = a->provenance.shared, second = b->provenance.shared;
+  return first == 0 || second == 0 || (first & second) != 0;
+}
+
+std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
+                                                    Walker& walker) {
+  return ConflictFinder(kernel, flow, walker).run();
+}
+
+}  // namespace syncprove::ordering

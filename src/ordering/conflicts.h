@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "ir/control_flow.h"
+#include "ordering/walk.h"
+
+namespace syncprove::ordering {
+
+/// Two accesses that the analysis could not show to be ordered or apart.
+struct Conflict {
+  enum class Kind : uint8_t {
+    Race,
+    AsyncHazard,     ///< The first is a copy that may still be in flight
+    InFlightAtExit,  ///< There is no second access
+  };
+  /// Why shipped code may rely on a race.
+  enum class Excuse : uint8_t {
+    None,
+    Volatile,       ///< Both accesses are volatile
+    AcrossShuffle,  ///< A read, then a shuffle or vote, then a write by another lane of the warp
+    WarpWide,       ///< A matrix access against an access by the same warp
+    SameValue,      ///< All the threads provably write the same value
+  };
+  Kind kind = Kind::Race;
+  Excuse excuse = Excuse::None;
+  ir::Space space = ir::Space::Shared;
+  ir::ValueId first = ir::kNone;
+  ir::ValueId second = ir::kNone;
+  ir::SiteId exit_site = 0;
+  bool at_once = false;         ///< Within one execution of one instruction
+  bool data_dependent = false;  ///< Both addresses come from data that each thread loads
+  std::array<unsigned, 2> threads{};
+};
+
+/// Every conflict in shared memory, and those in global memory that are on one base at known offsets. Nothing if the
+/// work limit was passed.
+std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
+                                                    Walker& walker);
+
+/// Whether two shared addresses may lie in one variable.
+bool may_share_variable(Value a, Value b);
+
+}  // namespace syncprove::ordering

@@ -1,0 +1,279 @@
+#include "ordering/overlap.h"
+
+#include <numeric>
+
+#include "domain/substitution.h"
+#include "ordering/strides.h"
+
+namespace syncprove::ordering {
+namespace {
+
+using domain::Algebra;
+using domain::Atom;
+using domain::Party;
+using domain::Term;
+
+/// The cases that one question may be split into.
+constexpr int64_t kMaxCases = 1100;
+constexpr int64_t kMaxPeriod = 1024;
+constexpr int64_t kMaxQuotientPeriod = 32;
+constexpr int64_t kMaxEnumeratedValues = 32;
+constexpr size_t kMaxClasses = 32;
+
+Level distance(unsigned first, unsigned second) {
+  return first == second ? Level::Thread : first / 32 == second / 32 ? Level::Warp : Level::Block;
+}
+
+/// Whether anything unknown in the value can differ between threads.
+bool has_private_part(Value value) {
+  return value != nullptr && std::any_of(value->terms.begin(), value->terms.end(), [](const Term& term) {
+           return term.atom->level != Level::Block || !term.coefficient.is_uniform();
+         });
+}
+
+void absorb(Overlap& into, const Overlap& more) {
+  if (more.empty()) return;
+  if (into.empty() || (into.far.empty() && !more.far.empty())) into.example = more.example;
+  into.far = into.far | more.far;
+  into.near = into.near | more.near;
+  into.partners.resize(std::max(into.partners.size(), more.partners.size()));
+  for (size_t lane = 0; lane < more.partners.size(); ++lane) into.partners[lane] |= more.partners[lane];
+}
+
+/// atom := first + i for each i below `count`.
+struct Split {
+  const Atom* atom = nullptr;
+  Value first = nullptr;
+  int64_t count = 0;
+};
+
+/// A change of variable that makes the dividend's residue known: in `(k + j) % 3`, k := 3 k' - j + i.
+Split split_residue(Algebra& algebra, const Atom& division) {
+  const Value dividend = division.operands[0];
+  if (dividend->index_width > 64 || has_private_part(dividend)) return {};
+  const auto unit = std::find_if(dividend->terms.rbegin(), dividend->terms.rend(), [](const Term& term) {
+    return term.atom->kind == Atom::Kind::Symbol && domain::magnitude(term.coefficient.offset) == 1;
+  });
+  const Term& chosen = unit != dividend->terms.rend() ? *unit : dividend->terms.back();
+  const int64_t period = division.modulus / std::gcd(division.modulus, chosen.coefficient.offset);
+  if (period > (division.kind == Atom::Kind::Remainder ? kMaxPeriod : kMaxQuotientPeriod) || period < 2) return {};
+  domain::SymbolSpec spec = Algebra::spec_of(*chosen.atom);
+  spec.range = {};
+  Value first = algebra.scale(algebra.lasting_symbol(spec), {period});
+  for (const Term& term : dividend->terms) {
+    if (unit == dividend->terms.rend() || &term == &chosen || domain::mentions(term.atom->value, chosen.atom)) continue;
+    first =
+        algebra.subtract(first, algebra.scale(term.atom->value, {term.coefficient.offset * chosen.coefficient.offset}));
+  }
+  return {chosen.atom, first, period};
+}
+
+/// The split with the fewest cases among the terms that keep the addresses from being compared.
+Split choose_split(Algebra& algebra, const std::vector<Term>& leftovers) {
+  Split best;
+  const auto consider = [&](Split split) {
+    if (split.count > 0 && (best.count == 0 || split.count < best.count)) best = split;
+  };
+  for (const Term& term : leftovers) {
+    domain::for_each_atom(term.atom->value, [&](const Atom* atom) {
+      if (atom->kind == Atom::Kind::Remainder || atom->kind == Atom::Kind::Quotient) {
+        consider(split_residue(algebra, *atom));
+      } else if (atom->level == Level::Block && atom->range.largest_magnitude() <= kMaxEnumeratedValues) {
+        consider({atom, algebra.constant(atom->range.low), atom->range.high - atom->range.low + 1});
+      }
+    });
+  }
+  return best;
+}
+
+/// The pair with `atom` replaced, or nothing if that leaves one side with no thread.
+std::optional<std::array<Party, 2>> in_case(Algebra& algebra, std::array<Party, 2> pair, const Atom* atom, Value by) {
+  domain::Substitution substitution(algebra);
+  substitution.replace(atom, by);
+  for (Party& party : pair) {
+    party.address = substitution(party.address);
+    Conditions conditions;
+    for (const Value condition : party.conditions) domain::add_condition(conditions, substitution(condition));
+    if (atom->is_condition()) domain::add_condition(conditions, algebra.equal(atom->value, by));
+    if (!by->is_concrete() && domain::magnitude(atom->range.low) < INT32_MAX) {
+      domain::add_condition(conditions, algebra.non_negative(algebra.add(by, -atom->range.low)));
+    }
+    for (const Value condition : conditions) party.lanes = party.lanes & algebra.possible_lanes(condition);
+    if (party.lanes.empty()) return std::nullopt;
+    std::erase_if(conditions, [](Value condition) { return condition->is_concrete(); });
+    party.conditions = std::move(conditions);
+  }
+  return pair;
+}
+
+/// Groups the lanes so that every coefficient of the address is the same within a group.
+std::vector<LaneMask> coefficient_classes(const Party& party) {
+  std::vector<LaneMask> classes;
+  for (LaneMask rest = party.lanes; !rest.empty() && classes.size() <= kMaxClasses; rest = rest - classes.back()) {
+    const unsigned model = rest.front();
+    classes.push_back(rest.where([&](unsigned lane) {
+      return std::all_of(party.address->terms.begin(), party.address->terms.end(),
+                         [&](const Term& term) { return term.coefficient[lane] == term.coefficient[model]; });
+    }));
+  }
+  return classes;
+}
+
+Party restricted(Algebra& algebra, Party party, const LaneMask& lanes) {
+  std::vector<Term> terms = party.address->terms;
+  for (Term& term : terms) term.coefficient = {term.coefficient[lanes.front()]};
+  party.address = algebra.polynomial(party.address->constant, std::move(terms));
+  party.lanes = lanes;
+  return party;
+}
+
+}  // namespace
+
+void Overlap::add(unsigned first, unsigned second, unsigned lanes) {
+  const bool is_far = first / 32 != second / 32;
+  if (is_far ? far.empty() : empty()) example = {first, second};
+  (is_far ? far : near).add(first);
+  if (is_far) return;
+  partners.resize(lanes);
+  partners[first] |= 1U << second % 32;
+}
+
+const std::vector<std::pair<int64_t, unsigned>>& OverlapFinder::sorted_lanes(const domain::LaneTable* table,
+                                                                             int64_t modulus) {
+  std::vector<std::pair<int64_t, unsigned>>& sorted = sorted_[{table, modulus}];
+  if (!sorted.empty()) return sorted;
+  const domain::Lanes lanes{0, table};
+  for (unsigned lane = 0; lane < algebra_.pool().size(); ++lane) {
+    sorted.emplace_back(modulus == 0 ? lanes[lane] : domain::floor_mod(lanes[lane], modulus), lane);
+  }
+  std::sort(sorted.begin(), sorted.end());
+  return sorted;
+}
+
+Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::LaneRelation* relation) {
+  Overlap found;
+  if (relation != nullptr && relation->is_empty()) return found;
+  const std::vector<Window> windows = overlap_windows(pair, scope.farthest);
+  const domain::Lanes own = windows.empty() ? domain::Lanes() : pair[0].address->constant;
+  const domain::Lanes other = windows.empty() ? domain::Lanes() : pair[1].address->constant;
+  for (const Window& window : windows) {
+    const domain::Range differences = other.range() + own.range() * domain::Range{-1, -1};
+    if (window.modulus == 0 && (differences.high < window.low || differences.low > window.low + window.width))
+      return found;
+  }
+  const unsigned lanes = algebra_.pool().size();
+  // Returns whether more partners of `first` need to be looked for.
+  const auto test = [&](unsigned first, unsigned second) {
+    ++work_;
+    const Level level = distance(first, second);
+    if (level < scope.farthest || level > scope.nearest || !pair[1].lanes.has(second)) return true;
+    const int64_t difference = other[second] - own[first];
+    if (!std::all_of(windows.begin(), windows.end(), [&](const Window& window) { return window.contains(difference); }))
+      return true;
+    if (relation != nullptr && !relation->may_hold(first, second)) return true;
+    found.add(first, second, lanes);
+    return level != Level::Block;
+  };
+  if (scope.farthest != Level::Block) {
+    pair[0].lanes.for_each([&](unsigned first) {
+      if (scope.farthest == Level::Thread) return void(test(first, first));
+      for (unsigned second = first / 32 * 32; second < std::min(first / 32 * 32 + 32, lanes); ++second)
+        test(first, second);
+    });
+    return found;
+  }
+  const Window primary = windows.empty() ? Window() : windows[0];
+  const auto& sorted = sorted_lanes(other.table, primary.modulus);
+  const auto scan = [&](unsigned first, int64_t low, int64_t high) {
+    auto entry = std::lower_bound(sorted.begin(), sorted.end(), std::pair(low, 0U));
+    while (entry != sorted.end() && entry->first <= high && test(first, entry->second)) ++entry;
+  };
+  pair[0].lanes.for_each([&](unsigned first) {
+    const int64_t start = own[first] + primary.low - other.offset;
+    const int64_t low = primary.modulus == 0 ? start : domain::floor_mod(start, primary.modulus);
+    scan(first, low, low + primary.width);
+    if (primary.modulus != 0 && low + primary.width >= primary.modulus)
+      scan(first, 0, low + primary.width - primary.modulus);
+  });
+  return found;
+}
+
+/// Returns false if the split does not help, with `into` as it was.
+bool OverlapFinder::search_by_cases(const Pair& pair, Scope scope, int64_t& budget, Overlap& into) {
+  const Split split = choose_split(algebra_, leftover_terms(pair[0].address, pair[1].address, scope.farthest));
+  if (split.count == 0 || split.count > budget) return false;
+  budget -= split.count;
+  Overlap found;
+  for (int64_t i = 0; i < split.count && found.far.empty(); ++i) {
+    work_ += algebra_.pool().size();
+    if (const auto one_case = in_case(algebra_, pair, split.atom, algebra_.add(split.first, i)))
+      search(*one_case, scope, budget, found);
+  }
+  if (found.far.empty()) absorb(into, found);
+  return found.far.empty();
+}
+
+bool OverlapFinder::search_by_classes(const Pair& pair, Scope scope, int64_t& budget, Overlap& into) {
+  const std::array classes{coefficient_classes(pair[0]), coefficient_classes(pair[1])};
+  const auto count = static_cast<int64_t>(classes[0].size() * classes[1].size());
+  if (count == 1 || count > budget || classes[0].size() > kMaxClasses || classes[1].size() > kMaxClasses) return false;
+  budget -= count;
+  Overlap found;
+  for (const LaneMask& own : classes[0]) {
+    for (const LaneMask& other : classes[1]) {
+      if (scope.farthest != Level::Block && (own.whole_warps() & other).empty()) continue;
+      search({restricted(algebra_, pair[0], own), restricted(algebra_, pair[1], other)}, scope, budget, found);
+      if (!found.far.empty()) return false;
+    }
+  }
+  absorb(into, found);
+  return true;
+}
+
+void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into) {
+  Overlap found = enumerate(pair, scope, nullptr);
+  if (found.empty()) return;
+  if (!pair[0].conditions.empty() || !pair[1].conditions.empty()) {
+    const domain::LaneRelation relation = solver_.relate(pair, scope.farthest);
+    if (!relation.is_total()) found = enumerate(pair, scope, &relation);
+    if (found.empty()) return;
+  }
+  const bool comparable = pair[0].address != nullptr && pair[1].address != nullptr &&
+                          pair[0].address->provenance.other == pair[1].address->provenance.other;
+  if (comparable && (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into)))
+    return;
+  absorb(into, found);
+}
+
+const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& second, bool with_self) {
+  std::vector<uint32_t> key{with_self ? 1U : 0U, static_cast<uint32_t>(first.conditions.size())};
+  key.reserve(8 + first.conditions.size() + second.conditions.size());
+  for (const Footprint* side : {&first, &second}) {
+    key.insert(key.end(),
+               {side->address == nullptr ? 0 : side->address->id, static_cast<uint32_t>(side->bytes), side->guard->id});
+    for (const Value condition : side->conditions) key.push_back(condition->id);
+  }
+  const auto [entry, is_new] = known_.try_emplace(std::move(key));
+  if (!is_new) return entry->second;
+
+  const Pair pair{Party{first.conditions, first.address, first.bytes, algebra_.possible_lanes(first.guard)},
+                  Party{second.conditions, second.address, second.bytes, algebra_.possible_lanes(second.guard)}};
+  const auto depends_on_thread = [](const Party& party) {
+    return has_private_part(party.address) ||
+           std::any_of(party.conditions.begin(), party.conditions.end(), has_private_part);
+  };
+  const Level nearest = with_self ? Level::Thread : Level::Warp;
+  int64_t budget = kMaxCases;
+  if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {
+    search(pair, {Level::Block, nearest}, budget, entry->second);
+    return entry->second;
+  }
+  // Closer threads have more values in common, so each distance is a question of its own.
+  for (const Level level : {Level::Block, Level::Warp, Level::Thread}) {
+    if (level > nearest || (pair[0].lanes - entry->second.far).empty()) break;
+    search(pair, {level, level}, budget, entry->second);
+  }
+  return entry->second;
+}
+
+}  // namespace syncprove::ordering

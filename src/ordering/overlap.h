@@ -1,0 +1,68 @@
+// Which threads of one access can touch the same bytes as which threads of another.
+//
+// The known parts of the two addresses are compared lane by lane. Unknown terms that both share cancel; the others
+// leave a stride and a range. What that cannot separate goes to the solver, and then to a split into cases, which makes
+// stage indices such as `k % 3` concrete.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "domain/solver.h"
+#include "support/hash.h"
+
+namespace syncprove::ordering {
+
+using domain::Conditions;
+using domain::LaneMask;
+using domain::Level;
+using domain::Value;
+
+struct Footprint {
+  Value address = nullptr;  ///< Null for all of memory
+  int64_t bytes = 0;
+  Value guard = nullptr;  ///< Only its possible lanes count
+  Conditions conditions;
+};
+
+/// For each thread of the first access: whom it may collide with.
+struct Overlap {
+  LaneMask far;   ///< Some thread of another warp. For these lanes `partners` may be incomplete
+  LaneMask near;  ///< Only threads of its own warp, itself included
+  std::vector<uint32_t> partners;
+  std::array<unsigned, 2> example{};  ///< Two such threads, of different warps if possible
+
+  bool empty() const { return far.empty() && near.empty(); }
+  void add(unsigned first, unsigned second, unsigned lanes);
+};
+
+class OverlapFinder {
+ public:
+  OverlapFinder(domain::Algebra& algebra, domain::Solver& solver) : algebra_(algebra), solver_(solver) {}
+
+  /// `with_self` asks for a thread's collisions with itself as well.
+  const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
+  uint64_t work() const { return work_; }
+
+ private:
+  using Pair = std::array<domain::Party, 2>;
+  /// Which pairs of threads to consider: from those that share a `farthest` value to those that share a `nearest` one.
+  struct Scope {
+    Level farthest;
+    Level nearest;
+  };
+
+  void search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
+  bool search_by_cases(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
+  bool search_by_classes(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
+  Overlap enumerate(const Pair& pair, Scope scope, const domain::LaneRelation* relation);
+  const std::vector<std::pair<int64_t, unsigned>>& sorted_lanes(const domain::LaneTable* table, int64_t modulus);
+
+  domain::Algebra& algebra_;
+  domain::Solver& solver_;
+  uint64_t work_ = 0;
+  std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;
+  std::map<std::pair<const domain::LaneTable*, int64_t>, std::vector<std::pair<int64_t, unsigned>>> sorted_;
+};
+
+}  // namespace syncprove::ordering

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "domain/solver.h"
+
+namespace syncprove::ordering {
+
+/// For two accesses to overlap, the second's known part minus the first's must lie in [low, low + width], modulo
+/// `modulus` unless that is 0.
+struct Window {
+  int64_t low = 0;
+  int64_t width = 0;
+  int64_t modulus = 0;
+
+  bool contains(int64_t difference) const {
+    const int64_t above = modulus == 0 ? difference - low : domain::floor_mod(difference - low, modulus);
+    return above >= 0 && above <= width;
+  }
+};
+
+/// The terms of second - first that do not cancel between two threads that share values of level `shared`.
+std::vector<domain::Term> leftover_terms(domain::Value first, domain::Value second, domain::Level shared);
+
+/// Necessary conditions for an overlap, the most selective first.
+std::vector<Window> overlap_windows(const std::array<domain::Party, 2>& pair, domain::Level shared);
+
+}  // namespace syncprove::ordering

@@ -1,0 +1,113 @@
+// The second phase: follows one access forward through the event graph until every thread is ordered after it, and
+// tests each access that it meets on the way.
+//
+// The walk tracks two programs at once, the original and an edited one. Checking asks what the original leaves
+// unordered; editing asks what the original orders and the edit does not.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "ordering/overlap.h"
+#include "ordering/sync_plan.h"
+#include "values/event_graph.h"
+
+namespace syncprove::ordering {
+
+using values::Event;
+using values::EventId;
+
+/// A coarse walk is cheap and sees most kernels through. The others are for the accesses that it leaves in doubt.
+enum class Precision : uint8_t {
+  Addresses,  ///< Knows no conditions
+  Guards,     ///< Knows those under which the two accesses run
+  Paths,      ///< Also knows those of the branches between them
+};
+
+/// A fence or a strong access can make any global access visible to another block, or wait for one to be.
+inline bool publishes(const values::Access& access) {
+  return access.space == ir::Space::Global && access.strength != ir::Strength::Weak;
+}
+
+/// Who is ordered after an access.
+struct Order {
+  bool landed = true;     ///< False while an asynchronous copy may be in flight: then nobody is
+  bool everyone = false;  ///< The whole block
+  domain::Lanes lanes;    ///< For each thread, the lanes of its warp
+
+  bool operator==(const Order&) const = default;
+};
+
+/// An access on its way through the graph.
+struct Pending {
+  Value address = nullptr;  ///< In terms of the symbols' current values
+  LaneMask lanes;
+  Conditions conditions;
+  Order original;
+  Order edited;
+  int32_t age = -1;        ///< Of a copy: the groups committed after its own, or -1 before that is committed
+  bool exited = false;     ///< Its thread has exited, and gets no credit from barriers any more
+  bool exchanged = false;  ///< Its warp has since met in a shuffle or vote
+
+  // These are history, and do not tell two states apart.
+  uint32_t turns = 0;
+  uint32_t exact_turns = 0;
+  std::vector<uint32_t> weakened;  ///< The edited barriers that it has passed
+};
+
+struct Collision {
+  const Event& source;
+  const Event& target;  ///< An access, or an exit that a copy is still in flight at
+  const Pending& pending;
+  bool crosses_warps;
+  std::array<unsigned, 2> threads;
+};
+
+struct Question {
+  const SyncPlan& plan;
+  bool about_edit = false;
+  /// Whether the order of two accesses can matter; the first one's address is in `Pending`.
+  std::function<bool(const Pending&, const Event& source, const Event& target)> matters;
+  /// Returns whether to go on along this path.
+  std::function<bool(const Collision&)> on_collision;
+  /// If set, a walk ends where this holds.
+  std::function<bool(const Pending&)> is_settled;
+  /// If set, is told of each wait that completes a copy in the edited program.
+  std::function<void(uint32_t sync_point)> on_landing;
+};
+
+class Walker {
+ public:
+  Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain::Algebra& algebra, domain::Solver& solver);
+
+  /// Returns false if it ran out of budget, so that collisions may have been missed.
+  bool walk(EventId source, const Question& question, Precision precision);
+  /// Whether two threads can collide within one execution of an instruction.
+  const Overlap& overlap_with_itself(const Event& access, Precision precision);
+  const values::EventGraph& graph() const { return graph_; }
+  domain::Algebra& algebra() { return algebra_; }
+
+ private:
+  friend class Walk;
+
+  uint64_t work() const { return steps_ + finder_.work() / 16 + solver_.work(); }
+  Footprint footprint_of(const Event& access, Precision precision);
+  /// Whether the loop that this event closes has a barrier or a commit.
+  bool synchronizes(const Event& turn) const;
+  /// A stand-in for the value that a symbol had some turns ago.
+  Value past_value(const domain::Atom* symbol, uint32_t turn);
+
+  const ir::Kernel& kernel_;
+  const values::EventGraph& graph_;
+  domain::Algebra& algebra_;
+  domain::Solver& solver_;
+  OverlapFinder finder_;
+  std::vector<bool> is_join_;
+  std::vector<uint32_t> syncs_before_;
+  domain::Lanes own_lane_;  ///< Each lane's bit in its warp
+  uint64_t steps_ = 0;
+  uint64_t refining_work_ = 0;
+  std::map<std::pair<uint32_t, uint32_t>, Value> past_values_;
+};
+
+}  // namespace syncprove::ordering

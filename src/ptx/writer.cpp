@@ -1,0 +1,192 @@
+#include "ptx/writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "support/error.h"
+
+namespace syncprove::ptx {
+namespace {
+
+using ir::Op;
+
+struct Replacement {
+  Span span;
+  std::string text;
+};
+
+std::string guard_of(const Statement& statement) {
+  return statement.guard.empty() ? "" : fmt::format("@{}{} ", statement.guard_negated ? "!" : "", statement.guard);
+}
+
+std::string warp_barrier(const Statement& statement, const std::vector<ir::Shape>& shapes) {
+  const std::string barrier = guard_of(statement) + "bar.warp.sync";
+  if (std::all_of(shapes.begin(), shapes.end(), [](ir::Shape shape) { return shape.threads() % ir::kWarpSize == 0; }))
+    return barrier + " 0xffffffff;";
+  if (shapes.size() == 1 && shapes[0].threads() < ir::kWarpSize)
+    return fmt::format("{} {:#x};", barrier, (1U << shapes[0].threads()) - 1);
+  // The last warp is partial. The mask is 2^n - 1 for the n threads from the start of this warp to the end of the
+  // block.
+  return "{ .reg .b32 %sp_t, %sp_n, %sp_a, %sp_b; mov.u32 %sp_t, %tid.z; mov.u32 %sp_n, %ntid.z; "
+         "mov.u32 %sp_a, %ntid.y; mov.u32 %sp_b, %tid.y; mad.lo.u32 %sp_t, %sp_t, %sp_a, %sp_b; mul.lo.u32 %sp_n, "
+         "%sp_n, %sp_a; "
+         "mov.u32 %sp_a, %ntid.x; mov.u32 %sp_b, %tid.x; mad.lo.u32 %sp_t, %sp_t, %sp_a, %sp_b; mul.lo.u32 %sp_n, "
+         "%sp_n, %sp_a; "
+         "and.b32 %sp_t, %sp_t, -32; sub.u32 %sp_n, %sp_n, %sp_t; shl.b32 %sp_n, 1, %sp_n; sub.u32 %sp_n, %sp_n, 1; " +
+         barrier + " %sp_n; }";
+}
+
+std::string edited_statement(const Statement& statement, const SyncEdit& edit, const std::vector<ir::Shape>& shapes) {
+  if (edit.action == SyncEdit::Action::Remove) return "/* syncprove: barrier removed */";
+  if (edit.action == SyncEdit::Action::Narrow) return warp_barrier(statement, shapes);
+  const std::string commit =
+      statement.text.find("wait_all") != std::string_view::npos ? guard_of(statement) + "cp.async.commit_group; " : "";
+  return fmt::format("{}{}cp.async.wait_group {};", commit, guard_of(statement), edit.count);
+}
+
+/// Builds the scope at a kernel's entry that traps on a launch for which the edits do not hold.
+class EntryCheck {
+ public:
+  explicit EntryCheck(const Function& kernel) : kernel_(kernel) {}
+
+  void require_one_of(const std::vector<ir::Shape>& shapes, std::string_view special) {
+    lines_.emplace_back("setp.eq.u32 %sp_any, 0, 1;");
+    for (const ir::Shape shape : shapes) {
+      lines_.emplace_back("setp.eq.u32 %sp_all, 0, 0;");
+      for (size_t axis = 0; axis < 3; ++axis) {
+        lines_.push_back(fmt::format("mov.u32 %sp_w, {}.{}; setp.eq.and.u32 %sp_all, %sp_w, {}, %sp_all;", special,
+                                     "xyz"[axis], shape.extent[axis]));
+      }
+      lines_.emplace_back("or.pred %sp_any, %sp_any, %sp_all;");
+    }
+    lines_.emplace_back("@!%sp_any trap;");
+  }
+
+  void require(const ir::Precondition& condition) {
+    const std::vector<ir::Instruction>& program = condition.program;
+    registers_ = std::max(registers_, program.size());
+    const auto name = [&](size_t at) { return fmt::format("%sp_{}{}", program[at].width == 1 ? 'p' : 'v', at); };
+    for (size_t at = 0; at < program.size(); ++at) {
+      const ir::Instruction& step = program[at];
+      if (step.operands.empty()) {
+        lines_.push_back(leaf(step, name(at)));
+      } else if (step.op == Op::SExt) {
+        lines_.push_back(fmt::format("mov.b64 {}, {};", name(at), name(step.operands[0])));
+      } else {
+        lines_.push_back(
+            fmt::format("{} {}, {}, {};", opcode_for(step), name(at), name(step.operands[0]), name(step.operands[1])));
+      }
+    }
+    lines_.push_back(fmt::format("@!{} trap;", name(program.size() - 1)));
+  }
+
+  std::string text(std::string_view newline) const {
+    if (lines_.empty()) return {};
+    const std::string next = std::string(newline) + "\t";
+    return fmt::format(
+        "{0}{{ // syncprove: a launch that breaks the assumptions traps{0}.reg .pred %sp_any, %sp_all, %sp_p<{1}>;{0}"
+        ".reg .b32 %sp_w;{0}.reg .b64 %sp_v<{1}>;{0}{2}{0}}}",
+        next, registers_, fmt::join(lines_, next));
+  }
+
+ private:
+  /// Every number is held sign-extended to 64 bits.
+  std::string leaf(const ir::Instruction& step, const std::string& target) const {
+    if (step.op == Op::Parameter)
+      return fmt::format("ld.param.s{} {}, [{}+{}];", step.width, target, kernel_.parameters[step.index].name,
+                         step.immediate);
+    if (step.op == Op::Builtin) {
+      const bool is_block = static_cast<ir::Builtin>(step.detail) == ir::Builtin::BlockSize;
+      return fmt::format("mov.u32 %sp_w, {}.{}; cvt.s64.s32 {}, %sp_w;", is_block ? "%ntid" : "%nctaid",
+                         "xyz"[step.index], target);
+    }
+    return step.width == 1 ? fmt::format("setp.eq.u32 {}, 1, {};", target, step.immediate)
+                           : fmt::format("mov.b64 {}, {};", target, step.immediate);
+  }
+
+  static std::string opcode_for(const ir::Instruction& step) {
+    static const std::map<Op, std::string> kArithmetic = {{Op::Add, "add"},    {Op::Sub, "sub"},  {Op::Mul, "mul.lo"},
+                                                          {Op::SDiv, "div"},   {Op::SRem, "rem"}, {Op::Eq, "setp.eq"},
+                                                          {Op::SLt, "setp.lt"}};
+    if (const auto found = kArithmetic.find(step.op); found != kArithmetic.end()) return found->second + ".s64";
+    return fmt::format("{}.{}",
+                       step.op == Op::And  ? "and"
+                       : step.op == Op::Or ? "or"
+                                           : "xor",
+                       step.width == 1 ? "pred" : "b64");
+  }
+
+  const Function& kernel_;
+  std::vector<std::string> lines_;
+  size_t registers_ = 1;
+};
+
+/// Users' text must not be able to end the comment.
+std::string one_line(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~' || c == '\\'; }, ' ');
+  return text;
+}
+
+void add_entry_edits(const KernelEdit& edit, std::string_view newline, std::vector<Replacement>& replacements) {
+  const Function& kernel = *edit.kernel;
+  EntryCheck check(kernel);
+  if (edit.shapes.size() > 1) {
+    check.require_one_of(edit.shapes, "%ntid");
+  } else if (edit.shapes.size() == 1 && !kernel.reqntid) {
+    const std::string directive = fmt::format(".reqntid {}", fmt::join(edit.shapes[0].extent, ", "));
+    replacements.push_back(kernel.maxntid
+                               ? Replacement{kernel.maxntid->span, directive}
+                               : Replacement{{kernel.body_begin, kernel.body_begin}, directive + std::string(newline)});
+  }
+  if (edit.grid) check.require_one_of({*edit.grid}, "%nctaid");
+  for (const ir::Precondition& condition : edit.preconditions) check.require(condition);
+  std::string text;
+  for (const std::string& assumption : edit.assumptions)
+    text += fmt::format("{}\t// syncprove assumes: {}", newline, one_line(assumption));
+  text += check.text(newline);
+  if (!text.empty())
+    replacements.push_back({{kernel.body_begin + 1, kernel.body_begin + 1}, text + std::string(newline)});
+}
+
+const Statement& statement_at(const Module& module, uint32_t origin) {
+  for (const Function& function : module.functions) {
+    if (function.body.empty() || function.body.back().span.begin < origin) continue;
+    const auto found =
+        std::lower_bound(function.body.begin(), function.body.end(), origin,
+                         [](const Statement& statement, uint32_t at) { return statement.span.begin < at; });
+    if (found->span.begin == origin) return *found;
+  }
+  throw InternalError("an edit names no statement");
+}
+
+}  // namespace
+
+std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels) {
+  const std::string& text = *module.text;
+  const size_t first_break = text.find('\n');
+  const std::string_view newline =
+      first_break != std::string::npos && first_break > 0 && text[first_break - 1] == '\r' ? "\r\n" : "\n";
+  std::vector<Replacement> replacements;
+  for (const KernelEdit& kernel : kernels) {
+    if (!kernel.edits.empty()) add_entry_edits(kernel, newline, replacements);
+    for (const SyncEdit& edit : kernel.edits) {
+      const Statement& statement = statement_at(module, edit.origin);
+      replacements.push_back({statement.span, edited_statement(statement, edit, kernel.shapes)});
+    }
+  }
+  std::stable_sort(replacements.begin(), replacements.end(),
+                   [](const Replacement& a, const Replacement& b) { return a.span.begin < b.span.begin; });
+  std::string result;
+  size_t copied = 0;
+  for (const Replacement& replacement : replacements) {
+    require(replacement.span.begin >= copied, "two edits overlap");
+    result.append(text, copied, replacement.span.begin - copied).append(replacement.text);
+    copied = replacement.span.end;
+  }
+  return result.append(text, copied);
+}
+
+}  // namespace syncprove::ptx

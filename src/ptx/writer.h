@@ -1,0 +1,33 @@
+// Edits a module's text in place. Every byte outside an edit stays as it was.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/precondition.h"
+#include "ptx/syntax.h"
+
+namespace syncprove::ptx {
+
+struct SyncEdit {
+  enum class Action : uint8_t { Remove, Narrow, Loosen };
+  uint32_t origin = 0;  ///< As in ir::SyncPoint
+  Action action = Action::Remove;
+  uint32_t count = 0;
+};
+
+struct KernelEdit {
+  const Function* kernel = nullptr;
+  std::vector<SyncEdit> edits;
+  /// The block shapes for which the edits hold; empty if they hold for all. A launch with another shape then fails.
+  std::vector<ir::Shape> shapes;
+  std::optional<ir::Shape> grid;
+  /// A launch that breaks one of these traps.
+  std::vector<ir::Precondition> preconditions;
+  std::vector<std::string> assumptions;  ///< Recorded in a comment
+};
+
+std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels);
+
+}  // namespace syncprove::ptx

@@ -1,0 +1,123 @@
+#include "report/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace syncprove::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+template <class Items, class Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json frame_json(const check::Frame& frame) {
+  return {{"file", frame.file}, {"line", frame.line}, {"column", frame.column}};
+}
+
+Json location_json(const check::Location& location) {
+  Json json = location.frames.empty() ? Json::object() : frame_json(location.frames[0]);
+  json["ptx_line"] = location.input_line;
+  if (!location.frames.empty()) json["inlined_at"] = array_of(std::span(location.frames).subspan(1), frame_json);
+  if (!location.label.empty()) json["label"] = location.label;
+  return json;
+}
+
+Json witness_json(const check::Witness& witness) {
+  const witness::Inputs& inputs = witness.inputs;
+  const auto argument_json = [](const witness::Argument& argument) -> Json {
+    const ir::ParameterUse& use = argument.use;
+    return {{"index", use.parameter},
+            {"offset", use.offset},
+            {"bytes", use.width / 8},
+            {"value", argument.value},
+            {"pointer", use.is_pointer}};
+  };
+  return {{"block", inputs.block.extent},
+          {"block_index", inputs.block_index},
+          {"grid", inputs.grid.extent},
+          {"parameters", array_of(inputs.arguments, argument_json)},
+          {"fill", std::array{"hash", "iota", "zero", "ones"}[static_cast<size_t>(inputs.fill)]},
+          {"threads", witness.threads}};
+}
+
+Json finding_json(const check::Finding& finding) {
+  Json json{{"rule", finding.rule},
+            {"severity", name_of(finding.severity)},
+            {"message", finding.message},
+            {"locations", array_of(finding.locations, location_json)},
+            {"notes", finding.notes}};
+  if (!finding.variable.empty()) json["variable"] = finding.variable;
+  if (!finding.help.empty()) json["help"] = finding.help;
+  if (finding.witness) json["witness"] = witness_json(*finding.witness);
+  return json;
+}
+
+Json note_json(const edit::SyncNote& note) {
+  Json json{{"kind", name_of(note.kind)},
+            {"status", name_of(note.status)},
+            {"location", location_json(note.location)},
+            {"reason", note.reason},
+            {"accesses", array_of(note.accesses, location_json)}};
+  if (note.kind == ir::SyncPoint::Kind::Wait)
+    json.update({{"count", note.count}, {"loosest_count", note.loosest_count}, {"meaning", note.meaning}});
+  return json;
+}
+
+Json edit_json(const edit::SyncNote& edit) {
+  Json json{{"kind", name_of(edit.kind)},
+            {"action", action_of(edit)},
+            {"location", location_json(edit.location)},
+            {"reason", edit.reason}};
+  if (edit.kind == ir::SyncPoint::Kind::Wait) json.update({{"count", edit.count}, {"new_count", edit.loosest_count}});
+  return json;
+}
+
+Json timeline_json(const edit::Timeline& timeline) {
+  Json steps = Json::array();
+  for (size_t i = 0; i < timeline.waits.size(); ++i) {
+    const witness::PipelineTrace::Step& step = timeline.trace.steps[i];
+    steps.push_back({{"filled", step.filled}, {"in_flight", step.in_flight}, {"read", step.read}});
+    if (i > 0) steps.back()["wait"] = location_json(timeline.waits[i]);
+  }
+  return {{"stages", timeline.trace.stages},
+          {"groups_per_tile", timeline.trace.groups_per_tile},
+          {"tiles", array_of(timeline.trace.stage_of_tile,
+                             [](const auto& tile) -> Json {
+                               return {{"tile", tile.first}, {"stage", tile.second}};
+                             })},
+          {"steps", std::move(steps)}};
+}
+
+Json entry_json(const Entry& entry) {
+  const check::KernelReport& kernel = entry.kernel;
+  Json json{{"name", kernel.name},
+            {"demangled", kernel.display_name},
+            {"file", kernel.file},
+            {"block", kernel.shapes[0].extent},
+            {"blocks", array_of(kernel.shapes, [](ir::Shape shape) { return Json(shape.extent); })},
+            {"block_guessed", kernel.shape_is_guess},
+            {"verdict", name_of(kernel.verdict)},
+            {"assumptions", kernel.assumptions},
+            {"unproved", kernel.unproved},
+            {"findings", array_of(kernel.findings, finding_json)}};
+  if (entry.explanation) json["synchronization"] = array_of(entry.explanation->notes, note_json);
+  if (entry.explanation && entry.explanation->timeline) json["timeline"] = timeline_json(*entry.explanation->timeline);
+  if (entry.edits) json["edits"] = array_of(*entry.edits, edit_json);
+  if (!entry.edit_remark.empty()) json["edit_remark"] = entry.edit_remark;
+  return json;
+}
+
+}  // namespace
+
+std::string render_json(const std::vector<Entry>& entries) {
+  const Json document{{"schema", kSchema}, {"kernels", array_of(entries, entry_json)}};
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace syncprove::report

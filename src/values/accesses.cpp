@@ -1,0 +1,143 @@
+// Turns loads, stores and copies into events in shared or global memory.
+#include <fmt/core.h>
+
+#include "domain/substitution.h"
+#include "values/evaluator.h"
+
+namespace syncprove::values {
+namespace {
+
+using domain::Atom;
+using domain::Provenance;
+using ir::Op;
+using ir::Space;
+
+/// A generic pointer is followed through this many choices between spaces.
+constexpr int kMaxPointerChoices = 3;
+
+/// A condition that decides whether the address is in the shared window.
+const Atom* deciding_condition(Value address) {
+  const Atom* found = nullptr;
+  domain::for_each_atom(address, [&](const Atom* atom) {
+    if (atom->kind != Atom::Kind::Product || (atom->provenance.other & Provenance::kWindow) == 0) return;
+    for (const Value factor : atom->operands) {
+      if (found == nullptr && factor->atom() != nullptr && factor->range == domain::Range{0, 1}) found = factor->atom();
+    }
+  });
+  return found;
+}
+
+}  // namespace
+
+bool Evaluator::may_be_shared(Value generic_address) const {
+  const uint64_t loaded = context_.slice.shared_pointer_escapes ? Provenance::kLoaded : 0;
+  return (generic_address->provenance.other & (Provenance::kWindow | loaded)) != 0;
+}
+
+void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const ir::Memory& memory = instruction.memory;
+  const bool is_copy = instruction.op == Op::AsyncCopy;
+  if (memory.read_only ||
+      (memory.space != Space::Generic && memory.space != Space::Shared && memory.space != Space::Global))
+    return;
+  const Value predicate = current_value(group, instruction.operands[1]);
+  Event event{Event::Kind::Access,
+              id,
+              0,
+              algebra_.both(group.guard(), predicate),
+              group.known,
+              {memory.space, memory.strength, instruction.op != Op::Load, memory.by_warp, is_copy, memory.bytes,
+               current_value(group, instruction.operands[0])}};
+  if (event.access.address->has_choice && !predicate->is_concrete()) {
+    domain::Substitution under_predicate(algebra_);
+    under_predicate.assume({predicate});
+    event.access.address = under_predicate(event.access.address);
+  }
+  if (is_copy) {
+    Event source = event;
+    source.access.writes = false;
+    source.access.address = current_value(group, instruction.operands[2]);
+    const Value bytes = current_value(group, instruction.operands[3]);
+    source.guard = algebra_.both(
+        event.guard, algebra_.negate(arithmetic_.apply({Op::Eq, 1, 32}, std::array{bytes, algebra_.zero()})));
+    global_access(world, std::move(source));
+  }
+  if (memory.space == Space::Generic) return generic_access(world, std::move(event), 0);
+  memory.space == Space::Shared ? shared_access(world, std::move(event)) : global_access(world, std::move(event));
+}
+
+void Evaluator::generic_access(World& world, Event event, int depth) {
+  const Value address = event.access.address;
+  if (!may_be_shared(address)) {
+    const uint64_t provenance = address->provenance.other;
+    if (provenance == Provenance::kLocal || provenance == Provenance::kReadOnly) return;
+    reliance_.pointers_not_shared = true;
+    return global_access(world, std::move(event));
+  }
+  const Value offset = algebra_.subtract(address, window());
+  if ((offset->provenance.other & Provenance::kWindow) == 0) {
+    event.access.address = offset;
+    return shared_access(world, std::move(event));
+  }
+  if (const Atom* condition = depth < kMaxPointerChoices ? deciding_condition(address) : nullptr) {
+    for (const bool holds : {true, false}) {
+      Event one_case = event;
+      one_case.guard = algebra_.both(event.guard, holds ? condition->value : algebra_.negate(condition->value));
+      one_case.access.address = domain::substitute(algebra_, address, condition, algebra_.constant(holds ? 1 : 0));
+      generic_access(world, std::move(one_case), depth + 1);
+    }
+    return;
+  }
+  global_access(world, event);
+  const bool is_loaded =
+      context_.slice.shared_pointer_escapes && (address->provenance.other & Provenance::kLoaded) != 0;
+  event.access.address = unknown(32, Level::Thread, {0, is_loaded ? 0 : address->provenance.shared});
+  shared_access(world, std::move(event));
+}
+
+void Evaluator::global_access(World& world, Event event) {
+  if (algebra_.possible_lanes(event.guard).empty()) return;
+  event.access.space = Space::Global;
+  event.access.address = arithmetic_.as_signed(event.access.address, 64);
+  context_.recorder.add(world, std::move(event));
+}
+
+void Evaluator::shared_access(World& world, Event event) {
+  if (algebra_.possible_lanes(event.guard).empty()) return;
+  event.access.space = Space::Shared;
+  event.access.address = arithmetic_.as_address(event.access.address);
+  reliance_.in_bounds = true;
+  check_bounds(event);
+  context_.recorder.add(world, std::move(event));
+}
+
+/// Turns the assumption that accesses stay in bounds into facts, and reports where it is plainly false.
+void Evaluator::check_bounds(Event& event) {
+  const Value address = event.access.address;
+  for (uint32_t index = 0; index < addresses_.size(); ++index) {
+    const ir::Variable& variable = kernel_.variables[index];
+    const Value base = addresses_[index];
+    if (base == nullptr || variable.space != Space::Shared || base->provenance.shared != address->provenance.shared ||
+        std::find(address->terms.begin(), address->terms.end(), base->terms[0]) == address->terms.end()) {
+      continue;
+    }
+    const auto last = static_cast<int64_t>(variable.bytes == 0 ? INT32_MAX : variable.bytes) - event.access.bytes;
+    if (address->terms.size() == 1 && address->constant.range().within({0, last})) return;
+    const Value offset = algebra_.subtract(address, base);
+    Value in_bounds = algebra_.non_negative(offset);
+    if (variable.bytes != 0) in_bounds = algebra_.both(in_bounds, algebra_.less(offset, algebra_.constant(last + 1)));
+    const LaneMask outside = algebra_.possible_lanes(event.guard) - algebra_.possible_lanes(in_bounds);
+    if (event.guard->is_concrete() && event.known.empty() && !outside.empty()) {
+      context_.recorder.report(
+          {Problem::Kind::OutOfBounds,
+           {kernel_[event.instruction].site},
+           fmt::format("thread {} reaches outside a shared variable of {} bytes", outside.front(), variable.bytes)});
+    }
+    // Threads that are always outside keep their access, or a fault would be assumed away.
+    if (outside.empty() && !offset->is_concrete()) domain::add_condition(event.known, in_bounds);
+    return;
+  }
+}
+
+}  // namespace syncprove::values

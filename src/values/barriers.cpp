@@ -1,0 +1,150 @@
+// A group that reaches a barrier waits there until every other group has reached one too, or has exited. Arrivals pair
+// up by their count and not by their instruction (PTX ISA, "bar, barrier"), so the graph stays faithful even when they
+// meet at different instructions. For aligned barriers that is reported.
+#include "values/interpreter.h"
+
+namespace syncprove::values {
+namespace {
+
+using State = Group::State;
+
+/// Whether `to` follows `from` with no turn of a loop between them.
+bool leads_to(const ir::Kernel& kernel, const Group& from, const Group& to) {
+  if (from.block >= to.block) return from.block == to.block;
+  std::vector<bool> reached(to.block + 1);
+  reached[from.block] = true;
+  for (ir::BlockId block = from.block; block < to.block; ++block) {
+    for (const ir::BlockId next : kernel.blocks[block].successors) {
+      if (reached[block] && next > block && next <= to.block) reached[next] = true;
+    }
+  }
+  return reached[to.block];
+}
+
+}  // namespace
+
+bool Interpreter::is_block_barrier(const Group& group, const ir::Instruction& barrier) {
+  const Value id = evaluator_.current_value(group, barrier.operands[0]),
+              count = evaluator_.current_value(group, barrier.operands[1]);
+  const bool whole_block = count->is(0) || (count->is(context_.launch.block.threads()) &&
+                                            count->constant.offset % ir::kWarpSize == 0 && group.guard()->is(1));
+  if (id->scalar() && whole_block) return true;
+  recorder_.report({Problem::Kind::NotModelled, {barrier.site}, "named barriers for part of a block are not modelled"});
+  return false;
+}
+
+bool Interpreter::is_converged(const World& world, Value guard, Value members) {
+  if (guard->level <= Level::Warp) return true;
+  LaneMask elsewhere = world.absent;
+  for (const Group& other : world.groups) elsewhere = elsewhere | context_.lanes(other);
+  return algebra_.possible_lanes(guard)
+      .where([&](unsigned lane) { return (members->constant[lane] & elsewhere.warp(lane / ir::kWarpSize)) != 0; })
+      .empty();
+}
+
+void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
+                                    const std::vector<ir::ValueId>& instructions) {
+  const auto report = [&](const char* reason) {
+    Problem problem{Problem::Kind::DivergentWarpBarrier, {}, reason};
+    for (const ir::ValueId id : instructions) problem.sites.push_back(kernel_[id].site);
+    recorder_.report(std::move(problem));
+  };
+  if (!members->is_concrete()) {
+    // A mask that was just read from the hardware names lanes that are here. Which they are is unknown: no credit.
+    if (kernel_[kernel_[instructions[0]].operands[0]].op != ir::Op::Observe) report("its mask is not known");
+    return;
+  }
+  if (!is_converged(world, guard, members)) return report("its mask names lanes that may be elsewhere");
+  const LaneMask& lanes = algebra_.possible_lanes(guard);
+  const domain::Lanes masks = members->constant;
+  const auto disagrees = [&](unsigned lane) {
+    const auto mask = static_cast<uint32_t>(masks[lane]);
+    for (uint32_t rest = masks.level() <= Level::Warp ? 0 : mask & lanes.warp(lane / 32); rest != 0; rest &= rest - 1) {
+      if (static_cast<uint32_t>(masks[lane / 32 * 32 + std::countr_zero(rest)]) != mask) return true;
+    }
+    return (mask >> lane % 32 & 1) == 0;
+  };
+  if (!masks.is(-1) && !lanes.where(disagrees).empty())
+    return report("its lanes may disagree about the mask, or be outside it");
+  recorder_.add(world,
+                {.kind = Event::Kind::WarpBarrier, .instruction = instructions[0], .guard = guard, .members = masks});
+}
+
+std::vector<Group> Interpreter::take_groups(World& world, State state) {
+  const auto others = std::stable_partition(world.groups.begin(), world.groups.end(),
+                                            [&](const Group& group) { return group.state != state; });
+  std::vector<Group> taken(std::make_move_iterator(others), std::make_move_iterator(world.groups.end()));
+  world.groups.erase(others, world.groups.end());
+  return taken;
+}
+
+bool Interpreter::release_warp_barrier(World& world) {
+  std::vector<Group> met = take_groups(world, State::AtWarpBarrier);
+  Membership together;
+  Value members = nullptr;
+  std::vector<ir::ValueId> instructions;
+  for (const Group& group : met) {
+    instructions.push_back(instruction_at(group));
+    const Value own = evaluator_.current_value(group, kernel_[instructions.back()].operands[0]);
+    members = members == nullptr ? own : algebra_.select(group.guard(), own, members);
+    together = together.guard == nullptr ? group.members : context_.splits.join(together, group.members);
+  }
+  if (met.empty()) return false;
+  pass_warp_barrier(world, together.guard, members, instructions);
+  for (Group& group : met) {
+    group.state = State::Running;
+    ++group.offset;
+    insert(world, std::move(group));
+  }
+  return true;
+}
+
+void Interpreter::report_meeting(const World& world, const std::vector<Group>& met) {
+  Problem problem{Problem::Kind::MatchedBarriers};
+  const ir::Instruction& first = kernel_[instruction_at(met[0])];
+  const Value first_id = evaluator_.current_value(met[0], first.operands[0]);
+  bool aligned = false, skipped = false, mixed = false;
+  for (const Group& group : met) {
+    const ir::Instruction& barrier = kernel_[instruction_at(group)];
+    problem.sites.push_back(barrier.site);
+    aligned |= kernel_.sync_points[barrier.index].aligned;
+    mixed |= barrier.detail != first.detail || evaluator_.current_value(group, barrier.operands[0]) != first_id;
+    skipped |= group.guard()->level == Level::Thread || std::any_of(met.begin(), met.end(), [&](const Group& other) {
+                 return &other != &group && leads_to(kernel_, group, other);
+               });
+  }
+  if (!world.groups.empty() || !world.absent.empty() || mixed || (met.size() > 1 && aligned && skipped)) {
+    problem.kind = Problem::Kind::DivergentBarrier;
+  } else if (met.size() == 1 && !met[0].guard()->is(1)) {
+    problem.kind = Problem::Kind::ExitBeforeBarrier;
+  } else if (met.size() == 1 || !aligned) {
+    return;
+  }
+  recorder_.report(std::move(problem));
+}
+
+bool Interpreter::release_barrier(World& world) {
+  std::vector<Group> met = take_groups(world, State::AtBarrier);
+  if (met.empty()) return false;
+  report_meeting(world, met);
+  Value result = nullptr;
+  for (size_t i = 0; i < met.size(); ++i) {
+    Group& group = met[i];
+    const ir::ValueId id = instruction_at(group);
+    if (i == 0)
+      recorder_.add(world, {Event::Kind::Barrier, id, met.size() == 1 ? kernel_[id].index : ir::kNone, group.guard()});
+    if (slice_.contains(id)) {
+      if (result == nullptr)
+        result =
+            algebra_.fresh_symbol({{0, kernel_[id].width == 1 ? 1 : context_.launch.block.threads()}, Level::Block});
+      group.values[slice_.slot[id]] =
+          kernel_[id].width == 1 && result->range.high > 1 ? evaluator_.unknown(1, Level::Block) : result;
+    }
+    group.state = State::Running;
+    ++group.offset;
+    insert(world, std::move(group));
+  }
+  return true;
+}
+
+}  // namespace syncprove::values

@@ -1,0 +1,319 @@
+#include "values/evaluator.h"
+
+#include "domain/substitution.h"
+
+namespace syncprove::values {
+namespace {
+
+using domain::Lanes;
+using domain::Provenance;
+using domain::Range;
+using ir::Instruction;
+using ir::Op;
+using ir::Space;
+
+constexpr uint64_t kMaxSteps = 30'000'000;
+constexpr size_t kMaxEvents = 300'000;
+constexpr size_t kMaxBytes = size_t{1} << 30;
+constexpr int64_t kWindowAlignment = int64_t{1} << 24;
+/// In a cluster, a block's rank is held above the 24 bits of its own addresses.
+constexpr int64_t kSharedAddresses = int64_t{1} << 28;
+constexpr uint32_t kMaxAlignment = 1 << 16;
+
+uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
+
+}  // namespace
+
+void Context::spend(uint64_t amount, ir::SiteId site) {
+  steps += amount;
+  if (steps + solver.work() > kMaxSteps || recorder.graph.events.size() > kMaxEvents ||
+      algebra.bytes_held() > kMaxBytes) {
+    throw GiveUp{site, "following its values takes more than the limit on work"};
+  }
+}
+
+Evaluator::Evaluator(Context& context)
+    : context_(context),
+      kernel_(context.kernel),
+      algebra_(context.algebra),
+      arithmetic_(algebra_,
+                  [this](Value condition) {
+                    const auto is_related = [&](Value known) { return (known->symbols & condition->symbols) != 0; };
+                    return std::any_of(group_->known.begin(), group_->known.end(), is_related) &&
+                           context_.solver.proves(group_->known, context_.lanes(*group_), condition);
+                  }),
+      constants_(kernel_.instructions.size()),
+      addresses_(kernel_.variables.size()) {}
+
+Reliance Evaluator::reliance() const {
+  Reliance all = reliance_;
+  all.no_overflow = arithmetic_.assumed_no_overflow();
+  return all;
+}
+
+domain::Arithmetic& Evaluator::arithmetic_for(const Group& group) {
+  group_ = &group;
+  return arithmetic_;
+}
+
+Value Evaluator::value_of(const Group& group, ir::ValueId id) {
+  if (kernel_[id].op != Op::Constant) return group.values[context_.slice.slot[id]];
+  if (constants_[id] == nullptr) constants_[id] = algebra_.constant(kernel_[id].immediate);
+  return constants_[id];
+}
+
+Value Evaluator::current_value(const Group& group, ir::ValueId id) {
+  const Value value = value_of(group, id);
+  if (value->is_concrete() || group.known.empty() || (!value->has_choice && kernel_[id].width != 1)) return value;
+  domain::Substitution substitution(algebra_);
+  substitution.assume(group.known);
+  return arithmetic_.wrap(substitution(value), context_.slice.width[context_.slice.slot[id]]);
+}
+
+Value Evaluator::unknown(unsigned width, Level level, Provenance provenance) {
+  return algebra_.fresh_symbol({Range::of_width(width), level, provenance, 255, level == Level::Thread});
+}
+
+void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
+  const Instruction& instruction = kernel_[id];
+  const bool needed = context_.slice.contains(id);
+  const bool exchanges = instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
+  if (!needed && !exchanges && !ir::has_effect(instruction.op)) return;
+  context_.spend(1, instruction.site);
+  group_ = &group;
+  Recorder& recorder = context_.recorder;
+  if (ir::is_access(instruction.op)) {
+    access(world, group, id);
+  } else if (instruction.op == Op::Commit || instruction.op == Op::Wait) {
+    recorder.add(world, {instruction.op == Op::Wait ? Event::Kind::Wait : Event::Kind::Commit, id, instruction.index,
+                         group.guard()});
+  } else if (instruction.op == Op::Fence) {
+    recorder.add(
+        world, {Event::Kind::Access, id, 0, group.guard(), group.known, {Space::Global, ir::Strength::Ordered, true}});
+  } else if (exchanges && group.guard()->level <= Level::Warp) {
+    recorder.add(world, {Event::Kind::Exchange, id, 0, group.guard()});
+  } else if (instruction.op == Op::Unsupported) {
+    recorder.report({Problem::Kind::NotModelled, {instruction.site}, kernel_.unsupported_reasons[instruction.index]});
+  }
+  if (needed) group.values[context_.slice.slot[id]] = compute(world, group, id);
+}
+
+Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id) {
+  const Instruction& instruction = kernel_[id];
+  switch (instruction.op) {
+    case Op::Parameter:
+    case Op::Builtin: {
+      Value value = instruction.op == Op::Parameter ? parameter(instruction) : builtin(instruction);
+      for (const auto& [atom, by] : world.rewrites) value = domain::substitute(algebra_, value, atom, by);
+      return value;
+    }
+    case Op::AddressOf: return address_of(instruction.index);
+    case Op::InSpace: return in_space(group, instruction);
+    case Op::Load:
+    case Op::Atomic: return current_value(group, instruction.operands[0]);
+    case Op::Element: return loaded(group, instruction);
+    case Op::Shuffle: return shuffle(group, instruction);
+    case Op::Ballot: return ballot(group, instruction);
+    case Op::Float:
+    case Op::Pure:
+    case Op::Unknown:
+    case Op::Observe: return compute_opaque(group, instruction);
+    default: return compute_arithmetic(group, id);
+  }
+}
+
+Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
+  const Instruction& instruction = kernel_[id];
+  std::array<Value, 3> operands{};
+  for (size_t i = 0; i < instruction.operands.size(); ++i) operands[i] = value_of(group, instruction.operands[i]);
+  const unsigned width = instruction.width;
+  const bool shifts = instruction.op == Op::Shl || instruction.op == Op::LShr || instruction.op == Op::AShr;
+  if (const auto count = shifts ? operands[1]->scalar() : std::nullopt; count && !operands[0]->is_concrete()) {
+    const bool in_range = static_cast<uint64_t>(*count) < width;
+    if (instruction.op == Op::Shl) {
+      return in_range
+                 ? arithmetic_.wrap(algebra_.scale(operands[0], {static_cast<int64_t>(uint64_t{1} << *count)}), width)
+                 : algebra_.zero();
+    }
+    // Shifting left and back drops the high bits on purpose.
+    if (in_range && kernel_[instruction.operands[0]].op == Op::Shl) {
+      return arithmetic_.extract_bits(operands[0], width, *count, instruction.op == Op::AShr);
+    }
+  }
+  // An unsigned index that is only added to a pointer is not so large that it reads as negative.
+  if (instruction.op == Op::ZExt && instruction.operand_width == 32 && context_.slice.only_addresses[id] &&
+      operands[0]->range.low <= INT32_MIN && operands[0]->index_width == 32 && !operands[0]->is_concrete()) {
+    return arithmetic_.as_index(operands[0]);
+  }
+  return arithmetic_.apply(instruction, std::span(operands).first(instruction.operands.size()));
+}
+
+Value Evaluator::compute_opaque(const Group& group, const Instruction& instruction) {
+  const bool is_function = instruction.op == Op::Pure || instruction.op == Op::Float;
+  Level level = is_function ? Level::Block : Level::Thread;
+  Provenance provenance{instruction.op == Op::Unknown ? Provenance::kLoaded : 0};
+  std::vector<Lanes> concrete;
+  for (const ir::ValueId id : instruction.operands) {
+    const Value operand = value_of(group, id);
+    level = std::max(level, operand->level);
+    provenance = provenance | operand->provenance;
+    if (operand->is_concrete()) concrete.push_back(operand->constant);
+  }
+  if (instruction.op == Op::Float && instruction.immediate != 0 && concrete.size() == instruction.operands.size()) {
+    if (const auto result = algebra_.pool().evaluate(instruction, concrete)) return algebra_.constant(*result);
+  }
+  return unknown(instruction.width, level, instruction.width >= 8 ? provenance : Provenance());
+}
+
+Value Evaluator::parameter(const Instruction& instruction) {
+  const unsigned width = instruction.width;
+  for (const auto& [field, fixed] : context_.launch.parameters) {
+    const int64_t shift = 8 * (instruction.immediate - field.second);
+    if (field.first == instruction.index && shift >= 0 && shift + width <= fixed.width) {
+      return algebra_.constant(ir::wrap(fixed.value >> shift, width));
+    }
+  }
+  Value& symbol = inputs_[{Op::Parameter, instruction.index, instruction.immediate, width}];
+  if (symbol == nullptr) {
+    // A narrower piece may be half of a pointer, which could point anywhere.
+    const bool whole = width == 64 || kernel_.parameters[instruction.index].bytes <= 4;
+    const Provenance provenance = !whole        ? Provenance{Provenance::kLoaded}
+                                  : width == 64 ? Provenance::root(roots_++)
+                                                : Provenance();
+    symbol =
+        algebra_.lasting_symbol({Range::of_width(width), Level::Block, provenance, index_width(width), false, true});
+  }
+  return symbol;
+}
+
+Value Evaluator::window() {
+  Value& symbol = inputs_[{Op::InSpace, 0, 0, 0}];
+  if (symbol == nullptr)
+    symbol = algebra_.lasting_symbol({{1, int64_t{1} << 32}, Level::Block, {Provenance::kWindow}, 64});
+  return algebra_.scale(symbol, {kWindowAlignment});
+}
+
+Value Evaluator::builtin(const Instruction& instruction) {
+  using ir::Builtin;
+  const auto which = static_cast<Builtin>(instruction.detail);
+  if (which == Builtin::SharedWindow) return window();
+  Value& value = inputs_[{Op::Builtin, instruction.index, instruction.detail, instruction.width}];
+  if (value != nullptr) return value;
+  const Launch& launch = context_.launch;
+  const auto per_lane = [&](auto value_in) { return value = algebra_.constant(algebra_.pool().generate(value_in)); };
+  const auto symbol = [&](Range range) {
+    return value = algebra_.lasting_symbol({range, Level::Block, {}, index_width(instruction.width)});
+  };
+  if (which == Builtin::LaunchConstant) return symbol(Range::of_width(instruction.width));
+  if (which == Builtin::Lane) return per_lane([](unsigned lane) { return lane % ir::kWarpSize; });
+  if (which == Builtin::ThreadIndex)
+    return per_lane([&](unsigned lane) { return launch.block.coordinate(lane, instruction.index); });
+  if (which == Builtin::BlockSize) return value = algebra_.constant(launch.block.extent[instruction.index]);
+  const int64_t blocks = launch.grid ? launch.grid->extent[instruction.index] : INT32_MAX;
+  return symbol(which == Builtin::BlockIndex ? Range{0, blocks - 1} : Range{launch.grid ? blocks : 1, blocks});
+}
+
+Value Evaluator::address_of(uint32_t index) {
+  if (addresses_[index] != nullptr) return addresses_[index];
+  const ir::Variable& variable = kernel_.variables[index];
+  const int64_t alignment = std::clamp<uint32_t>(variable.alignment, 1, kMaxAlignment);
+  domain::SymbolSpec spec{{1, (int64_t{1} << 56) / alignment}, Level::Block, {}, 64};
+  if (variable.space == Space::Shared) {
+    // Bit 0 is for all variables that are sized at launch, since they overlap.
+    spec = {{0, kSharedAddresses / alignment},
+            Level::Block,
+            {0, uint64_t{1} << (variable.bytes == 0 ? 0 : ++shared_regions_ % 64)},
+            32};
+  } else if (variable.space == Space::Global) {
+    spec.provenance = Provenance::root(roots_++);
+  } else {
+    spec.range.low = 0;
+    spec.provenance.other = variable.space == Space::Local ? Provenance::kLocal : Provenance::kReadOnly;
+  }
+  return addresses_[index] = algebra_.scale(algebra_.lasting_symbol(spec), {alignment});
+}
+
+Value Evaluator::in_space(const Group& group, const Instruction& instruction) {
+  const Value address = current_value(group, instruction.operands[0]);
+  const auto space = static_cast<Space>(instruction.detail);
+  if (!may_be_shared(algebra_.subtract(address, window()))) return algebra_.constant(space == Space::Shared ? 1 : 0);
+  if (space != Space::Shared || may_be_shared(address)) return unknown(1, address->level);
+  reliance_.pointers_not_shared = true;
+  return algebra_.zero();
+}
+
+Value Evaluator::loaded(const Group& group, const Instruction& element) {
+  const Instruction& load = kernel_[element.operands[0]];
+  const Value address = value_of(group, element.operands[0]);
+  const Space space = load.memory.space;
+  const bool may_be_local =
+      space == Space::Local || (space == Space::Generic && context_.slice.has_local_memory &&
+                                (address->provenance.other & (Provenance::kLocal | Provenance::kLoaded)) != 0);
+  const bool repeatable = load.op == Op::Load && load.memory.strength == ir::Strength::Weak && !may_be_local;
+  const Level level = repeatable ? address->level : Level::Thread;
+  if (level != Level::Thread && (space == Space::Global || space == Space::Generic)) reliance_.uniform_loads = true;
+  const bool is_data = level == Level::Thread;
+  return algebra_.fresh_symbol({Range::of_width(element.width),
+                                level,
+                                {Provenance::kLoaded},
+                                is_data ? uint8_t{255} : index_width(element.width),
+                                is_data,
+                                true});
+}
+
+LaneMask Evaluator::converged_lanes(const Group& group) {
+  Conditions parts;
+  domain::add_condition(parts, group.guard());
+  const bool whole = std::all_of(parts.begin(), parts.end(),
+                                 [](Value part) { return part->is_concrete() || part->level <= Level::Warp; });
+  return whole ? context_.lanes(group) : LaneMask();
+}
+
+Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
+  const Value value = current_value(group, instruction.operands[0]),
+              source = current_value(group, instruction.operands[1]);
+  const Value members = current_value(group, instruction.operands[2]);
+  const LaneMask present = converged_lanes(group);
+  const auto source_of = [&](unsigned lane) { return lane / 32 * 32 + (source->constant[lane] & 31); };
+  // What a lane reads from one that does not take part is undefined.
+  const auto reads_junk = [&](unsigned lane) {
+    if (!source->is_concrete()) return present.warp(lane / 32) != ~0U || ir::wrap(members->constant[lane], 32) != -1;
+    return !present.has(source_of(lane)) || (members->constant[lane] >> source_of(lane) % 32 & 1) == 0;
+  };
+  if (!members->is_concrete() || !context_.lanes(group).where(reads_junk).empty())
+    return unknown(32, Level::Thread, value->provenance);
+  if (value->level <= Level::Warp) return value;
+  const bool known_in_warp = std::all_of(value->terms.begin(), value->terms.end(),
+                                         [](const domain::Term& term) { return term.atom->level <= Level::Warp; });
+  if (!source->is_concrete() || !known_in_warp) {
+    domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, 32));
+    spec.level = std::max(source->level, Level::Warp);
+    return algebra_.fresh_symbol(spec);
+  }
+  const auto permute = [&](Lanes lanes) {
+    return algebra_.pool().generate(
+        [&](unsigned lane) { return lanes[present.has(source_of(lane)) ? source_of(lane) : lane]; });
+  };
+  std::vector<domain::Term> terms = value->terms;
+  for (domain::Term& term : terms) term.coefficient = permute(term.coefficient);
+  return algebra_.polynomial(permute(value->constant), std::move(terms));
+}
+
+Value Evaluator::ballot(const Group& group, const Instruction& instruction) {
+  const Value predicate = current_value(group, instruction.operands[0]),
+              members = current_value(group, instruction.operands[1]);
+  const LaneMask present = converged_lanes(group);
+  const auto names_absent_lane = [&](unsigned lane) {
+    return (members->constant[lane] & algebra_.pool().all().warp(lane / 32) & ~present.warp(lane / 32)) != 0;
+  };
+  const bool complete = members->is_concrete() && context_.lanes(group).where(names_absent_lane).empty();
+  if (!complete || (!predicate->is_concrete() && predicate->level == Level::Thread)) {
+    return unknown(32, std::max(members->level, Level::Warp));
+  }
+  const LaneMask voters = predicate->is_concrete() ? present & algebra_.possible_lanes(predicate) : present;
+  const Lanes votes = algebra_.pool().generate(
+      [&](unsigned lane) { return ir::wrap(voters.warp(lane / 32) & members->constant[lane], 32); });
+  return predicate->is_concrete() ? algebra_.constant(votes) : algebra_.scale(predicate, votes);
+}
+
+}  // namespace syncprove::values

@@ -1,0 +1,53 @@
+// How a value that a loop carries is described at the top of an arbitrary iteration. Each description is a guess that
+// one pass over the body confirms or replaces by a coarser one, so the last pass is a proof by induction.
+#pragma once
+
+#include "domain/arithmetic.h"
+#include "values/event_graph.h"
+
+namespace syncprove::values {
+
+class Induction {
+ public:
+  enum class Form : uint8_t {
+    Formula,  ///< A function of the loop's counter: `start + 4 q`, `(q + 1) mod 3`
+    Finite,   ///< One of a few exact values, each with its own copy of the body: a stage index that wraps
+    Symbol,   ///< `start + stride * h`, with h unknown
+  };
+
+  Induction(unsigned width, bool places_shared) : width_(width), places_shared_(places_shared) {}
+
+  Form form() const { return form_; }
+  /// Begins the analysis of one entry into the loop. What earlier entries have shown about the form is kept.
+  void enter(Value start, const domain::Atom* counter);
+  /// Begins a pass. Returns the value at the top of the body, unless the form is Finite.
+  Value begin_pass(domain::Algebra& algebra, domain::Arithmetic& arithmetic);
+  /// Whether the value at a back edge fits the description. If not, the description has been changed.
+  bool confirm(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
+  void give_up_exact_values() { form_ = Form::Symbol; }
+  /// The symbol of the Symbol form, if it has one.
+  const domain::Atom* symbol() const { return form_ == Form::Symbol && width_ > 1 ? symbol_->atom() : nullptr; }
+
+ private:
+  bool is_invariant(Value value) const { return value->birth < counter_->birth; }
+  bool confirm_formula(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next);
+  bool confirm_symbol(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
+
+  unsigned width_;
+  bool places_shared_;
+  Form form_ = Form::Formula;
+  Value step_ = nullptr;
+  uint64_t stride_ = 0;
+  domain::SymbolSpec spec_{{0, 0}, Level::Block, {}, 32};
+  int range_changes_ = 0;
+
+  // Of the current entry and pass.
+  Value start_ = nullptr;
+  const domain::Atom* counter_ = nullptr;
+  Value formula_ = nullptr;
+  int guesses_ = 0;
+  Value top_ = nullptr;
+  Value symbol_ = nullptr;
+};
+
+}  // namespace syncprove::values

@@ -1,0 +1,71 @@
+// The first phase: runs a kernel on abstract values and records what its threads do, for every input and trip count.
+//
+// Threads advance in lockstep, always the group that is earliest in the block order, so that groups reconverge.
+// Loaded data is unknown, so no value depends on a barrier, and one graph serves every choice of barriers.
+// A loop with a short known trip count is run out; any other is summarised (loops.h).
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "values/evaluator.h"
+
+namespace syncprove::values {
+
+class Loops;
+
+class Interpreter {
+ public:
+  explicit Interpreter(Context& context);
+  ~Interpreter();
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+
+  EventGraph run();
+
+  /// Runs the worlds until every group has exited, left the region or reached its back edge.
+  std::vector<World> run_region(std::vector<World> worlds, ir::Loop region);
+  /// Adds a group to a world, joining it with one that is at the same place.
+  void insert(World& world, Group group);
+
+ private:
+  std::optional<size_t> next_group(const World& world, ir::Loop region) const;
+  void advance(World world, size_t index, ir::Loop region, std::vector<World>& out);
+  void run_block(World world, Group group, std::vector<World>& out);
+  void follow_edge(World& world, Group group, ir::BlockId target);
+  void branch(World world, Group group, std::vector<World>& out);
+  /// Takes a condition as a precondition. Returns false if the world cannot meet it.
+  bool require(World& world, Group& group, Value condition);
+
+  // preconditions.cpp
+  void learn(World& world, Group& group, Value condition);
+
+  // merging.cpp
+  void merge_worlds(std::vector<World>& worlds);
+  bool can_merge(const World& a, const World& b, bool forced) const;
+  void merge(World& into, World other);
+
+  // barriers.cpp
+  bool is_block_barrier(const Group& group, const ir::Instruction& barrier);
+  bool is_converged(const World& world, Value guard, Value members);
+  void pass_warp_barrier(World& world, Value guard, Value members, const std::vector<ir::ValueId>& instructions);
+  bool release_warp_barrier(World& world);
+  bool release_barrier(World& world);
+  void report_meeting(const World& world, const std::vector<Group>& met);
+  std::vector<Group> take_groups(World& world, Group::State state);
+  ir::ValueId instruction_at(const Group& group) const { return kernel_.blocks[group.block].body[group.offset]; }
+
+  Context& context_;
+  const ir::Kernel& kernel_;
+  const Slice& slice_;
+  domain::Algebra& algebra_;
+  Recorder& recorder_;
+  Evaluator evaluator_;
+  std::unique_ptr<Loops> loops_;
+  bool assumed_no_trap_ = false;
+};
+
+EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
+                             const Launch& launch, domain::Algebra& algebra, domain::Solver& solver);
+
+}  // namespace syncprove::values

@@ -1,0 +1,102 @@
+// What is known inside and after a summarised loop.
+#include "domain/substitution.h"
+#include "values/loops.h"
+
+namespace syncprove::values {
+namespace {
+
+using domain::Algebra;
+using domain::Atom;
+
+constexpr size_t kMaxCandidates = 12;
+
+bool varies_only_with(Value condition, const Atom* counter) { return condition->birth == counter->birth; }
+
+/// Compilers test a count with `!=`. Only its sign makes an invariant that is of use.
+std::vector<Value> strengthenings(Algebra& algebra, Value condition) {
+  const Atom* test = condition->negated_atom();
+  if (test == nullptr || test->kind != Atom::Kind::Zero) return {condition};
+  return {algebra.less(algebra.zero(), test->operands[0]), algebra.less(test->operands[0], algebra.zero()), condition};
+}
+
+void join_group(Algebra& algebra, const Slice& slice, Level level, Group& into, const Group& other) {
+  into.known = domain::common_conditions(into.known, other.known);
+  for (const uint32_t slot : slice.live[into.block]) {
+    Value& value = into.values[slot];
+    if (value != other.values[slot])
+      value = algebra.select(algebra.fresh_symbol({{0, 1}, level}), value, other.values[slot]);
+  }
+}
+
+}  // namespace
+
+Conditions find_invariants(Context& context, const Group& entry, const std::vector<Group>& returning,
+                           const Atom* counter) {
+  Algebra& algebra = context.algebra;
+  Conditions invariants;
+  if (returning.empty()) return invariants;
+  const auto at = [&](Value condition, Value iteration) {
+    return domain::substitute(algebra, condition, counter, iteration);
+  };
+  const auto is_inductive = [&](Value candidate) {
+    if (!context.solver.proves(entry.known, context.lanes(entry), at(candidate, algebra.zero()))) return false;
+    return std::all_of(returning.begin(), returning.end(), [&](const Group& group) {
+      Conditions known = group.known;
+      domain::add_condition(known, candidate);
+      return context.solver.proves(known, context.lanes(group), at(candidate, algebra.add(counter->value, 1)));
+    });
+  };
+  Conditions tests = returning[0].known;
+  for (const Group& group : returning) tests = domain::common_conditions(tests, group.known);
+  std::erase_if(tests, [&](Value test) { return !varies_only_with(test, counter); });
+  if (tests.size() > kMaxCandidates) tests.erase(tests.begin(), tests.end() - kMaxCandidates);
+  for (const Value test : tests) {
+    const std::vector<Value> candidates = strengthenings(algebra, at(test, algebra.add(counter->value, -1)));
+    const auto found = std::find_if(candidates.begin(), candidates.end(), is_inductive);
+    if (found != candidates.end()) domain::add_condition(invariants, *found);
+  }
+  return invariants;
+}
+
+World join_divergent_exits(Context& context, Interpreter& interpreter, const World& entry, std::vector<World> exits,
+                           uint32_t first_birth, Level level, bool some_exit_inside) {
+  Algebra& algebra = context.algebra;
+  domain::Substitution make_private(algebra);
+  make_private.replace_born_since(first_birth, [&](const Atom* symbol) {
+    domain::SymbolSpec spec = Algebra::spec_of(*symbol);
+    spec.level = std::max(spec.level, level);
+    return algebra.fresh_symbol(spec);
+  });
+  World joined{.absent = entry.absent, .rewrites = entry.rewrites};
+  std::vector<Group> targets;
+  for (World& world : exits) {
+    joined.tails.insert(joined.tails.end(), world.tails.begin(), world.tails.end());
+    for (Group& group : world.groups) {
+      level = std::max(level, group.guard()->level);
+      targets.push_back(std::move(group));
+    }
+  }
+  std::vector<Group> merged;
+  for (Group& group : targets) {
+    for (const uint32_t slot : context.slice.live[group.block]) group.values[slot] = make_private(group.values[slot]);
+    Conditions known;
+    for (const Value fact : group.known) domain::add_condition(known, make_private(fact));
+    group.known = std::move(known);
+    const auto same = std::find_if(merged.begin(), merged.end(),
+                                   [&](const Group& other) { return other.position() == group.position(); });
+    same == merged.end() ? merged.push_back(std::move(group)) : join_group(algebra, context.slice, level, *same, group);
+  }
+  Membership remaining = entry.groups[0].members;
+  for (Group& group : merged) {
+    group.members = remaining;
+    if (some_exit_inside || &group != &merged.back()) {
+      const std::array<Membership, 2> halves = context.splits.split(remaining, algebra.fresh_symbol({{0, 1}, level}));
+      group.members = halves[0];
+      remaining = halves[1];
+    }
+    interpreter.insert(joined, std::move(group));
+  }
+  return joined;
+}
+
+}  // namespace syncprove::values

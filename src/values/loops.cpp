@@ -1,0 +1,88 @@
+#include "values/loops.h"
+
+#include <utility>
+
+namespace syncprove::values {
+namespace {
+
+constexpr int kMaxUnrolledTrips = 64;
+constexpr uint64_t kMaxUnrolledSteps = 20'000;
+constexpr size_t kMaxUnrolledEvents = 1'500;
+
+}  // namespace
+
+std::optional<Group> take_returning_group(World& world, ir::Loop loop) {
+  const auto found = std::find_if(world.groups.begin(), world.groups.end(), [&](const Group& group) {
+    return group.state == Group::State::AtBackEdge && group.block == loop.header;
+  });
+  if (found == world.groups.end()) return std::nullopt;
+  std::optional<Group> group = std::move(*found);
+  world.groups.erase(found);
+  group->state = Group::State::Running;
+  return group;
+}
+
+LoopPlan& Loops::plan_for(ir::BlockId header) {
+  const auto [entry, is_new] = plans_.try_emplace(header);
+  const Slice& slice = context_.slice;
+  for (const ir::ValueId phi : context_.kernel.blocks[header].phis) {
+    if (!is_new || !slice.contains(phi)) continue;
+    entry->second.slots.push_back(slice.slot[phi]);
+    entry->second.carried.emplace_back(context_.kernel[phi].width, slice.places_shared[slice.slot[phi]]);
+  }
+  return entry->second;
+}
+
+void Loops::note_unknown_branch(const ir::Block& block) {
+  for (Unrolling& unrolling : unrollings_) {
+    unrolling.abandoned |= unrolling.loop.contains(block.successors[0]) != unrolling.loop.contains(block.successors[1]);
+  }
+}
+
+std::optional<std::vector<World>> Loops::unroll(const World& entry, ir::Loop loop) {
+  const Recorder::Mark mark = context_.recorder.mark();
+  const uint64_t first_step = context_.steps;
+  unrollings_.push_back({loop});
+  std::vector<World> running{entry}, finished;
+  for (int trips = 0; !running.empty(); ++trips) {
+    if (unrollings_.back().abandoned || trips == kMaxUnrolledTrips || context_.steps - first_step > kMaxUnrolledSteps ||
+        context_.recorder.mark().events - mark.events > kMaxUnrolledEvents) {
+      break;
+    }
+    for (World& world : interpreter_.run_region(std::exchange(running, {}), loop)) {
+      std::optional<Group> group = take_returning_group(world, loop);
+      if (group) interpreter_.insert(world, std::move(*group));
+      (group ? running : finished).push_back(std::move(world));
+    }
+  }
+  unrollings_.pop_back();
+  if (running.empty()) return finished;
+  context_.recorder.roll_back(mark, entry);
+  return std::nullopt;
+}
+
+std::vector<World> Loops::run(World world, Group group) {
+  const ir::Loop loop = context_.flow.loop_at(group.block);
+  const std::vector<Group> waiting = std::exchange(world.groups, {});
+  const LaneMask absent_outside = world.absent;
+  for (const Group& other : waiting) world.absent = world.absent | context_.lanes(other);
+  world.groups.push_back(std::move(group));
+
+  LoopPlan& plan = plan_for(loop.header);
+  std::optional<std::vector<World>> results = plan.summarised ? std::nullopt : unroll(world, loop);
+  if (!results) {
+    plan.summarised = true;
+    results = summarise_loop(context_, interpreter_, evaluator_, plan, world, loop);
+  }
+  if (results->empty() && !world.absent.empty()) {
+    throw GiveUp{context_.kernel.blocks[loop.header].exit_site,
+                 "some threads never leave this loop, while others go on"};
+  }
+  for (World& result : *results) {
+    result.absent = absent_outside;
+    for (const Group& other : waiting) interpreter_.insert(result, other);
+  }
+  return std::move(*results);
+}
+
+}  // namespace syncprove::values

@@ -1,0 +1,199 @@
+#include "values/slice.h"
+
+#include <algorithm>
+
+namespace syncprove::values {
+namespace {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::Kernel;
+using ir::kNone;
+using ir::Op;
+using ir::ValueId;
+
+bool is_window(const Instruction& instruction) {
+  return instruction.op == Op::Builtin && static_cast<ir::Builtin>(instruction.detail) == ir::Builtin::SharedWindow;
+}
+
+/// The operands that the analysis reads. What is stored, and what a barrier reduces, are not among them.
+std::span<const ValueId> needed_operands(const Instruction& instruction) {
+  const std::span<const ValueId> all = instruction.operands;
+  return instruction.op == Op::Store || instruction.op == Op::Atomic || instruction.op == Op::Barrier ? all.first(2)
+                                                                                                      : all;
+}
+
+std::vector<BlockId> blocks_of_values(const Kernel& kernel) {
+  std::vector<BlockId> block_of(kernel.instructions.size(), kNone);
+  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
+    for (const ValueId id : kernel.blocks[block].phis) block_of[id] = block;
+    for (const ValueId id : kernel.blocks[block].body) block_of[id] = block;
+  }
+  return block_of;
+}
+
+template <class Expand>
+std::vector<bool> closure(const Kernel& kernel, std::vector<ValueId> work, Expand expand) {
+  std::vector<bool> reached(kernel.instructions.size());
+  while (!work.empty()) {
+    const ValueId id = work.back();
+    work.pop_back();
+    if (reached[id]) continue;
+    reached[id] = true;
+    expand(id, work);
+  }
+  return reached;
+}
+
+void add_needed_operands(const Instruction& instruction, std::vector<ValueId>& work) {
+  const auto operands = needed_operands(instruction);
+  work.insert(work.end(), operands.begin(), operands.end());
+}
+
+std::vector<ValueId> branch_conditions(const Kernel& kernel) {
+  std::vector<ValueId> conditions;
+  for (const ir::Block& block : kernel.blocks) {
+    if (block.condition != kNone) conditions.push_back(block.condition);
+  }
+  return conditions;
+}
+
+std::vector<bool> find_needed(const Kernel& kernel) {
+  std::vector<ValueId> roots = branch_conditions(kernel);
+  for (const Instruction& instruction : kernel.instructions) {
+    if (ir::has_effect(instruction.op)) add_needed_operands(instruction, roots);
+  }
+  return closure(kernel, std::move(roots), [&](ValueId id, auto& work) { add_needed_operands(kernel[id], work); });
+}
+
+/// Follows control as well as data: a stage counter may feed only the branch that rewinds a pointer.
+std::vector<bool> find_placing(const Kernel& kernel, const ir::ControlFlow& flow,
+                               const std::vector<BlockId>& block_of) {
+  const bool has_window = std::any_of(kernel.instructions.begin(), kernel.instructions.end(), is_window);
+  std::vector<ValueId> roots;
+  for (const Instruction& instruction : kernel.instructions) {
+    const ir::Space space = instruction.memory.space;
+    const bool may_be_shared = space == ir::Space::Shared || (space == ir::Space::Generic && has_window);
+    if ((ir::is_access(instruction.op) && may_be_shared) || instruction.op == Op::WarpBarrier)
+      roots.push_back(instruction.operands[0]);
+  }
+  return closure(kernel, std::move(roots), [&](ValueId id, auto& work) {
+    if (kernel[id].op != Op::Element) add_needed_operands(kernel[id], work);
+    const BlockId join = block_of[id];
+    if (kernel[id].op != Op::Phi || flow.is_header(join)) return;
+    for (BlockId block = flow.dominator[join]; block < join; ++block) {
+      const ValueId condition = kernel.blocks[block].condition;
+      if (condition != kNone && flow.loop_depth[block] <= flow.loop_depth[join]) work.push_back(condition);
+    }
+  });
+}
+
+std::vector<bool> find_only_addresses(const Kernel& kernel, const std::vector<bool>& needed) {
+  const auto is_linear = [](Op op) {
+    return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Shl || op == Op::Phi;
+  };
+  std::vector<ValueId> roots;
+  for (ValueId id = 0; id < needed.size(); ++id) {
+    if (needed[id] && !is_linear(kernel[id].op) && !ir::is_access(kernel[id].op))
+      add_needed_operands(kernel[id], roots);
+  }
+  std::vector<bool> exact = closure(kernel, std::move(roots), [&](ValueId id, auto& work) {
+    if (is_linear(kernel[id].op)) add_needed_operands(kernel[id], work);
+  });
+  exact.flip();
+  return exact;
+}
+
+bool stores_shared_pointer(const Kernel& kernel) {
+  std::vector<bool> derived(kernel.instructions.size());
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (ValueId id = 0; id < derived.size(); ++id) {
+      const Instruction& instruction = kernel[id];
+      const auto first = instruction.operands.begin() + (ir::is_access(instruction.op) ? 2 : 0);
+      const bool uses =
+          std::any_of(first, instruction.operands.end(), [&](ValueId operand) { return derived[operand]; });
+      if (uses && (instruction.op == Op::Store || instruction.op == Op::Atomic)) return true;
+      if (derived[id] || ir::has_effect(instruction.op) || !(uses || is_window(instruction))) continue;
+      derived[id] = changed = true;
+    }
+  }
+  return false;
+}
+
+std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& slice,
+                                             const std::vector<BlockId>& block_of) {
+  std::vector<std::vector<BlockId>> users(kernel.instructions.size());
+  const auto use = [&](ValueId id, BlockId block) {
+    if (slice.contains(id) && block_of[id] != block) users[id].push_back(block);
+  };
+  std::vector<std::vector<uint32_t>> live(kernel.blocks.size());
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const ir::Block& block = kernel.blocks[id];
+    for (const ValueId phi : block.phis) {
+      if (!slice.contains(phi)) continue;
+      live[id].push_back(slice.slot[phi]);
+      for (size_t i = 0; i < block.predecessors.size(); ++i) use(kernel[phi].operands[i], block.predecessors[i]);
+    }
+    for (const ValueId step : block.body) {
+      if (!slice.contains(step) && !ir::has_effect(kernel[step].op)) continue;
+      for (const ValueId operand : needed_operands(kernel[step])) use(operand, id);
+    }
+    if (block.condition != kNone) use(block.condition, id);
+  }
+  for (ValueId id = 0; id < users.size(); ++id) {
+    for (std::vector<BlockId>& work = users[id]; !work.empty();) {
+      const BlockId block = work.back();
+      work.pop_back();
+      if (block == block_of[id] || (!live[block].empty() && live[block].back() == slice.slot[id])) continue;
+      live[block].push_back(slice.slot[id]);
+      work.insert(work.end(), kernel.blocks[block].predecessors.begin(), kernel.blocks[block].predecessors.end());
+    }
+  }
+  return live;
+}
+
+}  // namespace
+
+Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
+    : slot(kernel.instructions.size(), kNone),
+      reaches_barrier(kernel.blocks.size()),
+      reaches_effect(kernel.blocks.size()),
+      always_traps(kernel.blocks.size()),
+      barriers_before{0},
+      warp_barriers_before{0},
+      shared_pointer_escapes(stores_shared_pointer(kernel)) {
+  const std::vector<BlockId> block_of = blocks_of_values(kernel);
+  const std::vector<bool> needed = find_needed(kernel), placing = find_placing(kernel, flow, block_of);
+  for (ValueId id = 0; id < needed.size(); ++id) {
+    has_local_memory |= kernel[id].op == Op::AddressOf && kernel.variables[kernel[id].index].space == ir::Space::Local;
+    if (!needed[id] || kernel[id].op == Op::Constant) continue;
+    slot[id] = slot_count++;
+    // The slot of a load holds its address.
+    width.push_back(ir::is_access(kernel[id].op) ? 64 : kernel[id].width);
+    places_shared.push_back(placing[id]);
+  }
+  only_addresses = find_only_addresses(kernel, needed);
+  live = find_live(kernel, *this, block_of);
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const std::vector<ValueId>& body = kernel.blocks[id].body;
+    const auto count = [&](Op op) {
+      return std::count_if(body.begin(), body.end(), [&](ValueId step) { return kernel[step].op == op; });
+    };
+    barriers_before.push_back(barriers_before.back() + count(Op::Barrier));
+    warp_barriers_before.push_back(warp_barriers_before.back() + count(Op::WarpBarrier));
+    reaches_barrier[id] = has_barrier({id, id + 1}) || has_warp_barrier({id, id + 1});
+    reaches_effect[id] =
+        std::any_of(body.begin(), body.end(), [&](ValueId step) { return ir::has_effect(kernel[step].op); });
+  }
+  reaches_barrier = ir::can_reach(kernel, std::move(reaches_barrier));
+  reaches_effect = ir::can_reach(kernel, std::move(reaches_effect));
+  for (BlockId id = kernel.blocks.size(); id-- > 0;) {
+    const ir::Block& block = kernel.blocks[id];
+    always_traps[id] =
+        block.exit != ir::Block::Exit::Return &&
+        std::all_of(block.successors.begin(), block.successors.end(), [&](BlockId next) { return always_traps[next]; });
+  }
+}
+
+}  // namespace syncprove::values

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/control_flow.h"
+
+namespace syncprove::values {
+
+/// What can be said about a kernel before any block shape is known.
+struct Slice {
+  Slice(const ir::Kernel& kernel, const ir::ControlFlow& flow);
+
+  bool contains(ir::ValueId id) const { return slot[id] != ir::kNone; }
+  bool has_barrier(ir::Loop loop) const { return barriers_before[loop.end] > barriers_before[loop.header]; }
+  bool has_warp_barrier(ir::Loop loop) const {
+    return warp_barriers_before[loop.end] > warp_barriers_before[loop.header];
+  }
+
+  /// For the values that addresses, guards and branches are computed from: their place in an environment.
+  std::vector<uint32_t> slot;
+  uint32_t slot_count = 0;
+  std::vector<uint8_t> width;  ///< By slot
+  /// By slot: it helps to decide a shared address, so it is worth keeping exact at the price of more states.
+  std::vector<bool> places_shared;
+  /// By value: it flows only into addresses, through sums and products.
+  std::vector<bool> only_addresses;
+  /// By block: the slots that matter on entry, the block's own phis included.
+  std::vector<std::vector<uint32_t>> live;
+  std::vector<bool> reaches_barrier;  ///< Of either kind
+  std::vector<bool> reaches_effect;
+  std::vector<bool> always_traps;
+  std::vector<uint32_t> barriers_before;
+  std::vector<uint32_t> warp_barriers_before;
+  /// A generic pointer to shared memory is stored, so a loaded pointer may be one.
+  bool shared_pointer_escapes = false;
+  bool has_local_memory = false;
+};
+
+}  // namespace syncprove::values

@@ -1,0 +1,170 @@
+#include "witness/executor.h"
+
+#include "support/hash.h"
+
+namespace syncprove::witness {
+namespace {
+
+using ir::AtomicOp;
+using ir::Instruction;
+using ir::Op;
+using ir::Space;
+
+int64_t apply_atomic(AtomicOp kind, uint8_t width, int64_t old, int64_t operand, int64_t replacement) {
+  static constexpr Op kPlain[] = {Op::Add, Op::And, Op::Or, Op::Xor, Op::SMin, Op::SMax, Op::UMin, Op::UMax};
+  if (kind == AtomicOp::Exchange) return operand;
+  if (kind == AtomicOp::Other || old == kUnknown || operand == kUnknown) return kUnknown;
+  if (kind == AtomicOp::CompareSwap) return old == operand ? replacement : old;
+  if (kind == AtomicOp::Increment)
+    return ir::to_unsigned(old, width) >= ir::to_unsigned(operand, width) ? 0 : ir::wrap(old + 1, width);
+  return ir::evaluate({kPlain[static_cast<size_t>(kind)], width, width}, std::array{old, operand}).value_or(kUnknown);
+}
+
+}  // namespace
+
+Executor::Executor(const ir::Kernel& kernel, const Inputs& inputs, Observer& observer, Outcome& outcome)
+    : kernel_(kernel),
+      inputs_(inputs),
+      observer_(observer),
+      outcome_(outcome),
+      memory_(kernel, inputs),
+      registers_(kernel.instructions.size()) {}
+
+bool Executor::execute(ir::ValueId id, unsigned thread) {
+  const Instruction& instruction = kernel_[id];
+  if (ir::is_access(instruction.op)) return access(id, thread);
+  switch (instruction.op) {
+    case Op::Commit: observer_.commit(thread); break;
+    case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
+    case Op::Fence: observer_.fence(thread, outcome_.steps); break;
+    case Op::Unsupported: return false;
+    case Op::Assume:
+      if (get(instruction.operands[0], thread) != 1) outcome_.end = Outcome::End::Trapped;
+      break;
+    default:
+      if (const int64_t value = compute(instruction, thread); value != kUnknown || !registers_[id].empty())
+        set(id, thread, value);
+  }
+  return true;
+}
+
+int64_t Executor::compute(const Instruction& instruction, unsigned thread) {
+  switch (instruction.op) {
+    case Op::Parameter: return memory_.parameter(instruction.index, instruction.immediate, instruction.width / 8);
+    case Op::Builtin: return builtin(instruction, thread);
+    case Op::AddressOf: return ir::wrap(memory_.address_of(instruction.index), instruction.width);
+    case Op::Element: return element(instruction, thread);
+    case Op::Select: {
+      const int64_t condition = get(instruction.operands[0], thread);
+      return condition == kUnknown ? kUnknown : get(instruction.operands[condition != 0 ? 1 : 2], thread);
+    }
+    default: break;
+  }
+  if (!ir::is_arithmetic(instruction.op) && instruction.op != Op::InSpace) return kUnknown;
+  std::array<int64_t, 3> operands{};
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    operands[i] = get(instruction.operands[i], thread);
+    if (operands[i] == kUnknown) return kUnknown;
+  }
+  if (instruction.op == Op::InSpace)
+    return memory_.locate(Space::Generic, operands[0], 1, thread).space == static_cast<Space>(instruction.detail);
+  return ir::evaluate(instruction, std::span(operands).first(instruction.operands.size())).value_or(kUnknown);
+}
+
+int64_t Executor::builtin(const Instruction& instruction, unsigned thread) const {
+  switch (static_cast<ir::Builtin>(instruction.detail)) {
+    case ir::Builtin::ThreadIndex: return inputs_.block.coordinate(thread, instruction.index);
+    case ir::Builtin::BlockSize: return inputs_.block.extent[instruction.index];
+    case ir::Builtin::BlockIndex: return inputs_.block_index[instruction.index];
+    case ir::Builtin::GridSize: return inputs_.grid.extent[instruction.index];
+    case ir::Builtin::Lane: return thread % ir::kWarpSize;
+    case ir::Builtin::SharedWindow: return Memory::kWindow;
+    default: return kUnknown;
+  }
+}
+
+/// The register of a load holds its address, and that of an atomic the old value.
+int64_t Executor::element(const Instruction& instruction, unsigned thread) {
+  const Instruction& load = kernel_[instruction.operands[0]];
+  const int64_t held = get(instruction.operands[0], thread);
+  if (held == kUnknown || load.op == Op::Atomic) return load.memory.bytes * 8 == instruction.width ? held : kUnknown;
+  return memory_.load(memory_.locate(load.memory.space, held, load.memory.bytes, thread), instruction.immediate,
+                      instruction.width / 8);
+}
+
+bool Executor::access(ir::ValueId id, unsigned thread) {
+  const Instruction& instruction = kernel_[id];
+  const ir::Memory& memory = instruction.memory;
+  const int64_t address = get(instruction.operands[0], thread), guard = get(instruction.operands[1], thread);
+  const bool is_load = instruction.op == Op::Load;
+  if (is_load || instruction.op == Op::Atomic) set(id, thread, is_load && guard == 1 ? address : kUnknown);
+  if (guard == 0) return true;
+  if (address == kUnknown || guard == kUnknown) return is_load && memory.strength == ir::Strength::Weak;
+  Touch touch{id,
+              thread,
+              memory_.locate(memory.space, address, memory.bytes, thread),
+              0,
+              memory.bytes,
+              !is_load,
+              instruction.op == Op::AsyncCopy,
+              kUnknown,
+              outcome_.steps};
+  if (touch.place.space == Space::Shared) {
+    if (touch.place.variable == ir::kNone) {
+      outcome_.end = Outcome::End::OutOfBounds;
+      return false;
+    }
+    touch.offset = static_cast<int64_t>(touch.place.address) - memory_.address_of(touch.place.variable);
+    outcome_.read_unwritten_shared |= is_load && !memory_.is_written(touch.place);
+  }
+  if (memory.strength == ir::Strength::Ordered) observer_.fence(thread, outcome_.steps);
+  if (instruction.op == Op::Store) store(instruction, touch);
+  if (instruction.op == Op::Atomic) update(instruction, touch);
+  if (touch.is_async) copy(instruction, touch);
+  if ((touch.place.space == Space::Shared || touch.place.space == Space::Global) && !memory.read_only)
+    observer_.touch(touch);
+  return true;
+}
+
+void Executor::store(const Instruction& instruction, Touch& touch) {
+  const std::span<const ir::ValueId> values = std::span(instruction.operands).subspan(2);
+  const unsigned size = kernel_[values[0]].width / 8;
+  if (size * values.size() != touch.bytes) return memory_.store(touch.place, 0, touch.bytes, kUnknown);
+  touch.value = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const int64_t value = get(values[i], touch.thread);
+    memory_.store(touch.place, static_cast<int64_t>(i * size), size, value);
+    touch.value =
+        value == kUnknown || touch.value == kUnknown ? kUnknown : static_cast<int64_t>(mix(touch.value, value));
+  }
+}
+
+void Executor::update(const Instruction& instruction, const Touch& touch) {
+  const int64_t old = touch.bytes <= 8 ? memory_.load(touch.place, 0, touch.bytes) : kUnknown;
+  set(touch.instruction, touch.thread, old);
+  memory_.store(
+      touch.place, 0, touch.bytes,
+      apply_atomic(static_cast<AtomicOp>(instruction.detail), 8 * touch.bytes, old,
+                   get(instruction.operands[2], touch.thread), get(instruction.operands.back(), touch.thread)));
+}
+
+/// The data lands at once. A read that comes too early is a fault whatever it sees.
+void Executor::copy(const Instruction& instruction, const Touch& destination) {
+  const int64_t address = get(instruction.operands[2], destination.thread),
+                bytes = get(instruction.operands[3], destination.thread);
+  const bool known = address != kUnknown && bytes >= 0 && bytes <= destination.bytes;
+  Touch source = destination;
+  source.place = {Space::Global, static_cast<uint64_t>(address)};
+  source.writes = false;
+  source.bytes = bytes;
+  for (uint32_t at = 0; at < destination.bytes; at += 4) {
+    memory_.store(destination.place, at, 4,
+                  !known            ? kUnknown
+                  : at >= bytes     ? 0
+                  : at + 4 <= bytes ? memory_.load(source.place, at, 4)
+                                    : kUnknown);
+  }
+  if (known && bytes > 0) observer_.touch(source);
+}
+
+}  // namespace syncprove::witness

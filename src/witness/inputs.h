@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/precondition.h"
+
+namespace syncprove::witness {
+
+/// What the 32-bit word at address A of global memory holds before the launch.
+enum class Fill : uint8_t {
+  Hash,  ///< 0x3f000000 | (A / 4 * 2654435761 mod 2^32) >> 8, which is also a float between 0.5 and 2
+  Iota,  ///< A / 4 mod 32
+  Zero,
+  Ones,  ///< 1
+};
+
+struct Argument {
+  ir::ParameterUse use;
+  int64_t value = 0;
+};
+
+/// Everything that a concrete run of one block depends on.
+struct Inputs {
+  ir::Shape block;
+  ir::Shape grid;
+  std::array<uint32_t, 3> block_index{};
+  std::vector<Argument> arguments;
+  Fill fill = Fill::Hash;
+};
+
+}  // namespace syncprove::witness

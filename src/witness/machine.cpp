@@ -1,0 +1,268 @@
+#include "witness/machine.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "witness/executor.h"
+
+namespace syncprove::witness {
+namespace {
+
+using ir::BlockId;
+using ir::Op;
+
+class Machine {
+ public:
+  Machine(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer)
+      : kernel_(kernel),
+        flow_(flow),
+        observer_(observer),
+        executor_(kernel, inputs, observer, outcome_),
+        threads_(inputs.block.threads()) {}
+
+  Outcome run(uint64_t max_steps) {
+    while (outcome_.end == Outcome::End::Finished) {
+      if (outcome_.steps > max_steps) outcome_.end = Outcome::End::Stopped;
+      // Lanes that can go on together do so first, which keeps the block in lockstep.
+      if (!release_warps() && !run_earliest() && !release_barrier()) break;
+    }
+    if (outcome_.end == Outcome::End::Finished && count(State::Exited) != threads_.size())
+      outcome_.end = Outcome::End::Stopped;
+    outcome_.static_bytes_written = executor_.memory().static_bytes_written();
+    return outcome_;
+  }
+
+ private:
+  enum class State : uint8_t { Running, InWarpOperation, AtBarrier, Stuck, Exited };
+  struct Thread {
+    BlockId block = 0;
+    uint32_t offset = 0;
+    State state = State::Running;
+  };
+
+  size_t count(State state) const {
+    return std::count_if(threads_.begin(), threads_.end(), [&](const Thread& thread) { return thread.state == state; });
+  }
+  ir::ValueId instruction_of(unsigned thread) const {
+    return kernel_.blocks[threads_[thread].block].body[threads_[thread].offset];
+  }
+  int64_t operand(unsigned thread, size_t index) const {
+    return executor_.get(kernel_[instruction_of(thread)].operands[index], thread);
+  }
+  void resume(unsigned thread) {
+    threads_[thread] = {threads_[thread].block, threads_[thread].offset + 1, State::Running};
+  }
+
+  bool run_earliest() {
+    std::vector<unsigned> active;
+    Thread at;
+    for (unsigned id = 0; id < threads_.size(); ++id) {
+      const Thread& thread = threads_[id];
+      if (thread.state != State::Running) continue;
+      const auto order = std::tie(thread.block, thread.offset) <=> std::tie(at.block, at.offset);
+      if (active.empty() || order < 0) {
+        at = thread;
+        active.assign(1, id);
+      } else if (order == 0) {
+        active.push_back(id);
+      }
+    }
+    outcome_.steps += threads_.size() / 4 + 1;
+    if (active.empty()) return false;
+    const std::vector<ir::ValueId>& body = kernel_.blocks[at.block].body;
+    for (; at.offset < body.size() && outcome_.is_valid(); ++at.offset) {
+      const Op op = kernel_[body[at.offset]].op;
+      if (op == Op::Barrier || op == Op::WarpBarrier || op == Op::Shuffle || op == Op::Ballot) {
+        at.state = op == Op::Barrier ? State::AtBarrier : State::InWarpOperation;
+        some_in_warp_operation_ |= op != Op::Barrier;
+        for (const unsigned id : active) threads_[id] = at;
+        return true;
+      }
+      outcome_.steps += active.size();
+      std::erase_if(active, [&](unsigned id) {
+        if (!executor_.execute(body[at.offset], id)) threads_[id].state = State::Stuck;
+        return threads_[id].state == State::Stuck;
+      });
+    }
+    for (const unsigned id : active) leave_block(id);
+    return true;
+  }
+
+  void leave_block(unsigned id) {
+    Thread& thread = threads_[id];
+    const ir::Block& block = kernel_.blocks[thread.block];
+    if (block.exit == ir::Block::Exit::Trap && outcome_.is_valid()) outcome_.end = Outcome::End::Trapped;
+    if (block.successors.empty()) {
+      thread.state = State::Exited;
+      return observer_.exit(id);
+    }
+    const int64_t condition = block.exit == ir::Block::Exit::Jump ? 1 : executor_.get(block.condition, id);
+    if (condition == kUnknown) return skip_branch(id);
+    const BlockId target = block.successors[condition != 0 ? 0 : 1];
+    const ir::Block& next = kernel_.blocks[target];
+    const auto from =
+        std::find(next.predecessors.begin(), next.predecessors.end(), thread.block) - next.predecessors.begin();
+    arriving_.clear();
+    for (const ir::ValueId phi : next.phis) arriving_.push_back(executor_.get(kernel_[phi].operands[from], id));
+    for (size_t i = 0; i < arriving_.size(); ++i) executor_.set(next.phis[i], id, arriving_[i]);
+    outcome_.steps += arriving_.size();
+    thread = {target};
+  }
+
+  /// A branch on an unknown value can be passed if its arms only compute: whichever is taken, the rest is the same.
+  void skip_branch(unsigned id) {
+    Thread& thread = threads_[id];
+    const BlockId join = flow_.post_dominator[thread.block];
+    thread.state = State::Stuck;
+    if (join <= thread.block || join >= kernel_.blocks.size()) return;
+    for (BlockId block = thread.block; block < join; ++block) {
+      const ir::Block& inside = kernel_.blocks[block];
+      const auto escapes = [&](BlockId next) { return next <= thread.block || next > join; };
+      const auto acts = [&](ir::ValueId step) {
+        return ir::has_effect(kernel_[step].op) && kernel_[step].op != Op::Load;
+      };
+      if (inside.successors.empty() || std::any_of(inside.successors.begin(), inside.successors.end(), escapes) ||
+          (block != thread.block && std::any_of(inside.body.begin(), inside.body.end(), acts))) {
+        return;
+      }
+    }
+    for (BlockId block = thread.block + 1; block <= join; ++block) {
+      for (const ir::ValueId phi : kernel_.blocks[block].phis) executor_.set(phi, id, kUnknown);
+      if (block == join) break;
+      for (const ir::ValueId step : kernel_.blocks[block].body) executor_.set(step, id, kUnknown);
+      outcome_.steps += kernel_.blocks[block].body.size();
+    }
+    thread = {join};
+  }
+
+  /// The lanes that a waiting thread needs and that have not exited; 0 if its mask is unknown or leaves it out.
+  uint32_t members_of(unsigned id) const {
+    const int64_t mask = operand(id, kernel_[instruction_of(id)].operands.size() - 1);
+    uint32_t members = mask == kUnknown ? 0 : static_cast<uint32_t>(mask);
+    for (unsigned lane = 0, first = id / 32 * 32; lane < 32; ++lane) {
+      if (first + lane >= threads_.size() || threads_[first + lane].state == State::Exited) members &= ~(1U << lane);
+    }
+    return (members >> id % 32 & 1) != 0 ? members : 0;
+  }
+
+  bool release_warp_operation(unsigned id) {
+    const Op op = kernel_[instruction_of(id)].op;
+    const uint32_t members = members_of(id);
+    std::vector<unsigned> lanes;
+    for (uint32_t rest = members; rest != 0; rest &= rest - 1) {
+      const unsigned other = id / 32 * 32 + std::countr_zero(rest);
+      if (threads_[other].state != State::InWarpOperation || kernel_[instruction_of(other)].op != op) return false;
+      lanes.push_back(other);
+    }
+    if (members == 0 && op == Op::WarpBarrier) threads_[id].state = State::Stuck;
+    if (members == 0 && op != Op::WarpBarrier) lanes.push_back(id);
+    int64_t votes = members == 0 ? kUnknown : 0;
+    for (const unsigned lane : lanes) {
+      if (op == Op::Ballot && votes != kUnknown)
+        votes = operand(lane, 0) == kUnknown ? kUnknown : ir::wrap(votes | operand(lane, 0) << lane % 32, 32);
+    }
+    for (const unsigned lane : lanes) {
+      const int64_t source = op == Op::Shuffle ? operand(lane, 1) : kUnknown;
+      const bool takes_part = source != kUnknown && (members >> (source & 31) & 1) != 0;
+      if (op == Op::WarpBarrier) break;
+      executor_.set(instruction_of(lane), lane,
+                    op == Op::Ballot ? votes
+                    : takes_part     ? operand(id / 32 * 32 + (source & 31), 0)
+                                     : kUnknown);
+    }
+    if (op == Op::WarpBarrier) observer_.warp_barrier(id / 32, members);
+    for (const unsigned lane : lanes) resume(lane);
+    outcome_.steps += 2 * lanes.size();
+    return true;
+  }
+
+  bool release_warps() {
+    if (!some_in_warp_operation_) return false;
+    bool released = false;
+    for (unsigned id = 0; id < threads_.size(); ++id) {
+      if (threads_[id].state == State::InWarpOperation) released |= release_warp_operation(id);
+    }
+    some_in_warp_operation_ = count(State::InWarpOperation) > 0;
+    return released;
+  }
+
+  void report(BarrierFault::Kind kind, unsigned first, unsigned second, std::optional<BarrierFault>& into) const {
+    if (!into) into = {kind, {instruction_of(first), instruction_of(second)}, {first, second}};
+  }
+
+  void find_stuck_warp_barrier() {
+    for (unsigned id = 0; id < threads_.size(); ++id) {
+      if (threads_[id].state != State::InWarpOperation || kernel_[instruction_of(id)].op != Op::WarpBarrier) continue;
+      for (uint32_t rest = members_of(id); rest != 0; rest &= rest - 1) {
+        const unsigned other = id / 32 * 32 + std::countr_zero(rest);
+        if (threads_[other].state == State::AtBarrier)
+          report(BarrierFault::Kind::WarpBarrierStuck, id, other, outcome_.barrier_fault);
+      }
+    }
+  }
+
+  /// Returns false if the threads can never meet.
+  bool check_meeting(const std::vector<unsigned>& waiting) {
+    const auto is_aligned = [&](unsigned id) { return kernel_.sync_points[kernel_[instruction_of(id)].index].aligned; };
+    if (mismatch_ && waiting.size() < threads_at_mismatch_ && !outcome_.barrier_fault)
+      outcome_.barrier_fault = mismatch_;
+    for (size_t i = 0; i < waiting.size(); ++i) {
+      const unsigned id = waiting[i], before = waiting[i == 0 ? 0 : i - 1];
+      if (operand(id, 0) == kUnknown || (operand(id, 1) != 0 && operand(id, 1) != static_cast<int64_t>(waiting.size())))
+        return false;
+      if (operand(id, 0) != operand(before, 0)) {
+        report(BarrierFault::Kind::DifferentIds, before, id, outcome_.barrier_fault);
+        return false;
+      }
+      if (instruction_of(id) == instruction_of(before) || !(is_aligned(id) || is_aligned(before))) continue;
+      if (id / 32 == before / 32) report(BarrierFault::Kind::SplitWarp, before, id, outcome_.barrier_fault);
+      if (!mismatch_) threads_at_mismatch_ = waiting.size();
+      report(BarrierFault::Kind::UnequalCounts, before, id, mismatch_);
+    }
+    return true;
+  }
+
+  bool release_barrier() {
+    if (count(State::Stuck) > 0) return false;
+    if (some_in_warp_operation_) find_stuck_warp_barrier();
+    std::vector<unsigned> waiting;
+    for (unsigned id = 0; id < threads_.size(); ++id) {
+      if (threads_[id].state == State::AtBarrier) waiting.push_back(id);
+    }
+    if (some_in_warp_operation_ || waiting.empty() || !check_meeting(waiting)) return false;
+    int64_t yes = 0;
+    for (const unsigned id : waiting)
+      yes = yes == kUnknown || operand(id, 2) == kUnknown ? kUnknown : yes + operand(id, 2);
+    for (const unsigned id : waiting) {
+      const auto reduction = static_cast<ir::Reduction>(kernel_[instruction_of(id)].detail);
+      const bool holds = reduction == ir::Reduction::All ? yes == static_cast<int64_t>(waiting.size()) : yes > 0;
+      if (reduction != ir::Reduction::None)
+        executor_.set(instruction_of(id), id, yes == kUnknown || reduction == ir::Reduction::Count ? yes : holds);
+      resume(id);
+    }
+    outcome_.steps += waiting.size();
+    observer_.barrier();
+    return true;
+  }
+
+  const ir::Kernel& kernel_;
+  const ir::ControlFlow& flow_;
+  Observer& observer_;
+  Outcome outcome_;
+  Executor executor_;
+  std::vector<Thread> threads_;
+  std::vector<int64_t> arriving_;
+  bool some_in_warp_operation_ = false;
+  /// Whole warps met at different barriers. That is a fault only if some of them then run out of barriers.
+  std::optional<BarrierFault> mismatch_;
+  size_t threads_at_mismatch_ = 0;
+};
+
+}  // namespace
+
+Outcome run_block(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer,
+                  uint64_t max_steps) {
+  return Machine(kernel, flow, inputs, observer).run(max_steps);
+}
+
+}  // namespace syncprove::witness

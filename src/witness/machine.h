@@ -1,0 +1,60 @@
+// Runs one block on concrete inputs, in lockstep like the analysis. It serves to confirm what the analysis suspects, so
+// it guesses nothing: a thread that needs a value that cannot be computed stops, and what it did until then still
+// counts.
+#pragma once
+
+#include <span>
+
+#include "ir/control_flow.h"
+#include "witness/memory.h"
+
+namespace syncprove::witness {
+
+struct Touch {
+  ir::ValueId instruction = 0;
+  unsigned thread = 0;
+  Place place;
+  int64_t offset = 0;  ///< Into the shared variable
+  uint32_t bytes = 0;
+  bool writes = false;
+  bool is_async = false;
+  int64_t value = kUnknown;  ///< A digest of what a store writes
+  uint64_t step = 0;         ///< The same for all threads in one execution of the instruction
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void touch(const Touch& touch) = 0;
+  virtual void commit(unsigned thread) = 0;
+  virtual void wait(unsigned thread, ir::ValueId instruction, uint32_t count) = 0;
+  virtual void barrier() {}
+  virtual void warp_barrier(unsigned /*warp*/, uint32_t /*lanes*/) {}
+  virtual void fence(unsigned /*thread*/, uint64_t /*step*/) {}
+  virtual void exit(unsigned /*thread*/) {}
+};
+
+struct BarrierFault {
+  enum class Kind : uint8_t { SplitWarp, UnequalCounts, DifferentIds, WarpBarrierStuck };
+  Kind kind = Kind::SplitWarp;
+  std::array<ir::ValueId, 2> instructions{};
+  std::array<unsigned, 2> threads{};
+};
+
+struct Outcome {
+  enum class End : uint8_t { Finished, Stopped, Trapped, OutOfBounds };
+  End end = End::Finished;
+  std::optional<BarrierFault> barrier_fault;
+  bool read_unwritten_shared = false;
+  uint64_t static_bytes_written = 0;
+  uint64_t steps = 0;
+
+  /// A run that traps or leaves its bounds breaks the kernel's preconditions, and shows nothing.
+  bool is_valid() const { return end == End::Finished || end == End::Stopped; }
+};
+
+/// Runs until all threads have exited or about `max_steps` instructions have run, counted per thread.
+Outcome run_block(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer,
+                  uint64_t max_steps);
+
+}  // namespace syncprove::witness

@@ -1,0 +1,134 @@
+#include "witness/memory.h"
+
+#include <bit>
+
+namespace syncprove::witness {
+namespace {
+
+using ir::Space;
+
+constexpr int64_t kSharedBytes = 1 << 19;
+constexpr int64_t kLargestBlockBytes = 228 * 1024;
+/// Each variable is followed by a gap, so that running off its end does not land in the next one.
+constexpr int64_t kSpacing = 1024;
+constexpr int64_t kRegionBytes = 0x1000'0000;
+constexpr int64_t kLocalBegin = kRegionBytes, kParameterBegin = 2 * kRegionBytes, kConstantBegin = 3 * kRegionBytes;
+constexpr int64_t kGlobalVariableBegin = int64_t{0x7e} << 48;
+constexpr uint64_t kThreadLocalMemory = uint64_t{0x7d} << 48;
+
+uint32_t initial_word(Fill fill, uint64_t address) {
+  const auto index = static_cast<uint32_t>(address / 4);
+  switch (fill) {
+    case Fill::Hash: return 0x3f000000 | (index * 2654435761U) >> 8;
+    case Fill::Iota: return index % 32;
+    case Fill::Ones: return 1;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+Memory::Memory(const ir::Kernel& kernel, const Inputs& inputs)
+    : kernel_(kernel),
+      fill_(inputs.fill),
+      addresses_(kernel.variables.size()),
+      parameter_addresses_(kernel.parameters.size()) {
+  int64_t shared = kSpacing, local = kLocalBegin, parameters = kParameterBegin, constants = kConstantBegin,
+          globals = kGlobalVariableBegin;
+  for (uint32_t index = 0; index < addresses_.size(); ++index) {
+    const ir::Variable& variable = kernel.variables[index];
+    const Space space = variable.space;
+    int64_t& next = space == Space::Shared      ? shared
+                    : space == Space::Local     ? local
+                    : space == Space::Parameter ? parameters
+                    : space == Space::Constant  ? constants
+                                                : globals;
+    addresses_[index] = next;
+    if (space == Space::Shared) shared_variables_.push_back(index);
+    if (variable.parameter != ir::kNone) parameter_addresses_[variable.parameter] = next;
+    if (variable.bytes != 0)
+      next += (static_cast<int64_t>(std::min<uint64_t>(variable.bytes, kRegionBytes)) / kSpacing + 2) * kSpacing;
+  }
+  dynamic_begin_ = shared;
+  for (const uint32_t index : shared_variables_) {
+    if (kernel.variables[index].bytes == 0) addresses_[index] = dynamic_begin_;
+  }
+  for (const auto& [use, value] : inputs.arguments) {
+    store({Space::Parameter, static_cast<uint64_t>(parameter_addresses_[use.parameter])}, use.offset, use.width / 8,
+          value);
+  }
+}
+
+Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned thread) const {
+  if (space == Space::Generic) {
+    const int64_t region = address / kRegionBytes;
+    space = address >> 32 == kWindow >> 32 ? Space::Shared
+            : region == 1                  ? Space::Local
+            : region == 2                  ? Space::Parameter
+            : region == 3                  ? Space::Constant
+                                           : Space::Global;
+  }
+  if (space == Space::Local)
+    return {space, kThreadLocalMemory + (uint64_t{thread} << 32) + static_cast<uint32_t>(address)};
+  if (space != Space::Shared) return {space, static_cast<uint64_t>(address)};
+  const int64_t begin = static_cast<uint32_t>(address);
+  for (const uint32_t index : shared_variables_) {
+    const auto size = static_cast<int64_t>(kernel_.variables[index].bytes);
+    const int64_t end = std::min(addresses_[index] + (size != 0 ? size : kLargestBlockBytes), kSharedBytes);
+    if (begin >= addresses_[index] && begin + bytes <= end) return {space, static_cast<uint64_t>(begin), index};
+  }
+  return {space, static_cast<uint64_t>(begin)};
+}
+
+Memory::Page& Memory::page(Space space, uint64_t address) {
+  const uint64_t number = address / kPageBytes;
+  if (space == Space::Shared) {
+    if (number >= shared_.size()) shared_.resize(number + 1);
+    return shared_[number];
+  }
+  const auto [entry, is_new] = others_.try_emplace(number);
+  // The module's own variables may have initializers, which are not kept.
+  if (is_new && space == Space::Global && static_cast<int64_t>(address) >> 48 != kGlobalVariableBegin >> 48) {
+    for (unsigned i = 0; i < kPageBytes; ++i)
+      entry->second.bytes[i] = initial_word(fill_, number * kPageBytes + i) >> (8 * (i % 4));
+    entry->second.known = ~uint64_t{0};
+  }
+  return entry->second;
+}
+
+int64_t Memory::load(const Place& place, int64_t offset, unsigned bytes) {
+  const uint64_t address = place.address + offset, first = address % kPageBytes;
+  const Page& held = page(place.space, address);
+  if (first + bytes > kPageBytes || (~held.known >> first & ((1U << bytes) - 1)) != 0) return kUnknown;
+  uint64_t value = 0;
+  for (unsigned i = 0; i < bytes; ++i) value |= uint64_t{held.bytes[first + i]} << (8 * i);
+  return ir::wrap(value, 8 * bytes);
+}
+
+void Memory::store(const Place& place, int64_t offset, unsigned bytes, int64_t value) {
+  Page* held = nullptr;
+  for (unsigned i = 0; i < bytes; ++i) {
+    const uint64_t address = place.address + offset + i, bit = uint64_t{1} << address % kPageBytes;
+    if (held == nullptr || bit == 1) held = &page(place.space, address);
+    held->bytes[address % kPageBytes] = static_cast<uint8_t>(value >> (8 * (i % 8)));
+    held->known = value == kUnknown ? held->known & ~bit : held->known | bit;
+    held->written |= bit;
+  }
+}
+
+int64_t Memory::parameter(uint32_t index, int64_t offset, unsigned bytes) {
+  return load({Space::Parameter, static_cast<uint64_t>(parameter_addresses_[index])}, offset, bytes);
+}
+
+bool Memory::is_written(const Place& place) {
+  return (page(place.space, place.address).written >> place.address % kPageBytes & 1) != 0;
+}
+
+uint64_t Memory::static_bytes_written() const {
+  uint64_t count = 0;
+  for (size_t i = 0; i < std::min<size_t>(shared_.size(), dynamic_begin_ / kPageBytes); ++i)
+    count += std::popcount(shared_[i].written);
+  return count;
+}
+
+}  // namespace syncprove::witness

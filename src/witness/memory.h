@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "witness/inputs.h"
+
+namespace syncprove::witness {
+
+/// Stands for a value that the run cannot compute. A register that really holds this number only ends the run early.
+inline constexpr int64_t kUnknown = INT64_MIN + 0x5eed;
+
+struct Place {
+  ir::Space space = ir::Space::Global;
+  uint64_t address = 0;
+  uint32_t variable = ir::kNone;  ///< Of shared memory; kNone if the access is not within one
+};
+
+/// The memory of one block: a layout for the kernel's variables, and sparse contents.
+class Memory {
+ public:
+  static constexpr int64_t kWindow = int64_t{0x7f} << 48;
+
+  Memory(const ir::Kernel& kernel, const Inputs& inputs);
+
+  int64_t address_of(uint32_t variable) const { return addresses_[variable]; }
+  Place locate(ir::Space space, int64_t address, uint32_t bytes, unsigned thread) const;
+  int64_t load(const Place& place, int64_t offset, unsigned bytes);
+  void store(const Place& place, int64_t offset, unsigned bytes, int64_t value);
+  int64_t parameter(uint32_t index, int64_t offset, unsigned bytes);
+  bool is_written(const Place& place);
+  /// The bytes of statically sized shared variables that have been written.
+  uint64_t static_bytes_written() const;
+
+ private:
+  static constexpr unsigned kPageBytes = 64;
+  struct Page {
+    std::array<uint8_t, kPageBytes> bytes{};
+    uint64_t known = 0;
+    uint64_t written = 0;
+  };
+
+  Page& page(ir::Space space, uint64_t address);
+
+  const ir::Kernel& kernel_;
+  Fill fill_;
+  std::vector<int64_t> addresses_;
+  std::vector<uint32_t> shared_variables_;
+  std::vector<int64_t> parameter_addresses_;
+  int64_t dynamic_begin_ = 0;
+  std::vector<Page> shared_;
+  std::unordered_map<uint64_t, Page> others_;
+};
+
+}  // namespace syncprove::witness

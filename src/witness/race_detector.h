@@ -1,0 +1,78 @@
+// Watches a run for pairs of accesses that nothing orders. It may miss a pair, but reports none that is ordered.
+#pragma once
+
+#include <map>
+
+#include "witness/machine.h"
+
+namespace syncprove::witness {
+
+struct Race {
+  Touch first;
+  Touch second;
+  bool in_flight = false;  ///< The first is a copy that has not been waited for
+  int64_t age = -1;        ///< Of that copy: groups committed after its own, or -1 if it is not committed
+  bool first_thread_exited = false;
+
+  bool stores_agree() const { return first.writes && second.writes && first.value == second.value; }
+};
+
+class RaceDetector : public Observer {
+ public:
+  /// Only the instructions in `watched` are looked at.
+  RaceDetector(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads);
+
+  void touch(const Touch& touch) override;
+  void commit(unsigned thread) override { ++threads_[thread].groups; }
+  void wait(unsigned thread, ir::ValueId instruction, uint32_t count) override;
+  void barrier() override { ++epoch_; }
+  void warp_barrier(unsigned warp, uint32_t lanes) override;
+  void fence(unsigned thread, uint64_t step) override { fenced_at_[thread / ir::kWarpSize] = step; }
+  void exit(unsigned thread) override { threads_[thread].exit_epoch = epoch_; }
+
+  /// One race for each pair of instructions, in the order of the run, and each kind.
+  const std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race>& races() const { return races_; }
+  /// After a finished run: a thread that left this copy in flight, if no thread awaited all of its own.
+  std::optional<unsigned> abandons(ir::ValueId copy) const;
+
+ private:
+  /// When an access was made, or a copy landed.
+  struct Moment {
+    uint32_t epoch = 0;
+    uint32_t clock = 0;
+  };
+  struct Copy {
+    ir::ValueId instruction;
+    int64_t group;
+    std::optional<Moment> landed;
+  };
+  struct Thread {
+    std::array<uint32_t, ir::kWarpSize> clocks{};  ///< The warp barriers of each lane that this thread is ordered after
+    int64_t groups = 0;
+    std::vector<Copy> copies;
+    size_t landed = 0;
+    uint32_t exit_epoch = UINT32_MAX;
+  };
+  struct Record {
+    Touch touch;
+    Moment moment;
+    size_t copy = 0;
+  };
+
+  std::optional<Moment> completed_at(const Record& record) const;
+  bool is_ordered_for_all(const Record& record) const;
+  bool is_ordered(const Record& record, const Touch& later) const;
+  void compare(const Record& earlier, const Touch& later);
+  void remember(std::vector<Record>& records, const Record& record) const;
+
+  const ir::Kernel& kernel_;
+  const std::vector<bool>& watched_;
+  std::vector<Thread> threads_;
+  uint32_t epoch_ = 0;
+  std::array<uint64_t, ir::kMaxThreads / ir::kWarpSize> fenced_at_{};
+  uint64_t polled_at_ = 0;
+  std::unordered_map<uint64_t, std::vector<Record>> by_chunk_;
+  std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race> races_;
+};
+
+}  // namespace syncprove::witness

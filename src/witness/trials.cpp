@@ -1,0 +1,83 @@
+#include "witness/trials.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "support/hash.h"
+
+namespace syncprove::witness {
+namespace {
+
+constexpr int64_t kLargestUsefulConstant = 1 << 16;
+constexpr int kPointerShift = 40;
+constexpr size_t kFills = 4;
+
+}  // namespace
+
+Trials::Trials(const ir::Kernel& kernel, values::Launch launch)
+    : kernel_(kernel), launch_(std::move(launch)), uses_(ir::parameter_uses(kernel)) {
+  const int64_t threads = launch_.block.threads();
+  sweep_ = {1, 2, 3, 4, threads, 8, 2 * threads, 0, 7, 32, threads + 1, 4 * threads, threads / 2 + 1, 13, 1024, 4096};
+  std::set<int64_t> compared;
+  for (const ir::Instruction& instruction : kernel.instructions) {
+    if (instruction.op != ir::Op::Eq && instruction.op != ir::Op::SLt && instruction.op != ir::Op::ULt) continue;
+    for (const ir::ValueId operand : instruction.operands) {
+      const auto value = kernel.constant(operand);
+      if (!value || *value > INT32_MAX - 1 || *value < -kLargestUsefulConstant) continue;
+      compared.insert({*value, *value + 1});
+      if (*value > 1) compared.insert(*value - 1);
+    }
+  }
+  compared_.assign(compared.begin(), compared.end());
+}
+
+template <class Choose>
+Inputs Trials::make(Fill fill, Choose choose) const {
+  Inputs inputs{launch_.block, launch_.grid.value_or(ir::Shape()), {}, {}, fill};
+  int64_t pointers = 0;
+  for (const ir::ParameterUse& use : uses_) {
+    const auto fixed = launch_.parameters.find({use.parameter, use.offset});
+    const int64_t one = use.width == 32 ? std::bit_cast<int32_t>(1.0F) : std::bit_cast<int64_t>(1.0);
+    const int64_t value = fixed != launch_.parameters.end()            ? fixed->second.value
+                          : use.is_pointer                             ? ++pointers << kPointerShift
+                          : kernel_.parameters[use.parameter].is_float ? one
+                                                                       : choose();
+    inputs.arguments.push_back({use, ir::wrap(value, use.width)});
+  }
+  return inputs;
+}
+
+Inputs Trials::uniform(int64_t number, Fill fill) const {
+  return make(fill, [&] { return number; });
+}
+
+std::vector<Inputs> Trials::benign() const {
+  const auto threads = static_cast<int64_t>(std::bit_ceil(launch_.block.threads()));
+  return {uniform(4096),
+          uniform(1024),
+          uniform(2 * threads),
+          uniform(threads),
+          uniform(4096, Fill::Iota),
+          uniform(threads, Fill::Iota)};
+}
+
+Inputs Trials::nth(size_t index) const {
+  if (index < sweep_.size()) return uniform(sweep_[index]);
+  const size_t later = index - sweep_.size();
+  if (later < 2 * (kFills - 1))
+    return uniform(later < kFills - 1 ? 3 : 2 * launch_.block.threads(), static_cast<Fill>(1 + later % (kFills - 1)));
+  uint64_t state = index;
+  const auto pick = [&](size_t count) { return (state = mix(state, count + 0x51ed)) % count; };
+  Inputs inputs = make(static_cast<Fill>(pick(kFills)), [&] {
+    const std::vector<int64_t>& pool = compared_.empty() || pick(2) == 0 ? sweep_ : compared_;
+    return pool[pick(pool.size())];
+  });
+  for (size_t axis = 0; axis < 3 && index % 3 == 0; ++axis) {
+    if (!launch_.grid) inputs.grid.extent[axis] = 1 + pick(4);
+    inputs.block_index[axis] = pick(inputs.grid.extent[axis]);
+  }
+  return inputs;
+}
+
+}  // namespace syncprove::witness

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "values/launch.h"
+#include "witness/inputs.h"
+
+namespace syncprove::witness {
+
+/// Makes the inputs on which a suspected fault is tried, the same ones on every machine.
+class Trials {
+ public:
+  Trials(const ir::Kernel& kernel, values::Launch launch);
+
+  /// Every count and size is `number`; pointers lie far apart.
+  Inputs uniform(int64_t number, Fill fill = Fill::Hash) const;
+  /// Sizes that are powers of two and no smaller than the block, which meet the usual unstated preconditions.
+  std::vector<Inputs> benign() const;
+  /// The index-th of an endless series: small numbers first, then mixes of those that the kernel compares with.
+  Inputs nth(size_t index) const;
+
+ private:
+  template <class Choose>
+  Inputs make(Fill fill, Choose choose) const;
+
+  const ir::Kernel& kernel_;
+  values::Launch launch_;
+  std::vector<ir::ParameterUse> uses_;
+  std::vector<int64_t> sweep_;
+  std::vector<int64_t> compared_;
+};
+
+}  // namespace syncprove::witness
