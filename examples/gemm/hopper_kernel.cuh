@@ -94,14 +94,9 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
   const int quad = threadIdx.x % 4;
   const int column = threadIdx.x % 32 / 4 * 8 + threadIdx.x / 32;
 
-  // With a path around the loop, ptxas copies the sums while they are in flight and then serializes every wgmma.
-  const int steps = (problem.k + lead - 1) / kDepth + 1;
-  __builtin_assume(steps > 0);
-
   float sums[128] = {};
-  unsigned fragments[kSlices][4];
-  syncprove::run_pipeline<syncprove::Reads::kAsynchronous>(
-      block, storage.ring, steps,
+  syncprove::run_pipeline(
+      block, storage.ring, ceil_div(problem.k + lead, kDepth),
       [&](int step, Slot<T>& slot) {
         const int k = step * kDepth - lead;
         return syncprove::copy_tile<16>(block, slot.a, a, {0, k}) &
@@ -112,25 +107,18 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
         const T* low = slot.b.row(column, b, {first_col, -lead}) + 2 * quad;
         const T* high = slot.b.row(column + 64, b, {first_col, -lead}) + 2 * quad;
         const unsigned long long descriptor = wgmma::describe(&slot.a);
+        unsigned fragments[kSlices][4];
 #pragma unroll
-        for (int i = 0; i < kSlices; ++i) {
-          load_fragment(fragments[i], low, high, 16 * i);
-          wgmma::fence();
-          wgmma::start<T>(sums, fragments[i], descriptor + i * wgmma::kDescriptorStep);
-          wgmma::commit();
-          // Frees the next fragment. After the last slice, it also ends the previous step's reads.
-          wgmma::wait<kSlices - 1>();
-        }
-      });
-  wgmma::wait<0>();
-  wgmma::pin(sums);
-  // ptxas 13.0 moves reads of the sums above that wait, unless they depend on something that follows it. So the barrier
-  // which frees the ring also yields a zero to add.
-  const float zero = __int_as_float(__syncthreads_count(false));
+        for (int i = 0; i < kSlices; ++i) load_fragment(fragments[i], low, high, 16 * i);
+        wgmma::fence();
+#pragma unroll
+        for (int i = 0; i < kSlices; ++i) wgmma::start<T>(sums, fragments[i], descriptor + i * wgmma::kDescriptorStep);
+        wgmma::commit();
+      },
+      [&] { wgmma::wait(sums); });
 
 #pragma unroll
-  for (int i = 0; i < 128; ++i)
-    storage.result[i / 4 * 8 + 2 * quad + i % 2][column + i / 2 % 2 * 64] = T(sums[i] + zero);
+  for (int i = 0; i < 128; ++i) storage.result[i / 4 * 8 + 2 * quad + i % 2][column + i / 2 % 2 * 64] = T(sums[i]);
   block.sync();
   store_rows<kThreads>(storage.result, problem.c_at(item, first_row, first_col), classes * problem.ldc, a.rows,
                        problem.n - first_col);

@@ -76,7 +76,7 @@ class Instance {
   }
 
   static std::vector<T> random_matrices(const Shape& shape, std::size_t rows, std::size_t cols) {
-    static std::mt19937 engine;
+    static std::minstd_rand engine;
     std::uniform_real_distribution<float> uniform(-1, 1);
     std::vector<T> values(extent(shape, rows, cols), T(NAN));
     for (std::size_t row = 0; row < shape.batch * rows; ++row) {

@@ -50,12 +50,12 @@ class Accumulator {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         load_matrices(a[i], &slot.a(first_row() + 16 * i + lane() % 16, k + lane() / 16 * 8));
-        load_matrices(b[i], &slot.b(first_col() + 16 * i + lane() % 16, k + lane() / 16 * 8));
+        load_matrices(b[i], &slot.b(first_col() + 16 * i + lane() / 16 * 8 + lane() % 8, k + lane() / 8 % 2 * 8));
       }
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
 #pragma unroll
-        for (int j = 0; j < 8; ++j) mma<T>(sums_[i][j], a[i], b[j / 2][j % 2], b[j / 2][j % 2 + 2]);
+        for (int j = 0; j < 8; ++j) mma<T>(sums_[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
       }
     }
   }
@@ -88,7 +88,8 @@ class Accumulator {
 
 // `Alignment` is what the launcher knows of the rows of A and B, in bytes.
 template <class T, int Alignment>
-__global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
+__global__ void __launch_bounds__(kThreads, 2) kernel(const Problem<T> problem) {
+  using syncprove::Origin;
   const syncprove::Block<kThreads> block;
   auto& storage = dynamic_shared<Storage<T, Alignment>>();
   const Place place(problem.m, problem.n);
@@ -99,8 +100,8 @@ __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   syncprove::run_pipeline(
       block, storage.ring, ceil_div(problem.k, kDepth),
       [&](int step, auto& slot) {
-        return syncprove::copy_tile<Alignment>(block, slot.a, a, {place.row, step * kDepth}) &
-               syncprove::copy_tile<Alignment>(block, slot.b, b, {place.col, step * kDepth});
+        return syncprove::copy_tile<Alignment>(block, slot.a, a, Origin::nonnegative(place.row, step * kDepth)) &
+               syncprove::copy_tile<Alignment>(block, slot.b, b, Origin::nonnegative(place.col, step * kDepth));
       },
       [&](int, const auto& slot) { accumulator.add(slot); });
   accumulator.store(storage, problem, place);

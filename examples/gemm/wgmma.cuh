@@ -17,13 +17,9 @@ inline constexpr int kDescriptorStep = 2;
 __device__ __forceinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 __device__ __forceinline__ void commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
-template <int Pending>
-__device__ __forceinline__ void wait() {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
-}
-
-// Stops the compiler from moving uses of the sums across a wait.
-__device__ __forceinline__ void pin(float (&sums)[128]) {
+__device__ __forceinline__ void wait(float (&sums)[128]) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  // Stops the compiler from moving uses of the sums above the wait.
 #pragma unroll
   for (int i = 0; i < 128; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }

@@ -24,10 +24,13 @@ bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream
   if (gemm::rows_are_aligned(p)) {
     using namespace gemm::tiled;
     const long long blocks = 1LL * p.batch * (p.m / kTile) * (p.n / kTile);
-    contenders.push_back(
-        {"mma.sync, raw cp.async", [&p, blocks](cudaStream_t s) {
-           require(gemm::launch_blocks(raw_kernel<__half>, blocks, kThreads, sizeof(Storage<__half, 16>), p, s));
-         }});
+    const auto raw = [&p, blocks](auto kernel) {
+      return [&p, blocks, kernel](cudaStream_t s) {
+        require(gemm::launch_blocks(kernel, blocks, kThreads, sizeof(Storage<__half, 16>), p, s));
+      };
+    };
+    contenders.push_back({"that with raw cp.async", raw(raw_kernel<__half, true>)});
+    contenders.push_back({"raw, without bounds", raw(raw_kernel<__half, false>)});
   } else {
     contenders.push_back({"pad, then cuBLAS", [&](cudaStream_t s) { padded.enqueue(cublas, s); }});
   }

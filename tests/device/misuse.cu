@@ -32,10 +32,10 @@ __global__ void misuse(GlobalMatrix<short> matrix, float* floats, float3* triple
   (copying & start(block)).wait();         // error: deleted function
   (start(block) & start(warp)).wait();     // error: only continuations of one team combine
 
-  run_pipeline(block, ring, 4, ignore, ignore);                         // error: must return a continuation
-  run_pipeline(block, ring, 4, produce_by_warp, ignore);                // error: of the pipeline's team
-  run_pipeline(block, single, 4, produce, ignore);                      // error: needs two stages
-  run_pipeline<Reads::kAsynchronous>(block, ring, 4, produce, ignore);  // error: or three with asynchronous reads
+  run_pipeline(block, ring, 4, ignore, ignore);           // error: must return a continuation
+  run_pipeline(block, ring, 4, produce_by_warp, ignore);  // error: of the pipeline's team
+  run_pipeline(block, single, 4, produce, ignore);        // error: needs two stages
+  run_pipeline(block, ring, 4, produce, ignore, [] {});   // error: need three stages
 
   copy(block, floats, 4, matrix.data, 4).wait();                 // error: no instance of overloaded function
   copy(block, triples, 4, triples, 4).wait();                    // error: elements have 1, 2, 4, 8 or 16 bytes

@@ -175,11 +175,16 @@ struct Isa {
   }
 
   template <int Width>
-  static void copy_async(char* destination, const char* source, int available = Width) {
+  static void copy_async(char* destination, const char* source, int available) {
     require_aligned(destination, Width);
     require_aligned(source, Width);
     Machine::current->ways.insert(Width == 4 ? Way::kAsync4 : Width == 8 ? Way::kAsync8 : Way::kAsync16);
     Machine::current->start_copy(destination, source, Width, available);
+  }
+
+  template <int Width>
+  static void copy_async_or_zero(char* destination, const char* source, bool present) {
+    copy_async<Width>(destination, source, present ? Width : 0);
   }
 
   static void prepare_bulk(const Team& /*team*/, Barrier& /*barrier*/, int bytes) {

@@ -6,7 +6,6 @@
 namespace {
 
 using Barrier = cuda::barrier<cuda::thread_scope_block>;
-using syncprove::Reads;
 
 constexpr int kThreads = 64;
 constexpr int kWidth = 256;
@@ -24,7 +23,7 @@ struct Slot {
 __host__ __device__ unsigned mix(unsigned hash, unsigned value) { return hash * 31 + value; }
 
 // Runs twice over one ring with no barrier between, which only a drained pipeline survives. Block x runs x steps.
-template <class Team, int Stages, Reads How>
+template <class Team, int Stages, bool SplitReads>
 __global__ void __launch_bounds__(kThreads) pipeline_kernel(const unsigned char* source, unsigned* hashes) {
   constexpr int kTeams = kThreads / Team::kSize;
 #pragma nv_diag_suppress static_var_with_dynamic_init
@@ -37,30 +36,38 @@ __global__ void __launch_bounds__(kThreads) pipeline_kernel(const unsigned char*
   unsigned hash = 0;
 #pragma unroll 1
   for (int pass = 0; pass < 2; ++pass) {
-    syncprove::run_pipeline<How>(
-        team, ring, blockIdx.x,
-        [&](int step, Slot& slot) {
-          slot.stored[team.rank()] = step + pass;
-          return syncprove::done(team) &
-                 syncprove::copy_tile(team, slot.tile, {source, 1, kSourceSize, 0}, {0, step * (kWidth + 1)}) &
-                 syncprove::copy<16>(team, slot.span, kWidth, source + step * kWidth, kWidth, slot.barrier);
-        },
-        [&](int step, const Slot& slot) {
-          hash = mix(mix(hash, step), slot.stored[Team::kSize - 1 - team.rank()]);
+    const auto produce = [&](int step, Slot& slot) {
+      slot.stored[team.rank()] = step + pass;
+      return syncprove::done(team) &
+             syncprove::copy_tile(team, slot.tile, {source, 1, kSourceSize, 0}, {0, step * (kWidth + 1)}) &
+             syncprove::copy<16>(team, slot.span, kWidth, source + step * kWidth, kWidth, slot.barrier);
+    };
+    const auto read = [&](int step, const Slot& slot) {
+      hash = mix(mix(hash, step), slot.stored[Team::kSize - 1 - team.rank()]);
 #pragma unroll 1
-          for (int i = 0; i < kWidth; ++i) hash = mix(mix(hash, slot.tile(0, i)), slot.span[i]);
-        });
+      for (int i = 0; i < kWidth; ++i) hash = mix(mix(hash, slot.tile(0, i)), slot.span[i]);
+    };
+    if constexpr (SplitReads) {
+      // Reads as late as an asynchronous reader may.
+      int begun_step;
+      const Slot* begun_slot;
+      syncprove::run_pipeline(
+          team, ring, blockIdx.x, produce, [&](int step, const Slot& slot) { begun_step = step, begun_slot = &slot; },
+          [&] { read(begun_step, *begun_slot); });
+    } else {
+      syncprove::run_pipeline(team, ring, blockIdx.x, produce, read);
+    }
   }
   hashes[blockIdx.x * kThreads + threadIdx.x] = hash;
 }
 
-template <class Team, int Stages, Reads How = Reads::kSynchronous>
+template <class Team, int Stages, bool SplitReads = false>
 bool pipeline_is_right() {
   std::vector<unsigned char> source(kSourceSize);
   for (int i = 0; i < kSourceSize; ++i) source[i] = i % 251;
   const support::DeviceArray<unsigned char> device_source(source);
   const support::DeviceArray<unsigned> hashes((kMaxSteps + 1) * kThreads);
-  pipeline_kernel<Team, Stages, How><<<kMaxSteps + 1, kThreads>>>(device_source.data(), hashes.data());
+  pipeline_kernel<Team, Stages, SplitReads><<<kMaxSteps + 1, kThreads>>>(device_source.data(), hashes.data());
 
   std::vector<unsigned> expected;
   for (int steps = 0; steps <= kMaxSteps; ++steps) {
@@ -126,7 +133,7 @@ int main() {
   support::skip_without_gpu();
   int status = support::report("two stages", pipeline_is_right<Block, 2>());
   status |= support::report("five stages", pipeline_is_right<Block, 5>());
-  status |= support::report("asynchronous reads", pipeline_is_right<Block, 3, Reads::kAsynchronous>());
+  status |= support::report("asynchronous reads", pipeline_is_right<Block, 3, true>());
   status |= support::report("a pipeline for each warp", pipeline_is_right<syncprove::Warp, 3>());
   status |= support::report("handover", handover_is_right());
   // A sanitizer would report the trap.

@@ -1,32 +1,39 @@
-// gemm::tiled::kernel<T, 16> with the library taken out: the same tiles, mma loop and epilogue around raw cp.async
-// and an explicit ring. It handles whole, aligned tiles only, so the comparison also charges the library for its edges.
+// gemm::tiled::kernel<T, 16> with the library taken out: the same tiles, mma loop and epilogue around raw cp.async and
+// an explicit ring. Without `Bounds` it also drops the handling of edges, and is right only for whole tiles.
 #pragma once
 
 #include "gemm/tiled_kernel.cuh"
 
 namespace gemm::tiled {
 
-template <class T>
-__global__ void __launch_bounds__(kThreads) raw_kernel(const Problem<T> problem) {
+template <class T, bool Bounds>
+__global__ void __launch_bounds__(kThreads, 2) raw_kernel(const Problem<T> problem) {
+  constexpr int kChunks = kDepth / 8;
   auto& storage = dynamic_shared<Storage<T, 16>>();
   const Place place(problem.m, problem.n);
-  const int row = threadIdx.x / 4, col = threadIdx.x % 4 * 8;
+  const int row = threadIdx.x / kChunks, col = threadIdx.x % kChunks * 8;
   const T* a = problem.a_rows(place.item).data + (place.row + row) * problem.lda + col;
   const T* b = problem.b_columns(place.item).data + (place.col + row) * problem.ldb + col;
-  const int steps = problem.k / kDepth;
+  const int steps = ceil_div(problem.k, kDepth);
 
-  const auto copy = [](T* destination, const T* source) {
-    const unsigned address = __cvta_generic_to_shared(destination);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(source) : "memory");
+  const auto copy = [&](auto& tile, const T* source, long long stride, int rows, int k) {
+    const int bytes = min(max(problem.k - k - col, 0), 8) * sizeof(T);
+#pragma unroll
+    for (int i = 0; i < kTile; i += kThreads / kChunks) {
+      const unsigned to = __cvta_generic_to_shared(&tile(row + i, col));
+      const T* from = source + i * stride + k;
+      if constexpr (Bounds) {
+        const int size = row + i < rows ? bytes : 0;
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(size) : "memory");
+      } else {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+      }
+    }
   };
   const auto fetch = [&](int step, int slot) {
     if (step < steps) {
-#pragma unroll
-      for (int i = 0; i < kTile; i += 32)
-        copy(&storage.ring[slot].a(row + i, col), a + i * problem.lda + step * kDepth);
-#pragma unroll
-      for (int i = 0; i < kTile; i += 32)
-        copy(&storage.ring[slot].b(row + i, col), b + i * problem.ldb + step * kDepth);
+      copy(storage.ring[slot].a, a, problem.lda, problem.m - place.row, step * kDepth);
+      copy(storage.ring[slot].b, b, problem.ldb, problem.n - place.col, step * kDepth);
     }
     asm volatile("cp.async.commit_group;" ::: "memory");
   };

@@ -24,7 +24,7 @@ struct Timing {
 inline std::vector<Timing> time_contenders(const std::vector<Contender>& contenders, cudaStream_t stream) {
   using support::require;
   constexpr int kCallsPerGraph = 5;
-  constexpr int kRounds = 41;
+  constexpr int kRounds = 101;
 
   std::vector<cudaGraphExec_t> graphs(contenders.size());
   for (std::size_t i = 0; i < contenders.size(); ++i) {

@@ -1,69 +1,111 @@
-// A multistage pipeline over a ring of slots in shared memory.
+// Multistage pipelines over a ring of slots in shared memory.
 #pragma once
 
 #include "continuation.cuh"
 
 namespace syncprove {
+namespace detail {
 
-// How `consume` reads its slot.
-enum class Reads {
-  // With loads that have finished when it returns.
-  kSynchronous,
-  // Through the async proxy, as wgmma does, and until the next call of `consume` returns. The pipeline adds the proxy
-  // fence and leaves that slot alone. Finishing the last step's reads is up to the caller.
-  kAsynchronous,
+// The producing side of a pipeline: the steps that have started and are not yet complete.
+template <class Team, class Slot, int Stages, class Produce>
+class Prefetcher {
+  using Result = ::cuda::std::invoke_result_t<Produce&, int, Slot&>;
+  static_assert(kIsContinuationOf<Result, Team>, "produce must return a continuation of the pipeline's team");
+  static_assert(Stages >= 2, "a pipeline needs two stages");
+  using Work = decltype(Access::work(::cuda::std::declval<Result>()));
+
+ public:
+  static constexpr int kAhead = Stages - 1;
+
+  SYNCPROVE_DEVICE Prefetcher(const Team& team, Slot (&ring)[Stages], int steps, Produce& produce)
+      : team_(team), ring_(ring), steps_(steps), produce_(produce) {
+    SYNCPROVE_UNROLL()
+    for (int step = 0; step < kAhead; ++step) started_[step] = start(step < steps, step, step);
+  }
+
+  SYNCPROVE_DEVICE Slot& current_slot() const { return ring_[slot_]; }
+
+  // Completes this thread's part of the current step, or of one `Later`.
+  template <int Later>
+  SYNCPROVE_DEVICE void complete() const {
+    if constexpr (Work::kUsesGroup) Ptx::wait_group<kAhead - 1 - Later>();
+    finish_after_group(team_, started_[Later]);
+  }
+
+  // Refills the slot of the step before `step`, whose readers must have passed a barrier, and moves on.
+  SYNCPROVE_DEVICE void advance(int step) {
+    SYNCPROVE_UNROLL()
+    for (int i = 1; i < kAhead; ++i) started_[i - 1] = started_[i];
+    started_[kAhead - 1] = start(step < steps_ - kAhead, step + kAhead, previous_slot_);
+    previous_slot_ = slot_;
+    slot_ = slot_ == Stages - 1 ? 0 : slot_ + 1;
+  }
+
+  SYNCPROVE_DEVICE void drain() const {
+    if constexpr (Work::kUsesGroup) Ptx::wait_group<0>();
+    team_.sync();
+  }
+
+ private:
+  // Every step commits a group, even an empty one past the end, so that one constant wait count is always right.
+  // Groups that the callbacks commit themselves only make the wait stricter.
+  SYNCPROVE_DEVICE Work start(bool exists, int step, int slot) const {
+    Work work = {};
+    if (exists) work = Access::work(produce_(step, ring_[slot]));
+    if constexpr (Work::kUsesGroup) Ptx::commit_group();
+    return work;
+  }
+
+  const Team& team_;
+  Slot (&ring_)[Stages];
+  int steps_;
+  Produce& produce_;
+  int slot_ = 0;
+  int previous_slot_ = Stages - 1;
+  // Oldest first. Shifted rather than indexed by slot, which keeps it in registers.
+  Work started_[kAhead];
 };
+
+}  // namespace detail
 
 // For each step from 0 to steps - 1, calls `produce(step, slot)`, which starts copies into the slot and returns their
 // continuation, and later `consume(step, slot)`, in which the whole team may use the slot. Producing runs as far ahead
 // as the ring allows. On return no copy is in flight and the team has synchronized, so the ring can be reused.
-template <Reads How = Reads::kSynchronous, class Team, class Slot, int Stages, class Produce, class Consume>
+template <class Team, class Slot, int Stages, class Produce, class Consume>
 SYNCPROVE_DEVICE void run_pipeline(const Team& team, Slot (&ring)[Stages], int steps, Produce&& produce,
                                    Consume&& consume) {
-  using detail::Ptx;
-  static_assert(detail::kIsContinuationOf<decltype(produce(0, ring[0])), Team>,
-                "produce must return a continuation of the pipeline's team");
-  using Work = decltype(detail::Access::work(produce(0, ring[0])));
-  constexpr bool kAsynchronous = How == Reads::kAsynchronous;
-  constexpr int kAhead = Stages - (kAsynchronous ? 2 : 1);
-  static_assert(kAhead >= 1, "a pipeline needs two stages, or three with asynchronous reads");
-
-  // Every step commits a group, even an empty one past the end, so that one constant wait count is always right.
-  // Groups that the callbacks commit themselves only make the wait stricter.
-  const auto start = [&](bool exists, int step, int slot) {
-    Work work = {};
-    if (exists) work = detail::Access::work(produce(step, ring[slot]));
-    if constexpr (Work::kUsesGroup) Ptx::commit_group();
-    return work;
-  };
-
-  // Oldest first. Shifted rather than indexed by slot, which keeps it in registers.
-  Work in_flight[kAhead];
-  SYNCPROVE_UNROLL()
-  for (int step = 0; step < kAhead; ++step) in_flight[step] = start(step < steps, step, step);
-
-  int read_slot = 0;
-  int write_slot = kAhead;
+  detail::Prefetcher<Team, Slot, Stages, Produce> prefetcher(team, ring, steps, produce);
   SYNCPROVE_UNROLL(1)
   for (int step = 0; step < steps; ++step) {
-    if constexpr (Work::kUsesGroup) Ptx::wait_group<kAhead - 1>();
-    detail::finish_after_group(team, in_flight[0]);
-    if constexpr (kAsynchronous) Ptx::fence_shared_for_async_proxy();
-    // Publishes this step's slot, and shows that the last readers of the slot written next have finished.
+    prefetcher.template complete<0>();
     team.sync();
-
-    // Whichever of the two only starts work goes first, so that the other overlaps it.
-    if constexpr (kAsynchronous) consume(step, ring[read_slot]);
-    SYNCPROVE_UNROLL()
-    for (int i = 1; i < kAhead; ++i) in_flight[i - 1] = in_flight[i];
-    in_flight[kAhead - 1] = start(step < steps - kAhead, step + kAhead, write_slot);
-    if constexpr (!kAsynchronous) consume(step, ring[read_slot]);
-
-    read_slot = read_slot == Stages - 1 ? 0 : read_slot + 1;
-    write_slot = write_slot == Stages - 1 ? 0 : write_slot + 1;
+    Slot& slot = prefetcher.current_slot();
+    prefetcher.advance(step);
+    consume(step, slot);
   }
-  if constexpr (Work::kUsesGroup) Ptx::wait_group<0>();
-  team.sync();
+  prefetcher.drain();
+}
+
+// The same for a consumer that reads through the async proxy, as wgmma does: `consume` only starts its reads, and
+// `await_reads()` waits for them. The pipeline adds the proxy fence, and issues the next copies between the two calls.
+template <class Team, class Slot, int Stages, class Produce, class Consume, class AwaitReads>
+SYNCPROVE_DEVICE void run_pipeline(const Team& team, Slot (&ring)[Stages], int steps, Produce&& produce,
+                                   Consume&& consume, AwaitReads&& await_reads) {
+  static_assert(Stages >= 3, "asynchronous reads need three stages");
+  detail::Prefetcher<Team, Slot, Stages, Produce> prefetcher(team, ring, steps, produce);
+  if (steps > 0) prefetcher.template complete<0>();
+  detail::Ptx::fence_shared_for_async_proxy();
+  SYNCPROVE_UNROLL(1)
+  for (int step = 0; step < steps; ++step) {
+    team.sync();
+    consume(step, prefetcher.current_slot());
+    // The fence stalls behind fresh copies, so the next step is completed and fenced before more are issued.
+    if (step + 1 < steps) prefetcher.template complete<1>();
+    detail::Ptx::fence_shared_for_async_proxy();
+    prefetcher.advance(step);
+    await_reads();
+  }
+  prefetcher.drain();
 }
 
 }  // namespace syncprove

@@ -20,6 +20,10 @@ struct GlobalMatrix {
 struct Origin {
   int row;
   int col;
+
+  // Promises that neither is negative, which removes the paths for the left edge from the code. The masks say so to a
+  // compiler that does not act on __builtin_assume here.
+  static SYNCPROVE_DEVICE Origin nonnegative(int row, int col) { return {row & 0x7fffffff, col & 0x7fffffff}; }
 };
 
 namespace detail {

@@ -33,17 +33,20 @@ struct Ptx {
     *reinterpret_cast<Piece<Width>*>(address) = piece;
   }
 
+  // Unlike a source size, the ignore-src predicate costs no instructions.
   template <int Width>
-  static SYNCPROVE_DEVICE void copy_async(char* destination, const char* source) {
+  static SYNCPROVE_DEVICE void copy_async_or_zero(char* destination, const char* source, bool present) {
     if constexpr (!kHasAsyncCopy) {
-      store(destination, load<Width>(source));
+      store(destination, present ? load<Width>(source) : Piece<Width>{});
     } else if constexpr (Width == kChunk) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_bits(destination)),
-                   "l"(__cvta_generic_to_global(source))
+      asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::"r"(
+                       shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "r"(unsigned{present})
                    : "memory");
     } else {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_bits(destination)),
-                   "l"(__cvta_generic_to_global(source)), "n"(Width)
+      asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p; }" ::"r"(
+                       shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "r"(unsigned{present}), "n"(Width)
                    : "memory");
     }
   }

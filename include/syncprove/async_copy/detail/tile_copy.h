@@ -26,8 +26,9 @@ struct RowShifts {
 struct Window {
   const char* corner;
   long long pitch;
-  int first_row, end_row;    // The rows of the tile that exist in the matrix.
-  int first_byte, end_byte;  // The same for the bytes of a row.
+  int top, rows;        // The corner's row, and how many the matrix has.
+  int left, end_byte;   // Bytes from the start of a row to the corner, and from the corner to the row's end.
+  bool overhangs_left;  // left < 0, but taken from the caller's column, whose sign the compiler may know.
 
   SYNCPROVE_DEVICE const char* at(int row, int byte) const { return corner + row * pitch + byte; }
   // Spelled as one base and a stride where possible: the compiler would otherwise multiply 64 bits for every cell.
@@ -36,10 +37,12 @@ struct Window {
     if constexpr (!Cell::kWholeRows) return at(cell.row, byte);
     return at(cell.row - round * Cell::kRowStep, byte) + round * (Cell::kRowStep * pitch);
   }
-  SYNCPROVE_DEVICE bool has_row(int row) const { return row >= first_row && row < end_row; }
-  SYNCPROVE_DEVICE bool contains(int rows, int begin, int end) const {
-    return first_row <= 0 && end_row >= rows && first_byte <= begin && end_byte >= end;
+  SYNCPROVE_DEVICE bool has_row(int row) const {
+    return static_cast<unsigned>(top + row) < static_cast<unsigned>(rows);
   }
+  SYNCPROVE_DEVICE bool has_rows(int count) const { return (top >= 0) & (rows - top >= count); }
+  SYNCPROVE_DEVICE bool starts_by(int byte) const { return byte == 0 ? !overhangs_left : left >= -byte; }
+  SYNCPROVE_DEVICE bool has_bytes(int begin, int end) const { return starts_by(begin) & (end_byte >= end); }
   template <unsigned Boundary>
   SYNCPROVE_DEVICE RowShifts<Boundary> shifts() const {
     return {low_bits(corner), static_cast<unsigned>(pitch)};
@@ -50,7 +53,7 @@ SYNCPROVE_DEVICE Window make_window(const void* data, int element, int rows, int
                                     int col) {
   const long long pitch = stride * element;
   const char* corner = static_cast<const char*>(data) + row * pitch + col * element;
-  return {corner, pitch, -row, rows - row, -col * element, (cols - col) * element};
+  return {corner, pitch, row, rows, col * element, (cols - col) * element, col < 0};
 }
 
 // Deals the cells of a grid to the threads of a team, in row-major order so that accesses coalesce.
@@ -69,6 +72,9 @@ struct Deal {
         exists((round + 1) * Threads <= Rows * Cols || rank + round * Threads < Rows * Cols) {}
 };
 
+// Which edges of the matrix a path has to respect.
+enum class Clip { kNothing, kRows, kRowsAndEnds };
+
 // `Unit` is the alignment of the elements. `Alignment` is what is known of every row's start, at least `Unit`.
 template <class Isa, class Team, class Layout, int Unit, int Alignment>
 class TileCopy {
@@ -81,12 +87,8 @@ class TileCopy {
   // Returns whether realign_tile must run once the copies have landed.
   template <class Barrier>
   SYNCPROVE_DEVICE bool start(Barrier& barrier) const {
-    if (window_.first_byte > kLeftOverhang) {
-      load_columns<kRowBytes + (kShifted ? kCover : 0), kShifted>();
-      return false;
-    }
     if constexpr (kIsBarrier<Barrier> && Isa::kHasBulkCopy && Layout::kContiguousRows) {
-      if (rows_aligned<kChunk>() && window_.contains(kRows, 0, kRowBytes)) {
+      if (rows_aligned<kChunk>() && window_.has_rows(kRows) && window_.has_bytes(0, kRowBytes)) {
         start_bulk(barrier);
         return false;
       }
@@ -100,8 +102,7 @@ class TileCopy {
     } else if (rows_aligned<4>()) {
       start_async<4, false>();
     } else if constexpr (kMayRealign) {
-      start_async<kChunk, true>();
-      return true;
+      return start_async<kChunk, true>();
     } else {
       load_columns<kRowBytes, false>();
     }
@@ -136,29 +137,39 @@ class TileCopy {
     }
   }
 
-  // With `Cover`, each row is fetched from the boundary before it, and lands shifted and longer.
+  // With `Cover`, each row is fetched from the boundary before it, and lands shifted and longer. Returns false if it
+  // had to give up on cp.async.
   template <int Width, bool Cover>
-  SYNCPROVE_DEVICE void start_async() const {
+  SYNCPROVE_DEVICE bool start_async() const {
     constexpr int kReach = Cover ? kCover : 0;
-    constexpr int kOverhang = kLeftOverhang + kReach;
-    if (window_.contains(kRows, -kReach, kRowBytes + kReach)) {
-      start_columns<Width, Cover, false, 0>();
-    } else if (window_.first_byte <= -kReach) {
-      start_columns<Width, Cover, true, 0>();
+    constexpr int kOverhang = (kLeftOverhang < kRowBytes ? kLeftOverhang : kRowBytes) + kReach;
+    // For a few copies to a thread, clipping them all is cheaper than the branches that would avoid it.
+    constexpr bool kWorthBranching = Cover || Deal<Team::kSize, kRows, kRowBytes / Width>::kRounds > 4;
+    const bool whole_rows = kWorthBranching && window_.has_bytes(-kReach, kRowBytes + kReach);
+    if (__builtin_expect(whole_rows & window_.has_rows(kRows), kWorthBranching)) {
+      start_columns<Width, Cover, Clip::kNothing, 0>();
+    } else if (whole_rows) {
+      start_columns<Width, Cover, Clip::kRows, 0>();
+    } else if (window_.starts_by(-kReach)) {
+      start_columns<Width, Cover, Clip::kRowsAndEnds, 0>();
+    } else if (window_.starts_by(kLeftOverhang)) {
+      start_columns<Width, Cover, Clip::kRowsAndEnds, kOverhang>();
+      load_columns<kOverhang, Cover>();
     } else {
-      start_columns<Width, Cover, true, kOverhang>();
-      load_columns<(kOverhang < kRowBytes + kReach ? kOverhang : kRowBytes + kReach), Cover>();
+      load_columns<kRowBytes + (kShifted ? kCover : 0), kShifted>();
+      return false;
     }
+    return true;
   }
 
   // Starts all but the first `Skip` bytes of each row.
-  template <int Width, bool Cover, bool Clip, int Skip>
+  template <int Width, bool Cover, Clip What, int Skip>
   SYNCPROVE_DEVICE void start_columns() const {
-    start_grid<Width, Cover, Clip, Skip, 0, kRowBytes / Width>();
-    if constexpr (Cover) start_grid<Width, Cover, Clip, Skip, kRowBytes, kCover / Width>();
+    start_grid<Width, Cover, What, Skip, 0, kRowBytes / Width>();
+    if constexpr (Cover) start_grid<Width, Cover, What, Skip, kRowBytes, kCover / Width>();
   }
 
-  template <int Width, bool Cover, bool Clip, int Skip, int FirstByte, int Cols>
+  template <int Width, bool Cover, Clip What, int Skip, int FirstByte, int Cols>
   SYNCPROVE_DEVICE void start_grid() const {
     using Cell = Deal<Team::kSize, kRows, Cols>;
     SYNCPROVE_UNROLL((Width == kChunk ? 16 : 2))
@@ -169,11 +180,12 @@ class TileCopy {
       const int source_byte = byte - shift<Cover>(cell.row);
       char* destination = tile_ + Layout::offset(cell.row, byte);
       const char* source = window_.at(cell, round, source_byte);
-      if constexpr (Clip) {
-        const int available = window_.has_row(cell.row) ? clamp(window_.end_byte - source_byte, 0, Width) : 0;
-        Isa::template copy_async<Width>(destination, source, available);
+      const bool has_row = What == Clip::kNothing || window_.has_row(cell.row);
+      if constexpr (What == Clip::kRowsAndEnds) {
+        const int available = clamp(window_.end_byte - source_byte, 0, Width);
+        Isa::template copy_async<Width>(destination, source, has_row ? available : 0);
       } else {
-        Isa::template copy_async<Width>(destination, source);
+        Isa::template copy_async_or_zero<Width>(destination, source, has_row);
       }
     }
   }
@@ -190,7 +202,7 @@ class TileCopy {
       for (int i = 0; i < kBatch; ++i) {
         const Cell cell(team_.rank(), first + i);
         const int byte = cell.col * Unit - shift<Shifted>(cell.row);
-        const bool inside = window_.has_row(cell.row) && byte >= window_.first_byte && byte < window_.end_byte;
+        const bool inside = window_.has_row(cell.row) && byte >= -window_.left && byte < window_.end_byte;
         pieces[i] = cell.exists && inside ? Isa::template load<Unit>(window_.at(cell, first + i, byte)) : Piece<Unit>{};
       }
       SYNCPROVE_UNROLL()
