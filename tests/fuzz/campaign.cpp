@@ -66,8 +66,8 @@ bool Campaign::run() {
 Recipe Campaign::recipe_for(uint64_t seed) const {
   oracle::Random random(~seed);
   const Dim3 block = generate_block(seed);
-  Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true, .level = random.pick({1, 1, 2})},
-                .uses_nvcc = !options_.nvcc.empty() && seed % options_.nvcc_period == 0};
+  Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true},
+                .uses_nvcc = !options_.tools.nvcc.empty() && seed % options_.nvcc_period == 0};
   const int way = random.below(20);
   if (way == 0) {
     recipe.setup.passes_blocks = false;
@@ -77,6 +77,8 @@ Recipe Campaign::recipe_for(uint64_t seed) const {
     recipe.setup.passes_blocks = false;
     recipe.states_block = true;
   }
+  if (random.percent(20))
+    recipe.setup.promise = random.pick({Promise::FixedTrips, Promise::EvenTrips, Promise::NoAlias});
   return recipe;
 }
 
@@ -122,10 +124,12 @@ void Campaign::shrink_and_save(const Kernel& kernel, const Recipe& recipe, const
   // The setup replaces the module's opening comment and the rest goes at the end, so that line numbers stay valid.
   std::string text = judge_.module_text(alone, recipe);
   text.replace(0, text.find('\n'), recipe.setup.header());
-  const std::string verb = kind.starts_with("edit") ? fmt::format("opt -O{} -o -", recipe.setup.level) : "check";
-  text += commented(fmt::format("syncprove {} {} {}\n{}\n{}\n\nAs CUDA:\n{}", verb, path.filename().string(),
-                                fmt::join(recipe.setup.flags(), " "), kind,
-                                judgement.violation ? judgement.violation->detail : judgement.reason,
+  std::string flags;
+  for (const std::string& flag : recipe.setup.flags())
+    flags += flag.find(' ') == std::string::npos ? " " + flag : " '" + flag + "'";
+  const std::string verb = kind.starts_with("edit") ? "opt -o -" : "check";
+  text += commented(fmt::format("syncprove {} {}{}\n{}\n{}\n\nAs CUDA:\n{}", verb, path.filename().string(), flags,
+                                kind, judgement.violation ? judgement.violation->detail : judgement.reason,
                                 print_cuda_kernel(small)));
   std::filesystem::create_directories(options_.findings);
   write_file(path, text + "\n");

@@ -11,8 +11,7 @@
 namespace syncprove::fuzz {
 
 struct CampaignOptions {
-  std::string command;
-  std::string nvcc;  ///< Empty to emit only PTX
+  Tools tools;
   uint64_t first_seed = 1;
   int modules = 10;
   int kernels_per_module = 100;
@@ -24,7 +23,7 @@ struct CampaignOptions {
 
 class Campaign {
  public:
-  explicit Campaign(CampaignOptions options) : options_(std::move(options)), judge_(options_.command, options_.nvcc) {}
+  explicit Campaign(CampaignOptions options) : options_(std::move(options)), judge_(options_.tools) {}
 
   /// Prints violations as they are found and a summary at the end. Returns whether there was none.
   bool run();

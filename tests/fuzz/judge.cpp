@@ -27,10 +27,10 @@ std::string describe(const oracle::Launch& launch) {
   std::string text = fmt::format(
       "launch: block {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"), launch.block_index[0],
       std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
-  for (const std::vector<uint8_t>& bytes : launch.parameters) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < bytes.size(); ++i) value |= uint64_t{bytes[i]} << 8 * i;
-    text += bytes.size() == 8 ? fmt::format(" {:#x}", value) : fmt::format(" {}", static_cast<int32_t>(value));
+  for (size_t i = 0; i < launch.parameters.size(); ++i) {
+    const uint64_t value = launch.parameter(i);
+    text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
+                                             : fmt::format(" {}", static_cast<int32_t>(value));
   }
   return text;
 }
@@ -48,11 +48,17 @@ std::string code_of(const ptx::Module& module, std::string_view kernel) {
   return code;
 }
 
+bool requires_block(const ptx::Module& module, std::string_view kernel) {
+  return std::any_of(module.functions.begin(), module.functions.end(),
+                     [&](const ptx::Function& function) { return function.name == kernel && function.reqntid; });
+}
+
 class Trial {
  public:
-  Trial(const ptx::Module& module, std::string_view kernel, const Report& report)
+  Trial(const ptx::Module& module, std::string_view kernel, const Report& report, Promise promise)
       : program_(oracle::load(module, kernel)),
         seed_(launch_seed(kernel)),
+        promise_(promise),
         report_(report),
         judgement_{std::string(kernel), report.verdict, report.reason} {}
 
@@ -60,6 +66,8 @@ class Trial {
     for (const ReportedError& error : report_.errors) {
       ++judgement_.witnesses;
       if (!judgement_.violation) judgement_.violation = replay(program_, error);
+      if (error.witness && !keeps_promised_trips(*error.witness))
+        judgement_.violation = {"witness-breaks-promise", error.witness_text};
     }
     if ((report_.verdict == Verdict::Faulty) == report_.errors.empty()) {
       judgement_.violation = {"verdict-contradicts-findings", "exactly the kernels with an error must be faulty"};
@@ -71,7 +79,8 @@ class Trial {
     const bool is_proved = report_.verdict == Verdict::Proved;
     for (int number = 0; number < (is_proved ? kLaunchesIfProved : kLaunchesOtherwise); ++number) {
       if (judgement_.violation || (judgement_.oracle_saw_fault && !edited)) return;
-      const oracle::Launch launch = generate_launch(seed_, number, blocks[number / 2 % blocks.size()]);
+      oracle::Launch launch = generate_launch(seed_, number, blocks[number / 2 % blocks.size()]);
+      keep(promise_, launch);
       const oracle::Outcome outcome = oracle::run(program_, launch);
       ++judgement_.runs;
       if (is_discarded(outcome)) {
@@ -91,11 +100,29 @@ class Trial {
     }
   }
 
+  /// An edit may rest on the flags only if a launch that contradicts them fails instead of racing.
+  void launch_against_flags(const Dim3& block, const oracle::Program& edited) {
+    if (judgement_.violation) return;
+    const oracle::Launch launch = generate_launch(seed_, 2, block);
+    const oracle::Outcome after = oracle::run(edited, launch);
+    if (after.has(oracle::Event::Trap)) return;
+    if (const auto violation = compare_runs(oracle::run(program_, launch), after)) {
+      judgement_.violation = {"edit-lacks-entry-check", violation->detail + "\n" + describe(launch)};
+    }
+  }
+
   const Judgement& judgement() const { return judgement_; }
 
  private:
+  bool keeps_promised_trips(const oracle::Launch& launch) const {
+    oracle::Launch kept = launch;
+    keep(promise_, kept);
+    return kept.parameter(3) == launch.parameter(3) && kept.parameter(4) == launch.parameter(4);
+  }
+
   oracle::Program program_;
   uint64_t seed_;
+  Promise promise_;
   const Report& report_;
   Judgement judgement_;
 };
@@ -124,12 +151,16 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
     std::optional<oracle::Program> edited;
     if (code_of(module, kernel.name) != code_of(optimized, kernel.name)) edited = oracle::load(optimized, kernel.name);
 
-    Trial trial(module, kernel.name, report);
+    Trial trial(module, kernel.name, report, setup.promise);
     trial.replay_witnesses();
     // A verdict on a guessed shape holds for that shape, but edits must hold for the true one.
     const bool guessed_otherwise = !setup.passes_blocks && report.block && *report.block != setup.blocks[0];
     if (guessed_otherwise) trial.launch({*report.block}, true, std::nullopt);
     if (!guessed_otherwise || edited) trial.launch(setup.blocks, !guessed_otherwise, edited);
+    if (edited) {
+      const auto [x, y, z] = setup.blocks[0];
+      trial.launch_against_flags(requires_block(optimized, kernel.name) ? setup.blocks[0] : Dim3{x * 3, y, z}, *edited);
+    }
     judgements.push_back(trial.judgement());
     judgements.back().was_edited = edited.has_value();
   }

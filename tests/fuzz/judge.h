@@ -33,7 +33,7 @@ struct Recipe {
 
 class Judge {
  public:
-  Judge(std::string command, std::string nvcc) : prover_(std::move(command)), nvcc_(std::move(nvcc)) {}
+  explicit Judge(const Tools& tools) : prover_(tools), nvcc_(tools.nvcc) {}
 
   /// One judgement for each kernel. The launches depend on a kernel's name up to its first underscore, so variants of
   /// one kernel meet the same inputs. Throws CommandFailure.

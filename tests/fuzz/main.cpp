@@ -8,8 +8,8 @@
 namespace syncprove::fuzz {
 namespace {
 
-bool replay_files(const std::string& command, const std::vector<std::string>& paths) {
-  Judge judge(command, "");
+bool replay_files(const Tools& tools, const std::vector<std::string>& paths) {
+  Judge judge(tools);
   bool holds = true;
   for (const std::string& path : paths) {
     const std::string module = read_file(path);
@@ -27,13 +27,14 @@ int run(int argc, char** argv) {
   std::vector<std::string> replays;
   CLI::App app("Tests syncprove on generated kernels against a concrete interpreter");
   app.option_defaults()->always_capture_default();
-  app.add_option("command", options.command, "The syncprove executable")->required();
+  app.add_option("command", options.tools.syncprove, "The syncprove executable")->required();
   app.add_option("--seed", options.first_seed, "The seed of the first module; the others count up from it");
   app.add_option("--modules", options.modules, "How many modules to generate")->check(CLI::PositiveNumber);
   app.add_option("--kernels", options.kernels_per_module, "Kernels in each module")->check(CLI::Range(1, 1000));
-  app.add_option("--nvcc", options.nvcc, "Send some modules through this compiler");
+  app.add_option("--nvcc", options.tools.nvcc, "Send some modules through this compiler");
   app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
       ->check(CLI::PositiveNumber);
+  app.add_option("--seconds", options.tools.seconds_per_command, "Processor time allowed for each run of the command");
   app.add_option("--findings", options.findings, "The folder for shrunk failures");
   app.add_option("--saves-per-kind", options.saves_per_kind, "How many failures of one kind to shrink and save");
   app.add_flag("--save-unproved", options.saves_unproved, "Also save unproved kernels in which no fault was seen");
@@ -43,7 +44,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  return (replays.empty() ? Campaign(options).run() : replay_files(options.command, replays)) ? 0 : 1;
+  return (replays.empty() ? Campaign(options).run() : replay_files(options.tools, replays)) ? 0 : 1;
 }
 
 }  // namespace

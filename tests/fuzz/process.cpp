@@ -13,16 +13,14 @@
 namespace syncprove::fuzz {
 namespace {
 
-/// Processor time, so that a busy machine causes no false alarm.
-constexpr rlim_t kSecondsPerCommand = 120;
-
 void redirect(int stream, const std::string& path) {
   dup2(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), stream);
 }
 
 }  // namespace
 
-std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status) {
+std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status,
+                        int seconds) {
   const std::string output = folder / "stdout";
   const std::string errors = folder / "stderr";
   std::vector<char*> arguments(words.size() + 1);
@@ -32,7 +30,7 @@ std::string run_command(std::vector<std::string> words, const std::filesystem::p
   if (child == 0) {
     redirect(STDOUT_FILENO, output);
     redirect(STDERR_FILENO, errors);
-    const rlimit limit{kSecondsPerCommand, kSecondsPerCommand + 1};
+    const rlimit limit{static_cast<rlim_t>(seconds), static_cast<rlim_t>(seconds) + 1};
     setrlimit(RLIMIT_CPU, &limit);
     execvp(arguments[0], arguments.data());
     _exit(127);

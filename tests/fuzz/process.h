@@ -14,8 +14,10 @@ class CommandFailure : public std::runtime_error {
 };
 
 /// Runs a command, keeping its streams in `folder`, and returns its standard output. Throws CommandFailure unless it
-/// exits with at most `highest_status`.
-std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status);
+/// exits with at most `highest_status` within `seconds` of processor time, a measure that a busy machine does not
+/// upset.
+std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status,
+                        int seconds = 600);
 
 /// Compiles CUDA source to PTX for sm_80.
 std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder);

@@ -64,7 +64,7 @@ TEST(Witnesses, MustShowTheReportedFault) {
 
 /// Stands in for the command: it calls every kernel proved, and its `opt` deletes every plain barrier.
 constexpr const char* kRecklessProver = R"(#!/bin/sh
-if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$5" > "$4"; fi
+if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$4" > "$3"; fi
 sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$4" |
   paste -s -d , | sed 's/.*/{"kernels": [&]}/'
 )";
@@ -77,13 +77,13 @@ TEST(Campaign, CatchesARecklessProverAndShrinksItsMistakes) {
   fs::permissions(command, fs::perms::owner_all);
   const fs::path findings = folder.path() / "findings";
   EXPECT_FALSE(
-      Campaign({.command = command, .modules = 1, .kernels_per_module = 20, .saves_per_kind = 1, .findings = findings})
+      Campaign({.tools = {command}, .modules = 1, .kernels_per_module = 20, .saves_per_kind = 1, .findings = findings})
           .run());
 
   std::set<std::string> kinds;
   for (const fs::directory_entry& file : fs::directory_iterator(findings)) {
     const std::string module = read_file(file.path());
-    kinds.insert(kind_of(Judge(command, "").judge_module(module, fuzz::Setup::from_header(module)).at(0).violation));
+    kinds.insert(kind_of(Judge({command}).judge_module(module, fuzz::Setup::from_header(module)).at(0).violation));
     EXPECT_LT(ptx::parse(module, file.path()).functions.back().body.size(), 50) << module;
   }
   EXPECT_TRUE(kinds.contains("proved-but-race"));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "fuzz/process.h"
@@ -54,32 +55,49 @@ Report read_report(const json& kernel) {
 
 }  // namespace
 
+void keep(Promise promise, oracle::Launch& launch) {
+  const auto n0 = static_cast<int32_t>(launch.parameter(3));
+  const auto n1 = static_cast<int32_t>(launch.parameter(4));
+  if (promise == Promise::FixedTrips) launch.set_parameter(3, 3, 0, 4);
+  if (promise == Promise::EvenTrips) {
+    launch.set_parameter(3, std::max(2, n0 & -2), 0, 4);
+    launch.set_parameter(4, std::min(4, n1), 0, 4);
+  }
+  if (promise == Promise::NoAlias) {
+    for (uint64_t pointer = 0; pointer < 3; ++pointer) launch.set_parameter(pointer, (pointer + 1) << 32);
+  }
+}
+
 std::vector<std::string> Setup::flags() const {
   std::vector<std::string> words;
   for (const oracle::Dim3& block : blocks) {
     if (passes_blocks) words.insert(words.end(), {"--block", fmt::format("{}", fmt::join(block, ","))});
   }
+  if (promise == Promise::FixedTrips) words.insert(words.end(), {"--param", "3=3"});
+  if (promise == Promise::EvenTrips)
+    words.insert(words.end(), {"--assume", "param3 % 2 == 0 && param3 >= 2 && param4 <= 4"});
+  if (promise == Promise::NoAlias) words.emplace_back("--assume-noalias");
   return words;
 }
 
 std::string Setup::header() const {
   return std::string(kHeaderPrefix) +
-         json{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"level", level}}.dump();
+         json{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}}.dump();
 }
 
 Setup Setup::from_header(const std::string& module) {
   if (!module.starts_with(kHeaderPrefix)) throw std::runtime_error("the first line is no setup comment");
   const json fields = json::parse(module.substr(kHeaderPrefix.size(), module.find('\n') - kHeaderPrefix.size()));
-  return {fields.at("blocks"), fields.at("passes_blocks"), fields.at("level")};
+  return {fields.at("blocks"), fields.at("passes_blocks"), fields.at("promise")};
 }
 
 std::string Prover::run(std::vector<std::string> words, const std::string& ptx, const Setup& setup) {
   const std::string input = folder_.path() / "module.ptx";
   write_file(input, ptx);
-  words.insert(words.begin(), command_);
+  words.insert(words.begin(), tools_.syncprove);
   words.insert(words.end(), {input, "-j", "1"});
   for (const std::string& flag : setup.flags()) words.push_back(flag);
-  return run_command(words, folder_.path(), 1);
+  return run_command(words, folder_.path(), 1, tools_.seconds_per_command);
 }
 
 std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup& setup) {
@@ -96,7 +114,7 @@ std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup&
 
 std::string Prover::optimize(const std::string& ptx, const Setup& setup) {
   const std::string output = folder_.path() / "optimized.ptx";
-  run({"opt", fmt::format("-O{}", setup.level), "-o", output}, ptx, setup);
+  run({"opt", "-o", output}, ptx, setup);
   return read_file(output);
 }
 

@@ -11,11 +11,23 @@
 
 namespace syncprove::fuzz {
 
+struct Tools {
+  std::string syncprove;
+  std::string nvcc;  ///< Empty to emit only PTX
+  int seconds_per_command = 120;
+};
+
+/// What the command is told about the parameters.
+enum class Promise : uint8_t { None, FixedTrips, EvenTrips, NoAlias };
+
+/// Changes a launch as little as needed to keep the promise.
+void keep(Promise promise, oracle::Launch& launch);
+
 /// How a module is presented to the command.
 struct Setup {
   std::vector<oracle::Dim3> blocks;  ///< The shapes with which the kernels are launched
   bool passes_blocks = false;        ///< With `--block`; otherwise the module states its shape, or the command guesses
-  int level = 1;
+  Promise promise = Promise::None;
 
   std::vector<std::string> flags() const;
   /// A comment for the first line of a saved module, which `from_header` reads back.
@@ -44,7 +56,7 @@ struct Report {
 /// Each method throws CommandFailure if the command does not do its job.
 class Prover {
  public:
-  explicit Prover(std::string command) : command_(std::move(command)) {}
+  explicit Prover(Tools tools) : tools_(std::move(tools)) {}
 
   /// By kernel name.
   std::map<std::string, Report> check(const std::string& ptx, const Setup& setup);
@@ -53,7 +65,7 @@ class Prover {
  private:
   std::string run(std::vector<std::string> words, const std::string& ptx, const Setup& setup);
 
-  std::string command_;
+  Tools tools_;
   ScratchFolder folder_;
 };
 

@@ -16,6 +16,13 @@ void Launch::set_parameter(size_t index, uint64_t value, size_t offset, size_t b
   for (size_t i = 0; i < std::min(bytes, sizeof value); ++i) parameter[offset + i] = value >> (8 * i);
 }
 
+uint64_t Launch::parameter(size_t index) const {
+  uint64_t value = 0;
+  const size_t bytes = index < parameters.size() ? std::min(parameters[index].size(), sizeof value) : 0;
+  for (size_t i = 0; i < bytes; ++i) value |= uint64_t{parameters[index][i]} << 8 * i;
+  return value;
+}
+
 uint32_t Launch::initial_word(Fill fill, uint64_t address) const {
   const uint64_t word = address / 4;
   switch (fill) {

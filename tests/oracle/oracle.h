@@ -34,6 +34,7 @@ struct Launch {
   uint64_t max_steps = 5'000'000;
 
   void set_parameter(size_t index, uint64_t value, size_t offset = 0, size_t bytes = 8);
+  uint64_t parameter(size_t index) const;
   uint32_t initial_word(Fill fill, uint64_t address) const;
 };
 
