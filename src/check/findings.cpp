@@ -20,6 +20,8 @@ bool is_library(const Frame& frame) {
                                                 "/include/cutlass/",
                                                 "/include/cute/",
                                                 "/include/cub/",
+                                                "/include/cccl/",
+                                                "/usr/local/cuda",
                                                 "/include/thrust/",
                                                 "/include/cuda/",
                                                 "/include/syncprove/",

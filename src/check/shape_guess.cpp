@@ -13,7 +13,9 @@ namespace {
 using ir::Op;
 using ir::Shape;
 
-constexpr uint64_t kMaxStepsPerShape = 1'000'000;
+/// A survey runs each thread for about this many times the kernel's length: enough to go round its main loop.
+constexpr uint64_t kPassesPerSurvey = 3;
+constexpr uint64_t kLeastStepsPerSurvey = 50'000, kMostStepsPerSurvey = 1'500'000;
 constexpr size_t kMaxHints = 8;
 
 bool reads_axis(const ir::Instruction& instruction, unsigned axis) {
@@ -94,10 +96,11 @@ struct Survey {
 };
 
 Survey survey(const Subject& subject, const values::Launch& launch, const std::vector<bool>& watched) {
+  const uint64_t steps = std::clamp(kPassesPerSurvey * subject.kernel.instructions.size() * launch.block.threads(),
+                                    kLeastStepsPerSurvey, kMostStepsPerSurvey);
   for (const witness::Inputs& inputs : witness::Trials(subject.kernel, launch).benign()) {
     witness::RaceDetector detector(subject.kernel, watched, launch.block.threads());
-    const witness::Outcome outcome =
-        witness::run_block(subject.kernel, subject.flow, inputs, detector, kMaxStepsPerShape);
+    const witness::Outcome outcome = witness::run_block(subject.kernel, subject.flow, inputs, detector, steps);
     if (!outcome.is_valid()) continue;
     Survey result{launch.block,
                   true,

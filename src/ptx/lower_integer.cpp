@@ -118,6 +118,24 @@ void lower_insert_field(Lowering& l) {
   l.write(0, b.binary(Op::Or, field, b.binary(Op::And, base, b.invert(mask))));
 }
 
+/// A bit count of `bmsk` or `szext`, which either saturates or wraps at 32.
+ValueId read_bit_count(Lowering& l, size_t index) {
+  return l.builder.with_constant(l.opcode.has("clamp") ? Op::UMin : Op::And, l.read(index, 32),
+                                 l.opcode.has("clamp") ? 32 : 31);
+}
+
+void lower_bit_mask(Lowering& l) {
+  if (!is_integer_form(l, {"clamp", "wrap"})) return l.write_pure();
+  const ValueId position = read_bit_count(l, 1);
+  l.write(0, l.builder.binary(Op::Shl, low_bits_mask(l.builder, read_bit_count(l, 2), 32), position));
+}
+
+void lower_extend_field(Lowering& l) {
+  if (!is_integer_form(l, {"clamp", "wrap"}) || l.type().is_signed()) return l.write_pure();
+  const ValueId value = l.read(1, 32);
+  l.write(0, l.builder.binary(Op::And, value, low_bits_mask(l.builder, read_bit_count(l, 2), 32)));
+}
+
 /// The function of `inputs` whose truth table is `table`, with the first input as the table's highest index bit.
 ValueId truth_table(ir::Builder& b, std::span<const ValueId> inputs, uint64_t table) {
   if (inputs.empty()) return b.constant(table != 0 ? -1 : 0, 32);
@@ -255,8 +273,8 @@ constexpr Translation kTranslations[] = {
     {"slct", lower_pure},
     {"sad", lower_pure},
     {"fns", lower_pure},
-    {"szext", lower_pure},
-    {"bmsk", lower_pure},
+    {"szext", lower_extend_field},
+    {"bmsk", lower_bit_mask},
     {"dp4a", lower_pure},
     {"dp2a", lower_pure},
     {"createpolicy", lower_pure},

@@ -2,16 +2,34 @@
 
 #include <cxxabi.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
 namespace syncprove {
 
+namespace {
+
+/// The demangler refuses very long symbols. Their outer name, before any template arguments, is still easy to read.
+std::string outer_name(const std::string& symbol) {
+  std::string name;
+  const char *at = symbol.data() + (symbol.starts_with("_ZN") ? 3 : 2), *end = symbol.data() + symbol.size();
+  for (size_t length = 0;; at += length) {
+    const auto [text, error] = std::from_chars(at, end, length);
+    if (error != std::errc() || length > static_cast<size_t>(end - text)) break;
+    name.append(name.empty() ? "" : "::").append(text, length);
+    at = text;
+  }
+  return name.empty() || at == end || *at != 'I' ? symbol : name + "<...>";
+}
+
+}  // namespace
+
 std::string demangle(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                          &std::free);
-  return text ? text.get() : symbol;
+  return text ? text.get() : outer_name(symbol);
 }
 
 std::string function_name(const std::string& symbol) {

@@ -254,14 +254,9 @@ class Pass {
 
 }  // namespace
 
-std::vector<World> summarise_loop(Context& context, Interpreter& interpreter, Evaluator& evaluator, LoopPlan& plan,
-                                  const World& entry, ir::Loop loop) {
-  const Atom* counter = context.algebra.fresh_symbol({{0, INT64_MAX}, Level::Block, {}, 32})->atom();
-  for (size_t i = 0; i < plan.slots.size(); ++i) plan.carried[i].enter(entry.groups[0].values[plan.slots[i]], counter);
-  for (const Recorder::Mark mark = context.recorder.mark();; context.recorder.roll_back(mark, entry)) {
-    if (auto results = Pass(context, interpreter, evaluator, plan, entry, loop, counter).run())
-      return std::move(*results);
-  }
+std::optional<std::vector<World>> try_summary(Context& context, Interpreter& interpreter, Evaluator& evaluator,
+                                              LoopPlan& plan, const World& entry, ir::Loop loop, const Atom* counter) {
+  return Pass(context, interpreter, evaluator, plan, entry, loop, counter).run();
 }
 
 }  // namespace syncprove::values

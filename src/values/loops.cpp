@@ -61,6 +61,22 @@ std::optional<std::vector<World>> Loops::unroll(const World& entry, ir::Loop loo
   return std::nullopt;
 }
 
+std::vector<World> Loops::summarise(const World& entry, ir::Loop loop, LoopPlan& plan) {
+  const domain::Atom* counter = context_.algebra.fresh_symbol({{0, INT64_MAX}, Level::Block, {}, 32})->atom();
+  for (size_t i = 0; i < plan.slots.size(); ++i) plan.carried[i].enter(entry.groups[0].values[plan.slots[i]], counter);
+  const auto count_exact = [&] {
+    return std::count_if(plan.carried.begin(), plan.carried.end(),
+                         [](const Induction& one) { return one.form() == Induction::Form::Finite; });
+  };
+  for (const Recorder::Mark mark = context_.recorder.mark();; context_.recorder.roll_back(mark, entry)) {
+    const auto exact_before = count_exact();
+    if (auto results = try_summary(context_, interpreter_, evaluator_, plan, entry, loop, counter))
+      return std::move(*results);
+    // The inner loops have just seen a stage index as a growing number, and may have given up on it for no reason.
+    if (count_exact() > exact_before) plans_.erase(plans_.upper_bound(loop.header), plans_.lower_bound(loop.end));
+  }
+}
+
 std::vector<World> Loops::run(World world, Group group) {
   const ir::Loop loop = context_.flow.loop_at(group.block);
   const std::vector<Group> waiting = std::exchange(world.groups, {});
@@ -72,7 +88,7 @@ std::vector<World> Loops::run(World world, Group group) {
   std::optional<std::vector<World>> results = plan.summarised ? std::nullopt : unroll(world, loop);
   if (!results) {
     plan.summarised = true;
-    results = summarise_loop(context_, interpreter_, evaluator_, plan, world, loop);
+    results = summarise(world, loop, plan);
   }
   if (results->empty() && !world.absent.empty()) {
     throw GiveUp{context_.kernel.blocks[loop.header].exit_site,

@@ -12,7 +12,7 @@
 
 namespace syncprove::values {
 
-/// What has been learned about a loop, for all entries into it. It only ever gets coarser.
+/// What has been learned about a loop, for all entries into it. It gets coarser until a pass confirms it.
 struct LoopPlan {
   bool summarised = false;
   Level divergence = Level::Block;  ///< Among which threads the trip count is the same
@@ -39,6 +39,7 @@ class Loops {
 
   LoopPlan& plan_for(ir::BlockId header);
   std::optional<std::vector<World>> unroll(const World& entry, ir::Loop loop);
+  std::vector<World> summarise(const World& entry, ir::Loop loop, LoopPlan& plan);
 
   Context& context_;
   Interpreter& interpreter_;
@@ -47,8 +48,10 @@ class Loops {
   std::vector<Unrolling> unrollings_;
 };
 
-std::vector<World> summarise_loop(Context& context, Interpreter& interpreter, Evaluator& evaluator, LoopPlan& plan,
-                                  const World& entry, ir::Loop loop);
+/// One pass over a loop's body. Returns the worlds after the loop, or nothing if the plan had to change.
+std::optional<std::vector<World>> try_summary(Context& context, Interpreter& interpreter, Evaluator& evaluator,
+                                              LoopPlan& plan, const World& entry, ir::Loop loop,
+                                              const domain::Atom* counter);
 
 /// Takes the group that is at the loop's back edge out of a world.
 std::optional<Group> take_returning_group(World& world, ir::Loop loop);
