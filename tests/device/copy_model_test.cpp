@@ -39,7 +39,7 @@ class CopyModel : public testing::Test {
           SpanCopy<Isa, Team, Unit, Unit>(team, destination, size, source, available).start(barrier);
       machine.wait();
       Team::sync();
-      if (staged.count != 0) realign_span<Isa>(team, staged);
+      if (staged.count != 0) realign_span<Isa>(team, destination, staged);
     });
     for (int i = 0; i < size; ++i) machine.check(destination[i] == (i < available ? source[i] : 0), "wrong byte");
   }

@@ -1,4 +1,5 @@
 // Pipelines of each depth and length, whose steps combine copies that complete in different ways.
+#include <numeric>
 #include <syncprove/async_copy.cuh>
 
 #include "support.cuh"
@@ -116,13 +117,18 @@ bool handover_is_right() {
   return out.download() == expected;
 }
 
-__global__ void block_kernel() { const syncprove::Block<kThreads> block; }
+__global__ void block_kernel(int* ranks) {
+  ranks[threadIdx.x + 8 * threadIdx.y + 32 * threadIdx.z] = syncprove::Block<8, 4, 2>().rank();
+}
 
 // Last, because a trap ends the context.
-bool only_a_block_of_the_wrong_size_traps() {
-  block_kernel<<<1, dim3(8, 4, 2)>>>();
-  if (cudaDeviceSynchronize() != cudaSuccess) return false;
-  block_kernel<<<1, kThreads / 2>>>();
+bool only_a_block_of_the_wrong_shape_traps() {
+  std::vector<int> expected(64);
+  std::iota(expected.begin(), expected.end(), 0);
+  const support::DeviceArray<int> ranks(64);
+  block_kernel<<<1, dim3(8, 4, 2)>>>(ranks.data());
+  if (ranks.download() != expected) return false;
+  block_kernel<<<1, 64>>>(ranks.data());
   return cudaDeviceSynchronize() != cudaSuccess;
 }
 
@@ -137,6 +143,6 @@ int main() {
   status |= support::report("a pipeline for each warp", pipeline_is_right<syncprove::Warp, 3>());
   status |= support::report("handover", handover_is_right());
   // A sanitizer would report the trap.
-  if (!std::getenv("NO_TRAP_TEST")) status |= support::report("block size", only_a_block_of_the_wrong_size_traps());
+  if (!std::getenv("NO_TRAP_TEST")) status |= support::report("block shape", only_a_block_of_the_wrong_shape_traps());
   return status;
 }

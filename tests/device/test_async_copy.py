@@ -2,8 +2,6 @@
 
 import importlib.metadata
 import re
-import shutil
-import subprocess
 
 import pytest
 
@@ -52,6 +50,38 @@ def test_misuse_does_not_compile():
 
 def test_misuse_with_cutlass_does_not_compile():
     assert_marked_lines_fail(HERE / "misuse_cutlass.cu", *cutlass_flags())
+
+
+def verdicts(source, arch, *flags):
+    ptx = toolkit.compile_to_ptx(source, ["-std=c++17", *flags], arch=arch)
+    return {kernel["name"]: kernel for kernel in command.check(ptx, "--strict")}
+
+
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [("transpose", "sm_75"), ("transpose", "sm_90"), ("cute_copy", "sm_80"), ("unaligned_gemm", "sm_80")],
+)
+def test_example_is_proved(name, arch):
+    kernels = verdicts(EXAMPLES / f"{name}.cu", arch, *(cutlass_flags() if name == "cute_copy" else []))
+    assert kernels
+    for kernel in kernels.values():
+        assert kernel["verdict"] == "proved", command.describe(kernel)
+
+
+def test_cutlass_pipeline_example_compiles_and_is_not_faulty():
+    (kernel,) = verdicts(EXAMPLES / "cutlass_pipeline.cu", "sm_90a", *cutlass_flags()).values()
+    assert kernel["verdict"] != "faulty", command.describe(kernel)
+
+
+def test_check_catches_the_misuse_that_compiles():
+    errors = {
+        name: {finding["rule"] for finding in kernel["findings"] if finding["severity"] == "error"}
+        for name, kernel in verdicts(HERE / "unawaited.cu", "sm_80").items()
+    }
+    assert not errors["waits"]
+    assert "async-hazard" in errors["never_waits"]
+    assert "async-hazard" in errors["waits_too_late"]
+    assert "divergent-barrier" in errors["waits_in_one_warp"]
 
 
 def test_installed_package_builds_a_kernel_and_rejects_a_dropped_continuation(tmp_path):

@@ -17,7 +17,7 @@ SYNCPROVE_DEVICE auto start_span(const Team& team, T* destination, int count, co
                   present * sizeof(T));
   [[maybe_unused]] const StagedChunks staged = span.start(barrier);
   if constexpr (Copy::kMayRealign) {
-    return Access::make(team, with_barrier(CoveredSpan{{}, staged}, barrier));
+    return Access::make(team, with_barrier(CoveredSpan{{}, reinterpret_cast<char*>(destination), staged}, barrier));
   } else {
     return Access::make(team, with_barrier(InGroup{}, barrier));
   }

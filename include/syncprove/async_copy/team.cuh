@@ -9,29 +9,21 @@
 #include "detail/bytes.h"
 
 namespace syncprove {
-namespace detail {
 
-SYNCPROVE_DEVICE unsigned rank_in_block() {
-  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-}
-
-}  // namespace detail
-
-// A whole block of `Threads` threads, of any shape. Traps in a block of another size, which would copy wrongly.
-template <int Threads>
+// A whole block of X by Y by Z threads. Traps in a block of another shape, which would copy wrongly.
+template <int X, int Y = 1, int Z = 1>
 class Block {
-  static_assert(Threads >= 16 && Threads <= 1024, "a block team has 16 to 1024 threads");
-
  public:
-  static constexpr int kSize = Threads;
+  static constexpr int kSize = X * Y * Z;
+  static_assert(X > 0 && Y > 0 && kSize >= 16 && kSize <= 1024, "a block team has 16 to 1024 threads");
 
   SYNCPROVE_DEVICE Block() {
-    if (blockDim.x * blockDim.y * blockDim.z != Threads) __trap();
+    if (blockDim.x != X || blockDim.y != Y || blockDim.z != Z) __trap();
   }
 
   SYNCPROVE_DEVICE int rank() const {
-    const unsigned rank = detail::rank_in_block();
-    __builtin_assume(rank < Threads);
+    const unsigned rank = threadIdx.x + (Y > 1 ? X * threadIdx.y : 0) + (Z > 1 ? X * Y * threadIdx.z : 0);
+    __builtin_assume(rank < kSize);
     return rank;
   }
   SYNCPROVE_DEVICE void sync() const { __syncthreads(); }
@@ -42,7 +34,9 @@ class Warp {
  public:
   static constexpr int kSize = 32;
 
-  SYNCPROVE_DEVICE int rank() const { return detail::rank_in_block() % kSize; }
+  SYNCPROVE_DEVICE int rank() const {
+    return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % kSize;
+  }
   SYNCPROVE_DEVICE void sync() const { __syncwarp(); }
 };
 

@@ -56,12 +56,13 @@ struct CoveredTile : InGroup {
 };
 
 struct CoveredSpan : InGroup {
+  char* destination;
   StagedChunks staged;
 
   SYNCPROVE_DEVICE bool misaligned() const { return staged.count != 0; }
   template <class Team>
   SYNCPROVE_DEVICE void realign(const Team& team) const {
-    if (misaligned()) realign_span<Ptx>(team, staged);
+    if (misaligned()) realign_span<Ptx>(team, destination, staged);
   }
 };
 

@@ -56,8 +56,9 @@ struct Ptx {
   static SYNCPROVE_DEVICE void copy_async(char* destination, const char* source, int available) {
     if constexpr (!kHasAsyncCopy) {
       store(destination, available == Width ? load<Width>(source) : Piece<Width>{});
+      if (available % Width == 0) return;
       SYNCPROVE_UNROLL(1)
-      for (int byte = 0; byte < (available & (Width - 1)); ++byte) destination[byte] = source[byte];
+      for (int byte = 0; byte < Width; ++byte) destination[byte] = byte < available ? source[byte] : 0;
     } else if constexpr (Width == kChunk) {
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_bits(destination)),
                    "l"(__cvta_generic_to_global(source)), "r"(available)

@@ -9,7 +9,7 @@ namespace syncprove::detail {
 // Source chunks that landed `shift` bytes too high in the destination. The last of them only feeds the one before,
 // and its final contents wait in registers meanwhile, one byte for each of the first sixteen threads.
 struct StagedChunks {
-  char* first;
+  int first_byte;
   int count;
   unsigned shift;
   Piece<1> held;
@@ -39,7 +39,7 @@ class SpanCopy {
     } else {
       return start_covering();
     }
-    return {destination_, 0, 0, {}};
+    return {};
   }
 
  private:
@@ -80,14 +80,14 @@ class SpanCopy {
     const int count = (size_ - head) / kChunk;
     if (count < 2) {
       load_range(0, size_);
-      return {destination_, 0, 0, {}};
+      return {};
     }
     const int tail = head + count * kChunk;
     start_pieces<kChunk>(head, tail, shift);
     const Piece<1> held = team_.rank() < kChunk ? load_or_zero<1>(tail - kChunk + team_.rank()) : Piece<1>{};
     load_range(0, head);
     load_range(tail, size_);
-    return {destination_ + head, count, static_cast<unsigned>(shift), held};
+    return {head, count, static_cast<unsigned>(shift), held};
   }
 
   template <int Width>
@@ -121,11 +121,12 @@ class SpanCopy {
 
 // Moves the staged chunks down, in place. Rounds ascend, so none reads what an earlier one wrote.
 template <class Isa, class Team>
-SYNCPROVE_DEVICE void realign_span(const Team& team, const StagedChunks& staged) {
+SYNCPROVE_DEVICE void realign_span(const Team& team, char* destination, const StagedChunks& staged) {
+  char* first = destination + staged.first_byte;
   const int last = staged.count - 1;
   for (int round = 0; round < last; round += Team::kSize) {
     const int index = round + team.rank();
-    char* chunk = staged.first + index * kChunk;
+    char* chunk = first + index * kChunk;
     Chunk moved = {};
     if (index < last) {
       moved = realign(Isa::template load<kChunk>(chunk), Isa::template load<kChunk>(chunk + kChunk), staged.shift);
@@ -133,7 +134,7 @@ SYNCPROVE_DEVICE void realign_span(const Team& team, const StagedChunks& staged)
     team.sync();
     if (index < last) Isa::store(chunk, moved);
   }
-  if (team.rank() < kChunk) Isa::store(staged.first + last * kChunk + team.rank(), staged.held);
+  if (team.rank() < kChunk) Isa::store(first + last * kChunk + team.rank(), staged.held);
 }
 
 }  // namespace syncprove::detail
