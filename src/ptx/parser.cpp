@@ -361,6 +361,10 @@ Module parse(std::string text, std::string path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw InputError(fmt::format("{}: this is UTF-16 text; save the PTX as UTF-8", path));
   }
+  // The first `//` would hide the rest of such a file.
+  if (text.find('\n') == std::string::npos && text.find('\r') != std::string::npos) {
+    throw InputError(fmt::format("{}: its lines end in a bare CR; save the PTX with LF or CRLF", path));
+  }
   Module module{.text = std::make_shared<const std::string>(std::move(text)), .path = std::move(path)};
   Parser(module).parse_module();
   return module;
