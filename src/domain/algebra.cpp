@@ -18,7 +18,6 @@ constexpr size_t kMaxExpandedTerms = 24;
 constexpr size_t kMaxDegree = 4;
 /// Past this, a value is too costly to walk and is cut off by a symbol.
 constexpr unsigned kMaxAtomSize = 400;
-/// A remainder this small keeps only the alignment of a pointer.
 constexpr int64_t kMaxAlignment = 4096;
 
 uint64_t hash_of(uint64_t hash, Lanes lanes) {
@@ -56,10 +55,16 @@ void summarize(Polynomial& value) {
   }
 }
 
+bool is_small(Value value) { return value->range.largest_magnitude() < kSmallMagnitude; }
+
 bool is_condition(Value value) { return value->range.within({0, 1}); }
 
+/// They keep only the alignment of a pointer, unless they are one byte of it as it is loaded piece by piece.
+bool is_low_bits(const Atom& atom) { return atom.kind == Kind::Remainder && atom.modulus <= kMaxAlignment; }
+
 Provenance provenance_of(const Atom& atom) {
-  if (atom.is_condition() || (atom.kind == Kind::Remainder && atom.modulus <= kMaxAlignment)) return {};
+  if (atom.is_condition()) return {};
+  if (is_low_bits(atom)) return {atom.operands[0]->provenance.other & Provenance::kLoaded};
   Provenance provenance;
   for (const Value operand : atom.operands) provenance = provenance | operand->provenance;
   const auto numbers =
@@ -81,7 +86,13 @@ Range opaque_range(ir::Operation operation, const std::vector<Value>& operands) 
   const Range any = Range::of_width(operation.width), machine = Range::of_width(operation.operand_width);
   // Minimum and maximum are taken over unbounded integers; every other operation wraps its operands first.
   const bool ideal = operation.op == Op::SMin || operation.op == Op::SMax;
-  const auto range_of = [&](Value value) { return ideal || value->range.within(machine) ? value->range : machine; };
+  const auto range_of = [&](Value value) {
+    // With a bound missing, a sum or product may have passed 64 bits and so changed its sign.
+    const Atom* atom = value->atom();
+    const bool is_register = atom != nullptr && (atom->kind == Kind::Symbol || atom->kind == Kind::Opaque);
+    return ideal || (value->range.within(machine) && (value->range.is_bounded() || is_register)) ? value->range
+                                                                                                 : machine;
+  };
   const Range a = range_of(operands[0]), b = range_of(operands.back());
   switch (operation.op) {
     case Op::And:
@@ -154,6 +165,7 @@ Value Algebra::intern(Atom atom) {
   atom.size = 1;
   for (const Value operand : atom.operands) absorb(atom, *operand);
   atom.provenance = provenance_of(atom);
+  atom.pointer_if_unscaled = is_low_bits(atom);
   atom.has_choice |= atom.is_condition();
   const ir::Op op = atom.operation.op;
   const bool scrambles =
@@ -161,7 +173,8 @@ Value Algebra::intern(Atom atom) {
                                     op == ir::Op::Trunc || op == ir::Op::MulHighUnsigned);
   if (atom.range.largest_magnitude() < kSmallMagnitude) {
     atom.index_width = 32;
-  } else if (atom.kind == Kind::Remainder || scrambles) {
+  } else if (atom.kind == Kind::Remainder || scrambles ||
+             std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {
     atom.index_width = atom.range.largest_magnitude() <= kMaxIndexFactor64 ? 64 : 255;
   }
   if (atom.size > kMaxAtomSize) return fresh_symbol(spec_of(atom));
@@ -190,7 +203,10 @@ Value Algebra::opaque(ir::Operation operation, std::vector<Value> operands) {
       lanes.push_back(shifts && !lanes.empty() ? operand->constant
                                                : pool_.wrap(operand->constant, operation.operand_width));
     }
-    if (const auto result = pool_.evaluate(operation, lanes)) return constant(*result);
+    // A count has 32 bits or the operand's width. Which it is matters only if substitution has made it overflow.
+    const bool is_ambiguous =
+        shifts && !lanes[1].range().within(Range::of_width(std::min<unsigned>(operation.operand_width, 32)));
+    if (const auto result = pool_.evaluate(operation, lanes); result && !is_ambiguous) return constant(*result);
   }
   if (ir::is_commutative(operation)) std::sort(operands.begin(), operands.end(), by_id);
   Atom atom;

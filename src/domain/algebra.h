@@ -14,6 +14,8 @@ struct SymbolSpec {
   uint8_t index_width = 255;
   bool has_data = false;
   bool pointer_if_unscaled = false;
+
+  bool operator==(const SymbolSpec&) const = default;
 };
 
 /// Makes and owns the values for one block size, and computes with them as unbounded integers. Coefficients wrap at 64

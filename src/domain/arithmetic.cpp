@@ -7,11 +7,21 @@ using ir::Op;
 
 /// Powers of two up to this can be moduli without overflow.
 constexpr unsigned kMaxModulusBits = 61;
+constexpr unsigned kFewBits = 12;
 constexpr uint64_t kLargeMagnitude = uint64_t{1} << 24;
 
 int64_t power(unsigned exponent) { return static_cast<int64_t>(uint64_t{1} << exponent); }
 
 bool is_concrete(Value value) { return value->is_concrete(); }
+
+/// Whether the polynomial is surely the register's own number.
+bool fits(Value value, unsigned width) {
+  if (width == 1 || value->is_concrete() || (value->range.is_bounded() && value->range.within(Range::of_width(width))))
+    return true;
+  // A lone 64-bit symbol or operation has no finite range.
+  const Atom* atom = value->atom();
+  return width == 64 && atom != nullptr && (atom->kind == Atom::Kind::Symbol || atom->kind == Atom::Kind::Opaque);
+}
 
 /// Whether the value rests on something as wide as a register, rather than on a few small fields.
 bool has_wide_atom(Value value) {
@@ -35,9 +45,19 @@ uint64_t possible_bits(Value value) {
   return value->range.low >= 0 && value->range.has_high() ? aligned & bits_up_to(value->range.high) : aligned;
 }
 
+/// A comparison with the edge of the register's range, or a test of sign or zero that an index could never fail, is
+/// there because the number does wrap.
+bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
+  const auto constant = limit->scalar();
+  if (!constant || number->is_concrete()) return false;
+  if (magnitude(*constant) >= uint64_t{1} << (operation.operand_width - 2)) return true;
+  if (operation.op == Op::Eq) return *constant == 0 && (number->range.low > 0 || number->range.high < 0);
+  return operation.op == Op::SLt && (*constant == 0 || *constant == -1) && number->range.low > *constant;
+}
+
 }  // namespace
 
-Value Arithmetic::wrap(Value value, unsigned width) {
+Value wrap(Algebra& algebra, Value value, unsigned width) {
   if (width == 1 || width == 64) return value;
   const Range machine = Range::of_width(width);
   if (value->constant.range().within(machine) &&
@@ -46,8 +66,8 @@ Value Arithmetic::wrap(Value value, unsigned width) {
     return value;
   }
   std::vector<Term> terms = value->terms;
-  for (Term& term : terms) term.coefficient = algebra_.pool().wrap(term.coefficient, width);
-  return algebra_.polynomial(algebra_.pool().wrap(value->constant, width), std::move(terms));
+  for (Term& term : terms) term.coefficient = algebra.pool().wrap(term.coefficient, width);
+  return algebra.polynomial(algebra.pool().wrap(value->constant, width), std::move(terms));
 }
 
 Value Arithmetic::wrap_exactly(Value value, unsigned width) {
@@ -55,14 +75,14 @@ Value Arithmetic::wrap_exactly(Value value, unsigned width) {
   return algebra_.add(algebra_.remainder(algebra_.add(value, power(width - 1)), power(width)), -power(width - 1));
 }
 
-Value Arithmetic::as_signed(Value value, unsigned width) {
-  if (width == 1) return value;
+Value Arithmetic::exact_number(Value value, unsigned width) {
   value = wrap(value, width);
-  if (value->is_concrete() || (value->range.is_bounded() && value->range.within(Range::of_width(width)))) return value;
-  // A lone 64-bit symbol or operation has no finite range, yet it is the register's own number.
-  const Atom* atom = value->atom();
-  if (width == 64 && atom != nullptr && (atom->kind == Atom::Kind::Symbol || atom->kind == Atom::Kind::Opaque))
-    return value;
+  return fits(value, width) ? value : wrap_exactly(value, width);
+}
+
+Value Arithmetic::as_signed(Value value, unsigned width) {
+  value = wrap(value, width);
+  if (fits(value, width)) return value;
   if (value->index_width > width || !has_wide_atom(value)) return wrap_exactly(value, width);
   assumed_no_overflow_ = true;
   return value;
@@ -113,7 +133,12 @@ Value Arithmetic::opaque(ir::Operation operation, std::span<const Value> operand
 
 Value Arithmetic::compare(ir::Operation operation, Value a, Value b) {
   if (a == b) return operation.op == Op::Eq ? algebra_.one() : algebra_.zero();
-  const Value x = as_signed(a, operation.operand_width), y = as_signed(b, operation.operand_width);
+  const unsigned width = operation.operand_width;
+  Value x = as_signed(a, width), y = as_signed(b, width);
+  if (tests_for_wraparound(operation, x, y) || tests_for_wraparound(operation, y, x)) {
+    x = exact_number(a, width);
+    y = exact_number(b, width);
+  }
   // The difference of two such numbers might not fit the coefficients.
   const auto is_huge = [](Value value) {
     return value->constant.range().largest_magnitude() >= uint64_t{1} << kMaxModulusBits;
@@ -174,7 +199,10 @@ Value Arithmetic::shift_right(ir::Operation operation, Value a, Value b) {
   const auto count = static_cast<uint64_t>(b->constant.offset);
   if (count >= width && !is_signed) return algebra_.zero();
   if (count >= width - 1) return algebra_.scale(is_negative(as_signed(a, width)), {is_signed ? -1 : 1});
-  const Value number = count > kMaxModulusBits ? nullptr : is_signed ? as_signed(a, width) : if_natural(a, width);
+  // Only a hash keeps so few of the top bits.
+  const Value number = count > kMaxModulusBits || (width - count <= kFewBits && !fits(a, width)) ? nullptr
+                       : is_signed                                                               ? as_signed(a, width)
+                                                                                                 : if_natural(a, width);
   return number != nullptr ? algebra_.quotient(number, power(count)) : extract_bits(a, width, count, is_signed);
 }
 

@@ -11,6 +11,9 @@
 
 namespace syncprove::domain {
 
+/// The congruent polynomial with the smallest numbers.
+Value wrap(Algebra& algebra, Value value, unsigned width);
+
 class Arithmetic {
  public:
   /// `proves` says whether a condition is known to hold where the operation runs.
@@ -28,8 +31,7 @@ class Arithmetic {
   }
   /// The number in a 32-bit address that is known to be in bounds, whatever data it was computed from.
   Value as_address(Value value);
-  /// The congruent polynomial with the smallest numbers.
-  Value wrap(Value value, unsigned width);
+  Value wrap(Value value, unsigned width) { return domain::wrap(algebra_, value, width); }
 
   bool assumed_no_overflow() const { return assumed_no_overflow_; }
 
@@ -39,6 +41,8 @@ class Arithmetic {
   Value apply_symbolic(ir::Operation operation, std::span<const Value> operands);
   Value opaque(ir::Operation operation, std::span<const Value> operands);
   Value wrap_exactly(Value value, unsigned width);
+  /// Like `as_signed`, with no assumption.
+  Value exact_number(Value value, unsigned width);
   Value as_unsigned(Value value, unsigned width);
   /// The number, if it is known not to be negative; else null.
   Value if_natural(Value value, unsigned width);

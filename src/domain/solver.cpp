@@ -3,6 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "domain/rows.h"
+
 namespace syncprove::domain {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr uint64_t kLargestUsefulBound = uint64_t{1} << 28;
 constexpr size_t kMaxVariables = 64;
 constexpr size_t kMaxChoices = 24;
 constexpr int kMaxSplitDepth = 4;
+/// Past this, the remaining choices are ignored.
+constexpr uint64_t kMaxWorkPerQuery = 40'000;
 
 }  // namespace
 
@@ -35,10 +39,13 @@ class Query {
   }
 
  private:
-  /// At least one of the conditions holds.
+  /// At least one of the alternatives holds.
   struct Choice {
     std::vector<Value> conditions;
     unsigned party;
+    std::vector<LinearSystem> systems;  ///< Instead of conditions, for a choice that involves both parties
+
+    size_t size() const { return conditions.size() + systems.size(); }
   };
 
   struct Case {
@@ -191,6 +198,45 @@ class Query {
         into.system.non_negative.push_back(std::move(*gap));
       }
     }
+    if (const auto layout = find_rows(algebra_, parties_[0].address, parties_[1].address)) compare_rows(into, *layout);
+  }
+
+  /// The two accesses are in one row, or else at least one pitch apart but for their columns.
+  void compare_rows(Case& into, const RowLayout& layout) {
+    const auto difference = [&](const std::array<Value, 2>& values) {
+      const auto first = linearize(into, values[0], 0), second = linearize(into, values[1], 1);
+      return first && second ? Linear::combine(1, *first, -1, *second) : std::nullopt;
+    };
+    const auto rows = difference(layout.rows), columns = difference(layout.columns),
+               pitch = linearize(into, layout.pitch, 0);
+    if (!rows || !columns || !pitch) return;
+    // An inequality whose numbers grow too large becomes 0 >= 0.
+    const auto sum = [](int64_t a, const Linear& x, int64_t b, const Linear& y, int64_t constant) {
+      auto form = Linear::combine(a, x, b, y);
+      if (form) form->constant += constant;
+      return form.value_or(Linear());
+    };
+    const std::array reach{parties_[1].bytes - 1, parties_[0].bytes - 1};
+    into.choices.push_back(
+        {{},
+         0,
+         {{{sum(-1, *columns, 0, {}, reach[0]), sum(1, *columns, 0, {}, reach[1])}, {*rows}},
+          {{*pitch, sum(1, *rows, 0, {}, -layout.step), sum(-1, *columns, -layout.step, *pitch, reach[0])}},
+          {{*pitch, sum(-1, *rows, 0, {}, -layout.step), sum(1, *columns, -layout.step, *pitch, reach[1])}},
+          {{sum(-1, *pitch, 0, {}, -1)}}}});
+    std::rotate(into.choices.begin(), into.choices.end() - 1, into.choices.end());
+  }
+
+  Case take(Case current, const Choice& choice, size_t alternative) {
+    if (choice.systems.empty()) {
+      require(current, choice.conditions[alternative], choice.party);
+      return current;
+    }
+    const LinearSystem& more = choice.systems[alternative];
+    current.system.non_negative.insert(current.system.non_negative.end(), more.non_negative.begin(),
+                                       more.non_negative.end());
+    current.system.zero.insert(current.system.zero.end(), more.zero.begin(), more.zero.end());
+    return current;
   }
 
   /// The case's inequalities between parameters, or nothing if it has no solution.
@@ -219,19 +265,18 @@ class Query {
     return possible ? inequalities : std::nullopt;
   }
 
+  /// The possible alternatives, up to two.
   std::vector<Case> split(const Case& current, const Choice& choice) {
     std::vector<Case> cases;
-    for (const Value condition : choice.conditions) {
-      Case next = current;
-      require(next, condition, choice.party);
-      if (evaluate(next)) cases.push_back(std::move(next));
+    for (size_t i = 0; i < choice.size() && cases.size() < 2; ++i) {
+      if (Case next = take(current, choice, i); evaluate(next)) cases.push_back(std::move(next));
     }
     return cases;
   }
 
   /// Settles the choices that have only one possible outcome. Returns false if one has none.
   bool propagate(Case& current) {
-    for (size_t i = 0; i < current.choices.size();) {
+    for (size_t i = 0; i < current.choices.size() && work_ < work_limit_;) {
       std::vector<Case> cases = split(current, current.choices[i]);
       if (cases.empty()) return false;
       if (cases.size() > 1) {
@@ -246,24 +291,21 @@ class Query {
 
   void explore(Case current, int depth) {
     if (result_.is_total() || !evaluate(current) || (depth == 0 && !propagate(current))) return;
-    if (current.choices.empty() || depth == kMaxSplitDepth) {
+    if (current.choices.empty() || depth == kMaxSplitDepth || work_ >= work_limit_) {
       if (depth > 0 && !propagate(current)) return;
       if (auto inequalities = evaluate(current)) result_.alternatives_.push_back(std::move(*inequalities));
       return;
     }
     const Choice choice = current.choices.front();
     current.choices.erase(current.choices.begin());
-    for (const Value condition : choice.conditions) {
-      Case next = current;
-      require(next, condition, choice.party);
-      explore(std::move(next), depth + 1);
-    }
+    for (size_t i = 0; i < choice.size(); ++i) explore(take(current, choice, i), depth + 1);
   }
 
   Algebra& algebra_;
   const std::array<Party, 2>& parties_;
   Level shared_;
   uint64_t& work_;
+  const uint64_t work_limit_ = work_ + kMaxWorkPerQuery;
   std::map<std::tuple<uint32_t, int64_t, uint32_t, unsigned>, uint32_t> variables_;
   LaneRelation result_;
 };

@@ -64,7 +64,7 @@ struct Atom : Summary {
     All,          ///< 1 if all operands are 1
   };
   Kind kind = Kind::Symbol;
-  /// Of a symbol: it is a pointer only where it is not scaled, like a 64-bit parameter that may as well be a count.
+  /// It is a pointer only where it is not scaled, like a 64-bit parameter that may as well be a count.
   bool pointer_if_unscaled = false;
   ir::Operation operation;
   int64_t modulus = 0;

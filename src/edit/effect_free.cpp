@@ -1,6 +1,7 @@
 #include "edit/effect_free.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "ir/passes.h"
 #include "ir/thread_dependence.h"
@@ -29,17 +30,18 @@ bool has_memory_effect(const Instruction& instruction) {
 /// By sync point: whether some path leads from an instruction of interest to the barrier (or, backwards, from the
 /// barrier to one) with no other barrier between. Those that are `gone` do not count.
 std::vector<bool> find_neighbours(const Kernel& kernel, bool backwards, const std::vector<Idle>& gone,
-                                  bool (*is_of_interest)(const Instruction&)) {
+                                  const std::function<bool(const Instruction&, BlockId)>& is_of_interest) {
   std::vector<bool> result(kernel.sync_points.size()), entered(kernel.blocks.size());
   std::vector<BlockId> work(kernel.blocks.size());
   for (BlockId id = 0; id < work.size(); ++id) work[id] = id;
   while (!work.empty()) {
-    const ir::Block& block = kernel.blocks[work.back()];
-    bool pending = entered[work.back()];
+    const BlockId id = work.back();
+    const ir::Block& block = kernel.blocks[id];
+    bool pending = entered[id];
     work.pop_back();
     for (size_t i = 0; i < block.body.size(); ++i) {
       const Instruction& step = kernel[block.body[backwards ? block.body.size() - 1 - i : i]];
-      pending |= is_of_interest(step);
+      pending |= is_of_interest(step, id);
       if (step.op != Op::Barrier || gone[step.index] != Idle::No) continue;
       if (pending) result[step.index] = true;
       pending = false;
@@ -102,13 +104,28 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel) {
   std::vector<std::string> reasons;
   reasons.reserve(kernel.sync_points.size());
   for (const ir::SyncPoint& point : kernel.sync_points) reasons.push_back(point.pinned);
-  for (const bool backwards : {false, true}) {
-    const std::vector<bool> beside = find_neighbours(kernel, backwards, std::vector<Idle>(reasons.size()),
-                                                     [](const Instruction& step) { return step.op == Op::Observe; });
+  const auto pin = [&](bool backwards, const char* reason, const auto& is_of_interest) {
+    const std::vector<bool> beside =
+        find_neighbours(kernel, backwards, std::vector<Idle>(reasons.size()), is_of_interest);
     for (size_t point = 0; point < reasons.size(); ++point) {
-      if (beside[point])
-        reasons[point] = "it is next to an instruction that depends on timing or convergence, such as a clock read";
+      if (beside[point]) reasons[point] = reason;
     }
+  };
+  for (const bool backwards : {false, true}) {
+    pin(backwards, "it is next to a clock read, a print or something else that depends on timing or convergence",
+        [](const Instruction& step, BlockId) { return step.op == Op::Observe; });
+  }
+  // The analysis does not follow a path that ends in a trap, but an error report on it should stay right.
+  const std::vector<bool> traps = ir::always_traps(kernel);
+  constexpr const char* kBeforeTrap = "code on the way to a trap may rely on it";
+  bool reports_error = false;
+  pin(true, kBeforeTrap, [&](const Instruction& step, BlockId block) {
+    const bool reports = traps[block] && has_memory_effect(step);
+    reports_error |= reports;
+    return reports;
+  });
+  for (size_t point = 0; reports_error && point < reasons.size(); ++point) {
+    if (kernel.sync_points[point].kind == ir::SyncPoint::Kind::Wait) reasons[point] = kBeforeTrap;
   }
   return reasons;
 }
@@ -141,7 +158,8 @@ IdleBarriers find_idle_barriers(const Kernel& kernel, const ir::ControlFlow& flo
     for (const bool backwards : {backwards_first, !backwards_first}) {
       // A thread that exits early needs the last barrier that it passes, however quiet things are after it.
       if (backwards && divergence == Divergence::EarlyExit) continue;
-      const std::vector<bool> needed = find_neighbours(kernel, backwards, gone, has_memory_effect);
+      const std::vector<bool> needed = find_neighbours(
+          kernel, backwards, gone, [](const Instruction& step, BlockId) { return has_memory_effect(step); });
       for (size_t point = 0; point < points; ++point) {
         const bool editable = kernel.sync_points[point].kind == ir::SyncPoint::Kind::Barrier && pinned[point].empty() &&
                               weights[point] > 0;

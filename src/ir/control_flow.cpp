@@ -156,6 +156,16 @@ std::vector<bool> can_reach(const Kernel& kernel, std::vector<bool> marked) {
   return marked;
 }
 
+std::vector<bool> always_traps(const Kernel& kernel) {
+  std::vector<bool> traps(kernel.blocks.size());
+  for (BlockId id = kernel.blocks.size(); id-- > 0;) {
+    const Block& block = kernel.blocks[id];
+    traps[id] = block.exit != Block::Exit::Return && std::all_of(block.successors.begin(), block.successors.end(),
+                                                                 [&](BlockId next) { return traps[next]; });
+  }
+  return traps;
+}
+
 void order_blocks(Kernel& kernel) {
   keep_blocks(kernel, reverse_postorder(successors_of(kernel), 0));
   // Sorting by (outer header, ..., inner header, block) gathers each loop at its header.

@@ -40,6 +40,9 @@ struct ControlFlow {
   Graph controllers;
 };
 
+/// For each block, whether every path from it ends in a trap.
+std::vector<bool> always_traps(const Kernel& kernel);
+
 /// For each block, whether some path from its start reaches a block that is `marked`.
 std::vector<bool> can_reach(const Kernel& kernel, std::vector<bool> marked);
 

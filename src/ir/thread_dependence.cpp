@@ -1,5 +1,6 @@
 #include "ir/thread_dependence.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace syncprove::ir {
@@ -28,12 +29,13 @@ ThreadBits symmetric_bit(const Kernel& kernel, const Instruction& instruction) {
 
 bool loads_one_value(const Instruction& load) {
   const Memory& memory = load.memory;
-  return memory.strength == Strength::Weak && !memory.by_warp && memory.space != Space::Local &&
-         memory.space != Space::Generic;
+  return memory.strength == Strength::Weak && !memory.by_warp &&
+         (memory.space == Space::Shared || memory.space == Space::Global || memory.space == Space::Constant);
 }
 
+/// `control` decides which threads run the instruction, and `trips` how often the loops round it turn.
 ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const std::vector<ThreadBits>& of_value,
-                    ThreadBits control) {
+                    ThreadBits control, ThreadBits trips) {
   ThreadBits operands = 0;
   for (const ValueId operand : instruction.operands) operands |= of_value[operand];
   switch (instruction.op) {
@@ -44,8 +46,8 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
     case Op::Unknown:
     case Op::Observe:
     case Op::Atomic: return kAllThreadBits;
-    case Op::Load: return loads_one_value(instruction) ? operands | control : kAllThreadBits;
-    case Op::Barrier: return control;
+    case Op::Load: return loads_one_value(instruction) ? operands | trips : kAllThreadBits;
+    case Op::Barrier: return trips;
     case Op::Ballot: return kernel.constant(instruction.operands[1]) == -1 ? control | kWarpBit : kAllThreadBits;
     case Op::Shuffle:
       if (!is_full_shuffle(kernel, instruction)) return kAllThreadBits;
@@ -53,6 +55,28 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
       return (of_value[instruction.operands[0]] & kWarpBit) | of_value[instruction.operands[1]] | control;
     default: return (operands & ~symmetric_bit(kernel, instruction)) | (symmetric_bit(kernel, instruction) & control);
   }
+}
+
+/// The branches of a loop that decide whether it goes round again.
+std::vector<BlockId> trip_deciders(const ControlFlow& flow, Loop loop) {
+  std::vector<BlockId> deciders;
+  for (std::vector<BlockId> work{loop.header}; !work.empty();) {
+    const BlockId block = work.back();
+    work.pop_back();
+    for (const BlockId branch : flow.controllers[block]) {
+      if (!loop.contains(branch) || std::find(deciders.begin(), deciders.end(), branch) != deciders.end()) continue;
+      deciders.push_back(branch);
+      work.push_back(branch);
+    }
+  }
+  return deciders;
+}
+
+/// The blocks whose branches decide by which edge a block is entered.
+Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
+  const std::vector<BlockId>& from = kernel.blocks[id].predecessors;
+  const auto latches = std::count_if(from.begin(), from.end(), [&](BlockId block) { return block >= id; });
+  return {from.size() - latches > 1 ? flow.dominator[id] : id, latches > 1 ? flow.loop_end[id] : id};
 }
 
 }  // namespace
@@ -64,19 +88,29 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
     changed |= (bits & ~to) != 0;
     to |= bits;
   };
-  const auto of_exit = [&](BlockId id) -> ThreadBits {
+  const auto of_branch = [&](BlockId id) -> ThreadBits {
     const ValueId condition = kernel.blocks[id].condition;
-    return of_block[id] | (condition == kNone ? 0 : of_value[condition]);
+    return condition == kNone ? 0 : of_value[condition];
   };
+  // Threads that leave a loop at different times take different values with them.
+  std::vector<ThreadBits> trips(kernel.blocks.size(), flow.irreducible_at == kNone ? 0 : kAllThreadBits);
   while (changed) {
     changed = false;
     for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
       const Block& block = kernel.blocks[id];
-      for (const BlockId controller : flow.controllers[id]) add(of_block[id], of_exit(controller));
-      ThreadBits arrival = 0;
-      for (const BlockId predecessor : block.predecessors) arrival |= of_exit(predecessor);
-      for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0));
-      for (const ValueId step : block.body) add(of_value[step], transfer(kernel, kernel[step], of_value, of_block[id]));
+      for (const BlockId controller : flow.controllers[id])
+        add(of_block[id], of_block[controller] | of_branch(controller));
+      if (flow.is_header(id)) {
+        ThreadBits deciding = 0;
+        for (const BlockId branch : trip_deciders(flow, flow.loop_at(id))) deciding |= of_branch(branch);
+        for (BlockId inside = id; inside < flow.loop_end[id]; ++inside) add(trips[inside], deciding);
+      }
+      ThreadBits arrival = trips[id];
+      const Loop deciders = block.phis.empty() ? Loop() : edge_deciders(kernel, flow, id);
+      for (BlockId branch = deciders.header; branch < deciders.end; ++branch) arrival |= of_branch(branch);
+      for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0));
+      for (const ValueId step : block.body)
+        add(of_value[step], transfer(kernel, kernel[step], of_value, of_block[id], trips[id]));
     }
   }
 }

@@ -40,8 +40,9 @@ bool may_race(Value first_address, const Access& first, const Access& second) {
       is_morally_strong(first, second)) {
     return false;
   }
-  return first.space == ir::Space::Shared ? may_share_variable(first_address, second.address)
-                                          : differ_by_known_offset(first_address, second.address);
+  return first.space == ir::Space::Shared ? (first.variables & second.variables) != 0
+                                          : (first.is_async && first_address == second.address) ||
+                                                differ_by_known_offset(first_address, second.address);
 }
 
 class ConflictFinder {
@@ -192,11 +193,6 @@ class ConflictFinder {
 };
 
 }  // namespace
-
-bool may_share_variable(Value a, Value b) {
-  const uint64_t first = a->provenance.shared, second = b->provenance.shared;
-  return first == 0 || second == 0 || (first & second) != 0;
-}
 
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
                                                     Walker& walker) {

@@ -38,7 +38,4 @@ struct Conflict {
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
                                                     Walker& walker);
 
-/// Whether two shared addresses may lie in one variable.
-bool may_share_variable(Value a, Value b);
-
 }  // namespace syncprove::ordering

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "ordering/conflicts.h"
-
 namespace syncprove::ordering {
 namespace {
 
@@ -41,7 +39,7 @@ class PlanTester {
   bool matters(const Pending& pending, const Access& first, const Access& second) const {
     if (publishes(first) || publishes(second)) return true;
     if (!first.writes && !second.writes) return false;
-    if (first.space == ir::Space::Shared) return may_share_variable(pending.address, second.address);
+    if (first.space == ir::Space::Shared) return (first.variables & second.variables) != 0;
     return !assume_no_alias_ || !come_from_different_pointers(pending.address, second.address);
   }
 

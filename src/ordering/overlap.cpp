@@ -14,11 +14,14 @@ using domain::Party;
 using domain::Term;
 
 /// The cases that one question may be split into.
-constexpr int64_t kMaxCases = 1100;
-constexpr int64_t kMaxPeriod = 1024;
+constexpr int64_t kMaxCases = 600;
+/// Past this much work on one kernel, no question is split any more.
+constexpr uint64_t kMaxSplittingWork = 3'000'000;
+constexpr uint64_t kWorkPerCase = 40;
+constexpr int64_t kMaxPeriod = 512;
 constexpr int64_t kMaxQuotientPeriod = 32;
 constexpr int64_t kMaxEnumeratedValues = 32;
-constexpr size_t kMaxClasses = 32;
+constexpr size_t kMaxClasses = 4;
 
 Level distance(unsigned first, unsigned second) {
   return first == second ? Level::Thread : first / 32 == second / 32 ? Level::Warp : Level::Block;
@@ -205,7 +208,7 @@ bool OverlapFinder::search_by_cases(const Pair& pair, Scope scope, int64_t& budg
   budget -= split.count;
   Overlap found;
   for (int64_t i = 0; i < split.count && found.far.empty(); ++i) {
-    work_ += algebra_.pool().size();
+    work_ += kWorkPerCase * kPairsPerUnit;
     if (const auto one_case = in_case(algebra_, pair, split.atom, algebra_.add(split.first, i)))
       search(*one_case, scope, budget, found);
   }
@@ -240,7 +243,8 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
   }
   const bool comparable = pair[0].address != nullptr && pair[1].address != nullptr &&
                           pair[0].address->provenance.other == pair[1].address->provenance.other;
-  if (comparable && (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into)))
+  if (comparable && work() < kMaxSplittingWork &&
+      (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into)))
     return;
   absorb(into, found);
 }

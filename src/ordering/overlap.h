@@ -42,9 +42,11 @@ class OverlapFinder {
 
   /// `with_self` asks for a thread's collisions with itself as well.
   const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
-  uint64_t work() const { return work_; }
+  /// A count of steps, the solver's included, that is the same on every machine.
+  uint64_t work() const { return work_ / kPairsPerUnit + solver_.work(); }
 
  private:
+  static constexpr uint64_t kPairsPerUnit = 16;
   using Pair = std::array<domain::Party, 2>;
   /// Which pairs of threads to consider: from those that share a `farthest` value to those that share a `nearest` one.
   struct Scope {

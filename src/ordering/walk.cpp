@@ -14,9 +14,9 @@ using Kind = Event::Kind;
 /// For this many turns of a loop, an access keeps its exact distance from the current iteration.
 constexpr uint32_t kExactTurns = 10;
 constexpr size_t kMaxConditions = 40;
-constexpr uint64_t kMaxWork = 400'000'000;
-constexpr uint64_t kMaxRefiningWork = 40'000'000;
-constexpr uint64_t kMaxRefiningWorkPerWalk = 2'000'000;
+constexpr uint64_t kMaxWork = 100'000'000;
+constexpr uint64_t kMaxRefiningWork = 12'000'000;
+constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
 /// Whether every state that `b` stands for is one that `a` stands for.
 bool covers(const Pending& a, const Pending& b) {

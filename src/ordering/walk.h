@@ -90,7 +90,7 @@ class Walker {
  private:
   friend class Walk;
 
-  uint64_t work() const { return steps_ + finder_.work() / 16 + solver_.work(); }
+  uint64_t work() const { return steps_ / 4 + finder_.work(); }
   Footprint footprint_of(const Event& access, Precision precision);
   /// Whether the loop that this event closes has a barrier or a commit.
   bool synchronizes(const Event& turn) const;

@@ -212,6 +212,8 @@ class FunctionLowering {
       throw NotModelled{fmt::format("it calls `{}`, whose body is not in this module", name)};
     }
     builder_.append(Op::Fence, 0);
+    // `%s` can read shared memory too.
+    if (name == "vprintf") builder_.append(Op::Observe, 0);
     // A result in memory stays unwritten, which reads as unknown.
     for (const Operand& result : results) {
       if (const auto binding = l.find(result.name); binding && binding->is_register)

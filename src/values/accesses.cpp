@@ -108,7 +108,11 @@ void Evaluator::shared_access(World& world, Event event) {
   event.access.space = Space::Shared;
   event.access.address = arithmetic_.as_address(event.access.address);
   reliance_.in_bounds = true;
-  check_bounds(event);
+  const Provenance origin = event.access.address->provenance;
+  if (origin.shared != 0 && (!context_.slice.shared_address_escapes || (origin.other & Provenance::kLoaded) == 0)) {
+    event.access.variables = origin.shared;
+    check_bounds(event);
+  }
   context_.recorder.add(world, std::move(event));
 }
 

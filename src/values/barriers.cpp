@@ -70,6 +70,12 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
                 {.kind = Event::Kind::WarpBarrier, .instruction = instructions[0], .guard = guard, .members = masks});
 }
 
+void Interpreter::check_exchange(const World& world, const Group& group, const ir::Instruction& exchange) {
+  const Value members = evaluator_.value_of(group, exchange.operands.back());
+  if (context_.exchanges_in_step && members->is_concrete() && !is_converged(world, group.guard(), members))
+    throw ExchangeOutOfStep();
+}
+
 std::vector<Group> Interpreter::take_groups(World& world, State state) {
   const auto others = std::stable_partition(world.groups.begin(), world.groups.end(),
                                             [&](const Group& group) { return group.state != state; });

@@ -246,9 +246,11 @@ Value Evaluator::loaded(const Group& group, const Instruction& element) {
   const Instruction& load = kernel_[element.operands[0]];
   const Value address = value_of(group, element.operands[0]);
   const Space space = load.memory.space;
+  // The arguments of a call are in parameter space, yet each thread has its own.
+  const uint64_t private_memory =
+      space == Space::Generic || space == Space::Parameter ? Provenance::kLocal | Provenance::kLoaded : 0;
   const bool may_be_local =
-      space == Space::Local || (space == Space::Generic && context_.slice.has_local_memory &&
-                                (address->provenance.other & (Provenance::kLocal | Provenance::kLoaded)) != 0);
+      space == Space::Local || (context_.slice.has_local_memory && (address->provenance.other & private_memory) != 0);
   const bool repeatable = load.op == Op::Load && load.memory.strength == ir::Strength::Weak && !may_be_local;
   const Level level = repeatable ? address->level : Level::Thread;
   if (level != Level::Thread && (space == Space::Global || space == Space::Generic)) reliance_.uniform_loads = true;
@@ -266,7 +268,7 @@ LaneMask Evaluator::converged_lanes(const Group& group) {
   domain::add_condition(parts, group.guard());
   const bool whole = std::all_of(parts.begin(), parts.end(),
                                  [](Value part) { return part->is_concrete() || part->level <= Level::Warp; });
-  return whole ? context_.lanes(group) : LaneMask();
+  return whole && context_.exchanges_in_step ? context_.lanes(group) : LaneMask();
 }
 
 Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
@@ -308,7 +310,7 @@ Value Evaluator::ballot(const Group& group, const Instruction& instruction) {
   };
   const bool complete = members->is_concrete() && context_.lanes(group).where(names_absent_lane).empty();
   if (!complete || (!predicate->is_concrete() && predicate->level == Level::Thread)) {
-    return unknown(32, std::max(members->level, Level::Warp));
+    return unknown(32, context_.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread);
   }
   const LaneMask voters = predicate->is_concrete() ? present & algebra_.possible_lanes(predicate) : present;
   const Lanes votes = algebra_.pool().generate(

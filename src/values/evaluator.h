@@ -18,6 +18,8 @@ struct Context {
   const Launch& launch;
   domain::Algebra& algebra;
   domain::Solver& solver;
+  /// False once a shuffle or vote has named lanes that are elsewhere: they pair up by count, so any may be out of step.
+  bool exchanges_in_step = true;
   Recorder recorder;
   Splits splits{algebra};
   uint64_t steps = 0;

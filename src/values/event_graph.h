@@ -23,7 +23,8 @@ struct Access {
   bool by_warp = false;
   bool is_async = false;
   uint32_t bytes = 0;
-  Value address = nullptr;  ///< Null for a fence, which stands for all of global memory
+  Value address = nullptr;            ///< Null for a fence, which stands for all of global memory
+  uint64_t variables = ~uint64_t{0};  ///< The shared variables that it may lie in, as in Provenance
 };
 
 /// At a loop's back edge: symbol := symbol + step.

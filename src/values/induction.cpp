@@ -15,6 +15,15 @@ using domain::Range;
 constexpr int kMaxGuesses = 3;
 constexpr int kMaxRangeChanges = 2;
 
+bool grows_by_factor(Value next, const Atom* symbol, uint64_t stride) {
+  return std::any_of(next->terms.begin(), next->terms.end(), [&](const domain::Term& term) {
+    if (term.atom == symbol) return term.coefficient.range().largest_magnitude() > stride;
+    const auto is_choice = [](Value factor) { return factor->range.within({0, 1}); };
+    return term.atom->kind == Atom::Kind::Product && domain::mentions(term.atom->value, symbol) &&
+           std::none_of(term.atom->operands.begin(), term.atom->operands.end(), is_choice);
+  });
+}
+
 }  // namespace
 
 void Induction::enter(Value start, const Atom* counter) {
@@ -30,9 +39,9 @@ Value Induction::begin_pass(Algebra& algebra, Arithmetic& arithmetic) {
     if (formula_ != nullptr || step_ == nullptr) return top_ = formula_ != nullptr ? formula_ : start_;
     return top_ = arithmetic.wrap(algebra.add(start_, algebra.multiply(step_, counter_->value)), width_);
   }
-  if (width_ == 1) {
-    spec_.range = {0, 1};
-    spec_.level = std::max(spec_.level, start_->level);
+  if (is_unrelated_to_start()) {
+    spec_ = {Range::of_width(width_), std::max(spec_.level, start_->level), spec_.provenance | start_->provenance, 255,
+             spec_.has_data};
     return top_ = symbol_ = algebra.fresh_symbol(spec_);
   }
   symbol_ = algebra.fresh_symbol(spec_);
@@ -62,20 +71,24 @@ bool Induction::confirm_formula(Algebra& algebra, Arithmetic& arithmetic, Value 
 }
 
 bool Induction::confirm_symbol(Algebra& algebra, Arithmetic& arithmetic, Value next, std::vector<Step>& steps) {
-  const Value distance =
-      width_ == 1 ? next : algebra.subtract(arithmetic.as_signed(next, width_), arithmetic.as_signed(start_, width_));
+  if (is_unrelated_to_start()) {
+    const domain::SymbolSpec before = spec_;
+    spec_ = {spec_.range, std::max(spec_.level, next->level), spec_.provenance | next->provenance, 255,
+             spec_.has_data || next->has_data};
+    return spec_ == before;
+  }
+  multiplies_ = symbol() != nullptr && grows_by_factor(next, symbol(), stride_);
+  if (multiplies_) return false;
+  const Value distance = algebra.subtract(arithmetic.as_signed(next, width_), arithmetic.as_signed(start_, width_));
   uint64_t stride = std::gcd(stride_, distance->constant.gcd());
   for (const domain::Term& term : distance->terms) stride = std::gcd(stride, term.coefficient.gcd());
-  if (stride > INT32_MAX || width_ == 1) stride = 1;
+  if (stride > INT32_MAX) stride = 1;
   if (stride == 0) return true;
   const Value index = algebra.quotient(distance, static_cast<int64_t>(stride));
   const domain::SymbolSpec wider{spec_.range.hull(index->range), std::max(spec_.level, index->level),
                                  spec_.provenance | index->provenance, std::max(spec_.index_width, index->index_width),
                                  spec_.has_data || index->has_data};
-  const bool fits = stride == stride_ && wider.range == spec_.range && wider.level == spec_.level &&
-                    wider.provenance == spec_.provenance && wider.index_width == spec_.index_width &&
-                    wider.has_data == spec_.has_data;
-  if (fits) {
+  if (stride == stride_ && wider == spec_) {
     const Value step = algebra.subtract(index, symbol_);
     if (const Atom* atom = symbol(); atom != nullptr && step->index_width <= 64 && !domain::mentions(step, atom))
       steps.push_back({atom, step});

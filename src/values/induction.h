@@ -26,9 +26,12 @@ class Induction {
   bool confirm(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
   void give_up_exact_values() { form_ = Form::Symbol; }
   /// The symbol of the Symbol form, if it has one.
-  const domain::Atom* symbol() const { return form_ == Form::Symbol && width_ > 1 ? symbol_->atom() : nullptr; }
+  const domain::Atom* symbol() const {
+    return form_ == Form::Symbol && !is_unrelated_to_start() ? symbol_->atom() : nullptr;
+  }
 
  private:
+  bool is_unrelated_to_start() const { return width_ == 1 || multiplies_; }
   bool is_invariant(Value value) const { return value->birth < counter_->birth; }
   bool confirm_formula(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next);
   bool confirm_symbol(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
@@ -40,6 +43,8 @@ class Induction {
   uint64_t stride_ = 0;
   domain::SymbolSpec spec_{{0, 0}, Level::Block, {}, 32};
   int range_changes_ = 0;
+  /// It is multiplied at each turn, like a hash or a bit that moves out, so it is no index and may well wrap.
+  bool multiplies_ = false;
 
   // Of the current entry and pass.
   Value start_ = nullptr;

@@ -136,6 +136,7 @@ void Interpreter::run_block(World world, Group group, std::vector<World>& out) {
       group.state = State::AtBarrier;
       break;
     } else {
+      if (instruction.op == Op::Shuffle || instruction.op == Op::Ballot) check_exchange(world, group, instruction);
       evaluator_.execute(world, group, id);
     }
   }
@@ -220,8 +221,15 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
 
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
                              const Launch& launch, domain::Algebra& algebra, domain::Solver& solver) {
-  Context context{kernel, flow, slice, launch, algebra, solver};
-  return Interpreter(context).run();
+  const auto run = [&](bool exchanges_in_step) {
+    Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step};
+    return Interpreter(context).run();
+  };
+  try {
+    return run(true);
+  } catch (const ExchangeOutOfStep&) {
+    return run(false);
+  }
 }
 
 }  // namespace syncprove::values

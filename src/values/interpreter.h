@@ -14,6 +14,9 @@ namespace syncprove::values {
 
 class Loops;
 
+/// Thrown to start again without `Context::exchanges_in_step`.
+struct ExchangeOutOfStep {};
+
 class Interpreter {
  public:
   explicit Interpreter(Context& context);
@@ -49,6 +52,7 @@ class Interpreter {
   bool is_block_barrier(const Group& group, const ir::Instruction& barrier);
   bool is_converged(const World& world, Value guard, Value members);
   void pass_warp_barrier(World& world, Value guard, Value members, const std::vector<ir::ValueId>& instructions);
+  void check_exchange(const World& world, const Group& group, const ir::Instruction& exchange);
   bool release_warp_barrier(World& world);
   bool release_barrier(World& world);
   void report_meeting(const World& world, const std::vector<Group>& met);

@@ -19,6 +19,19 @@ std::vector<Value> strengthenings(Algebra& algebra, Value condition) {
   return {algebra.less(algebra.zero(), test->operands[0]), algebra.less(test->operands[0], algebra.zero()), condition};
 }
 
+/// A loop that ends on `count - q == 0` leaves q = count behind, which spares each thread a symbol of its own.
+Value final_iteration(Algebra& algebra, const Conditions& known, const Atom* counter) {
+  for (const Value fact : known) {
+    const Atom* test = fact->atom();
+    if (test == nullptr || test->kind != Atom::Kind::Zero) continue;
+    for (const int64_t sign : {1, -1}) {
+      const Value solution = algebra.add(counter->value, algebra.scale(test->operands[0], {sign}));
+      if (solution->birth < counter->birth) return solution;
+    }
+  }
+  return nullptr;
+}
+
 void join_group(Algebra& algebra, const Slice& slice, Level level, Group& into, const Group& other) {
   into.known = domain::common_conditions(into.known, other.known);
   for (const uint32_t slot : slice.live[into.block]) {
@@ -59,10 +72,10 @@ Conditions find_invariants(Context& context, const Group& entry, const std::vect
 }
 
 World join_divergent_exits(Context& context, Interpreter& interpreter, const World& entry, std::vector<World> exits,
-                           uint32_t first_birth, Level level, bool some_exit_inside) {
+                           const Atom* counter, Level level, bool some_exit_inside) {
   Algebra& algebra = context.algebra;
   domain::Substitution make_private(algebra);
-  make_private.replace_born_since(first_birth, [&](const Atom* symbol) {
+  make_private.replace_born_since(counter->birth, [&](const Atom* symbol) {
     domain::SymbolSpec spec = Algebra::spec_of(*symbol);
     spec.level = std::max(spec.level, level);
     return algebra.fresh_symbol(spec);
@@ -78,9 +91,13 @@ World join_divergent_exits(Context& context, Interpreter& interpreter, const Wor
   }
   std::vector<Group> merged;
   for (Group& group : targets) {
-    for (const uint32_t slot : context.slice.live[group.block]) group.values[slot] = make_private(group.values[slot]);
+    domain::Substitution finish(algebra);
+    if (const Value last = final_iteration(algebra, group.known, counter)) finish.replace(counter, last);
+    for (const uint32_t slot : context.slice.live[group.block]) {
+      group.values[slot] = domain::wrap(algebra, make_private(finish(group.values[slot])), context.slice.width[slot]);
+    }
     Conditions known;
-    for (const Value fact : group.known) domain::add_condition(known, make_private(fact));
+    for (const Value fact : group.known) domain::add_condition(known, make_private(finish(fact)));
     group.known = std::move(known);
     const auto same = std::find_if(merged.begin(), merged.end(),
                                    [&](const Group& other) { return other.position() == group.position(); });

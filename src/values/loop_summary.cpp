@@ -57,7 +57,7 @@ class Pass {
     std::vector<World> exits;
     for (Copy& copy : copies_) std::move(copy.exits.begin(), copy.exits.end(), std::back_inserter(exits));
     if (plan_.divergence == Level::Block || exits.empty()) return exits;
-    return std::vector{join_divergent_exits(context_, interpreter_, entry_, std::move(exits), counter_->birth,
+    return std::vector{join_divergent_exits(context_, interpreter_, entry_, std::move(exits), counter_,
                                             plan_.divergence, has_exit_event_)};
   }
 
@@ -178,9 +178,8 @@ class Pass {
       for (size_t i = 0; i < plan_.slots.size(); ++i) {
         Value& value = fixed.values[plan_.slots[i]];
         if (plan_.carried[i].form() != Form::Finite) continue;
-        value = evaluator_.arithmetic_for(group).wrap(
-            domain::substitute(algebra_, value, choice, algebra_.constant(holds ? 1 : 0)),
-            context_.slice.width[plan_.slots[i]]);
+        value = domain::wrap(algebra_, domain::substitute(algebra_, value, choice, algebra_.constant(holds ? 1 : 0)),
+                             context_.slice.width[plan_.slots[i]]);
       }
       confirmed &= turn(std::move(forked), fixed, depth, case_depth + 1);
     }

@@ -9,6 +9,15 @@ constexpr int kMaxUnrolledTrips = 64;
 constexpr uint64_t kMaxUnrolledSteps = 20'000;
 constexpr size_t kMaxUnrolledEvents = 1'500;
 
+bool has_way_out(const Context& context, ir::Loop loop) {
+  for (ir::BlockId block = loop.header; block < loop.end; ++block) {
+    for (const ir::BlockId next : context.kernel.blocks[block].successors) {
+      if (!loop.contains(next) && !context.slice.always_traps[next]) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Group> take_returning_group(World& world, ir::Loop loop) {
@@ -70,8 +79,13 @@ std::vector<World> Loops::summarise(const World& entry, ir::Loop loop, LoopPlan&
   };
   for (const Recorder::Mark mark = context_.recorder.mark();; context_.recorder.roll_back(mark, entry)) {
     const auto exact_before = count_exact();
-    if (auto results = try_summary(context_, interpreter_, evaluator_, plan, entry, loop, counter))
+    if (auto results = try_summary(context_, interpreter_, evaluator_, plan, entry, loop, counter)) {
+      // What follows would go unchecked on the strength of an assumption that the loop itself contradicts.
+      if (results->empty() && count_exact() == 0 && has_way_out(context_, loop)) {
+        throw GiveUp{context_.kernel.blocks[loop.header].exit_site, "this loop can end only by an overflow"};
+      }
       return std::move(*results);
+    }
     // The inner loops have just seen a stage index as a growing number, and may have given up on it for no reason.
     if (count_exact() > exact_before) plans_.erase(plans_.upper_bound(loop.header), plans_.lower_bound(loop.end));
   }

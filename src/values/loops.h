@@ -62,6 +62,6 @@ Conditions find_invariants(Context& context, const Group& entry, const std::vect
 
 /// The one world in which all threads have left a loop that they leave in different iterations.
 World join_divergent_exits(Context& context, Interpreter& interpreter, const World& entry, std::vector<World> exits,
-                           uint32_t first_birth, Level level, bool some_exit_inside);
+                           const domain::Atom* counter, Level level, bool some_exit_inside);
 
 }  // namespace syncprove::values

@@ -65,7 +65,7 @@ void Interpreter::learn(World& world, Group& group, Value condition) {
     for (Value& part : parts) part = substitution(part);
     for (uint32_t slot = 0; slot < group.values.size(); ++slot) {
       Value& value = group.values[slot];
-      if (value != nullptr) value = evaluator_.arithmetic_for(group).wrap(substitution(value), slice_.width[slot]);
+      if (value != nullptr) value = domain::wrap(algebra_, substitution(value), slice_.width[slot]);
     }
     Conditions known = may_rename ? Conditions() : group.known;
     for (const Value fact : group.known) domain::add_condition(known, substitution(fact));

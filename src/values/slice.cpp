@@ -16,6 +16,10 @@ bool is_window(const Instruction& instruction) {
   return instruction.op == Op::Builtin && static_cast<ir::Builtin>(instruction.detail) == ir::Builtin::SharedWindow;
 }
 
+bool is_exchange(const Instruction& instruction) {
+  return instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
+}
+
 /// The operands that the analysis reads. What is stored, and what a barrier reduces, are not among them.
 std::span<const ValueId> needed_operands(const Instruction& instruction) {
   const std::span<const ValueId> all = instruction.operands;
@@ -62,6 +66,7 @@ std::vector<bool> find_needed(const Kernel& kernel) {
   std::vector<ValueId> roots = branch_conditions(kernel);
   for (const Instruction& instruction : kernel.instructions) {
     if (ir::has_effect(instruction.op)) add_needed_operands(instruction, roots);
+    if (is_exchange(instruction)) roots.push_back(instruction.operands.back());
   }
   return closure(kernel, std::move(roots), [&](ValueId id, auto& work) { add_needed_operands(kernel[id], work); });
 }
@@ -104,7 +109,8 @@ std::vector<bool> find_only_addresses(const Kernel& kernel, const std::vector<bo
   return exact;
 }
 
-bool stores_shared_pointer(const Kernel& kernel) {
+template <class IsSource>
+bool is_stored(const Kernel& kernel, IsSource is_source) {
   std::vector<bool> derived(kernel.instructions.size());
   for (bool changed = true; changed;) {
     changed = false;
@@ -114,7 +120,7 @@ bool stores_shared_pointer(const Kernel& kernel) {
       const bool uses =
           std::any_of(first, instruction.operands.end(), [&](ValueId operand) { return derived[operand]; });
       if (uses && (instruction.op == Op::Store || instruction.op == Op::Atomic)) return true;
-      if (derived[id] || ir::has_effect(instruction.op) || !(uses || is_window(instruction))) continue;
+      if (derived[id] || ir::has_effect(instruction.op) || !(uses || is_source(instruction))) continue;
       derived[id] = changed = true;
     }
   }
@@ -136,6 +142,7 @@ std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& 
       for (size_t i = 0; i < block.predecessors.size(); ++i) use(kernel[phi].operands[i], block.predecessors[i]);
     }
     for (const ValueId step : block.body) {
+      if (is_exchange(kernel[step])) use(kernel[step].operands.back(), id);
       if (!slice.contains(step) && !ir::has_effect(kernel[step].op)) continue;
       for (const ValueId operand : needed_operands(kernel[step])) use(operand, id);
     }
@@ -159,10 +166,13 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
     : slot(kernel.instructions.size(), kNone),
       reaches_barrier(kernel.blocks.size()),
       reaches_effect(kernel.blocks.size()),
-      always_traps(kernel.blocks.size()),
+      always_traps(ir::always_traps(kernel)),
       barriers_before{0},
       warp_barriers_before{0},
-      shared_pointer_escapes(stores_shared_pointer(kernel)) {
+      shared_pointer_escapes(is_stored(kernel, is_window)),
+      shared_address_escapes(is_stored(kernel, [&](const Instruction& source) {
+        return source.op == Op::AddressOf && kernel.variables[source.index].space == ir::Space::Shared;
+      })) {
   const std::vector<BlockId> block_of = blocks_of_values(kernel);
   const std::vector<bool> needed = find_needed(kernel), placing = find_placing(kernel, flow, block_of);
   for (ValueId id = 0; id < needed.size(); ++id) {
@@ -188,12 +198,6 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
   }
   reaches_barrier = ir::can_reach(kernel, std::move(reaches_barrier));
   reaches_effect = ir::can_reach(kernel, std::move(reaches_effect));
-  for (BlockId id = kernel.blocks.size(); id-- > 0;) {
-    const ir::Block& block = kernel.blocks[id];
-    always_traps[id] =
-        block.exit != ir::Block::Exit::Return &&
-        std::all_of(block.successors.begin(), block.successors.end(), [&](BlockId next) { return always_traps[next]; });
-  }
 }
 
 }  // namespace syncprove::values

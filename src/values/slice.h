@@ -33,6 +33,8 @@ struct Slice {
   std::vector<uint32_t> warp_barriers_before;
   /// A generic pointer to shared memory is stored, so a loaded pointer may be one.
   bool shared_pointer_escapes = false;
+  /// The address of a shared variable is stored, so a loaded number may point into any of them.
+  bool shared_address_escapes = false;
   bool has_local_memory = false;
 };
 
