@@ -36,7 +36,7 @@ std::vector<gemm::Shape> awkward_shapes() {
       {100, 257, 136, 2},
       {131, 77, 203, 2, 0, 3},
       {200, 129, 98, 1, 2},
-      // One, two, four and eight classes of rows.
+      // From one class of rows to sixteen.
       {257, 129, 320},
       {130, 64, 64, 2, 0, 5},
       {515, 131, 100},

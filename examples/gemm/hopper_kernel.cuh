@@ -53,13 +53,13 @@ __host__ __device__ int tiles_down(const Problem<T>& problem) {
   return tiles_down(problem.m, row_classes(problem));
 }
 
-// A class of few rows leaves most of a tile empty, and the general kernel is then faster.
+// A class of few rows leaves most of a tile empty; such problems go to the general kernel.
 template <class T>
 bool fills_its_tiles(const Problem<T>& problem) {
   return problem.m > row_classes(problem) * kRows / 2;
 }
 
-// One warp's 16 columns of B for 16 steps of k. They are eight apart too, so the whole warp has one shift.
+// One warp's 16 columns of B for 16 steps of k. They are eight apart, so the whole warp has one shift within a word.
 template <class T>
 __device__ __forceinline__ void load_fragment(unsigned (&fragment)[4], const T* low, const T* high, int k) {
 #pragma unroll
@@ -78,7 +78,8 @@ __global__ void __launch_bounds__(1) kernel(Problem<T>) {}
 template <class T>
 __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) {
   const syncprove::Block<kThreads> block;
-  auto& storage = dynamic_shared<Storage<T> >();
+  using Shared = Storage<T>;
+  Shared& storage = dynamic_shared<Shared>();
 
   const unsigned classes = row_classes(problem);
   const unsigned down = tiles_down(problem), across = ceil_div(problem.n, kCols);

@@ -24,7 +24,7 @@ struct PaddedLayout {
   static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) { return row * kPitch + byte; }
 };
 
-// Rows are covered by whole sectors, which halves the requests to L2. With elements of two bytes or more, rows eight
+// Rows are covered by whole sectors, so that none is fetched twice. With elements of two bytes or more, rows eight
 // apart share their shift within a chunk, so readers take those together; the skew spreads them over the banks.
 template <int Rows, int RowBytes>
 struct ShiftedLayout {
