@@ -58,7 +58,7 @@ void keep_blocks(Kernel& kernel, const std::vector<BlockId>& order) {
   kernel.blocks = std::move(blocks);
 }
 
-/// For blocks in reverse postorder: each block's loop headers, outermost first.
+/// For blocks in reverse postorder: each block's loop headers, outermost first. Empty past kMaxLoopDepth.
 Graph enclosing_headers(const Kernel& kernel) {
   Graph headers(kernel.blocks.size());
   for (BlockId header = 0; header < kernel.blocks.size(); ++header) {
@@ -67,6 +67,7 @@ Graph enclosing_headers(const Kernel& kernel) {
       const BlockId block = work.back();
       work.pop_back();
       if (block < header || (!headers[block].empty() && headers[block].back() == header)) continue;
+      if (headers[block].size() == kMaxLoopDepth) return {};
       headers[block].push_back(header);
       const std::vector<BlockId>& predecessors = kernel.blocks[block].predecessors;
       if (block != header) work.insert(work.end(), predecessors.begin(), predecessors.end());
@@ -166,10 +167,11 @@ std::vector<bool> always_traps(const Kernel& kernel) {
   return traps;
 }
 
-void order_blocks(Kernel& kernel) {
+bool order_blocks(Kernel& kernel) {
   keep_blocks(kernel, reverse_postorder(successors_of(kernel), 0));
   // Sorting by (outer header, ..., inner header, block) gathers each loop at its header.
   Graph keys = enclosing_headers(kernel);
+  if (keys.empty()) return false;
   std::vector<BlockId> order(keys.size());
   for (BlockId id = 0; id < keys.size(); ++id) {
     keys[id].push_back(id);
@@ -177,6 +179,7 @@ void order_blocks(Kernel& kernel) {
   }
   std::sort(order.begin(), order.end(), [&](BlockId a, BlockId b) { return keys[a] < keys[b]; });
   keep_blocks(kernel, order);
+  return true;
 }
 
 ControlFlow::ControlFlow(const Kernel& kernel)

@@ -7,11 +7,15 @@
 
 namespace syncprove::ir {
 
+/// Placing phis takes time cubic in the depth of a loop nest.
+inline constexpr size_t kMaxLoopDepth = 100;
+
 /// Runs all the passes below. Afterwards the blocks are in the order that ControlFlow describes.
 void finish(Kernel& kernel);
 
-/// Drops unreachable blocks, sorts the rest and fills in their predecessors. Must run before there are phis.
-void order_blocks(Kernel& kernel);
+/// Drops unreachable blocks, sorts the rest and fills in their predecessors. Must run before there are phis. Returns
+/// false if loops nest deeper than kMaxLoopDepth.
+bool order_blocks(Kernel& kernel);
 
 /// Replaces the reads and writes of variables by values and phis.
 void build_ssa(Kernel& kernel);

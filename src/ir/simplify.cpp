@@ -89,6 +89,14 @@ void drop_dead(Kernel& kernel) {
   }
 }
 
+/// Leaves a body about which nothing is known, and nothing to edit.
+void give_up_on(Kernel& kernel, const std::string& reason) {
+  kernel.instructions = {{{Op::Unsupported}, kernel.site}};
+  kernel.blocks = {{.body = {0}, .exit_site = kernel.site}};
+  kernel.unsupported_reasons = {reason};
+  for (SyncPoint& point : kernel.sync_points) point.pinned = reason;
+}
+
 }  // namespace
 
 std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots) {
@@ -152,7 +160,8 @@ void simplify(Kernel& kernel) {
 }
 
 void finish(Kernel& kernel) {
-  order_blocks(kernel);
+  if (!order_blocks(kernel))
+    give_up_on(kernel, "its loops nest deeper than the limit of " + std::to_string(kMaxLoopDepth));
   build_ssa(kernel);
   simplify(kernel);
   // Promoting the arguments of a call can show that the address of another object does not escape.

@@ -73,13 +73,13 @@ def branches(depth):
 
 PAST_A_LIMIT = {
     "recursion": lambda: ".func f() { call f; ret; }\n" + kernel("k", "call f;"),
+    "very-deep-loops": lambda: loops(20_000, "%n"),
     "deep-calls": lambda: calls(5000, 1),
     "exponential-calls": lambda: calls(60, 2),
 }
 # These are correct, so an engine that keeps up may prove them.
 HEAVY = {
-    "deep-loops": lambda: loops(40, "%n"),
-    "very-deep-loops": lambda: loops(3000, "%n"),
+    "deep-loops": lambda: loops(100, "%n"),
     "deep-branches": lambda: branches(3000),
     "long-chain": lambda: kernel(
         "k", *["mad.lo.u32 %n, %n, %n, 7; xor.b32 %n, %n, 9;"] * 20_000, "mad.lo.u32 %own, %n, 4, %own;", WRITE_OWN
