@@ -4,6 +4,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_ARGS ?=
 PYTEST_ARGS ?=
+FUZZ_SECONDS ?= 600
 # Follows `make -jN` where given. Recursive, since make shows -j in MAKEFLAGS only once recipes run.
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell getconf _NPROCESSORS_ONLN))
 
@@ -12,6 +13,7 @@ TEST_PACKAGES := libgtest-dev libgmock-dev libbenchmark-dev
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := $(BUILD)/venv
+SANITIZED := $(BUILD)/sanitized
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 CONFIGURE := cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
@@ -21,6 +23,7 @@ export SYNCPROVE_BUILD := $(abspath $(BUILD))
 export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
+.PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
 
@@ -54,6 +57,14 @@ bench: all $(VENV)/.corpus ## Time `check` against ptxas and, on a GPU, kernels 
 fuzz: configure-tests ## Run the fuzzers
 	$(COMPILE) --target fuzz
 
+sanitize: configure-sanitized $(VENV)/.pytest ## Run the unit, file and command-line tests under ASan and UBSan
+	cmake --build $(SANITIZED) --parallel $(JOBS) --target syncprove unit_tests fuzz_reader
+	@scripts/run-sanitized.sh $(SANITIZED) $(VENV)/bin/python $(JOBS)
+
+fuzz-reader: configure-sanitized ## Run libFuzzer on the PTX reader and the checker, for FUZZ_SECONDS
+	cmake --build $(SANITIZED) --parallel $(JOBS) --target fuzz_reader
+	@scripts/fuzz-reader.sh $(SANITIZED) $(FUZZ_SECONDS)
+
 lint: configure-tests $(VENV)/.lint ## Run clang-format, clang-tidy, ruff and mypy
 	@scripts/install-packages.sh $(LINT_PACKAGES)
 	@PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint.sh $(BUILD) $(JOBS)
@@ -68,6 +79,15 @@ clean: ## Delete the build folder
 configure-tests:
 	@scripts/install-packages.sh $(PRODUCT_PACKAGES) $(TEST_PACKAGES)
 	@$(CONFIGURE) -DSYNCPROVE_TESTS=ON
+
+# Older systems ship the sanitizers with clang itself. The link shares the PTX that nvcc has already made.
+configure-sanitized:
+	@scripts/install-packages.sh $(PRODUCT_PACKAGES) $(TEST_PACKAGES) clang
+	@echo | clang++ -x c++ -fsanitize=address -shared -shared-libsan -o /dev/null - 2>/dev/null || \
+	  scripts/install-packages.sh libclang-rt-dev
+	@cmake -S . -B $(SANITIZED) --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitize \
+	  -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/scripts/sanitize.cmake"
+	@mkdir -p $(BUILD)/generated && ln -sfn ../generated $(SANITIZED)/generated
 
 $(VENV)/.created:
 	@scripts/install-packages.sh python3-venv

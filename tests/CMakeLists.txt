@@ -2,3 +2,5 @@
 add_subdirectory(oracle)
 add_subdirectory(fuzz)
 add_subdirectory(device)
+add_subdirectory(unit)
+add_subdirectory(fuzz_reader)
