@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <regex>
 
-#include "fuzz/generator.h"
 #include "fuzz/printers.h"
 #include "fuzz/shrink.h"
 #include "oracle/random.h"
@@ -16,7 +15,7 @@ namespace {
 
 /// Drops the paths, names and numbers that differ from kernel to kernel.
 std::string generalize(const std::string& message) {
-  static const std::regex kParticulars(R"([^ `]*[0-9/][^ `]*)");
+  static const std::regex kParticulars(R"(`\w*_[ab]`|[^ `]*[0-9/][^ `]*)");
   return std::regex_replace(message, kParticulars, "#");
 }
 
@@ -26,7 +25,9 @@ std::string kind_of(const Judgement& judgement) {
     return violation->kind == "command-fails" ? "command-fails: " + generalize(violation->detail) : violation->kind;
   }
   const bool seems_correct = !judgement.oracle_saw_fault && judgement.discarded_runs < judgement.runs;
-  return judgement.verdict == Verdict::Unproved && seems_correct ? "unproved: " + generalize(judgement.reason) : "";
+  return judgement.verdict == Verdict::Unproved && seems_correct
+             ? "unproved: " + generalize(judgement.reason.substr(0, judgement.reason.find(';')))
+             : "";
 }
 
 std::string commented(const std::string& text) { return "// " + std::regex_replace(text, std::regex("\n"), "\n// "); }
@@ -87,7 +88,8 @@ void Campaign::run_module(uint64_t seed) {
   std::vector<Kernel> kernels;
   kernels.reserve(options_.kernels_per_module);
   for (int i = 0; i < options_.kernels_per_module; ++i) {
-    kernels.push_back(generate_kernel(fmt::format("s{}k{:03}", seed, i), oracle::mix(seed, i), recipe.setup.blocks[0]));
+    kernels.push_back(generate_kernel(fmt::format("s{}k{:03}", seed, i), oracle::mix(seed, i), recipe.setup.blocks[0],
+                                      options_.max_parts));
   }
   std::string label = recipe.uses_nvcc ? "through nvcc" : "direct PTX";
   if (recipe.setup.blocks.size() > 1) label = "two shapes";

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "fuzz/generator.h"
 #include "fuzz/judge.h"
 
 namespace syncprove::fuzz {
@@ -15,6 +16,7 @@ struct CampaignOptions {
   uint64_t first_seed = 1;
   int modules = 10;
   int kernels_per_module = 100;
+  int max_parts = kMaxParts;
   int nvcc_period = 10;  ///< Every so many modules go through nvcc
   int saves_per_kind = 2;
   bool saves_unproved = false;

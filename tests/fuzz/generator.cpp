@@ -1,5 +1,8 @@
 #include "fuzz/generator.h"
 
+#include <algorithm>
+
+#include "fuzz/free_form.h"
 #include "fuzz/idioms.h"
 #include "fuzz/statements.h"
 
@@ -159,12 +162,13 @@ Dim3 generate_block(uint64_t seed) {
                                           {32, 2, 1}, {10, 5, 1},  {3, 32, 1},  {4, 4, 4},   {5, 3, 3}});
 }
 
-Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block) {
+Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, int max_parts) {
   oracle::Random random(seed);
   const int slip_percent = random.pick({0, 0, 6, 10, 15, 25});
   Kernel kernel{.name = std::move(name), .computes_unsigned = random.percent(50), .has_slips = slip_percent != 0};
   Choices c(random.bits(), block, slip_percent);
-  kernel.body = Composer(c, kernel).sequence(0, random.pick({1, 1, 1, 2, 2, 3}));
+  const int parts = std::min(max_parts, random.pick({1, 1, 1, 2, 2, kMaxParts}));
+  kernel.body = kernel.has_slips && random.percent(45) ? free_form(c) : Composer(c, kernel).sequence(0, parts);
   // Beyond what the idioms touch, or else right in it, so that a barrier may be needed for global memory alone.
   const int offset = random.percent(75) ? 2 * kSharedBytes : 0;
   kernel.body += store(c.at(Array::Out, c.thread() + offset), variable(0));

@@ -140,7 +140,12 @@ ptx::Module parse_output(const std::string& ptx) {
 std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& setup) {
   const ptx::Module module = ptx::parse(ptx, "module.ptx");
   const std::map<std::string, Report> reports = prover_.check(ptx, setup);
-  const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup));
+  // Kernels that are not proved take the longest to analyse and get only the simplest edits, so a sample will do.
+  std::vector<std::string> to_optimize;
+  for (const auto& [name, report] : reports) {
+    if (report.verdict == Verdict::Proved || launch_seed(name) % 4 == 0) to_optimize.push_back(name);
+  }
+  const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup, to_optimize));
 
   std::vector<Judgement> judgements;
   for (const ptx::Function& kernel : module.functions) {

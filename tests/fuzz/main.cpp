@@ -31,6 +31,8 @@ int run(int argc, char** argv) {
   app.add_option("--seed", options.first_seed, "The seed of the first module; the others count up from it");
   app.add_option("--modules", options.modules, "How many modules to generate")->check(CLI::PositiveNumber);
   app.add_option("--kernels", options.kernels_per_module, "Kernels in each module")->check(CLI::Range(1, 1000));
+  app.add_option("--parts", options.max_parts, "The most parts in a kernel; small kernels are checked faster")
+      ->check(CLI::Range(1, kMaxParts));
   app.add_option("--nvcc", options.tools.nvcc, "Send some modules through this compiler");
   app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
       ->check(CLI::PositiveNumber);

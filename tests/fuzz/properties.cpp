@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace syncprove::fuzz {
 namespace {
@@ -11,7 +12,7 @@ using oracle::Event;
 using oracle::Finding;
 using oracle::Outcome;
 
-constexpr int kReplaySchedules = 4;
+constexpr int kReplaySchedules = 12;
 
 bool is_any_of(Event event, std::initializer_list<Event> events) {
   return std::find(events.begin(), events.end(), event) != events.end();
@@ -40,8 +41,8 @@ bool includes(const std::vector<uint32_t>& list, uint32_t a, uint32_t b) {
 enum class Match : uint8_t { Nothing, OtherLines, OtherThreads, Exact };
 
 Match match(const ReportedError& error, const Outcome& outcome) {
-  // Once barriers pair up wrongly, implementations may differ on all that follows.
-  if (find(outcome.findings, is_barrier_fault)) return Match::Exact;
+  // Once a rendezvous has gone wrong, implementations may differ on all that follows.
+  if (find(outcome.findings, is_barrier_fault) || outcome.has(Event::BadWarpOperation)) return Match::Exact;
   if (error.rule == "divergent-barrier" || error.rule == "deadlock") return Match::Nothing;
   if (error.rule == "copy-in-flight-at-exit")
     return outcome.has(Event::CopyInFlightAtExit) ? Match::Exact : Match::Nothing;
@@ -100,13 +101,16 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
   oracle::Launch launch = *error.witness;
   Match best = Match::Nothing;
   std::string seen;
+  std::set<uint64_t> paths;
   for (; launch.seed < kReplaySchedules && best != Match::Exact; ++launch.seed) {
     const Outcome outcome = oracle::run(program, launch);
     best = std::max(best, match(error, outcome));
+    paths.insert(outcome.access_digest);
     seen.clear();
     for (const Finding& finding : outcome.findings) seen += "\n  " + describe(finding);
   }
-  if (best == Match::Exact) return std::nullopt;
+  // A witness names no schedule, so where a race steers the threads, some race is all that can be asked for.
+  if (best == Match::Exact || (best != Match::Nothing && paths.size() > 1)) return std::nullopt;
   const char* problem =
       best == Match::Nothing ? "false" : (best == Match::OtherLines ? "wrong-lines" : "wrong-threads");
   return Violation{

@@ -112,9 +112,10 @@ std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup&
   }
 }
 
-std::string Prover::optimize(const std::string& ptx, const Setup& setup) {
+std::string Prover::optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels) {
+  if (kernels.empty()) return ptx;
   const std::string output = folder_.path() / "optimized.ptx";
-  run({"opt", "-o", output}, ptx, setup);
+  run({"opt", "-o", output, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))}, ptx, setup);
   return read_file(output);
 }
 

@@ -142,7 +142,7 @@ void Machine::start_copy(Thread& thread, const Instruction& instruction) {
   Copy copy{destination->address, source->address, bytes, source_bytes, thread.committed_groups, instruction.ptx_line};
   copy.write = ordering_.record(*destination);
   if (source_bytes != 0) copy.read = ordering_.record(*source);
-  if (launch_.seed != 0 && random_.percent(25)) land(copy);
+  if (launch_.seed != 0 && random_.percent(launch_.seed % 3 == 1 ? 100 : 25)) land(copy);
   thread.unawaited_copies.push_back(copies_.size());
   copies_.push_back(copy);
 }
