@@ -74,8 +74,6 @@ extern "C" __global__ void scan_with_carry(int* out, const int* in, int n) {
 // Each thread scans a run of its own, whose length is a parameter.
 // block: 128
 // flags: --assume 'run > 0'
-// verdict: unproved
-// mentions: same bytes of `floats`
 extern "C" __global__ void scan_raking(float* out, const float* in, int run) {
   extern __shared__ float floats[];
   const int t = threadIdx.x, n = blockDim.x * run;

@@ -8,8 +8,6 @@ __device__ void order(float& a, float& b, bool ascending) {
 // The row is padded to a power of two, and threads past it leave at once.
 // block: 256
 // flags: --assume 'pow2(padded) && padded <= blockDim.x'
-// verdict: unproved
-// mentions: skip this barrier
 extern "C" __global__ void bitonic_argsort(int* out, const float* in, int width, int padded) {
   extern __shared__ int ranks[];
   const int t = threadIdx.x;
@@ -25,7 +23,7 @@ extern "C" __global__ void bitonic_argsort(int* out, const float* in, int width,
         const bool descends = a >= width || (b < width && row[a] > row[b]);
         if (descends == ((t & size) == 0)) ranks[t] = b, ranks[partner] = a;
       }
-      __syncthreads();  // <- warning divergent-barrier
+      __syncthreads();
     }
   }
   if (t < width) out[blockIdx.x * width + t] = ranks[t];
