@@ -27,11 +27,11 @@ export CMAKE_GENERATOR ?= Ninja
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
 
-all: ## Build $(BUILD)/syncprove
+all: ## Build $(BUILD)/syncprove, and the MLIR plugin where MLIR 22 is installed
 	@scripts/install-packages.sh $(PRODUCT_PACKAGES)
 	@grep -qsx 'SYNCPROVE_TESTS:BOOL=ON' $(BUILD)/CMakeCache.txt && tests=ON || tests=OFF; \
 	  $(CONFIGURE) -DSYNCPROVE_TESTS=$$tests
-	$(COMPILE) --target syncprove
+	$(COMPILE) --target syncprove mlir-plugin
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14

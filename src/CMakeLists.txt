@@ -34,3 +34,5 @@ add_executable(syncprove main.cpp)
 target_link_libraries(syncprove PRIVATE syncprove_cli)
 set_target_properties(syncprove PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS syncprove)
+
+add_subdirectory(mlir)

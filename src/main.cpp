@@ -2,10 +2,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
+#include "cli/mlir_input.h"
 #include "cli/optimize.h"
-#include "report/json.h"
 #include "report/rules.h"
 #include "report/text.h"
 #include "support/error.h"
@@ -13,27 +12,6 @@
 
 namespace syncprove::cli {
 namespace {
-
-enum ExitStatus { kClean = 0, kFindings = 1, kFailure = 2 };
-
-bool uses_colour(const Request& request, int descriptor) {
-  if (request.colour != "auto") return request.colour == "always";
-  const char *disabled = std::getenv("NO_COLOR"), *terminal = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (disabled == nullptr || *disabled == '\0') &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
-std::string render(const std::vector<report::Entry>& entries, const Request& request, int descriptor) {
-  return request.json ? report::render_json(entries) : report::render_text(entries, uses_colour(request, descriptor));
-}
-
-ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request) {
-  const check::Verdict failing = request.strict ? check::Verdict::Unproved : check::Verdict::Faulty;
-  return std::any_of(entries.begin(), entries.end(),
-                     [&](const report::Entry& entry) { return entry.kernel.verdict >= failing; })
-             ? kFindings
-             : kClean;
-}
 
 ExitStatus show_rule(const std::string& name) {
   std::string text;
@@ -56,23 +34,39 @@ void protect_inputs(const Request& request) {
   }
 }
 
-ExitStatus run(const Request& request) {
+/// The report of `opt` makes way for its output.
+int report_descriptor(const Request& request) {
+  const bool to_stdout = request.output == "-";
+  if (request.command == Command::Optimize) return to_stdout ? STDERR_FILENO : STDOUT_FILENO;
+  return to_stdout ? STDOUT_FILENO : -1;
+}
+
+void deliver(const Request& request, const std::string& report, std::string_view optimized = {}) {
+  if (request.command != Command::Optimize) return write_file(request.output, report);
+  write_file(request.output, optimized);
+  request.output == "-" ? void(std::fputs(report.c_str(), stderr)) : write_file("-", report);
+}
+
+ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   if (request.command == Command::Rule) return show_rule(request.rule);
   protect_inputs(request);
+  const bool colour = uses_colour(request, report_descriptor(request));
+  if (has_mlir_input(request)) {
+    const MlirOutcome outcome = run_in_mlir_opt(arguments, colour);
+    deliver(request, outcome.report, outcome.module);
+    return outcome.status;
+  }
   const Workload workload(request);
-  const bool to_stdout = request.output == "-";
   if (request.command == Command::Optimize) {
     const Optimized result = optimize(workload, request);
-    write_file(request.output, result.ptx);
-    const std::string text = render(result.entries, request, to_stdout ? STDERR_FILENO : STDOUT_FILENO);
-    to_stdout ? void(std::fputs(text.c_str(), stderr)) : write_file("-", text);
+    deliver(request, render(result.entries, request, colour), result.ptx);
     return status_of(result.entries, request);
   }
   const std::vector<report::Entry> entries =
       check_all(workload.jobs, request, [&](size_t, const check::Result& result, report::Entry& entry) {
         if (request.command == Command::Explain) entry.explanation = edit::explain(result, request.options);
       });
-  write_file(request.output, render(entries, request, to_stdout ? STDOUT_FILENO : -1));
+  deliver(request, render(entries, request, colour));
   return status_of(entries, request);
 }
 
@@ -92,7 +86,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const auto request = parse_command_line(argc, argv);
-    return request ? run(*request) : kClean;
+    return request ? run(*request, {argv, argv + argc}) : kClean;
   } catch (const syncprove::InputError& error) {
     return fail("error", error.what());
   } catch (const std::bad_alloc&) {

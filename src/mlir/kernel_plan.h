@@ -1,0 +1,39 @@
+// Asks the engine about one kernel.
+//
+// Edits need no proof that the kernel is free of races. The engine's test of an edit is that any two accesses that may
+// collide, and that were ordered, still are; that holds as long as its picture of the kernel's values does. A race can
+// spoil the picture in one way only, by giving threads different results for a load from one address. So a load that
+// may race is taken to give each thread its own value, and the kernel is analysed again.
+#pragma once
+
+#include <set>
+
+#include "check/findings.h"
+#include "edit/explanation.h"
+#include "mlir/kernels.h"
+
+namespace syncprove::plugin {
+
+/// The verdict and findings. Throws what the engine throws.
+check::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules = {});
+
+struct PlanOptions {
+  bool assume_no_alias = false;
+  bool explains = false;
+};
+
+struct KernelPlan {
+  std::vector<Operation*> sync_ops;
+  OperationSet unfollowed;
+  ordering::SyncPlan sync;  ///< In the order of `sync_ops`, like the explanation's notes
+  std::vector<edit::SyncNote> edits;
+  edit::Explanation explanation;  ///< Only if asked for
+  bool rests_on_size = false;
+  std::string held_back;  ///< Why none of its barriers may be touched, or empty
+};
+
+/// `pins` says why a barrier or wait must stay as it is. Throws what the engine throws.
+KernelPlan plan_kernel(const KernelSource& source, const llvm::DenseMap<Operation*, std::string>& pins,
+                       PlanOptions options);
+
+}  // namespace syncprove::plugin

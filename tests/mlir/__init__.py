@@ -1,0 +1,1 @@
+"""Tests of the MLIR passes, and what they share with the benchmark."""
