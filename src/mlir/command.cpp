@@ -56,7 +56,8 @@ void survey(Operation* module, const cli::Request& request, const report::Entry&
   const std::vector<KernelSource> kernels = select_kernels(module, request);
   const bool explains = request.command == cli::Command::Explain, edits = request.command == cli::Command::Optimize;
   std::optional<ModulePlan> plan;
-  if (explains || edits) plan.emplace(module, kernels, PlanOptions{request.options.assume_no_alias, explains});
+  const PlanOptions options{request.options.assume_no_alias, explains, !request.kernel_pattern.empty()};
+  if (explains || edits) plan.emplace(module, kernels, options);
   for (size_t i = 0; i < kernels.size(); ++i) {
     report::Entry& entry = entries.emplace_back(blank);
     entry.kernel = check_source(kernels[i], request.options.allowed_rules);

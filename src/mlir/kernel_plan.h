@@ -20,6 +20,8 @@ check::KernelReport check_source(const KernelSource& source, std::set<std::strin
 struct PlanOptions {
   bool assume_no_alias = false;
   bool explains = false;
+  /// Leaves alone even the repeated barriers that none of the given kernels reaches.
+  bool only_reached = false;
 };
 
 struct KernelPlan {

@@ -96,6 +96,16 @@ void Lowering::lower_unknown(Operation* op) {
   bind_unknown(op->getResults());
 }
 
+/// Every thread frees the block's buffer, which is no race. An edit must keep earlier uses before that, but owes
+/// nothing to the uses of the next allocation, so the buffer is written on a path that ends there.
+void Lowering::lower_release(Value memref) {
+  if (!options_.for_edits) return;
+  const ir::BlockId rest = fork(builder_.append(Op::Pure, 1));
+  access_allocation(Op::Atomic, memref);
+  builder_.end(ir::Block::Exit::Return);
+  builder_.move_to(rest);
+}
+
 void Lowering::lower_by_declared_effects(Operation* op) {
   if (mlir::isMemoryEffectFree(op) && all_nested(op, mlir::isMemoryEffectFree)) return lower_effect_free(op);
   if (!declares_effects(op) || may_understate_effects(op) || !all_nested(op, declares_effects))
@@ -113,8 +123,10 @@ void Lowering::lower_by_declared_effects(Operation* op) {
   // Others, such as a gather, may reach past the view that they are given.
   const bool stays_in_view = isa<memref::CopyOp>(op) || is_in_dialect(op, {"linalg"});
   for (const effects::EffectInstance& effect : declared) {
-    // Every thread runs the `dealloc` of a block's buffer, which is no race, but earlier uses must stay before it.
-    if (isa<effects::Free>(effect.getEffect()) && !options_.for_edits) continue;
+    if (isa<effects::Free>(effect.getEffect()) && place_of(effect.getValue().getType()) == Place::Shared) {
+      lower_release(effect.getValue());
+      continue;
+    }
     const Op kind = isa<effects::Read>(effect.getEffect()) ? Op::Load : Op::Store;
     stays_in_view ? access_view(kind, effect.getValue()) : access_allocation(kind, effect.getValue());
   }

@@ -155,6 +155,7 @@ class Lowering {
   void lower_async_copy(nvgpu::DeviceAsyncCopyOp copy);
   uint32_t sync_point(Operation* op, ir::SyncPoint::Kind kind, uint32_t count);
   void lower_by_declared_effects(Operation* op);
+  void lower_release(Value memref);
   void lower_unknown(Operation* op);
   void touch_everything(const std::string& reason);
 

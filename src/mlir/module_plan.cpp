@@ -25,7 +25,7 @@ ModulePlan::ModulePlan(Operation* module, std::vector<KernelSource> kernels, Pla
   for (const auto& [op, spokesman] : spokesmen_) {
     if (plans_[spokesman.first].sync.choices[spokesman.second].form == ordering::BarrierForm::None) removed_.insert(op);
   }
-  find_repeats();
+  find_repeats(options.only_reached);
 }
 
 bool ModulePlan::pin_contested() {
@@ -53,13 +53,13 @@ bool ModulePlan::pin_contested() {
 }
 
 /// These need no caller, so they can go even where the engine had nothing to say.
-void ModulePlan::find_repeats() {
+void ModulePlan::find_repeats(bool only_reached) {
   OperationSet held_back;
   for (const KernelPlan& plan : plans_) {
     if (!plan.held_back.empty()) held_back.insert_range(plan.sync_ops);
   }
   for (Operation* op : find_repeated_barriers(module_, [&](Operation* op) { return removed_.contains(op); })) {
-    if (!held_back.contains(op)) repeats_.insert(op);
+    if (!held_back.contains(op) && (!only_reached || spokesmen_.contains(op))) repeats_.insert(op);
   }
   removed_.insert_range(repeats_);
 }

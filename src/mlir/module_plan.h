@@ -30,7 +30,7 @@ class ModulePlan {
 
   /// Returns whether it pinned anything new.
   bool pin_contested();
-  void find_repeats();
+  void find_repeats(bool only_reached);
 
   Operation* module_;
   std::vector<KernelSource> kernels_;

@@ -11,7 +11,8 @@ constexpr size_t kMaxRows = 9;
 
 /// Unrolling gives one source line many barriers. Runs of those that say the same are shown once.
 template <class Render>
-void for_each_run(const std::vector<SyncNote>& notes, Render render) {
+void for_each_run(const Entry& entry, const std::vector<SyncNote>& notes, Render render) {
+  const char* input = entry.kernel.file.ends_with(".mlir") ? "MLIR" : "PTX";
   for (size_t first = 0, end = 0; first < notes.size(); first = end) {
     const SyncNote& note = notes[first];
     const auto is_alike = [&](const SyncNote& other) {
@@ -19,9 +20,9 @@ void for_each_run(const std::vector<SyncNote>& notes, Render render) {
              other.reason == note.reason;
     };
     while (end < notes.size() && is_alike(notes[end])) ++end;
-    render(note, end - first == 1 ? fmt::format("PTX line {}", note.location.input_line)
-                                  : fmt::format("{} copies, PTX lines {}-{}", end - first, note.location.input_line,
-                                                notes[end - 1].location.input_line));
+    render(note, end - first == 1 ? fmt::format("{} line {}", input, note.location.input_line)
+                                  : fmt::format("{} copies, {} lines {}-{}", end - first, input,
+                                                note.location.input_line, notes[end - 1].location.input_line));
   }
 }
 
@@ -76,7 +77,7 @@ void render_heading(Terminal& out, const Entry& entry) {
 void render_explanation(Terminal& out, const Entry& entry, const edit::Explanation& explanation) {
   render_heading(out, entry);
   if (explanation.notes.empty()) out.line("  has no block barrier and no wait");
-  for_each_run(explanation.notes, [&](const SyncNote& note, const std::string& copies) {
+  for_each_run(entry, explanation.notes, [&](const SyncNote& note, const std::string& copies) {
     const bool can_improve = note.status != SyncNote::Status::Needed && note.status != SyncNote::Status::Unknown;
     out.put(fmt::format("  {:<11}", name_of(note.status)), can_improve ? Style::Warning : Style::Margin);
     out.line(fmt::format("{} at {} ({})", name_of(note.kind), place_of(entry, note.location), copies));
@@ -93,7 +94,7 @@ void render_explanation(Terminal& out, const Entry& entry, const edit::Explanati
 void render_edits(Terminal& out, const Entry& entry, const std::vector<SyncNote>& edits) {
   render_heading(out, entry);
   if (edits.empty()) out.line("  unchanged");
-  for_each_run(edits, [&](const SyncNote& edit, const std::string& copies) {
+  for_each_run(entry, edits, [&](const SyncNote& edit, const std::string& copies) {
     const std::string counts =
         edit.kind == ir::SyncPoint::Kind::Wait ? fmt::format(" from {} to {}", edit.count, edit.loosest_count) : "";
     out.put(fmt::format("  {:<9}", action_of(edit)), Style::Good);

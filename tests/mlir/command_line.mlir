@@ -33,6 +33,7 @@ gpu.module @kernels {
     %c0 = arith.constant 0 : index
     %t = gpu.thread_id x
     gpu.barrier // CHECK: gpu.barrier
+    gpu.barrier // CHECK: gpu.barrier
     memref.store %x, %a[%t] : !row
     %v = memref.load %a[%c0] : !row
     gpu.return
