@@ -61,6 +61,12 @@ Finding describe_problem(const Subject& subject, const Problem& problem) {
                  {locate(subject.kernel, problem.sites[0], "in this access")}};
       finding.help = "check the block shape; every proof assumes that accesses stay in bounds";
       break;
+    case Problem::Kind::MisalignedCopy:
+      finding = {"misaligned-async-copy",
+                 Severity::Note,
+                 problem.reason,
+                 {locate(subject.kernel, problem.sites[0], "this copy")}};
+      break;
     case Problem::Kind::ExitBeforeBarrier:
       if (is_skipped_on_purpose(subject, problem.sites[0])) {
         finding.severity = Severity::Warning;

@@ -69,7 +69,7 @@ Provenance provenance_of(const Atom& atom) {
   for (const Value operand : atom.operands) provenance = provenance | operand->provenance;
   const auto numbers =
       std::count_if(atom.operands.begin(), atom.operands.end(), [](Value v) { return !is_condition(v); });
-  if (atom.kind == Kind::Product && numbers > 1) provenance.other &= ~(Provenance::kRoots | Provenance::kLoaded);
+  if (atom.kind == Kind::Product && numbers > 1) provenance.other &= ~Provenance::kRoots;
   return provenance;
 }
 
@@ -165,7 +165,8 @@ Value Algebra::intern(Atom atom) {
   atom.size = 1;
   for (const Value operand : atom.operands) absorb(atom, *operand);
   atom.provenance = provenance_of(atom);
-  atom.pointer_if_unscaled = is_low_bits(atom);
+  atom.pointer_if_unscaled =
+      (is_low_bits(atom) || atom.kind == Kind::Product) && atom.provenance == Provenance{Provenance::kLoaded};
   atom.has_choice |= atom.is_condition();
   const ir::Op op = atom.operation.op;
   const bool scrambles =

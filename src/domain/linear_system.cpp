@@ -99,6 +99,25 @@ std::optional<uint32_t> choose_variable(const std::vector<Linear>& inequalities)
   return best;
 }
 
+/// A variable that is bounded on one side only can always meet its inequalities. Most are like that.
+void drop_unconstraining(std::vector<Linear>& inequalities) {
+  constexpr uint8_t kBothSides = 3;
+  std::vector<uint8_t> sides;
+  const auto is_free = [&](const auto& term) { return is_variable(term.first) && sides[term.first] != kBothSides; };
+  do {
+    sides.clear();
+    for (const Linear& form : inequalities) {
+      for (const auto& [variable, factor] : form.terms) {
+        if (!is_variable(variable)) break;
+        if (variable >= sides.size()) sides.resize(variable + 1);
+        sides[variable] |= factor > 0 ? 1 : 2;
+      }
+    }
+  } while (std::erase_if(inequalities, [&](const Linear& form) {
+             return std::any_of(form.terms.begin(), form.terms.end(), is_free);
+           }) > 0);
+}
+
 void eliminate_variable(std::vector<Linear>& inequalities, uint32_t variable) {
   std::vector<Linear> lower, upper, rest;
   for (Linear& form : inequalities) {
@@ -149,6 +168,7 @@ std::optional<std::vector<Linear>> project(LinearSystem system, uint64_t& work) 
   std::vector<Linear>& inequalities = system.non_negative;
   for (;;) {
     work += inequalities.size();
+    drop_unconstraining(inequalities);
     if (!tidy(inequalities)) return std::nullopt;
     const auto variable = choose_variable(inequalities);
     if (!variable) return std::move(inequalities);

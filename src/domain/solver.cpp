@@ -293,7 +293,10 @@ class Query {
     if (result_.is_total() || !evaluate(current) || (depth == 0 && !propagate(current))) return;
     if (current.choices.empty() || depth == kMaxSplitDepth || work_ >= work_limit_) {
       if (depth > 0 && !propagate(current)) return;
-      if (auto inequalities = evaluate(current)) result_.alternatives_.push_back(std::move(*inequalities));
+      std::vector<std::vector<Linear>>& known = result_.alternatives_;
+      auto inequalities = evaluate(current);
+      if (inequalities && std::find(known.begin(), known.end(), *inequalities) == known.end())
+        known.push_back(std::move(*inequalities));
       return;
     }
     const Choice choice = current.choices.front();
@@ -339,6 +342,7 @@ LaneMask Solver::possible_lanes(const Conditions& conditions) {
   const LaneRelation relation =
       lanes.empty() ? LaneRelation() : relate({Party{conditions, nullptr, 0, lanes}}, Level::Thread);
   if (!relation.is_total()) lanes = lanes.where([&](unsigned lane) { return relation.may_hold(lane, lane); });
+  work_ += relation.size() * algebra_.pool().size() / 16;
   return entry->second = lanes;
 }
 

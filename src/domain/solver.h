@@ -27,6 +27,7 @@ class LaneRelation {
  public:
   bool is_empty() const { return alternatives_.empty(); }
   bool is_total() const { return !alternatives_.empty() && alternatives_.back().empty(); }
+  size_t size() const { return alternatives_.size(); }
   bool may_hold(unsigned first, unsigned second) const;
 
  private:

@@ -34,6 +34,12 @@ bool has_private_part(Value value) {
          });
 }
 
+/// A split into cases can settle which shared variable an address is in.
+bool lie_in_different_variables(Value a, Value b) {
+  if (a == nullptr || b == nullptr || a->provenance.other != 0 || b->provenance.other != 0) return false;
+  return a->provenance.shared != 0 && b->provenance.shared != 0 && (a->provenance.shared & b->provenance.shared) == 0;
+}
+
 void absorb(Overlap& into, const Overlap& more) {
   if (more.empty()) return;
   if (into.empty() || (into.far.empty() && !more.far.empty())) into.example = more.example;
@@ -173,6 +179,7 @@ Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::La
     const int64_t difference = other[second] - own[first];
     if (!std::all_of(windows.begin(), windows.end(), [&](const Window& window) { return window.contains(difference); }))
       return true;
+    if (relation != nullptr) work_ += relation->size();
     if (relation != nullptr && !relation->may_hold(first, second)) return true;
     found.add(first, second, lanes);
     return level != Level::Block;
@@ -234,6 +241,7 @@ bool OverlapFinder::search_by_classes(const Pair& pair, Scope scope, int64_t& bu
 }
 
 void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into) {
+  if (lie_in_different_variables(pair[0].address, pair[1].address)) return;
   Overlap found = enumerate(pair, scope, nullptr);
   if (found.empty()) return;
   if (!pair[0].conditions.empty() || !pair[1].conditions.empty()) {

@@ -14,8 +14,10 @@ using Kind = Event::Kind;
 /// For this many turns of a loop, an access keeps its exact distance from the current iteration.
 constexpr uint32_t kExactTurns = 10;
 constexpr size_t kMaxConditions = 40;
+constexpr uint64_t kStepsPerRewrite = 16;
+constexpr size_t kMaxStatesPerEvent = 96;
 constexpr uint64_t kMaxWork = 100'000'000;
-constexpr uint64_t kMaxRefiningWork = 12'000'000;
+constexpr uint64_t kMaxRefiningWork = 8'000'000;
 constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
 /// Whether every state that `b` stands for is one that `a` stands for.
@@ -72,9 +74,13 @@ class Walk {
     for (const EventId next : event.next) queue_.emplace_back(next, pending);
   }
 
-  bool is_new(EventId id, const Pending& pending) {
+  /// Where very many states meet, it trades precision for an end: a state that knows less covers more.
+  bool is_new(EventId id, Pending& pending) {
     std::vector<Pending>& seen = seen_[id];
-    walker_.steps_ += seen.size() / 4;
+    walker_.steps_ += seen.size();
+    if (seen.size() > kMaxStatesPerEvent)
+      pending.conditions = domain::common_conditions(pending.conditions, seen.back().conditions);
+    if (seen.size() > kMaxStatesPerEvent) pending.lanes = pending.lanes | seen.back().lanes;
     if (std::any_of(seen.begin(), seen.end(), [&](const Pending& old) { return covers(old, pending); })) return false;
     seen.push_back(pending);
     return true;
@@ -200,6 +206,7 @@ class Walk {
     const bool exact = pending.exact_turns < kExactTurns && walker_.synchronizes(event);
     pending.exact_turns += exact ? 1 : 0;
     const uint32_t turn = pending.turns++;
+    walker_.steps_ += kStepsPerRewrite * (1 + pending.conditions.size());
     bool forgot = false;
     const auto to_past = [&](const Atom* symbol) {
       forgot |= pending.address == nullptr || !domain::mentions(pending.address, symbol);

@@ -84,13 +84,14 @@ class Walker {
   bool walk(EventId source, const Question& question, Precision precision);
   /// Whether two threads can collide within one execution of an instruction.
   const Overlap& overlap_with_itself(const Event& access, Precision precision);
+  /// A count of steps that is the same on every machine.
+  uint64_t work() const { return steps_ / 4 + finder_.work(); }
   const values::EventGraph& graph() const { return graph_; }
   domain::Algebra& algebra() { return algebra_; }
 
  private:
   friend class Walk;
 
-  uint64_t work() const { return steps_ / 4 + finder_.work(); }
   Footprint footprint_of(const Event& access, Precision precision);
   /// Whether the loop that this event closes has a barrier or a commit.
   bool synchronizes(const Event& turn) const;

@@ -16,6 +16,7 @@ using ir::kNone;
 using ir::Space;
 using Exit = ir::Block::Exit;
 
+constexpr uint32_t kFirstVersionWithWarpBarriers = 6;
 constexpr uint32_t kNewestMajorVersion = 9;
 constexpr size_t kMaxInlinedStatements = 2'000'000;
 constexpr size_t kMaxCallDepth = 200;
@@ -307,6 +308,7 @@ std::optional<ir::Shape> shape_of(const Program& program, const Function& functi
 }  // namespace
 
 void lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel) {
+  kernel.has_warps = program.module().version_major >= kFirstVersionWithWarpBarriers;
   kernel.required_shape = shape_of(program, function, function.reqntid);
   kernel.largest_shape = shape_of(program, function, function.maxntid);
   const auto first_line = std::find_if(function.body.begin(), function.body.end(),

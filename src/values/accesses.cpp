@@ -108,12 +108,25 @@ void Evaluator::shared_access(World& world, Event event) {
   event.access.space = Space::Shared;
   event.access.address = arithmetic_.as_address(event.access.address);
   reliance_.in_bounds = true;
+  if (event.access.is_async) check_alignment(event);
   const Provenance origin = event.access.address->provenance;
   if (origin.shared != 0 && (!context_.slice.shared_address_escapes || (origin.other & Provenance::kLoaded) == 0)) {
     event.access.variables = origin.shared;
     check_bounds(event);
   }
   context_.recorder.add(world, std::move(event));
+}
+
+/// Reports a destination that is misaligned for every input.
+void Evaluator::check_alignment(const Event& copy) {
+  const Value excess = algebra_.remainder(copy.access.address, copy.access.bytes);
+  if (excess->is(0)) return;
+  const LaneMask lanes = algebra_.possible_lanes(copy.guard) - algebra_.possible_lanes(algebra_.is_zero(excess));
+  if (lanes.empty() || (lanes & context_.solver.possible_lanes(copy.known, copy.guard)).empty()) return;
+  context_.recorder.report(
+      {Problem::Kind::MisalignedCopy,
+       {kernel_[copy.instruction].site},
+       fmt::format("a copy of {} bytes goes to an address that is not a multiple of that", copy.access.bytes)});
 }
 
 /// Turns the assumption that accesses stay in bounds into facts, and reports where it is plainly false.

@@ -21,6 +21,16 @@ bool leads_to(const ir::Kernel& kernel, const Group& from, const Group& to) {
   return reached[to.block];
 }
 
+/// Whether a warp barrier's mask is the set of active lanes, read with no branch since.
+bool has_fresh_mask(const ir::Kernel& kernel, ir::ValueId barrier) {
+  const ir::ValueId mask = kernel[barrier].operands[0];
+  return kernel[mask].op == ir::Op::Observe && kernel[mask].operands.empty() &&
+         std::any_of(kernel.blocks.begin(), kernel.blocks.end(), [&](const ir::Block& block) {
+           return std::count_if(block.body.begin(), block.body.end(),
+                                [&](ir::ValueId id) { return id == mask || id == barrier; }) == 2;
+         });
+}
+
 }  // namespace
 
 bool Interpreter::is_block_barrier(const Group& group, const ir::Instruction& barrier) {
@@ -51,7 +61,7 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
   };
   if (!members->is_concrete()) {
     // A mask that was just read from the hardware names lanes that are here. Which they are is unknown: no credit.
-    if (kernel_[kernel_[instructions[0]].operands[0]].op != ir::Op::Observe) report("its mask is not known");
+    if (!has_fresh_mask(kernel_, instructions[0])) report("its mask is not known");
     return;
   }
   if (!is_converged(world, guard, members)) return report("its mask names lanes that may be elsewhere");

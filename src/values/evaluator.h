@@ -71,6 +71,7 @@ class Evaluator {
   void shared_access(World& world, Event event);
   void global_access(World& world, Event event);
   void check_bounds(Event& event);
+  void check_alignment(const Event& copy);
   bool may_be_shared(Value generic_address) const;
 
   Context& context_;

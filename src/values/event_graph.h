@@ -65,6 +65,7 @@ struct Problem {
     DivergentBarrier,  ///< Some threads may wait at a barrier that others skip
     DivergentWarpBarrier,
     OutOfBounds,
+    MisalignedCopy,
     ExitBeforeBarrier,  ///< Legal; worth a note
   };
   Kind kind = Kind::NotModelled;

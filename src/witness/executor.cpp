@@ -108,6 +108,7 @@ bool Executor::access(ir::ValueId id, unsigned thread) {
               !is_load,
               instruction.op == Op::AsyncCopy,
               kUnknown,
+              !is_load && instruction.op != Op::Atomic,
               outcome_.steps};
   if (touch.place.space == Space::Shared) {
     if (touch.place.variable == ir::kNone) {
@@ -155,7 +156,7 @@ void Executor::copy(const Instruction& instruction, const Touch& destination) {
   const bool known = address != kUnknown && bytes >= 0 && bytes <= destination.bytes;
   Touch source = destination;
   source.place = {Space::Global, static_cast<uint64_t>(address)};
-  source.writes = false;
+  source.writes = source.is_store = false;
   source.bytes = bytes;
   for (uint32_t at = 0; at < destination.bytes; at += 4) {
     memory_.store(destination.place, at, 4,

@@ -19,6 +19,7 @@ struct Touch {
   bool writes = false;
   bool is_async = false;
   int64_t value = kUnknown;  ///< A digest of what a store writes
+  bool is_store = false;     ///< As opposed to an atomic update; a copy into memory is one
   uint64_t step = 0;         ///< The same for all threads in one execution of the instruction
 };
 

@@ -14,7 +14,7 @@ struct Race {
   int64_t age = -1;        ///< Of that copy: groups committed after its own, or -1 if it is not committed
   bool first_thread_exited = false;
 
-  bool stores_agree() const { return first.writes && second.writes && first.value == second.value; }
+  bool stores_agree() const { return first.is_store && second.is_store && first.value == second.value; }
 };
 
 class RaceDetector : public Observer {
