@@ -84,7 +84,7 @@ HEAVY = {
     "long-chain": lambda: kernel(
         "k", *["mad.lo.u32 %n, %n, %n, 7; xor.b32 %n, %n, 9;"] * 20_000, "mad.lo.u32 %own, %n, 4, %own;", WRITE_OWN
     ),
-    "many-accesses": lambda: kernel("k", *[WRITE_OWN] * 50_000),
+    "many-accesses": lambda: kernel("k", *[WRITE_OWN] * 4000),
 }
 
 

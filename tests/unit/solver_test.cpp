@@ -213,11 +213,12 @@ TEST(Solver, EveryLaneThatCanMeetTheConditionsIsPossible) {
     Scene scene(random);
     const domain::Party party{scene.conditions(1), scene.algebra.zero()};
     LaneMask real;
-    scene.enumerate(
-        {party, {{}, scene.algebra.zero()}}, [&](const std::vector<Scene::Outcomes>& outcomes, const auto&) {
-          real = real |
-                 scene.algebra.pool().all().where([&](unsigned lane) { return outcomes[lane] != Scene::Outcomes(); });
-        });
+    scene.enumerate({party, {{}, scene.algebra.zero()}}, [&](const std::vector<Scene::Outcomes>& outcomes,
+                                                             const auto&) {
+      real = real | scene.algebra.pool().all().where([&](unsigned lane) {
+        return std::any_of(outcomes[lane].begin(), outcomes[lane].end(), [](auto made) { return made.has_value(); });
+      });
+    });
     const LaneMask possible = scene.solver.possible_lanes(party.conditions);
     ASSERT_TRUE((real - possible).empty()) << "round " << round << ", lane " << (real - possible).front();
     for (const Value condition : party.conditions) {
