@@ -30,7 +30,7 @@ class Improviser {
   Expr any_variable() { return variables_[c.percent(70) ? 0 : c.below(variables_.size())]; }
 
   Expr index() {
-    const Expr t = c.thread();
+    Expr t = c.thread();
     const Expr v = any_variable();
     switch (c.percent(85) ? usual_form_ : c.below(kIndexForms)) {
       case 0:
