@@ -51,6 +51,7 @@ test-python: all $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PY
 bench: all $(VENV)/.corpus ## Time `check` against ptxas and, on a GPU, kernels before and after `opt`
 	@scripts/install-packages.sh time
 	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
+	@PYTHONPATH=tests $(VENV)/bin/python bench/mlir_passes.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/prepare_pairs.py $(BUILD)/pairs
 	@$(VENV)/bin/python bench/gpu_speedup.py $(BUILD)/pairs
 

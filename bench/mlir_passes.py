@@ -39,7 +39,9 @@ def compare(title: str, modules: Sequence[str], folder: Path) -> None:
     print(f"{title}: {barriers} barriers")
     for name, result in (("syncprove", ours), ("upstream", upstream)):
         median, longest = statistics.median(result.milliseconds), max(result.milliseconds)
-        print(f"  {name:<10} removes {barriers - sum(result.left):>4}, median {median:.1f} ms, longest {longest:.1f} ms")
+        print(
+            f"  {name:<10} removes {barriers - sum(result.left):>4}, median {median:.1f} ms, longest {longest:.1f} ms"
+        )
     fewer = [number for number, pair in enumerate(zip(ours.left, upstream.left, strict=True)) if pair[1] < pair[0]]
     print(f"  upstream leaves fewer in: {fewer or 'none'}")
 

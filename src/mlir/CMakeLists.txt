@@ -43,4 +43,4 @@ if(MLIR_OPT)
   set_source_files_properties(../cli/mlir_input.cpp TARGET_DIRECTORY syncprove_cli
     PROPERTIES COMPILE_DEFINITIONS SYNCPROVE_MLIR_OPT="${MLIR_OPT}")
 endif()
-install(TARGETS SyncproveMLIR LIBRARY DESTINATION lib)
+install(TARGETS SyncproveMLIR LIBRARY DESTINATION lib OPTIONAL)

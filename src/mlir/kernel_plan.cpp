@@ -60,6 +60,12 @@ check::Result analyse_for_edits(ir::Kernel kernel, const Model& model) {
   return result;
 }
 
+/// Tries one set of inputs. A full search for a fault would take most of the pass's time where there is none.
+bool is_plainly_faulty(const KernelSource& source, ir::Shape block) {
+  const check::Subject subject(lower_kernel(source, {}).kernel);
+  return check::check_shape(subject, block, {}, {}, true).verdict == check::Verdict::Faulty;
+}
+
 std::string reason_to_hold_back(const KernelSource& source, const check::Analysis& analysis) {
   if (has_problem(analysis, ProblemKind::MatchedBarriers)) return "its threads meet at different barriers";
   const bool is_suspect =
@@ -67,9 +73,8 @@ std::string reason_to_hold_back(const KernelSource& source, const check::Analysi
       llvm::any_of(analysis.conflicts,
                    [](const ordering::Conflict& conflict) { return conflict.space == ir::Space::Shared; });
   // A barrier that orders nothing may still be what hides a fault.
-  return is_suspect && source.shape() && check_source(source).verdict == check::Verdict::Faulty
-             ? "the kernel is faulty, so it is left alone"
-             : "";
+  return is_suspect && is_plainly_faulty(source, analysis.launch.block) ? "the kernel is faulty, so it is left alone"
+                                                                        : "";
 }
 
 void reword_for_mlir(check::Finding& finding) {

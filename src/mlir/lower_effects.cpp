@@ -90,6 +90,13 @@ void Lowering::touch_everything(const std::string& reason) {
   builder_.append(Op::Fence, 0);
 }
 
+void Lowering::read_everything() {
+  const ValueId always = builder_.constant(1, 1);
+  builder_.access(Op::Load, {.space = ir::Space::Shared, .bytes = 1}, {varying(32), always});
+  builder_.access(Op::Load, {.space = ir::Space::Global, .bytes = 1},
+                  {builder_.append(Op::Unknown, kIndexBits), always});
+}
+
 void Lowering::lower_unknown(Operation* op) {
   result_.unfollowed.insert(op);
   touch_everything(("`" + name_of(op) + "` may touch any memory").str());
@@ -118,17 +125,22 @@ void Lowering::lower_by_declared_effects(Operation* op) {
     const Value target = effect.getValue();
     return target && isa<mlir::BaseMemRefType>(target.getType()) && llvm::is_contained(op->getOperands(), target);
   };
-  if (!llvm::all_of(declared, is_on_operand)) return lower_unknown(op);
+  const auto is_understood = [&](const effects::EffectInstance& effect) {
+    return is_on_operand(effect) || (options_.for_edits && isa<effects::Read>(effect.getEffect()));
+  };
+  if (!llvm::all_of(declared, is_understood)) return lower_unknown(op);
 
   // Others, such as a gather, may reach past the view that they are given.
   const bool stays_in_view = isa<memref::CopyOp>(op) || is_in_dialect(op, {"linalg"});
   for (const effects::EffectInstance& effect : declared) {
-    if (isa<effects::Free>(effect.getEffect()) && place_of(effect.getValue().getType()) == Place::Shared) {
-      lower_release(effect.getValue());
-      continue;
-    }
     const Op kind = isa<effects::Read>(effect.getEffect()) ? Op::Load : Op::Store;
-    stays_in_view ? access_view(kind, effect.getValue()) : access_allocation(kind, effect.getValue());
+    if (!is_on_operand(effect)) {
+      read_everything();
+    } else if (isa<effects::Free>(effect.getEffect()) && place_of(effect.getValue().getType()) == Place::Shared) {
+      lower_release(effect.getValue());
+    } else {
+      stays_in_view ? access_view(kind, effect.getValue()) : access_allocation(kind, effect.getValue());
+    }
   }
   all_nested(op, mlir::isMemoryEffectFree) ? bind_unknown(op->getResults()) : lower_in_any_order(op);
 }

@@ -157,6 +157,7 @@ class Lowering {
   void lower_by_declared_effects(Operation* op);
   void lower_release(Value memref);
   void lower_unknown(Operation* op);
+  void read_everything();
   void touch_everything(const std::string& reason);
 
   const KernelSource& source_;

@@ -412,6 +412,26 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // CHECK-LABEL: @release_does_not_hold_back_the_next_use(
+  gpu.func @release_does_not_hold_back_the_next_use(%n: index, %x: f32) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>} {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c127 = arith.constant 127 : index
+    %t = gpu.thread_id x
+    %m = arith.subi %c127, %t : index
+    scf.for %i = %c0 to %n step %c1 {
+      %tile = memref.alloc() : !row
+      gpu.barrier
+      memref.store %x, %tile[%t] : !row
+      gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+      %v = memref.load %tile[%m] : !row
+      gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+      memref.dealloc %tile : !row
+    }
+    gpu.return
+  }
+
   // CHECK-LABEL: @carried_known_buffer(
   gpu.func @carried_known_buffer(%n: index, %x: f32) workgroup(%a: !row, %b: !row) kernel
       attributes {known_block_size = array<i32: 128, 1, 1>} {

@@ -146,6 +146,50 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // CHECK-LABEL: @read_before_raw_read(
+  gpu.func @read_before_raw_read() workgroup(%a: !row) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>} {
+    %t = gpu.thread_id x
+    %read0 = memref.load %a[%t] : !row
+    gpu.barrier
+    %pointer = llvm.mlir.zero : !llvm.ptr<3>
+    %v = llvm.load %pointer : !llvm.ptr<3> -> f32
+    gpu.return
+  }
+
+  // CHECK-LABEL: @write_before_raw_read(
+  gpu.func @write_before_raw_read(%x: f32) workgroup(%a: !row) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>} {
+    %t = gpu.thread_id x
+    memref.store %x, %a[%t] : !row
+    gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+    %pointer = llvm.mlir.zero : !llvm.ptr<3>
+    %v = llvm.load %pointer : !llvm.ptr<3> -> f32
+    gpu.return
+  }
+
+  // CHECK-LABEL: @global_read_before_raw_read(
+  gpu.func @global_read_before_raw_read(%g: memref<?xf32>) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>} {
+    %t = gpu.thread_id x
+    %read0 = memref.load %g[%t] : memref<?xf32>
+    gpu.barrier
+    %pointer = llvm.mlir.zero : !llvm.ptr
+    %v = llvm.load %pointer : !llvm.ptr -> f32
+    gpu.return
+  }
+
+  // CHECK-LABEL: @global_write_before_raw_read(
+  gpu.func @global_write_before_raw_read(%g: memref<?xf32>, %x: f32) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>} {
+    %t = gpu.thread_id x
+    memref.store %x, %g[%t] : memref<?xf32>
+    gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+    %pointer = llvm.mlir.zero : !llvm.ptr
+    %v = llvm.load %pointer : !llvm.ptr -> f32
+    gpu.return
+  }
+
   // CHECK-LABEL: @pure_shuffle(
   gpu.func @pure_shuffle(%x: f32) workgroup(%a: !row) kernel
       attributes {known_block_size = array<i32: 128, 1, 1>} {
