@@ -13,8 +13,9 @@ from mlir import generator, tools
 
 SEPARATOR = "// -----"
 RUNS = 3
+TARGET_MILLISECONDS = 50
 
-_PASS_SECONDS = re.compile(r"([0-9.]+) \( *[0-9.]+%\) +\S*(?:EliminateBarriers)")
+_PASS_SECONDS = re.compile(r"([0-9.]+) \( *[0-9.]+%\) +\S*EliminateBarriers")
 
 
 class Result(NamedTuple):
@@ -42,6 +43,8 @@ def compare(title: str, modules: Sequence[str], folder: Path) -> None:
         print(
             f"  {name:<10} removes {barriers - sum(result.left):>4}, median {median:.1f} ms, longest {longest:.1f} ms"
         )
+    slow = sum(time > TARGET_MILLISECONDS for time in ours.milliseconds)
+    print(f"  syncprove takes over {TARGET_MILLISECONDS} ms on: {slow}")
     fewer = [number for number, pair in enumerate(zip(ours.left, upstream.left, strict=True)) if pair[1] < pair[0]]
     print(f"  upstream leaves fewer in: {fewer or 'none'}")
 

@@ -16,6 +16,7 @@ namespace syncprove::oracle {
 namespace {
 
 constexpr uint64_t kOracleBuffer = uint64_t{1} << 40;
+constexpr uint64_t kMaxSteps = 50'000'000;
 constexpr int kNoDevice = 77;
 
 using Pair = std::tuple<bool, uint64_t, uint32_t, uint32_t>;
@@ -35,6 +36,7 @@ Launch make_launch(std::span<char*> words, uint64_t buffer) {
     launch.set_parameter(i - 2, words[i][0] == '@' ? buffer + 4 * std::stoull(words[i] + 1) : std::stoull(words[i]));
   launch.global_fill = Fill::Hash;
   launch.dynamic_shared_bytes = 0;
+  launch.max_steps = kMaxSteps;
   return launch;
 }
 

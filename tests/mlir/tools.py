@@ -48,7 +48,7 @@ def tiled_matmul(folder: Path) -> Path:
 def _with_static_shared_memory(text: str) -> str:
     """Upstream would lower a workgroup allocation to `malloc`, so each becomes a global, as compilers make it."""
     declarations = "".join(
-        f'memref.global "private" @{name} : {kind} = uninitialized\n'
+        f'memref.global "private" @{name} : {kind} = uninitialized {{alignment = 16}}\n'
         for _, name, kind in _SHARED_ALLOCATION.findall(text)
     )
     text = _SHARED_ALLOCATION.sub(r"\1memref.get_global @\2 : \3", re.sub(r"memref\.dealloc .*", "", text))
