@@ -37,6 +37,12 @@ bool includes(const std::vector<uint32_t>& list, uint32_t a, uint32_t b) {
   return std::count(list.begin(), list.end(), a) != 0 && std::count(list.begin(), list.end(), b) != 0;
 }
 
+bool names(const ReportedError& error, const oracle::Site& site) {
+  return std::any_of(error.threads.begin(), error.threads.end(), [&](uint32_t thread) {
+    return site.acts_for_warp ? thread / 32 == site.thread / 32 : thread == site.thread;
+  });
+}
+
 /// How far a run bears an error out.
 enum class Match : uint8_t { Nothing, OtherLines, OtherThreads, Exact };
 
@@ -52,7 +58,7 @@ Match match(const ReportedError& error, const Outcome& outcome) {
     return is_data_race(pair) && includes(error.ptx_lines, pair.first.ptx_line, pair.second.ptx_line);
   };
   const auto is_exact = [&](const Finding& pair) {
-    return is_at_lines(pair) && includes(error.threads, pair.first.thread, pair.second.thread);
+    return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second);
   };
   if (!find(outcome.findings, is_data_race)) return Match::Nothing;
   if (!find(outcome.findings, is_at_lines)) return Match::OtherLines;

@@ -65,7 +65,8 @@ std::string_view name_of(Event event);
 struct Site {
   uint32_t thread = 0;
   uint32_t ptx_line = 0;
-  uint32_t ordinal = 0;  ///< For accesses: how many shared or global ones the thread made before
+  uint32_t ordinal = 0;        ///< For accesses: how many shared or global ones the thread made before
+  bool acts_for_warp = false;  ///< As in `ldmatrix`, where one lane names a row and others read it
 };
 
 struct Finding {

@@ -87,7 +87,8 @@ void Ordering::report(const Record& earlier, const Record& later) {
   const std::optional<Event> event = classify(earlier.access, later.access);
   if (!event) return;
   const auto site = [](const Record& record) {
-    return Site{record.access.thread, record.access.instruction->ptx_line, record.ordinal};
+    const Instruction& instruction = *record.access.instruction;
+    return Site{record.access.thread, instruction.ptx_line, record.ordinal, instruction.op == Op::Ldmatrix};
   };
   const uint64_t address = std::max(earlier.access.address, later.access.address);
   const bool is_global = !in_window(kSharedWindow, address);
