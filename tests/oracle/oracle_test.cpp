@@ -124,6 +124,8 @@ TEST(Barriers, MismatchesDeadlock) {
   EXPECT_EQ(events_of(kFirstWarp + "@%p0 bar.sync 1; @!%p0 bar.sync 2;"), Events{Event::Deadlock});
   EXPECT_EQ(events_of(kFirstThread + "@%p0 bar.warp.sync -1;" + kBarrier), Events{Event::Deadlock});
   EXPECT_EQ(events_of("bar.sync 1, 96;"), Events{Event::Deadlock});
+  EXPECT_EQ(events_of(kFirstThread + "@%p0 shfl.sync.idx.b32 %r0, %t, 0, 31, -1;" + kBarrier),
+            (Events{Event::Deadlock, Event::BadWarpOperation}));
 }
 
 TEST(Barriers, ArrivalReleasesButDoesNotAcquire) {

@@ -203,6 +203,9 @@ void Machine::report_deadlock() {
   std::optional<Finding> deadlock;
   for (const Thread& thread : threads_) {
     if (!thread.waiting_at) continue;
+    const Op op = thread.waiting_at->op;
+    // The mask of a shuffle or vote names a lane that never comes: a hang, but not one among barriers.
+    if (!is_block_barrier(op) && op != Op::WarpSync) report(Event::BadWarpOperation, thread, *thread.waiting_at);
     const Site site{thread.id, thread.waiting_at->ptx_line};
     if (!deadlock) deadlock = {Event::Deadlock, site, site};
     if (site.ptx_line != deadlock->first.ptx_line) deadlock->second = site;
