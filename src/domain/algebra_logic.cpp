@@ -13,6 +13,15 @@ const Atom* sole_condition(Value a) {
   return a->terms.size() == 1 && a->terms[0].atom->range == Range{0, 1} ? a->terms[0].atom : nullptr;
 }
 
+/// Whether the value is a multiple of a count and the condition is `count > 0`, as after a loop that may be skipped.
+bool vanishes_unless(Value condition, Value value) {
+  const Atom* test = condition->atom();
+  if (test == nullptr || test->kind != Kind::NonNegative || value->terms.size() != 1 || !value->constant.is(0))
+    return false;
+  const Atom* count = value->terms[0].atom;
+  return count->range.low == 0 && test->operands[0]->constant.is(-1) && test->operands[0]->terms == count->value->terms;
+}
+
 }  // namespace
 
 Value Algebra::non_negative(Value a) {
@@ -84,6 +93,7 @@ Value Algebra::select(Value condition, Value if_true, Value if_false) {
   }
   if (condition->negated_atom() != nullptr) return select(negate(condition), if_false, if_true);
   const Value difference = subtract(if_true, if_false);
+  if (vanishes_unless(condition, difference)) return if_true;
   // A single product keeps long sums from doubling in length at every choice.
   return add(if_false, condition->is_concrete() || difference->terms.size() <= 1 ? multiply(condition, difference)
                                                                                  : product({condition, difference}));

@@ -122,6 +122,17 @@ Lanes LanePool::wrap(Lanes a, unsigned width) {
   return a.range().within(Range::of_width(width)) ? a : binary(ir::Op::Add, a, {0}, width);
 }
 
+std::pair<const LaneTable*, int64_t> LanePool::factorize(const LaneTable* table) {
+  const auto [entry, is_new] = factorized_.try_emplace(table);
+  if (is_new) {
+    const int64_t first =
+        *std::find_if(table->values.begin(), table->values.end(), [](int64_t value) { return value != 0; });
+    const auto factor = static_cast<int64_t>(table->gcd()) * (first < 0 ? -1 : 1);
+    entry->second = {generate([&](unsigned lane) { return table->values[lane] / factor; }).table, factor};
+  }
+  return entry->second;
+}
+
 Lanes LanePool::from_mask(const LaneMask& mask) {
   if (mask == all_ || mask.empty()) return {mask.empty() ? 0 : 1};
   return generate([&](unsigned lane) { return mask.has(lane) ? 1 : 0; });

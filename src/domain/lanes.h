@@ -68,6 +68,8 @@ class LanePool {
   Lanes floor_mod(Lanes a, int64_t divisor);
   Lanes wrap(Lanes a, unsigned width);
   Lanes from_mask(const LaneMask& mask);
+  /// The table as a multiple of the one that all its multiples share. Its numbers must be far from overflow.
+  std::pair<const LaneTable*, int64_t> factorize(const LaneTable* table);
 
  private:
   Lanes intern_result();
@@ -77,6 +79,7 @@ class LanePool {
   std::array<std::vector<int64_t>, 2> scratch_;
   std::vector<int64_t> result_;
   std::deque<LaneTable> tables_;
+  std::unordered_map<const LaneTable*, std::pair<const LaneTable*, int64_t>> factorized_;
   std::unordered_multimap<uint64_t, const LaneTable*> by_hash_;
 };
 

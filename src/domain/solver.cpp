@@ -58,13 +58,16 @@ class Query {
 
   unsigned owner(Level level, unsigned party) const { return level <= shared_ ? 0 : party; }
 
-  uint32_t parameter(const LaneTable* table, unsigned party) {
+  /// Multiples of one table share a parameter, so that `tid`, `4 tid` and `-tid` can cancel.
+  std::pair<uint32_t, int64_t> parameter(const LaneTable* table, unsigned party) {
     std::vector<LaneRelation::Parameter>& parameters = result_.parameters_;
+    const auto [primitive, factor] = algebra_.pool().factorize(table);
     party = owner(table->level, party);
     size_t index = 0;
-    while (index < parameters.size() && (parameters[index].table != table || parameters[index].party != party)) ++index;
-    if (index == parameters.size()) parameters.push_back({table, party, static_cast<int64_t>(table->gcd())});
-    return LinearSystem::kFirstParameter + index;
+    while (index < parameters.size() && (parameters[index].table != primitive || parameters[index].party != party))
+      ++index;
+    if (index == parameters.size()) parameters.push_back({primitive, party});
+    return {LinearSystem::kFirstParameter + index, factor};
   }
 
   /// With a `scale`, the variable stands for the atom times those per-lane numbers.
@@ -95,7 +98,7 @@ class Query {
     Linear form{value->constant.offset};
     if (const LaneTable* table = value->constant.table) {
       if (value->constant.range().largest_magnitude() > INT64_MAX / 4) return std::nullopt;
-      form.terms.emplace_back(parameter(table, party), table->gcd());
+      form.terms.push_back(parameter(table, party));
     }
     for (const Term& term : value->terms) {
       const auto factor = as_scalar(term.coefficient, party);
@@ -257,7 +260,7 @@ class Query {
       Range range{form.constant, form.constant};
       for (const auto& [index, factor] : form.terms) {
         const LaneRelation::Parameter& known = result_.parameters_[index - LinearSystem::kFirstParameter];
-        range = range + known.table->range.divided_by(known.unit) * Range{factor, factor};
+        range = range + known.table->range * Range{factor, factor};
       }
       possible &= range.high >= 0;
       return range.low >= 0;
@@ -319,7 +322,7 @@ bool LaneRelation::may_hold(unsigned first, unsigned second) const {
     for (const auto& [index, factor] : form.terms) {
       const Parameter& parameter = parameters_[index - LinearSystem::kFirstParameter];
       const int64_t value = parameter.table->values[parameter.party == 0 ? first : second];
-      sum += __int128{factor} * (parameter.unit == 1 ? value : value / parameter.unit);
+      sum += __int128{factor} * value;
     }
     return sum >= 0;
   };

@@ -35,7 +35,6 @@ class LaneRelation {
   struct Parameter {
     const LaneTable* table;
     unsigned party;
-    int64_t unit;  ///< The parameter is the table divided by this
   };
   std::vector<Parameter> parameters_;
   std::vector<std::vector<Linear>> alternatives_;

@@ -17,6 +17,7 @@ using domain::Term;
 constexpr int64_t kMaxCases = 600;
 /// Past this much work on one kernel, no question is split any more.
 constexpr uint64_t kMaxSplittingWork = 3'000'000;
+constexpr uint64_t kMaxSplittingWorkPerQuestion = 300'000;
 constexpr uint64_t kWorkPerCase = 40;
 constexpr int64_t kMaxPeriod = 512;
 constexpr int64_t kMaxQuotientPeriod = 32;
@@ -215,6 +216,7 @@ bool OverlapFinder::search_by_cases(const Pair& pair, Scope scope, int64_t& budg
   budget -= split.count;
   Overlap found;
   for (int64_t i = 0; i < split.count && found.far.empty(); ++i) {
+    if (work() >= splitting_limit_) return false;
     work_ += kWorkPerCase * kPairsPerUnit;
     if (const auto one_case = in_case(algebra_, pair, split.atom, algebra_.add(split.first, i)))
       search(*one_case, scope, budget, found);
@@ -251,7 +253,7 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
   }
   const bool comparable = pair[0].address != nullptr && pair[1].address != nullptr &&
                           pair[0].address->provenance.other == pair[1].address->provenance.other;
-  if (comparable && work() < kMaxSplittingWork &&
+  if (comparable && work() < splitting_limit_ &&
       (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into)))
     return;
   absorb(into, found);
@@ -276,6 +278,7 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   };
   const Level nearest = with_self ? Level::Thread : Level::Warp;
   int64_t budget = kMaxCases;
+  splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork);
   if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {
     search(pair, {Level::Block, nearest}, budget, entry->second);
     return entry->second;

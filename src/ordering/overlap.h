@@ -63,6 +63,7 @@ class OverlapFinder {
   domain::Algebra& algebra_;
   domain::Solver& solver_;
   uint64_t work_ = 0;
+  uint64_t splitting_limit_ = 0;
   std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;
   std::map<std::pair<const domain::LaneTable*, int64_t>, std::vector<std::pair<int64_t, unsigned>>> sorted_;
 };

@@ -14,9 +14,10 @@ using Kind = Event::Kind;
 /// For this many turns of a loop, an access keeps its exact distance from the current iteration.
 constexpr uint32_t kExactTurns = 10;
 constexpr size_t kMaxConditions = 40;
+constexpr uint64_t kStepsPerComparison = 4;
 constexpr uint64_t kStepsPerRewrite = 16;
 constexpr size_t kMaxStatesPerEvent = 96;
-constexpr uint64_t kMaxWork = 100'000'000;
+constexpr uint64_t kMaxWork = 30'000'000;
 constexpr uint64_t kMaxRefiningWork = 8'000'000;
 constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
@@ -267,6 +268,7 @@ class Walk {
         !question_.matters(pending, source_, target)) {
       return true;
     }
+    walker_.steps_ += kStepsPerComparison;
     const bool with_self = !pending.edited.landed || source_.access.by_warp || target.access.by_warp;
     const bool anywhere = question_.about_edit && (publishes(source_.access) || publishes(target.access));
     Footprint own{anywhere ? nullptr : pending.address, source_.access.bytes, source_.guard};

@@ -152,17 +152,20 @@ Value Evaluator::compute_opaque(const Group& group, const Instruction& instructi
   const bool is_function = instruction.op == Op::Pure || instruction.op == Op::Float;
   Level level = is_function ? Level::Block : Level::Thread;
   Provenance provenance{instruction.op == Op::Unknown ? Provenance::kLoaded : 0};
+  bool has_data = !is_function;
   std::vector<Lanes> concrete;
   for (const ir::ValueId id : instruction.operands) {
     const Value operand = value_of(group, id);
     level = std::max(level, operand->level);
+    has_data |= operand->has_data;
     provenance = provenance | operand->provenance;
     if (operand->is_concrete()) concrete.push_back(operand->constant);
   }
   if (instruction.op == Op::Float && instruction.immediate != 0 && concrete.size() == instruction.operands.size()) {
     if (const auto result = algebra_.pool().evaluate(instruction, concrete)) return algebra_.constant(*result);
   }
-  return unknown(instruction.width, level, instruction.width >= 8 ? provenance : Provenance());
+  return algebra_.fresh_symbol(
+      {Range::of_width(instruction.width), level, instruction.width >= 8 ? provenance : Provenance(), 255, has_data});
 }
 
 Value Evaluator::parameter(const Instruction& instruction) {

@@ -31,7 +31,7 @@ NEEDED_BARRIERS = {
     "cub_block_scan": 4,
     "bitonic_sort": 56,
     "bitonic_sort_pairs": 56,
-    "fft_radix2": 11,
+    "fft_radix2": 10,
     "reduce_tree": 8,
     "scan_blelloch": 18,
     "scan_hillis_steele": 16,

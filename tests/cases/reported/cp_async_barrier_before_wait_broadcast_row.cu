@@ -16,7 +16,7 @@ extern "C" __global__ void weigh_rows(const float* __restrict__ in, float* __res
   __shared__ float weight[kCols];
   __shared__ float sample[kMaxRows][kCols];
   const int x = threadIdx.x, y = threadIdx.y;
-  if (y == 0) copy_async(&weight[x], in + x);  // <- error async-hazard|race
+  if (y == 0) copy_async(&weight[x], in + x);  // <- error async-hazard|race, warning copy-in-flight-at-exit
 #ifdef FIXED
   wait_all();
 #endif
