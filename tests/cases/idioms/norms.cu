@@ -17,8 +17,6 @@ extern "C" __global__ void layernorm_row_per_block(float* out, const float* in, 
 // Dynamic shared memory holds the gains, the biases and one row for each warp.
 // block: 32,4
 // flags: --assume 'width % 4 == 0 && width > 0'
-// verdict: unproved
-// mentions: same bytes of `quads`
 extern "C" __global__ void layernorm_row_per_warp(float4* out, const float4* in, const float4* gain, const float4* bias,
                                                   int rows, int width) {
   extern __shared__ float4 quads[];
