@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "cli/fix.h"
 #include "cli/mlir_input.h"
 #include "cli/optimize.h"
 #include "report/rules.h"
@@ -23,27 +24,27 @@ ExitStatus show_rule(const std::string& name) {
   return kClean;
 }
 
-/// Only `opt` may replace its input, and only PTX with PTX.
+/// Only `opt` and `fix` may replace their input, and only PTX with PTX.
 void protect_inputs(const Request& request) {
   for (const std::string& path : request.paths) {
     std::error_code absent;
-    const bool in_place = request.command == Command::Optimize && !path.ends_with(".cu");
+    const bool in_place = request.rewrites() && !path.ends_with(".cu");
     if (!in_place && request.output != "-" && std::filesystem::equivalent(path, request.output, absent)) {
       throw InputError(fmt::format("`-o {}` would overwrite the input", request.output));
     }
   }
 }
 
-/// The report of `opt` makes way for its output.
+/// The report of a rewrite makes way for its output.
 int report_descriptor(const Request& request) {
   const bool to_stdout = request.output == "-";
-  if (request.command == Command::Optimize) return to_stdout ? STDERR_FILENO : STDOUT_FILENO;
+  if (request.rewrites()) return to_stdout ? STDERR_FILENO : STDOUT_FILENO;
   return to_stdout ? STDOUT_FILENO : -1;
 }
 
-void deliver(const Request& request, const std::string& report, std::string_view optimized = {}) {
-  if (request.command != Command::Optimize) return write_file(request.output, report);
-  write_file(request.output, optimized);
+void deliver(const Request& request, const std::string& report, std::string_view rewritten = {}) {
+  if (!request.rewrites()) return write_file(request.output, report);
+  write_file(request.output, rewritten);
   request.output == "-" ? void(std::fputs(report.c_str(), stderr)) : write_file("-", report);
 }
 
@@ -52,13 +53,14 @@ ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   protect_inputs(request);
   const bool colour = uses_colour(request, report_descriptor(request));
   if (has_mlir_input(request)) {
+    if (request.command == Command::Fix) throw InputError("`fix` takes PTX or CUDA, not MLIR");
     const MlirOutcome outcome = run_in_mlir_opt(arguments, colour);
     deliver(request, outcome.report, outcome.module);
     return outcome.status;
   }
   const Workload workload(request);
-  if (request.command == Command::Optimize) {
-    const Optimized result = optimize(workload, request);
+  if (request.rewrites()) {
+    const Rewritten result = request.command == Command::Fix ? fix(workload, request) : optimize(workload, request);
     deliver(request, render(result.entries, request, colour), result.ptx);
     return status_of(result.entries, request);
   }

@@ -2,7 +2,6 @@
 
 #include "cli/input.h"
 #include "ptx/parser.h"
-#include "ptx/writer.h"
 #include "support/error.h"
 #include "support/parallel.h"
 
@@ -21,16 +20,13 @@ ptx::KernelEdit translate(const edit::Plan& plan, const check::Result& result, c
     const uint32_t origin = kernel.sync_points[point].origin;
     if (form != BarrierForm::Block)
       edit.edits.push_back({origin, form == BarrierForm::None ? Action::Remove : Action::Narrow});
-    if (count != kernel.sync_points[point].count) edit.edits.push_back({origin, Action::Loosen, count});
+    if (count != kernel.sync_points[point].count) edit.edits.push_back({origin, Action::SetCount, count});
   }
   if (!plan.rests_on_launch) {
     if (plan.relies_on_uniform_loads) edit.assumptions.emplace_back(check::kUniformLoadsAssumption);
     return edit;
   }
-  edit.shapes = result.report.shapes;
-  edit.grid = options.grid;
-  edit.assumptions = result.report.assumptions;
-  for (const check::Assumption& assumption : result.assumptions) edit.preconditions.push_back(assumption.condition);
+  rest_on_launch(edit, result, options);
   return edit;
 }
 
@@ -48,7 +44,7 @@ std::string remark_on(const ptx::KernelEdit& edit, const check::KernelReport& re
 
 /// The edited kernels whose verdict is worse in the new text.
 std::vector<size_t> find_regressions(const Workload& workload, const std::vector<ptx::KernelEdit>& edits,
-                                     const Optimized& result, Request request) {
+                                     const Rewritten& result, Request request) {
   const ptx::Program& before = *workload.programs[0];
   std::optional<ptx::Program> after;
   try {
@@ -75,9 +71,16 @@ std::vector<size_t> find_regressions(const Workload& workload, const std::vector
 
 }  // namespace
 
-Optimized optimize(const Workload& workload, const Request& request) {
+void rest_on_launch(ptx::KernelEdit& edit, const check::Result& result, const check::Options& options) {
+  edit.shapes = result.report.shapes;
+  edit.grid = options.grid;
+  edit.assumptions = result.report.assumptions;
+  for (const check::Assumption& assumption : result.assumptions) edit.preconditions.push_back(assumption.condition);
+}
+
+Rewritten optimize(const Workload& workload, const Request& request) {
   std::vector<ptx::KernelEdit> edits(workload.jobs.size());
-  Optimized result;
+  Rewritten result;
   result.entries =
       check_all(workload.jobs, request, [&](size_t job, const check::Result& checked, report::Entry& entry) {
         const edit::Plan plan = edit::Planner(checked, request.options).plan();

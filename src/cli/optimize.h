@@ -1,15 +1,19 @@
 #pragma once
 
 #include "cli/survey.h"
+#include "ptx/writer.h"
 
 namespace syncprove::cli {
 
-struct Optimized {
+struct Rewritten {
   std::string ptx;
   std::vector<report::Entry> entries;
 };
 
+/// Makes an edit record what the kernel was checked under, and fail on any other launch.
+void rest_on_launch(ptx::KernelEdit& edit, const check::Result& result, const check::Options& options);
+
 /// Edits the workload's one module, and checks the result again. An edit that does not pass is taken back.
-Optimized optimize(const Workload& workload, const Request& request);
+Rewritten optimize(const Workload& workload, const Request& request);
 
 }  // namespace syncprove::cli

@@ -128,11 +128,14 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
   CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");
-  optimize->add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
-  optimize->add_option("-o,--output", request.output, "Write the PTX here; otherwise to standard output")
-      ->type_name("FILE");
   optimize->add_option("-O", raw.level, "1: delete and narrow barriers, and loosen waits, in place");
-  add_common_flags(*optimize, request, raw);
+  for (CLI::App* command :
+       {optimize, add_command(Command::Fix, "fix", "Write PTX with the missing synchronization added")}) {
+    command->add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
+    command->add_option("-o,--output", request.output, "Write the PTX here; otherwise to standard output")
+        ->type_name("FILE");
+    add_common_flags(*command, request, raw);
+  }
   add_command(Command::Rule, "rule", "Show a rule's manual page, or list the rules")
       ->add_option("NAME", request.rule)
       ->check(CLI::IsMember(rule_names()));

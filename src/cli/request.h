@@ -8,7 +8,7 @@
 
 namespace syncprove::cli {
 
-enum class Command : uint8_t { Check, Explain, Optimize, Rule };
+enum class Command : uint8_t { Check, Explain, Optimize, Fix, Rule };
 
 /// What the command line asks for.
 struct Request {
@@ -24,6 +24,8 @@ struct Request {
   bool json = false;
   std::string colour = "auto";
   unsigned jobs = 1;
+
+  bool rewrites() const { return command == Command::Optimize || command == Command::Fix; }
 };
 
 /// Nothing if it has printed the help or the version. Throws InputError on bad usage.

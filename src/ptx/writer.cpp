@@ -162,21 +162,25 @@ const Statement& statement_at(const Module& module, uint32_t origin) {
   throw InternalError("an edit names no statement");
 }
 
-}  // namespace
-
-std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels) {
-  const std::string& text = *module.text;
-  const size_t first_break = text.find('\n');
-  const std::string_view newline =
-      first_break != std::string::npos && first_break > 0 && text[first_break - 1] == '\r' ? "\r\n" : "\n";
-  std::vector<Replacement> replacements;
-  for (const KernelEdit& kernel : kernels) {
-    if (!kernel.edits.empty()) add_entry_edits(kernel, newline, replacements);
-    for (const SyncEdit& edit : kernel.edits) {
-      const Statement& statement = statement_at(module, edit.origin);
+void add_statement_edits(const Module& module, const KernelEdit& kernel, std::vector<Replacement>& replacements) {
+  using Action = SyncEdit::Action;
+  std::vector<SyncEdit> edits = kernel.edits;
+  std::stable_sort(edits.begin(), edits.end(),
+                   [](const SyncEdit& a, const SyncEdit& b) { return a.action < b.action; });
+  for (const SyncEdit& edit : edits) {
+    const Statement& statement = statement_at(module, edit.origin);
+    if (edit.action >= Action::Remove) {
       replacements.push_back({statement.span, edited_statement(statement, edit, kernel.shapes)});
+      continue;
     }
+    const std::string added = edit.action == Action::AddWait      ? "cp.async.wait_all;"
+                              : edit.action == Action::AddBarrier ? "bar.sync 0;"
+                                                                  : warp_barrier({}, kernel.shapes);
+    replacements.push_back({{edit.origin, edit.origin}, added + " /* added by syncprove */ "});
   }
+}
+
+std::string splice(const std::string& text, std::vector<Replacement> replacements) {
   std::stable_sort(replacements.begin(), replacements.end(),
                    [](const Replacement& a, const Replacement& b) { return a.span.begin < b.span.begin; });
   std::string result;
@@ -187,6 +191,27 @@ std::string apply_edits(const Module& module, const std::vector<KernelEdit>& ker
     copied = replacement.span.end;
   }
   return result.append(text, copied);
+}
+
+}  // namespace
+
+std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels) {
+  const std::string& text = *module.text;
+  const size_t first_break = text.find('\n');
+  const std::string_view newline =
+      first_break != std::string::npos && first_break > 0 && text[first_break - 1] == '\r' ? "\r\n" : "\n";
+  std::vector<Replacement> replacements;
+  for (const KernelEdit& kernel : kernels) {
+    if (!kernel.edits.empty()) add_entry_edits(kernel, newline, replacements);
+    add_statement_edits(module, kernel, replacements);
+  }
+  return splice(text, std::move(replacements));
+}
+
+std::string apply_in_place(const Module& module, const KernelEdit& kernel) {
+  std::vector<Replacement> replacements;
+  add_statement_edits(module, kernel, replacements);
+  return splice(*module.text, std::move(replacements));
 }
 
 }  // namespace syncprove::ptx

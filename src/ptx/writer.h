@@ -11,7 +11,8 @@
 namespace syncprove::ptx {
 
 struct SyncEdit {
-  enum class Action : uint8_t { Remove, Narrow, Loosen };
+  /// Additions go before the statement, in this order.
+  enum class Action : uint8_t { AddWait, AddWarpBarrier, AddBarrier, Remove, Narrow, SetCount };
   uint32_t origin = 0;  ///< As in ir::SyncPoint
   Action action = Action::Remove;
   uint32_t count = 0;
@@ -29,5 +30,8 @@ struct KernelEdit {
 };
 
 std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels);
+
+/// Only the edits to statements, so that every line keeps its number. It is for trying edits out.
+std::string apply_in_place(const Module& module, const KernelEdit& kernel);
 
 }  // namespace syncprove::ptx

@@ -12,7 +12,7 @@ namespace syncprove::report {
 struct Entry {
   check::KernelReport kernel;
   std::optional<edit::Explanation> explanation;      ///< From `explain`
-  std::optional<std::vector<edit::SyncNote>> edits;  ///< From `opt`
+  std::optional<std::vector<edit::SyncNote>> edits;  ///< From `opt` or `fix`
   std::string edit_remark;                           ///< Why `opt` held back, or what the edits pin
   std::shared_ptr<const std::string> input;          ///< The text to quote where there is no source
 };
@@ -21,7 +21,7 @@ std::string_view name_of(check::Verdict verdict);
 std::string_view name_of(check::Severity severity);
 std::string_view name_of(edit::SyncNote::Status status);
 std::string_view name_of(ir::SyncPoint::Kind kind);
-/// "removed", "narrowed" or "loosened".
+/// "removed", "narrowed", "loosened", "added" or "tightened".
 std::string_view action_of(const edit::SyncNote& edit);
 
 }  // namespace syncprove::report

@@ -96,8 +96,8 @@ void render_edits(Terminal& out, const Entry& entry, const std::vector<SyncNote>
   if (edits.empty()) out.line("  unchanged");
   for_each_run(entry, edits, [&](const SyncNote& edit, const std::string& copies) {
     const std::string counts =
-        edit.kind == ir::SyncPoint::Kind::Wait ? fmt::format(" from {} to {}", edit.count, edit.loosest_count) : "";
-    out.put(fmt::format("  {:<9}", action_of(edit)), Style::Good);
+        edit.count != edit.loosest_count ? fmt::format(" from {} to {}", edit.count, edit.loosest_count) : "";
+    out.put(fmt::format("  {:<8} ", action_of(edit)), Style::Good);
     out.line(fmt::format("{} at {} ({}){}", name_of(edit.kind), place_of(entry, edit.location), copies, counts));
     out.line("           " + edit.reason);
   });

@@ -56,6 +56,19 @@ def test_fixed_twin(case):
     assert_verdict(command.check(case.ptx("-DFIXED"), *case.flags()), case.verdicts("fixed-verdict"))
 
 
+@for_each_case(lambda case: "after-fix" in case.labels)
+def test_fix(case, tmp_path):
+    out = tmp_path / "out.ptx"
+    done = command.run("fix", case.ptx(), *case.flags(), "-o", out)
+    if case.labels["after-fix"] == "unchanged":
+        assert out.read_bytes() == case.ptx().read_bytes()
+        assert "no added barrier or wait" in done.stdout
+    else:
+        assert done.returncode == 0
+        assert_verdict(command.check(out, *case.flags()), {"proved"})
+        toolkit.run(toolkit.ptxas_command(out))
+
+
 @for_each_case(lambda case: case.status_marks)
 def test_explain(case):
     entries = [entry for kernel in command.explain(case.ptx(), *case.flags()) for entry in kernel["synchronization"]]

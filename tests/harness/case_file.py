@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import ptx_text, toolkit
 
 OPT_LABELS = {"barriers-after", "barriers-after-noalias", "warp-barriers-after", "waits-after"}
-_LABELS = {"arch", "nvcc", "block", "flags", "verdict", "fixed-verdict", "mentions"} | OPT_LABELS
+_LABELS = {"arch", "nvcc", "block", "flags", "verdict", "fixed-verdict", "mentions", "after-fix"} | OPT_LABELS
 _SEVERITIES = {"error", "warning", "note"}
 _STATUSES = {"needed", "redundant", "narrowable", "too-strict", "unknown"}
 

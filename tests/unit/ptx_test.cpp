@@ -146,9 +146,9 @@ TEST(Writer, NarrowsWithTheMaskOfTheLanesThatExist) {
 }
 
 TEST(Writer, ALoosenedWaitAllStillCommits) {
-  EXPECT_EQ(edited(kernel_with("cp.async.wait_group 0;"), Action::Loosen, {}, 2),
+  EXPECT_EQ(edited(kernel_with("cp.async.wait_group 0;"), Action::SetCount, {}, 2),
             kernel_with("cp.async.wait_group 2;"));
-  EXPECT_EQ(edited(kernel_with("@%p cp.async.wait_all;"), Action::Loosen, {}, 1),
+  EXPECT_EQ(edited(kernel_with("@%p cp.async.wait_all;"), Action::SetCount, {}, 1),
             kernel_with("@%p cp.async.commit_group; @%p cp.async.wait_group 1;"));
 }
 

@@ -1,6 +1,7 @@
 // The first thread row copies weights asynchronously for all rows, but the only barrier comes before the wait, so
 // blocks with more than one row read them too early.
 // block: 32,4
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kCols = 32, kMaxRows = 8;

@@ -1,6 +1,7 @@
 // The main loop commits its prefetch after the wait instead of before it, so the wait sees one group too few and lets
 // the next tile stay in flight.
 // block: 128
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kThreads = 128, kTile = 4 * kThreads, kStages = 3;

@@ -1,6 +1,7 @@
 // Each thread stores one entry of an offset table in global memory and the block then loads other threads' entries with
 // no barrier in between.
 // block: 128
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kGroups = 128;

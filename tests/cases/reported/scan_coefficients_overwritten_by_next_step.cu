@@ -1,6 +1,7 @@
 // A recurrence refills its shared coefficients at the top of each step while slower threads are still reading those of
 // the step before.
 // block: 128
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kThreads = 128, kOrder = 16, kRow = 2 * kOrder + kThreads;

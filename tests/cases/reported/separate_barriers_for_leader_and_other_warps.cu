@@ -1,6 +1,7 @@
 // The warps that merge partial results and the warps that sit idle each call their own __syncthreads, in opposite arms
 // of a branch on the warp index.
 // block: 32,4
+// after-fix: unchanged
 // verdict: faulty|unproved
 
 constexpr int kWarps = 4;

@@ -1,6 +1,7 @@
 // A block-reduce helper is called twice on one scratch array, so the second call's partial sums can replace maxima that
 // the first call is still reading.
 // block: 256
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kThreads = 256, kWarps = kThreads / 32;

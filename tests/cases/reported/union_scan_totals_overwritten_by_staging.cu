@@ -1,6 +1,7 @@
 // The output staging area shares a union with the scan's per-warp totals and is filled while other warps are still
 // reading those totals.
 // block: 128
+// after-fix: proved
 // verdict: faulty
 
 constexpr int kThreads = 128, kWarps = kThreads / 32;
