@@ -110,6 +110,7 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
   std::set<uint64_t> paths;
   for (; launch.seed < kReplaySchedules && best != Match::Exact; ++launch.seed) {
     const Outcome outcome = oracle::run(program, launch);
+    if (outcome.has(Event::StepLimit)) return std::nullopt;  // The fault may lie beyond what the oracle can run
     best = std::max(best, match(error, outcome));
     paths.insert(outcome.access_digest);
     seen.clear();

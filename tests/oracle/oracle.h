@@ -56,7 +56,7 @@ enum class Event : uint8_t {
   StepLimit,
   UndefinedValue,   ///< From unwritten shared memory, an absent lane or a division by zero
   IndexOverflow,    ///< Signed overflow on input-dependent values reached an address or a guard
-  RacyUniformLoad,  ///< A global load whose address is the same for all threads is unordered with a write
+  RacyUniformLoad,  ///< A global load at an address that threads share is unordered with a write
 };
 
 std::string_view name_of(Event event);

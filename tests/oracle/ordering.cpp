@@ -101,7 +101,10 @@ void Ordering::report(const Record& earlier, const Record& later) {
   }
 
   const Access& read = earlier.access.writes ? later.access : earlier.access;
-  if (is_global && read.address_is_uniform && read.instruction->op == Op::Ld && !read.instruction->is_volatile) {
+  if (!is_global || read.instruction->op != Op::Ld || read.instruction->is_volatile) return;
+  // An address computed from the thread's id can still be uniform, as `id / 32` is in a single warp.
+  const uint32_t first_reader = racy_loads_.try_emplace({read.instruction, read.address}, read.thread).first->second;
+  if (read.address_is_uniform || first_reader != read.thread) {
     finding.event = Event::RacyUniformLoad;
     outcome_.add(finding);
   }

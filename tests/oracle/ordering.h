@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -71,6 +72,7 @@ class Ordering {
   std::vector<uint32_t> access_counts_;
   std::vector<std::shared_ptr<const Clock>> clocks_;
   std::shared_ptr<const Clock> known_to_all_;
+  std::map<std::pair<const Instruction*, uint64_t>, uint32_t> racy_loads_;  ///< The first thread at each address
   std::vector<Record> records_;
   std::vector<Link> links_{1};
   std::unordered_map<uint64_t, std::array<History, kPageBytes / 4>> histories_;  ///< One for each word
