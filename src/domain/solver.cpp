@@ -31,8 +31,7 @@ class Query {
     for (const unsigned party : {0U, 1U}) {
       // The newest conditions are the most likely to matter, should there be too many.
       const Conditions& conditions = parties_[party].conditions;
-      for (auto condition = conditions.rbegin(); condition != conditions.rend(); ++condition)
-        require(root, *condition, party);
+      std::for_each(conditions.rbegin(), conditions.rend(), [&](Value condition) { require(root, condition, party); });
     }
     explore(std::move(root), 0);
     return std::move(result_);

@@ -19,6 +19,8 @@ void lower_with_carry(Lowering& l) {
   l.builder.write(l.context.carry, l.builder.select(l.guard(), l.builder.append(Op::Pure, 1, sources), carry));
 }
 
+Op by_sign(Type type, Op if_signed, Op if_unsigned) { return type.is_signed() ? if_signed : if_unsigned; }
+
 void lower_other_form(Lowering& l) { l.opcode.has("cc") ? lower_with_carry(l) : lower_float_arithmetic(l); }
 
 template <Op if_signed, Op if_unsigned = if_signed>
@@ -26,14 +28,14 @@ void lower_binary(Lowering& l) {
   if (!is_integer_form(l, {}) || l.operand_count() != 3) return lower_other_form(l);
   const Type type = l.type();
   const ValueId left = l.read(1, type.bits), right = l.read(2, type.bits);
-  l.write(0, l.builder.binary(type.is_signed() ? if_signed : if_unsigned, left, right));
+  l.write(0, l.builder.binary(by_sign(type, if_signed, if_unsigned), left, right));
 }
 
 template <Op if_signed, Op if_unsigned = if_signed>
 void lower_shift(Lowering& l) {
   if (!is_integer_form(l, {})) return l.write_pure();
   const ValueId value = l.read(1, l.type().bits), count = l.read(2, 32);
-  l.write(0, l.builder.binary(l.type().is_signed() ? if_signed : if_unsigned, value, count));
+  l.write(0, l.builder.binary(by_sign(l.type(), if_signed, if_unsigned), value, count));
 }
 
 void lower_multiply(Lowering& l) {

@@ -290,12 +290,10 @@ class Parser {
       } else if (lexer_.accept('}')) {
         if (depth-- == 0) return;
         statement.kind = Statement::Kind::ScopeEnd;
-      } else if (lexer_.accept(';')) {
-        continue;
       } else if (at(Token::Kind::Directive)) {
         if (!parse_annotation()) parse_local_variables(function, statement);
         continue;
-      } else if (!parse_label_or_instruction(statement)) {
+      } else if (lexer_.accept(';') || !parse_label_or_instruction(statement)) {
         continue;
       }
       statement.span.end = lexer_.taken_end();
