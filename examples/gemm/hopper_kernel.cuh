@@ -71,9 +71,10 @@ __device__ __forceinline__ void load_fragment(unsigned (&fragment)[4], const T* 
 }
 
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
-// Other targets get an empty kernel, which the launcher knows by its bound.
+// Other targets get an empty kernel, which the launcher knows by its bound. nvcc's host stub needs the two parameters
+// to agree even in `const`.
 template <class T>
-__global__ void __launch_bounds__(1) kernel(Problem<T>) {}
+__global__ void __launch_bounds__(1) kernel(const Problem<T>) {}
 #else
 template <class T>
 __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) {

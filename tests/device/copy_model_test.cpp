@@ -177,6 +177,24 @@ TEST_F(CopyModel, SpansTakeTheWidestWay) {
   EXPECT_EQ(ways(0, 1), (Ways{Way::kAsync16, Way::kLoad}));
 }
 
+TEST_F(CopyModel, APieceThatTheSourceEndsInTakesOrdinaryLoads) {
+  copy_span<1, NoBarrier>(8, 0, 64, 51);
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync8, Way::kLoad}));
+  copy_tile<SwizzledLayout<4, 32>, 2>({2, 0, 4, 11, 16, 0, 0});
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync16, Way::kLoad}));
+  EXPECT_EQ(machine.fault, "");
+}
+
+TEST_F(CopyModel, TheModelRejectsAnAsyncCopyThatTheSourceEndsIn) {
+  machine.reset();
+  std::fill_n(machine.writable.begin(), 16, true);
+  std::fill_n(machine.readable.begin(), 6, true);
+  machine.run([&] {
+    if (Team::rank() == 0) Isa::copy_async_or_zero<16>(machine.shared.data(), machine.global.data(), true);
+  });
+  EXPECT_EQ(machine.fault, "read outside the source");
+}
+
 TEST_F(CopyModel, UnalignedLoadsTouchOnlyTheWordsTheyNeed) {
   for (int offset = 0; offset < 16; ++offset) {
     machine.reset();
@@ -214,7 +232,8 @@ TEST_F(CopyModel, TheModelCatchesWhatItClaimsTo) {
   EXPECT_EQ(fault_of([&] { Isa::load<4>(shared + 2); }), "misaligned access");
   EXPECT_EQ(fault_of([&] { Isa::store(shared + 64, Piece<1>{}); }), "access outside the destination");
   EXPECT_EQ(fault_of([&] { Isa::store(shared, Piece<1>{}); }), "access races with a write");
-  EXPECT_EQ(fault_of([&] { Isa::copy_async<4>(shared, machine.global.data(), 0); }), "access to a copy in flight");
+  EXPECT_EQ(fault_of([&] { Isa::copy_async_or_zero<4>(shared, machine.global.data(), false); }),
+            "access to a copy in flight");
 }
 
 }  // namespace

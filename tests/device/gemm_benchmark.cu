@@ -1,4 +1,5 @@
-// Times the example GEMM beside its peers, after checking each against the float64 reference.
+// Times the example GEMM beside its peers, after checking each against the float64 reference. A peer's error is
+// printed, but only our own kernels' errors set the exit status.
 #include "cublas_peer.cuh"
 #include "cutlass_peer.cuh"
 #include "gemm/instance.cuh"
@@ -10,6 +11,8 @@ namespace {
 
 using support::require;
 
+constexpr bool kPeer = true;
+
 bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream) {
   gemm::Instance<__half> instance(shape);
   const gemm::Problem<__half>& p = instance.problem();
@@ -18,8 +21,9 @@ bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream
   std::vector<Contender> contenders = {
       {"unaligned_gemm", [&](cudaStream_t s) { require(gemm::launch(p, s)); }},
       {"its mma.sync kernel", [&](cudaStream_t s) { require(gemm::launch_tiled(p, s)); }},
-      {"cuBLAS", [&](cudaStream_t) { cublas.enqueue(p); }},
-      {"CUTLASS, alignment 1", [&](cudaStream_t s) { require(cutlass(p, s) ? cudaSuccess : cudaErrorLaunchFailure); }},
+      {"cuBLAS", [&](cudaStream_t) { cublas.enqueue(p); }, kPeer},
+      {"CUTLASS, alignment 1", [&](cudaStream_t s) { require(cutlass(p, s) ? cudaSuccess : cudaErrorLaunchFailure); },
+       kPeer},
   };
   if (gemm::rows_are_aligned(p)) {
     using namespace gemm::tiled;
@@ -32,14 +36,16 @@ bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream
     contenders.push_back({"that with raw cp.async", raw(raw_kernel<__half, true>)});
     contenders.push_back({"raw, without bounds", raw(raw_kernel<__half, false>)});
   } else {
-    contenders.push_back({"pad, then cuBLAS", [&](cudaStream_t s) { padded.enqueue(cublas, s); }});
+    contenders.push_back({"pad, then cuBLAS", [&](cudaStream_t s) { padded.enqueue(cublas, s); }, kPeer});
   }
 
   std::vector<bool> correct;
+  bool ours_are_correct = true;
   for (const Contender& contender : contenders) {
     instance.poison_result();
     contender.enqueue(stream);
     correct.push_back(instance.result_is_correct());
+    ours_are_correct &= contender.is_peer || correct.back();
   }
   const std::vector<Timing> timings = time_contenders(contenders, stream);
   std::printf("\n%dx%dx%d, batch %d\n", p.m, p.n, p.k, p.batch);
@@ -47,9 +53,9 @@ bool compare(const gemm::Shape& shape, const Cublas& cublas, cudaStream_t stream
     const Timing& t = timings[i];
     std::printf("  %-24s %7.1f us (%.1f to %.1f) %6.1f TFLOP/s%s\n", contenders[i].name.c_str(), t.median,
                 t.lower_quartile, t.upper_quartile, 2e-6 * p.m * p.n * p.k * p.batch / t.median,
-                correct[i] ? "" : "  WRONG");
+                correct[i] ? "" : "  OUTSIDE TOLERANCE");
   }
-  return std::find(correct.begin(), correct.end(), false) == correct.end();
+  return ours_are_correct;
 }
 
 }  // namespace

@@ -84,12 +84,12 @@ class Machine {
     *address = value;
   }
 
-  void start_copy(char* destination, const char* source, int bytes, int available) {
-    check(available >= 0 && available <= bytes, "source size out of range");
+  // Like compute-sanitizer, takes a copy that reads anything to read all its bytes.
+  void start_copy(char* destination, const char* source, int bytes, bool present) {
     for (int i = 0; i < bytes; ++i) {
       write(destination + i, -1);
       history_[destination + i - shared.data()].in_flight = true;
-      threads_[rank].in_flight.emplace_back(destination + i - shared.data(), i < available ? read(source + i) : 0);
+      threads_[rank].in_flight.emplace_back(destination + i - shared.data(), present ? read(source + i) : 0);
     }
   }
 
@@ -175,16 +175,11 @@ struct Isa {
   }
 
   template <int Width>
-  static void copy_async(char* destination, const char* source, int available) {
+  static void copy_async_or_zero(char* destination, const char* source, bool present) {
     require_aligned(destination, Width);
     require_aligned(source, Width);
     Machine::current->ways.insert(Width == 4 ? Way::kAsync4 : Width == 8 ? Way::kAsync8 : Way::kAsync16);
-    Machine::current->start_copy(destination, source, Width, available);
-  }
-
-  template <int Width>
-  static void copy_async_or_zero(char* destination, const char* source, bool present) {
-    copy_async<Width>(destination, source, present ? Width : 0);
+    Machine::current->start_copy(destination, source, Width, present);
   }
 
   static void prepare_bulk(const Team& /*team*/, Barrier& /*barrier*/, int bytes) {
@@ -198,7 +193,7 @@ struct Isa {
     Machine::current->check(bytes > 0 && bytes % 16 == 0, "bad size for a bulk copy");
     Machine::current->ways.insert(Way::kBulk);
     Machine::current->expected_bulk_bytes -= bytes;
-    Machine::current->start_copy(destination, source, bytes, bytes);
+    Machine::current->start_copy(destination, source, bytes, true);
   }
 
   static void require_aligned(const char* address, unsigned alignment) {

@@ -13,6 +13,7 @@
 struct Contender {
   std::string name;
   std::function<void(cudaStream_t)> enqueue;
+  bool is_peer = false;
 };
 
 // Microseconds for one call.

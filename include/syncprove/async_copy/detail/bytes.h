@@ -86,6 +86,23 @@ SYNCPROVE_DEVICE void load_words(unsigned (&words)[Count], const char* address, 
   for (int i = 0; i < Count; ++i) words[i] = funnel(cover[i], cover[i + 1], shift);
 }
 
+// Fills `Width` bytes: the first `available` (any multiple of `Unit`) from the source, the rest with zeros. A piece
+// that the source ends in takes ordinary loads. cp.async's src-size could express it, but compute-sanitizer reports
+// such a copy as reading all `Width` bytes.
+template <class Isa, int Width, int Unit>
+SYNCPROVE_DEVICE void copy_clipped(char* destination, const char* source, int available) {
+  if constexpr (Unit < Width) {
+    if (__builtin_expect(available > 0 && available < Width, false)) {
+      SYNCPROVE_UNROLL(1)
+      for (int byte = 0; byte < Width; byte += Unit) {
+        Isa::store(destination + byte, byte < available ? Isa::template load<Unit>(source + byte) : Piece<Unit>{});
+      }
+      return;
+    }
+  }
+  Isa::template copy_async_or_zero<Width>(destination, source, available > 0);
+}
+
 // Stands where a barrier would, in the copies that were given none and so cannot use the bulk engine.
 struct NoBarrier {};
 

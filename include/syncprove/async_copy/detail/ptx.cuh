@@ -33,7 +33,7 @@ struct Ptx {
     *reinterpret_cast<Piece<Width>*>(address) = piece;
   }
 
-  // Unlike a source size, the ignore-src predicate costs no instructions.
+  // Reads all `Width` bytes, or none and writes zeros.
   template <int Width>
   static SYNCPROVE_DEVICE void copy_async_or_zero(char* destination, const char* source, bool present) {
     if constexpr (!kHasAsyncCopy) {
@@ -47,25 +47,6 @@ struct Ptx {
       asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p; }" ::"r"(
                        shared_bits(destination)),
                    "l"(__cvta_generic_to_global(source)), "r"(unsigned{present}), "n"(Width)
-                   : "memory");
-    }
-  }
-
-  // Reads only the first `available` bytes and writes zeros for the rest.
-  template <int Width>
-  static SYNCPROVE_DEVICE void copy_async(char* destination, const char* source, int available) {
-    if constexpr (!kHasAsyncCopy) {
-      store(destination, available == Width ? load<Width>(source) : Piece<Width>{});
-      if (available % Width == 0) return;
-      SYNCPROVE_UNROLL(1)
-      for (int byte = 0; byte < Width; ++byte) destination[byte] = byte < available ? source[byte] : 0;
-    } else if constexpr (Width == kChunk) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_bits(destination)),
-                   "l"(__cvta_generic_to_global(source)), "r"(available)
-                   : "memory");
-    } else {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_bits(destination)),
-                   "l"(__cvta_generic_to_global(source)), "n"(Width), "r"(available)
                    : "memory");
     }
   }

@@ -95,8 +95,7 @@ class SpanCopy {
     for (int round = begin; round < end; round += Team::kSize * Width) {
       const int byte = round + team_.rank() * Width;
       if (byte >= end) continue;
-      Isa::template copy_async<Width>(destination_ + byte, source_ + byte - shift,
-                                      clamp(available_ - byte + shift, 0, Width));
+      copy_clipped<Isa, Width, Unit>(destination_ + byte, source_ + byte - shift, available_ - byte + shift);
     }
   }
 

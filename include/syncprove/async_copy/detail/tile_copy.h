@@ -1,7 +1,7 @@
 // Copies a window of a global matrix into a shared tile by the widest way its alignment allows.
 //
-// cp.async can stop reading early and fill with zeros, but cannot start late. A piece that hangs over the right edge
-// is therefore free, while one that hangs over the left edge has to be loaded synchronously.
+// A cp.async reads its whole piece or, to fill it with zeros, nothing. A piece that straddles the left or the right
+// edge is loaded synchronously.
 //
 // Each choice of path is uniform over the team, and within a path the thread that writes a byte is fixed at compile
 // time. That is what lets a static checker prove these copies without knowing the pointers or the sizes.
@@ -182,8 +182,7 @@ class TileCopy {
       const char* source = window_.at(cell, round, source_byte);
       const bool has_row = What == Clip::kNothing || window_.has_row(cell.row);
       if constexpr (What == Clip::kRowsAndEnds) {
-        const int available = clamp(window_.end_byte - source_byte, 0, Width);
-        Isa::template copy_async<Width>(destination, source, has_row ? available : 0);
+        copy_clipped<Isa, Width, Unit>(destination, source, has_row ? window_.end_byte - source_byte : 0);
       } else {
         Isa::template copy_async_or_zero<Width>(destination, source, has_row);
       }
