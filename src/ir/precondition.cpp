@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/builder.h"
+#include "ir/closure.h"
 
 namespace syncprove::ir {
 namespace {
@@ -14,18 +15,12 @@ std::vector<bool> find_address_parts(const Kernel& kernel) {
     if (instruction.op == Op::AsyncCopy) work.push_back(instruction.operands[2]);
     if (is_access(instruction.op) && instruction.memory.space != Space::Shared) work.push_back(instruction.operands[0]);
   }
-  std::vector<bool> reached(kernel.instructions.size());
-  while (!work.empty()) {
-    const ValueId id = work.back();
-    work.pop_back();
-    if (reached[id]) continue;
-    reached[id] = true;
+  return closure(kernel, std::move(work), [&](ValueId id, auto& more) {
     const Op op = kernel[id].op;
     if (op == Op::Add || op == Op::Phi || op == Op::Select)
-      work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
-    if (op == Op::Sub || op == Op::And || op == Op::Or) work.push_back(kernel[id].operands[0]);
-  }
-  return reached;
+      more.insert(more.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+    if (op == Op::Sub || op == Op::And || op == Op::Or) more.push_back(kernel[id].operands[0]);
+  });
 }
 
 }  // namespace

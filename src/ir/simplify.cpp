@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "ir/closure.h"
 #include "ir/passes.h"
 
 namespace syncprove::ir {
@@ -100,15 +101,9 @@ void give_up_on(Kernel& kernel, const std::string& reason) {
 }  // namespace
 
 std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots) {
-  std::vector<bool> reached(kernel.instructions.size());
-  while (!roots.empty()) {
-    const ValueId id = roots.back();
-    roots.pop_back();
-    if (reached[id]) continue;
-    reached[id] = true;
-    roots.insert(roots.end(), kernel[id].operands.begin(), kernel[id].operands.end());
-  }
-  return reached;
+  return closure(kernel, std::move(roots), [&](ValueId id, auto& work) {
+    work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+  });
 }
 
 std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction) {

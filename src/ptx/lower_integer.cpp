@@ -25,7 +25,7 @@ void lower_other_form(Lowering& l) { l.opcode.has("cc") ? lower_with_carry(l) : 
 
 template <Op if_signed, Op if_unsigned = if_signed>
 void lower_binary(Lowering& l) {
-  if (!is_integer_form(l, {}) || l.operand_count() != 3) return lower_other_form(l);
+  if (!is_integer_form(l, {}) || l.operand_count() > 3) return lower_other_form(l);
   const Type type = l.type();
   const ValueId left = l.read(1, type.bits), right = l.read(2, type.bits);
   l.write(0, l.builder.binary(by_sign(type, if_signed, if_unsigned), left, right));

@@ -33,8 +33,9 @@ Memory describe(const Lowering& l) {
   const Opcode& opcode = l.opcode;
   Memory memory{.space = opcode.space().value_or(Space::Generic), .bytes = l.type().bits / 8 * opcode.vector_width()};
   if (memory.bytes == 0 || memory.bytes > kMaxAccessBytes) l.not_modelled();
-  // `.cv` fetches again each time, and programs use it to poll.
-  if (opcode.has_any({"volatile", "mmio", "cv"})) memory.strength = Strength::Volatile;
+  // Programs poll global memory with `.cv`. Anywhere else it is as weak as the ISA says.
+  if (opcode.has_any({"volatile", "mmio"}) || (opcode.has("cv") && memory.space == Space::Global))
+    memory.strength = Strength::Volatile;
   if (opcode.has("relaxed") || opcode.name == "atom" || opcode.name == "red") memory.strength = Strength::Relaxed;
   if (opcode.has_any({"acquire", "release", "acq_rel"})) memory.strength = Strength::Ordered;
   memory.read_only = opcode.has("nc");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/closure.h"
+
 namespace syncprove::values {
 namespace {
 
@@ -34,19 +36,6 @@ std::vector<BlockId> blocks_of_values(const Kernel& kernel) {
     for (const ValueId id : kernel.blocks[block].body) block_of[id] = block;
   }
   return block_of;
-}
-
-template <class Expand>
-std::vector<bool> closure(const Kernel& kernel, std::vector<ValueId> work, Expand expand) {
-  std::vector<bool> reached(kernel.instructions.size());
-  while (!work.empty()) {
-    const ValueId id = work.back();
-    work.pop_back();
-    if (reached[id]) continue;
-    reached[id] = true;
-    expand(id, work);
-  }
-  return reached;
 }
 
 void add_needed_operands(const Instruction& instruction, std::vector<ValueId>& work) {
