@@ -122,7 +122,10 @@ void Lowering::access_box(Op kind, Value memref, Box box, Value value) {
 
   // A memref that is stored keeps no identity: one that is loaded may point anywhere.
   const bool is_plain = value && !isa<mlir::BaseMemRefType>(value.getType());
-  const ValueId stored = is_plain && !gives_value ? scalar(value) : ir::kNone;
+  ValueId stored = is_plain && !gives_value ? scalar(value) : ir::kNone;
+  // Vectors need not be aligned, so equal ones put equal bytes in one place only if they lie alike.
+  if (stored != ir::kNone && isa<mlir::VectorType>(value.getType()))
+    stored = builder_.append(Op::Pure, kTokenBits, {stored, points[0].address});
   std::vector<ValueId> pieces;
   for (const Point point : points) {
     if (kernel_[target.base].op == Op::Select && place_of(target.type) == Place::Shared) {
@@ -145,8 +148,9 @@ Box Lowering::vector_box(Value memref, Parts corner, Type type) {
   Box box{std::move(corner)};
   const auto vector = dyn_cast<mlir::VectorType>(type);
   if (!vector || type == target.type.getElementType()) return box;
-  if (vector.isScalable() || isa<mlir::VectorType>(target.type.getElementType()) ||
-      vector.getShape().size() > target.strides.size()) {
+  // The masked forms are allowed on a strided row, and are then lowered as if it were dense.
+  if (vector.isScalable() || vector.getElementType() != target.type.getElementType() ||
+      vector.getShape().size() > target.strides.size() || !target.type.isLastDimUnitStride()) {
     return {box.corner, {{varying(kIndexBits), varying(kIndexBits)}}, true};
   }
   for (const auto [extent, stride] : llvm::zip(vector.getShape(), ArrayRef(target.strides).take_back(vector.getRank())))
@@ -170,7 +174,7 @@ void Lowering::lower_transfer(mlir::VectorTransferOpInterface transfer) {
   const bool reads = transfer->getNumResults() == 1;
   const mlir::VectorType vector = transfer.getVectorType();
   const mlir::AffineMap map = transfer.getPermutationMap();
-  if (vector.isScalable() || isa<mlir::VectorType>(target.type.getElementType())) {
+  if (vector.isScalable() || vector.getElementType() != target.type.getElementType()) {
     access_allocation(reads ? Op::Load : Op::Store, memref);
     return bind_unknown(transfer->getResults());
   }

@@ -275,4 +275,32 @@ gpu.module @kernels {
     }
     gpu.return
   }
+
+  // CHECK-LABEL: @masked_store_on_strided_row(
+  gpu.func @masked_store_on_strided_row(%x: f32) workgroup(%w: !wide) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    %t = gpu.thread_id x
+    %even = memref.subview %w[0][128][2] : !wide to memref<128xf32, strided<[2]>, #workgroup>
+    %own = affine.apply affine_map<(t) -> (2 * t)>(%t)
+    %other = affine.apply affine_map<(t) -> (4 * (63 - t) + 1)>(%t)
+    %v2 = vector.broadcast %x : f32 to vector<2xf32>
+    %both = vector.constant_mask [2] : vector<2xi1>
+    vector.maskedstore %even[%own], %both, %v2 : memref<128xf32, strided<[2]>, #workgroup>, vector<2xi1>, vector<2xf32>
+    gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+    %r = memref.load %w[%other] : !wide
+    gpu.return
+  }
+
+  // CHECK-LABEL: @transfer_of_wider_elements(
+  gpu.func @transfer_of_wider_elements() workgroup(%w: !wide) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    %t = gpu.thread_id x
+    %own = affine.apply affine_map<(t) -> (2 * t)>(%t)
+    %other = affine.apply affine_map<(t) -> (2 * (63 - t) + 1)>(%t)
+    %v = arith.constant dense<1.0> : vector<1xf64>
+    vector.transfer_write %v, %w[%own] {in_bounds = [true]} : vector<1xf64>, !wide
+    gpu.barrier {stays} // CHECK: gpu.barrier {stays}
+    %r = memref.load %w[%other] : !wide
+    gpu.return
+  }
 }
