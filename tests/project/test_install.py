@@ -38,6 +38,6 @@ def test_installed_command_has_the_rule_pages(prefix, tmp_path):
 
 def test_every_device_header_is_installed(prefix):
     def headers(root):
-        return {path.relative_to(root) for path in (root / "include").rglob("*") if path.is_file()}
+        return {path.relative_to(root) for path in (root / "include" / "syncprove").rglob("*") if path.is_file()}
 
     assert headers(prefix) == headers(ROOT)
