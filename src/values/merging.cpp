@@ -99,9 +99,9 @@ void Interpreter::merge_worlds(std::vector<World>& worlds) {
         if (can_merge(worlds[i], worlds[j], forced)) alike.push_back(j);
       }
       if (forced && alike.size() < kMaxWorldsApart) continue;
-      for (auto j = alike.rbegin(); j != alike.rend(); ++j) {
-        merge(worlds[i], std::move(worlds[*j]));
-        worlds.erase(worlds.begin() + static_cast<ptrdiff_t>(*j));
+      for (; !alike.empty(); alike.pop_back()) {
+        merge(worlds[i], std::move(worlds[alike.back()]));
+        worlds.erase(worlds.begin() + static_cast<ptrdiff_t>(alike.back()));
       }
     }
   }
