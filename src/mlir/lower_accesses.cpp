@@ -150,7 +150,8 @@ Box Lowering::vector_box(Value memref, Parts corner, Type type) {
   if (!vector || type == target.type.getElementType()) return box;
   // The masked forms are allowed on a strided row, and are then lowered as if it were dense.
   if (vector.isScalable() || vector.getElementType() != target.type.getElementType() ||
-      vector.getShape().size() > target.strides.size() || !target.type.isLastDimUnitStride()) {
+      vector.getShape().size() > target.strides.size() ||
+      !cast<mlir::MemRefType>(memref.getType()).isLastDimUnitStride()) {
     return {box.corner, {{varying(kIndexBits), varying(kIndexBits)}}, true};
   }
   for (const auto [extent, stride] : llvm::zip(vector.getShape(), ArrayRef(target.strides).take_back(vector.getRank())))
