@@ -4,10 +4,8 @@ from corpus.catalog import Module
 from harness.command import Json
 
 MAY_STAY_UNPROVED = {
-    "triton_attention": "the four lanes of a quad store to one address, and only float arithmetic makes them agree",
     "cub_block_radix_sort": "the scatter is safe only because the ranks computed from the keys are a permutation",
     "index_from_atomic_ticket": "the slots differ only because atomicAdd returns a new value each time",
-    "early_return": "some threads may exit before the barrier, which CUDA does not formally allow",
 }
 
 # Barriers that order global memory for other blocks. `proved` makes no claim about that, so it survives their loss.
