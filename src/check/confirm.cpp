@@ -32,6 +32,7 @@ class Search {
   Search(const Subject& subject, const Analysis& analysis)
       : subject_(subject),
         conflicts_(analysis.conflicts),
+        problems_(analysis.graph.problems),
         watched_(subject.kernel.instructions.size()),
         barriers_in_doubt_(
             std::any_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_about_barriers)) {
@@ -64,7 +65,7 @@ class Search {
         witness::run_block(subject_.kernel, subject_.flow, inputs, detector, kMaxStepsPerTrial);
     steps_ += outcome.steps;
     if (!outcome.is_valid()) return false;
-    if (outcome.barrier_fault && !result.barrier_fault) {
+    if (outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
     }
@@ -82,6 +83,18 @@ class Search {
   Confirmation result;
 
  private:
+  /// Barrier counts also come out unequal when barriers that do match are followed by an early return.
+  bool was_suspected(const witness::BarrierFault& fault) const {
+    const auto is_involved = [&](ir::SiteId site) {
+      return site == subject_.kernel[fault.instructions[0]].site || site == subject_.kernel[fault.instructions[1]].site;
+    };
+    return fault.kind != witness::BarrierFault::Kind::UnequalCounts ||
+           std::any_of(problems_.begin(), problems_.end(), [&](const Problem& problem) {
+             return problem.kind == Problem::Kind::DivergentBarrier &&
+                    std::any_of(problem.sites.begin(), problem.sites.end(), is_involved);
+           });
+  }
+
   static std::optional<witness::Race> find_race(const Conflict& conflict, const witness::RaceDetector& detector,
                                                 const witness::Outcome& outcome) {
     if (conflict.kind == Conflict::Kind::InFlightAtExit) {
@@ -100,6 +113,7 @@ class Search {
 
   const Subject& subject_;
   const std::vector<Conflict>& conflicts_;
+  const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
   bool barriers_in_doubt_;
   bool found_error_ = false;
