@@ -1,6 +1,7 @@
 #include "check/checker.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "check/shape_guess.h"
 #include "check/suggest.h"

@@ -1,6 +1,7 @@
 #include "edit/explanation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "check/describe.h"
 #include "witness/trials.h"

@@ -1,6 +1,7 @@
 #include "ptx/writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

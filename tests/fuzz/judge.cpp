@@ -1,6 +1,7 @@
 #include "fuzz/judge.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "fuzz/properties.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,7 @@
 #include "fuzz/ptx_values.h"
 
+#include <fmt/ranges.h>
+
 #include <bit>
 #include <map>
 

@@ -2,6 +2,7 @@
 #include "oracle/gpu.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <bit>
