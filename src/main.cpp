@@ -65,8 +65,8 @@ ExitStatus run(const Request& request, std::span<const char* const> arguments) {
     return status_of(result.entries, request);
   }
   const std::vector<report::Entry> entries =
-      check_all(workload.jobs, request, [&](size_t, const check::Result& result, report::Entry& entry) {
-        if (request.command == Command::Explain) entry.explanation = edit::explain(result, request.options);
+      check_all(workload.jobs, request, [&](size_t job, const check::Result& result, report::Entry& entry) {
+        if (request.command == Command::Explain) entry.explanation = edit::explain(result, workload.jobs[job].options);
       });
   deliver(request, render(entries, request, colour));
   return status_of(entries, request);

@@ -59,13 +59,14 @@ Rewritten fix(const Workload& workload, const Request& request) {
           edit.edits = translate(*edit.kernel, repairs);
           return lower_edited(program, edit, ptx::apply_in_place(program.module(), edit));
         };
-        const std::vector<edit::Repair> repairs = edit::find_repairs(rebuild, request.options);
+        const std::vector<edit::Repair> repairs = edit::find_repairs(rebuild, workload.jobs[job].options);
         entry.edit_remark = "no added barrier or wait, and no tighter wait, was found under which it is proved";
         if (repairs.empty()) return;
-        rest_on_launch(edit, check::check_kernel(rebuild(repairs), request.options), request.options);
+        rest_on_launch(edit, check::check_kernel(rebuild(repairs), workload.jobs[job].options),
+                       workload.jobs[job].options);
         check::KernelReport after =
             check::check_kernel(lower_edited(program, edit, ptx::apply_edits(program.module(), {edit})),
-                                request.options)
+                                workload.jobs[job].options)
                 .report;
         if (after.verdict != check::Verdict::Proved) return;
         after.file = entry.kernel.file;

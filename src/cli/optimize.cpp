@@ -44,7 +44,7 @@ std::string remark_on(const ptx::KernelEdit& edit, const check::KernelReport& re
 
 /// The edited kernels whose verdict is worse in the new text.
 std::vector<size_t> find_regressions(const Workload& workload, const std::vector<ptx::KernelEdit>& edits,
-                                     const Rewritten& result, Request request) {
+                                     const Rewritten& result, const Request& request) {
   const ptx::Program& before = *workload.programs[0];
   std::optional<ptx::Program> after;
   try {
@@ -52,14 +52,15 @@ std::vector<size_t> find_regressions(const Workload& workload, const std::vector
   } catch (const InputError& error) {
     throw InternalError(std::string("the edited PTX cannot be read back: ") + error.what());
   }
-  request.options.suggest_assumptions = false;
+
   std::vector<uint8_t> worse(edits.size());
   parallel_for(edits.size(), request.jobs, [&](size_t i) {
     if (edits[i].edits.empty()) return;
     const auto position =
         std::find(before.kernels().begin(), before.kernels().end(), edits[i].kernel) - before.kernels().begin();
-    const check::Result again =
-        check::check_kernel(lower_with_names(*after, *after->kernels()[position]), request.options);
+    check::Options options = workload.jobs[i].options;
+    options.suggest_assumptions = false;
+    const check::Result again = check::check_kernel(lower_with_names(*after, *after->kernels()[position]), options);
     worse[i] = again.report.verdict > result.entries[i].kernel.verdict ? 1 : 0;
   });
   std::vector<size_t> regressions;
@@ -83,8 +84,9 @@ Rewritten optimize(const Workload& workload, const Request& request) {
   Rewritten result;
   result.entries =
       check_all(workload.jobs, request, [&](size_t job, const check::Result& checked, report::Entry& entry) {
-        const edit::Plan plan = edit::Planner(checked, request.options).plan();
-        edits[job] = translate(plan, checked, request.options);
+        const check::Options& options = workload.jobs[job].options;
+        const edit::Plan plan = edit::Planner(checked, options).plan();
+        edits[job] = translate(plan, checked, options);
         edits[job].kernel = workload.jobs[job].kernel;
         entry.edits = edit::describe_edits(checked.subject->kernel, plan);
         entry.edit_remark = remark_on(edits[job], checked.report);

@@ -17,7 +17,7 @@ bool uses_colour(const Request& request, int descriptor) {
 }
 
 std::string render(const std::vector<report::Entry>& entries, const Request& request, bool colour) {
-  return request.json ? report::render_json(entries) : report::render_text(entries, colour);
+  return request.format == Format::Json ? report::render_json(entries) : report::render_text(entries, colour);
 }
 
 ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request) {

@@ -52,38 +52,71 @@ std::string parameter_assumption(const std::string& text) {
   return fmt::format("{}{} == {}", std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "param" : "", name, value);
 }
 
-/// The flags whose text needs more than CLI11's conversions.
-struct RawFlags {
-  std::vector<std::string> blocks;
-  std::string grid;
-  std::vector<std::string> parameters;
-  std::vector<std::string> allowed;
-  std::string format = "text";
-  int level = 1;
-};
-
 std::vector<std::string> rule_names() {
   std::vector<std::string> names;
   for (const report::Rule& rule : report::rules()) names.emplace_back(rule.name);
   return names;
 }
 
-void add_common_flags(CLI::App& command, Request& request, RawFlags& raw) {
-  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
-    return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
-  };
-  repeatable("--block", raw.blocks, "X[,Y[,Z]]", "Block shape; repeat it for several. Guessed if absent");
-  command.add_option("--grid", raw.grid, "Grid size; any size if absent")->type_name("X[,Y[,Z]]");
+struct LaunchFlag {
+  const char* name;
+  const char* type;  ///< Null for a switch
+  bool repeats;
+  const char* help;
+  void (*apply)(check::Options& options, const std::string& value);
+};
+
+/// Each is also a key for a kernel in syncprove.toml, and a keyword of the Python functions.
+constexpr LaunchFlag kLaunchFlags[] = {
+    {"block", "X[,Y[,Z]]", true, "Block shape; repeat it for several. Guessed if absent",
+     [](check::Options& options, const std::string& value) {
+       const ir::Shape shape = parse_block(value);
+       if (std::find(options.blocks.begin(), options.blocks.end(), shape) == options.blocks.end())
+         options.blocks.push_back(shape);
+     }},
+    {"grid", "X[,Y[,Z]]", false, "Grid size; any size if absent",
+     [](check::Options& options, const std::string& value) { options.grid = parse_shape("--grid", value); }},
+    {"assume", "EXPR", true, "A precondition, such as 'n % 4 == 0 && n >= blockDim.x' or 'pow2(n)'",
+     [](check::Options& options, const std::string& value) { options.assumptions.push_back(value); }},
+    {"param", "NAME=VALUE", true, "Fix an integer parameter, by name, INDEX or INDEX+OFFSET",
+     [](check::Options& options, const std::string& value) {
+       options.assumptions.push_back(parameter_assumption(value));
+     }},
+    {"assume-noalias", nullptr, false, "Different pointer parameters do not overlap",
+     [](check::Options& options, const std::string&) { options.assume_no_alias = true; }},
+    {"allow", "RULE", true, "Take this rule's warnings as assumptions; never hides an error",
+     [](check::Options& options, const std::string& value) {
+       if (const auto names = rule_names(); std::find(names.begin(), names.end(), value) == names.end())
+         throw InputError(fmt::format("`--allow {}`: there is no such rule; `syncprove rule` lists them", value));
+       options.allowed_rules.insert(value);
+     }},
+};
+
+void add_launch_flags(CLI::App& command, LaunchFlags& flags) {
+  for (const LaunchFlag& flag : kLaunchFlags) {
+    const std::string name = flag.name;
+    const auto keep = [&flags, name](const std::vector<std::string>& values) { flags[name] = values; };
+    CLI::Option* option = flag.type == nullptr
+                              ? command.add_flag_callback(
+                                    "--" + name, [keep] { keep({}); }, flag.help)
+                              : command.add_option_function<std::vector<std::string>>("--" + name, keep, flag.help)
+                                    ->type_name(flag.type)
+                                    ->allow_extra_args(false);
+    option->group("The launch");
+  }
+}
+
+void add_common_flags(CLI::App& command, Request& request) {
+  add_launch_flags(command, request.launch_flags);
   command.add_option("--kernel", request.kernel_pattern, "Only kernels whose mangled or demangled name matches")
       ->type_name("REGEX");
-  repeatable("--param", raw.parameters, "NAME=VALUE", "Fix an integer parameter, by name, INDEX or INDEX+OFFSET");
-  repeatable("--assume", request.options.assumptions, "EXPR",
-             "A precondition, such as 'n % 4 == 0 && n >= blockDim.x' or 'pow2(n)'");
-  command.add_flag("--assume-noalias", request.options.assume_no_alias, "Different pointer parameters do not overlap");
-  repeatable("--allow", raw.allowed, "RULE", "Take this rule's warnings as assumptions; never hides an error")
-      ->check(CLI::IsMember(rule_names()));
   command.add_flag("--strict", request.strict, "Exit with 1 also if a kernel is unproved");
-  command.add_option("--format", raw.format, "Form of the report")->check(CLI::IsMember({"text", "json"}));
+  static const std::vector<std::string> kFormats{"text", "json"};
+  const auto set_format = [&request](const std::string& name) {
+    request.format = static_cast<Format>(std::find(kFormats.begin(), kFormats.end(), name) - kFormats.begin());
+  };
+  command.add_option_function<std::string>("--format", set_format, "Form of the report")
+      ->check(CLI::IsMember(kFormats));
   command.add_option("--color", request.colour, "When to use colour")
       ->check(CLI::IsMember({"auto", "always", "never"}));
   command.add_option("-j,--jobs", request.jobs, "Kernels to analyse at once; the output is the same")
@@ -92,28 +125,36 @@ void add_common_flags(CLI::App& command, Request& request, RawFlags& raw) {
   command.footer("Flags after `--` go to nvcc. `-` as a path is standard input.");
 }
 
-void convert(const RawFlags& raw, Request& request) {
-  check::Options& options = request.options;
-  for (const std::string& text : raw.blocks) {
-    const ir::Shape shape = parse_block(text);
-    if (std::find(options.blocks.begin(), options.blocks.end(), shape) == options.blocks.end())
-      options.blocks.push_back(shape);
-  }
-  if (!raw.grid.empty()) options.grid = parse_shape("--grid", raw.grid);
-  for (const std::string& text : raw.parameters) options.assumptions.push_back(parameter_assumption(text));
-  options.allowed_rules = {raw.allowed.begin(), raw.allowed.end()};
-  request.json = raw.format == "json";
-  if (raw.level != 1) throw InputError(fmt::format("there is no -O{}; the only level is -O1", raw.level));
-}
-
 }  // namespace
+
+check::Options options_from(const LaunchFlags& flags) {
+  for (const auto& given : flags) {
+    if (std::none_of(std::begin(kLaunchFlags), std::end(kLaunchFlags),
+                     [&](const LaunchFlag& flag) { return given.first == flag.name; }))
+      throw InputError(fmt::format("there is no launch flag `--{}`; see `syncprove check --help`", given.first));
+  }
+  check::Options options;
+  for (const LaunchFlag& flag : kLaunchFlags) {
+    const auto given = flags.find(flag.name);
+    if (given == flags.end()) continue;
+    const std::vector<std::string>& values = given->second;
+    if (flag.type == nullptr ? !values.empty() : values.empty() || (values.size() > 1 && !flag.repeats))
+      throw InputError(fmt::format("`--{}` takes {}", flag.name,
+                                   flag.type == nullptr ? "no value"
+                                   : flag.repeats       ? "a value"
+                                                        : "one value"));
+    if (flag.type == nullptr) flag.apply(options, {});
+    for (const std::string& value : values) flag.apply(options, value);
+  }
+  return options;
+}
 
 std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   Request request{.jobs = std::max(std::thread::hardware_concurrency(), 1U)};
   const char* const* separator = std::find(argv, argv + argc, std::string_view("--"));
   if (separator != argv + argc) request.compiler_flags.assign(separator + 1, argv + argc);
 
-  RawFlags raw;
+  int level = 1;
   CLI::App app("Proves, explains and trims the synchronization of GPU kernels, with no GPU.", "syncprove");
   app.set_version_flag("--version", "syncprove " SYNCPROVE_VERSION);
   app.require_subcommand(1);
@@ -124,17 +165,17 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   for (CLI::App* command : {add_command(Command::Check, "check", "Prove each kernel, or report its faults"),
                             add_command(Command::Explain, "explain", "Say why each barrier and wait is there")}) {
     command->add_option("PATH", request.paths, ".ptx or .cu files")->required();
-    add_common_flags(*command, request, raw);
+    add_common_flags(*command, request);
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
   CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");
-  optimize->add_option("-O", raw.level, "1: delete and narrow barriers, and loosen waits, in place");
+  optimize->add_option("-O", level, "1: delete and narrow barriers, and loosen waits, in place");
   for (CLI::App* command :
        {optimize, add_command(Command::Fix, "fix", "Write PTX with the missing synchronization added")}) {
     command->add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
     command->add_option("-o,--output", request.output, "Write the PTX here; otherwise to standard output")
         ->type_name("FILE");
-    add_common_flags(*command, request, raw);
+    add_common_flags(*command, request);
   }
   add_command(Command::Rule, "rule", "Show a rule's manual page, or list the rules")
       ->add_option("NAME", request.rule)
@@ -151,7 +192,8 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see `syncprove --help`", error.what()));
   }
-  convert(raw, request);
+  if (level != 1) throw InputError(fmt::format("there is no -O{}; the only level is -O1", level));
+  request.options = options_from(request.launch_flags);
   return request;
 }
 

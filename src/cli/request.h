@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,11 @@ namespace syncprove::cli {
 
 enum class Command : uint8_t { Check, Explain, Optimize, Fix, Rule };
 
+enum class Format : uint8_t { Text, Json, Sarif, Html };
+
+/// The flags that describe a launch, by their long names without the dashes. A switch has no values.
+using LaunchFlags = std::map<std::string, std::vector<std::string>>;
+
 /// What the command line asks for.
 struct Request {
   Command command = Command::Check;
@@ -19,9 +25,10 @@ struct Request {
   std::string kernel_pattern;
   std::string architecture;
   std::vector<std::string> compiler_flags;
-  check::Options options;
+  LaunchFlags launch_flags;
+  check::Options options;  ///< From `launch_flags` alone; a Job has those of its own kernel
   bool strict = false;
-  bool json = false;
+  Format format = Format::Text;
   std::string colour = "auto";
   unsigned jobs = 1;
 
@@ -30,5 +37,8 @@ struct Request {
 
 /// Nothing if it has printed the help or the version. Throws InputError on bad usage.
 std::optional<Request> parse_command_line(int argc, const char* const* argv);
+
+/// Throws InputError on a flag that is unknown or has a bad value.
+check::Options options_from(const LaunchFlags& flags);
 
 }  // namespace syncprove::cli

@@ -33,7 +33,8 @@ Workload::Workload(const Request& request) : programs(request.paths.size()) {
     programs[i] = load_program(request.paths[i], request);
   });
   for (const auto& program : programs) {
-    for (const ptx::Function* kernel : select_kernels(*program, request)) jobs.push_back({program.get(), kernel});
+    for (const ptx::Function* kernel : select_kernels(*program, request))
+      jobs.push_back({program.get(), kernel, request.options});
   }
   if (!jobs.empty()) return;
   const std::string where = programs.size() == 1 ? request.paths[0] : "the inputs";
@@ -48,9 +49,10 @@ std::vector<report::Entry> check_all(const std::vector<Job>& jobs, const Request
   std::vector<report::Entry> entries(jobs.size());
   std::vector<std::vector<std::string>> unknown_names(jobs.size());
   parallel_for(jobs.size(), request.jobs, [&](size_t i) {
-    const auto& [program, kernel] = jobs[i];
+    const ptx::Program* program = jobs[i].program;
+    const ptx::Function* kernel = jobs[i].kernel;
     progress.show(fmt::format("[{}/{}] checking {}", i + 1, jobs.size(), function_name(std::string(kernel->name))));
-    const check::Result result = check::check_kernel(lower_with_names(*program, *kernel), request.options);
+    const check::Result result = check::check_kernel(lower_with_names(*program, *kernel), jobs[i].options);
     unknown_names[i] = result.unknown_names;
     entries[i] = {.kernel = result.report, .input = program->module().text};
     entries[i].kernel.file = program->module().path;

@@ -11,6 +11,7 @@ namespace syncprove::cli {
 struct Job {
   const ptx::Program* program;
   const ptx::Function* kernel;
+  check::Options options;  ///< The launch of this kernel
 };
 
 /// Every selected kernel of every input, in order. Throws InputError if there is none.
