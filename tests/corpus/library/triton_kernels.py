@@ -1,4 +1,4 @@
-"""Triton kernels, and a command that compiles one to sm_80 PTX without a GPU: triton_kernels.py KERNEL OUT.ptx."""
+"""Triton kernels, and a command that compiles one to PTX without a GPU: triton_kernels.py KERNEL OUT.ptx."""
 
 import sys
 from pathlib import Path
@@ -41,6 +41,15 @@ def persistent_matmul(
     tiles_n = tl.cdiv(n, BN)
     for tile in range(tl.program_id(0), tl.cdiv(m, BM) * tiles_n, tl.num_programs(0)):
         multiply_tile(a_ptr, b_ptr, c_ptr, m, n, k, lda, ldb, ldc, tile // tiles_n, tile % tiles_n, BM, BN, BK)
+
+
+@triton.jit
+def tensor_map_matmul(a_desc, b_desc, c_desc, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+    row, col = tl.program_id(0) * BM, tl.program_id(1) * BN
+    acc = tl.zeros((BM, BN), tl.float32)
+    for step in range(tl.cdiv(k, BK)):
+        acc = tl.dot(a_desc.load([row, step * BK]), b_desc.load([col, step * BK]).T, acc)
+    c_desc.store([row, col], acc.to(tl.float16))
 
 
 @triton.jit
@@ -121,17 +130,20 @@ SPECIALIZATIONS = {
     "layernorm": (layernorm, [FLOAT] * 4, ROW),
     "persistent_layernorm": (persistent_layernorm, [FLOAT] * 4, ROW),
     "attention": (attention, [HALF] * 4 + [FLOAT], {"BM": 128, "BN": 64, "D": 64}),
+    "tensor_map_matmul": (tensor_map_matmul, ["tensordesc<fp16[128,32]>"] * 2 + ["tensordesc<fp16[128,128]>"], GEMM_TILE),
 }
 
 
 def compile_to_ptx(name):
-    kernel, pointers, constants = SPECIALIZATIONS[name]
+    """The target is sm_80, or sm_90 for a name that ends in `_sm90`."""
+    kernel, pointers, constants = SPECIALIZATIONS[name.removesuffix("_sm90")]
+    target = GPUTarget("cuda", 90 if name.endswith("_sm90") else 80, 32)
     signature = {parameter: "constexpr" if parameter in constants else "i32" for parameter in kernel.arg_names}
     signature.update(zip(kernel.arg_names, pointers, strict=False))
     # Triton pipelines with cp.async only where it knows the alignment, as its launcher would tell it.
     hints = {(index,): [["tt.divisibility", 16]] for index in range(len(signature) - len(constants))}
     source = ASTSource(kernel, signature, constants, hints)
-    compiled = triton.compile(source, target=GPUTarget("cuda", 80, 32), options={"num_warps": 4, "num_stages": 3})
+    compiled = triton.compile(source, target=target, options={"num_warps": 4, "num_stages": 3})
     return compiled.asm["ptx"]
 
 
