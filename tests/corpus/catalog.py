@@ -33,12 +33,17 @@ def _cuda(path: str, block: str) -> Module:
     return Module(source.stem, block, lambda: toolkit.compile_to_ptx(source))
 
 
+def cutlass_flags() -> tuple[list[str], str]:
+    """What nvcc needs to compile CUTLASS, and the library's version."""
+    package = _installed("nvidia-cutlass")
+    headers = package.locate_file("cutlass_library/source/include")
+    return ["-std=c++17", "--expt-relaxed-constexpr", f"-I{headers}"], package.version
+
+
 def _cutlass(name: str, source: str, block: str, *defines: str) -> Module:
     def build_ptx() -> Path:
-        package = _installed("nvidia-cutlass")
-        headers = package.locate_file("cutlass_library/source/include")
-        flags = ["-std=c++17", "--expt-relaxed-constexpr", f"-I{headers}", *defines]
-        return toolkit.compile_to_ptx(CORPUS / "library" / source, flags, library_version=package.version)
+        flags, version = cutlass_flags()
+        return toolkit.compile_to_ptx(CORPUS / "library" / source, [*flags, *defines], library_version=version)
 
     return Module(name, block, build_ptx)
 

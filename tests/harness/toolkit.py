@@ -52,7 +52,7 @@ def _nvcc_version() -> str:
     return run([find("nvcc"), "--version"]).stdout
 
 
-def _own_sources(source: Path) -> dict[Path, str]:
+def own_sources(source: Path) -> dict[Path, str]:
     """The text of a source and of every header of this project that it includes."""
     texts: dict[Path, str] = {}
     pending = [source]
@@ -70,7 +70,7 @@ def compile_to_ptx(
 ) -> Path:
     """Returns cached PTX with line information. `library_version` stands for headers outside the project."""
     command = [find("nvcc"), f"-arch={arch}", "-ptx", "-lineinfo", f"-I{ROOT / 'include'}", *flags, str(source)]
-    inputs = [*command, _nvcc_version(), library_version, *_own_sources(source).values()]
+    inputs = [*command, _nvcc_version(), library_version, *own_sources(source).values()]
     return cache.file(f"{source.stem}.ptx", inputs, lambda out: run([*command, "-o", out]))
 
 

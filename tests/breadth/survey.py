@@ -1,0 +1,115 @@
+"""Checks every kernel that Thrust, CUB, cooperative groups and cuda::pipeline instantiate, and ranks why any is unproved.
+
+All of them are correct. It exits with 1 if a module cannot be read, or if a kernel is called faulty.
+"""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from breadth.builds import BUILDS, SOURCES, Build
+from harness import command, ptx_text, toolkit
+from harness.command import Json
+
+TARGET_SHARE = 0.85
+_PLACE = re.compile(r", at .*")
+_PARTICULARS = re.compile(r"`[^`]*`|\d+")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    source: Path
+    report: Json
+    uses_shared: bool
+
+    @property
+    def reasons(self) -> set[str]:
+        return {_PARTICULARS.sub("#", _PLACE.sub("", reason)) for reason in self.report["unproved"]}
+
+    def __str__(self) -> str:
+        return f"{self.source.stem}: {self.report['demangled'][:100]}"
+
+
+def kernels_using_shared(ptx: str) -> set[str]:
+    """Those that name shared memory, in their own body or in a function that they can call."""
+    code = ptx_text.code_only(ptx)
+    variables = set(re.findall(r"\.shared\s+\.[^;(\[]*?([\w$]+)\s*[\[;]", code))
+    starts = list(re.finditer(r"\.(?:entry|func)\b\s*(?:\([^)]*\))?\s*([\w$]+)", code))
+    ends = [start.start() for start in starts[1:]] + [len(code)]
+    callers: dict[str, set[str]] = {}
+    pending = []
+    for start, end in zip(starts, ends, strict=True):
+        body = code[start.end() : end].rpartition("}")[0]
+        words = set(re.findall(r"[\w$]+", body))
+        if words & variables:
+            pending.append(start[1])
+        for word in words:
+            callers.setdefault(word, set()).add(start[1])
+    using: set[str] = set()
+    while pending:
+        if (name := pending.pop()) not in using:
+            using.add(name)
+            pending += callers.get(name, ())
+    return using
+
+
+def check(build: Build, source: Path) -> list[Kernel]:
+    """No shape is given: nearly every kernel has a launch bound, which the guess takes."""
+    ptx = build.ptx(source)
+    using = kernels_using_shared(ptx.read_text())
+    return [Kernel(source, report, report["name"] in using) for report in command.check(ptx)]
+
+
+def print_row(label: str, kernels: list[Kernel]) -> float:
+    verdicts = Counter(kernel.report["verdict"] for kernel in kernels)
+    share = verdicts["proved"] / max(len(kernels), 1)
+    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("proved", "unproved", "faulty"))
+    print(f"  {label:<24}{len(kernels):>4} kernels: {counts} ({share:.1%} proved)")
+    return share
+
+
+def survey(build: Build, sources: list[Path], lists_kernels: bool) -> bool:
+    """Returns whether no kernel is faulty."""
+    kernels = [kernel for source in sources for kernel in check(build, source)]
+    print(build.name)
+    print_row("without shared memory", [kernel for kernel in kernels if not kernel.uses_shared])
+    share = print_row("with shared memory", [kernel for kernel in kernels if kernel.uses_shared])
+    if not build.debug:
+        print(f"  target {TARGET_SHARE:.0%}: {'met' if share >= TARGET_SHARE else 'MISSED'}")
+    for reason, count in Counter(reason for kernel in kernels for reason in kernel.reasons).most_common():
+        print(f"  {count:>4}  {reason}")
+        for kernel in kernels if lists_kernels else ():
+            if reason in kernel.reasons:
+                print(f"          {kernel}")
+    faulty = [kernel for kernel in kernels if kernel.report["verdict"] == "faulty"]
+    for kernel in faulty:
+        print(f"  {kernel}\n{command.describe(kernel.report)}")
+    sys.stdout.flush()
+    return not faulty
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", action="append", choices=[build.name for build in BUILDS], help="default: all")
+    parser.add_argument("--source", action="append", choices=[source.stem for source in SOURCES], help="default: all")
+    parser.add_argument("--kernels", action="store_true", help="list the kernels under each reason")
+    arguments = parser.parse_args()
+    sources = [source for source in SOURCES if source.stem in (arguments.source or [source.stem])]
+    passed = True
+    for build in BUILDS:
+        try:
+            if build.name in (arguments.build or [build.name]):
+                passed &= survey(build, sources, arguments.kernels)
+        except toolkit.Unavailable as missing:
+            print(f"{build.name} skipped: {missing}")
+        except toolkit.CommandFailed as failure:
+            print(f"{build.name} FAILED: {failure}")
+            passed = False
+    return int(not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

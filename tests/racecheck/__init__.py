@@ -1,0 +1,1 @@
+"""The comparison with compute-sanitizer's racecheck."""
