@@ -1,10 +1,29 @@
 #include "check/analysis.h"
 
+#include "ordering/scatter.h"
 #include "values/interpreter.h"
 
 namespace syncprove::check {
 
 using values::Problem;
+
+namespace {
+
+/// Following values between threads takes a first phase of its own, so only kernels that can gain from it pay.
+void reconsider_scatters(const Subject& subject, Analysis& analysis) {
+  if (!ordering::suspects_scatter(subject.kernel, analysis.conflicts)) return;
+  const values::Slice slice(subject.kernel, subject.flow, true);
+  domain::Algebra algebra(analysis.launch.block.threads());
+  domain::Solver solver(algebra);
+  values::Transfers transfers;
+  const values::EventGraph graph =
+      values::build_event_graph(subject.kernel, subject.flow, slice, analysis.launch, algebra, solver, &transfers);
+  const size_t before = analysis.conflicts.size();
+  ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
+  if (analysis.conflicts.size() < before) analysis.graph.reliance.add(graph.reliance);
+}
+
+}  // namespace
 
 Analysis::Analysis(const Subject& subject, values::Launch fixed)
     : launch(std::move(fixed)),
@@ -15,6 +34,7 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
   if (!graph.is_complete) return;
   if (auto found = ordering::find_conflicts(subject.kernel, subject.flow, walker)) {
     conflicts = std::move(*found);
+    reconsider_scatters(subject, *this);
   } else {
     graph.is_complete = false;
     graph.problems.push_back(

@@ -117,6 +117,15 @@ Survey survey(const Subject& subject, const values::Launch& launch, const std::v
   return {launch.block};
 }
 
+/// Addresses that come from loaded data are in doubt with any shape.
+bool hangs_on_data(const ShapeResult& result) {
+  return std::any_of(result.analyses.begin(), result.analyses.end(), [](const auto& analysis) {
+    return std::any_of(analysis->conflicts.begin(), analysis->conflicts.end(), [](const ordering::Conflict& conflict) {
+      return conflict.data_dependent && conflict.space == ir::Space::Shared;
+    });
+  });
+}
+
 class Guesser {
  public:
   Guesser(const Subject& subject, const std::vector<Assumption>& assumptions, const Options& options)
@@ -131,9 +140,9 @@ class Guesser {
     // search.
     if (kernel.largest_shape || !uses_shared || !kernel.unsupported_reasons.empty()) {
       ShapeResult first = check(candidates[0]);
-      if (first.verdict == Verdict::Proved ||
-          (first.verdict == Verdict::Unproved && !kernel.unsupported_reasons.empty()))
-        return first;
+      const bool is_beyond_reach =
+          !kernel.unsupported_reasons.empty() || (kernel.largest_shape && hangs_on_data(first));
+      if (first.verdict == Verdict::Proved || (first.verdict == Verdict::Unproved && is_beyond_reach)) return first;
     }
     const std::vector<Survey> plausible = find_plausible(candidates);
     const auto passes =

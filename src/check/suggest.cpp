@@ -15,10 +15,13 @@ std::vector<std::string> candidates_for(const std::string& name, const std::opti
   std::vector<std::string> texts;
   if (failing) texts.push_back(fmt::format("{} != {}", name, *failing));
   if (failing && *failing < threads) texts.push_back(fmt::format("{} > {}", name, *failing));
-  texts.push_back(fmt::format("{} >= 0", name));
-  texts.push_back(fmt::format("{} >= {}", name, threads));
+  // A condition that the failing value meets cannot help.
+  if (!failing || *failing < 0) texts.push_back(fmt::format("{} >= 0", name));
+  if (!failing || *failing < threads) texts.push_back(fmt::format("{} >= {}", name, threads));
   if (failing && *failing > 1) texts.push_back(fmt::format("{} < {}", name, *failing));
-  for (const uint32_t multiple : {4U, 32U, threads}) texts.push_back(fmt::format("{} % {} == 0", name, multiple));
+  for (const uint32_t multiple : {4U, 32U, threads}) {
+    if (!failing || *failing % multiple != 0) texts.push_back(fmt::format("{} % {} == 0", name, multiple));
+  }
   if (!failing || *failing > threads) texts.push_back(fmt::format("{} <= {}", name, threads));
   return texts;
 }

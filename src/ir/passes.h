@@ -30,6 +30,9 @@ bool promote_private_memory(Kernel& kernel);
 /// Turns the multiplications by which compilers divide by a constant back into divisions.
 void recover_divisions(Kernel& kernel);
 
+/// Turns `(a | b) == 0` back into `a == 0 && b == 0`.
+void split_zero_tests(Kernel& kernel);
+
 /// The roots and every value that they are computed from.
 std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots);
 

@@ -165,6 +165,7 @@ void finish(Kernel& kernel) {
     simplify(kernel);
   }
   recover_divisions(kernel);
+  split_zero_tests(kernel);
 }
 
 }  // namespace syncprove::ir

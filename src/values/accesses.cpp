@@ -67,6 +67,28 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
   memory.space == Space::Shared ? shared_access(world, std::move(event)) : global_access(world, std::move(event));
 }
 
+void Evaluator::note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event) {
+  const ir::Instruction& instruction = kernel_[id];
+  const std::vector<Event>& events = context_.recorder.graph.events;
+  if (instruction.op == Op::Store && instruction.memory.space == Space::Shared && first_event < events.size()) {
+    Transfers::Stored stored{value_of(group, instruction.operands[0])};
+    const auto parts = std::span(instruction.operands).subspan(2);
+    for (const ir::ValueId part : parts) stored.values.push_back(value_of(group, part));
+    const auto has_its_share = [&](ir::ValueId part) {
+      return kernel_[part].width * parts.size() == size_t{8} * instruction.memory.bytes;
+    };
+    if (!std::all_of(parts.begin(), parts.end(), has_its_share)) stored.values.clear();
+    context_.transfers->stores[first_event] = std::move(stored);
+  } else if (instruction.op == Op::Element && instruction.width >= 32 && world.tails.size() == 1) {
+    const ir::ValueId load = instruction.operands[0];
+    if (kernel_[load].op != Op::Load || kernel_[load].memory.space != Space::Shared ||
+        events[world.tails[0]].instruction != load) {
+      return;
+    }
+    context_.transfers->origins[value_of(group, id)->atom()] = Transfers::Loaded{world.tails[0], instruction.immediate};
+  }
+}
+
 void Evaluator::generic_access(World& world, Event event, int depth) {
   const Value address = event.access.address;
   if (!may_be_shared(address)) {

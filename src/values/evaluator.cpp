@@ -82,6 +82,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   context_.spend(1, instruction.site);
   group_ = &group;
   Recorder& recorder = context_.recorder;
+  const size_t first_event = recorder.graph.events.size();
   if (ir::is_access(instruction.op)) {
     access(world, group, id);
   } else if (instruction.op == Op::Commit || instruction.op == Op::Wait) {
@@ -96,6 +97,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
     recorder.report({Problem::Kind::NotModelled, {instruction.site}, kernel_.unsupported_reasons[instruction.index]});
   }
   if (needed) group.values[context_.slice.slot[id]] = compute(world, group, id);
+  if (context_.transfers != nullptr) note_access(world, group, id, first_event);
 }
 
 Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id) {
@@ -293,7 +295,10 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
   if (!source->is_concrete() || !known_in_warp) {
     domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, 32));
     spec.level = std::max(source->level, Level::Warp);
-    return algebra_.fresh_symbol(spec);
+    const Value received = algebra_.fresh_symbol(spec);
+    if (context_.transfers != nullptr && source->is_concrete() && !received->is_concrete())
+      context_.transfers->origins[received->atom()] = Transfers::Shuffled{value, source->constant};
+    return received;
   }
   const auto permute = [&](Lanes lanes) {
     return algebra_.pool().generate(
@@ -312,12 +317,16 @@ Value Evaluator::ballot(const Group& group, const Instruction& instruction) {
     return (members->constant[lane] & algebra_.pool().all().warp(lane / 32) & ~present.warp(lane / 32)) != 0;
   };
   const bool complete = members->is_concrete() && context_.lanes(group).where(names_absent_lane).empty();
-  if (!complete || (!predicate->is_concrete() && predicate->level == Level::Thread)) {
-    return unknown(32, context_.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread);
-  }
+  const Level level = context_.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
+  if (!complete) return unknown(32, level);
   const LaneMask voters = predicate->is_concrete() ? present & algebra_.possible_lanes(predicate) : present;
   const Lanes votes = algebra_.pool().generate(
       [&](unsigned lane) { return ir::wrap(voters.warp(lane / 32) & members->constant[lane], 32); });
+  if (!predicate->is_concrete() && predicate->level == Level::Thread) {
+    const Value result = unknown(32, level);
+    if (context_.transfers != nullptr) context_.transfers->origins[result->atom()] = Transfers::Voted{predicate, votes};
+    return result;
+  }
   return predicate->is_concrete() ? algebra_.constant(votes) : algebra_.scale(predicate, votes);
 }
 

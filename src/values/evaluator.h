@@ -6,6 +6,7 @@
 #include "domain/solver.h"
 #include "values/launch.h"
 #include "values/slice.h"
+#include "values/transfers.h"
 #include "values/world.h"
 
 namespace syncprove::values {
@@ -20,6 +21,7 @@ struct Context {
   domain::Solver& solver;
   /// False once a shuffle or vote has named lanes that are elsewhere: they pair up by count, so any may be out of step.
   bool exchanges_in_step = true;
+  Transfers* transfers = nullptr;  ///< Filled in if it is given
   Recorder recorder;
   Splits splits{algebra};
   uint64_t steps = 0;
@@ -66,6 +68,8 @@ class Evaluator {
   LaneMask converged_lanes(const Group& group);
 
   // accesses.cpp
+  /// Fills in `Context::transfers` for a load or store that has just run, with its events from `first_event` on.
+  void note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event);
   void access(World& world, const Group& group, ir::ValueId id);
   void generic_access(World& world, Event event, int depth);
   void shared_access(World& world, Event event);

@@ -220,9 +220,10 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
 }
 
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
-                             const Launch& launch, domain::Algebra& algebra, domain::Solver& solver) {
+                             const Launch& launch, domain::Algebra& algebra, domain::Solver& solver,
+                             Transfers* transfers) {
   const auto run = [&](bool exchanges_in_step) {
-    Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step};
+    Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step, transfers};
     return Interpreter(context).run();
   };
   try {

@@ -70,6 +70,7 @@ class Interpreter {
 };
 
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
-                             const Launch& launch, domain::Algebra& algebra, domain::Solver& solver);
+                             const Launch& launch, domain::Algebra& algebra, domain::Solver& solver,
+                             Transfers* transfers = nullptr);
 
 }  // namespace syncprove::values

@@ -29,6 +29,11 @@ std::span<const ValueId> needed_operands(const Instruction& instruction) {
                                                                                                       : all;
 }
 
+std::span<const ValueId> stored_to_shared(const Instruction& instruction) {
+  const bool stores = instruction.op == Op::Store && instruction.memory.space == ir::Space::Shared;
+  return stores ? std::span(instruction.operands).subspan(2) : std::span<const ValueId>();
+}
+
 std::vector<BlockId> blocks_of_values(const Kernel& kernel) {
   std::vector<BlockId> block_of(kernel.instructions.size(), kNone);
   for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
@@ -51,11 +56,12 @@ std::vector<ValueId> branch_conditions(const Kernel& kernel) {
   return conditions;
 }
 
-std::vector<bool> find_needed(const Kernel& kernel) {
+std::vector<bool> find_needed(const Kernel& kernel, bool follows_stores) {
   std::vector<ValueId> roots = branch_conditions(kernel);
   for (const Instruction& instruction : kernel.instructions) {
     if (ir::has_effect(instruction.op)) add_needed_operands(instruction, roots);
     if (is_exchange(instruction)) roots.push_back(instruction.operands.back());
+    if (follows_stores) std::ranges::copy(stored_to_shared(instruction), std::back_inserter(roots));
   }
   return closure(kernel, std::move(roots), [&](ValueId id, auto& work) { add_needed_operands(kernel[id], work); });
 }
@@ -117,7 +123,7 @@ bool is_stored(const Kernel& kernel, IsSource is_source) {
 }
 
 std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& slice,
-                                             const std::vector<BlockId>& block_of) {
+                                             const std::vector<BlockId>& block_of, bool follows_stores) {
   std::vector<std::vector<BlockId>> users(kernel.instructions.size());
   const auto use = [&](ValueId id, BlockId block) {
     if (slice.contains(id) && block_of[id] != block) users[id].push_back(block);
@@ -134,6 +140,8 @@ std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& 
       if (is_exchange(kernel[step])) use(kernel[step].operands.back(), id);
       if (!slice.contains(step) && !ir::has_effect(kernel[step].op)) continue;
       for (const ValueId operand : needed_operands(kernel[step])) use(operand, id);
+      if (!follows_stores) continue;
+      for (const ValueId operand : stored_to_shared(kernel[step])) use(operand, id);
     }
     if (block.condition != kNone) use(block.condition, id);
   }
@@ -151,7 +159,7 @@ std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& 
 
 }  // namespace
 
-Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
+Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_stores)
     : slot(kernel.instructions.size(), kNone),
       reaches_barrier(kernel.blocks.size()),
       reaches_effect(kernel.blocks.size()),
@@ -163,7 +171,7 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
         return source.op == Op::AddressOf && kernel.variables[source.index].space == ir::Space::Shared;
       })) {
   const std::vector<BlockId> block_of = blocks_of_values(kernel);
-  const std::vector<bool> needed = find_needed(kernel), placing = find_placing(kernel, flow, block_of);
+  const std::vector<bool> needed = find_needed(kernel, follows_stores), placing = find_placing(kernel, flow, block_of);
   for (ValueId id = 0; id < needed.size(); ++id) {
     has_local_memory |= kernel[id].op == Op::AddressOf && kernel.variables[kernel[id].index].space == ir::Space::Local;
     if (!needed[id] || kernel[id].op == Op::Constant) continue;
@@ -173,7 +181,7 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow)
     places_shared.push_back(placing[id]);
   }
   only_addresses = find_only_addresses(kernel, needed);
-  live = find_live(kernel, *this, block_of);
+  live = find_live(kernel, *this, block_of, follows_stores);
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const std::vector<ValueId>& body = kernel.blocks[id].body;
     const auto count = [&](Op op) {

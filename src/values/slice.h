@@ -8,7 +8,8 @@ namespace syncprove::values {
 
 /// What can be said about a kernel before any block shape is known.
 struct Slice {
-  Slice(const ir::Kernel& kernel, const ir::ControlFlow& flow);
+  /// With `follows_stores` it also holds what is stored to shared memory, as Transfers needs.
+  Slice(const ir::Kernel& kernel, const ir::ControlFlow& flow, bool follows_stores = false);
 
   bool contains(ir::ValueId id) const { return slot[id] != ir::kNone; }
   bool has_barrier(ir::Loop loop) const { return barriers_before[loop.end] > barriers_before[loop.header]; }
