@@ -34,6 +34,7 @@ std::vector<gemm::Shape> awkward_shapes() {
       {49, 49, 49, 3, 2},
       {65, 130, 0},
       {100, 257, 136, 2},
+      {100, 129, 133, 2, 3},
       {131, 77, 203, 2, 0, 3},
       {200, 129, 98, 1, 2},
       // From one class of rows to sixteen.

@@ -60,8 +60,7 @@ bool fills_its_tiles(const Problem<T>& problem) {
 }
 
 // One warp's 16 columns of B for 16 steps of k. They are eight apart, so the whole warp has one shift within a word.
-template <class T>
-__device__ __forceinline__ void load_fragment(unsigned (&fragment)[4], const T* low, const T* high, int k) {
+__device__ __forceinline__ void load_fragment(unsigned (&fragment)[4], const char* low, const char* high, int k) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     unsigned word[1];
@@ -96,6 +95,16 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
   const int quad = threadIdx.x % 4;
   const int column = threadIdx.x % 32 / 4 * 8 + threadIdx.x / 32;
 
+  // Steps are whole sectors apart, so the first step's origin gives the shifts of all.
+  const auto offset_of = [&](int row) {
+    const auto& tile = storage.ring[0].b;
+    unsigned bytes =
+        __cvta_generic_to_shared(tile.row(row, b, {first_col, -lead}) + 2 * quad) - __cvta_generic_to_shared(&tile);
+    asm volatile("" : "+r"(bytes));  // Or nvcc would compute it again after every barrier.
+    return bytes;
+  };
+  const unsigned low = offset_of(column), high = offset_of(column + 64);
+
   float sums[128] = {};
   syncprove::run_pipeline(
       block, storage.ring, ceil_div(problem.k + lead, kDepth),
@@ -105,13 +114,11 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
                syncprove::copy_tile(block, slot.b, b, {first_col, k});
       },
       [&](int, const Slot<T>& slot) {
-        // Steps are whole sectors apart, so the first step's origin gives the shifts of all.
-        const T* low = slot.b.row(column, b, {first_col, -lead}) + 2 * quad;
-        const T* high = slot.b.row(column + 64, b, {first_col, -lead}) + 2 * quad;
+        const char* tile = reinterpret_cast<const char*>(&slot.b);
         const unsigned long long descriptor = wgmma::describe(&slot.a);
         unsigned fragments[kSlices][4];
 #pragma unroll
-        for (int i = 0; i < kSlices; ++i) load_fragment(fragments[i], low, high, 16 * i);
+        for (int i = 0; i < kSlices; ++i) load_fragment(fragments[i], tile + low, tile + high, 16 * i);
         wgmma::fence();
 #pragma unroll
         for (int i = 0; i < kSlices; ++i) wgmma::start<T>(sums, fragments[i], descriptor + i * wgmma::kDescriptorStep);

@@ -37,8 +37,9 @@ cudaError_t launch_tiled(const Problem<T>& problem, cudaStream_t stream) {
   const auto run = [&](auto kernel, int shared_bytes) {
     return launch_blocks(kernel, tiles * problem.batch, tiled::kThreads, shared_bytes, problem, stream);
   };
-  return rows_are_aligned(problem) ? run(tiled::kernel<T, 16>, sizeof(tiled::Storage<T, 16>))
-                                   : run(tiled::kernel<T, 2>, sizeof(tiled::Storage<T, 2>));
+  if (!rows_are_aligned(problem)) return run(tiled::kernel<T, 2, 2>, sizeof(tiled::Storage<T, 2>));
+  const bool whole_chunks = problem.k * sizeof(T) % 16 == 0;
+  return run(whole_chunks ? tiled::kernel<T, 16, 16> : tiled::kernel<T, 16, 2>, sizeof(tiled::Storage<T, 16>));
 }
 
 // Code built for plain sm_90 has no wgmma, and nothing but the kernel's attributes tells the host so.

@@ -42,8 +42,12 @@ __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   const syncprove::Block<kThreads> block;
   __shared__ Storage<T> storage;
   const int item = blockIdx.x;
-  const syncprove::GlobalMatrix<T> flat_a{problem.a_rows(item).data, 1, problem.m * problem.k, 0};
-  const syncprove::GlobalMatrix<T> flat_b{problem.b_columns(item).data, 1, problem.n * problem.k, 0};
+  // The later items are given too, since the last row of a matrix is copied with more care.
+  const int items = problem.batch - item;
+  const syncprove::GlobalMatrix<T> flat_a{problem.a_rows(item).data, items, problem.m * problem.k,
+                                          problem.batch_stride_a};
+  const syncprove::GlobalMatrix<T> flat_b{problem.b_columns(item).data, items, problem.n * problem.k,
+                                          problem.batch_stride_b};
   (syncprove::copy_tile(block, storage.operands.a, flat_a, {0, 0}) &
    syncprove::copy_tile(block, storage.operands.b, flat_b, {0, 0}))
       .wait();

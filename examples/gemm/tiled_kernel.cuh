@@ -86,8 +86,8 @@ class Accumulator {
   float sums_[4][8][4] = {};
 };
 
-// `Alignment` is what the launcher knows of the rows of A and B, in bytes.
-template <class T, int Alignment>
+// The launcher knows that rows of A and B start on multiples of `Alignment` bytes, and end on multiples of `Granule`.
+template <class T, int Alignment, int Granule>
 __global__ void __launch_bounds__(kThreads, 2) kernel(const Problem<T> problem) {
   using syncprove::Origin;
   const syncprove::Block<kThreads> block;
@@ -100,8 +100,9 @@ __global__ void __launch_bounds__(kThreads, 2) kernel(const Problem<T> problem) 
   syncprove::run_pipeline(
       block, storage.ring, ceil_div(problem.k, kDepth),
       [&](int step, auto& slot) {
-        return syncprove::copy_tile<Alignment>(block, slot.a, a, Origin::nonnegative(place.row, step * kDepth)) &
-               syncprove::copy_tile<Alignment>(block, slot.b, b, Origin::nonnegative(place.col, step * kDepth));
+        const int k = step * kDepth;
+        return syncprove::copy_tile<Alignment, Granule>(block, slot.a, a, Origin::nonnegative(place.row, k)) &
+               syncprove::copy_tile<Alignment, Granule>(block, slot.b, b, Origin::nonnegative(place.col, k));
       },
       [&](int, const auto& slot) { accumulator.add(slot); });
   accumulator.store(storage, problem, place);

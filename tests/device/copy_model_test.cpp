@@ -154,6 +154,15 @@ TEST_F(CopyModel, AlignedOriginBeforeAMisalignedRow) {
   }
 }
 
+TEST_F(CopyModel, GranulesWiderThanTheElements) {
+  for (const int col : {-40, -8, 0, 16, 40}) {
+    copy_tile<SwizzledLayout<8, 64>, 16>({2, 16, 7, 40, 48, 1, col});
+    EXPECT_EQ(machine.fault, "") << col;
+    copy_tile<PaddedLayout<8, 64>, 4>({2, 4, 7, 38, 42, 1, col + 2});
+    EXPECT_EQ(machine.fault, "") << col;
+  }
+}
+
 TEST_F(CopyModel, TilesTakeTheWidestWay) {
   using Padded = PaddedLayout<4, 32>;
   EXPECT_EQ((ways_at<Padded, model::Barrier>(0, 64)), Ways{Way::kBulk});
@@ -185,14 +194,20 @@ TEST_F(CopyModel, APieceThatTheSourceEndsInTakesOrdinaryLoads) {
   EXPECT_EQ(machine.fault, "");
 }
 
+TEST_F(CopyModel, RowsBeforeTheLastEndAsynchronously) {
+  copy_tile<SwizzledLayout<4, 32>, 2>({2, 0, 5, 11, 16, 0, 0});
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync16}));
+  EXPECT_EQ(machine.fault, "");
+}
+
 TEST_F(CopyModel, TheModelRejectsAnAsyncCopyThatTheSourceEndsIn) {
   machine.reset();
   std::fill_n(machine.writable.begin(), 16, true);
   std::fill_n(machine.readable.begin(), 6, true);
   machine.run([&] {
-    if (Team::rank() == 0) Isa::copy_async_or_zero<16>(machine.shared.data(), machine.global.data(), true);
+    if (Team::rank() == 0) Isa::copy_async_prefix<16>(machine.shared.data(), machine.global.data(), 6);
   });
-  EXPECT_EQ(machine.fault, "read outside the source");
+  EXPECT_EQ(machine.fault, "piece ends outside the buffer");
 }
 
 TEST_F(CopyModel, UnalignedLoadsTouchOnlyTheWordsTheyNeed) {

@@ -40,6 +40,7 @@ __global__ void misuse(GlobalMatrix<short> matrix, float* floats, float3* triple
   copy(block, floats, 4, matrix.data, 4).wait();                 // error: no instance of overloaded function
   copy(block, triples, 4, triples, 4).wait();                    // error: elements have 1, 2, 4, 8 or 16 bytes
   copy<3>(block, floats, 4, floats, 4).wait();                   // error: an alignment is a power of two
+  copy_tile<8, 16>(block, tile, matrix, {0, 0}).wait();          // error: a granule is at most the alignment
   copy_tile(block, tile, GlobalMatrix<float>{}, {0, 0}).wait();  // error: no instance of overloaded function
   __shared__ Tile<short, 8, 7> ragged;                           // error: a multiple of 16 bytes long
   __shared__ SwizzledTile<short, 8, 8> narrow;                   // error: swizzled rows have 32, 64 or 128 bytes

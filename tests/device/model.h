@@ -4,6 +4,7 @@
 
 #include <ucontext.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <functional>
@@ -84,12 +85,17 @@ class Machine {
     *address = value;
   }
 
-  // Like compute-sanitizer, takes a copy that reads anything to read all its bytes.
-  void start_copy(char* destination, const char* source, int bytes, bool present) {
+  // Like compute-sanitizer, demands that all of a piece that is read at all lies inside the buffer.
+  void start_copy(char* destination, const char* source, int bytes, int available) {
+    check(available >= 0 && available <= bytes, "source size out of range");
+    if (available > 0 && available < bytes) {
+      const auto last = readable.begin() + (source + bytes - 1 - global.data());
+      check(std::find(last, readable.end(), true) != readable.end(), "piece ends outside the buffer");
+    }
     for (int i = 0; i < bytes; ++i) {
       write(destination + i, -1);
       history_[destination + i - shared.data()].in_flight = true;
-      threads_[rank].in_flight.emplace_back(destination + i - shared.data(), present ? read(source + i) : 0);
+      threads_[rank].in_flight.emplace_back(destination + i - shared.data(), i < available ? read(source + i) : 0);
     }
   }
 
@@ -153,6 +159,7 @@ struct Barrier {};
 
 // Stands in for detail::Ptx.
 struct Isa {
+  static constexpr bool kHasAsyncCopy = true;
   static constexpr bool kHasBulkCopy = true;
 
   static unsigned shared_bits(const void* address) { return detail::low_bits(address); }
@@ -176,10 +183,15 @@ struct Isa {
 
   template <int Width>
   static void copy_async_or_zero(char* destination, const char* source, bool present) {
+    copy_async_prefix<Width>(destination, source, present ? Width : 0);
+  }
+
+  template <int Width>
+  static void copy_async_prefix(char* destination, const char* source, int bytes) {
     require_aligned(destination, Width);
     require_aligned(source, Width);
     Machine::current->ways.insert(Width == 4 ? Way::kAsync4 : Width == 8 ? Way::kAsync8 : Way::kAsync16);
-    Machine::current->start_copy(destination, source, Width, present);
+    Machine::current->start_copy(destination, source, Width, bytes);
   }
 
   static void prepare_bulk(const Team& /*team*/, Barrier& /*barrier*/, int bytes) {
@@ -193,7 +205,7 @@ struct Isa {
     Machine::current->check(bytes > 0 && bytes % 16 == 0, "bad size for a bulk copy");
     Machine::current->ways.insert(Way::kBulk);
     Machine::current->expected_bulk_bytes -= bytes;
-    Machine::current->start_copy(destination, source, bytes, true);
+    Machine::current->start_copy(destination, source, bytes, bytes);
   }
 
   static void require_aligned(const char* address, unsigned alignment) {

@@ -1,5 +1,5 @@
-// gemm::tiled::kernel<T, 16> with the library taken out: the same tiles, mma loop and epilogue around raw cp.async and
-// an explicit ring. Without `Bounds` it also drops the handling of edges, and is right only for whole tiles.
+// gemm::tiled::kernel<T, 16, 16> with the library taken out: the same tiles, mma loop and epilogue around raw cp.async
+// and an explicit ring. Without `Bounds` it also drops the handling of edges, and is right only for whole tiles.
 #pragma once
 
 #include "gemm/tiled_kernel.cuh"
@@ -17,14 +17,15 @@ __global__ void __launch_bounds__(kThreads, 2) raw_kernel(const Problem<T> probl
   const int steps = ceil_div(problem.k, kDepth);
 
   const auto copy = [&](auto& tile, const T* source, long long stride, int rows, int k) {
-    const int bytes = min(max(problem.k - k - col, 0), 8) * sizeof(T);
 #pragma unroll
     for (int i = 0; i < kTile; i += kThreads / kChunks) {
       const unsigned to = __cvta_generic_to_shared(&tile(row + i, col));
       const T* from = source + i * stride + k;
       if constexpr (Bounds) {
-        const int size = row + i < rows ? bytes : 0;
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(size) : "memory");
+        const unsigned present = k + col < problem.k && row + i < rows;
+        asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::"r"(to),
+                     "l"(from), "r"(present)
+                     : "memory");
       } else {
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
       }

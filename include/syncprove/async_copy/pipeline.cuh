@@ -18,26 +18,28 @@ class Prefetcher {
   static constexpr int kAhead = Stages - 1;
 
   SYNCPROVE_DEVICE Prefetcher(const Team& team, Slot (&ring)[Stages], int steps, Produce& produce)
-      : team_(team), ring_(ring), steps_(steps), produce_(produce) {
+      : team_(team), steps_(steps), produce_(produce), current_(&ring[0]), previous_(&ring[Stages - 1]) {
     SYNCPROVE_UNROLL()
-    for (int step = 0; step < kAhead; ++step) started_[step] = start(step < steps, step, step);
+    for (int step = 0; step < kAhead; ++step) started_[step] = start(step < steps, step, ring[step]);
   }
 
-  SYNCPROVE_DEVICE Slot& current_slot() const { return ring_[slot_]; }
+  SYNCPROVE_DEVICE Slot& current_slot() const { return *current_; }
 
-  // Completes this thread's part of the current step, or of one `Later`.
+  // Completes this thread's part of the current step, or of one `Later`. The wait is harmless past the end, and
+  // without a condition a checker need not reason about which steps exist.
   template <int Later>
-  SYNCPROVE_DEVICE void complete() const {
+  SYNCPROVE_DEVICE void complete(bool exists = true) const {
     if constexpr (Work::kUsesGroup) Ptx::wait_group<kAhead - 1 - Later>();
-    finish_after_group(team_, started_[Later]);
+    if (exists) finish_after_group(team_, started_[Later]);
   }
 
   // Refills the slot of the step before `step`, whose readers must have passed a barrier, and moves on.
   SYNCPROVE_DEVICE void advance(int step) {
     SYNCPROVE_UNROLL()
     for (int i = 1; i < kAhead; ++i) started_[i - 1] = started_[i];
-    started_[kAhead - 1] = start(step < steps_ - kAhead, step + kAhead, previous_slot_);
-    previous_slot_ = slot_;
+    started_[kAhead - 1] = start(step < steps_ - kAhead, step + kAhead, *previous_);
+    previous_ = current_;
+    current_ += slot_ == Stages - 1 ? 1 - Stages : 1;
     slot_ = slot_ == Stages - 1 ? 0 : slot_ + 1;
   }
 
@@ -49,19 +51,20 @@ class Prefetcher {
  private:
   // Every step commits a group, even an empty one past the end, so that one constant wait count is always right.
   // Groups that the callbacks commit themselves only make the wait stricter.
-  SYNCPROVE_DEVICE Work start(bool exists, int step, int slot) const {
+  SYNCPROVE_DEVICE Work start(bool exists, int step, Slot& slot) const {
     Work work = {};
-    if (exists) work = Access::work(produce_(step, ring_[slot]));
+    if (exists) work = Access::work(produce_(step, slot));
     if constexpr (Work::kUsesGroup) Ptx::commit_group();
     return work;
   }
 
   const Team& team_;
-  Slot (&ring_)[Stages];
   int steps_;
   Produce& produce_;
   int slot_ = 0;
-  int previous_slot_ = Stages - 1;
+  // Carried along rather than derived from the index, for which ptxas would find the ring's address anew in every step.
+  Slot* current_;
+  Slot* previous_;
   // Oldest first. Shifted rather than indexed by slot, which keeps it in registers.
   Work started_[kAhead];
 };
@@ -93,14 +96,14 @@ SYNCPROVE_DEVICE void run_pipeline(const Team& team, Slot (&ring)[Stages], int s
                                    Consume&& consume, AwaitReads&& await_reads) {
   static_assert(Stages >= 3, "asynchronous reads need three stages");
   detail::Prefetcher<Team, Slot, Stages, Produce> prefetcher(team, ring, steps, produce);
-  if (steps > 0) prefetcher.template complete<0>();
+  prefetcher.template complete<0>(steps > 0);
   detail::Ptx::fence_shared_for_async_proxy();
   SYNCPROVE_UNROLL(1)
   for (int step = 0; step < steps; ++step) {
     team.sync();
     consume(step, prefetcher.current_slot());
     // The fence stalls behind fresh copies, so the next step is completed and fenced before more are issued.
-    if (step + 1 < steps) prefetcher.template complete<1>();
+    prefetcher.template complete<1>(step + 1 < steps);
     detail::Ptx::fence_shared_for_async_proxy();
     prefetcher.advance(step);
     await_reads();

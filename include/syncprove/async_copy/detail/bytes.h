@@ -86,21 +86,30 @@ SYNCPROVE_DEVICE void load_words(unsigned (&words)[Count], const char* address, 
   for (int i = 0; i < Count; ++i) words[i] = funnel(cover[i], cover[i + 1], shift);
 }
 
-// Fills `Width` bytes: the first `available` (any multiple of `Unit`) from the source, the rest with zeros. A piece
-// that the source ends in takes ordinary loads. cp.async's src-size could express it, but compute-sanitizer reports
-// such a copy as reading all `Width` bytes.
+// Starts filling `Width` bytes: the first `available` (any multiple of `Unit`) from the source, the rest with zeros.
+// Without cp.async, the piece must be available wholly or not at all.
 template <class Isa, int Width, int Unit>
-SYNCPROVE_DEVICE void copy_clipped(char* destination, const char* source, int available) {
-  if constexpr (Unit < Width) {
-    if (__builtin_expect(available > 0 && available < Width, false)) {
-      SYNCPROVE_UNROLL(1)
-      for (int byte = 0; byte < Width; byte += Unit) {
-        Isa::store(destination + byte, byte < available ? Isa::template load<Unit>(source + byte) : Piece<Unit>{});
-      }
-      return;
-    }
+SYNCPROVE_DEVICE void start_clipped(char* destination, const char* source, int available) {
+  if constexpr (Unit < Width && Isa::kHasAsyncCopy) {
+    Isa::template copy_async_prefix<Width>(destination, source, clamp(available, 0, Width));
+  } else {
+    Isa::template copy_async_or_zero<Width>(destination, source, available > 0);
   }
-  Isa::template copy_async_or_zero<Width>(destination, source, available > 0);
+}
+
+// The same for a piece in which the source's buffer may end. cp.async can stop reading early, but compute-sanitizer
+// takes it to read all `Width` bytes, so such a piece takes ordinary loads.
+template <class Isa, int Width, int Unit>
+SYNCPROVE_DEVICE void copy_clipped(char* destination, const char* source, int available, bool buffer_goes_on) {
+  const bool is_split = Unit < Width && (available > 0) & (available < Width);
+  if (__builtin_expect(is_split & !(Isa::kHasAsyncCopy && buffer_goes_on), false)) {
+    SYNCPROVE_UNROLL(1)
+    for (int byte = 0; byte < Width; byte += Unit) {
+      Isa::store(destination + byte, byte < available ? Isa::template load<Unit>(source + byte) : Piece<Unit>{});
+    }
+  } else {
+    start_clipped<Isa, Width, Unit>(destination, source, available);
+  }
 }
 
 // Stands where a barrier would, in the copies that were given none and so cannot use the bulk engine.

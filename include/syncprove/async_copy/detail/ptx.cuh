@@ -51,6 +51,20 @@ struct Ptx {
     }
   }
 
+  // Reads only the first `bytes` and writes zeros for the rest. The size costs instructions that a predicate does not.
+  template <int Width>
+  static SYNCPROVE_DEVICE void copy_async_prefix(char* destination, const char* source, int bytes) {
+    if constexpr (Width == kChunk) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "r"(bytes)
+                   : "memory");
+    } else {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_bits(destination)),
+                   "l"(__cvta_generic_to_global(source)), "n"(Width), "r"(bytes)
+                   : "memory");
+    }
+  }
+
   static SYNCPROVE_DEVICE void commit_group() {
     if constexpr (kHasAsyncCopy) asm volatile("cp.async.commit_group;" ::: "memory");
   }

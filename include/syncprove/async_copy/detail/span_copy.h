@@ -95,7 +95,7 @@ class SpanCopy {
     for (int round = begin; round < end; round += Team::kSize * Width) {
       const int byte = round + team_.rank() * Width;
       if (byte >= end) continue;
-      copy_clipped<Isa, Width, Unit>(destination_ + byte, source_ + byte - shift, available_ - byte + shift);
+      copy_clipped<Isa, Width, Unit>(destination_ + byte, source_ + byte - shift, available_ - byte + shift, false);
     }
   }
 

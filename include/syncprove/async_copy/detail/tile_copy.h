@@ -1,7 +1,7 @@
 // Copies a window of a global matrix into a shared tile by the widest way its alignment allows.
 //
-// A cp.async reads its whole piece or, to fill it with zeros, nothing. A piece that straddles the left or the right
-// edge is loaded synchronously.
+// cp.async can stop reading early and fill with zeros, but cannot start late. A piece that straddles the left edge is
+// therefore loaded synchronously. So is the one in which the last row ends; see copy_clipped.
 //
 // Each choice of path is uniform over the team, and within a path the thread that writes a byte is fixed at compile
 // time. That is what lets a static checker prove these copies without knowing the pointers or the sizes.
@@ -40,6 +40,8 @@ struct Window {
   SYNCPROVE_DEVICE bool has_row(int row) const {
     return static_cast<unsigned>(top + row) < static_cast<unsigned>(rows);
   }
+  // Whether the buffer holds a whole piece after any byte of this row.
+  SYNCPROVE_DEVICE bool goes_on_after(int row) const { return (top + row + 1 < rows) & (pitch >= kChunk); }
   SYNCPROVE_DEVICE bool has_rows(int count) const { return (top >= 0) & (rows - top >= count); }
   SYNCPROVE_DEVICE bool starts_by(int byte) const { return byte == 0 ? !overhangs_left : left >= -byte; }
   SYNCPROVE_DEVICE bool has_bytes(int begin, int end) const { return starts_by(begin) & (end_byte >= end); }
@@ -72,10 +74,11 @@ struct Deal {
         exists((round + 1) * Threads <= Rows * Cols || rank + round * Threads < Rows * Cols) {}
 };
 
-// Which edges of the matrix a path has to respect.
-enum class Clip { kNothing, kRows, kRowsAndEnds };
+// Which edges a path has to respect; each includes those before it.
+enum class Clip { kNothing, kRows, kRowsAndEnds, kBufferEnd };
 
-// `Unit` is the alignment of the elements. `Alignment` is what is known of every row's start, at least `Unit`.
+// No edge of the matrix splits an aligned `Unit` of bytes. `Alignment` is what is known of every row's start, at least
+// `Unit`.
 template <class Isa, class Team, class Layout, int Unit, int Alignment>
 class TileCopy {
  public:
@@ -143,16 +146,21 @@ class TileCopy {
   SYNCPROVE_DEVICE bool start_async() const {
     constexpr int kReach = Cover ? kCover : 0;
     constexpr int kOverhang = (kLeftOverhang < kRowBytes ? kLeftOverhang : kRowBytes) + kReach;
-    // For a few copies to a thread, clipping them all is cheaper than the branches that would avoid it.
-    constexpr bool kWorthBranching = Cover || Deal<Team::kSize, kRows, kRowBytes / Width>::kRounds > 4;
+    // For a few copies to a thread, a predicate on each is cheaper than the branches that would avoid it.
+    constexpr bool kWorthBranching = Cover || Unit < Width || Deal<Team::kSize, kRows, kRowBytes / Width>::kRounds > 4;
     const bool whole_rows = kWorthBranching && window_.has_bytes(-kReach, kRowBytes + kReach);
+    // A branch for each piece is slow, so it is kept to the tiles in which the buffer may end.
+    const bool may_split_piece = Unit < Width && (Cover || window_.end_byte % Width != 0);
+    const bool needs_care = may_split_piece & !(Isa::kHasAsyncCopy && window_.goes_on_after(kRows - 1));
     if (__builtin_expect(whole_rows & window_.has_rows(kRows), kWorthBranching)) {
       start_columns<Width, Cover, Clip::kNothing, 0>();
     } else if (whole_rows) {
       start_columns<Width, Cover, Clip::kRows, 0>();
-    } else if (window_.starts_by(-kReach)) {
+    } else if (window_.starts_by(-kReach) & !needs_care) {
       start_columns<Width, Cover, Clip::kRowsAndEnds, 0>();
-    } else if (window_.starts_by(kLeftOverhang)) {
+    } else if (window_.starts_by(-kReach)) {
+      start_columns<Width, Cover, Clip::kBufferEnd, 0>();
+    } else if (window_.starts_by(kLeftOverhang) & !needs_care) {
       start_columns<Width, Cover, Clip::kRowsAndEnds, kOverhang>();
       load_columns<kOverhang, Cover>();
     } else {
@@ -172,7 +180,7 @@ class TileCopy {
   template <int Width, bool Cover, Clip What, int Skip, int FirstByte, int Cols>
   SYNCPROVE_DEVICE void start_grid() const {
     using Cell = Deal<Team::kSize, kRows, Cols>;
-    SYNCPROVE_UNROLL((Width == kChunk ? 16 : 2))
+    SYNCPROVE_UNROLL((What == Clip::kBufferEnd ? 1 : Width == kChunk ? 16 : 2))
     for (int round = 0; round < Cell::kRounds; ++round) {
       const Cell cell(team_.rank(), round);
       const int byte = FirstByte + cell.col * Width;
@@ -181,8 +189,11 @@ class TileCopy {
       char* destination = tile_ + Layout::offset(cell.row, byte);
       const char* source = window_.at(cell, round, source_byte);
       const bool has_row = What == Clip::kNothing || window_.has_row(cell.row);
-      if constexpr (What == Clip::kRowsAndEnds) {
-        copy_clipped<Isa, Width, Unit>(destination, source, has_row ? window_.end_byte - source_byte : 0);
+      [[maybe_unused]] const int available = has_row ? window_.end_byte - source_byte : 0;
+      if constexpr (What == Clip::kBufferEnd) {
+        copy_clipped<Isa, Width, Unit>(destination, source, available, window_.goes_on_after(cell.row));
+      } else if constexpr (What == Clip::kRowsAndEnds) {
+        start_clipped<Isa, Width, Unit>(destination, source, available);
       } else {
         Isa::template copy_async_or_zero<Width>(destination, source, has_row);
       }
