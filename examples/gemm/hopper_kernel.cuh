@@ -88,8 +88,10 @@ __global__ void __launch_bounds__(kThreads, 1) kernel(const Problem<T> problem) 
   const int first_col = blockIdx.x / classes % across * kCols;
   if (first_row >= problem.m) return;
 
-  const syncprove::GlobalMatrix<T> a{problem.a_rows(item).data + first_row * problem.lda,
-                                     ceil_div(problem.m - first_row, classes), problem.k, classes * problem.lda};
+  const int rows = ceil_div(problem.m - first_row, classes);
+  const bool has_slack = first_row + (rows - 1) * classes + 1 < problem.m && problem.lda >= 8;
+  const syncprove::GlobalMatrix<T> a{problem.a_rows(item).data + first_row * problem.lda, rows, problem.k,
+                                     classes * problem.lda, has_slack};
   const auto b = problem.b_columns(item);
   const int lead = reinterpret_cast<unsigned long long>(a.data) % 32 / sizeof(T);
   const int quad = threadIdx.x % 4;

@@ -42,15 +42,16 @@ __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   const syncprove::Block<kThreads> block;
   __shared__ Storage<T> storage;
   const int item = blockIdx.x;
-  // The later items are given too, since the last row of a matrix is copied with more care.
-  const int items = problem.batch - item;
-  const syncprove::GlobalMatrix<T> flat_a{problem.a_rows(item).data, items, problem.m * problem.k,
-                                          problem.batch_stride_a};
-  const syncprove::GlobalMatrix<T> flat_b{problem.b_columns(item).data, items, problem.n * problem.k,
-                                          problem.batch_stride_b};
-  (syncprove::copy_tile(block, storage.operands.a, flat_a, {0, 0}) &
-   syncprove::copy_tile(block, storage.operands.b, flat_b, {0, 0}))
-      .wait();
+  syncprove::GlobalMatrix<T> flat_a{problem.a_rows(item).data, 1, problem.m * problem.k, 0};
+  syncprove::GlobalMatrix<T> flat_b{problem.b_columns(item).data, 1, problem.n * problem.k, 0};
+  const auto start = [&](bool has_slack) {
+    flat_a.has_slack = flat_b.has_slack = has_slack;
+    return syncprove::copy_tile(block, storage.operands.a, flat_a, {0, 0}) &
+           syncprove::copy_tile(block, storage.operands.b, flat_b, {0, 0});
+  };
+  // With the slack a constant, no branch lies between the two copies, and the loads of their edges overlap.
+  const bool has_slack = item + 1 < problem.batch && min(problem.batch_stride_a, problem.batch_stride_b) >= 8;
+  (has_slack ? start(true) : start(false)).wait();
   const T* a = storage.operands.a.row(0, flat_a, {0, 0});
   const T* b = storage.operands.b.row(0, flat_b, {0, 0});
 

@@ -21,6 +21,7 @@ constexpr int kSourceStart = 2048;
 
 struct TileCase {
   int element, offset, rows, cols, stride, row, col;
+  bool has_slack = false;
 };
 
 class CopyModel : public testing::Test {
@@ -65,7 +66,9 @@ class CopyModel : public testing::Test {
     std::fill_n(machine.writable.begin(), Layout::kBytes, true);
     const int first = kSourceStart + c.offset, pitch = c.stride * c.element, row_bytes = c.cols * c.element;
     for (int row = 0; row < c.rows; ++row) std::fill_n(&machine.readable[first + row * pitch], row_bytes, true);
-    const Window window = make_window(&machine.global[first], c.element, c.rows, c.cols, c.stride, c.row, c.col);
+    machine.readable[first + (c.rows - 1) * pitch + row_bytes + 15] = c.has_slack;
+    const Window window =
+        make_window(&machine.global[first], c.element, c.rows, c.cols, c.stride, c.row, c.col, c.has_slack);
     machine.run([&] {
       const Team team;
       Barrier barrier;
@@ -194,9 +197,18 @@ TEST_F(CopyModel, APieceThatTheSourceEndsInTakesOrdinaryLoads) {
   EXPECT_EQ(machine.fault, "");
 }
 
-TEST_F(CopyModel, RowsBeforeTheLastEndAsynchronously) {
+TEST_F(CopyModel, RowsThatTheBufferOutlastsEndAsynchronously) {
+  copy_tile<SwizzledLayout<4, 32>, 2>({2, 0, 4, 11, 16, 0, 0, true});
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync16}));
+  EXPECT_EQ(machine.fault, "");
   copy_tile<SwizzledLayout<4, 32>, 2>({2, 0, 5, 11, 16, 0, 0});
   EXPECT_EQ(machine.ways, (Ways{Way::kAsync16}));
+  EXPECT_EQ(machine.fault, "");
+}
+
+TEST_F(CopyModel, ALeftEdgeFarFromTheBufferEndStaysAsynchronous) {
+  copy_tile<SwizzledLayout<4, 128>, 2, NoBarrier, 16>({2, 6, 4, 201, 208, 0, -3});
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync16, Way::kLoad}));
   EXPECT_EQ(machine.fault, "");
 }
 

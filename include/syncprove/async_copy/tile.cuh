@@ -14,6 +14,9 @@ struct GlobalMatrix {
   int rows;
   int cols;
   long long stride;
+  // Promises that the allocation goes on for 16 bytes after every row, the last included. They are not read, but a
+  // copy need not keep its instructions clear of them.
+  bool has_slack = false;
 };
 
 // The matrix element that goes to a tile's (0, 0). It may lie outside the matrix, on any side.
@@ -38,7 +41,8 @@ struct TileStorage {
 
 template <class T>
 SYNCPROVE_DEVICE Window make_window(const GlobalMatrix<T>& matrix, Origin origin) {
-  return make_window(matrix.data, sizeof(T), matrix.rows, matrix.cols, matrix.stride, origin.row, origin.col);
+  return make_window(matrix.data, sizeof(T), matrix.rows, matrix.cols, matrix.stride, origin.row, origin.col,
+                     matrix.has_slack);
 }
 
 }  // namespace detail

@@ -29,6 +29,7 @@ struct Window {
   int top, rows;        // The corner's row, and how many the matrix has.
   int left, end_byte;   // Bytes from the start of a row to the corner, and from the corner to the row's end.
   bool overhangs_left;  // left < 0, but taken from the caller's column, whose sign the compiler may know.
+  bool has_slack;       // See GlobalMatrix.
 
   SYNCPROVE_DEVICE const char* at(int row, int byte) const { return corner + row * pitch + byte; }
   // Spelled as one base and a stride where possible: the compiler would otherwise multiply 64 bits for every cell.
@@ -41,7 +42,9 @@ struct Window {
     return static_cast<unsigned>(top + row) < static_cast<unsigned>(rows);
   }
   // Whether the buffer holds a whole piece after any byte of this row.
-  SYNCPROVE_DEVICE bool goes_on_after(int row) const { return (top + row + 1 < rows) & (pitch >= kChunk); }
+  SYNCPROVE_DEVICE bool goes_on_after(int row) const {
+    return has_slack | ((top + row + 1 < rows) & (pitch >= kChunk));
+  }
   SYNCPROVE_DEVICE bool has_rows(int count) const { return (top >= 0) & (rows - top >= count); }
   SYNCPROVE_DEVICE bool starts_by(int byte) const { return byte == 0 ? !overhangs_left : left >= -byte; }
   SYNCPROVE_DEVICE bool has_bytes(int begin, int end) const { return starts_by(begin) & (end_byte >= end); }
@@ -52,10 +55,10 @@ struct Window {
 };
 
 SYNCPROVE_DEVICE Window make_window(const void* data, int element, int rows, int cols, long long stride, int row,
-                                    int col) {
+                                    int col, bool has_slack = false) {
   const long long pitch = stride * element;
   const char* corner = static_cast<const char*>(data) + row * pitch + col * element;
-  return {corner, pitch, row, rows, col * element, (cols - col) * element, col < 0};
+  return {corner, pitch, row, rows, col * element, (cols - col) * element, col < 0, has_slack};
 }
 
 // Deals the cells of a grid to the threads of a team, in row-major order so that accesses coalesce.
@@ -150,7 +153,8 @@ class TileCopy {
     constexpr bool kWorthBranching = Cover || Unit < Width || Deal<Team::kSize, kRows, kRowBytes / Width>::kRounds > 4;
     const bool whole_rows = kWorthBranching && window_.has_bytes(-kReach, kRowBytes + kReach);
     // A branch for each piece is slow, so it is kept to the tiles in which the buffer may end.
-    const bool may_split_piece = Unit < Width && (Cover || window_.end_byte % Width != 0);
+    const bool may_split_piece =
+        Unit < Width && window_.end_byte < kRowBytes + kReach && (Cover || window_.end_byte % Width != 0);
     const bool needs_care = may_split_piece & !(Isa::kHasAsyncCopy && window_.goes_on_after(kRows - 1));
     if (__builtin_expect(whole_rows & window_.has_rows(kRows), kWorthBranching)) {
       start_columns<Width, Cover, Clip::kNothing, 0>();
