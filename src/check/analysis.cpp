@@ -1,5 +1,6 @@
 #include "check/analysis.h"
 
+#include "ordering/same_value.h"
 #include "ordering/scatter.h"
 #include "values/interpreter.h"
 
@@ -9,11 +10,14 @@ using values::Problem;
 
 namespace {
 
+/// A prefix sum holds all the conditions that it counts, each several times.
+constexpr unsigned kMaxAtomSizeInSums = 4000;
+
 /// Following values between threads takes a first phase of its own, so only kernels that can gain from it pay.
 void reconsider_scatters(const Subject& subject, Analysis& analysis) {
   if (!ordering::suspects_scatter(subject.kernel, analysis.conflicts)) return;
   const values::Slice slice(subject.kernel, subject.flow, true);
-  domain::Algebra algebra(analysis.launch.block.threads());
+  domain::Algebra algebra(analysis.launch.block.threads(), kMaxAtomSizeInSums);
   domain::Solver solver(algebra);
   values::Transfers transfers;
   const values::EventGraph graph =
@@ -32,9 +36,13 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
       graph(values::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
   if (!graph.is_complete) return;
-  if (auto found = ordering::find_conflicts(subject.kernel, subject.flow, walker)) {
+  if (auto found = ordering::find_conflicts(subject.kernel, subject.flow, launch.block, walker)) {
     conflicts = std::move(*found);
     reconsider_scatters(subject, *this);
+    graph.reliance.uniform_loads |= std::any_of(conflicts.begin(), conflicts.end(), [&](const ordering::Conflict& one) {
+      return one.excuse == ordering::Conflict::Excuse::SameValue && one.space == ir::Space::Shared &&
+             ordering::stores_global_data(subject.kernel, one.first);
+    });
   } else {
     graph.is_complete = false;
     graph.problems.push_back(

@@ -177,7 +177,7 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
       {locate(kernel, kernel[conflict.first].site, "this copy"),
        locate(kernel, conflict.exit_site, "may not have landed here")}};
   finding.help = "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
-  finding.is_advice = !evidence;
+  finding.is_advice = !evidence && conflict.excuse == Excuse::OthersWait;
   finding.is_allowable = true;
   if (evidence)
     add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.first.thread}}, finding);

@@ -16,8 +16,6 @@ constexpr uint64_t kMaxIndexOffset64 = uint64_t{1} << 48;
 constexpr uint64_t kSmallMagnitude = uint64_t{1} << 24;
 constexpr size_t kMaxExpandedTerms = 24;
 constexpr size_t kMaxDegree = 4;
-/// Past this, a value is too costly to walk and is cut off by a symbol.
-constexpr unsigned kMaxAtomSize = 400;
 constexpr int64_t kMaxAlignment = 4096;
 
 uint64_t hash_of(uint64_t hash, Lanes lanes) {
@@ -178,7 +176,7 @@ Value Algebra::intern(Atom atom) {
              std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {
     atom.index_width = atom.range.largest_magnitude() <= kMaxIndexFactor64 ? 64 : 255;
   }
-  if (atom.size > kMaxAtomSize) return fresh_symbol(spec_of(atom));
+  if (atom.size > max_atom_size_) return fresh_symbol(spec_of(atom));
   Atom& kept = atoms_.emplace_back(std::move(atom));
   kept.id = atoms_.size();
   atoms_by_hash_.emplace(hash, &kept);

@@ -22,7 +22,8 @@ struct SymbolSpec {
 /// bits; `Arithmetic` sees to it that only small ones reach a division or a comparison.
 class Algebra {
  public:
-  explicit Algebra(unsigned lanes) : pool_(lanes), zero_(constant(0)), one_(constant(1)) {}
+  /// An atom with more than `max_atom_size` atoms within is too costly to walk, and is cut off by a symbol.
+ explicit Algebra(unsigned lanes, unsigned max_atom_size = 400) : pool_(lanes), max_atom_size_(max_atom_size), zero_(constant(0)), one_(constant(1)) {}
   Algebra(const Algebra&) = delete;
   Algebra& operator=(const Algebra&) = delete;
 
@@ -78,6 +79,7 @@ class Algebra {
   uint64_t coefficient_gcd(Value a) const;
 
   LanePool pool_;
+ unsigned max_atom_size_;
   std::deque<Polynomial> values_;
   std::deque<Atom> atoms_;
   std::unordered_multimap<uint64_t, Value> values_by_hash_;

@@ -12,6 +12,17 @@ constexpr uint64_t kSmallMagnitude = uint64_t{1} << 20;
 /// The estimate does not know what an unknown is multiplied by, and takes it to be an index into elements of this size.
 constexpr uint32_t kLargestElement = 256;
 
+/// A choice by lane between two bits is held as a formula of conjunctions, which in one lane is just one of the bits.
+Value in_lane(domain::Algebra& algebra, Value condition, unsigned lane) {
+  if (condition->is_concrete()) return algebra.constant(condition->constant[lane]);
+  const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+  if (atom == nullptr || atom->kind != Atom::Kind::All) return condition;
+  std::vector<Value> parts = atom->operands;
+  for (Value& part : parts) part = in_lane(algebra, part, lane);
+  if (parts == atom->operands) return condition;
+  return condition == atom->value ? algebra.all(parts) : algebra.negate(algebra.all(parts));
+}
+
 }  // namespace
 
 BlockSums::Unknown BlockSums::unknown(const Atom* atom, unsigned lane) {
@@ -67,6 +78,8 @@ std::optional<std::vector<Held>> BlockSums::parts_of(Unknown unknown, uint32_t f
     return std::vector{Held{atom->operands[0], lane}};
   if (atom->kind == Atom::Kind::Opaque && atom->operation.op == ir::Op::PopCount)
     return counted_bits({atom->operands[0], lane}, atom->operation.operand_width);
+  if (const Value simpler = in_lane(algebra_, atom->value, lane); simpler != atom->value)
+    return std::vector{Held{simpler, lane}};
   const auto origin = transfers_.origins.find(atom);
   if (origin == transfers_.origins.end()) return std::nullopt;
   if (const auto* shuffle = std::get_if<Transfers::Shuffled>(&origin->second)) {

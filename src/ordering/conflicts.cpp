@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ir/thread_dependence.h"
+#include "ordering/same_value.h"
 #include "ordering/strides.h"
 
 namespace syncprove::ordering {
@@ -47,8 +47,11 @@ bool may_race(Value first_address, const Access& first, const Access& second) {
 
 class ConflictFinder {
  public:
-  ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, Walker& walker)
-      : kernel_(kernel), flow_(flow), walker_(walker), plan_(SyncPlan::unchanged(kernel)) {}
+  ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, ir::Shape shape, Walker& walker)
+      : kernel_(kernel),
+        walker_(walker),
+        plan_(SyncPlan::unchanged(kernel)),
+        same_value_(kernel, flow, shape, walker.algebra()) {}
 
   std::optional<std::vector<Conflict>> run() {
     const std::vector<Event>& events = walker_.graph().events;
@@ -87,27 +90,13 @@ class ConflictFinder {
                       });
   }
 
-  /// Whether the threads that collide in a store agree on every bit of the thread number that its values depend on.
-  bool stores_one_value(const Event& store, const Overlap& overlap) {
-    const ir::Instruction& instruction = kernel_[store.instruction];
-    if (instruction.op != ir::Op::Store) return false;
-    if (!dependence_) dependence_.emplace(kernel_, flow_);
-    ir::ThreadBits differing = overlap.far.empty() ? 0 : ir::kAllThreadBits;
-    overlap.near.for_each([&](unsigned lane) {
-      for (uint32_t rest = overlap.partners[lane]; rest != 0; rest &= rest - 1)
-        differing |= (lane % 32) ^ std::countr_zero(rest);
-    });
-    return std::all_of(instruction.operands.begin() + 2, instruction.operands.end(),
-                       [&](ir::ValueId value) { return (dependence_->of_value[value] & differing) == 0; });
-  }
-
   void test_against_itself(const Event& event) {
     const Access& access = event.access;
     if (!may_race(access.address, access, access) || walker_.overlap_with_itself(event, Precision::Addresses).empty())
       return;
     const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
     if (overlap.empty()) return;
-    const Excuse excuse = stores_one_value(event, overlap)        ? Excuse::SameValue
+    const Excuse excuse = same_value_.holds(event, overlap)       ? Excuse::SameValue
                           : access.strength == Strength::Volatile ? Excuse::Volatile
                                                                   : Excuse::None;
     record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
@@ -132,6 +121,9 @@ class ConflictFinder {
               .exit_site = target.number,
               .threads = collision.threads};
     }
+    // Whatever the data, a thread that uses the very address of its copy meets it.
+    const bool meets_own_copy =
+        !collision.pending.original.landed && collision.pending.address == target.access.address;
     return {collision.pending.original.landed ? Conflict::Kind::Race : Conflict::Kind::AsyncHazard,
             excuse_for(collision),
             source.access.space,
@@ -139,7 +131,7 @@ class ConflictFinder {
             target.instruction,
             0,
             false,
-            source.access.address->has_data && target.access.address->has_data,
+            source.access.address->has_data && target.access.address->has_data && !meets_own_copy,
             collision.threads};
   }
 
@@ -147,6 +139,7 @@ class ConflictFinder {
   bool test_against_later(EventId source) {
     std::vector<Conflict> suspected, found;
     std::set<const Event*> suspects, colliding;
+    LaneMask may_abandon, abandoning;
     Precision precision = Precision::Addresses;
     const Question question{plan_, false,
                             [&](const Pending& pending, const Event& first, const Event& second) {
@@ -157,6 +150,8 @@ class ConflictFinder {
                             [&](const Collision& collision) {
                               found.push_back(describe(collision));
                               colliding.insert(&collision.target);
+                              if (collision.target.kind == Event::Kind::Exit)
+                                abandoning = abandoning | collision.pending.lanes;
                               return true;
                             }};
     for (const Precision next : {Precision::Addresses, Precision::Guards, Precision::Paths}) {
@@ -164,15 +159,26 @@ class ConflictFinder {
       if (walker_.walk(source, question, precision)) {
         suspected = std::move(found);
         suspects = std::move(colliding);
+        may_abandon = abandoning;
       } else if (precision == Precision::Addresses) {
         return false;
       }
       found.clear();
       colliding.clear();
+      abandoning = {};
       if (suspected.empty()) break;
     }
-    for (const Conflict& conflict : suspected) record(conflict);
+    for (Conflict& conflict : suspected) {
+      if (conflict.kind == Conflict::Kind::InFlightAtExit && is_surely_awaited(source, may_abandon))
+        conflict.excuse = Excuse::OthersWait;
+      record(conflict);
+    }
     return true;
+  }
+
+  bool is_surely_awaited(EventId copy, const LaneMask& may_abandon) {
+    const Value guard = walker_.graph().events[copy].guard;
+    return guard->is_concrete() && !(walker_.algebra().possible_lanes(guard) - may_abandon).empty();
   }
 
   /// Whether the pair is already known to conflict in the worst way.
@@ -184,10 +190,9 @@ class ConflictFinder {
   }
 
   const ir::Kernel& kernel_;
-  const ir::ControlFlow& flow_;
   Walker& walker_;
   SyncPlan plan_;
-  std::optional<ir::ThreadDependence> dependence_;
+  SameValueTest same_value_;
   std::vector<Conflict> conflicts_;
   std::map<Key, size_t> index_;
 };
@@ -195,8 +200,8 @@ class ConflictFinder {
 }  // namespace
 
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    Walker& walker) {
-  return ConflictFinder(kernel, flow, walker).run();
+                                                    ir::Shape shape, Walker& walker) {
+  return ConflictFinder(kernel, flow, shape, walker).run();
 }
 
 }  // namespace syncprove::ordering

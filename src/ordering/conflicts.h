@@ -21,6 +21,7 @@ struct Conflict {
     AcrossShuffle,  ///< A read, then a shuffle or vote, then a write by another lane of the warp
     WarpWide,       ///< A matrix access against an access by the same warp
     SameValue,      ///< All the threads provably write the same value
+    OthersWait,     ///< Some threads leave a copy in flight, but another provably awaits its own
   };
   Kind kind = Kind::Race;
   Excuse excuse = Excuse::None;
@@ -36,6 +37,6 @@ struct Conflict {
 /// Every conflict in shared memory, and those in global memory that are on one base at known offsets. Nothing if the
 /// work limit was passed.
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    Walker& walker);
+                                                    ir::Shape shape, Walker& walker);
 
 }  // namespace syncprove::ordering

@@ -1,5 +1,7 @@
 #include "ordering/forwarding.h"
 
+#include "ordering/strides.h"
+
 namespace syncprove::ordering {
 namespace {
 
@@ -7,15 +9,6 @@ using values::Event;
 using values::EventId;
 
 constexpr int64_t kWordBytes = 4;
-/// Within this distance, two addresses cannot meet by wrapping round.
-constexpr uint64_t kMaxOffset = uint64_t{1} << 24;
-
-bool has_known_offsets(domain::Value address) {
-  return address->constant.range().largest_magnitude() < kMaxOffset &&
-         std::all_of(address->terms.begin(), address->terms.end(), [](const domain::Term& term) {
-           return term.atom->level == domain::Level::Block && term.coefficient.is_uniform();
-         });
-}
 
 }  // namespace
 

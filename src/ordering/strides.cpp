@@ -52,6 +52,15 @@ void for_each_leftover(Value first, Value second, Level shared, Visit visit) {
 
 }  // namespace
 
+bool has_known_offsets(Value address) {
+  // Within this distance, two addresses cannot meet by wrapping round.
+  constexpr uint64_t kMaxOffset = uint64_t{1} << 24;
+  return address->constant.range().largest_magnitude() < kMaxOffset &&
+         std::all_of(address->terms.begin(), address->terms.end(), [](const Term& term) {
+           return term.atom->level == Level::Block && term.coefficient.is_uniform();
+         });
+}
+
 std::vector<Term> leftover_terms(Value first, Value second, Level shared) {
   std::vector<Term> terms;
   for_each_leftover(first, second, shared, [&](const Term& term, size_t) { terms.push_back(term); });

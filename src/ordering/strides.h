@@ -19,6 +19,9 @@ struct Window {
   }
 };
 
+/// Whether the distance between any two threads' addresses is that between the address's known parts.
+bool has_known_offsets(domain::Value address);
+
 /// The terms of second - first that do not cancel between two threads that share values of level `shared`.
 std::vector<domain::Term> leftover_terms(domain::Value first, domain::Value second, domain::Level shared);
 

@@ -14,17 +14,32 @@ using ir::Space;
 
 /// A generic pointer is followed through this many choices between spaces.
 constexpr int kMaxPointerChoices = 3;
+constexpr int kMaxVariableChoices = 6;
 
-/// A condition that decides whether the address is in the shared window.
-const Atom* deciding_condition(Value address) {
+/// A condition that decides whether the address points into one of the objects.
+const Atom* deciding_condition(Value address, Provenance objects) {
   const Atom* found = nullptr;
   domain::for_each_atom(address, [&](const Atom* atom) {
-    if (atom->kind != Atom::Kind::Product || (atom->provenance.other & Provenance::kWindow) == 0) return;
+    const bool matters = ((atom->provenance.other & objects.other) | (atom->provenance.shared & objects.shared)) != 0;
+    if (atom->kind != Atom::Kind::Product || !matters) return;
     for (const Value factor : atom->operands) {
       if (found == nullptr && factor->atom() != nullptr && factor->range == domain::Range{0, 1}) found = factor->atom();
     }
   });
   return found;
+}
+
+/// Whether some outcome of the choices in a shared address leaves a parameter in it, but no variable. A parameter is
+/// otherwise taken for an offset into the variable.
+bool may_be_parameter(domain::Algebra& algebra, Value address, int depth = 0) {
+  bool has_parameter = false;
+  domain::for_each_atom(address, [&](const Atom* atom) { has_parameter |= atom->pointer_if_unscaled; });
+  if (!has_parameter || address->provenance.shared == 0) return has_parameter;
+  const Atom* condition = deciding_condition(address, {0, address->provenance.shared});
+  if (condition == nullptr || depth == kMaxVariableChoices) return condition != nullptr;
+  return std::ranges::any_of(std::array{algebra.zero(), algebra.one()}, [&](Value outcome) {
+    return may_be_parameter(algebra, domain::substitute(algebra, address, condition, outcome), depth + 1);
+  });
 }
 
 }  // namespace
@@ -102,7 +117,8 @@ void Evaluator::generic_access(World& world, Event event, int depth) {
     event.access.address = offset;
     return shared_access(world, std::move(event));
   }
-  if (const Atom* condition = depth < kMaxPointerChoices ? deciding_condition(address) : nullptr) {
+  if (const Atom* condition =
+          depth < kMaxPointerChoices ? deciding_condition(address, {Provenance::kWindow}) : nullptr) {
     for (const bool holds : {true, false}) {
       Event one_case = event;
       one_case.guard = algebra_.both(event.guard, holds ? condition->value : algebra_.negate(condition->value));
@@ -129,6 +145,9 @@ void Evaluator::shared_access(World& world, Event event) {
   if (algebra_.possible_lanes(event.guard).empty()) return;
   event.access.space = Space::Shared;
   event.access.address = arithmetic_.as_address(event.access.address);
+  if (const Value address = event.access.address;
+      address->provenance.shared != 0 && address->size > address->terms.size() && may_be_parameter(algebra_, address))
+    event.access.address = unknown(32, Level::Thread);
   reliance_.in_bounds = true;
   if (event.access.is_async) check_alignment(event);
   const Provenance origin = event.access.address->provenance;

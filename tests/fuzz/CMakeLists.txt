@@ -7,8 +7,8 @@ if(SYNCPROVE_NVCC)
 endif()
 
 add_library(syncprove_fuzzing STATIC
-  campaign.cpp choices.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp judge.cpp kernel.cpp launches.cpp
-  loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp)
+  campaign.cpp choices.cpp compaction.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp judge.cpp kernel.cpp
+  launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp)
 target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(syncprove_fuzz main.cpp)

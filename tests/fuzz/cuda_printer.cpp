@@ -34,7 +34,7 @@ const std::map<Op, std::string> kPatterns = {
     {Op::LowShortSigned, "word(short({}))"}, {Op::Select, "({} ? {} : {})"}, {Op::Less, "(int({}) < int({}))"},
     {Op::LessUnsigned, "(unsigned({}) < unsigned({}))"}, {Op::LessEqual, "(int({}) <= int({}))"},
     {Op::Equal, "({} == {})"}, {Op::NotEqual, "({} != {})"}, {Op::Both, "({} && {})"}, {Op::Either, "({} || {})"},
-    {Op::Not, "!{}"}};
+    {Op::Not, "!{}"}, {Op::PopCount, "word(__popc({}))"}};
 
 const std::map<int, std::string> kElementTypes = {
     {1, "unsigned char"}, {2, "unsigned short"}, {4, "int"}, {8, "uint2"}, {16, "uint4"}};

@@ -30,7 +30,7 @@ class Composer {
     const auto rare = {correlated_guards,    atomics,        same_value_writes,
                        data_dependent_index, chosen_pointer, matrix_load,
                        named_barriers,       tree_reduction, scan,
-                       strided_fill,         moving_cursor};
+                       strided_fill,         moving_cursor,  compaction};
     return c.pick(c.percent(60) ? common : rare)(c);
   }
 

@@ -29,6 +29,9 @@ Block rotating_buffers(Choices& c);
 Block copy_batches(Choices& c);
 Block copy_pipeline(Choices& c);
 
+// compaction.cpp
+Block compaction(Choices& c);
+
 /// Touches nothing that another thread does, and has no barrier, so any thread may skip it.
 Block private_work(Choices& c);
 

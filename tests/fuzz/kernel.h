@@ -21,7 +21,7 @@ enum class Op : uint8_t {
   // Leaves; `value` is the number, the variable or the dimension
   Constant, Variable, Parameter, ThreadId, BlockSize, BlockId, LaneId,
   Add, Sub, Mul, Div, DivUnsigned, Rem, RemUnsigned, Shl, Shr, ShrUnsigned, And, Or, Xor, Min, MinUnsigned, Max,
-  LowByte, LowShortSigned, Select,
+  LowByte, LowShortSigned, PopCount, Select,
   // These give 0 or 1
   Less, LessUnsigned, LessEqual, Equal, NotEqual, Both, Either, Not,
 };

@@ -16,7 +16,7 @@ const std::map<Op, std::string> kOpcodes = {
     {Op::Min, "min.s32"}, {Op::MinUnsigned, "min.u32"}, {Op::Max, "max.s32"}, {Op::LowByte, "cvt.u32.u8"},
     {Op::LowShortSigned, "cvt.s32.s16"}, {Op::Less, "setp.lt.s32"}, {Op::LessUnsigned, "setp.lt.u32"},
     {Op::LessEqual, "setp.le.s32"}, {Op::Equal, "setp.eq.s32"}, {Op::NotEqual, "setp.ne.s32"}, {Op::Both, "and.pred"},
-    {Op::Either, "or.pred"}, {Op::Not, "not.pred"}};
+    {Op::Either, "or.pred"}, {Op::Not, "not.pred"}, {Op::PopCount, "popc.b32"}};
 // clang-format on
 
 std::string space_of(Array array) {
@@ -49,6 +49,7 @@ std::string PtxValues::value(const Expr& expr) {
     case Op::BlockId: return special("%ctaid");
     case Op::LaneId: return word("mov.u32", "%laneid");
     case Op::LowByte:
+    case Op::PopCount:
     case Op::LowShortSigned: return word(kOpcodes.at(expr.op), value_in_register(expr.operands[0]));
     default: break;
   }

@@ -32,3 +32,33 @@ extern "C" __global__ void never_awaited(const int* in) {
   __pipeline_wait_prior(0);
 #endif
 }
+
+// verdict: faulty
+extern "C" __global__ void source_at_loaded_index_overwritten(int* data, const int* indices, int* out) {
+  __shared__ int s[64];
+  int* source = data + indices[threadIdx.x];
+  __pipeline_memcpy_async(&s[threadIdx.x], source, 4);  // <- error async-hazard
+  __pipeline_commit();
+  *source = 0;
+  __pipeline_wait_prior(0);
+  out[threadIdx.x] = s[threadIdx.x];
+}
+
+// No run meets the condition by chance.
+// verdict: unproved
+extern "C" __global__ void rarely_abandoned(const int* in, int key) {
+  __shared__ int s[64];
+  __pipeline_memcpy_async(&s[threadIdx.x], in + threadIdx.x, 4);  // <- note copy-in-flight-at-exit
+  __pipeline_commit();
+  if (key * key == 0x3f0b4e91 + in[0]) return;
+  __pipeline_wait_prior(0);
+}
+
+extern "C" __global__ void awaited_by_one_warp(const int* in, int* out) {
+  __shared__ int s[64];
+  __pipeline_memcpy_async(&s[threadIdx.x], in + threadIdx.x, 4);  // <- note copy-in-flight-at-exit
+  __pipeline_commit();
+  if (threadIdx.x >= 32) return;
+  __pipeline_wait_prior(0);
+  out[threadIdx.x] = s[threadIdx.x];
+}

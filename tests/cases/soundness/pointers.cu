@@ -43,3 +43,13 @@ extern "C" __global__ void two_arrays_take_turns(const int* __restrict__ in, int
   }
   out[threadIdx.x] = sum;
 }
+
+// The parameter may be the address of `other`.
+// verdict: unproved|faulty
+extern "C" __global__ void shared_address_or_parameter(unsigned address, int own, int* out) {
+  __shared__ int s[64], other[64];
+  const unsigned base = own ? __cvta_generic_to_shared(s) : address;
+  asm volatile("st.shared.u32 [%0], 1;" ::"r"(base + 4 * threadIdx.x) : "memory");  // <- note|error race
+  out[threadIdx.x] = other[63 - threadIdx.x];
+  other[63 - threadIdx.x] = own;
+}

@@ -35,7 +35,7 @@ extern "C" __global__ void sum_lacks_a_step(const int* in, int* out) {
   out[t] = kept[t];
 }
 
-// verdict: unproved
+// verdict: faulty
 extern "C" __global__ void stores_more_than_it_counts(const int* in, int* out) {
   __shared__ int totals[4], kept[128];
   const int t = threadIdx.x, x = in[t];
@@ -46,7 +46,7 @@ extern "C" __global__ void stores_more_than_it_counts(const int* in, int* out) {
 #ifdef FIXED
   if (x > 7) kept[slot] = x;
 #else
-  if (x >= 7) kept[slot] = x;
+  if (x >= 7) kept[slot] = x;  // <- error race
 #endif
   __syncthreads();
   out[t] = kept[t];
