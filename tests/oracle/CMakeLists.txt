@@ -1,11 +1,11 @@
 # Links to the parser alone: an oracle that shared the prover's reasoning would share its mistakes.
 add_library(syncprove_oracle STATIC
-  accesses.cpp arithmetic.cpp floating.cpp gpu.cpp instruction.cpp machine.cpp memory.cpp oracle.cpp ordering.cpp
-  program.cpp rendezvous.cpp)
+  accesses.cpp arithmetic.cpp bulk_copies.cpp cluster.cpp floating.cpp gpu.cpp instruction.cpp machine.cpp
+  matrix_layout.cpp mbarriers.cpp memory.cpp oracle.cpp ordering.cpp program.cpp rendezvous.cpp schedule.cpp wgmma.cpp)
 target_include_directories(syncprove_oracle PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(syncprove_oracle PUBLIC syncprove_ptx ${CMAKE_DL_LIBS})
 
-add_executable(oracle_tests gpu_test.cpp oracle_test.cpp)
+add_executable(oracle_tests gpu_test.cpp hopper_test.cpp oracle_test.cpp)
 target_link_libraries(oracle_tests PRIVATE syncprove_oracle GTest::gtest_main)
 include(GoogleTest)
 gtest_discover_tests(oracle_tests TEST_PREFIX oracle. DISCOVERY_MODE PRE_TEST)

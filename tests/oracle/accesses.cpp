@@ -12,22 +12,32 @@ bool contains(Region region, uint64_t offset, uint32_t bytes) {
 
 }  // namespace
 
+bool Machine::is_in_shared_memory(uint64_t offset, uint32_t bytes) const {
+  const auto holds = [&](Region region) { return contains(region, offset, bytes); };
+  return holds({program_.dynamic_shared_base, launch_.dynamic_shared_bytes}) ||
+         std::any_of(program_.static_shared.begin(), program_.static_shared.end(), holds);
+}
+
+/// The alignment is that of the size unless it is given.
 std::optional<Access> Machine::locate(const Thread& thread, const Instruction& instruction, size_t operand, Space space,
-                                      uint32_t bytes) {
+                                      uint32_t bytes, uint32_t alignment) {
   const Value pointer = read_steering(thread, instruction, instruction.sources.at(operand));
   uint64_t address = pointer.bits;
-  if (space == Space::Shared) address = kSharedWindow + static_cast<uint32_t>(address);
+  if (space == Space::Shared || space == Space::Cluster) address = kSharedWindow + static_cast<uint32_t>(address);
   if (space == Space::Local) address = kLocalWindow + static_cast<uint32_t>(address);
 
   bool is_in_bounds = true;
   if (in_window(kSharedWindow, address)) {
-    const auto holds = [&](Region region) { return contains(region, address - kSharedWindow, bytes); };
-    is_in_bounds = holds({kDynamicSharedBase, launch_.dynamic_shared_bytes}) ||
-                   std::any_of(program_.static_shared.begin(), program_.static_shared.end(), holds);
+    const bool is_mapped = program_.is_for_hopper && rank_of(address) != 0;
+    const uint32_t rank = is_mapped ? rank_of(address) - 1 : thread.rank;
+    if (is_mapped) address = in_block(0, address);
+    is_in_bounds = is_in_shared_memory(address - kSharedWindow, bytes) &&
+                   (space == Space::Shared ? rank == thread.rank : rank < blocks_.size());
+    address = in_block(rank, address);
   } else if (in_window(kLocalWindow, address)) {
     is_in_bounds = address - kLocalWindow + bytes <= thread.stack.size();
   }
-  if (!is_in_bounds || address % bytes != 0) {
+  if (!is_in_bounds || address % (alignment != 0 ? alignment : bytes) != 0) {
     report(is_in_bounds ? Event::Misaligned : Event::OutOfBounds, thread, instruction);
     return std::nullopt;
   }
@@ -59,8 +69,15 @@ void Machine::put(Thread& thread, uint64_t address, uint32_t bytes, Value value)
   for (uint32_t i = 0; i < bytes; ++i) thread.stack[address - kLocalWindow + i] = {buffer[i], value.origins};
 }
 
-void Machine::record(const Access& access) {
-  if (!in_window(kLocalWindow, access.address)) ordering_.record(access);
+Ordering::AccessId Machine::record(const Access& access, const Clock* view) {
+  if (in_window(kLocalWindow, access.address)) return 0;
+  const Ordering::AccessId id = ordering_.record(access, view);
+  if (!program_.is_for_hopper || !in_window(kSharedWindow, access.address)) return id;
+  watch(id, access);
+  const auto object = mbarriers_.upper_bound(access.address - kMbarrierBytes);
+  if (!access.is_mbarrier && object != mbarriers_.end() && object->first < access.address + access.bytes)
+    misuse(access);
+  return id;
 }
 
 void Machine::load(Thread& thread, const Instruction& instruction) {
@@ -101,29 +118,38 @@ void Machine::update_atomically(Thread& thread, const Instruction& instruction) 
   if (instruction.op == Op::Atom) write(thread, instruction.results.at(0), {old, kFromInput | kFromThreadId});
 }
 
-// Each read is charged to the lane that receives the data, not to the lane that names the row.
-void Machine::load_matrices(Lanes lanes) {
+// Each element is charged to the lane that receives or gives it, not to the lane that names the row.
+void Machine::move_matrices(Lanes lanes) {
   const Instruction& instruction = *threads_[lanes[0]].waiting_at;
   if (lanes.size() != kWarpSize) return report(Event::BadWarpOperation, threads_[lanes[0]], instruction);
-  std::vector<std::optional<Access>> rows(8 * instruction.results.size());
+  const bool stores = instruction.op == Op::Stmatrix;
+  const size_t matrices = stores ? instruction.sources.size() - 1 : instruction.results.size();
+  std::vector<std::optional<Access>> rows(8 * matrices);
   for (size_t row = 0; row < rows.size(); ++row) {
     rows[row] = locate(threads_[lanes[row]], instruction, 0, instruction.space, 16);
   }
   const bool transposes = instruction.mode == Mode::Trans;
   for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
     Thread& thread = threads_[lanes[lane]];
-    for (size_t matrix = 0; matrix < instruction.results.size(); ++matrix) {
-      uint64_t fragment = 0;
+    for (size_t matrix = 0; matrix < matrices; ++matrix) {
+      uint64_t fragment = stores ? read(thread, instruction.sources[matrix + 1]).bits : 0;
       for (uint32_t half = 0; half < 2; ++half) {
         const uint32_t major = lane / 4;
         const uint32_t minor = lane % 4 * 2 + half;
         const std::optional<Access>& row = rows[8 * matrix + (transposes ? minor : major)];
         if (!row) continue;
-        const Access element{&instruction, thread.id, row->address + 2 * (transposes ? major : minor), 2};
+        const Access element{&instruction,
+                             thread.id,
+                             row->address + 2 * (transposes ? major : minor),
+                             2,
+                             stores,
+                             false,
+                             fragment >> 16 * half & 0xffff};
         record(element);
-        fragment |= fetch(thread, element, 0, 2).bits << 16 * half;
+        if (stores) put(thread, element.address, 2, {element.value_digest});
+        if (!stores) fragment |= fetch(thread, element, 0, 2).bits << 16 * half;
       }
-      write(thread, instruction.results[matrix], {fragment, kFromInput | kFromThreadId});
+      if (!stores) write(thread, instruction.results[matrix], {fragment, kFromInput | kFromThreadId});
     }
   }
 }
@@ -140,10 +166,11 @@ void Machine::start_copy(Thread& thread, const Instruction& instruction) {
   source->bytes = source_bytes;
 
   Copy copy{destination->address, source->address, bytes, source_bytes, thread.committed_groups, instruction.ptx_line};
-  copy.write = ordering_.record(*destination);
-  if (source_bytes != 0) copy.read = ordering_.record(*source);
+  copy.write = record(*destination);
+  if (source_bytes != 0) copy.read = record(*source);
   if (launch_.seed != 0 && random_.percent(launch_.seed % 3 == 1 ? 100 : 25)) land(copy);
   thread.unawaited_copies.push_back(copies_.size());
+  thread.copies.push_back(copies_.size());
   copies_.push_back(copy);
 }
 

@@ -21,14 +21,27 @@ const Table<Op> kOps = {
     {"brev", Op::Brev}, {"bfind", Op::Bfind}, {"bfe", Op::Bfe}, {"bfi", Op::Bfi}, {"prmt", Op::Prmt},
     {"sqrt", Op::Sqrt}, {"rcp", Op::Rcp}, {"selp", Op::Selp}, {"set", Op::Set}, {"setp", Op::Setp}, {"cvt", Op::Cvt},
     {"cvta", Op::Cvta}, {"isspacep", Op::Isspacep}, {"ld", Op::Ld}, {"ldu", Op::Ld}, {"st", Op::St},
-    {"atom", Op::Atom}, {"red", Op::Red}, {"cp.async.ca.shared.global", Op::Copy},
-    {"cp.async.cg.shared.global", Op::Copy}, {"cp.async.commit_group", Op::CommitGroup},
+    {"atom", Op::Atom}, {"red", Op::Red}, {"cp.async.ca", Op::Copy},
+    {"cp.async.cg", Op::Copy}, {"cp.async.commit_group", Op::CommitGroup},
     {"cp.async.wait_group", Op::WaitGroup}, {"cp.async.wait_all", Op::WaitAll}, {"membar", Op::Fence},
     {"bar.sync", Op::BarSync}, {"barrier.sync", Op::BarSync}, {"bar.arrive", Op::BarArrive},
     {"barrier.arrive", Op::BarArrive}, {"bar.red", Op::BarRed}, {"barrier.red", Op::BarRed},
     {"bar.warp.sync", Op::WarpSync}, {"shfl.sync", Op::Shfl}, {"vote.sync", Op::Vote}, {"redux.sync", Op::Redux},
     {"ldmatrix.sync.aligned", Op::Ldmatrix}, {"bra", Op::Bra}, {"call", Op::Call}, {"ret", Op::Ret},
-    {"exit", Op::Exit}, {"trap", Op::Trap}};
+    {"exit", Op::Exit}, {"trap", Op::Trap}, {"stmatrix.sync.aligned", Op::Stmatrix}, {"elect.sync", Op::Elect},
+    {"mapa", Op::Mapa}, {"mbarrier.init", Op::Init}, {"mbarrier.inval", Op::Inval}, {"mbarrier.arrive", Op::Arrive},
+    {"mbarrier.arrive_drop", Op::ArriveDrop}, {"mbarrier.expect_tx", Op::ExpectTx},
+    {"mbarrier.complete_tx", Op::CompleteTx}, {"mbarrier.test_wait", Op::TestWait}, {"mbarrier.try_wait", Op::TestWait},
+    {"cp.async.mbarrier.arrive", Op::CopyArrive}, {"fence.mbarrier_init", Op::InitFence},
+    {"barrier.cluster.arrive", Op::ClusterArrive}, {"barrier.cluster.wait", Op::ClusterWait},
+    {"cp.async.bulk", Op::BulkCopy}, {"cp.async.bulk.tensor", Op::TensorCopy},
+    {"cp.async.bulk.commit_group", Op::BulkCommit}, {"cp.async.bulk.wait_group", Op::BulkWait},
+    {"st.async", Op::StAsync}, {"fence.proxy.async", Op::ProxyFence}, {"wgmma.mma_async.sync.aligned", Op::Wgmma},
+    {"wgmma.fence.sync.aligned", Op::WgmmaFence}, {"wgmma.commit_group.sync.aligned", Op::WgmmaCommit},
+    {"wgmma.wait_group.sync.aligned", Op::WgmmaWait},
+    // Like a fence, these do nothing that the oracle can see.
+    {"nanosleep", Op::Fence}, {"prefetch.tensormap", Op::Fence}, {"setmaxnreg.inc.sync", Op::Fence},
+    {"setmaxnreg.dec.sync", Op::Fence}};
 
 const Table<Mode> kModes = {
     {"lo", Mode::Lo}, {"hi", Mode::Hi}, {"wide", Mode::Wide}, {"eq", Mode::Eq}, {"ne", Mode::Ne}, {"lt", Mode::Lt},
@@ -40,16 +53,23 @@ const Table<Mode> kModes = {
     {"bfly", Mode::Bfly}, {"idx", Mode::Idx}, {"all", Mode::All}, {"any", Mode::Any}, {"uni", Mode::Uni},
     {"ballot", Mode::Ballot}, {"l", Mode::Left}, {"r", Mode::Right}, {"wrap", Mode::Wrap}, {"clamp", Mode::Clamp},
     {"shiftamt", Mode::ShiftAmount}, {"to", Mode::To}, {"trans", Mode::Trans}, {"rn", Mode::Nearest},
-    {"rni", Mode::NearestInteger}, {"rzi", Mode::ZeroInteger}, {"rmi", Mode::DownInteger}, {"rpi", Mode::UpInteger}};
+    {"rni", Mode::NearestInteger}, {"rzi", Mode::ZeroInteger}, {"rmi", Mode::DownInteger}, {"rpi", Mode::UpInteger},
+    {"expect_tx", Mode::ExpectTx}, {"noComplete", Mode::NoComplete}, {"noinc", Mode::NoIncrement},
+    {"parity", Mode::Parity}, {"read", Mode::Read}};
 
 const Table<Space> kSpaces = {
     {"global", Space::Global}, {"shared", Space::Shared}, {"shared::cta", Space::Shared}, {"local", Space::Local},
-    {"param", Space::Local}};
+    {"param", Space::Local}, {"shared::cluster", Space::Cluster}};
 
 // Cache hints, scopes that include the block, and shapes that the operands show anyway.
 const std::unordered_set<std::string_view> kIgnored = {
     "ca", "cg", "cs", "nc", "wb", "wt", "L2::64B", "L2::128B", "L2::256B", "weak", "cta", "gl", "gpu", "sys", "v2",
     "v4", "x1", "x2", "x4", "m8n8"};
+
+// The same for Hopper's instructions, whose orderings are the default unless they are relaxed.
+const std::unordered_set<std::string_view> kIgnoredOnHopper = {
+    "release", "acquire", "1d", "2d", "3d", "4d", "5d", "tile", "bulk_group", "mbarrier::complete_tx::bytes",
+    "L2::cache_hint", "f16", "bf16", "tf32", "e4m3", "e5m2", "satfinite"};
 // clang-format on
 
 std::optional<Type> parse_type(std::string_view word) {
@@ -67,15 +87,21 @@ bool apply_modifier(std::string_view word, Instruction& instruction) {
   } else if (kModes.contains(word)) {
     (instruction.mode == Mode::None ? instruction.mode : instruction.second_mode) = kModes.at(word);
   } else if (kSpaces.contains(word)) {
-    instruction.space = kSpaces.at(word);
+    (instruction.space == Space::Generic ? instruction.space : instruction.source_space) = kSpaces.at(word);
   } else if (word == "volatile" || word == "relaxed") {
-    instruction.is_volatile = true;
+    instruction.is_volatile = instruction.is_relaxed = true;
+  } else if (word == "cluster") {
+    instruction.has_cluster_scope = true;
+  } else if (word == "multicast::cluster") {
+    instruction.multicasts = true;
+  } else if (word.starts_with("m64n") && instruction.op == Op::Wgmma) {
+    instruction.columns = std::stoi(std::string(word.substr(4)));
   } else if (word == "aligned") {
     instruction.is_aligned = true;
   } else if (word == "sat" && instruction.op == Op::Cvt) {
     instruction.saturates = true;
   } else {
-    return kIgnored.contains(word);
+    return kIgnored.contains(word) || (instruction.op >= Op::Init && kIgnoredOnHopper.contains(word));
   }
   return true;
 }
@@ -99,7 +125,8 @@ Instruction decode_opcode(std::string_view text) {
 }
 
 bool has_result(Op op) {
-  return op <= Op::Ld || op == Op::Atom || op == Op::BarRed || (op >= Op::Shfl && op <= Op::Ldmatrix);
+  return op <= Op::Ld || op == Op::Atom || op == Op::BarRed || (op >= Op::Shfl && op <= Op::Ldmatrix) ||
+         op == Op::Elect || op == Op::Arrive || op == Op::ArriveDrop || op == Op::TestWait || op == Op::Wgmma;
 }
 
 }  // namespace syncprove::oracle

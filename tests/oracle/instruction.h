@@ -18,13 +18,16 @@ class Unsupported : public std::runtime_error {
 enum class Op : uint8_t {
   // Functions of their operands
   Mov, Add, Sub, Mul, Mad, Mul24, Mad24, Div, Rem, Abs, Neg, Min, Max, And, Or, Xor, Not, Lop3, Shl, Shr, Shf, Popc,
-  Clz, Brev, Bfind, Bfe, Bfi, Prmt, Sqrt, Rcp, Selp, Set, Setp, Cvt, Cvta, Isspacep,
+  Clz, Brev, Bfind, Bfe, Bfi, Prmt, Sqrt, Rcp, Selp, Set, Setp, Cvt, Cvta, Isspacep, Mapa,
   // Memory
   Ld, St, Atom, Red, Copy, CommitGroup, WaitGroup, WaitAll, Fence,
   // Rendezvous
-  BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Ldmatrix,
+  BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Ldmatrix, Stmatrix, Elect,
   // Control
   Bra, Call, Ret, Exit, Trap,
+  // Those that make a kernel one for Hopper
+  Init, Inval, Arrive, ArriveDrop, ExpectTx, CompleteTx, TestWait, CopyArrive, InitFence, ClusterArrive, ClusterWait,
+  BulkCopy, TensorCopy, BulkCommit, BulkWait, StAsync, ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait,
 };
 
 /// A modifier that selects what an instruction computes.
@@ -32,11 +35,12 @@ enum class Mode : uint8_t {
   None, Lo, Hi, Wide, Eq, Ne, Lt, Le, Gt, Ge, Ls, Hs, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan,
   And, Or, Xor, Add, Min, Max, Inc, Dec, Exch, Cas, Popc, Up, Down, Bfly, Idx, All, Any, Uni, Ballot,
   Left, Right, Wrap, Clamp, ShiftAmount, To, Trans, Nearest, NearestInteger, ZeroInteger, DownInteger, UpInteger,
+  ExpectTx, NoComplete, NoIncrement, Parity, Read,
 };
 // clang-format on
 
 /// Parameters live in the frame beside local variables, so `Local` stands for both.
-enum class Space : uint8_t { Generic, Global, Shared, Local };
+enum class Space : uint8_t { Generic, Global, Shared, Cluster, Local };
 
 inline uint64_t low_bits(unsigned count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
 
@@ -66,7 +70,14 @@ struct Operand {
     LaneId,
     BlockSize,
     BlockId,
-    GridSize
+    GridSize,
+    ClusterId,
+    ClusterCount,
+    ClusterSize,
+    BlockInCluster,
+    Rank,
+    RankCount,
+    Time
   };
   Kind kind = Kind::Absent;
   bool negated = false;
@@ -81,7 +92,13 @@ struct Instruction {
   Type type;
   Type source_type;  ///< The second type of `cvt` and `set`; otherwise equal to `type`
   Space space = Space::Generic;
+  Space source_space = Space::Generic;  ///< The second one of a copy
   bool is_volatile = false;
+  bool is_relaxed = false;
+  bool has_cluster_scope = false;
+  bool multicasts = false;
+  bool has_register_operand = false;  ///< A of `wgmma` is a fragment, not a descriptor
+  uint16_t columns = 0;               ///< N of `wgmma`
   bool is_aligned = false;
   bool saturates = false;
   bool result_is_read = false;     ///< Some instruction of the function names the result as a source
@@ -97,5 +114,11 @@ struct Instruction {
 Instruction decode_opcode(std::string_view text);
 
 bool has_result(Op op);
+
+inline bool is_bulk(Op op) { return op == Op::BulkCopy || op == Op::TensorCopy; }
+inline bool uses_async_proxy(Op op) { return is_bulk(op) || op == Op::Wgmma; }
+inline bool is_asynchronous(Op op) {
+  return uses_async_proxy(op) || op == Op::Copy || op == Op::CopyArrive || op == Op::StAsync;
+}
 
 }  // namespace syncprove::oracle

@@ -7,18 +7,20 @@
 namespace syncprove::oracle {
 namespace {
 
-/// A thread that spins must not keep the others from running.
-constexpr int kLongestTurn = 2000;
 constexpr size_t kMaxCallDepth = 256;
 
 uint64_t window_of(Space space) {
-  if (space == Space::Shared) return kSharedWindow;
+  if (space == Space::Shared || space == Space::Cluster) return kSharedWindow;
   return space == Space::Local ? kLocalWindow : 0;
 }
 
 bool lies_in(Space space, uint64_t address) {
   if (space != Space::Global) return in_window(window_of(space), address);
   return !in_window(kSharedWindow, address) && !in_window(kLocalWindow, address);
+}
+
+Dim3 position_in(const Dim3& extent, uint32_t index) {
+  return {index % extent[0], index / extent[0] % extent[1], index / extent[0] / extent[1]};
 }
 
 }  // namespace
@@ -28,10 +30,16 @@ Machine::Machine(const Program& program, const Launch& launch)
       launch_(launch),
       random_(launch.seed),
       memory_(launch),
-      ordering_(volume(launch.block), outcome_),
-      threads_(volume(launch.block)),
+      threads_per_block_(volume(launch.block)),
+      threads_(threads_per_block_ * volume(launch.cluster)),
+      ordering_(threads_.size(), program.is_for_hopper, launch.allowances, outcome_),
       warps_((threads_.size() + kWarpSize - 1) / kWarpSize),
+      blocks_(volume(launch.cluster)),
+      cluster_{ordering_.new_source()},
       live_threads_(threads_.size()) {
+  if (blocks_.size() > 1 && threads_per_block_ % kWarpSize != 0) throw Unsupported("cluster of partial warps");
+  for (uint32_t rank = 0; rank < blocks_.size(); ++rank)
+    blocks_[rank] = {position_in(launch.cluster, rank), threads_per_block_};
   const Routine& kernel = program.routines[0];
   Thread initial;
   enter(initial, kernel);
@@ -42,41 +50,15 @@ Machine::Machine(const Program& program, const Launch& launch)
                                                           kFromInput};
     }
   }
-  const auto [width, height, depth] = launch.block;
+
   for (uint32_t id = 0; id < threads_.size(); ++id) {
     threads_[id] = initial;
     threads_[id].id = id;
-    threads_[id].position = {id % width, id / width % height, id / width / height};
+    threads_[id].rank = id / threads_per_block_;
+    threads_[id].position = position_in(launch.block, id % threads_per_block_);
     Warp& warp = warps_[id / kWarpSize];
     warp.live = warp.existing |= 1U << id % kWarpSize;
-    runnable_.push_back(id);
   }
-}
-
-Outcome Machine::run() && {
-  const bool is_random = launch_.seed != 0;
-  const int longest_turn = random_.pick({4, 40, kLongestTurn});
-  while (!runnable_.empty() && !is_stopped_) {
-    if (is_random && !copies_.empty()) land(copies_[random_.below(copies_.size())]);
-    Thread& thread = pick_thread();
-    int turn = is_random ? random_.between(1, longest_turn) : kLongestTurn;
-    for (; turn > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn) step(thread);
-    if (thread.waiting_at) {
-      arrive(thread, *thread.waiting_at);
-    } else if (!thread.has_exited) {
-      runnable_.push_back(thread.id);
-    }
-  }
-  if (!is_stopped_ && live_threads_ != 0) report_deadlock();
-  outcome_.global_words = memory_.written_global_words();
-  return std::move(outcome_);
-}
-
-Machine::Thread& Machine::pick_thread() {
-  if (launch_.seed != 0) std::swap(runnable_.front(), runnable_[random_.below(runnable_.size())]);
-  Thread& thread = threads_[runnable_.front()];
-  runnable_.pop_front();
-  return thread;
 }
 
 void Machine::step(Thread& thread) {
@@ -87,6 +69,7 @@ void Machine::step(Thread& thread) {
   }
   const bool is_guarded = instruction.guard.kind != Operand::Kind::Absent;
   if (is_guarded && (read_steering(thread, instruction, instruction.guard).bits & 1) == 0) return;
+  if (program_.has_wgmma) check_registers(thread, instruction);
   switch (instruction.op) {
     case Op::Ld: return load(thread, instruction);
     case Op::St: return store(thread, instruction);
@@ -104,13 +87,40 @@ void Machine::step(Thread& thread) {
     case Op::Shfl:
     case Op::Vote:
     case Op::Redux:
-    case Op::Ldmatrix: thread.waiting_at = &instruction; return;
+    case Op::Ldmatrix:
+    case Op::Stmatrix:
+    case Op::Elect:
+    case Op::Wgmma: thread.waiting_at = &instruction; return;
     case Op::Bra: thread.frame.next = instruction.target; return;
     case Op::Call: return call(thread, instruction);
     case Op::Ret: return leave(thread, instruction);
     case Op::Exit: return finish(thread, instruction);
     case Op::Trap: is_stopped_ = true; return report(Event::Trap, thread, instruction);
-    default: return compute(thread, instruction);
+    default: return instruction.op < Op::Init ? compute(thread, instruction) : step_on_hopper(thread, instruction);
+  }
+}
+
+void Machine::step_on_hopper(Thread& thread, const Instruction& instruction) {
+  switch (instruction.op) {
+    case Op::Init: return initialize_mbarrier(thread, instruction);
+    case Op::Inval: return invalidate_mbarrier(thread, instruction);
+    case Op::TestWait: return test_phase(thread, instruction);
+    case Op::CopyArrive: return arrive_after_copies(thread, instruction);
+    case Op::InitFence: thread.fenced_inits = thread.unfenced_inits; return;
+    case Op::ClusterArrive: return arrive_in_cluster(thread, instruction);
+    case Op::ClusterWait: return wait_in_cluster(thread, instruction);
+    case Op::BulkCopy:
+    case Op::TensorCopy: return start_bulk_copy(thread, instruction);
+    case Op::BulkCommit: ++thread.committed_bulk_groups; return;
+    case Op::BulkWait: return await_bulk_stores(thread, instruction);
+    case Op::StAsync: return store_asynchronously(thread, instruction);
+    case Op::ProxyFence:
+      if (instruction.space != Space::Global) ordering_.fence_async_proxy(thread.id);
+      return;
+    case Op::WgmmaFence: ++thread.products.fences; return;
+    case Op::WgmmaCommit: return thread.products.groups.push_back(thread.products.issued);
+    case Op::WgmmaWait: return await_products(thread, read(thread, instruction.sources.at(0)).bits);
+    default: return update_mbarrier(thread, instruction);
   }
 }
 
@@ -140,6 +150,10 @@ void Machine::compute(Thread& thread, const Instruction& instruction) {
   if (instruction.op == Op::Cvta) {
     const uint64_t window = window_of(instruction.space);
     return set(0, instruction.mode == Mode::To ? inputs[0] - window : inputs[0] + window);
+  }
+  if (instruction.op == Op::Mapa) {
+    const auto rank = std::min<uint32_t>(inputs[1], blocks_.size());
+    return set(0, in_block(rank + 1, inputs[0]));
   }
   if (instruction.op == Op::Isspacep) return set(0, lies_in(instruction.space, inputs[0]));
 
@@ -193,17 +207,23 @@ void Machine::leave(Thread& thread, const Instruction& instruction) {
 
 void Machine::finish(Thread& thread, const Instruction& instruction) {
   for (const uint32_t copy : thread.unawaited_copies) {
+    if (copies_[copy].is_tied) continue;
     outcome_.add({Event::CopyInFlightAtExit, {thread.id, copies_[copy].ptx_line}, {thread.id, instruction.ptx_line}});
   }
   thread.has_exited = true;
+  Block& block = blocks_[thread.rank];
+  --block.live_threads;
   --live_threads_;
   warps_[thread.id / kWarpSize].live &= ~(1U << thread.id % kWarpSize);
   advance_warp(thread.id / kWarpSize);
-  for (Barrier& barrier : barriers_) try_barrier(barrier);
+  for (Barrier& barrier : block.barriers) try_barrier(block, barrier);
+  if (program_.is_for_hopper) leave_cluster(thread);
 }
 
 Value Machine::read(const Thread& thread, const Operand& operand) const {
   using Kind = Operand::Kind;
+  const auto cluster_id = [&] { return launch_.block_index[operand.index] / launch_.cluster[operand.index]; };
+  const auto block_in_cluster = [&] { return blocks_[thread.rank].position[operand.index]; };
   Value value;
   switch (operand.kind) {
     case Kind::Absent:
@@ -213,7 +233,14 @@ Value Machine::read(const Thread& thread, const Operand& operand) const {
     case Kind::ThreadId: value = {thread.position[operand.index], kFromThreadId}; break;
     case Kind::LaneId: value = {thread.id % kWarpSize, kFromThreadId}; break;
     case Kind::BlockSize: value = {launch_.block[operand.index]}; break;
-    case Kind::BlockId: value = {launch_.block_index[operand.index], kFromInput}; break;
+    case Kind::BlockId: value = {cluster_id() * launch_.cluster[operand.index] + block_in_cluster(), kFromInput}; break;
+    case Kind::ClusterId: value = {cluster_id(), kFromInput}; break;
+    case Kind::ClusterCount: value = {launch_.grid[operand.index] / launch_.cluster[operand.index], kFromInput}; break;
+    case Kind::ClusterSize: value = {launch_.cluster[operand.index]}; break;
+    case Kind::BlockInCluster: value = {block_in_cluster()}; break;
+    case Kind::Rank: value = {thread.rank}; break;
+    case Kind::RankCount: value = {blocks_.size()}; break;
+    case Kind::Time: value = {outcome_.steps}; break;
     case Kind::GridSize: value = {launch_.grid[operand.index], kFromInput}; break;
   }
   value.bits = (value.bits + operand.offset) ^ operand.negated;

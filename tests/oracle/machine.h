@@ -1,12 +1,13 @@
-// The state of one running block. machine.cpp schedules threads and runs their private instructions, accesses.cpp
-// those that touch memory, and rendezvous.cpp those that wait for other threads.
+// The state of one running block or cluster. Its methods are grouped by the file that defines them.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "oracle/memory.h"
@@ -32,6 +33,7 @@ class Machine {
 
  private:
   static constexpr uint32_t kWarpSize = 32;
+  static constexpr uint32_t kMbarrierBytes = 8;
 
   struct Frame {
     const Routine* routine = nullptr;
@@ -53,9 +55,35 @@ class Machine {
     Ordering::AccessId write = 0;
     std::optional<Ordering::AccessId> read;
     bool has_landed = false;
+    bool is_tied = false;  ///< To an mbarrier, so that another thread may wait for it
+  };
+  struct BulkStore {
+    uint32_t group = 0;
+    std::optional<Ordering::AccessId> read;  ///< Until it is awaited
+    std::optional<Ordering::AccessId> write;
+  };
+  struct RegisterUse {
+    uint32_t product = 0;  ///< The last one that took the register
+    bool accumulates = false;
+    uint32_t fences_needed = 1;  ///< Before another may
+  };
+  /// A thread's `wgmma` operations, numbered from 1.
+  struct Products {
+    uint32_t issued = 0;
+    uint32_t awaited = 0;
+    uint32_t fences = 0;
+    uint32_t source = 0;           ///< Counts them in the clocks
+    std::vector<uint32_t> groups;  ///< The last of each
+    std::vector<RegisterUse> registers;
+  };
+  using WaitSite = std::pair<const Instruction*, uint64_t>;
+  struct PassedWait {
+    uint32_t wanted = 0;
+    SharedClock seen;
   };
   struct Thread {
     uint32_t id = 0;
+    uint32_t rank = 0;  ///< Of its block
     Dim3 position{};
     Frame frame;
     std::vector<Frame> callers;
@@ -65,25 +93,86 @@ class Machine {
     bool has_exited = false;
     std::vector<uint32_t> unawaited_copies;
     uint32_t committed_groups = 0;
+    bool is_slow = false;
+    std::vector<uint32_t> copies;
+    std::map<uint32_t, size_t> copies_covered_by;  ///< For the source of each mbarrier
+    std::map<WaitSite, uint32_t> passed_waits;
+    std::vector<Ordering::AccessId> unfenced_inits;
+    std::vector<Ordering::AccessId> fenced_inits;
+    std::vector<BulkStore> bulk_stores;
+    uint32_t committed_bulk_groups = 0;
+    Products products;
+    uint32_t cluster_arrivals = 0;
+    uint32_t cluster_waits = 0;
   };
-  /// Sets of lanes.
   struct Warp {
+    std::map<WaitSite, std::vector<PassedWait>> passed_waits;
+    // Sets of lanes
     uint32_t existing = 0;
     uint32_t live = 0;
     uint32_t at_block_barrier = 0;  ///< Until the whole warp has arrived
     uint32_t at_warp_operation = 0;
   };
   struct Barrier {
-    uint32_t arrived_warps = 0;
+    std::vector<uint32_t> arrived_warps;
     uint32_t expected_threads = 0;  ///< 0 for all that are live
     std::vector<uint32_t> waiting;
     Clock clock;
   };
+  struct Block {
+    Dim3 position{};  ///< In the cluster
+    uint32_t live_threads = 0;
+    std::array<Barrier, 16> barriers;
+    Clock at_exit;
+  };
+  struct ClusterBarrier {
+    uint32_t source = 0;
+    uint32_t rounds = 0;
+    uint32_t arrived = 0;  ///< Live threads
+    std::vector<uint32_t> waiting;
+    Clock arrivals;
+    SharedClock completed;
+  };
+  struct Mbarrier {
+    uint32_t source = 0;
+    uint32_t phase = 0;
+    int64_t expected = 0;
+    int64_t pending = 0;
+    int64_t bytes = 0;
+    bool was_observed = true;  ///< A wait has seen the last phase end
+    Clock arrivals;
+    SharedClock completed;
+    std::vector<uint32_t> suspended;
+
+    Stamp phase_end() const { return {source, phase + 1}; }
+  };
+  /// What an asynchronous operation will do to an mbarrier when it ends.
+  struct Signal {
+    Access object;
+    std::vector<Ordering::AccessId> accesses;
+    int64_t arrivals = 0;
+    int64_t bytes = 0;
+    std::vector<uint32_t> copies;  ///< Those that land first
+  };
+  /// An access that must end before the block whose memory it uses.
+  struct Watch {
+    Ordering::AccessId access = 0;
+    Site site;
+    uint32_t rank = 0;
+    uint32_t cluster_round = 0;  ///< If not 0, that round of the cluster barrier ends it too
+  };
   using Lanes = std::span<const uint32_t>;
 
+  // schedule.cpp
+  void choose_pace();
+  void make_runnable(uint32_t id);
+  uint32_t take_from(std::deque<uint32_t>& queue);
+  /// For when no thread is runnable. Returns false if nothing more can happen.
+  bool unblock();
+
   // machine.cpp
-  Thread& pick_thread();
   void step(Thread& thread);
+  void step_on_hopper(Thread& thread, const Instruction& instruction);
   void compute(Thread& thread, const Instruction& instruction);
   static void enter(Thread& thread, const Routine& routine);
   void call(Thread& thread, const Instruction& instruction);
@@ -97,14 +186,16 @@ class Machine {
 
   // accesses.cpp
   std::optional<Access> locate(const Thread& thread, const Instruction& instruction, size_t operand, Space space,
-                               uint32_t bytes);
+                               uint32_t bytes, uint32_t alignment = 0);
+  bool is_in_shared_memory(uint64_t offset, uint32_t bytes) const;
+  bool is_remote(const Access& access) const { return rank_of(access.address) != threads_[access.thread].rank; }
   Value fetch(const Thread& thread, const Access& access, uint32_t offset, uint32_t bytes);
   void put(Thread& thread, uint64_t address, uint32_t bytes, Value value);
-  void record(const Access& access);
+  Ordering::AccessId record(const Access& access, const Clock* view = nullptr);
   void load(Thread& thread, const Instruction& instruction);
   void store(Thread& thread, const Instruction& instruction);
   void update_atomically(Thread& thread, const Instruction& instruction);
-  void load_matrices(Lanes lanes);
+  void move_matrices(Lanes lanes);
   void start_copy(Thread& thread, const Instruction& instruction);
   void land(Copy& copy);
   void await_copies(Thread& thread, uint32_t groups_left);
@@ -114,25 +205,78 @@ class Machine {
   void advance_warp(uint32_t warp);
   void try_warp_operation(const Thread& thread);
   void arrive_as_warp(uint32_t warp);
-  void try_barrier(Barrier& barrier);
+  void try_barrier(const Block& block, Barrier& barrier);
   void check_alignment(Event event, const Thread& a, const Thread& b);
   void shuffle(Lanes lanes);
+  void elect(Lanes lanes, uint32_t mask);
   void reduce(Lanes participants);
   void resume(Lanes participants);
   void report_deadlock();
+
+  // mbarriers.cpp
+  std::optional<Access> locate_mbarrier(const Thread& thread, const Instruction& instruction, size_t operand,
+                                        Space space);
+  /// Null, after `misuse`, unless it is initialised.
+  Mbarrier* find_mbarrier(const Access& object);
+  void misuse(const Access& object);
+  void initialize_mbarrier(Thread& thread, const Instruction& instruction);
+  void invalidate_mbarrier(Thread& thread, const Instruction& instruction);
+  void update_mbarrier(Thread& thread, const Instruction& instruction);
+  void count_down(Mbarrier& barrier, const Access& object, int64_t arrivals, int64_t bytes);
+  void signal_later(const Access& object, std::vector<Ordering::AccessId> accesses, int64_t arrivals, int64_t bytes);
+  void deliver_signal();
+  void arrive_after_copies(Thread& thread, const Instruction& instruction);
+  void test_phase(Thread& thread, const Instruction& instruction);
+  void wake(std::vector<uint32_t>& suspended);
+
+  // bulk_copies.cpp
+  uint32_t box_bytes(const Thread& thread, const Operand& map) const;
+  void move_bytes(const Access& destination, const std::optional<Access>& source);
+  void start_bulk_copy(Thread& thread, const Instruction& instruction);
+  void await_bulk_stores(Thread& thread, const Instruction& instruction);
+  void store_asynchronously(Thread& thread, const Instruction& instruction);
+
+  // wgmma.cpp
+  void arrive_at_product(Thread& thread);
+  void read_operands(const Thread& thread, const Instruction& instruction, const Clock& view);
+  void await_products(Thread& thread, uint32_t groups_left);
+  static RegisterUse* use_of(Thread& thread, const Operand& operand);
+  void claim_registers(Thread& thread, const Instruction& instruction);
+  void check_registers(Thread& thread, const Instruction& instruction);
+
+  // cluster.cpp
+  void arrive_in_cluster(Thread& thread, const Instruction& instruction);
+  void try_cluster_barrier();
+  void wait_in_cluster(Thread& thread, const Instruction& instruction);
+  void pass_cluster_barrier(Thread& thread);
+  void leave_cluster(const Thread& thread);
+  void watch(Ordering::AccessId id, const Access& access);
+  void check_watches();
 
   const Program& program_;
   const Launch& launch_;
   Random random_;
   Outcome outcome_;
   Memory memory_;
-  Ordering ordering_;
+  uint32_t threads_per_block_;
   std::vector<Thread> threads_;
+  Ordering ordering_;
   std::vector<Warp> warps_;
-  std::array<Barrier, 16> barriers_;
+  std::vector<Block> blocks_;
+  ClusterBarrier cluster_;
+  std::map<uint64_t, Mbarrier> mbarriers_;
+  std::map<uint32_t, uint32_t> products_gathering_;  ///< How many wait, by the first thread of the warpgroup
   std::vector<Copy> copies_;
-  std::deque<uint32_t> runnable_;
+  std::deque<Signal> in_flight_;
+  std::vector<Watch> watches_;
   uint32_t live_threads_ = 0;
+
+  std::deque<uint32_t> runnable_;
+  std::deque<uint32_t> held_back_;
+  int signal_percent_ = 0;  ///< The chance, before each turn, that a signal is delivered
+  bool signals_overtake_slow_threads_ = false;
+  size_t progress_at_timeout_ = 0;
+  int idle_timeouts_ = 0;
   bool is_stopped_ = false;
 };
 

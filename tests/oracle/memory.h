@@ -17,9 +17,19 @@ inline constexpr uint64_t kLocalWindow = uint64_t{0x7e} << 56;
 
 inline bool in_window(uint64_t window, uint64_t address) { return (address - window) >> 32 == 0; }
 
+/// The blocks of a cluster divide the shared window. A kernel's pointers name a block as its rank plus one, since 0
+/// means their own.
+inline constexpr int kRankShift = 27;
+
+inline uint32_t rank_of(uint64_t address) { return static_cast<uint32_t>(address) >> kRankShift; }
+
+inline uint64_t in_block(uint64_t rank, uint64_t address) {
+  return (address ^ uint64_t{rank_of(address)} << kRankShift) | rank << kRankShift;
+}
+
 inline constexpr uint64_t kPageBytes = 256;
 
-/// An access is aligned to its size, at most 32 bytes, so it never spans two pages.
+/// Each read and write is aligned to its size, at most 32 bytes, so it never spans two pages.
 class Memory {
  public:
   explicit Memory(const Launch& launch) : launch_(launch) {}

@@ -55,6 +55,12 @@ std::string_view name_of(Event event) {
     case Event::UndefinedValue: return "undefined value";
     case Event::IndexOverflow: return "index overflow";
     case Event::RacyUniformLoad: return "racy uniform load";
+    case Event::MbarrierMisuse: return "mbarrier misuse";
+    case Event::BarrierMisuse: return "barrier misuse";
+    case Event::MissingProxyFence: return "missing proxy fence";
+    case Event::RegisterHazard: return "register hazard";
+    case Event::MissingWgmmaFence: return "missing wgmma fence";
+    case Event::AbsentPeer: return "absent peer";
   }
   return "";
 }

@@ -1,6 +1,6 @@
-// A concrete interpreter for one thread block: the tests' second opinion on what a kernel does. It shares only the
-// parser with the prover, runs one thread at a time, and decides ordering with vector clocks, so one schedule shows
-// every race on the paths that it takes.
+// A concrete interpreter for one thread block or cluster: the tests' second opinion on what a kernel does. It shares
+// only the parser with the prover, runs one thread at a time, and decides ordering with vector clocks, so one schedule
+// shows every race on the paths that it takes.
 #pragma once
 
 #include <array>
@@ -21,6 +21,17 @@ inline uint32_t volume(const Dim3& extent) { return extent[0] * extent[1] * exte
 /// What memory holds before the launch. The first four are those of a witness; `Noise` is seeded values below 8.
 enum class Fill : uint8_t { Zero, Ones, Iota, Hash, Noise };
 
+/// Formal violations that shipped kernels rely on. Each is named after the rule that `--allow` takes.
+struct Allowances {
+  bool proxy_fence = false;      ///< Only a store needs one before an async read, and any thread on the way may give it
+  bool warpgroup_wait = false;   ///< One warp's wait ends the reads of the whole warpgroup
+  bool elected_lane = false;     ///< `elect.sync` picks the lowest lane
+  bool cluster_scope = false;    ///< An arrival in another block releases even at block scope
+  bool register_hazard = false;  ///< `wgmma.fence` may be missing
+};
+
+inline constexpr Allowances kAllowAll{true, true, true, true, true};
+
 struct Launch {
   Dim3 block{1, 1, 1};
   Dim3 block_index{0, 0, 0};
@@ -32,6 +43,10 @@ struct Launch {
   uint32_t dynamic_shared_bytes = 227 << 10;
   uint64_t seed = 0;  ///< 0 runs the threads in order and lands copies as late as possible
   uint64_t max_steps = 5'000'000;
+  Dim3 cluster{1, 1, 1};   ///< All blocks of the cluster that holds `block_index` are run
+  uint32_t box_bytes = 0;  ///< What a tensor copy moves, unless `boxes` names its map
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> boxes;  ///< By parameter and offset
+  Allowances allowances;
 
   void set_parameter(size_t index, uint64_t value, size_t offset = 0, size_t bytes = 8);
   uint64_t parameter(size_t index) const;
@@ -40,7 +55,7 @@ struct Launch {
 
 enum class Event : uint8_t {
   Race,                      ///< Unordered accesses to one byte, at least one of them a write
-  AsyncHazard,               ///< The same, where at least one is a `cp.async`
+  AsyncHazard,               ///< The same, where at least one is asynchronous
   SameValueWrite,            ///< A race between two executions of one store that write the same
   VolatilePair,              ///< Unordered volatile accesses to exactly the same bytes
   AtomicPair,                ///< Unordered atomics whose order may show in the results
@@ -54,16 +69,22 @@ enum class Event : uint8_t {
   Misaligned,         ///< Likewise
   Trap,
   StepLimit,
-  UndefinedValue,   ///< From unwritten shared memory, an absent lane or a division by zero
-  IndexOverflow,    ///< Signed overflow on input-dependent values reached an address or a guard
-  RacyUniformLoad,  ///< A global load at an address that threads share is unordered with a write
+  UndefinedValue,     ///< From unwritten shared memory, an absent lane or a division by zero
+  IndexOverflow,      ///< Signed overflow on input-dependent values reached an address or a guard
+  RacyUniformLoad,    ///< A global load at an address that threads share is unordered with a write
+  MbarrierMisuse,     ///< Not initialised, overwritten, a count out of range, a stale token, or a phase that nobody saw
+  BarrierMisuse,      ///< Two arrivals in one round of a named or cluster barrier, or counts that disagree
+  MissingProxyFence,  ///< An access and a later one through the async proxy are ordered, but not fenced
+  RegisterHazard,     ///< A register is used while a `wgmma` has it
+  MissingWgmmaFence,  ///< A `wgmma` takes a register that was written since the last fence
+  AbsentPeer,         ///< Another block's shared memory is used when it may not have started, or may have exited
 };
 
 std::string_view name_of(Event event);
 
 /// One execution of an instruction.
 struct Site {
-  uint32_t thread = 0;
+  uint32_t thread = 0;  ///< Numbered through the blocks of the cluster
   uint32_t ptx_line = 0;
   uint32_t ordinal = 0;        ///< For accesses: how many shared or global ones the thread made before
   bool acts_for_warp = false;  ///< As in `ldmatrix`, where one lane names a row and others read it

@@ -23,7 +23,8 @@ std::optional<Event> classify(const Access& first, const Access& second) {
   const Instruction& a = *first.instruction;
   const Instruction& b = *second.instruction;
   const bool same_bytes = first.address == second.address && first.bytes == second.bytes;
-  if (a.op == Op::Copy || b.op == Op::Copy) return Event::AsyncHazard;
+  if (first.is_mbarrier && second.is_mbarrier) return Event::MbarrierMisuse;
+  if (is_asynchronous(a.op) || is_asynchronous(b.op)) return Event::AsyncHazard;
   if (is_atomic(a) && is_atomic(b)) {
     return same_bytes && commute(a, b) ? std::nullopt : std::optional(Event::AtomicPair);
   }
@@ -35,26 +36,34 @@ std::optional<Event> classify(const Access& first, const Access& second) {
 
 }  // namespace
 
-Ordering::Ordering(uint32_t threads, Outcome& outcome)
+Ordering::Ordering(uint32_t threads, bool has_async_proxy, const Allowances& allowances, Outcome& outcome)
     : outcome_(outcome),
+      has_async_proxy_(has_async_proxy),
+      allowances_(allowances),
+      sources_(threads),
       epochs_(threads, 1),
+      fenced_epochs_(threads),
       access_counts_(threads),
-      clocks_(threads, std::make_shared<const Clock>(threads)),
+      clocks_(threads, publish({})),
       known_to_all_(clocks_[0]) {}
 
-Ordering::AccessId Ordering::record(const Access& access) {
+Ordering::AccessId Ordering::record(const Access& access, const Clock* view) {
   const AccessId id = records_.size();
   const uint32_t ordinal = access_counts_[access.thread]++;
-  records_.push_back({access, ordinal, access.instruction->op == Op::Copy ? kInFlight : epochs_[access.thread], id});
+  records_.push_back(
+      {access, ordinal, is_asynchronous(access.instruction->op) ? kInFlight : epochs_[access.thread], id});
   // A sum, since the threads' interleaving must not matter.
-  outcome_.access_digest += mix(mix(access.address, access.bytes * 2 + access.writes), ordinal << 10 | access.thread);
+  outcome_.access_digest +=
+      mix(mix(access.address, access.bytes * 2 + access.writes), uint64_t{ordinal} << 16 | access.thread);
 
-  auto& page = histories_[access.address / kPageBytes];
-  const uint64_t offset = access.address % kPageBytes;
-  for (uint64_t word = offset / 4; word * 4 < offset + access.bytes; ++word) {
-    History& history = page[word];
-    compare_with_list(history.writes, id);
-    if (access.writes) compare_with_list(history.reads, id);
+  History* page = nullptr;
+  for (uint64_t word = access.address / 4; word * 4 < access.address + access.bytes; ++word) {
+    if (page == nullptr || word * 4 % kPageBytes == 0) page = histories_[word * 4 / kPageBytes].data();
+    History& history = page[word % (kPageBytes / 4)];
+    compare_with_list(history.writes, id, view);
+    if (access.writes) compare_with_list(history.reads, id, view);
+    // Whoever has waited for a bulk copy sees its bytes, whatever was done to them before.
+    if (access.writes && is_bulk(access.instruction->op) && in_window(kSharedWindow, access.address)) history = {};
     uint32_t& head = access.writes ? history.writes : history.reads;
     links_.push_back({id, head});
     head = links_.size() - 1;
@@ -62,37 +71,54 @@ Ordering::AccessId Ordering::record(const Access& access) {
   return id;
 }
 
-void Ordering::compare_with_list(uint32_t& head, AccessId id) {
+bool Ordering::has_ended(const Record& record, const Epochs& known) {
+  return known.include({record.access.thread, record.epoch}) ||
+         std::any_of(record.other_ends.begin(), record.other_ends.end(), [&](Stamp end) { return known.include(end); });
+}
+
+bool Ordering::ends_before(AccessId id, const Clock& clock) const { return has_ended(records_[id], clock.ended); }
+
+void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view) {
   const Access& access = records_[id].access;
-  const Clock& clock = *clocks_[access.thread];
+  const Clock& clock = view != nullptr ? *view : *clocks_[access.thread];
   for (uint32_t* link = &head; *link != 0;) {
     Record& earlier = records_[links_[*link].record];
     const Access& other = earlier.access;
-    if (earlier.epoch <= (*known_to_all_)[other.thread]) {
+    if (known_to_all_->ended.include({other.thread, earlier.epoch})) {
       *link = links_[*link].next;
       continue;
     }
     link = &links_[*link].next;
     // Histories grow in a loop without barriers, so comparisons must count towards the limit on work.
     if (++comparisons_ % kComparisonsPerStep == 0) ++outcome_.steps;
-    const bool is_ordered = earlier.epoch <= (other.thread == access.thread ? epochs_ : clock)[other.thread];
     const bool overlaps = other.address < access.address + access.bytes && access.address < other.address + other.bytes;
-    if (is_ordered || !overlaps || earlier.last_compared_with == id) continue;
+    if (!overlaps || earlier.last_compared_with == id) continue;
     earlier.last_compared_with = id;
-    report(earlier, records_[id]);
+    const bool is_own = view == nullptr && other.thread == access.thread;
+    if (!(is_own && earlier.epoch != kInFlight) && !has_ended(earlier, clock.ended)) {
+      if (const std::optional<Event> event = classify(other, access)) report(*event, earlier, records_[id]);
+    } else if (needs_proxy_fence(other, access) && !(is_own && earlier.epoch <= fenced_epochs_[other.thread]) &&
+               !has_ended(earlier, clock.fenced)) {
+      report(Event::MissingProxyFence, earlier, records_[id]);
+    }
   }
 }
 
-void Ordering::report(const Record& earlier, const Record& later) {
-  const std::optional<Event> event = classify(earlier.access, later.access);
-  if (!event) return;
+bool Ordering::needs_proxy_fence(const Access& earlier, const Access& later) const {
+  if (!uses_async_proxy(later.instruction->op) || uses_async_proxy(earlier.instruction->op)) return false;
+  if (earlier.is_mbarrier || later.is_mbarrier || !in_window(kSharedWindow, later.address)) return false;
+  return !allowances_.proxy_fence || (!later.writes && !is_asynchronous(earlier.instruction->op));
+}
+
+void Ordering::report(Event event, const Record& earlier, const Record& later) {
   const auto site = [](const Record& record) {
     const Instruction& instruction = *record.access.instruction;
-    return Site{record.access.thread, instruction.ptx_line, record.ordinal, instruction.op == Op::Ldmatrix};
+    const bool acts_for_warp = instruction.op == Op::Ldmatrix || instruction.op == Op::Stmatrix;
+    return Site{record.access.thread, instruction.ptx_line, record.ordinal, acts_for_warp};
   };
   const uint64_t address = std::max(earlier.access.address, later.access.address);
   const bool is_global = !in_window(kSharedWindow, address);
-  Finding finding{*event, site(earlier), site(later), is_global, is_global ? address : address - kSharedWindow};
+  Finding finding{event, site(earlier), site(later), is_global, is_global ? address : address - kSharedWindow};
   outcome_.add(finding);
   if (outcome_.unordered.size() < kMaxUnorderedPairs) {
     outcome_.unordered.push_back(finding);
@@ -112,22 +138,69 @@ void Ordering::report(const Record& earlier, const Record& later) {
 
 void Ordering::complete_copy(AccessId id) { records_[id].epoch = epochs_[records_[id].access.thread]; }
 
-void Ordering::release(std::span<const uint32_t> threads, Clock& clock) {
-  clock.resize(epochs_.size());
-  const Clock* joined = nullptr;
-  for (const uint32_t thread : threads) {
-    if (clocks_[thread].get() != joined) {
-      joined = clocks_[thread].get();
-      for (size_t i = 0; i < clock.size(); ++i) clock[i] = std::max(clock[i], (*joined)[i]);
+Clock Ordering::common_view(std::span<const uint32_t> threads) const {
+  std::map<const Clock*, std::vector<uint32_t>> holders;
+  for (const uint32_t thread : threads) holders[clocks_[thread].get()].push_back(thread);
+  std::optional<Clock> common;
+  for (const auto& [clock, members] : holders) {
+    Clock view = *clock;
+    // A thread knows more of itself than its clock says, which matters only if no other has just that clock.
+    if (members.size() == 1) {
+      view.ended.raise({members[0], epochs_[members[0]]});
+      view.fenced.raise({members[0], fenced_epochs_[members[0]]});
     }
-    clock[thread] = epochs_[thread]++;
+    if (!common) common = view;
+    common->ended.meet(view.ended);
+    common->fenced.meet(view.fenced);
+  }
+  return *common;
+}
+
+void Ordering::release(std::span<const uint32_t> threads, Clock& clock) {
+  for (const uint32_t thread : threads) {
+    clock.join(*clocks_[thread]);
+    clock.ended.raise({thread, epochs_[thread]++});
+    clock.fenced.raise({thread, fenced_epochs_[thread]});
   }
 }
 
 void Ordering::acquire(std::span<const uint32_t> threads, Clock clock, bool are_all_live_threads) {
-  const auto shared = std::make_shared<const Clock>(std::move(clock));
+  const SharedClock shared = publish(std::move(clock));
   for (const uint32_t thread : threads) clocks_[thread] = shared;
-  if (are_all_live_threads) known_to_all_ = shared;
+  if (are_all_live_threads && !has_async_proxy_) known_to_all_ = shared;
+}
+
+SharedClock Ordering::publish(Clock clock) {
+  clock.serial = ++serials_;
+  return std::make_shared<const Clock>(std::move(clock));
+}
+
+void Ordering::acquire(uint32_t thread, const SharedClock& clock) {
+  SharedClock& joined = joined_[{clocks_[thread]->serial, clock->serial}];
+  if (!joined) {
+    Clock sum = *clocks_[thread];
+    sum.join(*clock);
+    joined = publish(std::move(sum));
+  }
+  clocks_[thread] = joined;
+}
+
+void Ordering::acquire(uint32_t thread, Stamp stamp) {
+  SharedClock& clock = of_stamp_[{stamp.source, stamp.epoch}];
+  if (!clock) {
+    Clock single;
+    single.ended.raise(stamp);
+    clock = publish(std::move(single));
+  }
+  acquire(thread, clock);
+}
+
+void Ordering::fence_async_proxy(uint32_t thread) {
+  fenced_epochs_[thread] = epochs_[thread]++;
+  if (!allowances_.proxy_fence) return;
+  SharedClock& fenced = fenced_[clocks_[thread]->serial];
+  if (!fenced) fenced = publish({clocks_[thread]->ended, clocks_[thread]->ended});
+  clocks_[thread] = fenced;
 }
 
 }  // namespace syncprove::oracle

@@ -12,11 +12,19 @@ namespace {
 using Kind = Operand::Kind;
 
 constexpr uint64_t kGlobalVariableBase = uint64_t{0x7d} << 56;
+constexpr uint32_t kPackingGap = 1024;
+
+/// The room that a packed array takes, with a gap after it. No array is more aligned than the gap.
+uint32_t packed_bytes(uint32_t bytes) { return (bytes / kPackingGap + 3) * kPackingGap; }
 
 /// Places the functions and variables that the kernel reaches.
 class Linker {
  public:
   explicit Linker(const ptx::Module& module) : module_(module) {}
+  /// Packs the static shared arrays below `dynamic_base`.
+  Linker(const ptx::Module& module, uint32_t dynamic_base) : module_(module), packed_end_(kPackingGap) {
+    program_.dynamic_shared_base = dynamic_base;
+  }
 
   Program link(std::string_view kernel);
 
@@ -50,15 +58,17 @@ class Linker {
     if (variable.space == "global" && !variable.has_initializer) return kGlobalVariableBase + (addresses_.size() << 32);
     if (variable.space != "shared") throw Unsupported("variable " + std::string(variable.name));
     const auto bytes = static_cast<uint32_t>(ptx::size_in_bytes(variable));
-    if (bytes == 0) return kDynamicSharedBase;
+    if (bytes == 0) return program_.dynamic_shared_base;
     // No better aligned than declared, so that reasoning which relies on more shows up.
     const uint32_t alignment = std::max(variable.alignment, ptx::type_bits(variable.type) / 8 * variable.vector_width);
-    const uint32_t begin = kDynamicSharedBase * (program_.static_shared.size() + 2) + alignment;
+    const uint32_t begin = packed_end_.value_or(kDynamicSharedBase * (program_.static_shared.size() + 2)) + alignment;
+    if (packed_end_) *packed_end_ += packed_bytes(bytes);
     program_.static_shared.push_back({begin, bytes});
     return begin;
   }
 
   const ptx::Module& module_;
+  std::optional<uint32_t> packed_end_;
   Program program_;
   std::vector<const ptx::Function*> reached_;
   std::map<const ptx::Declaration*, uint64_t> addresses_;
@@ -66,9 +76,18 @@ class Linker {
 
 std::optional<Operand> special_register(std::string_view name) {
   if (name == "%laneid") return Operand{.kind = Kind::LaneId};
+  if (name == "%cluster_ctarank") return Operand{.kind = Kind::Rank};
+  if (name == "%cluster_nctarank") return Operand{.kind = Kind::RankCount};
+  if (name == "%globaltimer") return Operand{.kind = Kind::Time};
   if (name == "WARP_SZ") return Operand{.kind = Kind::Constant, .offset = 32};
-  static const std::map<std::string_view, Kind> kVectors = {
-      {"%tid", Kind::ThreadId}, {"%ntid", Kind::BlockSize}, {"%ctaid", Kind::BlockId}, {"%nctaid", Kind::GridSize}};
+  static const std::map<std::string_view, Kind> kVectors = {{"%tid", Kind::ThreadId},
+                                                            {"%ntid", Kind::BlockSize},
+                                                            {"%ctaid", Kind::BlockId},
+                                                            {"%nctaid", Kind::GridSize},
+                                                            {"%clusterid", Kind::ClusterId},
+                                                            {"%nclusterid", Kind::ClusterCount},
+                                                            {"%cluster_nctaid", Kind::ClusterSize},
+                                                            {"%cluster_ctaid", Kind::BlockInCluster}};
   const auto vector = kVectors.find(name.substr(0, name.find('.')));
   if (vector == kVectors.end() || name.back() < 'x') return std::nullopt;
   return Operand{.kind = vector->second, .index = static_cast<uint32_t>(name.back() - 'x')};
@@ -200,6 +219,8 @@ class RoutineBuilder {
         flatten(statement.operands[i], is_result ? instruction.results : instruction.sources);
       }
     }
+    if (instruction.op == Op::Wgmma)
+      instruction.has_register_operand = statement.operands.at(1).kind == ptx::Operand::Kind::Vector;
     if (instruction.op == Op::Copy) {
       const Operand& last = instruction.sources.back();
       instruction.has_ignore_source = last.kind == Kind::Register && is_predicate_[last.index];
@@ -243,11 +264,23 @@ Program Linker::link(std::string_view kernel) {
   while (program_.routines.size() < reached_.size()) {
     program_.routines.push_back(RoutineBuilder(*reached_[program_.routines.size()], *this).build());
   }
+  for (const Routine& routine : program_.routines) {
+    for (const Instruction& instruction : routine.code) {
+      program_.is_for_hopper |= instruction.op >= Op::Init || instruction.op == Op::Mapa;
+      program_.has_wgmma |= instruction.op == Op::Wgmma;
+    }
+  }
   return std::move(program_);
 }
 
 }  // namespace
 
-Program load(const ptx::Module& module, std::string_view kernel) { return Linker(module).link(kernel); }
+Program load(const ptx::Module& module, std::string_view kernel) {
+  Program program = Linker(module).link(kernel);
+  if (!program.has_wgmma) return program;
+  uint32_t dynamic_base = kPackingGap;
+  for (const Region array : program.static_shared) dynamic_base += packed_bytes(array.bytes);
+  return Linker(module, dynamic_base).link(kernel);
+}
 
 }  // namespace syncprove::oracle

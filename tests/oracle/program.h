@@ -23,12 +23,17 @@ struct Routine {
   std::vector<Region> results;
 };
 
-/// Where all unsized shared arrays start. Static ones follow, so far apart that an overrun hits no neighbour.
+/// Where all unsized shared arrays start. Static ones follow, so far apart that an overrun hits no neighbour. But a
+/// matrix descriptor holds only 18 bits of an address, so with `wgmma` the static arrays come first, and close
+/// together.
 inline constexpr uint32_t kDynamicSharedBase = 1 << 20;
 
 struct Program {
   std::vector<Routine> routines;  ///< The kernel comes first
   std::vector<Region> static_shared;
+  uint32_t dynamic_shared_base = kDynamicSharedBase;
+  bool is_for_hopper = false;  ///< Has mbarriers, the async proxy or clusters
+  bool has_wgmma = false;
 };
 
 /// Throws Unsupported.

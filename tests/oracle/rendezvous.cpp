@@ -12,6 +12,11 @@ namespace {
 
 bool is_block_barrier(Op op) { return op == Op::BarSync || op == Op::BarArrive || op == Op::BarRed; }
 
+bool moves_matrices(Op op) { return op == Op::Ldmatrix || op == Op::Stmatrix; }
+
+/// The barrier itself keeps the threads that wait at one of these.
+bool is_split_wait(Op op) { return op == Op::TestWait || op == Op::ClusterWait; }
+
 std::vector<uint32_t> threads_of(uint32_t warp, uint32_t lanes) {
   std::vector<uint32_t> threads;
   threads.reserve(std::popcount(lanes));
@@ -36,6 +41,8 @@ std::optional<int> source_lane(Mode mode, int lane, uint32_t b, uint32_t c) {
 void Machine::arrive(Thread& thread, const Instruction& instruction) {
   Warp& warp = warps_[thread.id / kWarpSize];
   const uint32_t lane = 1U << thread.id % kWarpSize;
+  if (is_split_wait(instruction.op)) return;
+  if (instruction.op == Op::Wgmma) return arrive_at_product(thread);
   if (is_block_barrier(instruction.op)) {
     warp.at_block_barrier |= lane;
     if (warp.at_block_barrier == warp.live) arrive_as_warp(thread.id / kWarpSize);
@@ -55,7 +62,7 @@ void Machine::advance_warp(uint32_t index) {
 
 void Machine::try_warp_operation(const Thread& thread) {
   const auto mask_of = [&](const Thread& lane) -> uint32_t {
-    return lane.waiting_at->op == Op::Ldmatrix ? ~0U : read(lane, lane.waiting_at->sources.back()).bits;
+    return moves_matrices(lane.waiting_at->op) ? ~0U : read(lane, lane.waiting_at->sources.back()).bits;
   };
   Warp& warp = warps_[thread.id / kWarpSize];
   const Instruction& instruction = *thread.waiting_at;
@@ -69,7 +76,7 @@ void Machine::try_warp_operation(const Thread& thread) {
   for (const uint32_t id : lanes) {
     const Instruction& other = *threads_[id].waiting_at;
     if (other.op != instruction.op || other.mode != instruction.mode || mask_of(threads_[id]) != mask) return;
-    if (instruction.op == Op::Ldmatrix && &other != &instruction) return;
+    if (moves_matrices(instruction.op) && &other != &instruction) return;
   }
 
   if ((mask & warp.existing & ~warp.live) != 0) report(Event::ExitBeforeBarrier, thread, instruction);
@@ -79,8 +86,10 @@ void Machine::try_warp_operation(const Thread& thread) {
     ordering_.acquire(lanes, std::move(clock), lanes.size() == live_threads_);
   } else if (instruction.op == Op::Shfl) {
     shuffle(lanes);
-  } else if (instruction.op == Op::Ldmatrix) {
-    load_matrices(lanes);
+  } else if (moves_matrices(instruction.op)) {
+    move_matrices(lanes);
+  } else if (instruction.op == Op::Elect) {
+    elect(lanes, mask);
   } else {
     reduce(lanes);
   }
@@ -99,12 +108,22 @@ void Machine::arrive_as_warp(uint32_t warp) {
 
   const Instruction& instruction = *first.waiting_at;
   const bool has_count = instruction.sources.size() == (instruction.op == Op::BarRed ? 3 : 2);
-  Barrier& barrier = barriers_[id_of(first)];
-  barrier.expected_threads = has_count ? read(first, instruction.sources[1]).bits : 0;
+  Block& block = blocks_[first.rank];
+  Barrier& barrier = block.barriers[id_of(first)];
+  const uint32_t count = has_count ? read(first, instruction.sources[1]).bits : 0;
+  const std::vector<uint32_t>& arrived = barrier.arrived_warps;
+  const auto in_warps = [&](uint32_t threads) {
+    return ((threads != 0 ? threads : threads_per_block_) - 1) / kWarpSize;
+  };
+  if (std::count(arrived.begin(), arrived.end(), warp) != 0 ||
+      (!arrived.empty() && in_warps(count) != in_warps(barrier.expected_threads))) {
+    report(Event::BarrierMisuse, first, instruction);
+  }
+  barrier.expected_threads = count;
   if (!has_count && !barrier.waiting.empty()) {
     check_alignment(Event::WarpsAtDifferentBarriers, threads_[barrier.waiting[0]], first);
   }
-  ++barrier.arrived_warps;
+  barrier.arrived_warps.push_back(warp);
   warps_[warp].at_block_barrier = 0;
   ordering_.release(lanes, barrier.clock);
   if (instruction.op == Op::BarArrive) {
@@ -112,19 +131,19 @@ void Machine::arrive_as_warp(uint32_t warp) {
   } else {
     barrier.waiting.insert(barrier.waiting.end(), lanes.begin(), lanes.end());
   }
-  try_barrier(barrier);
+  try_barrier(block, barrier);
 }
 
-void Machine::try_barrier(Barrier& barrier) {
-  if (barrier.arrived_warps == 0) return;
-  const bool has_everyone = barrier.waiting.size() == live_threads_;
+void Machine::try_barrier(const Block& block, Barrier& barrier) {
+  if (barrier.arrived_warps.empty()) return;
+  const bool has_everyone = barrier.waiting.size() == block.live_threads;
   const bool is_counted = barrier.expected_threads != 0;
-  if (is_counted ? barrier.arrived_warps * kWarpSize < barrier.expected_threads : !has_everyone) return;
+  if (is_counted ? barrier.arrived_warps.size() * kWarpSize < barrier.expected_threads : !has_everyone) return;
   if (!barrier.waiting.empty()) {
     const Thread& first = threads_[barrier.waiting[0]];
-    if (live_threads_ != threads_.size()) report(Event::ExitBeforeBarrier, first, *first.waiting_at);
+    if (block.live_threads != threads_per_block_) report(Event::ExitBeforeBarrier, first, *first.waiting_at);
     reduce(barrier.waiting);
-    ordering_.acquire(barrier.waiting, std::move(barrier.clock), has_everyone);
+    ordering_.acquire(barrier.waiting, std::move(barrier.clock), barrier.waiting.size() == live_threads_);
     resume(barrier.waiting);
   }
   barrier = {};
@@ -153,6 +172,17 @@ void Machine::shuffle(Lanes lanes) {
     if (!value) report(Event::UndefinedValue, thread, instruction);
     write(thread, instruction.results[0], value.value_or(Value{0, kFromInput}));
     if (instruction.results.size() == 2) write(thread, instruction.results[1], {source.has_value(), kFromThreadId});
+  }
+}
+
+/// Any lane may be chosen, but for one mask it is always the same.
+void Machine::elect(Lanes lanes, uint32_t mask) {
+  const bool takes_lowest = launch_.seed == 0 || launch_.allowances.elected_lane;
+  const uint32_t leader = lanes[takes_lowest ? 0 : mix(launch_.seed, mask) % lanes.size()];
+  for (const uint32_t id : lanes) {
+    const std::vector<Operand>& results = threads_[id].waiting_at->results;
+    write(threads_[id], results.at(0), {leader % kWarpSize});
+    write(threads_[id], results.at(1), {id == leader, kFromThreadId});
   }
 }
 
@@ -195,17 +225,21 @@ void Machine::reduce(Lanes participants) {
 void Machine::resume(Lanes participants) {
   for (const uint32_t id : participants) {
     threads_[id].waiting_at = nullptr;
-    runnable_.push_back(id);
+    make_runnable(id);
   }
 }
 
 void Machine::report_deadlock() {
+  const bool has_split_wait = std::any_of(threads_.begin(), threads_.end(), [](const Thread& thread) {
+    return thread.waiting_at && is_split_wait(thread.waiting_at->op);
+  });
   std::optional<Finding> deadlock;
   for (const Thread& thread : threads_) {
     if (!thread.waiting_at) continue;
     const Op op = thread.waiting_at->op;
     // The mask of a shuffle or vote names a lane that never comes: a hang, but not one among barriers.
-    if (!is_block_barrier(op) && op != Op::WarpSync) report(Event::BadWarpOperation, thread, *thread.waiting_at);
+    if (!has_split_wait && !is_block_barrier(op) && op != Op::WarpSync)
+      report(Event::BadWarpOperation, thread, *thread.waiting_at);
     const Site site{thread.id, thread.waiting_at->ptx_line};
     if (!deadlock) deadlock = {Event::Deadlock, site, site};
     if (site.ptx_line != deadlock->first.ptx_line) deadlock->second = site;
