@@ -41,7 +41,8 @@ __global__ void __launch_bounds__(kThreads) kernel(const Problem<T> problem) {
   constexpr int kWarpRows = kSide / (kThreads / 32);
   const syncprove::Block<kThreads> block;
   __shared__ Storage<T> storage;
-  const int item = blockIdx.x;
+  // The last item is the slowest to copy, so it goes first.
+  const int item = (blockIdx.x == 0 ? problem.batch : blockIdx.x) - 1;
   syncprove::GlobalMatrix<T> flat_a{problem.a_rows(item).data, 1, problem.m * problem.k, 0};
   syncprove::GlobalMatrix<T> flat_b{problem.b_columns(item).data, 1, problem.n * problem.k, 0};
   const auto start = [&](bool has_slack) {

@@ -206,7 +206,9 @@ TEST_F(CopyModel, RowsThatTheBufferOutlastsEndAsynchronously) {
   EXPECT_EQ(machine.fault, "");
 }
 
-TEST_F(CopyModel, ALeftEdgeFarFromTheBufferEndStaysAsynchronous) {
+TEST_F(CopyModel, ALeftEdgeLeavesTheRestAsynchronous) {
+  copy_tile<SwizzledLayout<4, 128>, 2, NoBarrier, 16>({2, 6, 4, 50, 208, 0, -3});
+  EXPECT_EQ(machine.ways, (Ways{Way::kAsync16, Way::kLoad}));
   copy_tile<SwizzledLayout<4, 128>, 2, NoBarrier, 16>({2, 6, 4, 201, 208, 0, -3});
   EXPECT_EQ(machine.ways, (Ways{Way::kAsync16, Way::kLoad}));
   EXPECT_EQ(machine.fault, "");

@@ -152,26 +152,32 @@ class TileCopy {
     // For a few copies to a thread, a predicate on each is cheaper than the branches that would avoid it.
     constexpr bool kWorthBranching = Cover || Unit < Width || Deal<Team::kSize, kRows, kRowBytes / Width>::kRounds > 4;
     const bool whole_rows = kWorthBranching && window_.has_bytes(-kReach, kRowBytes + kReach);
-    // A branch for each piece is slow, so it is kept to the tiles in which the buffer may end.
-    const bool may_split_piece =
-        Unit < Width && window_.end_byte < kRowBytes + kReach && (Cover || window_.end_byte % Width != 0);
-    const bool needs_care = may_split_piece & !(Isa::kHasAsyncCopy && window_.goes_on_after(kRows - 1));
     if (__builtin_expect(whole_rows & window_.has_rows(kRows), kWorthBranching)) {
       start_columns<Width, Cover, Clip::kNothing, 0>();
     } else if (whole_rows) {
       start_columns<Width, Cover, Clip::kRows, 0>();
-    } else if (window_.starts_by(-kReach) & !needs_care) {
-      start_columns<Width, Cover, Clip::kRowsAndEnds, 0>();
     } else if (window_.starts_by(-kReach)) {
-      start_columns<Width, Cover, Clip::kBufferEnd, 0>();
-    } else if (window_.starts_by(kLeftOverhang) & !needs_care) {
-      start_columns<Width, Cover, Clip::kRowsAndEnds, kOverhang>();
+      start_clipped_columns<Width, Cover, 0>();
+    } else if (window_.starts_by(kLeftOverhang)) {
+      start_clipped_columns<Width, Cover, kOverhang>();
       load_columns<kOverhang, Cover>();
     } else {
       load_columns<kRowBytes + (kShifted ? kCover : 0), kShifted>();
       return false;
     }
     return true;
+  }
+
+  // A branch for each piece is slow, so that is kept to the tiles in which the buffer may end.
+  template <int Width, bool Cover, int Skip>
+  SYNCPROVE_DEVICE void start_clipped_columns() const {
+    const bool may_split_piece =
+        Unit < Width && window_.end_byte < kRowBytes + (Cover ? kCover : 0) && (Cover || window_.end_byte % Width != 0);
+    if (may_split_piece & !(Isa::kHasAsyncCopy && window_.goes_on_after(kRows - 1))) {
+      start_columns<Width, Cover, Clip::kBufferEnd, Skip>();
+    } else {
+      start_columns<Width, Cover, Clip::kRowsAndEnds, Skip>();
+    }
   }
 
   // Starts all but the first `Skip` bytes of each row.
