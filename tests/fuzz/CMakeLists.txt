@@ -28,3 +28,11 @@ if(regressions)
   add_test(NAME fuzz.regressions COMMAND ${harness} --replay ${regressions})
 endif()
 add_custom_target(fuzz COMMAND ${harness} ${SYNCPROVE_FUZZ_ARGS} USES_TERMINAL)
+
+# plant_bugs.py writes planted.cpp, a patched copy of one source. The linker then has no use for the original.
+set(planted ${CMAKE_CURRENT_BINARY_DIR}/planted.cpp)
+file(TOUCH ${planted})
+add_executable(syncprove_planted EXCLUDE_FROM_ALL ${planted} $<TARGET_OBJECTS:syncprove>)
+target_link_libraries(syncprove_planted PRIVATE $<TARGET_PROPERTY:syncprove,LINK_LIBRARIES>)
+target_compile_options(syncprove_planted PRIVATE -w)
+add_dependencies(syncprove_planted syncprove syncprove_fuzz)

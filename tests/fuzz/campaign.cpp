@@ -59,7 +59,8 @@ void Campaign::Tally::print(const std::string& label) const {
 }
 
 bool Campaign::run() {
-  for (int i = 0; i < options_.modules; ++i) run_module(options_.first_seed + i);
+  for (int i = 0; i < options_.modules && (!options_.stops_at_first || violations_.empty()); ++i)
+    run_module(options_.first_seed + i);
   print_summary();
   return violations_.empty();
 }

@@ -20,6 +20,7 @@ struct CampaignOptions {
   int nvcc_period = 10;  ///< Every so many modules go through nvcc
   int saves_per_kind = 2;
   bool saves_unproved = false;
+  bool stops_at_first = false;
   std::filesystem::path findings = "fuzz-findings";
 };
 

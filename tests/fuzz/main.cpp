@@ -40,6 +40,7 @@ int run(int argc, char** argv) {
   app.add_option("--findings", options.findings, "The folder for shrunk failures");
   app.add_option("--saves-per-kind", options.saves_per_kind, "How many failures of one kind to shrink and save");
   app.add_flag("--save-unproved", options.saves_unproved, "Also save unproved kernels in which no fault was seen");
+  app.add_flag("--stop-at-first", options.stops_at_first, "End with the first module that shows a violation");
   app.add_option("--replay", replays, "Test saved modules instead of generating any");
   try {
     app.parse(argc, argv);

@@ -1,0 +1,146 @@
+"""Plants soundness bugs in the analysis, one at a time, and requires the differential harness to catch each.
+
+A patched copy of one source file is linked ahead of the libraries, so the sources and the real command stay as they are.
+"""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+
+from harness import toolkit
+from harness.paths import BUILD, ROOT
+
+FUZZ = BUILD / "tests" / "fuzz"
+KERNELS_PER_MODULE = 25
+MODULES_PER_RUN = 40
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    file: str
+    right: str
+    wrong: str
+
+    def patched_source(self) -> str:
+        text = (ROOT / "src" / self.file).read_text()
+        pattern = r"\s+".join(map(re.escape, self.right.split()))
+        patched, count = re.subn(pattern, lambda _: self.wrong, text)
+        if count != 1:
+            raise LookupError(f"{self.name}: src/{self.file} has {count} places that read `{self.right}`; update BUGS")
+        return patched
+
+
+BUGS = [
+    Bug("a wait covers one group too many", "ordering/walk.cpp", "std::min(state.age + 1,", "std::min(state.age + 2,"),
+    Bug("barriers order threads that have exited", "ordering/walk.cpp", "pending.exited = true;", ""),
+    Bug("a warp barrier ignores its mask", "ordering/walk.cpp", "order.lanes[lane] | members[lane]", "-1"),
+    Bug(
+        "an address keeps its meaning across a back edge",
+        "ordering/walk.cpp",
+        "pending.address = rewrite(pending.address);",
+        ";",
+    ),
+    Bug(
+        "accesses meet only if they start at the same byte",
+        "ordering/strides.cpp",
+        "reach{1 - pair[1].bytes, pair[0].bytes - 1}",
+        "reach{0, 0}",
+    ),
+    Bug(
+        "edits take pointer parameters never to overlap",
+        "ordering/dependences.cpp",
+        "return !assume_no_alias_ ||",
+        "return",
+    ),
+    Bug(
+        "an unsigned comparison is read as signed",
+        "domain/arithmetic.cpp",
+        "if (operation.op == Op::SLt) return less;",
+        "return less;",
+    ),
+    Bug(
+        "the solver negates a comparison off by one",
+        "domain/solver.cpp",
+        "algebra_.subtract(algebra_.constant(-1), operand)",
+        "algebra_.subtract(algebra_.constant(-2), operand)",
+    ),
+    Bug(
+        "every plain load gives all threads one value",
+        "values/evaluator.cpp",
+        "repeatable ? address->level :",
+        "repeatable ? Level::Block :",
+    ),
+    Bug(
+        "a loop's guessed step is not confirmed",
+        "values/induction.cpp",
+        "if (next == at(top_,",
+        "if (step_ != nullptr || next == at(top_,",
+    ),
+    Bug(
+        "arrays sized at launch do not overlap",
+        "values/evaluator.cpp",
+        "variable.bytes == 0 ? 0 : ++shared_regions_",
+        "++shared_regions_",
+    ),
+    Bug(
+        "a scatter's addresses need only be in order",
+        "ordering/scatter.cpp",
+        "lower.record->conditions, lower.record->bytes)",
+        "lower.record->conditions, 0)",
+    ),
+    Bug(
+        "a load gives a stored value that may have been replaced",
+        "ordering/forwarding.cpp",
+        "!has_known_offsets(access.address)) return Effect::Obscures;",
+        "!has_known_offsets(access.address)) return Effect::None;",
+    ),
+    Bug(
+        "two colliding threads that agree speak for all",
+        "ordering/same_value.cpp",
+        "std::all_of(pairs->begin(), pairs->end(), agree)",
+        "std::any_of(pairs->begin(), pairs->end(), agree)",
+    ),
+]
+
+
+def hunt(bug: Bug, most_kernels: int) -> str | None:
+    """Describes the first wrong answer that the harness notices. A crash is none."""
+    (FUZZ / "planted.cpp").write_text(bug.patched_source())
+    toolkit.run(["cmake", "--build", BUILD, "--target", "syncprove_planted"])
+    harness: toolkit.Command = [FUZZ / "syncprove_fuzz", FUZZ / "syncprove_planted", "--parts", "1", "--stop-at-first"]
+    seed = 1
+    while (seed - 1) * KERNELS_PER_MODULE < most_kernels:
+        sizes = ["--seed", str(seed), "--modules", str(MODULES_PER_RUN), "--kernels", str(KERNELS_PER_MODULE)]
+        report = toolkit.run([*harness, *sizes, "--saves-per-kind", "0"], accept=(0, 1)).stdout
+        violations = re.findall(r"(?m)^s(\d+)k(\d+): (.*)", report)
+        for module, index, kind in violations:
+            if not kind.startswith("command-fails"):
+                return f"{kind}, at kernel {(int(module) - 1) * KERNELS_PER_MODULE + int(index) + 1}"
+        seed = int(violations[0][0]) + 1 if violations else seed + MODULES_PER_RUN
+    return None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="plant only the bugs whose names hold one of these")
+    parser.add_argument("--kernels", type=int, default=10_000, help="give up on a bug after this many")
+    arguments = parser.parse_args()
+    bugs = [bug for bug in BUGS if any(word in bug.name for word in arguments.words or [""])]
+    try:
+        for bug in bugs:
+            bug.patched_source()
+    except LookupError as stale:
+        parser.exit(2, f"{stale}\n")
+    missed = 0
+    for bug in bugs:
+        caught = hunt(bug, arguments.kernels)
+        missed += caught is None
+        print(f"{bug.name:<58}{caught or 'NOT CAUGHT'}", flush=True)
+    print(f"{len(bugs) - missed} of {len(bugs)} caught")
+    return int(missed > 0 or not bugs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
