@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(syncprove VERSION 0.1.0 DESCRIPTION "Proves and trims the synchronization of GPU kernels" LANGUAGES CXX)
 
 option(SYNCPROVE_TESTS "Build the tests and benchmarks" ON)
+option(SYNCPROVE_PYTHON "Build the Python module; needs nanobind" OFF)
 option(SYNCPROVE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -27,6 +28,9 @@ find_package(hwy REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(include)
+if(SYNCPROVE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(SYNCPROVE_TESTS)
   enable_testing()

@@ -8,7 +8,8 @@ FUZZ_SECONDS ?= 600
 # Follows `make -jN` where given. Recursive, since make shows -j in MAKEFLAGS only once recipes run.
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell getconf _NPROCESSORS_ONLN))
 
-PRODUCT_PACKAGES := g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libhwy-dev
+PRODUCT_PACKAGES := g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libhwy-dev \
+  libtomlplusplus-dev libxxhash-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
 LINT_PACKAGES := clang-format clang-tidy
 
@@ -23,6 +24,7 @@ export SYNCPROVE_BUILD := $(abspath $(BUILD))
 export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
+.PHONY: python wheel test-slow
 .PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
@@ -45,8 +47,21 @@ test-cpp: configure-tests ## Run the tests that CTest knows
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-python: all $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PYTEST_ARGS selects some
+test-python: python $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PYTEST_ARGS selects some
 	$(VENV)/bin/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
+
+test-slow: python $(VENV)/.corpus ## Run the slow end-to-end tests: CMake projects, a browser, pip installs
+	@scripts/install-packages.sh chromium git
+	$(VENV)/bin/python -m pytest -n $(JOBS) -m slow $(PYTEST_ARGS)
+
+python: all $(VENV)/.pytest ## Build the Python package in $(BUILD)/python
+	@scripts/install-packages.sh python3-dev
+	@$(CONFIGURE) -DSYNCPROVE_PYTHON=ON -DPython_EXECUTABLE="$(abspath $(VENV))/bin/python"
+	$(COMPILE) --target _core
+
+wheel: $(VENV)/.created ## Build a wheel in $(BUILD)/dist, with the command, the headers and the Python package
+	@scripts/install-packages.sh $(PRODUCT_PACKAGES) python3-dev
+	$(VENV)/bin/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(BUILD)/dist .
 
 bench: all $(VENV)/.corpus ## Time `check` against ptxas and, on a GPU, kernels before and after `opt`
 	@scripts/install-packages.sh time

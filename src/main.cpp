@@ -3,11 +3,11 @@
 
 #include <csignal>
 
-#include "cli/fix.h"
+#include "cli/launcher.h"
 #include "cli/mlir_input.h"
-#include "cli/optimize.h"
+#include "cli/perform.h"
 #include "report/rules.h"
-#include "report/text.h"
+#include "report/sources.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -25,8 +25,8 @@ ExitStatus show_rule(const std::string& name) {
 }
 
 /// Only `opt` and `fix` may replace their input, and only PTX with PTX.
-void protect_inputs(const Request& request) {
-  for (const std::string& path : request.paths) {
+void protect_inputs(const Request& request, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
     std::error_code absent;
     const bool in_place = request.rewrites() && !path.ends_with(".cu");
     if (!in_place && request.output != "-" && std::filesystem::equivalent(path, request.output, absent)) {
@@ -35,47 +35,47 @@ void protect_inputs(const Request& request) {
   }
 }
 
+bool has_product(const Request& request) {
+  return request.rewrites() && (request.prints_diff || !request.writes_source);
+}
+
 /// The report of a rewrite makes way for its output.
 int report_descriptor(const Request& request) {
   const bool to_stdout = request.output == "-";
-  if (request.rewrites()) return to_stdout ? STDERR_FILENO : STDOUT_FILENO;
+  if (has_product(request)) return to_stdout ? STDERR_FILENO : STDOUT_FILENO;
   return to_stdout ? STDOUT_FILENO : -1;
 }
 
 void deliver(const Request& request, const std::string& report, std::string_view rewritten = {}) {
-  if (!request.rewrites()) return write_file(request.output, report);
+  if (!has_product(request)) return write_file(request.output, report);
   write_file(request.output, rewritten);
   request.output == "-" ? void(std::fputs(report.c_str(), stderr)) : write_file("-", report);
 }
 
 ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   if (request.command == Command::Rule) return show_rule(request.rule);
-  protect_inputs(request);
+  protect_inputs(request, request.paths);
   const bool colour = uses_colour(request, report_descriptor(request));
   if (has_mlir_input(request)) {
     if (request.command == Command::Fix) throw InputError("`fix` takes PTX or CUDA, not MLIR");
+    if (request.edits_source() || !request.baseline.empty() || !request.new_baseline.empty())
+      throw InputError("`.mlir` input takes no `--diff`, `--write` or baseline");
     const MlirOutcome outcome = run_in_mlir_opt(arguments, colour);
     deliver(request, outcome.report, outcome.module);
     return outcome.status;
   }
   const Workload workload(request);
-  if (request.rewrites()) {
-    const Rewritten result = request.command == Command::Fix ? fix(workload, request) : optimize(workload, request);
-    deliver(request, render(result.entries, request, colour), result.ptx);
-    return status_of(result.entries, request);
-  }
-  const std::vector<report::Entry> entries =
-      check_all(workload.jobs, request, [&](size_t job, const check::Result& result, report::Entry& entry) {
-        if (request.command == Command::Explain) entry.explanation = edit::explain(result, workload.jobs[job].options);
-      });
-  deliver(request, render(entries, request, colour));
-  return status_of(entries, request);
+  for (const auto& origin : workload.origins) protect_inputs(request, {origin->path});
+  const Outcome outcome = perform(workload, request);
+  deliver(request, render(outcome.entries, request, colour), outcome.product);
+  for (const std::string& remark : outcome.remarks) std::fputs(message("note", remark).c_str(), stderr);
+  for (const std::string& cause : workload.unchecked)
+    std::fputs(message("error", "not checked: " + cause).c_str(), stderr);
+  return workload.unchecked.empty() ? status_of(outcome.entries, request) : kFailure;
 }
 
-ExitStatus fail(std::string_view kind, std::string_view message) {
-  report::Terminal out(false);
-  out.put("syncprove: ").put(kind).put(": ").line(message);
-  std::fputs(out.take().c_str(), stderr);
+ExitStatus fail(std::string_view kind, std::string_view text) {
+  std::fputs(message(kind, text).c_str(), stderr);
   return kFailure;
 }
 
@@ -87,6 +87,7 @@ int main(int argc, char** argv) {
   // A file-size limit should be an error that can be cleaned up after, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    if (const std::optional<int> status = run_as_launcher({argv, argv + argc})) return *status;
     const auto request = parse_command_line(argc, argv);
     return request ? run(*request, {argv, argv + argc}) : kClean;
   } catch (const syncprove::InputError& error) {

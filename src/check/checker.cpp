@@ -28,7 +28,9 @@ void list_assumptions(Result& result, const Options& options, const values::Reli
   KernelReport& report = result.report;
   std::vector<std::string> shapes, texts;
   for (const ir::Shape shape : report.shapes) shapes.push_back(shape_text(shape));
-  const char* origin = report.shape_is_guess                   ? "a guess; state it with `--block`"
+  const char* origin = report.shape_is_guess && !options.launched_blocks.empty()
+                           ? "a guess from its launch sites; state it with `--block`"
+                       : report.shape_is_guess                 ? "a guess; state it with `--block`"
                        : result.subject->kernel.required_shape ? "required by the kernel"
                                                                : "given by `--block`";
   texts.push_back(fmt::format("the block is {} threads ({})", fmt::join(shapes, " or "), origin));

@@ -14,6 +14,7 @@ inline constexpr std::string_view kUniformLoadsAssumption =
 
 struct Options {
   std::vector<ir::Shape> blocks;
+  std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
   std::optional<ir::Shape> grid;
   std::vector<std::string> assumptions;
   std::set<std::string> allowed_rules;

@@ -8,9 +8,8 @@
 #include "support/demangle.h"
 
 namespace syncprove::check {
-namespace {
 
-bool is_library(const Frame& frame) {
+bool Frame::is_library() const {
   static constexpr std::string_view kMarks[] = {"/targets/x86_64-linux/include/",
                                                 "/targets/sbsa-linux/include/",
                                                 "/bin/../include/",
@@ -29,14 +28,13 @@ bool is_library(const Frame& frame) {
                                                 "/lib/clang/",
                                                 "/cuda/include/"};
   return std::any_of(std::begin(kMarks), std::end(kMarks),
-                     [&](std::string_view mark) { return frame.file.find(mark) != std::string::npos; });
+                     [&](std::string_view mark) { return file.find(mark) != std::string::npos; });
 }
-
-}  // namespace
 
 const Frame* Location::user_frame() const {
   if (frames.empty()) return nullptr;
-  const auto own = std::find_if_not(frames.begin(), frames.end(), is_library);
+  const auto own =
+      std::find_if_not(frames.begin(), frames.end(), [](const Frame& frame) { return frame.is_library(); });
   if (own != frames.end()) return &*own;
   // In a library's own kernel, the wrappers of single instructions say nothing.
   const auto telling = std::find_if(frames.begin(), frames.end(), [](const Frame& frame) {

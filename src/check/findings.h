@@ -16,6 +16,9 @@ struct Frame {
   std::string file;
   uint32_t line = 0;
   uint32_t column = 0;
+
+  /// Whether the file belongs to the system or to a well-known library.
+  bool is_library() const;
 };
 
 struct Location {

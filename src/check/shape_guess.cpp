@@ -133,6 +133,7 @@ class Guesser {
 
   ShapeResult run() {
     const ir::Kernel& kernel = subject_.kernel;
+    if (std::optional<ShapeResult> launched = check_launched()) return std::move(*launched);
     const std::vector<Shape> candidates = candidate_shapes(kernel);
     const bool uses_shared = std::any_of(kernel.variables.begin(), kernel.variables.end(),
                                          [](const ir::Variable& v) { return v.space == ir::Space::Shared; });
@@ -185,6 +186,20 @@ class Guesser {
              !(entry.valid && !entry.reads_unwritten && !entry.fails && entry.shape.threads() >= ir::kWarpSize);
     });
     return surveys;
+  }
+
+  /// Constant launch sites leave no other shape plausible.
+  std::optional<ShapeResult> check_launched() const {
+    const std::optional<Shape>& bound = subject_.kernel.largest_shape;
+    std::optional<ShapeResult> passing, failing;
+    for (const Shape shape : options_.launched_blocks) {
+      if (bound && shape.threads() > bound->threads()) continue;
+      ShapeResult result = check(shape);
+      std::optional<ShapeResult>& worst = result.verdict == Verdict::Faulty ? failing : passing;
+      if (!worst || result.verdict > worst->verdict) worst = std::move(result);
+    }
+    if (passing && failing) note_other_shape(*passing, std::move(*failing));
+    return std::move(passing ? passing : failing);
   }
 
   static void note_other_shape(ShapeResult& result, ShapeResult failing) {

@@ -1,8 +1,9 @@
 #include "cli/fix.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "cli/input.h"
-#include "edit/repair.h"
-#include "ptx/parser.h"
 
 namespace syncprove::cli {
 namespace {
@@ -10,74 +11,96 @@ namespace {
 using Action = ptx::SyncEdit::Action;
 using Kind = edit::Repair::Kind;
 
-/// The first instruction on the repair's line that it can apply to, or null.
-const ptx::Statement* statement_for(const ptx::Function& function, const edit::Repair& repair) {
-  const auto found = std::find_if(function.body.begin(), function.body.end(), [&](const ptx::Statement& statement) {
-    return statement.kind == ptx::Statement::Kind::Instruction && statement.ptx_line == repair.input_line &&
-           (repair.kind != Kind::TightenWait || statement.text.starts_with("cp.async.wait_group"));
-  });
-  return found == function.body.end() ? nullptr : &*found;
-}
-
-std::vector<ptx::SyncEdit> translate(const ptx::Function& function, const std::vector<edit::Repair>& repairs) {
-  std::vector<ptx::SyncEdit> edits;
-  for (const auto& repair : repairs) {
-    const ptx::Statement* statement = statement_for(function, repair);
-    if (statement == nullptr) continue;
-    const auto add = [&](Action action) { edits.push_back({statement->span.begin, action, repair.count}); };
-    if (repair.kind == Kind::TightenWait) add(Action::SetCount);
-    if (repair.kind == Kind::WarpBarrier) add(Action::AddWarpBarrier);
-    if (repair.kind == Kind::Wait || repair.kind == Kind::WaitAndBarrier) add(Action::AddWait);
-    if (repair.kind == Kind::Barrier || repair.kind == Kind::WaitAndBarrier) add(Action::AddBarrier);
+/// Each repair goes to the first instruction on its line that it can apply to.
+ptx::KernelEdit translate(const Job& job, const edit::Repairs& repairs, const check::KernelReport& report) {
+  ptx::KernelEdit edit{job.kernel, {}, report.shapes};
+  const std::vector<ptx::Statement>& body = job.kernel->body;
+  for (const edit::Repair& repair : repairs) {
+    const auto found = std::find_if(body.begin(), body.end(), [&](const ptx::Statement& statement) {
+      return statement.kind == ptx::Statement::Kind::Instruction && statement.ptx_line == repair.place &&
+             (repair.kind != Kind::TightenWait || statement.text.find("wait_group") != std::string_view::npos);
+    });
+    if (found != body.end()) edit.edits.push_back(sync_edit(*found, repair));
   }
-  return edits;
+  return edit;
 }
 
-ir::Kernel lower_edited(const ptx::Program& program, const ptx::KernelEdit& edit, std::string text) {
-  const ptx::Program edited(ptx::parse(std::move(text), program.module().path));
-  return lower_with_names(edited, *edited.find_function(edit.kernel->name));
-}
-
-std::string reason_to_refuse(const check::KernelReport& report) {
-  if (report.verdict == check::Verdict::Proved) return "it is proved already";
-  return report.shape_is_guess ? "no edit may rest on a guessed shape; state it with `--block`" : "";
+edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_t work) {
+  const auto rebuild = [&](const edit::Repairs& repairs) {
+    return lower_edited(job, ptx::apply_in_place(job.program->module(), translate(job, repairs, checked.report)));
+  };
+  return edit::find_repairs({rebuild}, checked, job.options, work);
 }
 
 }  // namespace
 
+ptx::SyncEdit sync_edit(const ptx::Statement& statement, const edit::Repair& repair) {
+  static constexpr std::array kActions{Action::SetCount, Action::AddWaitForAll, Action::AddWait, Action::AddWarpBarrier,
+                                       Action::AddBarrier};
+  ptx::SyncEdit edit{statement.span.begin, kActions[static_cast<size_t>(repair.kind)], repair.count};
+  if (repair.kind == Kind::TightenWait)
+    edit.count = statement.operands.empty() ? 0 : std::max<int64_t>(statement.operands[0].value - repair.count, 0);
+  return edit;
+}
+
+std::string reason_not_to_fix(const check::KernelReport& report) {
+  if (report.verdict == check::Verdict::Proved) return "it is proved already";
+  if (!report.shape_is_guess) return {};
+  return fmt::format("no edit may rest on a guessed shape; state it, as in `--block {}`",
+                     check::shape_flag(report.shapes[0]));
+}
+
+std::string remark_on_failure(const edit::RepairOutcome& outcome) {
+  return "no added barrier or wait, and no tighter wait, was found to mend it: " + outcome.failure;
+}
+
+void advise_fix(const Job& job, const check::Result& result, check::KernelReport& report) {
+  const auto is_certain = [](const check::Finding& finding) { return finding.severity != check::Severity::Note; };
+  if (std::none_of(report.findings.begin(), report.findings.end(), is_certain)) return;
+  const edit::Repairs repairs = search(job, result, edit::kRepairWorkForAdvice).repairs;
+  if (repairs.empty()) return;
+  std::vector<std::string> steps;
+  for (const edit::Repair& repair : repairs) {
+    std::string step = edit::advise_repair(result.subject->kernel, repair);
+    if (std::find(steps.begin(), steps.end(), step) == steps.end()) steps.push_back(std::move(step));
+  }
+  for (check::Finding& finding : report.findings) {
+    if (is_certain(finding))
+      finding.help =
+          fmt::format("{} (checked: with `syncprove fix`, the kernel is then proved)", fmt::join(steps, ", and "));
+  }
+}
+
 Rewritten fix(const Workload& workload, const Request& request) {
-  const ptx::Program& program = *workload.programs[0];
+  const ptx::Module& module = workload.programs[0]->module();
   std::vector<ptx::KernelEdit> edits(workload.jobs.size());
   Rewritten result;
   result.entries =
-      check_all(workload.jobs, request, [&](size_t job, const check::Result& checked, report::Entry& entry) {
+      check_all(workload.jobs, request, [&](size_t index, const check::Result& checked, report::Entry& entry) {
+        const Job& job = workload.jobs[index];
         entry.edits.emplace();
-        entry.edit_remark = reason_to_refuse(checked.report);
+        entry.edit_remark = reason_not_to_fix(checked.report);
         if (!entry.edit_remark.empty()) return;
-        ptx::KernelEdit edit{workload.jobs[job].kernel, {}, checked.report.shapes};
-        const auto rebuild = [&](const std::vector<edit::Repair>& repairs) {
-          edit.edits = translate(*edit.kernel, repairs);
-          return lower_edited(program, edit, ptx::apply_in_place(program.module(), edit));
-        };
-        const std::vector<edit::Repair> repairs = edit::find_repairs(rebuild, workload.jobs[job].options);
-        entry.edit_remark = "no added barrier or wait, and no tighter wait, was found under which it is proved";
-        if (repairs.empty()) return;
-        rest_on_launch(edit, check::check_kernel(rebuild(repairs), workload.jobs[job].options),
-                       workload.jobs[job].options);
+        const edit::RepairOutcome outcome = search(job, checked, edit::kRepairWork);
+        entry.edit_remark = remark_on_failure(outcome);
+        if (outcome.repairs.empty()) return;
+        ptx::KernelEdit edit = translate(job, outcome.repairs, checked.report);
+        rest_on_launch(edit, check::check_kernel(lower_edited(job, ptx::apply_in_place(module, edit)), job.options),
+                       job.options);
         check::KernelReport after =
-            check::check_kernel(lower_edited(program, edit, ptx::apply_edits(program.module(), {edit})),
-                                workload.jobs[job].options)
-                .report;
+            check::check_kernel(lower_edited(job, ptx::apply_edits(module, {edit})), job.options).report;
+        entry.edit_remark = "its edited form could not be proved again, so it is left alone";
         if (after.verdict != check::Verdict::Proved) return;
         after.file = entry.kernel.file;
         // The notes that remain would point into the new text.
         after.findings.clear();
         entry.kernel = std::move(after);
-        entry.edits = edit::describe_repairs(checked.subject->kernel, repairs);
+        for (const edit::Repair& repair : outcome.repairs)
+          entry.edits->push_back(edit::describe_repair(checked.subject->kernel, repair));
         entry.edit_remark = "a launch that breaks the given shape or assumptions now fails";
-        edits[job] = std::move(edit);
+        edits[index] = std::move(edit);
       });
-  result.ptx = ptx::apply_edits(program.module(), edits);
+  result.ptx = ptx::apply_edits(module, edits);
   return result;
 }
 

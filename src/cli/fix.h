@@ -1,10 +1,22 @@
 #pragma once
 
 #include "cli/optimize.h"
+#include "edit/repair.h"
 
 namespace syncprove::cli {
 
 /// Adds the missing synchronization to the workload's one module. The entries describe the result.
 Rewritten fix(const Workload& workload, const Request& request);
+
+/// Makes a proved repair the help of the findings that it mends, if a short search finds one.
+void advise_fix(const Job& job, const check::Result& result, check::KernelReport& report);
+
+/// Why `fix` does not try to mend a kernel, or empty.
+std::string reason_not_to_fix(const check::KernelReport& report);
+
+std::string remark_on_failure(const edit::RepairOutcome& outcome);
+
+/// The edits to PTX text for a repair at this statement.
+ptx::SyncEdit sync_edit(const ptx::Statement& statement, const edit::Repair& repair);
 
 }  // namespace syncprove::cli

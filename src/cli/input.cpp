@@ -1,74 +1,18 @@
 #include "cli/input.h"
 
-#include <fmt/core.h>
-#include <regex.h>
-
-#include <mutex>
-
+#include "project/compilation.h"
 #include "ptx/parser.h"
 #include "report/sources.h"
+#include "source/constant.h"
 #include "support/demangle.h"
-#include "support/error.h"
 #include "support/files.h"
-#include "support/process.h"
+#include "support/pattern.h"
 
 namespace syncprove::cli {
 namespace {
 
 /// How far from the line that the compiler gives a kernel's name may stand.
 constexpr uint32_t kLinesAbove = 3, kLinesBelow = 3;
-
-std::string find_nvcc() {
-  if (const char* chosen = std::getenv("CUDACXX"); chosen != nullptr && *chosen != '\0') return chosen;
-  return "nvcc";
-}
-
-std::string compile(const std::string& path, const Request& request) {
-  read_file(path);  // Names a missing file better than nvcc does.
-  const ScratchFolder scratch;
-  const std::string output = scratch.path() / "out.ptx";
-  std::vector<std::string> command{find_nvcc(), "-ptx", "-o", output, path.starts_with('-') ? "./" + path : path};
-  const auto has_flag = [&](std::initializer_list<std::string_view> prefixes) {
-    return std::any_of(request.compiler_flags.begin(), request.compiler_flags.end(), [&](const std::string& flag) {
-      return std::any_of(prefixes.begin(), prefixes.end(),
-                         [&](std::string_view prefix) { return flag.starts_with(prefix); });
-    });
-  };
-  if (!has_flag({"-G", "--device-debug"})) command.emplace_back("-lineinfo");
-  if (!request.architecture.empty() || !has_flag({"-arch", "--gpu-architecture", "-gencode", "--generate-code"})) {
-    command.push_back("-arch=" + (request.architecture.empty() ? "sm_80" : request.architecture));
-  }
-  command.insert(command.end(), request.compiler_flags.begin(), request.compiler_flags.end());
-  try {
-    if (const int status = run_program(command); status != 0)
-      throw InputError(fmt::format("nvcc failed with status {}", status));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot compile {} to PTX: {}", path, error.what()));
-  }
-  return read_file(output);
-}
-
-/// POSIX rather than std::regex, whose matcher overflows the stack on the long names of templates.
-class Pattern {
- public:
-  explicit Pattern(const std::string& text) {
-    std::string posix = text;
-    for (size_t at = 0; (at = posix.find("\\d", at)) != std::string::npos;) posix.replace(at, 2, "[0-9]");
-    if (const int error = regcomp(&regex_, posix.c_str(), REG_EXTENDED | REG_NOSUB); error != 0) {
-      std::array<char, 200> cause{};
-      regerror(error, &regex_, cause.data(), cause.size());
-      throw InputError(fmt::format("`--kernel {}` is not a regular expression: {}", text, cause.data()));
-    }
-  }
-  ~Pattern() { regfree(&regex_); }
-  Pattern(const Pattern&) = delete;
-  Pattern& operator=(const Pattern&) = delete;
-
-  bool matches(const std::string& text) const { return regexec(&regex_, text.c_str(), 0, nullptr, 0) == 0; }
-
- private:
-  regex_t regex_{};
-};
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -98,26 +42,24 @@ std::vector<std::string> split_parameters(std::string_view text, size_t at) {
   return {};
 }
 
-std::string unqualified_name(const std::string& symbol) {
-  std::string name = function_name(symbol);
-  name = name.substr(0, name.find('<'));
-  return name.substr(name.rfind(':') + 1);
-}
-
 }  // namespace
 
 std::unique_ptr<ptx::Program> load_program(const std::string& path, const Request& request) {
-  const bool is_cuda = path.ends_with(".cu");
-  return std::make_unique<ptx::Program>(ptx::parse(is_cuda ? compile(path, request) : read_file(path), path));
+  std::string text = read_file(path);
+  if (path.ends_with(".cu"))
+    text = project::compile(project::plain_compilation(path, request.architecture, request.compiler_flags),
+                            request.uses_cache)
+               .ptx;
+  return std::make_unique<ptx::Program>(ptx::parse(std::move(text), path));
 }
 
 std::vector<const ptx::Function*> select_kernels(const ptx::Program& program, const Request& request) {
   std::vector<const ptx::Function*> kernels = program.kernels();
   if (request.kernel_pattern.empty()) return kernels;
-  const Pattern pattern(request.kernel_pattern);
+  const Pattern pattern(request.kernel_pattern, "`--kernel " + request.kernel_pattern + "`");
   std::erase_if(kernels, [&](const ptx::Function* kernel) {
     const std::string name(kernel->name);
-    return !pattern.matches(name) && !pattern.matches(function_name(name)) && !pattern.matches(demangle(name));
+    return !pattern.occurs_in(name) && !pattern.occurs_in(function_name(name)) && !pattern.occurs_in(demangle(name));
   });
   return kernels;
 }
@@ -137,17 +79,15 @@ std::vector<std::string> parameter_names(std::string_view source, uint32_t line,
 }
 
 ir::Kernel lower_with_names(const ptx::Program& program, const ptx::Function& function) {
-  static std::mutex mutex;
-  static report::Sources sources;
   ir::Kernel kernel = program.lower(function);
   const check::Location start = check::locate(kernel, kernel.site);
   // Triton drops and adds parameters, so those of its source do not line up with the kernel's.
   if (start.frames.empty() || start.frames.back().file.ends_with(".py")) return kernel;
-  const std::lock_guard lock(mutex);
+  report::Sources sources;
   const std::string* source = sources.text(start.frames.back().file, program.module().path);
   if (source == nullptr) return kernel;
   const std::vector<std::string> names =
-      parameter_names(*source, start.frames.back().line, unqualified_name(kernel.name));
+      parameter_names(*source, start.frames.back().line, source::Instantiation(function_name(kernel.name)).name);
   for (size_t i = 0; names.size() == kernel.parameters.size() && i < names.size(); ++i)
     kernel.parameters[i].source_name = names[i];
   return kernel;

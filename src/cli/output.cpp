@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#include "report/html.h"
 #include "report/json.h"
+#include "report/sarif.h"
 #include "report/text.h"
 
 namespace syncprove::cli {
@@ -17,15 +19,24 @@ bool uses_colour(const Request& request, int descriptor) {
 }
 
 std::string render(const std::vector<report::Entry>& entries, const Request& request, bool colour) {
-  return request.format == Format::Json ? report::render_json(entries) : report::render_text(entries, colour);
+  switch (request.format) {
+    case Format::Json: return report::render_json(entries);
+    case Format::Sarif: return report::render_sarif(entries);
+    case Format::Html: return report::render_html(entries);
+    default: return report::render_text(entries, colour);
+  }
+}
+
+std::string message(std::string_view kind, std::string_view text) {
+  report::Terminal out(false);
+  out.put("syncprove: ").put(kind).put(": ");
+  for (uint32_t number = 1; const auto line = report::line_of(text, number); ++number) out.line(*line);
+  return out.take();
 }
 
 ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request) {
-  const check::Verdict failing = request.strict ? check::Verdict::Unproved : check::Verdict::Faulty;
-  return std::any_of(entries.begin(), entries.end(),
-                     [&](const report::Entry& entry) { return entry.kernel.verdict >= failing; })
-             ? kFindings
-             : kClean;
+  const auto fails = [&](const report::Entry& entry) { return entry.fails(request.strict); };
+  return std::any_of(entries.begin(), entries.end(), fails) ? kFindings : kClean;
 }
 
 }  // namespace syncprove::cli

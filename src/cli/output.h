@@ -13,6 +13,9 @@ bool uses_colour(const Request& request, int descriptor);
 /// The report in the format that was asked for.
 std::string render(const std::vector<report::Entry>& entries, const Request& request, bool colour);
 
+/// The program's own error or warning, for standard error.
+std::string message(std::string_view kind, std::string_view text);
+
 ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request);
 
 }  // namespace syncprove::cli

@@ -111,7 +111,7 @@ void add_common_flags(CLI::App& command, Request& request) {
   command.add_option("--kernel", request.kernel_pattern, "Only kernels whose mangled or demangled name matches")
       ->type_name("REGEX");
   command.add_flag("--strict", request.strict, "Exit with 1 also if a kernel is unproved");
-  static const std::vector<std::string> kFormats{"text", "json"};
+  static const std::vector<std::string> kFormats{"text", "json", "sarif", "html"};
   const auto set_format = [&request](const std::string& name) {
     request.format = static_cast<Format>(std::find(kFormats.begin(), kFormats.end(), name) - kFormats.begin());
   };
@@ -122,7 +122,28 @@ void add_common_flags(CLI::App& command, Request& request) {
   command.add_option("-j,--jobs", request.jobs, "Kernels to analyse at once; the output is the same")
       ->check(CLI::Range(1U, kMaxJobs));
   command.add_option("--arch", request.architecture, "Target for .cu input (default sm_80)")->type_name("sm_NN");
+  const auto add_path = [&](const char* name, std::string& path, const char* help) {
+    return command.add_option(name, path, help)->type_name("PATH")->group("The project");
+  };
+  add_path("-p", request.database, "Compile as compile_commands.json in this build folder says; paths select files");
+  CLI::Option* config = add_path("--config", request.config, "Instead of the nearest syncprove.toml");
+  command.add_flag("!--no-config", request.finds_config, "Read no syncprove.toml")
+      ->excludes(config)
+      ->group("The project");
+  CLI::Option* baseline = add_path("--baseline", request.baseline, "The findings in this file do not fail the run");
+  if (command.get_name() == "check")
+    add_path("--write-baseline", request.new_baseline, "Accept today's findings, in this file")->excludes(baseline);
+  command.add_flag("!--no-cache", request.uses_cache, "Neither read nor write cached results")->group("The project");
   command.footer("Flags after `--` go to nvcc. `-` as a path is standard input.");
+}
+
+void validate_paths(const Request& request) {
+  if (request.command != Command::Rule && request.paths.empty() && request.database.empty())
+    throw InputError("a PATH is required, or `-p` with a build folder; see `syncprove --help`");
+  if (request.rewrites() && !request.edits_source() && request.paths.size() > 1)
+    throw InputError("expected one FILE, unless `--diff` or `--write` is given; see `syncprove --help`");
+  if (request.writes_source && !request.prints_diff && request.output != "-")
+    throw InputError("`--write` edits the source in place, so `-o` has nothing to write");
 }
 
 }  // namespace
@@ -164,7 +185,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   };
   for (CLI::App* command : {add_command(Command::Check, "check", "Prove each kernel, or report its faults"),
                             add_command(Command::Explain, "explain", "Say why each barrier and wait is there")}) {
-    command->add_option("PATH", request.paths, ".ptx or .cu files")->required();
+    command->add_option("PATH", request.paths, ".cu, .ptx or .mlir files, binaries with PTX in them, or folders");
     add_common_flags(*command, request);
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
@@ -172,11 +193,16 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   optimize->add_option("-O", level, "1: delete and narrow barriers, and loosen waits, in place");
   for (CLI::App* command :
        {optimize, add_command(Command::Fix, "fix", "Write PTX with the missing synchronization added")}) {
-    command->add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
-    command->add_option("-o,--output", request.output, "Write the PTX here; otherwise to standard output")
+    command->add_option("FILE", request.paths,
+                        "A .ptx or .cu file; for source edits, any number of .cu files or folders");
+    command->add_flag("--diff", request.prints_diff, "Write a patch to the CUDA source instead of PTX");
+    command->add_flag("--write", request.writes_source, "Edit the CUDA source in place");
+    command->add_option("-o,--output", request.output, "Write the PTX or the patch here; otherwise to standard output")
         ->type_name("FILE");
     add_common_flags(*command, request);
   }
+  app.add_subcommand(
+      "nvcc", "Run nvcc with the arguments that follow, and check what it compiles; SYNCPROVE_MODE=opt also edits it");
   add_command(Command::Rule, "rule", "Show a rule's manual page, or list the rules")
       ->add_option("NAME", request.rule)
       ->check(CLI::IsMember(rule_names()));
@@ -194,7 +220,18 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   }
   if (level != 1) throw InputError(fmt::format("there is no -O{}; the only level is -O1", level));
   request.options = options_from(request.launch_flags);
+  validate_paths(request);
   return request;
+}
+
+Request parse_embedded(const std::vector<std::string>& words) {
+  std::vector<const char*> arguments{"syncprove"};
+  for (const std::string& word : words) arguments.push_back(word.c_str());
+  const std::optional<Request> request = parse_command_line(static_cast<int>(arguments.size()), arguments.data());
+  if (!request || request->paths.size() != 1 || request->output != "-" || request->edits_source() ||
+      !request->database.empty() || !request->new_baseline.empty())
+    throw InputError("only flags that name no input or output can be given here");
+  return *request;
 }
 
 }  // namespace syncprove::cli

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "check/checker.h"
+#include "project/config.h"
 
 namespace syncprove::cli {
 
@@ -13,8 +13,7 @@ enum class Command : uint8_t { Check, Explain, Optimize, Fix, Rule };
 
 enum class Format : uint8_t { Text, Json, Sarif, Html };
 
-/// The flags that describe a launch, by their long names without the dashes. A switch has no values.
-using LaunchFlags = std::map<std::string, std::vector<std::string>>;
+using project::LaunchFlags;
 
 /// What the command line asks for.
 struct Request {
@@ -31,12 +30,26 @@ struct Request {
   Format format = Format::Text;
   std::string colour = "auto";
   unsigned jobs = 1;
+  std::string database;
+  std::string config;
+  bool finds_config = true;
+  bool uses_cache = true;
+  std::string baseline;
+  std::string new_baseline;
+  bool prints_diff = false;
+  bool writes_source = false;
+  /// The same flags go to many runs, as in a build, so one that fits no kernel of this run is no mistake.
+  bool is_one_of_many = false;
 
   bool rewrites() const { return command == Command::Optimize || command == Command::Fix; }
+  bool edits_source() const { return prints_diff || writes_source; }
 };
 
 /// Nothing if it has printed the help or the version. Throws InputError on bad usage.
 std::optional<Request> parse_command_line(int argc, const char* const* argv);
+
+/// For a caller that supplies the one input and takes the output itself: a command, a name for the input, and flags.
+Request parse_embedded(const std::vector<std::string>& words);
 
 /// Throws InputError on a flag that is unknown or has a bad value.
 check::Options options_from(const LaunchFlags& flags);

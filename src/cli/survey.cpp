@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/progress.h"
+#include "project/cache.h"
 #include "support/demangle.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -12,36 +13,46 @@ namespace syncprove::cli {
 namespace {
 
 /// An assumption may name a parameter that only some kernels have, but one that fits none is a mistake.
-void require_assumptions_used(const check::Options& options,
-                              const std::vector<std::vector<std::string>>& unknown_names) {
-  for (size_t i = 0; i < options.assumptions.size(); ++i) {
-    if (std::any_of(unknown_names.begin(), unknown_names.end(), [&](const auto& names) { return names[i].empty(); }))
-      continue;
+void require_assumptions_used(const std::vector<Job>& jobs, const std::vector<std::vector<std::string>>& unknown_names,
+                              const Request& request) {
+  for (const std::string& text : request.options.assumptions) {
+    std::string unknown;
+    bool is_used = false;
+    for (size_t job = 0; job < jobs.size(); ++job) {
+      const std::vector<std::string>& own = jobs[job].options.assumptions;
+      if (const auto at = std::find(own.begin(), own.end(), text); at != own.end())
+        unknown = unknown_names[job][at - own.begin()];
+      is_used |= unknown.empty();
+    }
+    if (is_used) continue;
     throw InputError(fmt::format(
         "`{}`: no kernel has an integer parameter `{}`. Source names need line information and the source file; "
         "`param2` is the third parameter, and `param0[8]` the field at byte 8 of the first",
-        options.assumptions[i], unknown_names[0][i]));
+        text, unknown));
   }
+}
+
+/// One from syncprove.toml is meant for this very kernel, so its absence may be why the kernel is not proved.
+void remark_on_unused(const Job& job, const std::vector<std::string>& unknown_names, const Request& request,
+                      check::KernelReport& report) {
+  const std::vector<std::string>& given = request.options.assumptions;
+  for (size_t i = 0; i < unknown_names.size() && !report.findings.empty(); ++i) {
+    const std::string& text = job.options.assumptions[i];
+    if (!unknown_names[i].empty() && std::find(given.begin(), given.end(), text) == given.end())
+      report.findings[0].notes.push_back(
+          fmt::format("`{}` from syncprove.toml was not assumed: the kernel has no integer parameter `{}`", text,
+                      unknown_names[i]));
+  }
+}
+
+std::string cache_key(const Job& job, const ir::Kernel& kernel, const Request& request) {
+  if (job.cache_key.empty() || request.command != Command::Check || request.format == Format::Html) return {};
+  std::vector<std::string_view> parts{job.cache_key, kernel.name};
+  for (const ir::Parameter& parameter : kernel.parameters) parts.emplace_back(parameter.source_name);
+  return project::digest(parts);
 }
 
 }  // namespace
-
-Workload::Workload(const Request& request) : programs(request.paths.size()) {
-  Progress progress;
-  parallel_for(programs.size(), request.jobs, [&](size_t i) {
-    progress.show(fmt::format("[{}/{}] reading {}", i + 1, programs.size(), request.paths[i]));
-    programs[i] = load_program(request.paths[i], request);
-  });
-  for (const auto& program : programs) {
-    for (const ptx::Function* kernel : select_kernels(*program, request))
-      jobs.push_back({program.get(), kernel, request.options});
-  }
-  if (!jobs.empty()) return;
-  const std::string where = programs.size() == 1 ? request.paths[0] : "the inputs";
-  throw InputError(request.kernel_pattern.empty()
-                       ? fmt::format("no kernel in {}; a template must be instantiated to be checked", where)
-                       : fmt::format("no kernel in {} matches `--kernel {}`", where, request.kernel_pattern));
-}
 
 std::vector<report::Entry> check_all(const std::vector<Job>& jobs, const Request& request,
                                      const std::function<void(size_t, const check::Result&, report::Entry&)>& extend) {
@@ -49,16 +60,28 @@ std::vector<report::Entry> check_all(const std::vector<Job>& jobs, const Request
   std::vector<report::Entry> entries(jobs.size());
   std::vector<std::vector<std::string>> unknown_names(jobs.size());
   parallel_for(jobs.size(), request.jobs, [&](size_t i) {
-    const ptx::Program* program = jobs[i].program;
-    const ptx::Function* kernel = jobs[i].kernel;
-    progress.show(fmt::format("[{}/{}] checking {}", i + 1, jobs.size(), function_name(std::string(kernel->name))));
-    const check::Result result = check::check_kernel(lower_with_names(*program, *kernel), jobs[i].options);
-    unknown_names[i] = result.unknown_names;
-    entries[i] = {.kernel = result.report, .input = program->module().text};
-    entries[i].kernel.file = program->module().path;
-    if (extend) extend(i, result, entries[i]);
+    const Job& job = jobs[i];
+    const ptx::Module& module = job.program->module();
+    report::Entry& entry = entries[i] = {.input = module.text, .target = std::string(module.target)};
+    progress.show(fmt::format("[{}/{}] checking {}", i + 1, jobs.size(), function_name(std::string(job.kernel->name))));
+    ir::Kernel kernel = lower_with_names(*job.program, *job.kernel);
+    entry.definition = check::locate(kernel, kernel.site);
+    const std::string key = cache_key(job, kernel, request);
+    std::optional<project::Checked> known = key.empty() ? std::nullopt : project::recall_check(key);
+    if (known) {
+      entry.kernel = std::move(known->report);
+      unknown_names[i] = std::move(known->unknown_names);
+    } else {
+      const check::Result result = check::check_kernel(std::move(kernel), job.options);
+      entry.kernel = result.report;
+      unknown_names[i] = result.unknown_names;
+      if (extend) extend(i, result, entry);
+      if (!key.empty()) project::remember_check(key, {entry.kernel, unknown_names[i]});
+    }
+    entry.kernel.file = module.path;
+    remark_on_unused(job, unknown_names[i], request, entry.kernel);
   });
-  require_assumptions_used(request.options, unknown_names);
+  if (!request.is_one_of_many) require_assumptions_used(jobs, unknown_names, request);
   return entries;
 }
 

@@ -1,214 +1,316 @@
 #include "edit/repair.h"
 
-#include <map>
+#include <fmt/core.h>
+
+#include "check/describe.h"
+#include "edit/repair_moves.h"
 
 namespace syncprove::edit {
 namespace {
 
-using ir::BlockId;
 using ordering::Conflict;
 using Kind = Repair::Kind;
+using Line = std::pair<std::string, uint32_t>;
 
-constexpr size_t kMaxTrials = 1500;
-/// How many dominators of an access, or post-dominators, are tried as places.
-constexpr int kMaxDistance = 5;
-constexpr size_t kProblemScore = 1000;
+constexpr size_t kProblemScore = 1'000'000;
+/// A wait that leaves a plain race behind has still made progress.
+constexpr size_t kHazardScore = 3;
+/// How many conflicts offer their moves at once, while a repair is being made cheaper.
+constexpr size_t kBreadth = 4;
+constexpr uint32_t kLoosestWait = 8;
+/// What rebuilding an instruction and following it costs, in steps of the ordering analysis.
+constexpr uint64_t kWorkPerInstruction = 30, kWorkPerTrial = 20'000;
 
-/// Each candidate, with how deep in loops it would stand.
-using Candidates = std::map<Repair, uint32_t>;
+struct Rating {
+  size_t score = 0;  ///< Of what is still wrong
+  uint64_t cost = 0;
+  bool is_surely_unproved = false;
+};
 
-bool needs_repair(const Conflict& conflict) { return conflict.excuse != Conflict::Excuse::SameValue; }
+struct Trial : Rating {
+  std::unique_ptr<check::Subject> subject;
+  std::vector<Conflict> conflicts;
+};
 
-size_t score_of(const std::vector<std::unique_ptr<check::Analysis>>& analyses) {
-  size_t score = analyses.empty() ? kProblemScore : 0;
-  for (const auto& analysis : analyses) {
-    score += std::count_if(analysis->conflicts.begin(), analysis->conflicts.end(), needs_repair);
-    for (const values::Problem& problem : analysis->graph.problems) {
-      score += problem.kind == values::Problem::Kind::ExitBeforeBarrier ? 0 : kProblemScore;
+Repairs with(Repairs repairs, const Repairs& more) {
+  for (Repair repair : more) {
+    const auto same = std::find_if(repairs.begin(), repairs.end(), [&](const Repair& old) {
+      return old.kind == repair.kind && old.place == repair.place;
+    });
+    if (same != repairs.end()) {
+      repair.count += repair.kind == Kind::TightenWait ? same->count : 0;
+      repairs.erase(same);
     }
+    repairs.push_back(repair);
   }
-  return score;
+  std::sort(repairs.begin(), repairs.end());
+  return repairs;
 }
 
-class Places {
- public:
-  explicit Places(const check::Subject& subject) : kernel_(subject.kernel), flow_(subject.flow) {}
-
-  Candidates candidates_for(const Conflict& conflict) {
-    const auto [first_block, first_offset] = position_of(conflict.first);
-    add(first_block, first_offset + 1);
-    BlockId block = first_block;
-    for (int distance = 0; distance < kMaxDistance && (block = flow_.post_dominator[block]) < kernel_.blocks.size();
-         ++distance) {
-      add(block, 0);
-    }
-    if (conflict.second == ir::kNone) {
-      lines_.try_emplace(line_of(conflict.exit_site), 0);
-    } else {
-      add_places_before(conflict.second);
-    }
-    const bool in_flight = conflict.kind != Conflict::Kind::Race;
-    Candidates candidates = in_flight ? tighter_waits() : Candidates();
-    for (const auto& [line, depth] : lines_) {
-      if (!in_flight && conflict.threads[0] / ir::kWarpSize == conflict.threads[1] / ir::kWarpSize)
-        candidates[{Kind::WarpBarrier, line}] = depth;
-      if (in_flight) candidates[{Kind::Wait, line}] = depth;
-      candidates[{in_flight ? Kind::WaitAndBarrier : Kind::Barrier, line}] = depth;
-    }
-    return candidates;
-  }
-
- private:
-  std::pair<BlockId, size_t> position_of(ir::ValueId id) const {
-    for (BlockId block = 0;; ++block) {
-      const std::vector<ir::ValueId>& body = kernel_.blocks[block].body;
-      if (const auto found = std::find(body.begin(), body.end(), id); found != body.end())
-        return {block, found - body.begin()};
-    }
-  }
-
-  /// Only the kernel's own body is edited, so an instruction of a callee goes by its call.
-  uint32_t line_of(ir::SiteId site) const {
-    while (kernel_.sites[site].caller != ir::kNone) site = kernel_.sites[site].caller;
-    return kernel_.sites[site].input_line;
-  }
-
-  void add(BlockId id, size_t offset) {
-    const ir::Block& block = kernel_.blocks[id];
-    lines_.try_emplace(line_of(offset < block.body.size() ? kernel_[block.body[offset]].site : block.exit_site),
-                       flow_.loop_depth[id]);
-  }
-
-  /// A wait is best put just before a barrier that is already there.
-  void add_places_before(ir::ValueId access) {
-    auto [block, end] = position_of(access);
-    add(block, end);
-    for (int distance = 0; distance < kMaxDistance; ++distance) {
-      const std::vector<ir::ValueId>& body = kernel_.blocks[block].body;
-      add(block, 0);
-      for (size_t offset = 0; offset < end; ++offset) {
-        if (kernel_[body[offset]].op == ir::Op::Barrier) add(block, offset);
-      }
-      block = flow_.dominator[block];
-      end = kernel_.blocks[block].body.size();
-      add(block, end);
-    }
-  }
-
-  Candidates tighter_waits() const {
-    Candidates candidates;
-    for (const ir::SyncPoint& point : kernel_.sync_points) {
-      if (point.kind != ir::SyncPoint::Kind::Wait || point.count == 0 || !point.pinned.empty()) continue;
-      for (const uint32_t count : {point.count - 1, 0U})
-        candidates[{Kind::TightenWait, kernel_.sites[point.site].input_line, count}] = 0;
-    }
-    return candidates;
-  }
-
-  const ir::Kernel& kernel_;
-  const ir::ControlFlow& flow_;
-  std::map<uint32_t, uint32_t> lines_;
-};
+Repairs without(Repairs repairs, const Repair& a, const Repair& b) {
+  std::erase_if(repairs, [&](const Repair& repair) { return repair == a || repair == b; });
+  return repairs;
+}
 
 class RepairSearch {
  public:
-  RepairSearch(const Rebuild& rebuild, check::Options options) : rebuild_(rebuild), options_(std::move(options)) {
+  RepairSearch(const RepairTarget& target, const check::Result& before, check::Options options, uint64_t work)
+      : target_(target), before_(before), options_(std::move(options)), work_left_(work) {
     options_.suggest_assumptions = false;
+    options_.blocks = before.report.shapes;
+    note_errors(before.report);
   }
 
-  std::vector<Repair> run() {
-    for (check::Result current = check(repairs_); current.report.verdict != check::Verdict::Proved;
-         current = check(repairs_)) {
-      if (!improve(current)) return {};
+  RepairOutcome run() {
+    if (std::string cause = why_hopeless(); !cause.empty()) return {{}, std::move(cause)};
+    std::optional<Repairs> found = complete({}, UINT64_MAX, false);
+    if (!found) return {{}, work_left_ == 0 ? "the search takes more than the limit on work" : obstacle_};
+    best_ = std::move(*found);
+    // Spare repairs go even if that passes the limit.
+    for (const Repair& repair : Repairs(best_)) accept(without(best_, repair, repair));
+    while (work_left_ > 0 && make_cheaper()) {
     }
-    for (size_t i = repairs_.size(); i-- > 0;) {
-      std::vector<Repair> fewer = repairs_;
-      fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
-      if (check(fewer).report.verdict == check::Verdict::Proved) repairs_ = std::move(fewer);
-    }
-    return repairs_;
+    return {best_};
   }
 
  private:
-  check::Result check(const std::vector<Repair>& repairs) const {
-    return check::check_kernel(rebuild_(repairs), options_);
-  }
-
-  std::vector<Repair> with(const Repair& repair) const {
-    std::vector<Repair> more = repairs_;
-    std::erase_if(more,
-                  [&](const Repair& old) { return old.kind == repair.kind && old.input_line == repair.input_line; });
-    more.push_back(repair);
-    return more;
-  }
-
-  size_t score_with(const Repair& repair, const check::Result& current) {
-    ++trials_;
-    ir::Kernel kernel = rebuild_(with(repair));
-    for (const check::Assumption& assumption : current.assumptions)
-      ir::assume_on_entry(kernel, {&assumption.condition, 1});
-    const check::Subject subject(std::move(kernel));
-    size_t score = 0;
-    for (const ir::Shape shape : current.report.shapes)
-      score += score_of(check::analyse(subject, shape, current.assumptions, options_));
-    return score;
-  }
-
-  bool improve(const check::Result& current, const Conflict& conflict, size_t score) {
-    std::optional<std::pair<std::tuple<size_t, uint32_t, Kind, int64_t>, Repair>> best;
-    for (const auto& [repair, depth] : Places(*current.subject).candidates_for(conflict)) {
-      if (trials_ == kMaxTrials) return false;
-      const std::tuple rank(score_with(repair, current), depth, repair.kind, -int64_t{repair.count});
-      if (std::get<0>(rank) < score && (!best || rank < best->first)) best = {rank, repair};
+  /// A verdict says nothing about global memory, so a race that was once seen there is remembered until it is gone.
+  void note_errors(const check::KernelReport& report) {
+    for (const check::Finding& finding : report.findings) {
+      for (size_t i = 1; finding.severity == check::Severity::Error && i < finding.locations.size(); ++i) {
+        for (size_t j = 0; j < std::min<size_t>(i, 2); ++j) {
+          if (seen_races_.insert(std::minmax(finding.locations[i].identity(), finding.locations[j].identity())).second)
+            ratings_.clear();
+        }
+      }
     }
-    if (best) repairs_ = with(best->second);
-    return best.has_value();
   }
 
-  bool improve(const check::Result& current) {
-    const size_t score = score_of(current.analyses);
-    for (const auto& analysis : current.analyses) {
+  bool matters(const ir::Kernel& kernel, const Conflict& conflict) const {
+    if (conflict.excuse == Conflict::Excuse::SameValue || conflict.at_once) return false;
+    if (conflict.space != ir::Space::Global || conflict.second == ir::kNone) return true;
+    const Line first = check::locate(kernel, kernel[conflict.first].site).identity();
+    const Line second = check::locate(kernel, kernel[conflict.second].site).identity();
+    return seen_races_.contains(std::minmax(first, second));
+  }
+
+  std::string why_hopeless() const {
+    for (const auto& analysis : before_.analyses) {
+      const ir::Kernel& kernel = before_.subject->kernel;
+      if (!analysis->is_faithful()) return first_cause(before_.report);
       for (const Conflict& conflict : analysis->conflicts) {
-        if (analysis->is_faithful() && needs_repair(conflict) && !conflict.at_once && improve(current, conflict, score))
+        if (conflict.at_once && conflict.space == ir::Space::Shared && conflict.excuse == Conflict::Excuse::None &&
+            options_.allowed_rules.empty())
+          return fmt::format("two threads may write the same bytes in one instruction, at {}",
+                             line_of(kernel, conflict.first));
+      }
+    }
+    return before_.analyses.empty() ? first_cause(before_.report) : "";
+  }
+
+  static std::string line_of(const ir::Kernel& kernel, ir::ValueId access) {
+    return check::locate(kernel, kernel[access].site).line_text();
+  }
+
+  static std::string first_cause(const check::KernelReport& report) {
+    if (!report.unproved.empty()) return report.unproved[0];
+    return fmt::format("{}, at {}", report.findings[0].message, report.findings[0].locations[0].line_text());
+  }
+
+  Trial analyse(const Repairs& repairs) {
+    ir::Kernel kernel = target_.rebuild(repairs);
+    for (const check::Assumption& assumption : before_.assumptions)
+      ir::assume_on_entry(kernel, {&assumption.condition, 1});
+    Trial trial{{}, std::make_unique<check::Subject>(std::move(kernel))};
+    const check::Subject& subject = *trial.subject;
+    trial.cost = sync_cost(subject);
+    size_t skipped_barriers = 0;
+    for (const ir::Shape shape : options_.blocks) {
+      const auto analyses = check::analyse(subject, shape, before_.assumptions, options_);
+      trial.score += analyses.empty() ? kProblemScore : 0;
+      for (const auto& analysis : analyses) {
+        work_left_ -= std::min(
+            work_left_, analysis->walker.work() + analysis->solver.work() + kWorkPerTrial +
+                            kWorkPerInstruction * (subject.kernel.instructions.size() + analysis->graph.events.size()));
+        for (const values::Problem& problem : analysis->graph.problems)
+          problem.kind == values::Problem::Kind::ExitBeforeBarrier ? ++skipped_barriers : trial.score += kProblemScore;
+        for (const Conflict& conflict : analysis->conflicts) {
+          if (!matters(subject.kernel, conflict)) continue;
+          const bool is_plain = conflict.kind == Conflict::Kind::Race;
+          trial.score += is_plain ? 1 : kHazardScore;
+          trial.is_surely_unproved |=
+              conflict.excuse == Conflict::Excuse::None && (is_plain || conflict.kind == Conflict::Kind::AsyncHazard);
+          trial.conflicts.push_back(conflict);
+        }
+      }
+    }
+    // A barrier that some threads never reach is legal, but the last resort.
+    trial.cost += skipped_barriers;
+    ratings_[repairs] = trial;
+    return trial;
+  }
+
+  Rating rate(const Repairs& repairs) {
+    const auto known = ratings_.find(repairs);
+    return known != ratings_.end() ? known->second : analyse(repairs);
+  }
+
+  bool is_mended(const Repairs& repairs) {
+    if (rate(repairs).is_surely_unproved) return false;
+    const check::KernelReport report = check::check_kernel(target_.rebuild(repairs), options_).report;
+    if (report.verdict == check::Verdict::Proved) return true;
+    obstacle_ = first_cause(report);
+    note_errors(report);
+    return false;
+  }
+
+  /// The move that leaves the fewest conflicts, or with `is_thrifty` the one that pays least for each that it removes.
+  std::optional<Repairs> step(const Repairs& repairs, uint64_t bound, bool is_thrifty) {
+    const Trial now = analyse(repairs);
+    std::optional<std::pair<std::pair<double, double>, Repairs>> best;
+    size_t tried = 0;
+    for (const Conflict& conflict : now.conflicts) {
+      for (const Move& move : moves_against(conflict, *now.subject, target_)) {
+        const bool is_settled =
+            best && !is_thrifty && best->first.first == 0 && static_cast<double>(move.least_cost) >= best->first.second;
+        if (work_left_ == 0 || now.cost + move.least_cost >= bound || is_settled) break;
+        Repairs more = with(repairs, move.repairs);
+        const Rating then = rate(more);
+        if (then.score >= now.score || then.cost >= bound) continue;
+        const double left = static_cast<double>(then.score),
+                     paid = static_cast<double>(then.cost) - static_cast<double>(now.cost);
+        const auto rank =
+            is_thrifty ? std::pair(paid / static_cast<double>(now.score - then.score), left) : std::pair(left, paid);
+        if (!best || rank < best->first) best = {rank, std::move(more)};
+      }
+      if (bound == UINT64_MAX ? best.has_value() : ++tried == kBreadth) break;
+    }
+    if (best) return best->second;
+    if (now.is_surely_unproved) {
+      const Conflict& stuck = now.conflicts[0];
+      obstacle_ =
+          stuck.second == ir::kNone
+              ? "no wait can be put before the exit"
+              : fmt::format("no place between {} and {} that all the threads reach will do",
+                            line_of(now.subject->kernel, stuck.first), line_of(now.subject->kernel, stuck.second));
+    }
+    return std::nullopt;
+  }
+
+  /// Adds to the repairs until the kernel is proved, at a cost below `bound`.
+  std::optional<Repairs> complete(Repairs repairs, uint64_t bound, bool is_thrifty) {
+    while (!is_mended(repairs)) {
+      std::optional<Repairs> more = work_left_ > 0 ? step(repairs, bound, is_thrifty) : std::nullopt;
+      if (!more) return std::nullopt;
+      repairs = std::move(*more);
+    }
+    return repairs;
+  }
+
+  bool accept(const std::optional<Repairs>& repairs) {
+    if (!repairs || rate(*repairs).cost >= rate(best_).cost || !is_mended(*repairs)) return false;
+    best_ = *repairs;
+    return true;
+  }
+
+  bool loosen(const Repair& repair) {
+    if (repair.kind != Kind::Wait && repair.kind != Kind::WaitForAll) return false;
+    const Repair looser{Kind::Wait, repair.place, repair.count + 1};
+    return looser.count <= kLoosestWait && accept(with(without(best_, repair, repair), {looser}));
+  }
+
+  bool make_cheaper() {
+    const Repairs repairs = best_;
+    for (size_t distance = 0; distance < repairs.size(); ++distance) {
+      for (size_t i = 0; i + distance < repairs.size() && work_left_ > 0; ++i) {
+        const Repairs rest = without(repairs, repairs[i], repairs[i + distance]);
+        const uint64_t bound = rate(best_).cost;
+        if ((distance == 0 && loosen(repairs[i])) || accept(complete(rest, bound, true)) ||
+            accept(complete(rest, bound, false)))
           return true;
       }
     }
     return false;
   }
 
-  const Rebuild& rebuild_;
+  const RepairTarget& target_;
+  const check::Result& before_;
   check::Options options_;
-  std::vector<Repair> repairs_;
-  size_t trials_ = 0;
+  uint64_t work_left_;
+  std::set<std::pair<Line, Line>> seen_races_;
+  std::map<Repairs, Rating> ratings_;
+  Repairs best_;
+  std::string obstacle_;
 };
+
+ir::SiteId site_on_line(const ir::Kernel& kernel, uint32_t line) {
+  const auto is_there = [&](const ir::Site& site) { return site.input_line == line; };
+  return std::find_if(kernel.sites.begin(), kernel.sites.end(), is_there) - kernel.sites.begin();
+}
+
+/// Compilers move arithmetic about freely, so a place is named by the access or barrier next to it in its block.
+std::string place_text(const ir::Kernel& kernel, uint32_t line) {
+  const check::Location own = check::locate(kernel, site_on_line(kernel, line));
+  for (const ir::Block& block : kernel.blocks) {
+    const auto at = std::find_if(block.body.begin(), block.body.end(),
+                                 [&](ir::ValueId id) { return own_line(kernel, kernel[id].site) == line; });
+    if (own.frames.empty() || (at == block.body.end() && own_line(kernel, block.exit_site) != line)) continue;
+    const auto is_landmark = [&](ir::ValueId id) {
+      const ir::Instruction& step = kernel[id];
+      return (ir::is_access(step.op) && !step.memory.read_only) || step.op == ir::Op::Barrier ||
+             step.op == ir::Op::Wait;
+    };
+    const auto next = std::find_if(at, block.body.end(), is_landmark);
+    const auto previous = std::find_if(std::make_reverse_iterator(at), block.body.rend(), is_landmark);
+    const auto text = [&](ir::ValueId id) { return check::locate(kernel, kernel[id].site).line_text(); };
+    if (next != block.body.end() && previous != block.body.rend() && text(*next) == text(*previous))
+      return "between the accesses of " + text(*next);
+    if (next != block.body.end()) return "before " + text(*next);
+    return previous != block.body.rend() ? "after " + text(*previous) : "near " + own.line_text();
+  }
+  return "before " + own.line_text();
+}
 
 }  // namespace
 
-std::vector<Repair> find_repairs(const Rebuild& rebuild, check::Options options) {
-  return RepairSearch(rebuild, std::move(options)).run();
+RepairOutcome find_repairs(const RepairTarget& target, const check::Result& before, check::Options options,
+                           uint64_t work) {
+  return RepairSearch(target, before, std::move(options), work).run();
 }
 
-std::vector<SyncNote> describe_repairs(const ir::Kernel& kernel, const std::vector<Repair>& repairs) {
-  static constexpr std::array kReasons{
-      "a copy was used before it had landed", "a warp barrier, before this instruction",
-      "a wait for all copies, before this instruction", "a block barrier, before this instruction",
-      "a wait for all copies and a block barrier, before this instruction"};
-  std::vector<SyncNote> notes;
-  for (const Repair& repair : repairs) {
-    const auto is_there = [&](const ir::Site& site) { return site.input_line == repair.input_line; };
-    const auto site = static_cast<ir::SiteId>(std::find_if(kernel.sites.begin(), kernel.sites.end(), is_there) -
-                                              kernel.sites.begin());
-    const bool is_wait = repair.kind == Kind::TightenWait || repair.kind == Kind::Wait;
-    SyncNote note{is_wait ? ir::SyncPoint::Kind::Wait : ir::SyncPoint::Kind::Barrier, SyncNote::Status::Needed,
-                  check::locate(kernel, site), kReasons[static_cast<size_t>(repair.kind)]};
-    for (const ir::SyncPoint& point : kernel.sync_points) {
-      if (repair.kind == Kind::TightenWait && is_there(kernel.sites[point.site]))
-        note.count = std::max(note.count, point.count);
-    }
-    note.loosest_count = repair.count;
-    notes.push_back(std::move(note));
+std::string cuda_statement(const Repair& repair) {
+  const auto assembly = [](std::string_view text) { return fmt::format(R"(asm volatile("{};" ::: "memory");)", text); };
+  switch (repair.kind) {
+    case Kind::TightenWait: return {};
+    case Kind::WaitForAll: return assembly("cp.async.wait_all");
+    case Kind::Wait: return assembly(fmt::format("cp.async.wait_group {}", repair.count));
+    case Kind::WarpBarrier: return "__syncwarp();";
+    default: return "__syncthreads();";
   }
-  return notes;
+}
+
+SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
+  static constexpr std::array kReasons{"a copy was used before it had landed", "a wait for all copies",
+                                       "a wait for all but the newest copies", "a warp barrier", "a block barrier"};
+  const bool is_barrier = repair.kind == Kind::WarpBarrier || repair.kind == Kind::Barrier;
+  SyncNote note{is_barrier ? ir::SyncPoint::Kind::Barrier : ir::SyncPoint::Kind::Wait, SyncNote::Status::Needed,
+                check::locate(kernel, site_on_line(kernel, repair.place)), kReasons[static_cast<size_t>(repair.kind)]};
+  if (repair.kind != Kind::TightenWait) {
+    note.count = note.loosest_count = repair.count;
+    return note;
+  }
+  for (const ir::SyncPoint& point : kernel.sync_points) {
+    if (kernel.sites[point.site].input_line == repair.place) note.count = std::max(note.count, point.count);
+  }
+  note.loosest_count = note.count - repair.count;
+  return note;
+}
+
+std::string advise_repair(const ir::Kernel& kernel, const Repair& repair) {
+  if (repair.kind != Kind::TightenWait)
+    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(kernel, repair.place));
+  const SyncNote note = describe_repair(kernel, repair);
+  return fmt::format("tighten the wait at {} from {} to {}", note.location.line_text(), note.count, note.loosest_count);
 }
 
 }  // namespace syncprove::edit

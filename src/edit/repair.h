@@ -1,6 +1,6 @@
-// Finds the synchronization that a kernel lacks. It takes one conflict at a time, tries each kind of insertion at the
-// places between its two accesses, and keeps the cheapest of those that leave the fewest conflicts. Every trial is a
-// whole analysis of the edited kernel, so an insertion that only some threads reach is seen to be worse.
+// Finds the cheapest synchronization that a kernel lacks. A greedy pass takes one conflict at a time and keeps the move
+// that leaves the fewest. Then each repair, and each pair, is taken out and the kernel mended anew for less. Every
+// trial is a whole analysis of the edited kernel, so an insertion that only some threads reach is seen to be worse.
 #pragma once
 
 #include <functional>
@@ -10,22 +10,46 @@
 namespace syncprove::edit {
 
 struct Repair {
-  /// The cheapest first.
-  enum class Kind : uint8_t { TightenWait, WarpBarrier, Wait, Barrier, WaitAndBarrier };
+  /// Insertions at one place go in this order.
+  enum class Kind : uint8_t { TightenWait, WaitForAll, Wait, WarpBarrier, Barrier };
   Kind kind = Kind::Barrier;
-  uint32_t input_line = 0;  ///< Of the wait, or of the instruction that the insertion goes before
-  uint32_t count = 0;       ///< Of a tightened wait
+  uint32_t place = 0;  ///< An input line to insert before, or that of the wait; or else the front end's own number
+  uint32_t count = 0;  ///< The groups that an added wait leaves in flight, or by how many a wait is tightened
 
   auto operator<=>(const Repair&) const = default;
 };
 
-/// The front end's kernel with these repairs made. Its input lines must stay what they were.
-using Rebuild = std::function<ir::Kernel(const std::vector<Repair>&)>;
+using Repairs = std::vector<Repair>;
 
-/// Repairs under which the kernel is proved, with none to spare; empty if none were found. `options` must give a shape,
-/// unless the kernel does.
-std::vector<Repair> find_repairs(const Rebuild& rebuild, check::Options options);
+/// A kernel as its front end can edit it.
+struct RepairTarget {
+  /// The kernel with these repairs made. Its input lines must stay what they were.
+  std::function<ir::Kernel(const Repairs&)> rebuild;
+  /// If given, only these input lines can be edited: each holds an `Observe` to insert at, or a wait. Lines with the
+  /// same place are copies of one another and are edited together.
+  std::optional<std::map<uint32_t, uint32_t>> places;
+  std::function<bool(const Repair&)> permits = [](const Repair&) { return true; };
+};
 
-std::vector<SyncNote> describe_repairs(const ir::Kernel& kernel, const std::vector<Repair>& repairs);
+struct RepairOutcome {
+  Repairs repairs;      ///< Sorted. The kernel is proved with them, and with none to spare
+  std::string failure;  ///< Why there are none
+};
+
+/// The work that a search may take, in the analysis's own steps.
+inline constexpr uint64_t kRepairWork = 400'000'000, kRepairWorkForAdvice = 3'000'000;
+
+/// `before` is the check of `target.rebuild({})`. The repairs hold for its shapes, even if those are guesses.
+RepairOutcome find_repairs(const RepairTarget& target, const check::Result& before, check::Options options,
+                           uint64_t work);
+
+/// How a repair is written in CUDA C++; empty for a tightened wait.
+std::string cuda_statement(const Repair& repair);
+
+/// For a repair whose place is an input line of this kernel.
+SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair);
+
+/// "add `__syncthreads();` after line 10", for the same.
+std::string advise_repair(const ir::Kernel& kernel, const Repair& repair);
 
 }  // namespace syncprove::edit

@@ -174,9 +174,10 @@ void add_statement_edits(const Module& module, const KernelEdit& kernel, std::ve
       replacements.push_back({statement.span, edited_statement(statement, edit, kernel.shapes)});
       continue;
     }
-    const std::string added = edit.action == Action::AddWait      ? "cp.async.wait_all;"
-                              : edit.action == Action::AddBarrier ? "bar.sync 0;"
-                                                                  : warp_barrier({}, kernel.shapes);
+    const std::string added = edit.action == Action::AddWaitForAll ? "cp.async.wait_all;"
+                              : edit.action == Action::AddWait     ? fmt::format("cp.async.wait_group {};", edit.count)
+                              : edit.action == Action::AddBarrier  ? "bar.sync 0;"
+                                                                   : warp_barrier({}, kernel.shapes);
     replacements.push_back({{edit.origin, edit.origin}, added + " /* added by syncprove */ "});
   }
 }

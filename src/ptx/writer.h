@@ -12,7 +12,7 @@ namespace syncprove::ptx {
 
 struct SyncEdit {
   /// Additions go before the statement, in this order.
-  enum class Action : uint8_t { AddWait, AddWarpBarrier, AddBarrier, Remove, Narrow, SetCount };
+  enum class Action : uint8_t { AddWaitForAll, AddWait, AddWarpBarrier, AddBarrier, Remove, Narrow, SetCount };
   uint32_t origin = 0;  ///< As in ir::SyncPoint
   Action action = Action::Remove;
   uint32_t count = 0;

@@ -5,8 +5,18 @@
 #include <string_view>
 
 #include "edit/explanation.h"
+#include "report/footprint.h"
 
 namespace syncprove::report {
+
+/// Why a finding does not fail the run.
+struct Silence {
+  enum class By : uint8_t { Comment, Baseline };
+  By by = By::Comment;
+  std::string reason;
+
+  std::string text() const { return by == By::Comment ? "by a comment: " + reason : "by the baseline"; }
+};
 
 /// All that is to be said about one kernel.
 struct Entry {
@@ -15,6 +25,16 @@ struct Entry {
   std::optional<std::vector<edit::SyncNote>> edits;  ///< From `opt` or `fix`
   std::string edit_remark;                           ///< Why `opt` held back, or what the edits pin
   std::shared_ptr<const std::string> input;          ///< The text to quote where there is no source
+  std::string target;                                ///< `sm_80`; empty for MLIR
+  check::Location definition;
+  std::map<size_t, Footprint> footprints;  ///< By finding, for pictures
+  std::map<size_t, Silence> silenced;      ///< By finding
+  bool doubts_accepted = false;            ///< The baseline knows of its other doubts
+
+  /// Whether it is unproved for a reason other than its findings.
+  bool has_other_doubts() const;
+  /// Whether it has an error, or with `strict` any finding or doubt, that nobody has accepted.
+  bool fails(bool strict) const;
 };
 
 std::string_view name_of(check::Verdict verdict);

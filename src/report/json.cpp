@@ -106,6 +106,11 @@ Json entry_json(const Entry& entry) {
             {"assumptions", kernel.assumptions},
             {"unproved", kernel.unproved},
             {"findings", array_of(kernel.findings, finding_json)}};
+  if (!entry.target.empty()) json["target"] = entry.target;
+  for (const auto& [finding, silence] : entry.silenced) {
+    json["findings"][finding]["silenced"] = {{"by", silence.by == Silence::By::Comment ? "comment" : "baseline"},
+                                             {"reason", silence.reason}};
+  }
   if (entry.explanation) json["synchronization"] = array_of(entry.explanation->notes, note_json);
   if (entry.explanation && entry.explanation->timeline) json["timeline"] = timeline_json(*entry.explanation->timeline);
   if (entry.edits) json["edits"] = array_of(*entry.edits, edit_json);

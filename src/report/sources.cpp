@@ -1,5 +1,6 @@
 #include "report/sources.h"
 
+#include "source/tokens.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -18,6 +19,41 @@ const std::string* Sources::text(const std::string& path, const std::string& inp
     }
   }
   return entry->second ? &*entry->second : nullptr;
+}
+
+Sources::Line Sources::find(const Entry& entry, const check::Location& location) {
+  const check::Frame* frame = location.user_frame();
+  const std::string* source = frame != nullptr ? text(frame->file, entry.kernel.file) : nullptr;
+  if (source != nullptr && line_of(*source, frame->line)) return {relative_path(frame->file), frame->line, source};
+  return {entry.kernel.file + (entry.kernel.file.ends_with(".cu") ? " (its PTX)" : ""), location.input_line,
+          entry.input.get()};
+}
+
+std::vector<std::string> Sources::quotations(const Entry& entry, const check::Finding& finding) {
+  std::vector<std::string> texts;
+  for (const check::Location& location : finding.locations) {
+    const Line line = find(entry, location);
+    const source::Tokens tokens(line_of(*line.text, line.number).value_or(""));
+    std::string& code = texts.emplace_back();
+    for (size_t at = 0; at < tokens.size() && tokens[at] != "#"; ++at) {
+      if (line.text == entry.input.get() && tokens[at - 1] == "%") continue;
+      const bool is_spaced = !code.empty() && tokens[at].kind != source::Token::Kind::Symbol &&
+                             tokens[at - 1].kind != source::Token::Kind::Symbol;
+      code.append(is_spaced ? " " : "").append(tokens[at].text);
+    }
+    std::replace_if(
+        code.begin(), code.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    if (code.empty()) code.push_back('?');
+  }
+  std::sort(texts.begin(), texts.end());
+  return texts;
+}
+
+std::string relative_path(const std::string& path) {
+  std::error_code unknown;
+  const std::filesystem::path normal = std::filesystem::path(path).lexically_normal();
+  const std::string relative = normal.lexically_relative(std::filesystem::current_path(unknown)).string();
+  return relative.empty() || relative.starts_with("..") ? normal.string() : relative;
 }
 
 std::optional<std::string_view> line_of(std::string_view text, uint32_t number) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "report/entry.h"
+
 namespace syncprove::report {
 
 /// The user's source files, read on demand. One that has moved, or is no plain file, is simply absent.
@@ -14,9 +16,23 @@ class Sources {
   /// A relative path is tried from the current folder, and then from that of `input`.
   const std::string* text(const std::string& path, const std::string& input);
 
+  struct Line {
+    std::string file;
+    uint32_t number = 0;
+    const std::string* text = nullptr;  ///< Of the whole file
+  };
+  /// In the user's source, or where that is absent in the input.
+  Line find(const Entry& entry, const check::Location& location);
+
+  /// Names a finding's lines by their code, sorted. Comments, spacing and register numbers make no difference.
+  std::vector<std::string> quotations(const Entry& entry, const check::Finding& finding);
+
  private:
   std::map<std::string, std::optional<std::string>> files_;
 };
+
+/// From the current folder, for a path that is under it.
+std::string relative_path(const std::string& path);
 
 /// Counted from 1, without its line end; nothing past the end of the text.
 std::optional<std::string_view> line_of(std::string_view text, uint32_t number);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 namespace syncprove::report {
 namespace {
@@ -11,13 +10,6 @@ namespace {
 constexpr size_t kLongestName = 100;
 constexpr size_t kLongestQuote = 160;
 constexpr uint32_t kMaxLinesBetween = 3;
-
-std::string relative_path(const std::string& path) {
-  std::error_code unknown;
-  const std::filesystem::path normal = std::filesystem::path(path).lexically_normal();
-  const std::string relative = normal.lexically_relative(std::filesystem::current_path(unknown)).string();
-  return relative.empty() || relative.starts_with("..") ? normal.string() : relative;
-}
 
 struct Quote {
   std::string file;
@@ -51,12 +43,8 @@ void Terminal::line(std::string_view text, Style style) {
 void Terminal::quote(const Entry& entry, const std::vector<check::Location>& locations, Style style) {
   std::vector<Quote> quotes;
   for (const check::Location& location : locations) {
-    const check::Frame* frame = location.user_frame();
-    const std::string* source = frame != nullptr ? sources_.text(frame->file, entry.kernel.file) : nullptr;
-    quotes.push_back(source != nullptr && line_of(*source, frame->line)
-                         ? Quote{relative_path(frame->file), frame->line, source, &location}
-                         : Quote{entry.kernel.file + (entry.kernel.file.ends_with(".cu") ? " (its PTX)" : ""),
-                                 location.input_line, entry.input.get(), &location});
+    const Sources::Line line = sources_.find(entry, location);
+    quotes.push_back({line.file, line.number, line.text, &location});
   }
   const std::string first_file = quotes[0].file;
   std::stable_sort(quotes.begin(), quotes.end(), [&](const Quote& a, const Quote& b) {

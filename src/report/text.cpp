@@ -20,11 +20,13 @@ struct Cause {
   std::vector<const Entry*> entries;
 };
 
-std::vector<Cause> group_findings(const std::vector<Entry>& entries) {
+std::vector<Cause> group_findings(const std::vector<Entry>& entries, bool with_advice) {
   std::vector<Cause> causes;
   std::map<std::string, size_t> index;
   for (const Entry& entry : entries) {
     for (const Finding& finding : entry.kernel.findings) {
+      if (entry.silenced.contains(&finding - entry.kernel.findings.data()) || (finding.is_advice && !with_advice))
+        continue;
       std::set<std::string> places;
       for (const check::Location& location : finding.locations) {
         const auto [file, line] = location.identity();
@@ -92,32 +94,68 @@ void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   out.line("`proved` covers shared memory, barriers and asynchronous copies; it makes no claim about global memory.");
 }
 
-void render_verdicts(Terminal& out, const std::vector<Entry>& entries) {
+std::string tally(const std::vector<Entry>& entries) {
   std::array<size_t, 3> totals{};
+  size_t silenced = 0;
+  for (const Entry& entry : entries) {
+    ++totals[static_cast<size_t>(entry.kernel.verdict)];
+    silenced += entry.silenced.size();
+  }
+  return fmt::format("{} kernel{}: {} proved, {} faulty, {} unproved{}", entries.size(), entries.size() == 1 ? "" : "s",
+                     totals[0], totals[2], totals[1],
+                     silenced == 0 ? "" : fmt::format("; {} finding{} silenced", silenced, silenced == 1 ? "" : "s"));
+}
+
+void render_verdicts(Terminal& out, const std::vector<Entry>& entries) {
+  const bool several_targets = std::any_of(entries.begin(), entries.end(),
+                                           [&](const Entry& entry) { return entry.target != entries[0].target; });
   const bool several_files = entries.front().kernel.file != entries.back().kernel.file;
   for (const Entry& entry : entries) {
     const check::KernelReport& kernel = entry.kernel;
-    ++totals[static_cast<size_t>(kernel.verdict)];
     std::vector<std::string> shapes;
     for (const ir::Shape shape : kernel.shapes) shapes.push_back(check::shape_text(shape));
     out.put(fmt::format("{:<9}", name_of(kernel.verdict)),
             std::array{Style::Good, Style::Warning, Style::Error}[static_cast<size_t>(kernel.verdict)]);
-    out.line(fmt::format("{} ({}block {}{})", short_name(kernel), several_files ? kernel.file + ", " : "",
-                         fmt::join(shapes, " or "), kernel.shape_is_guess ? ", guessed" : ""));
+    out.line(fmt::format("{} ({}{}block {}{})", short_name(kernel), several_files ? kernel.file + ", " : "",
+                         several_targets ? entry.target + ", " : "", fmt::join(shapes, " or "),
+                         kernel.shape_is_guess ? ", guessed" : ""));
     for (const std::string& reason : kernel.unproved) out.line("         " + reason);
+    for (const auto& [index, silence] : entry.silenced) {
+      const Finding& finding = kernel.findings[index];
+      out.line(fmt::format("         `{}` at {} is silenced {}", finding.rule, place_of(entry, finding.locations[0]),
+                           silence.text()));
+    }
   }
   render_assumptions(out, entries);
   out.line();
-  out.line(fmt::format("{} kernel{}: {} proved, {} faulty, {} unproved", entries.size(), entries.size() == 1 ? "" : "s",
-                       totals[0], totals[2], totals[1]),
-           Style::Strong);
+  out.line(tally(entries), Style::Strong);
 }
 
 }  // namespace
 
+std::string render_findings(const std::vector<Entry>& entries, bool colour) {
+  Terminal out(colour);
+  for (const Cause& cause : group_findings(entries, false)) render_cause(out, cause);
+  for (const Entry& entry : entries) {
+    if (!entry.has_other_doubts() || entry.doubts_accepted) continue;
+    out.put("unproved", Style::Warning)
+        .line(fmt::format(": kernel `{}`: {}", short_name(entry.kernel), entry.kernel.unproved[0]));
+  }
+  return out.take();
+}
+
+std::string render_tally(const std::vector<Entry>& entries) {
+  const size_t edited = std::count_if(entries.begin(), entries.end(),
+                                      [](const Entry& entry) { return entry.edits && !entry.edits->empty(); });
+  Terminal out(false);
+  out.line(fmt::format("syncprove: {} ({}): {}{}", relative_path(entries[0].kernel.file), entries[0].target,
+                       tally(entries), entries[0].edits ? fmt::format("; {} edited", edited) : ""));
+  return out.take();
+}
+
 std::string render_text(const std::vector<Entry>& entries, bool colour) {
   Terminal out(colour);
-  for (const Cause& cause : group_findings(entries)) render_cause(out, cause);
+  for (const Cause& cause : group_findings(entries, true)) render_cause(out, cause);
   for (const Entry& entry : entries) {
     if (entry.explanation) render_explanation(out, entry, *entry.explanation);
     if (entry.edits) render_edits(out, entry, *entry.edits);

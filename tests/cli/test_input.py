@@ -117,7 +117,7 @@ def test_broken_input_is_refused_with_the_place_and_cause(here, content, message
     assert here.files() == [name]
 
 
-@pytest.mark.parametrize(("path", "cause"), [("absent.ptx", "No such"), ("absent.cu", "No such"), (".", "directory")])
+@pytest.mark.parametrize(("path", "cause"), [("absent.ptx", "No such"), ("absent.cu", "No such")])
 def test_one_unreadable_path_fails_the_run(here, path, cause):
     message = here.check(here.ptx(SAFE), path).refusal()
     assert path in message

@@ -1,0 +1,250 @@
+#include "cli/launcher.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <functional>
+
+#include "cli/output.h"
+#include "cli/perform.h"
+#include "project/cache.h"
+#include "report/text.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace syncprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+/// The profile hands these to our cicc.
+constexpr const char *kFolderVariable = "SYNCPROVE_LAUNCH_FOLDER", *kCiccVariable = "SYNCPROVE_CICC_PATH",
+                     *kPathVariable = "SYNCPROVE_TOOL_PATH";
+constexpr const char* kRefusal =
+    "SYNCPROVE_MODE=opt cannot be used with link-time optimization (-dlto), whose code is not made from PTX";
+
+bool has(const Words& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+std::string value_after(const Words& words, std::string_view flag) {
+  const auto at = std::find(words.begin(), words.end(), flag);
+  return at != words.end() && at + 1 != words.end() ? at[1] : "";
+}
+
+bool fails_build() {
+  const std::string value = environment("SYNCPROVE_FAIL", "0");
+  if (value != "0" && value != "1") throw InputError(fmt::format("SYNCPROVE_FAIL is `{}`; it must be 0 or 1", value));
+  return value == "1";
+}
+
+Request read_request() {
+  const std::string mode = environment("SYNCPROVE_MODE", "check");
+  if (mode != "check" && mode != "opt")
+    throw InputError(fmt::format("SYNCPROVE_MODE is `{}`; it must be `check` or `opt`", mode));
+  Words words = split_words(environment("SYNCPROVE_FLAGS"));
+  words.insert(words.begin(), {mode, "-"});
+  // The build runs its own jobs side by side.
+  const bool sets_jobs = std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return word.starts_with("-j") || word.starts_with("--jobs");
+  });
+  try {
+    Request request = parse_embedded(words);
+    request.jobs = sets_jobs ? request.jobs : 1;
+    request.is_one_of_many = true;
+    return request;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("SYNCPROVE_FLAGS: {}", error.what()));
+  }
+}
+
+/// Takes out the directives that `-generate-line-info` put in.
+std::string without_line_information(std::string_view text) {
+  std::string result;
+  bool in_section = false;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(line.size());
+    in_section |= line.starts_with("\t.section\t.debug_str");
+    if (!in_section && !line.starts_with("\t.loc\t") && !line.starts_with("\t.file\t")) result += line;
+    in_section &= line != "\t}\n";
+  }
+  return result;
+}
+
+/// Whether this is the first time in the compiler's run, so that its architectures do not repeat each other.
+bool is_news(const fs::path& folder, const std::string& text) {
+  const int marker = open((folder / project::digest({text})).c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+  return marker >= 0 ? close(marker) == 0 : errno != EEXIST;
+}
+
+/// Returns the edited PTX in `opt` mode.
+std::pair<ExitStatus, std::string> examine(const Request& request, Origin origin, const std::string& text,
+                                           const fs::path& folder) {
+  origin.was_found = origin.may_be_cached = true;
+  const Workload workload(request, std::move(origin), text);
+  if (workload.jobs.empty()) return {kClean, text};
+  Outcome outcome = perform(workload, request);
+  const bool colour = uses_colour(request, STDERR_FILENO);
+  std::string shown = request.format == Format::Text ? report::render_findings(outcome.entries, colour)
+                                                     : render(outcome.entries, request, colour);
+  for (const std::string& remark : outcome.remarks) shown += message("warning", remark);
+  if (!is_news(folder, shown)) shown.clear();
+  if (request.format == Format::Text) shown += report::render_tally(outcome.entries);
+  std::fputs(shown.c_str(), stderr);
+  return {status_of(outcome.entries, request), std::move(outcome.product)};
+}
+
+int leave_unchecked(const std::string& what, const std::string& cause) {
+  std::fputs(message("warning", fmt::format("{} was not checked: {}", what, cause)).c_str(), stderr);
+  return fails_build() ? kFailure : kClean;
+}
+
+/// Runs the analysis in a process of its own, so that not even a crash can fail the build unasked.
+int isolated(const std::string& what, const std::function<ExitStatus()>& work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      const ExitStatus status = work();
+      _exit(fails_build() ? status : kClean);
+    } catch (const std::exception& error) {
+      _exit(leave_unchecked(what, error.what()));
+    }
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
+    return leave_unchecked(what, "the analysis ended abruptly");
+  return WEXITSTATUS(status);
+}
+
+int run_as_cicc(Words words) {
+  const fs::path folder = environment(kFolderVariable);
+  setenv("PATH", environment(kPathVariable).c_str(), 1);
+  words[0] = environment(kCiccVariable).empty() ? "cicc" : environment(kCiccVariable) + "/cicc";
+  const Request request = read_request();
+  if (request.rewrites() && (has(words, "-olto") || has(words, "-lto"))) throw InputError(kRefusal);
+  const std::string source = value_after(words, "--orig_src_file_name"), output = value_after(words, "-o");
+  const bool makes_ptx = !has(words, "-lto") && !has(words, "--emit-optix-ir") && !output.empty();
+  const bool adds_lines = makes_ptx && !has(words, "-olto") && !has(words, "-generate-line-info") && !has(words, "-g");
+  if (adds_lines) words.insert(words.begin() + 1, "-generate-line-info");
+  if (const int status = run_program(words, {.stands_in = true}); status != 0) return status;
+  std::error_code absent;
+  if (!makes_ptx || !fs::is_regular_file(output, absent))
+    return leave_unchecked(source, "the compiler wrote no PTX file for it");
+  const std::string text = read_file(output);
+  if (adds_lines) write_file(output, without_line_information(text));
+  if (text.find(".entry") == std::string::npos) return kClean;
+  return isolated(source, [&] {
+    Origin origin{source};
+    const auto unit =
+        std::find_if(words.begin(), words.end(), [](const std::string& word) { return word.ends_with(".ii"); });
+    if (unit != words.end()) origin.own.emplace(read_file(*unit));
+    const auto [status, edited] = examine(request, std::move(origin), text, folder);
+    if (request.rewrites() && edited != text)
+      write_file(output, adds_lines ? without_line_information(edited) : edited);
+    return status;
+  });
+}
+
+/// The folder with the compiler's profile. Empty if the compiler is a script or another launcher.
+fs::path toolkit_folder(const std::string& compiler) {
+  const fs::path found = find_program(compiler);
+  std::error_code absent;
+  for (const fs::path& path : {fs::absolute(found, absent), fs::canonical(found, absent)}) {
+    if (path.filename() == "nvcc" && fs::exists(path.parent_path() / "nvcc.profile", absent)) return path.parent_path();
+  }
+  return {};
+}
+
+/// Returns the nvcc to run.
+fs::path imitate_toolkit(const fs::path& real, const fs::path& folder) {
+  fs::create_directory(folder / "bin");
+  fs::create_directory(folder / "own");
+  fs::create_symlink(fs::read_symlink("/proc/self/exe"), folder / "own/cicc");
+  for (const char* name : {"bin/nvcc", "bin/crt", "bin/__nvcc_device_query", "targets"}) {
+    const fs::path target =
+        std::string_view(name).starts_with("bin/") ? real / fs::path(name).filename() : real / ".." / name;
+    if (fs::exists(target)) fs::create_symlink(target, folder / name);
+  }
+  std::string profile = read_file(real / "nvcc.profile");
+  for (const std::string_view here : {"$(_HERE_)", "$(_THERE_)"}) {
+    for (size_t at = 0; (at = profile.find(here, at)) != std::string::npos; at += real.string().size())
+      profile.replace(at, here.size(), real);
+  }
+  // Older toolkits look cicc up on PATH.
+  write_file(folder / "bin/nvcc.profile",
+             fmt::format("{0}\n{1} = $(CICC_PATH)\n{2} = $(PATH)\n{3} = {4}\nCICC_PATH = {4}/own\nPATH += {4}/own:\n",
+                         profile, kCiccVariable, kPathVariable, kFolderVariable, folder.string()));
+  return folder / "bin/nvcc";
+}
+
+/// For a compiler that cannot be reached into: its sources are compiled a second time, and cannot be edited.
+int check_afterwards(const Words& command, Request request, const fs::path& folder) {
+  const bool was_to_edit = request.rewrites();
+  request.command = Command::Check;
+  const std::vector<project::Compilation> compilations = project::compilations_of(command, {});
+  int status = kClean;
+  for (const project::Compilation& compilation : compilations) {
+    status = std::max(status, isolated(compilation.source, [&] {
+                        project::Compiled compiled = project::compile(compilation, request.uses_cache);
+                        return examine(request, {compilation.source, compilation, std::move(compiled.own)},
+                                       compiled.ptx, folder)
+                            .first;
+                      }));
+  }
+  if (was_to_edit && !compilations.empty())
+    std::fputs(message("warning", fmt::format("{} was not optimized: {} has no nvcc.profile beside it",
+                                              compilations[0].source, command[0]))
+                   .c_str(),
+               stderr);
+  std::error_code absent;
+  // Left in place, the output would pass for up to date in the next build.
+  if (const std::string output = value_after(command, "-o"); status != kClean && fs::is_regular_file(output, absent))
+    fs::remove(output, absent);
+  return status;
+}
+
+int launch(Words command) {
+  const Request request = read_request();
+  fails_build();
+  const auto is_for_linker = [](const std::string& word) {
+    return word == "-dlto" || word == "--dlink-time-opt" || word.find("code=lto_") != std::string::npos;
+  };
+  if (request.rewrites() && std::any_of(command.begin(), command.end(), is_for_linker)) throw InputError(kRefusal);
+  const ScratchFolder scratch;
+  const fs::path folder = fs::absolute(scratch.path()), real = toolkit_folder(command[0]);
+  if (!real.empty()) command[0] = imitate_toolkit(real, folder);
+  const int status = run_program(command, {.stands_in = true});
+  if (status != 0 || !real.empty()) return status;
+  if (std::any_of(command.begin(), command.end(), project::is_nvcc)) return check_afterwards(command, request, folder);
+  return leave_unchecked("this compilation", command[0] + " is not nvcc");
+}
+
+/// A compiler or another launcher, as opposed to nvcc's own first argument.
+bool names_program(const std::string& word) {
+  const std::string extension = fs::path(word).extension();
+  const bool is_input = extension.starts_with(".c") || extension == ".o" || extension == ".a" ||
+                        word.find(".so") != std::string::npos || extension == ".ptx";
+  return project::is_nvcc(word) || (!word.starts_with('-') && !is_input && !find_program(word).empty());
+}
+
+}  // namespace
+
+std::optional<int> run_as_launcher(const Words& command_line) {
+  if (fs::path(command_line[0]).filename() == "cicc" && !environment(kFolderVariable).empty())
+    return run_as_cicc(command_line);
+  if (command_line.size() < 2 || !project::is_nvcc(command_line[1])) return std::nullopt;
+  Words command(command_line.begin() + 1, command_line.end());
+  if (command[0] == "nvcc" && command.size() > 1 && names_program(command[1])) {
+    command.erase(command.begin());
+  } else if (command[0] == "nvcc" && !find_program(environment("CUDACXX")).empty()) {
+    command[0] = environment("CUDACXX");
+  }
+  return launch(std::move(command));
+}
+
+}  // namespace syncprove::cli

@@ -1,0 +1,142 @@
+#include "cli/source_edits.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "report/sources.h"
+#include "support/error.h"
+#include "support/parallel.h"
+
+namespace syncprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+check::Result check_again(const Job& job) {
+  check::Options options = job.options;
+  options.suggest_assumptions = false;
+  return check::check_kernel(lower_with_names(*job.program, *job.kernel), options);
+}
+
+/// By kernel: its report after the edits, where they touch it. The kernels that came out wrong are added to `failed`.
+std::vector<check::KernelReport> verify(const SourceSurvey& survey, const Proposal& proposal,
+                                        std::set<size_t>& failed) {
+  const Variant edited = survey.view.build(proposal.edits, false);
+  std::vector<check::KernelReport> reports(edited.kernels.size());
+  std::vector<uint8_t> is_wrong(reports.size());
+  parallel_for(reports.size(), survey.view.jobs, [&](size_t i) {
+    const Proposal::Effect& effect = proposal.effects[i];
+    if (!effect.is_touched) return;
+    const check::Result result = check_again(edited.kernels[i]);
+    std::set<uint32_t> counts;
+    for (const ir::SyncPoint& point : result.subject->kernel.sync_points) {
+      if (point.kind == ir::SyncPoint::Kind::Wait) counts.insert(point.count);
+    }
+    const check::Verdict worst = effect.must_be_proved ? check::Verdict::Proved : survey.results[i].report.verdict;
+    is_wrong[i] = result.report.verdict > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
+    reports[i] = result.report;
+  });
+  for (size_t i = 0; i < reports.size(); ++i) {
+    if (is_wrong[i] != 0) failed.insert(i);
+  }
+  return reports;
+}
+
+/// The current folder if all the files are under it, and else the deepest folder that holds them.
+fs::path patch_root(const SourceView& view, const SourceEdits& edits) {
+  const auto holds_all = [&](const fs::path& folder) {
+    return std::all_of(edits.begin(), edits.end(), [&](const auto& edit) {
+      return *view.files[edit.first]->path.lexically_relative(folder).begin() != "..";
+    });
+  };
+  fs::path root = fs::current_path();
+  if (holds_all(root)) return root;
+  for (root = view.files[edits.begin()->first]->path.parent_path(); !holds_all(root);) root = root.parent_path();
+  return root;
+}
+
+void write_sources(const SourceView& view, const SourceEdits& edits) {
+  for (const auto& [index, replacements] : edits) {
+    const SourceFile& file = *view.files[index];
+    const bool is_locked = (fs::status(file.path).permissions() & fs::perms::owner_write) == fs::perms::none;
+    if (is_locked || access(file.path.c_str(), W_OK) != 0 || access(file.path.parent_path().c_str(), W_OK) != 0)
+      throw InputError(fmt::format("{} is read-only, so nothing was written", file.path.string()));
+    if (read_file(file.path) != file.text)
+      throw InputError(fmt::format("{} has changed meanwhile, so nothing was written", file.path.string()));
+  }
+  // Half of a set of edits is not proved.
+  for (auto next = edits.begin(); next != edits.end(); ++next) {
+    try {
+      write_file(view.files[next->first]->path, source::apply(view.files[next->first]->text, next->second));
+    } catch (const InputError&) {
+      for (auto done = edits.begin(); done != next; ++done)
+        write_file(view.files[done->first]->path, view.files[done->first]->text);
+      throw;
+    }
+  }
+}
+
+void deliver(const SourceView& view, const SourceEdits& edits, const Request& request, Outcome& outcome) {
+  if (edits.empty()) return;
+  const fs::path root = patch_root(view, edits);
+  if (request.prints_diff && !request.writes_source && root != fs::current_path())
+    outcome.remarks.push_back("apply the patch in " + root.string());
+  for (const auto& [index, replacements] : edits) {
+    const SourceFile& file = *view.files[index];
+    if (request.prints_diff)
+      outcome.product += source::unified_diff(file.path.lexically_relative(root), file.text, replacements);
+    if (file.path.extension() != ".cu" && request.database.empty())
+      outcome.remarks.push_back(
+          fmt::format("the edits to {} hold for the files that were given; `-p` puts a whole build in view",
+                      report::relative_path(file.path)));
+  }
+  if (request.writes_source) write_sources(view, edits);
+}
+
+}  // namespace
+
+Outcome edit_sources(const Workload& workload, const Request& request) {
+  const SourceView view(workload, request);
+  for (const auto& file : view.files) {
+    std::error_code absent;
+    if (fs::equivalent(file->path, request.output, absent))
+      throw InputError(fmt::format("`-o {}` would overwrite a source file", request.output));
+  }
+  Outcome outcome{check_all(workload.jobs, request, {})};
+  SourceSurvey survey{view, std::vector<check::Result>(view.kernels.size())};
+  parallel_for(view.kernels.size(), request.jobs, [&](size_t i) {
+    survey.results[i] = check_again(view.kernels[i]);
+    survey.results[i].analyses.clear();
+  });
+  survey.guards = plan_guards(view, survey.results);
+  const SourcePlanner propose =
+      request.command == Command::Fix ? plan_source_fix(survey) : plan_source_optimization(survey);
+
+  std::set<size_t> set_aside;
+  Proposal proposal;
+  std::vector<check::KernelReport> reports;
+  for (size_t known = SIZE_MAX; known != set_aside.size();) {
+    known = set_aside.size();
+    proposal = propose(set_aside);
+    if (!proposal.edits.empty()) reports = verify(survey, proposal, set_aside);
+  }
+  for (size_t i = 0; i < outcome.entries.size(); ++i) {
+    report::Entry& entry = outcome.entries[i];
+    Proposal::Effect& effect = proposal.effects[i];
+    require(!effect.is_touched || !set_aside.contains(i), "a source edit touches a kernel that failed with it");
+    entry.edits = std::move(effect.notes);
+    entry.edit_remark =
+        set_aside.contains(i) ? "its edited source could not be proved again, so it is left alone" : effect.remark;
+    if (!effect.is_touched || reports[i].verdict != check::Verdict::Proved) continue;
+    // The notes that remain would point into the new text.
+    reports[i].findings.clear();
+    reports[i].name = entry.kernel.name;
+    reports[i].file = entry.kernel.file;
+    entry.kernel = std::move(reports[i]);
+  }
+  deliver(view, proposal.edits, request, outcome);
+  return outcome;
+}
+
+}  // namespace syncprove::cli

@@ -1,0 +1,40 @@
+// `opt` and `fix` on CUDA source. A planner proposes edits that hold for every kernel in view that they reach. The
+// edited source is then compiled and checked; kernels that fail are set aside, and the planner is asked again.
+#pragma once
+
+#include "cli/launch_guard.h"
+#include "cli/perform.h"
+
+namespace syncprove::cli {
+
+struct Proposal {
+  struct Effect {
+    bool is_touched = false;
+    bool must_be_proved = false;
+    std::optional<std::set<uint32_t>> wait_counts;  ///< That the edited kernel must have
+    std::vector<edit::SyncNote> notes;
+    std::string remark;
+  };
+
+  SourceEdits edits;
+  std::vector<Effect> effects;  ///< By kernel of the view
+};
+
+/// What a planner works from. All but the view are by kernel of the view.
+struct SourceSurvey {
+  const SourceView& view;
+  std::vector<check::Result> results;
+  std::vector<LaunchGuard> guards;
+};
+
+/// Proposes edits that touch none of the kernels that are set aside.
+using SourcePlanner = std::function<Proposal(const std::set<size_t>& set_aside)>;
+
+/// Both throw InputError if the source cannot be compiled with marks.
+SourcePlanner plan_source_fix(const SourceSurvey& survey);
+SourcePlanner plan_source_optimization(const SourceSurvey& survey);
+
+/// Makes the patch, and with `--write` applies it. Throws InputError.
+Outcome edit_sources(const Workload& workload, const Request& request);
+
+}  // namespace syncprove::cli

@@ -1,0 +1,245 @@
+// One statement may be many instructions in many kernels, so it is edited only if the same edit to all of them keeps
+// every ordering. The statements that each kernel's own best plan agrees on go first, and the rest are tried one by
+// one.
+#include <fmt/core.h>
+
+#include "cli/input.h"
+#include "cli/source_edits.h"
+#include "support/parallel.h"
+
+namespace syncprove::cli {
+namespace {
+
+using ordering::BarrierForm;
+using ordering::SyncPlan;
+
+constexpr uint32_t kMaxLoosening = 8;
+
+struct Change {
+  BarrierForm form = BarrierForm::Block;
+  uint32_t loosening = 0;
+
+  bool operator==(const Change&) const = default;
+};
+
+/// The compiler has seen only one arm of each `#if`, and another may need what this one does not.
+bool has_conditional_code(const SourceFile& file, const source::Function& function) {
+  const auto& directives = file.tokens.directives();
+  return std::any_of(directives.begin(), directives.end(), [&](const source::Token& directive) {
+    return directive.begin > file.tokens[function.body.first].begin &&
+           directive.begin < file.tokens[function.body.end - 1].begin && source::is_conditional(directive);
+  });
+}
+
+class SourceOptimizer {
+ public:
+  explicit SourceOptimizer(const SourceSurvey& survey)
+      : survey_(survey), view_(survey.view), kernels_(view_.kernels.size()) {
+    SourceEdits edits;
+    statements_ = view_.mark_sync_statements(true, edits);
+    marked_ = view_.build(edits, true);
+    find_copies(marked_, statements_);
+    parallel_for(kernels_.size(), view_.jobs, [&](size_t i) { study(i); });
+    uses_.resize(statements_.size());
+    for (size_t i = 0; i < statements_.size(); ++i) find_uses(i);
+  }
+
+  Proposal propose(const std::set<size_t>& set_aside) {
+    std::vector<size_t> order;
+    for (size_t i = 0; i < uses_.size(); ++i) {
+      const auto is_closed = [&](const auto& use) {
+        return set_aside.contains(use.first) || kernels_[use.first].is_frozen;
+      };
+      if (!uses_[i].empty() && std::none_of(uses_[i].begin(), uses_[i].end(), is_closed)) order.push_back(i);
+    }
+    std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return weight_of(a) > weight_of(b); });
+    changes_.assign(statements_.size(), {});
+    for (Kernel& kernel : kernels_) kernel.plan = SyncPlan::unchanged(kernel.result.subject->kernel);
+    for (const bool only_planned : {true, false}) {
+      for (const BarrierForm form : {BarrierForm::None, BarrierForm::Warp}) {
+        for (const size_t i : order) {
+          if (!statements_[i].count && form < changes_[i].form && (!only_planned || is_planned(i, form)))
+            attempt(i, {form});
+        }
+      }
+    }
+    for (const size_t i : order) {
+      for (uint32_t by = 1; statements_[i].count && by <= kMaxLoosening && attempt(i, {BarrierForm::Block, by});) ++by;
+    }
+    return write_up();
+  }
+
+ private:
+  struct Kernel {
+    check::Result result;
+    std::optional<edit::Planner> planner;
+    edit::Plan best;
+    edit::IdleBarriers idle;
+    std::vector<uint64_t> weights;
+    std::string held_back;   ///< Why only idle barriers may go
+    bool is_frozen = false;  ///< Not even those
+    SyncPlan plan;
+  };
+
+  void study(size_t index) {
+    Kernel& kernel = kernels_[index];
+    const Job& job = marked_.kernels[index];
+    kernel.result = check::check_kernel(lower_with_names(*job.program, *job.kernel), job.options);
+    const check::Subject& subject = *kernel.result.subject;
+    kernel.best = kernel.planner.emplace(kernel.result, job.options).plan();
+    kernel.idle = edit::find_idle_barriers(subject.kernel, subject.flow);
+    kernel.weights = edit::sync_weights(subject.kernel, subject.flow);
+    const check::Verdict verdict = std::max(kernel.result.report.verdict, survey_.results[index].report.verdict);
+    const std::string only_idle = "only barriers that have no memory effect beside them are removed";
+    const LaunchGuard& guard = survey_.guards[index];
+    kernel.is_frozen =
+        verdict == check::Verdict::Faulty || !view_.is_selected(index) || has_conditional_code_in(subject.kernel);
+    kernel.held_back =
+        verdict == check::Verdict::Faulty ? "it is faulty, so it is left alone"
+        : kernel.is_frozen ? "it has code under `#if`, whose other arms may need its barriers, so it is left alone"
+        : kernel.result.report.shape_is_guess                                ? "with no `--block`, " + only_idle
+        : verdict == check::Verdict::Unproved || !kernel.planner->can_test() ? "it is unproved, so " + only_idle
+        : !guard.obstacle.empty() ? fmt::format("{}; so {}", guard.obstacle, only_idle)
+                                  : "";
+  }
+
+  /// In any of the project's functions that the kernel has code from.
+  bool has_conditional_code_in(const ir::Kernel& kernel) const {
+    std::set<std::pair<std::string, uint32_t>> lines;
+    for (ir::SiteId site = 0; site < kernel.sites.size(); ++site) {
+      for (const check::Frame& frame : check::locate(kernel, site).frames) {
+        if (!frame.is_library()) lines.emplace(frame.file, frame.line);
+      }
+    }
+    return std::any_of(lines.begin(), lines.end(), [&](const auto& line) {
+      const std::optional<size_t> file = view_.file_named(line.first);
+      const source::Function* function = file ? view_.files[*file]->function_at(line.second) : nullptr;
+      return function != nullptr && has_conditional_code(*view_.files[*file], *function);
+    });
+  }
+
+  /// A statement with a copy that is no kernel's sync point is left with no uses.
+  void find_uses(size_t statement) {
+    for (const auto& [program, copy] : statements_[statement].copies) {
+      bool is_found = false;
+      for (size_t index = 0; index < kernels_.size(); ++index) {
+        const std::vector<ir::SyncPoint>& points = kernels_[index].result.subject->kernel.sync_points;
+        for (uint32_t point = 0; marked_.kernels[index].program == program && point < points.size(); ++point) {
+          if (points[point].origin != copy->span.begin) continue;
+          uses_[statement][index].push_back(point);
+          is_found = true;
+        }
+      }
+      if (!is_found) return uses_[statement].clear();
+    }
+  }
+
+  uint64_t weight_of(size_t statement) const {
+    uint64_t weight = 0;
+    for (const auto& [index, points] : uses_[statement]) {
+      for (const uint32_t point : points) weight += kernels_[index].weights[point];
+    }
+    return weight;
+  }
+
+  bool is_planned(size_t statement, BarrierForm form) const {
+    for (const auto& [index, points] : uses_[statement]) {
+      for (const uint32_t point : points) {
+        if (kernels_[index].best.sync.choices[point].form > form) return false;
+      }
+    }
+    return true;
+  }
+
+  bool may_change(const Kernel& kernel, uint32_t point, Change change) const {
+    if (!kernel.held_back.empty())
+      return change.form == BarrierForm::None && kernel.idle.by_point[point] != edit::Idle::No;
+    const std::vector<ir::Shape>& shapes = kernel.result.report.shapes;
+    const bool has_whole_warps =
+        std::all_of(shapes.begin(), shapes.end(), [](ir::Shape shape) { return shape.threads() % ir::kWarpSize == 0; });
+    return kernel.planner->pinned(point).empty() &&
+           (change.form != BarrierForm::Warp || (kernel.planner->can_narrow(point) && has_whole_warps));
+  }
+
+  /// Makes the change if it is safe. A wait is loosened only while it still completes some copy.
+  bool attempt(size_t statement, Change change) {
+    std::map<size_t, SyncPlan> plans;
+    bool is_useful = false;
+    for (const auto& [index, points] : uses_[statement]) {
+      const Kernel& kernel = kernels_[index];
+      const ir::Kernel& code = kernel.result.subject->kernel;
+      SyncPlan& plan = plans[index] = kernel.plan;
+      for (const uint32_t point : points) {
+        if (!may_change(kernel, point, change)) return false;
+        plan.choices[point] = {change.form, code.sync_points[point].count + change.loosening};
+        is_useful |= change.loosening == 0 && (kernel.planner->is_reached(point) || !kernel.held_back.empty());
+      }
+      for (size_t i = 0; kernel.held_back.empty() && i < kernel.result.analyses.size(); ++i) {
+        const ordering::PlanTest test = ordering::test_plan(code, kernel.result.analyses[i]->walker, plan,
+                                                            view_.kernels[index].options.assume_no_alias, true);
+        if (!test.is_safe()) return false;
+        for (const uint32_t point : points) is_useful |= test.wait_lands[point];
+      }
+    }
+    if (!is_useful) return false;
+    for (auto& [index, plan] : plans) kernels_[index].plan = std::move(plan);
+    changes_[statement] = change;
+    return true;
+  }
+
+  Proposal write_up() const {
+    Proposal proposal;
+    for (size_t i = 0; i < statements_.size(); ++i) {
+      const SyncStatement& sync = statements_[i];
+      const source::Tokens& tokens = view_.files[sync.file]->tokens;
+      if (changes_[i] == Change()) continue;
+      proposal.edits[sync.file].push_back(sync.count ? sync.count->changed_by(tokens.text(), changes_[i].loosening)
+                                          : changes_[i].form == BarrierForm::None
+                                              ? source::erase(tokens, sync.statement)
+                                              : source::replace(tokens, sync.statement.tokens, "__syncwarp();"));
+    }
+    for (size_t index = 0; index < kernels_.size(); ++index) {
+      const Kernel& kernel = kernels_[index];
+      const ir::Kernel& code = kernel.result.subject->kernel;
+      Proposal::Effect& effect = proposal.effects.emplace_back();
+      effect.notes = edit::describe_edits(code, {kernel.plan, std::vector<edit::Idle>(code.sync_points.size())});
+      effect.is_touched = !effect.notes.empty();
+      effect.remark = kernel.held_back;
+      effect.wait_counts.emplace();
+      bool rests_on_launch = false;
+      for (size_t point = 0; point < code.sync_points.size(); ++point) {
+        const SyncPlan::Choice choice = kernel.plan.choices[point];
+        if (code.sync_points[point].kind == ir::SyncPoint::Kind::Wait) effect.wait_counts->insert(choice.count);
+        rests_on_launch |= kernel.idle.by_point[point] == edit::Idle::No &&
+                           choice != SyncPlan::Choice{BarrierForm::Block, code.sync_points[point].count};
+      }
+      if (rests_on_launch) {
+        survey_.guards[index].add_to(view_, proposal.edits);
+        effect.remark = "a launch that breaks the given shape or assumptions now traps";
+      } else if (!effect.is_touched && effect.remark.empty() && kernel.best.sync != kernel.plan) {
+        effect.remark =
+            "`opt -o` can edit its PTX, but those edits do not hold for every copy of a statement, or lie in a macro "
+            "or library";
+      }
+    }
+    return proposal;
+  }
+
+  const SourceSurvey& survey_;
+  const SourceView& view_;
+  std::vector<SyncStatement> statements_;
+  Variant marked_;
+  std::vector<Kernel> kernels_;
+  std::vector<std::map<size_t, std::vector<uint32_t>>> uses_;  ///< By statement and kernel: the sync points
+  std::vector<Change> changes_;                                ///< By statement
+};
+
+}  // namespace
+
+SourcePlanner plan_source_optimization(const SourceSurvey& survey) {
+  return [optimizer = std::make_shared<SourceOptimizer>(survey)](const std::set<size_t>& set_aside) {
+    return optimizer->propose(set_aside);
+  };
+}
+
+}  // namespace syncprove::cli

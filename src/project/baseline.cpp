@@ -1,0 +1,133 @@
+#include "project/baseline.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace syncprove::project {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kHeader = "syncprove baseline, version ";
+constexpr std::string_view kVersion = "1";
+constexpr size_t kKernelFields = 2, kFixedFields = 4;
+/// A kernel that is unproved for a reason other than its findings.
+const std::vector<std::string> kUnproved{"unproved", "kernel"};
+
+std::vector<std::string> fields_of(const std::string& line) {
+  std::vector<std::string> fields;
+  std::istringstream stream(line);
+  for (std::string field; std::getline(stream, field, '\t');) fields.push_back(field);
+  return fields;
+}
+
+}  // namespace
+
+Baseline::Baseline(const fs::path& path) : folder_(fs::absolute(path).parent_path()) {
+  std::string text = read_file(path);
+  std::erase(text, '\r');
+  std::istringstream lines(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  bool has_header = false;
+  std::string line;
+  for (size_t number = 1; std::getline(lines, line); ++number) {
+    line.erase(line.find_last_not_of(" \t") + 1);
+    if (line.empty() || line.starts_with('#')) continue;
+    if (has_header) {
+      if (records_.insert(fields_of(line))->size() >= kFixedFields) continue;
+      throw InputError(
+          fmt::format("{}:{}: expected a file, kernel, rule and severity, with tabs between", path.string(), number));
+    }
+    if (!(has_header = line.starts_with(kHeader))) break;
+    if (line.substr(kHeader.size()) != kVersion)
+      throw InputError(fmt::format("{} is of version {}, which needs a newer syncprove", path.string(),
+                                   line.substr(kHeader.size())));
+  }
+  if (!has_header)
+    throw InputError(fmt::format("{} is no baseline: it does not start with `{}{}`", path.string(), kHeader, kVersion));
+}
+
+Baseline::Record Baseline::kernel_record(const report::Entry& entry) const {
+  std::error_code unknown;
+  std::string file = fs::proximate(fs::absolute(entry.kernel.file), folder_, unknown);
+  std::replace_if(
+      file.begin(), file.end(), [](char c) { return c == '\t' || c == '\n' || c == '\r' || c == '#'; }, '?');
+  return {file, entry.kernel.display_name};
+}
+
+Baseline::Record Baseline::finding_record(const report::Entry& entry, const check::Finding& finding) {
+  Record record = kernel_record(entry);
+  record.insert(record.end(), {finding.rule, std::string(report::name_of(finding.severity))});
+  for (std::string& text : sources_.quotations(entry, finding)) record.push_back(std::move(text));
+  return record;
+}
+
+size_t Baseline::write(const fs::path& path, const std::vector<report::Entry>& entries) {
+  std::error_code absent;
+  // Reading it first also keeps a file that is no baseline from being overwritten.
+  Baseline baseline = fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) ? Baseline(path) : Baseline();
+  baseline.folder_ = fs::absolute(path).parent_path();
+  std::multiset<Record> records;
+  for (const report::Entry& entry : entries) {
+    Record kernel = baseline.kernel_record(entry);
+    baseline.kernels_seen_.insert(kernel);
+    std::multiset<Record> own;
+    for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
+      const check::Finding& finding = entry.kernel.findings[i];
+      if (!finding.is_advice && !entry.silenced.contains(i)) own.insert(baseline.finding_record(entry, finding));
+    }
+    kernel.insert(kernel.end(), kUnproved.begin(), kUnproved.end());
+    if (entry.has_other_doubts()) own.insert(kernel);
+    // A kernel that is built for several architectures is listed once.
+    for (const Record& record : own) {
+      if (records.count(record) < own.count(record)) records.insert(record);
+    }
+  }
+  for (const Record& old : baseline.records_) {
+    if (!baseline.kernels_seen_.contains({old.begin(), old.begin() + kKernelFields}) &&
+        fs::exists(baseline.folder_ / old[0], absent))
+      records.insert(old);
+  }
+  std::string text = fmt::format("{}{}\n# file, kernel, rule, severity, source lines\n", kHeader, kVersion);
+  for (const Record& record : records) text += fmt::format("{}\n", fmt::join(record, "\t"));
+  write_file(path, text);
+  return records.size();
+}
+
+void Baseline::silence(report::Entry& entry) {
+  Record kernel = kernel_record(entry);
+  kernels_seen_.insert(kernel);
+  std::set<const Record*> used;
+  for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
+    if (entry.kernel.findings[i].is_advice || entry.silenced.contains(i)) continue;
+    const Record found = finding_record(entry, entry.kernel.findings[i]);
+    // A finding that has lost a location is still the old one; one that has gained a location is new.
+    const auto known = std::find_if(records_.begin(), records_.end(), [&](const Record& record) {
+      return !used.contains(&record) && std::equal(found.begin(), found.begin() + kFixedFields, record.begin()) &&
+             std::includes(record.begin() + kFixedFields, record.end(), found.begin() + kFixedFields, found.end());
+    });
+    if (known == records_.end()) continue;
+    used.insert(&*known);
+    matched_.insert(*known);
+    entry.silenced[i] = {report::Silence::By::Baseline};
+  }
+  kernel.insert(kernel.end(), kUnproved.begin(), kUnproved.end());
+  entry.doubts_accepted = entry.has_other_doubts() && records_.contains(kernel);
+  if (entry.doubts_accepted) matched_.insert(kernel);
+}
+
+std::vector<std::string> Baseline::stale() const {
+  std::vector<std::string> texts;
+  for (const Record& record : records_) {
+    if (kernels_seen_.contains({record.begin(), record.begin() + kKernelFields}) && !matched_.contains(record))
+      texts.push_back(fmt::format("`{}` in kernel `{}` of {}", record[2], record[1], record[0]));
+  }
+  return texts;
+}
+
+}  // namespace syncprove::project

@@ -1,0 +1,25 @@
+// Which bytes each thread touches in the two accesses of a race, from a replay of its witness.
+#pragma once
+
+#include <map>
+
+#include "check/checker.h"
+
+namespace syncprove::report {
+
+struct Footprint {
+  struct Span {
+    unsigned thread = 0;
+    int64_t begin = 0;  ///< From the start of the shared variable, or from the lowest global address
+    int64_t end = 0;
+  };
+  std::array<std::vector<Span>, 2> of_access;
+  unsigned threads = 0;
+  std::array<Span, 2> collision;  ///< The witness's own two
+};
+
+/// By finding, for those that have a witness with two accesses.
+std::map<size_t, Footprint> trace_footprints(const check::Subject& subject,
+                                             const std::vector<check::Finding>& findings);
+
+}  // namespace syncprove::report

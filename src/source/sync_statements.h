@@ -1,0 +1,36 @@
+// The statements that are nothing but a block barrier, and those whose wait count can be rewritten. They are known by
+// their spelling; what each really compiles to must be checked apart.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "source/patch.h"
+
+namespace syncprove::source {
+
+/// The macros and functions without parameters whose whole body is a block barrier.
+std::set<std::string_view> barrier_wrappers(const Tokens& tokens, const Outline& outline);
+
+enum class BarrierSpelling : uint8_t {
+  None,
+  Plain,
+  Group,  ///< `block.sync()`, which is one only if it comes from cooperative groups
+};
+
+BarrierSpelling barrier_spelling(const Tokens& tokens, TokenRange statement,
+                                 const std::set<std::string_view>& wrappers);
+
+/// The bytes that give a wait's count.
+struct WaitCount {
+  size_t begin = 0;
+  size_t end = 0;
+  std::optional<int64_t> literal;
+  bool is_wait_all = false;  ///< They spell `wait_all`, which is a commit and a count of 0
+
+  Replacement changed_by(std::string_view text, int64_t change) const;
+};
+
+std::optional<WaitCount> wait_count(const Tokens& tokens, TokenRange statement);
+
+}  // namespace syncprove::source

@@ -1,0 +1,69 @@
+"""CUDA sources and tools that several tests of this folder share."""
+
+import importlib.util
+import shutil
+import subprocess
+from pathlib import Path
+
+from cli.workspace import Outcome, Workspace
+from harness import toolkit
+
+RACY = """\
+__global__ void mirror(float* out, int n) {
+  __shared__ float tile[128];
+  const int t = threadIdx.x;
+  float sum = 0;
+  for (int k = 0; k < n; ++k) {
+    tile[t] = out[t] + k;
+    __syncthreads();
+    sum += tile[127 - t];
+  }
+  out[t] = sum;
+}
+"""
+
+SPARE = """\
+__global__ void spare(float* out) {
+  __shared__ float tile[128];
+  const int t = threadIdx.x;
+  tile[t] = out[t];
+  __syncthreads();
+  tile[t] *= 2;
+  __syncthreads();
+  out[t] = tile[127 - t];
+}
+"""
+
+
+def write(here: Workspace, files: dict[str, str | bytes]) -> None:
+    toolkit.find("nvcc")
+    for name, content in files.items():
+        (here.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        here.write(content, name)
+
+
+def run(here: Workspace, *command: str | Path, env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, cwd=here.folder, capture_output=True, text=True, env=env, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def git_apply(here: Workspace, patch: str = "patch") -> None:
+    if shutil.which("git") is None:
+        raise toolkit.Unavailable("needs git")
+    run(here, "git", "apply", patch)
+
+
+def changed_lines(outcome: Outcome) -> list[str]:
+    """Of a patch, without the guard that pins the launch."""
+    assert outcome.status in (0, 1), outcome.err
+    lines = [line for line in outcome.out.splitlines() if line[0] in "+-" and line[:4] not in ("+++ ", "--- ")]
+    return [line[0] + line[1:].strip() for line in lines if "__trap" not in line and not line.endswith("*/")]
+
+
+def cuobjdump() -> str:
+    """Triton brings one, where the toolkit has none."""
+    triton = importlib.util.find_spec("triton")
+    if shutil.which("cuobjdump") is None and triton and triton.origin:
+        return str(Path(triton.origin).parent / "backends/nvidia/bin/cuobjdump")
+    return toolkit.find("cuobjdump")

@@ -1,0 +1,137 @@
+"""The nvcc launcher, and the inputs that a build leaves behind."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from adoption.sources import RACY, SPARE, cuobjdump, run, write
+from harness import toolkit
+from harness.paths import SYNCPROVE
+
+LAUNCH = "void launch(float* out) { mirror<<<1, 128>>>(out, 2); }\n"
+SHAPES = 'version = 1\n[[kernel]]\nname = "spare"\nblock = 128\n'
+TWO_TARGETS = ["-gencode", "arch=compute_80,code=sm_80", "-gencode", "arch=compute_90,code=[sm_90,compute_90]"]
+
+
+def test_launcher_reports_once_and_changes_no_byte(here):
+    write(here, {"a.cu": RACY + LAUNCH})
+    run(here, "nvcc", "-fatbin", *TWO_TARGETS, "a.cu", "-o", "plain", "-MD", "-MF", "plain.d", "-MT", "x")
+    done = here.run(
+        "nvcc", toolkit.find("nvcc"), "-fatbin", *TWO_TARGETS, "a.cu", "-o", "ours", "-MD", "-MF", "ours.d", "-MT", "x"
+    )
+    assert (done.status, done.out) == (0, "")
+    assert done.err.count("error[race]") == 1
+    assert "sum += tile[127 - t];" in done.err
+    assert "a.cu (sm_80): 1 kernel: 0 proved, 1 faulty" in done.err
+    assert "a.cu (sm_90)" in done.err
+    assert (here.folder / "ours").read_bytes() == (here.folder / "plain").read_bytes()
+    assert here.read("ours.d") == here.read("plain.d")
+
+
+def test_launcher_fails_the_build_only_if_asked(here):
+    write(here, {"a.cu": RACY + LAUNCH})
+    done = here.run("nvcc", "-cubin", "a.cu", "-o", "a.cubin", env={"SYNCPROVE_FAIL": "1"})
+    assert (done.status, here.files()) == (1, ["a.cu"])
+
+
+def test_launcher_keeps_the_compilers_output_and_status(here):
+    write(here, {"a.cu": "#error broken\n"})
+    assert here.run("nvcc", "--version").out == run(here, "nvcc", "--version")
+    done = here.run("nvcc", "-c", "a.cu")
+    assert (done.status, "#error broken" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        ({"SYNCPROVE_MODE": "fast"}, "SYNCPROVE_MODE"),
+        ({"SYNCPROVE_FLAGS": "--block 0"}, "SYNCPROVE_FLAGS"),
+        ({"SYNCPROVE_FLAGS": "-o report"}, "SYNCPROVE_FLAGS"),
+        ({"SYNCPROVE_FAIL": "yes"}, "SYNCPROVE_FAIL"),
+        ({"SYNCPROVE_MODE": "opt"}, "-dlto"),
+    ],
+)
+def test_launcher_refuses_bad_settings(here, env, cause):
+    assert cause in here.run("nvcc", "-dlto", "-c", "a.cu", env=env).refusal()
+
+
+def test_opt_mode_edits_machine_code_and_embedded_ptx(here):
+    write(here, {"a.cu": SPARE, "syncprove.toml": SHAPES})
+    assert (
+        here.run("nvcc", "-fatbin", "-arch=sm_80", "a.cu", "-o", "a.fatbin", env={"SYNCPROVE_MODE": "opt"}).status == 0
+    )
+    tools = {**os.environ, "NVDISASM_PATH": cuobjdump().removesuffix("cuobjdump")}
+    assert run(here, cuobjdump(), "-sass", "a.fatbin", env=tools).count("BAR.SYNC") == 1
+    ptx = run(here, cuobjdump(), "-ptx", "a.fatbin")
+    assert (ptx.count("bar.sync"), ".reqntid 128" in ptx, ".loc" in ptx) == (1, True, False)
+    (kernel,) = here.json("check", "a.fatbin", "--no-config", env={"CUOBJDUMP": cuobjdump()}).kernels()
+    assert (kernel["verdict"], kernel["target"], kernel["block_guessed"]) == ("proved", "sm_80", False)
+
+
+def test_launcher_says_what_went_unchecked(here):
+    write(here, {"a.cu": SPARE, "syncprove.toml": "version = 7\n"})
+    done = here.run("nvcc", "-ptx", "a.cu", env={"SYNCPROVE_MODE": "opt"})
+    assert (done.status, here.read("a.ptx").count("bar.sync")) == (0, 2)
+    assert "a.cu was not checked: syncprove.toml is of version 7" in done.err
+
+
+@pytest.mark.slow
+def test_compiler_behind_a_script_is_still_checked(here):
+    write(here, {"a.cu": RACY + LAUNCH, "bin/nvcc": f'#!/bin/sh\nexec {toolkit.find("nvcc")} "$@"\n'})
+    (here.folder / "bin/nvcc").chmod(0o755)
+    done = here.run("nvcc", "bin/nvcc", "-cubin", "a.cu", "-o", "a.cubin", env={"SYNCPROVE_FAIL": "1"})
+    assert (done.status, "error[race]" in done.err, here.files()) == (1, True, ["a.cu", "bin"])
+
+
+def test_database_is_followed_and_results_are_cached_by_content(here, cache):
+    command = f"ccache {toolkit.find('nvcc')} --options-file flags.rsp -x cu -c '../src/a b.cpp' -o a.o -MD -MF a.d"
+    entries = [
+        {"directory": str(here.folder / "build"), "file": "../src/a b.cpp", "command": command},
+        {"directory": str(here.folder), "file": "host.cpp", "arguments": ["c++", "-c", "host.cpp"]},
+        {"directory": str(here.folder), "file": "other.cu", "arguments": ["clang++", "-c", "other.cu"]},
+    ]
+    files = {"src/a b.cpp": '#include "k.cuh"\n' + LAUNCH, "include/k.cuh": RACY}
+    flags = '-I../include "--generate-code=arch=compute_86,code=[compute_86,sm_86]"'
+    write(here, {**files, "build/flags.rsp": flags, "build/compile_commands.json": json.dumps(entries)})
+    first = here.json("check", "-p", "build", "src")
+    (kernel,) = first.kernels()
+    assert (kernel["file"], kernel["target"], kernel["verdict"]) == ("src/a b.cpp", "sm_86", "faulty")
+    stored = {path: path.stat().st_ctime_ns for path in cache.glob("*/*")}
+    assert len(stored) == 2
+
+    again = here.json("check", "-p", "build")
+    assert (again.status, again.out, set(cache.glob("*/*"))) == (2, first.out, set(stored))
+    assert "not checked: other.cu: its command is not one of nvcc" in again.err
+
+    write(here, {"include/k.cuh": RACY.replace("- t];", "- t]; __syncthreads();")})
+    assert list(here.json("check", "-p", "build", "src").verdicts().values()) == ["proved"]
+    assert sorted(path.name for path in (here.folder / "build").iterdir()) == ["compile_commands.json", "flags.rsp"]
+
+
+@pytest.mark.slow
+def test_archive_is_read_and_kernels_without_ptx_are_named(here):
+    write(here, {"a.cu": RACY, "b.cu": SPARE})
+    run(here, "nvcc", "-c", "-arch=sm_80", "a.cu")
+    run(here, "nvcc", "-c", "-gencode", "arch=compute_80,code=sm_80", "b.cu")
+    run(here, "ar", "rc", "lib.a", "a.o", "b.o")
+    tools = {"CUOBJDUMP": cuobjdump()}
+    done = here.run("check", "lib.a", "--block", "128", env=tools)
+    assert (done.status, "1 faulty" in done.out, "`spare`" in done.err) == (2, True, True)
+    assert "holds no PTX" in here.run("check", "b.o", env=tools).refusal()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_project(here, generator):
+    if shutil.which("cmake") is None:
+        raise toolkit.Unavailable("needs cmake")
+    project = "cmake_minimum_required(VERSION 3.22)\nproject(p CUDA)\nadd_library(p a.cu b.cu)\n"
+    write(here, {"CMakeLists.txt": project, "a.cu": RACY + LAUNCH, "b.cu": SPARE})
+    settings = [f"-DCMAKE_CUDA_COMPILER_LAUNCHER={SYNCPROVE};nvcc", "-DCMAKE_CUDA_ARCHITECTURES=80;90"]
+    run(here, "cmake", "-G", generator, "-B", "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *settings)
+    assert run(here, "cmake", "--build", "build").count("error[race]") == 1
+    assert "syncprove" not in run(here, "cmake", "--build", "build")
+    found = [(kernel["file"], kernel["target"]) for kernel in here.json("check", "-p", "build").kernels()]
+    assert found == [("a.cu", "sm_80"), ("a.cu", "sm_90"), ("b.cu", "sm_80"), ("b.cu", "sm_90")]

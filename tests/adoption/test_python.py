@@ -1,0 +1,80 @@
+"""The Python package, from the build folder, and its Triton hook."""
+
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from cli.kernels import BARRIER, PRIVATE, RACY, SAFE, SHIFTED, module
+from harness import toolkit
+from harness.paths import BUILD, ROOT
+
+
+def package():
+    if not list((BUILD / "python/syncprove").glob("_core*.so")):
+        raise toolkit.Unavailable("needs the Python module, which `make test-python` builds")
+    sys.path.insert(0, str(BUILD / "python"))
+    return importlib.import_module("syncprove")
+
+
+def test_four_commands():
+    syncprove = package()
+    report = syncprove.check(module(SAFE, RACY), block=64)
+    assert (report.verdict, [kernel.verdict for kernel in report.kernels]) == ("faulty", ["proved", "faulty"])
+    assert (report.kernels[1].findings[0].rule, "error[race]" in str(report)) == ("race", True)
+    (barrier,) = syncprove.explain(module(SAFE), block=(64, 1)).kernels[0].synchronization
+    assert (barrier.status, len(barrier.accesses)) == ("needed", 2)
+    assert BARRIER not in syncprove.optimize(module(PRIVATE), block=[64, 128]).ptx
+    fixed = syncprove.fix(module(RACY), block=64)
+    assert (fixed.kernels[0].edits[0].action, syncprove.check(fixed.ptx).verdict) == ("added", "proved")
+    assert (Path(syncprove.get_include()) / "syncprove/async_copy.cuh").is_file()
+
+
+def test_keywords_are_flags():
+    check = package().check
+    assert check(module(SHIFTED), block=64, param={"n": 0}).verdict == "proved"
+    assert check(module(SHIFTED), block=64, assume=["n >= 0", "n < 1"], assume_noalias=True).verdict == "proved"
+    assert check(module(SAFE, RACY), block=64, kernel="^safe$", format="html").text.startswith("<!DOCTYPE")
+
+
+def test_kernel_objects_and_paths(tmp_path):
+    syncprove = package()
+    (tmp_path / "a.ptx").write_text(module(SAFE))
+    assert syncprove.check(tmp_path / "a.ptx", block=64).verdict == "proved"
+    dispatcher = SimpleNamespace(inspect_asm=lambda: {"first": module(SAFE), "second": module(RACY)})
+    assert [kernel.name for kernel in syncprove.check(dispatcher, block=64).kernels] == ["safe", "racy"]
+    with pytest.raises(syncprove.InputError, match="several signatures"):
+        syncprove.fix(dispatcher, block=64)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "cause"),
+    [
+        ("not ptx", {}, "<ptx>"),
+        ("a.ptx", {}, "pathlib"),
+        (module(SAFE), {"block": 0}, "--block 0"),
+        (module(SAFE), {"blok": 1}, "--blok"),
+        (module(SAFE), {"write": True}, "--write"),
+    ],
+)
+def test_bad_input_raises(source, options, cause):
+    syncprove = package()
+    with pytest.raises(syncprove.InputError, match=cause):
+        syncprove.check(source, **options)
+
+
+def test_triton_hook_survives_a_warm_cache_and_leaves_it_clean(tmp_path):
+    package()
+    if importlib.util.find_spec("triton") is None:
+        raise toolkit.Unavailable("needs triton")
+    env = {**os.environ, "PYTHONPATH": str(BUILD / "python"), "TRITON_CACHE_DIR": str(tmp_path / "triton")}
+    runs = json.loads(toolkit.run([sys.executable, ROOT / "tests/adoption/triton_kernels.py"], env=env).stdout)
+    plain, checked, edited, edited_again, afterwards = runs
+    assert plain == afterwards == {"barriers": plain["barriers"], "reports": []}
+    assert checked == {"barriers": plain["barriers"], "reports": [["proved", 0]]}
+    assert edited == edited_again
+    assert edited["barriers"] < plain["barriers"] and edited["reports"][0][1] > 0
