@@ -18,6 +18,7 @@ constexpr size_t kHazardScore = 3;
 /// How many conflicts offer their moves at once, while a repair is being made cheaper.
 constexpr size_t kBreadth = 4;
 constexpr uint32_t kLoosestWait = 8;
+constexpr uint64_t kWorkToMakeCheaper = 12'000'000;
 /// What rebuilding an instruction and following it costs, in steps of the ordering analysis.
 constexpr uint64_t kWorkPerInstruction = 30, kWorkPerTrial = 20'000;
 
@@ -66,6 +67,7 @@ class RepairSearch {
     std::optional<Repairs> found = complete({}, UINT64_MAX, false);
     if (!found) return {{}, work_left_ == 0 ? "the search takes more than the limit on work" : obstacle_};
     best_ = std::move(*found);
+    work_left_ = std::min(work_left_, kWorkToMakeCheaper);
     // Spare repairs go even if that passes the limit.
     for (const Repair& repair : Repairs(best_)) accept(without(best_, repair, repair));
     while (work_left_ > 0 && make_cheaper()) {
@@ -248,27 +250,39 @@ ir::SiteId site_on_line(const ir::Kernel& kernel, uint32_t line) {
   return std::find_if(kernel.sites.begin(), kernel.sites.end(), is_there) - kernel.sites.begin();
 }
 
-/// Compilers move arithmetic about freely, so a place is named by the access or barrier next to it in its block.
-std::string place_text(const ir::Kernel& kernel, uint32_t line) {
-  const check::Location own = check::locate(kernel, site_on_line(kernel, line));
-  for (const ir::Block& block : kernel.blocks) {
-    const auto at = std::find_if(block.body.begin(), block.body.end(),
-                                 [&](ir::ValueId id) { return own_line(kernel, kernel[id].site) == line; });
-    if (own.frames.empty() || (at == block.body.end() && own_line(kernel, block.exit_site) != line)) continue;
-    const auto is_landmark = [&](ir::ValueId id) {
-      const ir::Instruction& step = kernel[id];
-      return (ir::is_access(step.op) && !step.memory.read_only) || step.op == ir::Op::Barrier ||
-             step.op == ir::Op::Wait;
-    };
-    const auto next = std::find_if(at, block.body.end(), is_landmark);
-    const auto previous = std::find_if(std::make_reverse_iterator(at), block.body.rend(), is_landmark);
-    const auto text = [&](ir::ValueId id) { return check::locate(kernel, kernel[id].site).line_text(); };
-    if (next != block.body.end() && previous != block.body.rend() && text(*next) == text(*previous))
-      return "between the accesses of " + text(*next);
-    if (next != block.body.end()) return "before " + text(*next);
-    return previous != block.body.rend() ? "after " + text(*previous) : "near " + own.line_text();
+/// Compilers move arithmetic about freely, so a place is named by the accesses and barriers round it.
+std::string place_text(const check::Subject& subject, uint32_t line) {
+  const ir::Kernel& kernel = subject.kernel;
+  std::optional<ir::BlockId> own;
+  std::optional<std::pair<ir::BlockId, check::Location>> previous, next;
+  for (ir::BlockId id = 0; id < kernel.blocks.size() && !next; ++id) {
+    for (const ir::ValueId value : kernel.blocks[id].body) {
+      const ir::Instruction& step = kernel[value];
+      if (!own && own_line(kernel, step.site) == line) own = id;
+      const bool is_landmark =
+          (ir::is_access(step.op) && !step.memory.read_only) || step.op == ir::Op::Barrier || step.op == ir::Op::Wait;
+      if (is_landmark && !next) (own ? next : previous).emplace(id, check::locate(kernel, step.site));
+    }
+    if (!own && own_line(kernel, kernel.blocks[id].exit_site) == line) own = id;
   }
-  return "before " + own.line_text();
+  const check::Location here = check::locate(kernel, site_on_line(kernel, line));
+  if (!own || !previous || here.frames.empty()) return "before " + here.line_text();
+  if (!next) return "at the end of the kernel";
+  // Calls that hold both say nothing, and neither do those that hold only one.
+  std::vector<check::Frame>&before = previous->second.frames, &after = next->second.frames;
+  while (before.size() > 1 && after.size() > 1 && before.back().line == after.back().line)
+    before.pop_back(), after.pop_back();
+  if (before.empty() || after.empty()) return "before " + here.line_text();
+  const uint32_t first = before.back().line, second = after.back().line;
+  ir::BlockId header = *own;
+  while (header > 0 && !(subject.flow.is_header(header) && subject.flow.loop_at(header).contains(*own))) --header;
+  if (header > 0 && previous->first < header) return fmt::format("at the top of the loop, before line {}", second);
+  if (header > 0 && !subject.flow.loop_at(header).contains(next->first))
+    return fmt::format("at the end of the loop, after line {}", first);
+  const char* outside = previous->first == *own && next->first == *own ? "" : ", where every thread passes";
+  return first == second  ? fmt::format("between the accesses of line {}{}", first, outside)
+         : first < second ? fmt::format("between lines {} and {}{}", first, second, outside)
+                          : fmt::format("before line {}{}", second, outside);
 }
 
 }  // namespace
@@ -306,10 +320,10 @@ SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
   return note;
 }
 
-std::string advise_repair(const ir::Kernel& kernel, const Repair& repair) {
+std::string advise_repair(const check::Subject& subject, const Repair& repair) {
   if (repair.kind != Kind::TightenWait)
-    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(kernel, repair.place));
-  const SyncNote note = describe_repair(kernel, repair);
+    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(subject, repair.place));
+  const SyncNote note = describe_repair(subject.kernel, repair);
   return fmt::format("tighten the wait at {} from {} to {}", note.location.line_text(), note.count, note.loosest_count);
 }
 

@@ -37,7 +37,7 @@ struct RepairOutcome {
 };
 
 /// The work that a search may take, in the analysis's own steps.
-inline constexpr uint64_t kRepairWork = 400'000'000, kRepairWorkForAdvice = 3'000'000;
+inline constexpr uint64_t kRepairWork = 150'000'000, kRepairWorkForAdvice = 3'000'000;
 
 /// `before` is the check of `target.rebuild({})`. The repairs hold for its shapes, even if those are guesses.
 RepairOutcome find_repairs(const RepairTarget& target, const check::Result& before, check::Options options,
@@ -49,7 +49,7 @@ std::string cuda_statement(const Repair& repair);
 /// For a repair whose place is an input line of this kernel.
 SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair);
 
-/// "add `__syncthreads();` after line 10", for the same.
-std::string advise_repair(const ir::Kernel& kernel, const Repair& repair);
+/// "add `__syncthreads();` between lines 10 and 12", for the same.
+std::string advise_repair(const check::Subject& subject, const Repair& repair);
 
 }  // namespace syncprove::edit

@@ -95,17 +95,30 @@ class Places {
   const RepairTarget& target_;
 };
 
+/// Unrolling copies a wait, and then each copy may be as much at fault as the next. They are tried together first.
 std::vector<Move> tighter_waits(const ir::Kernel& kernel, const RepairTarget& target) {
-  std::vector<Move> moves;
+  std::map<std::pair<std::string, uint32_t>, std::map<uint32_t, uint32_t>> counts;
   for (const ir::SyncPoint& point : kernel.sync_points) {
-    uint32_t place = kernel.sites[point.site].input_line;
-    if (point.kind != ir::SyncPoint::Kind::Wait || !point.pinned.empty() ||
-        (target.places && !target.places->contains(place)))
-      continue;
-    if (target.places) place = target.places->at(place);
-    for (uint32_t by = 1; by <= std::min(point.count, kMaxTightening); ++by)
-      moves.push_back({{{Kind::TightenWait, place, by}}, wait_price(point.count - by) - wait_price(point.count)});
+    const uint32_t line = kernel.sites[point.site].input_line;
+    if (point.kind == ir::SyncPoint::Kind::Wait && point.pinned.empty() &&
+        (!target.places || target.places->contains(line)))
+      counts[check::locate(kernel, point.site).identity()][target.places ? target.places->at(line) : line] =
+          point.count;
   }
+  std::vector<Move> moves, singles;
+  for (const auto& [source, copies] : counts) {
+    for (uint32_t by = 1; by <= kMaxTightening; ++by) {
+      Move all;
+      for (const auto& [place, count] : copies) {
+        if (by > count) continue;
+        singles.push_back({{{Kind::TightenWait, place, by}}, wait_price(count - by) - wait_price(count)});
+        all.least_cost = singles.back().least_cost;
+        all.repairs.push_back(singles.back().repairs[0]);
+      }
+      if (all.repairs.size() > 1) moves.push_back(std::move(all));
+    }
+  }
+  moves.insert(moves.end(), singles.begin(), singles.end());
   return moves;
 }
 

@@ -3,10 +3,13 @@
 import importlib.util
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+from types import ModuleType
 
 from cli.workspace import Outcome, Workspace
 from harness import toolkit
+from harness.paths import BUILD
 
 RACY = """\
 __global__ void mirror(float* out, int n) {
@@ -67,3 +70,10 @@ def cuobjdump() -> str:
     if shutil.which("cuobjdump") is None and triton and triton.origin:
         return str(Path(triton.origin).parent / "backends/nvidia/bin/cuobjdump")
     return toolkit.find("cuobjdump")
+
+
+def package() -> ModuleType:
+    if not list((BUILD / "python/syncprove").glob("_core*.so")):
+        raise toolkit.Unavailable("needs the Python module, which `make test-python` builds")
+    sys.path.insert(0, str(BUILD / "python"))
+    return importlib.import_module("syncprove")

@@ -9,16 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from adoption.sources import package
 from cli.kernels import BARRIER, PRIVATE, RACY, SAFE, SHIFTED, module
 from harness import toolkit
 from harness.paths import BUILD, ROOT
-
-
-def package():
-    if not list((BUILD / "python/syncprove").glob("_core*.so")):
-        raise toolkit.Unavailable("needs the Python module, which `make test-python` builds")
-    sys.path.insert(0, str(BUILD / "python"))
-    return importlib.import_module("syncprove")
 
 
 def test_four_commands():
