@@ -8,13 +8,15 @@ endif()
 
 add_library(syncprove_fuzzing STATIC
   campaign.cpp choices.cpp compaction.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp judge.cpp kernel.cpp
-  launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp)
+  launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp
+  hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
+  hopper/target.cpp)
 target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(syncprove_fuzz main.cpp)
 target_link_libraries(syncprove_fuzz PRIVATE syncprove_fuzzing CLI11::CLI11)
 
-add_executable(fuzz_tests generator_test.cpp properties_test.cpp)
+add_executable(fuzz_tests generator_test.cpp hopper/generator_test.cpp properties_test.cpp)
 target_compile_definitions(fuzz_tests PRIVATE SYNCPROVE_NVCC="${nvcc}")
 target_link_libraries(fuzz_tests PRIVATE syncprove_fuzzing GTest::gtest_main)
 include(GoogleTest)

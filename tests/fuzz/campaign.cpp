@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <regex>
 
+#include "fuzz/hopper/generator.h"
 #include "fuzz/printers.h"
 #include "fuzz/shrink.h"
 #include "oracle/random.h"
@@ -67,10 +68,12 @@ bool Campaign::run() {
 
 Recipe Campaign::recipe_for(uint64_t seed) const {
   oracle::Random random(~seed);
-  const Dim3 block = generate_block(seed);
+  const Dim3 block = options_.is_for_hopper ? hopper::generate_block(seed) : generate_block(seed);
   Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true},
                 .uses_nvcc = !options_.tools.nvcc.empty() && seed % options_.nvcc_period == 0};
-  const int way = random.below(20);
+  // Roles are laid out for one shape, which must be known.
+  const int way = options_.is_for_hopper ? random.between(3, 19) : random.below(20);
+  if (options_.is_for_hopper) recipe.setup.hopper = hopper::generate_target(seed);
   if (way == 0) {
     recipe.setup.passes_blocks = false;
   } else if (way < 3) {
@@ -89,10 +92,13 @@ void Campaign::run_module(uint64_t seed) {
   std::vector<Kernel> kernels;
   kernels.reserve(options_.kernels_per_module);
   for (int i = 0; i < options_.kernels_per_module; ++i) {
-    kernels.push_back(generate_kernel(fmt::format("s{}k{:03}", seed, i), oracle::mix(seed, i), recipe.setup.blocks[0],
-                                      options_.max_parts));
+    const std::string name = fmt::format("s{}k{:03}", seed, i);
+    const Setup& setup = recipe.setup;
+    kernels.push_back(setup.hopper ? hopper::generate_kernel(name, oracle::mix(seed, i), setup.blocks[0], *setup.hopper)
+                                   : generate_kernel(name, oracle::mix(seed, i), setup.blocks[0], options_.max_parts));
   }
   std::string label = recipe.uses_nvcc ? "through nvcc" : "direct PTX";
+  if (recipe.setup.hopper && recipe.setup.hopper->cluster > 1 && !recipe.uses_nvcc) label = "clusters";
   if (recipe.setup.blocks.size() > 1) label = "two shapes";
   if (!recipe.setup.passes_blocks && !recipe.states_block) label = "guessed shape";
 
@@ -100,6 +106,7 @@ void Campaign::run_module(uint64_t seed) {
   for (size_t i = 0; i < kernels.size(); ++i) {
     const Judgement& judgement = judgements.at(i);
     tallies_[label].add(judgement);
+    if (options_.is_for_hopper) tallies_[kernels[i].has_slips ? "with mistake" : "without"].add(judgement);
     total_.add(judgement);
     const std::string kind = kind_of(judgement);
     if (kind.empty()) continue;

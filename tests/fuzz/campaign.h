@@ -21,6 +21,7 @@ struct CampaignOptions {
   int saves_per_kind = 2;
   bool saves_unproved = false;
   bool stops_at_first = false;
+  bool is_for_hopper = false;
   std::filesystem::path findings = "fuzz-findings";
 };
 

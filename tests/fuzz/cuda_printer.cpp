@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
@@ -8,8 +9,10 @@
 namespace syncprove::fuzz {
 namespace {
 
-constexpr const char* kPrelude = R"(extern __shared__ uint4 dynamic_a[];
-extern __shared__ uint4 dynamic_b[];
+constexpr const char* kPrelude = R"(extern __shared__ ALIGNED uint4 dynamic_a[];
+extern __shared__ ALIGNED uint4 dynamic_b[];
+struct alignas(64) Map { char bytes[128]; };
+struct Maps { Map load, store; };
 #define INLINE static __device__ __forceinline__
 INLINE int lane_id() { int lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane; }
 INLINE unsigned fold(unsigned v) { return v; }
@@ -37,7 +40,7 @@ const std::map<Op, std::string> kPatterns = {
     {Op::Not, "!{}"}, {Op::PopCount, "word(__popc({}))"}};
 
 const std::map<int, std::string> kElementTypes = {
-    {1, "unsigned char"}, {2, "unsigned short"}, {4, "int"}, {8, "uint2"}, {16, "uint4"}};
+    {1, "unsigned char"}, {2, "unsigned short"}, {4, "int"}, {8, "uint2"}, {16, "uint4"}, {128, "Map"}};
 
 const std::map<std::string, std::string> kIntrinsics = {
     {"add", "atomicAdd"}, {"max", "atomicMax"}, {"or", "atomicOr"}, {"exch", "atomicExch"}, {"up", "__shfl_up_sync"},
@@ -84,11 +87,9 @@ class BodyPrinter {
   }
 
   std::string base_of(Array array) const {
-    static const std::map<Array, std::string> kNames = {{Array::In, "in"},
-                                                        {Array::Out, "out"},
-                                                        {Array::Control, "control"},
-                                                        {Array::Local, "scratch"},
-                                                        {Array::Passed, "passed"}};
+    static const std::map<Array, std::string> kNames = {{Array::In, "in"},           {Array::Out, "out"},
+                                                        {Array::Control, "control"}, {Array::Local, "scratch"},
+                                                        {Array::Passed, "passed"},   {Array::TensorMaps, "&maps"}};
     return is_shared(array) ? shared_symbol(kernel_, array) : kNames.at(array);
   }
 
@@ -142,10 +143,27 @@ class BodyPrinter {
       case Kind::Return: return line("return{};", is_function_ ? " v0" : "");
       case Kind::Call:
         return line("v0 += {}_f{}(in, out, control, n0, n1, n2, {}, (char*)&{});", kernel_.name, number, first, place);
+      case Kind::Assembly: return print_with_operands(statement);
     }
   }
 
   void print_assembly(const std::string& instruction) { line(R"(asm volatile("{};" ::: "memory");)", instruction); }
+
+  void print_with_operands(const Statement& assembly) {
+    const char mode = assembly.form.find("wgmma") == std::string::npos ? '=' : '+';
+    std::vector<std::string> outputs(assembly.number), inputs, numbers;
+    for (int i = 0; i < assembly.number; ++i) outputs[i] = fmt::format(R"("{}r"(v{}))", mode, assembly.target + i);
+    for (const Place& place : assembly.places) {
+      inputs.push_back(is_shared(place.array) ? fmt::format(R"("r"(shared(&{})))", element(place))
+                                              : fmt::format(R"("l"(&{}))", element(place)));
+    }
+    for (const Expr& value : assembly.values) inputs.push_back(fmt::format(R"("r"(word({})))", source_of(value)));
+    while (numbers.size() < outputs.size() + inputs.size()) numbers.push_back(fmt::format("%{}", numbers.size()));
+    std::string form = assembly.form;
+    if (const size_t percent = form.find('%'); percent != std::string::npos) form.insert(percent, "%");
+    line(R"(asm volatile("{}")", substitute(form, numbers));
+    line(R"(  : {} : {} : "memory");)", fmt::join(outputs, ", "), fmt::join(inputs, ", "));
+  }
 
   void print_matrix_load(const Statement& load) {
     const char* registers = load.number == 1 ? "%0" : (load.number == 2 ? "%0, %1" : "%0, %1, %2, %3");
@@ -198,19 +216,21 @@ std::string print_cuda_kernel(const Kernel& kernel) {
   const Uses uses = uses_of(kernel);
   for (const Array array : {Array::SharedA, Array::SharedB}) {
     if (uses.arrays.contains(array))
-      text += fmt::format("__shared__ uint4 {}[{}];\n", shared_symbol(kernel, array), kSharedBytes / 16);
+      text += fmt::format("__shared__ ALIGNED uint4 {}[{}];\n", shared_symbol(kernel, array), kSharedBytes / 16);
   }
   for (const int function : uses.functions) {
     text += fmt::format("static __device__ __noinline__ int {}_f{}({}, int argument, char* passed)", kernel.name,
                         function, kParameters);
     text += BodyPrinter(kernel, true).print(kernel.functions[function]);
   }
-  text += fmt::format("extern \"C\" __global__ void {}({})", kernel.name, kParameters);
+  text += fmt::format("extern \"C\" __global__ void {}({}{})", kernel.name, kParameters,
+                      kernel.is_for_hopper ? ", const __grid_constant__ Maps maps" : "");
   return text + BodyPrinter(kernel, false).print(kernel.body);
 }
 
 std::string print_cuda(std::span<const Kernel> kernels) {
-  std::string text = kPrelude;
+  const bool is_for_hopper = !kernels.empty() && kernels[0].is_for_hopper;
+  std::string text = fmt::format("#define ALIGNED __align__({})\n{}", is_for_hopper ? 1024 : 16, kPrelude);
   for (const Kernel& kernel : kernels) text += print_cuda_kernel(kernel);
   return text;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "fuzz/hopper/generator.h"
 #include "fuzz/launches.h"
 #include "fuzz/printers.h"
 #include "fuzz/process.h"
@@ -33,7 +34,7 @@ std::string describe(const oracle::Launch& launch) {
     text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
                                              : fmt::format(" {}", static_cast<int32_t>(value));
   }
-  return text;
+  return text + fmt::format(", schedule {}", launch.seed);
 }
 
 /// The instructions of a kernel and of its functions, whose names start with the kernel's.
@@ -56,10 +57,11 @@ bool requires_block(const ptx::Module& module, std::string_view kernel) {
 
 class Trial {
  public:
-  Trial(const ptx::Module& module, std::string_view kernel, const Report& report, Promise promise)
+  Trial(const ptx::Module& module, std::string_view kernel, const Report& report, const Setup& setup)
       : program_(oracle::load(module, kernel)),
         seed_(launch_seed(kernel)),
-        promise_(promise),
+        promise_(setup.promise),
+        hopper_(setup.hopper),
         report_(report),
         judgement_{std::string(kernel), report.verdict, report.reason} {}
 
@@ -81,6 +83,7 @@ class Trial {
     for (int number = 0; number < (is_proved ? kLaunchesIfProved : kLaunchesOtherwise); ++number) {
       if (judgement_.violation || (judgement_.oracle_saw_fault && !edited)) return;
       oracle::Launch launch = generate_launch(seed_, number, blocks[number / 2 % blocks.size()]);
+      if (hopper_) hopper::adapt(launch, *hopper_);
       keep(promise_, launch);
       const oracle::Outcome outcome = oracle::run(program_, launch);
       ++judgement_.runs;
@@ -104,7 +107,8 @@ class Trial {
   /// An edit may rest on the flags only if a launch that contradicts them fails instead of racing.
   void launch_against_flags(const Dim3& block, const oracle::Program& edited) {
     if (judgement_.violation) return;
-    const oracle::Launch launch = generate_launch(seed_, 2, block);
+    oracle::Launch launch = generate_launch(seed_, 2, block);
+    if (hopper_) hopper::adapt(launch, *hopper_);
     const oracle::Outcome after = oracle::run(edited, launch);
     if (after.has(oracle::Event::Trap)) return;
     if (const auto violation = compare_runs(oracle::run(program_, launch), after)) {
@@ -124,6 +128,7 @@ class Trial {
   oracle::Program program_;
   uint64_t seed_;
   Promise promise_;
+  std::optional<hopper::Target> hopper_;
   const Report& report_;
   Judgement judgement_;
 };
@@ -157,7 +162,7 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
     std::optional<oracle::Program> edited;
     if (code_of(module, kernel.name) != code_of(optimized, kernel.name)) edited = oracle::load(optimized, kernel.name);
 
-    Trial trial(module, kernel.name, report, setup.promise);
+    Trial trial(module, kernel.name, report, setup);
     trial.replay_witnesses();
     // A verdict on a guessed shape holds for that shape, but edits must hold for the true one.
     const bool guessed_otherwise = !setup.passes_blocks && report.block && *report.block != setup.blocks[0];
@@ -176,7 +181,7 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
 std::string Judge::module_text(std::span<const Kernel> kernels, const Recipe& recipe) {
   if (!recipe.uses_nvcc)
     return print_ptx(kernels, recipe.states_block ? std::optional(recipe.setup.blocks[0]) : std::nullopt);
-  return compile_cuda(nvcc_, print_cuda(kernels), folder_.path());
+  return compile_cuda(nvcc_, print_cuda(kernels), folder_.path(), recipe.setup.hopper ? "sm_90a" : "sm_80");
 }
 
 std::vector<Judgement> Judge::judge_kernels(std::span<const Kernel> kernels, const Recipe& recipe) {

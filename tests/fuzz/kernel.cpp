@@ -9,6 +9,16 @@ Expr apply(Op op, const Expr& a, const Expr& b) {
   return {op, {a, b}};
 }
 
+std::string substitute(const std::string& form, const std::vector<std::string>& operands) {
+  std::string text;
+  for (size_t i = 0; i < form.size();) {
+    size_t digits = 0;
+    text += form[i] == '$' ? operands.at(std::stoi(form.substr(i + 1), &digits)) : form.substr(i, 1);
+    i += 1 + digits;
+  }
+  return text;
+}
+
 void Uses::add(const Expr& expr) {
   if (expr.op == Op::Variable) variables.insert(expr.value);
   if (expr.op == Op::Parameter) parameters.insert(expr.value);
@@ -17,7 +27,8 @@ void Uses::add(const Expr& expr) {
 
 void Uses::add(const Block& block) {
   for (const Statement& statement : block) {
-    variables.insert(statement.target);
+    const int results = statement.kind == Statement::Kind::Assembly ? statement.number : 1;
+    for (int i = 0; i < results; ++i) variables.insert(statement.target + i);
     if (statement.kind == Statement::Kind::Call) functions.insert(statement.number);
     for (const Expr& value : statement.values) add(value);
     for (const Place& place : statement.places) {

@@ -57,8 +57,9 @@ inline Expr unequal(const Expr& a, const Expr& b) { return apply(Op::NotEqual, a
 inline Expr unary(Op op, const Expr& a) { return {op, std::vector{a}}; }
 inline Expr choose(const Expr& condition, const Expr& a, const Expr& b) { return {Op::Select, {condition, a, b}}; }
 
-/// The two dynamic arrays start at one address. `Passed` is a function's pointer argument.
-enum class Array : uint8_t { SharedA, SharedB, DynamicA, DynamicB, In, Out, Control, Local, Passed };
+/// The two dynamic arrays start at one address. `Passed` is a function's pointer argument, and `TensorMaps` a further
+/// parameter of kernels for Hopper.
+enum class Array : uint8_t { SharedA, SharedB, DynamicA, DynamicB, In, Out, Control, Local, Passed, TensorMaps };
 
 inline constexpr int kSharedBytes = 16384;
 inline constexpr int kLocalBytes = 32;
@@ -103,7 +104,8 @@ struct Statement {
     Break,
     Continue,
     Return,
-    Call,  ///< Adds to variable 0 the result of function `number`, given values[0] and the address of places[0]
+    Call,      ///< Adds to variable 0 the result of function `number`, given values[0] and the address of places[0]
+    Assembly,  ///< `form`, in which $0, $1, ... are `number` variables from target on, the places and the values
   };
   Kind kind = Kind::Assign;
   int target = 0;
@@ -124,7 +126,12 @@ struct Kernel {
   std::vector<Block> functions;
   bool computes_unsigned = false;  ///< In CUDA, where signed arithmetic gives the compiler more freedom
   bool has_slips = false;          ///< The generator allowed itself mistakes
+  bool is_for_hopper = false;
+  std::vector<std::string> mistakes;  ///< Their names, where the generator knows them
 };
+
+/// Replaces each $N in the form of an assembly statement.
+std::string substitute(const std::string& form, const std::vector<std::string>& operands);
 
 /// What a block mentions, so that only that is declared.
 struct Uses {

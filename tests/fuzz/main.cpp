@@ -33,6 +33,7 @@ int run(int argc, char** argv) {
   app.add_option("--kernels", options.kernels_per_module, "Kernels in each module")->check(CLI::Range(1, 1000));
   app.add_option("--parts", options.max_parts, "The most parts in a kernel; small kernels are checked faster")
       ->check(CLI::Range(1, kMaxParts));
+  app.add_flag("--hopper", options.is_for_hopper, "Generate pipelines and cluster kernels for sm_90a");
   app.add_option("--nvcc", options.tools.nvcc, "Send some modules through this compiler");
   app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
       ->check(CLI::PositiveNumber);

@@ -48,11 +48,12 @@ std::string run_command(std::vector<std::string> words, const std::filesystem::p
   return read_file(output);
 }
 
-std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder) {
+std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder,
+                         const std::string& arch) {
   const std::string input = folder / "source.cu";
   const std::string output = folder / "source.ptx";
   write_file(input, source);
-  run_command({nvcc, "-ptx", "-arch=sm_80", "-w", input, "-o", output}, folder, 0);
+  run_command({nvcc, "-ptx", "-arch=" + arch, "-w", input, "-o", output}, folder, 0);
   return read_file(output);
 }
 

@@ -19,7 +19,8 @@ class CommandFailure : public std::runtime_error {
 std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status,
                         int seconds = 600);
 
-/// Compiles CUDA source to PTX for sm_80.
-std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder);
+/// Compiles CUDA source to PTX.
+std::string compile_cuda(const std::string& nvcc, const std::string& source, const std::filesystem::path& folder,
+                         const std::string& arch = "sm_80");
 
 }  // namespace syncprove::fuzz

@@ -14,6 +14,8 @@ using oracle::Finding;
 using oracle::Outcome;
 
 constexpr int kReplaySchedules = 12;
+/// Whether an mbarrier goes wrong often depends on which warp is slow.
+constexpr int kReplaySchedulesOnHopper = 100;
 
 bool is_any_of(Event event, std::initializer_list<Event> events) {
   return std::find(events.begin(), events.end(), event) != events.end();
@@ -26,12 +28,13 @@ std::optional<Finding> find(const std::vector<Finding>& findings, Predicate pred
 }
 
 bool is_barrier_fault(const Finding& finding) {
-  return is_any_of(finding.event, {Event::DivergentBarrier, Event::WarpsAtDifferentBarriers, Event::Deadlock});
+  return is_any_of(finding.event, {Event::DivergentBarrier, Event::WarpsAtDifferentBarriers, Event::Deadlock,
+                                   Event::BarrierMisuse, Event::MbarrierMisuse});
 }
 
 /// Same-value writes count, since a witness's fill may happen to make different values equal.
 bool is_data_race(const Finding& finding) {
-  return is_any_of(finding.event, {Event::Race, Event::AsyncHazard, Event::SameValueWrite});
+  return is_any_of(finding.event, {Event::Race, Event::AsyncHazard, Event::SameValueWrite, Event::MissingProxyFence});
 }
 
 bool includes(const std::vector<uint32_t>& list, uint32_t a, uint32_t b) {
@@ -40,7 +43,8 @@ bool includes(const std::vector<uint32_t>& list, uint32_t a, uint32_t b) {
 
 bool names(const ReportedError& error, const oracle::Site& site) {
   return std::any_of(error.threads.begin(), error.threads.end(), [&](uint32_t thread) {
-    return site.acts_for_warp ? thread / 32 == site.thread / 32 : thread == site.thread;
+    const uint32_t threads = oracle::volume(error.witness->block);
+    return thread % threads / site.team == site.thread % threads / site.team;
   });
 }
 
@@ -50,7 +54,15 @@ enum class Match : uint8_t { Nothing, OtherLines, OtherThreads, Exact };
 Match match(const ReportedError& error, const Outcome& outcome) {
   // Once a rendezvous has gone wrong, implementations may differ on all that follows.
   if (find(outcome.findings, is_barrier_fault) || outcome.has(Event::BadWarpOperation)) return Match::Exact;
-  if (error.rule == "divergent-barrier" || error.rule == "deadlock") return Match::Nothing;
+  if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse")
+    return Match::Nothing;
+  if (error.rule == "peer-exit") return outcome.has(Event::AbsentPeer) ? Match::Exact : Match::Nothing;
+  if (error.rule == "proxy-fence" && !outcome.has(Event::MissingProxyFence)) return Match::Nothing;
+  const auto is_named_register_hazard = [&](const Finding& finding) {
+    return finding.event == Event::RegisterHazard &&
+           includes(error.ptx_lines, finding.first.ptx_line, finding.first.ptx_line);
+  };
+  if (find(outcome.findings, is_named_register_hazard)) return Match::Exact;
   if (error.rule == "copy-in-flight-at-exit")
     return outcome.has(Event::CopyInFlightAtExit) ? Match::Exact : Match::Nothing;
   if (error.rule == "misaligned-async-copy") return outcome.has(Event::Misaligned) ? Match::Exact : Match::Nothing;
@@ -97,8 +109,9 @@ bool is_discarded(const Outcome& outcome) {
 
 std::optional<Finding> find_fault(const Outcome& outcome) {
   return find(outcome.findings, [](const Finding& finding) {
-    const bool is_fault =
-        is_any_of(finding.event, {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::CopyInFlightAtExit});
+    const bool is_fault = is_any_of(
+        finding.event, {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::CopyInFlightAtExit,
+                        Event::MissingProxyFence, Event::RegisterHazard, Event::MissingWgmmaFence, Event::AbsentPeer});
     return is_barrier_fault(finding) || (is_fault && !finding.in_global_memory);
   });
 }
@@ -106,10 +119,11 @@ std::optional<Finding> find_fault(const Outcome& outcome) {
 std::optional<Violation> replay(const oracle::Program& program, const ReportedError& error) {
   if (!error.witness) return Violation{"witness-missing", error.message};
   oracle::Launch launch = *error.witness;
+  const uint64_t schedules = program.is_for_hopper ? kReplaySchedulesOnHopper : kReplaySchedules;
   Match best = Match::Nothing;
   std::string seen;
   std::set<uint64_t> paths;
-  for (; launch.seed < kReplaySchedules && best != Match::Exact; ++launch.seed) {
+  for (; launch.seed < schedules && best != Match::Exact; ++launch.seed) {
     const Outcome outcome = oracle::run(program, launch);
     if (outcome.has(Event::StepLimit)) return std::nullopt;  // The fault may lie beyond what the oracle can run
     best = std::max(best, match(error, outcome));
@@ -130,6 +144,7 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
 std::optional<Violation> compare_runs(const Outcome& before, const Outcome& after) {
   if (is_discarded(before) || before.has(Event::StepLimit)) return std::nullopt;
   if (before.has(Event::DivergentBarrier) || before.has(Event::Deadlock)) return std::nullopt;
+  if (before.has(Event::BarrierMisuse) || before.has(Event::MbarrierMisuse)) return std::nullopt;
   const std::string prefix = before.has(Event::WarpsAtDifferentBarriers) ? "edit-across-arms" : "edit";
   if (const auto pair = find_gained_pair(before, after)) {
     return Violation{fmt::format("{}-unorders-{}", prefix, pair->in_global_memory ? "global" : "shared"),
@@ -138,8 +153,9 @@ std::optional<Violation> compare_runs(const Outcome& before, const Outcome& afte
   const bool is_deterministic = !find(before.unordered, can_change_results);
   if (!is_deterministic && before.access_digest != after.access_digest) return std::nullopt;
   const auto is_new_fault = [&](const Finding& finding) {
-    const bool is_fault = is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::BadWarpOperation,
-                                                    Event::OutOfBounds, Event::Misaligned});
+    const bool is_fault =
+        is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::BadWarpOperation, Event::OutOfBounds,
+                                  Event::Misaligned, Event::RegisterHazard, Event::AbsentPeer});
     return (is_fault || is_barrier_fault(finding)) && !before.has(finding.event);
   };
   if (const auto fault = find(after.findings, is_new_fault)) {

@@ -8,7 +8,16 @@
 
 #include "fuzz/process.h"
 
+namespace syncprove::oracle {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowances, proxy_fence, warpgroup_wait, elected_lane, cluster_scope,
+                                   register_hazard)
+}
+
 namespace syncprove::fuzz {
+namespace hopper {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, cluster, names_maps, allowances)
+}
+
 namespace {
 
 using nlohmann::json;
@@ -41,13 +50,18 @@ ReportedError read_error(const json& finding) {
   return error;
 }
 
-Report read_report(const json& kernel) {
+Report read_report(const json& kernel, const Setup& setup) {
   static const std::map<std::string, Verdict> kVerdicts = {
       {"proved", Verdict::Proved}, {"faulty", Verdict::Faulty}, {"unproved", Verdict::Unproved}};
   Report report{kVerdicts.at(kernel.at("verdict"))};
   if (kernel.contains("block") && kernel["block"].is_array()) report.block = kernel["block"].get<oracle::Dim3>();
   for (const json& finding : kernel.at("findings")) {
     if (finding.at("severity") == "error") report.errors.push_back(read_error(finding));
+  }
+  for (ReportedError& error : report.errors) {
+    if (!error.witness || !setup.hopper) continue;
+    setup.hopper->apply(*error.witness);
+    error.witness->allowances = oracle::kAllowAll;  // What can be allowed is never an error
   }
   const json& reasons = kernel.at("unproved");
   if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();
@@ -78,18 +92,22 @@ std::vector<std::string> Setup::flags() const {
   if (promise == Promise::EvenTrips)
     words.insert(words.end(), {"--assume", "param3 % 2 == 0 && param3 >= 2 && param4 <= 4"});
   if (promise == Promise::NoAlias) words.emplace_back("--assume-noalias");
+  for (const std::string& word : hopper ? hopper->flags() : std::vector<std::string>()) words.push_back(word);
   return words;
 }
 
 std::string Setup::header() const {
-  return std::string(kHeaderPrefix) +
-         json{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}}.dump();
+  json fields{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}};
+  if (hopper) fields["hopper"] = *hopper;
+  return std::string(kHeaderPrefix) + fields.dump();
 }
 
 Setup Setup::from_header(const std::string& module) {
   if (!module.starts_with(kHeaderPrefix)) throw std::runtime_error("the first line is no setup comment");
   const json fields = json::parse(module.substr(kHeaderPrefix.size(), module.find('\n') - kHeaderPrefix.size()));
-  return {fields.at("blocks"), fields.at("passes_blocks"), fields.at("promise")};
+  Setup setup{fields.at("blocks"), fields.at("passes_blocks"), fields.at("promise")};
+  if (fields.contains("hopper")) setup.hopper = fields["hopper"].get<hopper::Target>();
+  return setup;
 }
 
 std::string Prover::run(std::vector<std::string> words, const std::string& ptx, const Setup& setup) {
@@ -106,7 +124,7 @@ std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup&
   try {
     const json document = json::parse(output);
     std::map<std::string, Report> reports;
-    for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel);
+    for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel, setup);
     return reports;
   } catch (const json::exception& error) {
     throw CommandFailure(fmt::format("`check` printed unexpected JSON: {}", error.what()));

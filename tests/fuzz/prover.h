@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/hopper/target.h"
 #include "oracle/oracle.h"
 #include "support/files.h"
 
@@ -28,6 +29,7 @@ struct Setup {
   std::vector<oracle::Dim3> blocks;  ///< The shapes with which the kernels are launched
   bool passes_blocks = false;        ///< With `--block`; otherwise the module states its shape, or the command guesses
   Promise promise = Promise::None;
+  std::optional<hopper::Target> hopper;
 
   std::vector<std::string> flags() const;
   /// A comment for the first line of a saved module, which `from_header` reads back.

@@ -14,6 +14,7 @@ constexpr const char* kParameters =
     ".param .u64 p_in, .param .u64 p_out, .param .u64 p_control, .param .u32 p_n0, .param .u32 p_n1, .param .u32 p_n2";
 
 bool can_predicate(const Statement& statement) {
+  if (statement.kind == Kind::Assembly) return !statement.form.starts_with('{');
   const bool is_one_effect = statement.kind == Kind::Load
                                  ? statement.places[0].bytes <= 4
                                  : statement.kind != Kind::LoadMatrix && statement.kind != Kind::Vote;
@@ -108,6 +109,7 @@ class BodyPrinter : PtxValues {
         returns_early_ = true;
         return emit("{}bra DONE", guard_);
       case Kind::Call: return print_call(statement);
+      case Kind::Assembly: return print_assembly(statement);
     }
   }
 
@@ -168,6 +170,21 @@ class BodyPrinter : PtxValues {
     }
     emit("{}cp.async.{}.shared.global {}, {}, {}{}", guard_, bytes == 16 ? "cg" : "ca", destination.operand(),
          source.operand(), bytes, fill);
+  }
+
+  void print_assembly(const Statement& assembly) {
+    std::vector<std::string> operands;
+    operands.reserve(assembly.number);
+    for (int i = 0; i < assembly.number; ++i) operands.push_back(value(variable(assembly.target + i)));
+    for (const Place& place : assembly.places) {
+      const Address where = address(place);
+      const bool is_bracketed = assembly.form.find(fmt::format("[${}]", operands.size())) != std::string::npos;
+      if (where.offset != 0 && !is_bracketed)
+        emit("add.s{0} {1}, {1}, {2}", is_shared(place.array) ? 32 : 64, where.base, where.offset);
+      operands.push_back(is_bracketed ? fmt::format("{}+{}", where.base, where.offset) : where.base);
+    }
+    for (const Expr& operand : assembly.values) operands.push_back(value(operand));
+    code += "  " + guard_ + substitute(assembly.form, operands) + "\n";
   }
 
   void print_tally(const std::string& target, const std::string& opcode, const std::string& operands) {
@@ -243,13 +260,17 @@ class BodyPrinter : PtxValues {
 }  // namespace
 
 std::string print_ptx(std::span<const Kernel> kernels, const std::optional<Dim3>& required_block) {
-  std::string text = "// Generated\n.version 8.0\n.target sm_80\n.address_size 64\n\n";
-  text += ".extern .shared .align 16 .b8 dynamic_a[];\n.extern .shared .align 16 .b8 dynamic_b[];\n\n";
+  const bool is_for_hopper = !kernels.empty() && kernels[0].is_for_hopper;
+  const int alignment = is_for_hopper ? 1024 : 16;
+  std::string text = fmt::format("// Generated\n.version {}\n.address_size 64\n\n",
+                                 is_for_hopper ? "8.3\n.target sm_90a" : "8.0\n.target sm_80");
+  text += fmt::format(".extern .shared .align {0} .b8 dynamic_a[];\n.extern .shared .align {0} .b8 dynamic_b[];\n\n",
+                      alignment);
   for (const Kernel& kernel : kernels) {
     const Uses uses = uses_of(kernel);
     for (const Array array : {Array::SharedA, Array::SharedB}) {
       if (!uses.arrays.contains(array)) continue;
-      text += fmt::format(".shared .align 16 .b8 {}[{}];\n", shared_symbol(kernel, array), kSharedBytes);
+      text += fmt::format(".shared .align {} .b8 {}[{}];\n", alignment, shared_symbol(kernel, array), kSharedBytes);
     }
     for (const int function : uses.functions) {
       text +=
@@ -257,7 +278,8 @@ std::string print_ptx(std::span<const Kernel> kernels, const std::optional<Dim3>
                       kernel.name, function, kParameters);
       text += BodyPrinter(kernel, true).print(kernel.functions[function]);
     }
-    text += fmt::format(".visible .entry {}(\n  {})\n", kernel.name, kParameters);
+    text += fmt::format(".visible .entry {}(\n  {}{})\n", kernel.name, kParameters,
+                        is_for_hopper ? ", .param .align 64 .b8 p_maps[256]" : "");
     if (required_block) text += fmt::format(".reqntid {}\n", fmt::join(*required_block, ", "));
     text += BodyPrinter(kernel, false).print(kernel.body);
   }

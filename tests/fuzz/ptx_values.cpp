@@ -21,7 +21,7 @@ const std::map<Op, std::string> kOpcodes = {
 
 std::string space_of(Array array) {
   if (is_shared(array)) return ".shared";
-  if (array == Array::Passed) return "";
+  if (array == Array::Passed || array == Array::TensorMaps) return "";
   return array == Array::Local ? ".local" : ".global";
 }
 
@@ -84,6 +84,10 @@ std::string PtxValues::base_address(Array array, bool is_narrow, bool is_generic
   if (is_narrow) return word("mov.u32", shared_symbol(kernel_, array));
   if (array == Array::Passed) return "%passed";
   std::string base = new_long();
+  if (array == Array::TensorMaps) {
+    emit("mov.u64 {0}, p_maps; cvta.param.u64 {0}, {0}", base);
+    return base;
+  }
   if (space_of(array) == ".global") {
     const char* pointer = array == Array::In ? "%in" : (array == Array::Out ? "%out" : "%control");
     emit("{} {}, {}", is_generic ? "mov.u64" : "cvta.to.global.u64", base, pointer);

@@ -76,7 +76,7 @@ class Machine {
     std::vector<uint32_t> groups;  ///< The last of each
     std::vector<RegisterUse> registers;
   };
-  using WaitSite = std::pair<const Instruction*, uint64_t>;
+
   struct PassedWait {
     uint32_t wanted = 0;
     SharedClock seen;
@@ -96,7 +96,7 @@ class Machine {
     bool is_slow = false;
     std::vector<uint32_t> copies;
     std::map<uint32_t, size_t> copies_covered_by;  ///< For the source of each mbarrier
-    std::map<WaitSite, uint32_t> passed_waits;
+    std::map<uint32_t, uint32_t> passed_waits;     ///< Likewise
     std::vector<Ordering::AccessId> unfenced_inits;
     std::vector<Ordering::AccessId> fenced_inits;
     std::vector<BulkStore> bulk_stores;
@@ -106,7 +106,7 @@ class Machine {
     uint32_t cluster_waits = 0;
   };
   struct Warp {
-    std::map<WaitSite, std::vector<PassedWait>> passed_waits;
+    std::map<uint32_t, std::vector<PassedWait>> passed_waits;  ///< For the source of each mbarrier
     // Sets of lanes
     uint32_t existing = 0;
     uint32_t live = 0;

@@ -134,12 +134,12 @@ void Machine::test_phase(Thread& thread, const Instruction& instruction) {
   SharedClock seen = (barrier->phase ^ wanted) % 2 != 0 ? barrier->completed : nullptr;
   barrier->was_observed |= seen != nullptr;
 
-  // Lanes that run a wait together are taken to see one phase, so a lane that comes late gets what the first saw.
-  const std::pair wait{&instruction, object->address};
-  std::vector<PassedWait>& passed = warps_[thread.id / kWarpSize].passed_waits[wait];
-  uint32_t& round = thread.passed_waits[wait];
+  // Lanes that run a wait together are taken to see one phase, so a lane that came too late does not hang for that
+  // alone: once nothing else can happen, it gets what the first lane saw.
+  std::vector<PassedWait>& passed = warps_[thread.id / kWarpSize].passed_waits[barrier->source];
+  uint32_t& round = thread.passed_waits[barrier->source];
   const bool follows = round < passed.size() && passed[round].wanted == wanted;
-  if (follows && !seen) seen = passed[round].seen;
+  if (follows && !seen && idle_timeouts_ > 0) seen = passed[round].seen;
   if (is_remote(*object) || (!by_parity && !follows && barrier->phase - wanted > 1)) return misuse(*object);
 
   write(thread, instruction.results.at(0), {seen != nullptr});

@@ -86,8 +86,8 @@ std::string_view name_of(Event event);
 struct Site {
   uint32_t thread = 0;  ///< Numbered through the blocks of the cluster
   uint32_t ptx_line = 0;
-  uint32_t ordinal = 0;        ///< For accesses: how many shared or global ones the thread made before
-  bool acts_for_warp = false;  ///< As in `ldmatrix`, where one lane names a row and others read it
+  uint32_t ordinal = 0;  ///< For accesses: how many shared or global ones the thread made before
+  uint32_t team = 1;     ///< How many threads make the access together, as in `ldmatrix` and `wgmma`
 };
 
 struct Finding {

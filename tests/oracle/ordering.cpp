@@ -62,8 +62,7 @@ Ordering::AccessId Ordering::record(const Access& access, const Clock* view) {
     History& history = page[word % (kPageBytes / 4)];
     compare_with_list(history.writes, id, view);
     if (access.writes) compare_with_list(history.reads, id, view);
-    // Whoever has waited for a bulk copy sees its bytes, whatever was done to them before.
-    if (access.writes && is_bulk(access.instruction->op) && in_window(kSharedWindow, access.address)) history = {};
+
     uint32_t& head = access.writes ? history.writes : history.reads;
     links_.push_back({id, head});
     head = links_.size() - 1;
@@ -81,21 +80,25 @@ bool Ordering::ends_before(AccessId id, const Clock& clock) const { return has_e
 void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view) {
   const Access& access = records_[id].access;
   const Clock& clock = view != nullptr ? *view : *clocks_[access.thread];
+  // Whoever has waited for a bulk copy sees its bytes, whatever was done to them before it.
+  const bool replaces = access.writes && is_bulk(access.instruction->op) && in_window(kSharedWindow, access.address);
   for (uint32_t* link = &head; *link != 0;) {
     Record& earlier = records_[links_[*link].record];
     const Access& other = earlier.access;
-    if (known_to_all_->ended.include({other.thread, earlier.epoch})) {
+    const bool is_own = view == nullptr && other.thread == access.thread;
+    const bool is_ordered = (is_own && earlier.epoch != kInFlight) || has_ended(earlier, clock.ended);
+    if (is_ordered && (replaces || known_to_all_->ended.include({other.thread, earlier.epoch}))) {
       *link = links_[*link].next;
-      continue;
+      if (!replaces) continue;
+    } else {
+      link = &links_[*link].next;
     }
-    link = &links_[*link].next;
     // Histories grow in a loop without barriers, so comparisons must count towards the limit on work.
     if (++comparisons_ % kComparisonsPerStep == 0) ++outcome_.steps;
     const bool overlaps = other.address < access.address + access.bytes && access.address < other.address + other.bytes;
     if (!overlaps || earlier.last_compared_with == id) continue;
     earlier.last_compared_with = id;
-    const bool is_own = view == nullptr && other.thread == access.thread;
-    if (!(is_own && earlier.epoch != kInFlight) && !has_ended(earlier, clock.ended)) {
+    if (!is_ordered) {
       if (const std::optional<Event> event = classify(other, access)) report(*event, earlier, records_[id]);
     } else if (needs_proxy_fence(other, access) && !(is_own && earlier.epoch <= fenced_epochs_[other.thread]) &&
                !has_ended(earlier, clock.fenced)) {
@@ -113,8 +116,9 @@ bool Ordering::needs_proxy_fence(const Access& earlier, const Access& later) con
 void Ordering::report(Event event, const Record& earlier, const Record& later) {
   const auto site = [](const Record& record) {
     const Instruction& instruction = *record.access.instruction;
-    const bool acts_for_warp = instruction.op == Op::Ldmatrix || instruction.op == Op::Stmatrix;
-    return Site{record.access.thread, instruction.ptx_line, record.ordinal, acts_for_warp};
+    const bool by_warp = instruction.op == Op::Ldmatrix || instruction.op == Op::Stmatrix;
+    return Site{record.access.thread, instruction.ptx_line, record.ordinal,
+                instruction.op == Op::Wgmma ? 128U : (by_warp ? 32U : 1U)};
   };
   const uint64_t address = std::max(earlier.access.address, later.access.address);
   const bool is_global = !in_window(kSharedWindow, address);

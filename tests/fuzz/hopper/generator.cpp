@@ -1,0 +1,43 @@
+#include "fuzz/hopper/generator.h"
+
+#include "fuzz/hopper/idioms.h"
+
+namespace syncprove::fuzz::hopper {
+namespace {
+
+Block build(Builder& b) {
+  Block code = b.prologue();
+  const bool exchanges = b.target.cluster > 1 && b.percent(30);
+  code += exchanges ? cluster_exchange(b)
+                    : (b.percent(b.target.cluster > 1 ? 95 : 70) ? specialised_pipeline(b) : lockstep_pipeline(b));
+  return code += store(b.global(Array::Out, Expr(Op::BlockId, 0) * b.threads + b.thread(), 4), variable(0));
+}
+
+}  // namespace
+
+Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, const Target& target) {
+  oracle::Random random(~seed);
+  Builder survey(seed, block, target, {});
+  build(survey);
+  std::set<int> mistakes;
+  for (int count = random.percent(45) ? 0 : (random.percent(90) ? 1 : 2); count > 0; --count)
+    mistakes.insert(random.below(survey.places_to_err));
+  Builder builder(seed, block, target, mistakes);
+  Kernel kernel{
+      .name = std::move(name), .body = build(builder), .computes_unsigned = random.percent(30), .is_for_hopper = true};
+  kernel.has_slips = !builder.mistakes_made.empty();
+  kernel.mistakes = builder.mistakes_made;
+  return kernel;
+}
+
+void adapt(oracle::Launch& launch, const Target& target) {
+  constexpr uint64_t kMostStepsInAll = 16;
+  const uint64_t given = launch.parameter(3);
+  const uint64_t steps = given >= 5 ? given + launch.seed % 3 * 3 : given;
+  launch.set_parameter(3, steps, 0, 4);
+  launch.set_parameter(4, std::min(launch.parameter(4), kMostStepsInAll / (steps + 1)), 0, 4);
+  launch.max_steps *= 3 * target.cluster;
+  target.apply(launch);
+}
+
+}  // namespace syncprove::fuzz::hopper
