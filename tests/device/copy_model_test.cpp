@@ -60,7 +60,7 @@ class CopyModel : public testing::Test {
     }
   }
 
-  template <class Layout, int Unit, class Barrier = NoBarrier, int Alignment = Unit>
+  template <class Layout, int Unit, class Barrier = NoBarrier, int Alignment = Unit, class Instructions = Isa>
   void copy_tile(const TileCase& c) {
     machine.reset();
     std::fill_n(machine.writable.begin(), Layout::kBytes, true);
@@ -73,7 +73,7 @@ class CopyModel : public testing::Test {
       const Team team;
       Barrier barrier;
       const bool covered =
-          TileCopy<Isa, Team, Layout, Unit, Alignment>(team, machine.shared.data(), window).start(barrier);
+          TileCopy<Instructions, Team, Layout, Unit, Alignment>(team, machine.shared.data(), window).start(barrier);
       machine.wait();
       Team::sync();
       if (covered) realign_tile<Isa, Layout>(team, machine.shared.data(), window.shifts<kChunk>());
@@ -91,7 +91,7 @@ class CopyModel : public testing::Test {
   }
 
   // Each matrix is wider than the tile, except the last, so that the interior and every edge occur.
-  template <class Layout, int Unit, class Barrier = NoBarrier>
+  template <class Layout, int Unit, class Barrier = NoBarrier, class Instructions = Isa>
   void sweep_tiles(int element) {
     const int chunk = 16 / element, wide = (Layout::kRowBytes + 80) / element;
     const std::pair<int, int> origins[] = {
@@ -103,7 +103,8 @@ class CopyModel : public testing::Test {
     for (int offset = 0; offset < 32; offset += Unit) {
       for (const auto& [cols, stride] : widths) {
         for (const auto& [row, col] : origins) {
-          copy_tile<Layout, Unit, Barrier>({element, offset, Layout::kRows + 1, cols, stride, row, col});
+          copy_tile<Layout, Unit, Barrier, Unit, Instructions>(
+              {element, offset, Layout::kRows + 1, cols, stride, row, col});
           ASSERT_EQ(machine.fault, "") << element << "-byte elements at +" << offset << ", " << cols << " columns "
                                        << stride << " apart, origin " << row << ", " << col;
         }
@@ -148,6 +149,12 @@ TEST_F(CopyModel, SwizzledTilesAtEveryOffset) {
   sweep_tiles<SwizzledLayout<8, 32>, 1>(1);
   sweep_tiles<SwizzledLayout<9, 64>, 4, model::Barrier>(4);
   sweep_tiles<SwizzledLayout<10, 128>, 2>(2);
+}
+
+// On sm_75 a piece is read wholly or not at all.
+TEST_F(CopyModel, TilesWithoutCpAsync) {
+  sweep_tiles<PaddedLayout<7, 48>, 1, NoBarrier, model::IsaWithoutCpAsync>(1);
+  sweep_tiles<ShiftedLayout<10, 32>, 2, NoBarrier, model::IsaWithoutCpAsync>(2);
 }
 
 TEST_F(CopyModel, AlignedOriginBeforeAMisalignedRow) {

@@ -213,4 +213,8 @@ struct Isa {
   }
 };
 
+struct IsaWithoutCpAsync : Isa {
+  static constexpr bool kHasAsyncCopy = false;
+};
+
 }  // namespace syncprove::model
