@@ -146,11 +146,18 @@ class SourceFixer {
       own.push_back(source::replace(tokens, target, fmt::format("{{ const auto {} =", kTemporary)));
       own.push_back(source::replace(tokens, {place.assignment.end - 1, place.assignment.end},
                                     fmt::format(";{} {} {}; }}", joined, tokens.text(target), kTemporary)));
-    } else if (keeps_lines) {
-      own.push_back({tokens[place.gap.after].end(), tokens[place.gap.after].end(), joined});
-    } else {
-      own.push_back(source::insert(tokens, place.gap, statements));
+      return;
     }
+    const auto at = [&](const source::Gap& gap, const std::vector<std::string>& lines, const std::string& text) {
+      return keeps_lines ? source::Replacement{tokens[gap.after].end(), tokens[gap.after].end(), text}
+                         : source::insert(tokens, gap, lines);
+    };
+    if (const source::TokenRange loop = place.gap.loop; loop.size() > 0) {
+      own.push_back({tokens[place.gap.after].end(), tokens[place.gap.after].end(), " {"});
+      // The brace goes before whatever is added after the loop.
+      own.insert(own.begin(), at({loop.end - 1, loop.first}, {"}"}, " }"));
+    }
+    own.push_back(at(place.gap, statements, joined));
   }
 
   void index_copies() {
@@ -201,6 +208,11 @@ class SourceFixer {
     return lower_edited(job, ptx::apply_in_place(job.program->module(), edit));
   }
 
+  bool is_shared(uint32_t place) const {
+    return exposed_.contains(place) ||
+           std::count_if(reached_.begin(), reached_.end(), [&](const auto& own) { return own.contains(place); }) > 1;
+  }
+
   static bool is_barrier(const Repair& repair) {
     return repair.kind == Kind::Barrier || repair.kind == Kind::WarpBarrier;
   }
@@ -240,18 +252,23 @@ class SourceFixer {
   void mend(size_t kernel, const std::set<size_t>& set_aside, Proposal::Effect& effect) {
     effect.remark = "none of its statements is in a file that may be edited";
     if (reached_[kernel].empty()) return;
+    bool was_vetoed = false;
     const edit::RepairTarget target{[&](Repairs repairs) {
                                       repairs.insert(repairs.end(), chosen_.begin(), chosen_.end());
                                       return rebuild(kernel, repairs);
                                     },
                                     lines_of(kernel),
-                                    [&](const Repair& repair) { return permits(kernel, repair, set_aside); }};
+                                    [&](const Repair& repair) {
+                                      const bool is_permitted = permits(kernel, repair, set_aside);
+                                      was_vetoed |= !is_permitted && is_shared(repair.place);
+                                      return is_permitted;
+                                    }};
     const check::Options& options = view_.kernels[kernel].options;
     const check::Result before = check::check_kernel(target.rebuild({}), options);
     if (before.report.verdict != check::Verdict::Proved) {
       const edit::RepairOutcome outcome = edit::find_repairs(target, before, options, edit::kRepairWork);
       effect.remark = remark_on_failure(outcome) +
-                      ". An edit to the source must stand between statements, and suit every kernel that shares them";
+                      (was_vetoed ? "; some places were ruled out by other kernels that share them" : "");
       if (outcome.repairs.empty()) return;
       chosen_.insert(chosen_.end(), outcome.repairs.begin(), outcome.repairs.end());
     }

@@ -134,8 +134,11 @@ class RepairSearch {
         work_left_ -= std::min(
             work_left_, analysis->walker.work() + analysis->solver.work() + kWorkPerTrial +
                             kWorkPerInstruction * (subject.kernel.instructions.size() + analysis->graph.events.size()));
-        for (const values::Problem& problem : analysis->graph.problems)
-          problem.kind == values::Problem::Kind::ExitBeforeBarrier ? ++skipped_barriers : trial.score += kProblemScore;
+        for (const values::Problem& problem : analysis->graph.problems) {
+          const bool is_advice =
+              problem.kind != values::Problem::Kind::NotModelled && check::describe_problem(subject, problem).is_advice;
+          is_advice ? ++skipped_barriers : trial.score += kProblemScore;
+        }
         for (const Conflict& conflict : analysis->conflicts) {
           if (!matters(subject.kernel, conflict)) continue;
           const bool is_plain = conflict.kind == Conflict::Kind::Race;
@@ -190,11 +193,11 @@ class RepairSearch {
     if (best) return best->second;
     if (now.is_surely_unproved) {
       const Conflict& stuck = now.conflicts[0];
-      obstacle_ =
-          stuck.second == ir::kNone
-              ? "no wait can be put before the exit"
-              : fmt::format("no place between {} and {} that all the threads reach will do",
-                            line_of(now.subject->kernel, stuck.first), line_of(now.subject->kernel, stuck.second));
+      const ir::Kernel& kernel = now.subject->kernel;
+      const std::string first = line_of(kernel, stuck.first),
+                        second = stuck.second == ir::kNone ? "the exit" : line_of(kernel, stuck.second);
+      obstacle_ = fmt::format("no place between {} that all the threads reach will do",
+                              first == second ? "the accesses of " + first : first + " and " + second);
     }
     return std::nullopt;
   }

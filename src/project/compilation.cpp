@@ -173,8 +173,13 @@ std::string run_nvcc(const Compilation& compilation, const char* mode) {
   command.insert(command.end(), compilation.flags.begin(), compilation.flags.end());
 
   try {
-    if (const int status = run_program(command, {.folder = compilation.folder, .errors = errors}); status != 0)
-      throw InputError(fmt::format("nvcc failed with status {}\n{}", status, read_file(errors)));
+    if (const int status = run_program(command, {.folder = compilation.folder, .errors = errors}); status != 0) {
+      const std::string messages = read_file(errors);
+      const bool lacks_header = messages.find("No such file") != std::string::npos;
+      throw InputError(fmt::format(
+          "nvcc failed with status {}\n{}{}", status, messages,
+          lacks_header ? "Give include paths as in `-- -Iinclude`, or take them from a build with `-p`." : ""));
+    }
     return read_file(output);
   } catch (const InputError& error) {
     throw InputError(fmt::format("cannot compile {} to PTX: {}", source, error.what()));

@@ -56,7 +56,9 @@ class Reader {
     const Token& first = tokens_[at];
     if (first == "{") return read_block(at, function, depth);
     if (first.is_any({"if", "for", "while", "switch"})) {
-      const size_t end = read_body(tokens_.next(at + (tokens_[at + 1] == "constexpr" ? 2 : 1)));
+      const size_t body = tokens_.next(at + (tokens_[at + 1] == "constexpr" ? 2 : 1)), end = read_body(body);
+      if (first.is_any({"for", "while"}) && body < end && !tokens_[body].is_any({"{", ";"}))
+        outline_.gaps.push_back({body - 1, body, function, {at, end}});
       return first == "if" && tokens_[end] == "else" ? read_body(end + 1) : end;
     }
     if (first == "do") return end_of_simple({read_body(at + 1), rest.end});

@@ -18,11 +18,12 @@ struct Statement {
   bool stands_alone = false;  ///< It is the whole body of an `if` or a loop, or has a label
 };
 
-/// A place in a pair of braces where a statement can be added.
+/// A place where a statement can be added.
 struct Gap {
   size_t after = 0;      ///< The token
   size_t neighbour = 0;  ///< The first token of a statement to line up with
   size_t function = 0;
+  TokenRange loop;  ///< Unless empty: the loop whose body starts here, and must first be given braces
 };
 
 struct Outline {

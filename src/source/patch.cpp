@@ -66,7 +66,9 @@ std::vector<Change> changes_of(std::string_view text, std::vector<Replacement> r
     }
     const size_t first = std::count(text.begin(), text.begin() + begin, '\n');
     const std::string_view before = text.substr(begin, end - begin);
-    changes.push_back({first, first + lines_of(before).size(), source::apply(before, std::move(together))});
+    if (changes.empty() || changes.back().end != first) changes.push_back({first});
+    changes.back().end = first + lines_of(before).size();
+    changes.back().text += source::apply(before, std::move(together));
   }
   return changes;
 }

@@ -179,7 +179,14 @@ def test_fix_puts_no_barrier_in_a_helper_that_another_kernel_calls_divergently(h
         here, "fix", source.replace("out[0] =", "out[threadIdx.x] =").replace("0); }", "0); __syncthreads(); }")
     )
     assert (done.status, done.out) == (1, "")
-    assert "suit every kernel" in done.err
+    assert "ruled out by other kernels" in done.err
+
+
+@slow
+def test_fix_gives_a_loop_braces(here):
+    loop = "for (int d = 64; d > 0; d /= 2)\n    if (t < d) tile[t] += tile[t + d];"
+    done = edit(here, "fix", SPARE.replace("  __syncthreads();\n  tile[t] *= 2;", "  " + loop))
+    assert changed_lines(done)[1:] == ["+for (int d = 64; d > 0; d /= 2) {", "+__syncthreads();", "+}"]
 
 
 @slow
