@@ -36,14 +36,17 @@ bool may_run_on_host(const source::Tokens& tokens, source::TokenRange head) {
   return false;
 }
 
-/// The `=` or `+=` of `array[index] += value;`.
+/// The `=` or `+=` of `array[index] += value;`, if the value is read from the same array.
 source::TokenRange assigning_operator(const source::Tokens& tokens, source::TokenRange statement) {
   size_t at = statement.first + 1;
   while (tokens[at] == "[" || tokens[at] == "." || tokens[at - 1] == ".") at = tokens.next(at);
   const size_t end = at + (tokens[at].is_any({"+", "-", "*", "|", "&", "^"}) ? 2 : 1);
   const bool assigns = tokens[statement.first + 1] == "[" && tokens[end - 1] == "=" &&
                        !tokens[end].is_any({"=", "{"}) && tokens.split(statement, true).size() == 1;
-  return assigns ? source::TokenRange{at, end} : source::TokenRange{};
+  for (size_t read = end; assigns && read < statement.end; ++read) {
+    if (tokens[read] == tokens[statement.first].text) return {at, end};
+  }
+  return {};
 }
 
 class SourceFixer {
@@ -121,13 +124,12 @@ class SourceFixer {
       }
       for (const source::Statement& statement : file.outline.statements) {
         const std::pair line(name, file.tokens[statement.tokens.first].line);
-        const auto races_with_itself = [&](const check::Finding& finding) {
-          return std::count_if(finding.locations.begin(), finding.locations.end(),
-                               [&](const auto& at) { return at.identity() == line; }) > 1;
+        const auto is_involved = [&](const check::Finding& finding) {
+          return std::any_of(finding.locations.begin(), finding.locations.end(), [&](const auto& at) { return at.identity() == line; });
         };
         const source::TokenRange operation = assigning_operator(file.tokens, statement.tokens);
         if (operation.size() > 0 && is_used(statement.function) &&
-            std::any_of(result.report.findings.begin(), result.report.findings.end(), races_with_itself) &&
+            std::any_of(result.report.findings.begin(), result.report.findings.end(), is_involved) &&
             known_.emplace(*index, operation.first).second)
           places_.push_back({*index, {}, statement.tokens, operation});
       }
