@@ -81,7 +81,7 @@ std::vector<std::string> silence(const Workload& workload, const Request& reques
   std::vector<std::string> remarks = comments.remarks(saw_all && request.kernel_pattern.empty());
   const std::string& written = request.new_baseline;
   if (!written.empty())
-    remarks.push_back(fmt::format("{} now accepts {} findings", written, project::Baseline::write(written, entries)));
+    remarks.push_back(fmt::format("wrote {}; entries: {}", written, project::Baseline::write(written, entries)));
   std::map<std::string, project::Baseline> baselines;
   for (size_t i = 0; i < entries.size(); ++i) {
     const std::string& path = !written.empty()            ? written

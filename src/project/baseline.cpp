@@ -31,6 +31,7 @@ std::vector<std::string> fields_of(const std::string& line) {
 
 Baseline::Baseline(const fs::path& path) : folder_(fs::absolute(path).parent_path()) {
   std::string text = read_file(path);
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   std::erase(text, '\r');
   std::istringstream lines(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
   bool has_header = false;
