@@ -28,25 +28,25 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def build(folder: Path, **env: str) -> tuple[float, float, str]:
-    """CPU seconds, wall seconds and the log."""
+def build(folder: Path, **env: str) -> tuple[dict[str, float], str]:
+    """Its seconds and its log."""
     with tempfile.TemporaryDirectory() as cache:
         cpu, wall = cpu_seconds(), time.perf_counter()
         log = run("cmake", "--build", folder, "--clean-first", SYNCPROVE_CACHE_DIR=cache, **env)
-        return cpu_seconds() - cpu, time.perf_counter() - wall, log
+        return {"CPU": cpu_seconds() - cpu, "wall": time.perf_counter() - wall}, log
 
 
 def compare_times(plain: Path, launched: Path, rounds: int) -> None:
-    runs = [{folder: build(folder) for folder in (plain, launched)[:: 1 if i % 2 else -1]} for i in range(rounds)]
-    for name, seconds in (("CPU", lambda times: times[0]), ("wall", lambda times: times[1])):
-        ratios = [seconds(pair[launched]) / seconds(pair[plain]) for pair in runs]
-        alone = statistics.median(seconds(pair[plain]) for pair in runs)
+    runs = [{folder: build(folder)[0] for folder in (plain, launched)[:: 1 if i % 2 else -1]} for i in range(rounds)]
+    for name in ("CPU", "wall"):
+        ratios = [pair[launched][name] / pair[plain][name] for pair in runs]
+        alone = statistics.median(pair[plain][name] for pair in runs)
         spread = f"{min(ratios):.3f} to {max(ratios):.3f} in {rounds} rounds"
         print(f"{name} time in check mode: {statistics.median(ratios):.3f} of {alone:.2f} s ({spread})")
 
 
 def compare_results(plain: Path, launched: Path) -> None:
-    print(*(line for line in build(launched, SYNCPROVE_MODE="opt")[2].splitlines() if "edited" in line), sep="\n")
+    print(*(line for line in build(launched, SYNCPROVE_MODE="opt")[1].splitlines() if "edited" in line), sep="\n")
     if shutil.which("nvidia-smi") is None:
         print("skipped: running the builds needs a GPU")
         return

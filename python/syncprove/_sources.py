@@ -28,7 +28,7 @@ def _compile_cupy(kernel: Any, scratch: Path, arch: str | None) -> bytes:  # noq
     options = [*cupy._core.core.assemble_cupy_compiler_options(tuple(kernel.options)), "-lineinfo", "-ftz=true"]
     program = nvrtc.createProgram(kernel.code, str(source), [], [])
     try:
-        for expression in kernel.name_expressions or ():
+        for expression in getattr(kernel, "name_expressions", None) or ():
             nvrtc.addNameExpression(program, expression)
         nvrtc.compileProgram(program, [*options, f"-arch=compute_{target}"])
         return _encoded(nvrtc.getPTX(program))

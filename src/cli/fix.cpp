@@ -61,7 +61,7 @@ void advise_fix(const Job& job, const check::Result& result, check::KernelReport
   if (repairs.empty()) return;
   std::vector<std::string> steps;
   for (const edit::Repair& repair : repairs) {
-    std::string step = edit::advise_repair(*result.subject, repair);
+    std::string step = edit::advise_repair(result, repair);
     if (std::find(steps.begin(), steps.end(), step) == steps.end()) steps.push_back(std::move(step));
   }
   for (check::Finding& finding : report.findings) {

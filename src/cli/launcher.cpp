@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <functional>
 
 #include "cli/output.h"
@@ -34,6 +35,11 @@ bool has(const Words& words, std::string_view word) {
 std::string value_after(const Words& words, std::string_view flag) {
   const auto at = std::find(words.begin(), words.end(), flag);
   return at != words.end() && at + 1 != words.end() ? at[1] : "";
+}
+
+/// Unlike write_file, it does not wait for the disk. A failure ends the compilation, as the compiler's own would.
+void write_intermediate(const fs::path& path, const std::string& text) {
+  if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) throw InputError("cannot write " + path.string());
 }
 
 bool fails_build() {
@@ -136,7 +142,7 @@ int run_as_cicc(Words words) {
   if (!makes_ptx || !fs::is_regular_file(output, absent))
     return leave_unchecked(source, "the compiler wrote no PTX file for it");
   const std::string text = read_file(output);
-  if (adds_lines) write_file(output, without_line_information(text));
+  if (adds_lines) write_intermediate(output, without_line_information(text));
   if (text.find(".entry") == std::string::npos) return kClean;
   return isolated(source, [&] {
     Origin origin{source};
@@ -176,9 +182,10 @@ fs::path imitate_toolkit(const fs::path& real, const fs::path& folder) {
       profile.replace(at, here.size(), real);
   }
   // Older toolkits look cicc up on PATH.
-  write_file(folder / "bin/nvcc.profile",
-             fmt::format("{0}\n{1} = $(CICC_PATH)\n{2} = $(PATH)\n{3} = {4}\nCICC_PATH = {4}/own\nPATH += {4}/own:\n",
-                         profile, kCiccVariable, kPathVariable, kFolderVariable, folder.string()));
+  write_intermediate(
+      folder / "bin/nvcc.profile",
+      fmt::format("{0}\n{1} = $(CICC_PATH)\n{2} = $(PATH)\n{3} = {4}\nCICC_PATH = {4}/own\nPATH += {4}/own:\n", profile,
+                  kCiccVariable, kPathVariable, kFolderVariable, folder.string()));
   return folder / "bin/nvcc";
 }
 

@@ -30,12 +30,9 @@ fs::path project_of(const fs::path& source) {
   return source.parent_path();
 }
 
-/// Symbols in an unnamed namespace hold a hash of the file.
+/// The symbols of kernels that are private to a file hold a hash of the file.
 bool is_same_kernel(const ptx::Function& a, const ptx::Function& b) {
-  const auto plain = [](std::string_view name) {
-    return demangle(std::string(name.substr(name.starts_with("__nv_static_") ? name.find("__Z") + 1 : 0)));
-  };
-  return plain(a.name) == plain(b.name);
+  return demangle(std::string(a.name)) == demangle(std::string(b.name));
 }
 
 bool is_barrier(const ptx::Statement& statement) { return statement.text.starts_with("bar"); }

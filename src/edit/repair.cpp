@@ -254,38 +254,52 @@ ir::SiteId site_on_line(const ir::Kernel& kernel, uint32_t line) {
 }
 
 /// Compilers move arithmetic about freely, so a place is named by the accesses and barriers round it.
-std::string place_text(const check::Subject& subject, uint32_t line) {
-  const ir::Kernel& kernel = subject.kernel;
-  std::optional<ir::BlockId> own;
-  std::optional<std::pair<ir::BlockId, check::Location>> previous, next;
-  for (ir::BlockId id = 0; id < kernel.blocks.size() && !next; ++id) {
+std::string place_text(const check::Result& result, uint32_t line) {
+  const ir::Kernel& kernel = result.subject->kernel;
+  const ir::ControlFlow& flow = result.subject->flow;
+  const std::vector<check::Finding>& findings = result.report.findings;
+  const bool is_about_global = std::any_of(findings.begin(), findings.end(), [](const check::Finding& finding) {
+    return finding.variable.empty() && !finding.is_advice;
+  });
+  std::vector<std::pair<ir::BlockId, ir::SiteId>> marks;
+  ir::BlockId own = ir::kNone;
+  size_t next = 0;
+  for (ir::BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const auto pass = [&](ir::SiteId site) {
+      if (own == ir::kNone && own_line(kernel, site) == line) own = id, next = marks.size();
+    };
     for (const ir::ValueId value : kernel.blocks[id].body) {
       const ir::Instruction& step = kernel[value];
-      if (!own && own_line(kernel, step.site) == line) own = id;
-      const bool is_landmark =
-          (ir::is_access(step.op) && !step.memory.read_only) || step.op == ir::Op::Barrier || step.op == ir::Op::Wait;
-      if (is_landmark && !next) (own ? next : previous).emplace(id, check::locate(kernel, step.site));
+      pass(step.site);
+      const bool is_access = ir::is_access(step.op) && !step.memory.read_only &&
+                             (is_about_global || step.memory.space != ir::Space::Global);
+      if (is_access || step.op == ir::Op::Barrier || step.op == ir::Op::Wait) marks.emplace_back(id, step.site);
     }
-    if (!own && own_line(kernel, kernel.blocks[id].exit_site) == line) own = id;
+    pass(kernel.blocks[id].exit_site);
   }
-  const check::Location here = check::locate(kernel, site_on_line(kernel, line));
-  if (!own || !previous || here.frames.empty()) return "before " + here.line_text();
-  if (!next) return "at the end of the kernel";
-  // Calls that hold both say nothing, and neither do those that hold only one.
-  std::vector<check::Frame>&before = previous->second.frames, &after = next->second.frames;
+  const std::string plain = "before " + check::locate(kernel, site_on_line(kernel, line)).line_text();
+  if (own == ir::kNone || next == 0) return plain;
+  // In a loop, the first mark follows the last.
+  ir::BlockId header = own;
+  while (header > 0 && !(flow.is_header(header) && flow.loop_at(header).contains(own))) --header;
+  size_t begin = 0, end = marks.size();
+  while (header > 0 && begin < next && marks[begin].first < header) ++begin;
+  while (header > 0 && end > next && !flow.loop_at(header).contains(marks[end - 1].first)) --end;
+  if (begin == end) return plain;
+  if (header == 0 && next == end) return "at the end of the kernel";
+  const auto &previous = marks[next > begin ? next - 1 : end - 1], &following = marks[next < end ? next : begin];
+  std::vector<check::Frame> before = check::locate(kernel, previous.second).frames,
+                            after = check::locate(kernel, following.second).frames;
+  if (before.empty() || after.empty()) return plain;
+  // A call that holds both says nothing.
   while (before.size() > 1 && after.size() > 1 && before.back().line == after.back().line)
     before.pop_back(), after.pop_back();
-  if (before.empty() || after.empty()) return "before " + here.line_text();
   const uint32_t first = before.back().line, second = after.back().line;
-  ir::BlockId header = *own;
-  while (header > 0 && !(subject.flow.is_header(header) && subject.flow.loop_at(header).contains(*own))) --header;
-  if (header > 0 && previous->first < header) return fmt::format("at the top of the loop, before line {}", second);
-  if (header > 0 && !subject.flow.loop_at(header).contains(next->first))
-    return fmt::format("at the end of the loop, after line {}", first);
-  const char* outside = previous->first == *own && next->first == *own ? "" : ", where every thread passes";
-  return first == second  ? fmt::format("between the accesses of line {}{}", first, outside)
-         : first < second ? fmt::format("between lines {} and {}{}", first, second, outside)
-                          : fmt::format("before line {}{}", second, outside);
+  if (first > second || next == begin || next == end)
+    return fmt::format("between line {} and line {} of the next iteration", first, second);
+  const char* outside = previous.first == own && following.first == own ? "" : ", where every thread passes";
+  return first == second ? fmt::format("between the accesses of line {}{}", first, outside)
+                         : fmt::format("between lines {} and {}{}", first, second, outside);
 }
 
 }  // namespace
@@ -323,10 +337,10 @@ SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
   return note;
 }
 
-std::string advise_repair(const check::Subject& subject, const Repair& repair) {
+std::string advise_repair(const check::Result& result, const Repair& repair) {
   if (repair.kind != Kind::TightenWait)
-    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(subject, repair.place));
-  const SyncNote note = describe_repair(subject.kernel, repair);
+    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(result, repair.place));
+  const SyncNote note = describe_repair(result.subject->kernel, repair);
   return fmt::format("tighten the wait at {} from {} to {}", note.location.line_text(), note.count, note.loosest_count);
 }
 

@@ -50,6 +50,6 @@ std::string cuda_statement(const Repair& repair);
 SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair);
 
 /// "add `__syncthreads();` between lines 10 and 12", for the same.
-std::string advise_repair(const check::Subject& subject, const Repair& repair);
+std::string advise_repair(const check::Result& result, const Repair& repair);
 
 }  // namespace syncprove::edit

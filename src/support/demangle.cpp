@@ -26,6 +26,15 @@ std::string outer_name(const std::string& symbol) {
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
+  // With separate compilation, nvcc puts the length and name of its module before a static kernel's symbol.
+  if (constexpr std::string_view kStatic = "__nv_static_"; symbol.starts_with(kStatic)) {
+    size_t length = 0;
+    const size_t digits_end =
+        std::from_chars(&symbol[kStatic.size()], symbol.data() + symbol.size(), length).ptr - symbol.data();
+    if (length < symbol.size() && digits_end + length + 2 < symbol.size() &&
+        symbol.compare(digits_end + length + 2, 2, "_Z") == 0)
+      return demangle(symbol.substr(digits_end + length + 2));
+  }
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                          &std::free);

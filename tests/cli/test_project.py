@@ -38,6 +38,11 @@ def test_shape_from_the_file(here, value, shapes):
     assert blocks(here.json("check", here.ptx(kernel(TEMPLATE.format(48), WRITE_OWN)))) == [shapes]
 
 
+def test_static_kernel_of_separate_compilation_goes_by_its_own_name(here):
+    configure(here, 'name = "k"\nblock = 96')
+    assert blocks(here.json("check", here.ptx(kernel("__nv_static_8__ab_m_cu__Z1kPfi", WRITE_OWN)))) == [[[96, 1, 1]]]
+
+
 def test_later_tables_and_flags_win_and_names_match_whole(here):
     configure(here, "block = 64", 'name = "saf|private"\nblock = 96')
     path = here.ptx(SAFE, PRIVATE)
