@@ -24,7 +24,7 @@ export SYNCPROVE_BUILD := $(abspath $(BUILD))
 export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
-.PHONY: python wheel test-slow
+.PHONY: python wheel test-slow bench-gpu fake-driver
 .PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
@@ -47,10 +47,10 @@ test-cpp: configure-tests ## Run the tests that CTest knows
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-python: python $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PYTEST_ARGS selects some
+test-python: python fake-driver $(VENV)/.pytest $(VENV)/.corpus ## Run the end-to-end tests; PYTEST_ARGS selects some
 	$(VENV)/bin/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
 
-test-slow: python $(VENV)/.corpus ## Run the slow end-to-end tests: CMake projects, a browser, pip installs
+test-slow: python fake-driver $(VENV)/.corpus ## Run the slow end-to-end tests: CMake projects, a browser, pip installs
 	@scripts/install-packages.sh chromium git
 	$(VENV)/bin/python -m pytest -n $(JOBS) -m slow $(PYTEST_ARGS)
 
@@ -63,12 +63,13 @@ wheel: $(VENV)/.created ## Build a wheel in $(BUILD)/dist, with the command, the
 	@scripts/install-packages.sh $(PRODUCT_PACKAGES) python3-dev
 	$(VENV)/bin/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(BUILD)/dist .
 
-bench: all $(VENV)/.corpus ## Time `check` against ptxas and, on a GPU, kernels before and after `opt`
+bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run bench-gpu
 	@scripts/install-packages.sh time
 	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/mlir_passes.py
-	@PYTHONPATH=tests $(VENV)/bin/python bench/prepare_pairs.py $(BUILD)/pairs
-	@$(VENV)/bin/python bench/gpu_speedup.py $(BUILD)/pairs
+
+bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`, and draw $(BUILD)/gpu/speedup.svg
+	@PYTHONPATH=tests:bench $(VENV)/bin/python -m gpu_table $(BUILD)/gpu
 
 fuzz: configure-tests ## Run the fuzzers
 	$(COMPILE) --target fuzz
@@ -91,6 +92,9 @@ install: all ## Install under PREFIX, by default /usr/local
 clean: ## Delete the build folder
 	@test ! -e $(BUILD)/CMakeLists.txt || { echo "BUILD=$(BUILD) holds sources; not deleting it" >&2; exit 1; }
 	rm -rf $(BUILD)
+
+fake-driver: configure-tests
+	$(COMPILE) --target fake_cuda
 
 configure-tests:
 	@scripts/install-packages.sh $(PRODUCT_PACKAGES) $(TEST_PACKAGES)

@@ -6,6 +6,7 @@
 #include "cli/launcher.h"
 #include "cli/mlir_input.h"
 #include "cli/perform.h"
+#include "cli/timed.h"
 #include "report/rules.h"
 #include "report/sources.h"
 #include "support/error.h"
@@ -55,9 +56,12 @@ void deliver(const Request& request, const std::string& report, std::string_view
 ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   if (request.command == Command::Rule) return show_rule(request.rule);
   protect_inputs(request, request.paths);
+  if (request.needs_gpu()) return request.command == Command::Bench ? bench(request) : tune(request);
   const bool colour = uses_colour(request, report_descriptor(request));
   if (has_mlir_input(request)) {
     if (request.command == Command::Fix) throw InputError("`fix` takes PTX or CUDA, not MLIR");
+    if (request.speed.level == 2 || request.speed.shows_sass)
+      throw InputError("-O2 and `--sass` take PTX or CUDA, not MLIR");
     if (request.edits_source() || !request.baseline.empty() || !request.new_baseline.empty())
       throw InputError("`.mlir` input takes no `--diff`, `--write` or baseline");
     const MlirOutcome outcome = run_in_mlir_opt(arguments, colour);

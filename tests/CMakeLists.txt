@@ -1,6 +1,7 @@
 
 add_subdirectory(oracle)
 add_subdirectory(fuzz)
+add_subdirectory(speed)
 add_subdirectory(device)
 add_subdirectory(unit)
 add_subdirectory(fuzz_reader)

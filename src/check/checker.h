@@ -16,6 +16,7 @@ struct Options {
   std::vector<ir::Shape> blocks;
   std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
   std::optional<ir::Shape> grid;
+  std::optional<uint64_t> dynamic_shared_bytes;
   std::vector<std::string> assumptions;
   std::set<std::string> allowed_rules;
   bool assume_no_alias = false;

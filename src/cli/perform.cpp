@@ -1,6 +1,8 @@
 #include "cli/perform.h"
 
 #include "cli/fix.h"
+#include "cli/restructure.h"
+#include "cli/sass.h"
 #include "cli/silence.h"
 #include "cli/source_edits.h"
 #include "support/error.h"
@@ -23,7 +25,7 @@ Outcome rewrite(const Workload& workload, const Request& request) {
   if (request.edits_source()) return edit_sources(workload, request);
   if (workload.programs.size() > 1)
     throw InputError("one run writes one PTX module; `--diff` and `--write` edit the sources of many");
-  Rewritten result = request.command == Command::Fix ? fix(workload, request) : optimize(workload, request);
+  Rewritten result = request.command == Command::Fix ? fix(workload, request) : optimize_at_level(workload, request);
   return {std::move(result.entries), std::move(result.ptx)};
 }
 
@@ -31,6 +33,7 @@ Outcome rewrite(const Workload& workload, const Request& request) {
 
 Outcome perform(const Workload& workload, const Request& request) {
   Outcome outcome = request.rewrites() ? rewrite(workload, request) : survey(workload, request);
+  if (request.speed.shows_sass) add_machine_code(workload, request, outcome.entries);
   for (std::string& remark : silence(workload, request, outcome.entries)) outcome.remarks.push_back(std::move(remark));
   return outcome;
 }

@@ -6,7 +6,9 @@
 #include <charconv>
 #include <thread>
 
+#include "gpu/statistics.h"
 #include "report/rules.h"
+#include "restructure/pass.h"
 #include "support/error.h"
 
 namespace syncprove::cli {
@@ -36,6 +38,14 @@ ir::Shape parse_block(const std::string& text) {
                                  kMaxBlockDepth));
   }
   return shape;
+}
+
+uint32_t parse_bytes(const std::string& text) {
+  uint32_t bytes = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
+  if (error != std::errc() || end != text.data() + text.size() || bytes > INT32_MAX)
+    throw InputError(fmt::format("`--shared {}`: expected a number of bytes", text));
+  return bytes;
 }
 
 /// `2=8` and `0+16=8` name a parameter by its index and a byte offset.
@@ -76,6 +86,8 @@ constexpr LaunchFlag kLaunchFlags[] = {
      }},
     {"grid", "X[,Y[,Z]]", false, "Grid size; any size if absent",
      [](check::Options& options, const std::string& value) { options.grid = parse_shape("--grid", value); }},
+    {"shared", "BYTES", false, "Dynamic shared memory at launch, for -O2, bench and tune",
+     [](check::Options& options, const std::string& value) { options.dynamic_shared_bytes = parse_bytes(value); }},
     {"assume", "EXPR", true, "A precondition, such as 'n % 4 == 0 && n >= blockDim.x' or 'pow2(n)'",
      [](check::Options& options, const std::string& value) { options.assumptions.push_back(value); }},
     {"param", "NAME=VALUE", true, "Fix an integer parameter, by name, INDEX or INDEX+OFFSET",
@@ -137,6 +149,68 @@ void add_common_flags(CLI::App& command, Request& request) {
   command.footer("Flags after `--` go to nvcc. `-` as a path is standard input.");
 }
 
+void add_level_flags(CLI::App& command, SpeedFlags& speed) {
+  const auto set_level = [&speed](int level) {
+    if (level != 1 && level != 2) throw InputError(fmt::format("there is no -O{}; the levels are -O1 and -O2", level));
+    speed.level = level;
+  };
+  command.add_option_function<int>("-O", set_level,
+                                   "1: delete and narrow barriers, and loosen waits, in place. 2: also restructure");
+  command.add_option("--skip", speed.skipped, "Leave a restructuring of -O2 out")
+      ->check(CLI::IsMember(std::vector<std::string>(restructure::kPassNames.begin(), restructure::kPassNames.end())))
+      ->allow_extra_args(false);
+  command.add_flag("--ignore-cost", speed.ignores_cost, "Let -O2 make the edits that it expects to lose time");
+  command.add_flag("--grow-shared", speed.grows_shared, "Let -O2 need more dynamic shared memory than --shared");
+}
+
+void add_timing_flags(CLI::App& command, Request& request) {
+  SpeedFlags& speed = request.speed;
+  add_level_flags(command, speed);
+  add_common_flags(command, request);
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    return command.add_option(name, value, help)->type_name(type)->allow_extra_args(false)->group("Timing");
+  };
+  add("--arg", speed.arguments, "VALUE",
+      "The next argument: i32:7, 'f32[1024]', 'i32[64]:0..9', x.npy, hex:00ff, bytes:FILE; commas make a struct");
+  add("--launch", speed.launch_file, "FILE", "JSON with kernel, grid, block, shared and args; flags override it");
+  add("--rounds", speed.rounds, "N", "Samples of each variant (default 51)")
+      ->check(CLI::Range(gpu::kMinRounds, 100'000U));
+  add("--timeout", speed.timeout_seconds, "SECONDS", "The limit on one launch (default 10)")
+      ->check(CLI::PositiveNumber);
+  add("--seed", speed.seed, "N", "For the random data and the order of samples");
+}
+
+void add_timing_commands(CLI::App& bench, CLI::App& tune, Request& request) {
+  SpeedFlags& speed = request.speed;
+  bench
+      .add_option("FILE", request.paths,
+                  ".ptx, .cubin or .cu files, against the first; or one, against its optimized forms")
+      ->required();
+  bench.add_flag("--each", speed.times_each, "Also time each edit alone");
+  bench.add_flag("--ceiling", speed.times_ceiling,
+                 "Also time it with all barriers narrowed, which is racy; with --each, one by one");
+  bench.add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
+  add_timing_flags(bench, request);
+  tune.add_option("FILE", request.paths, "A .ptx or .cu file")->required()->expected(1);
+  tune.add_option("-D", speed.defines,
+                  "A macro's values, the present one first; --grid, --block and --shared may compute with it")
+      ->type_name("NAME=A,B,...")
+      ->allow_extra_args(false);
+  tune.add_flag("--any-output", speed.accepts_any_output, "A variant may win although its output differs");
+  tune.add_option("-o,--output", request.output, "Write the chosen PTX here")->type_name("FILE");
+  add_timing_flags(tune, request);
+}
+
+void validate_level(const Request& request) {
+  const SpeedFlags& speed = request.speed;
+  if (speed.level == 2 && request.edits_source())
+    throw InputError("-O2 edits PTX only, so it takes no `--diff` or `--write`");
+  const bool restructures = speed.level == 2 || (speed.level == 0 && request.needs_gpu());
+  if (!restructures && (!speed.skipped.empty() || speed.ignores_cost || speed.grows_shared))
+    throw InputError("`--skip`, `--ignore-cost` and `--grow-shared` need -O2");
+  if (request.needs_gpu() && !request.database.empty()) throw InputError("timing takes files, not `-p`");
+}
+
 void validate_paths(const Request& request) {
   if (request.command != Command::Rule && request.paths.empty() && request.database.empty())
     throw InputError("a PATH is required, or `-p` with a build folder; see `syncprove --help`");
@@ -175,7 +249,6 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   const char* const* separator = std::find(argv, argv + argc, std::string_view("--"));
   if (separator != argv + argc) request.compiler_flags.assign(separator + 1, argv + argc);
 
-  int level = 1;
   CLI::App app("Proves, explains and trims the synchronization of GPU kernels, with no GPU.", "syncprove");
   app.set_version_flag("--version", "syncprove " SYNCPROVE_VERSION);
   app.require_subcommand(1);
@@ -190,7 +263,9 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
   CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");
-  optimize->add_option("-O", level, "1: delete and narrow barriers, and loosen waits, in place");
+  app.get_subcommand("explain")->add_flag("--sass", request.speed.shows_sass,
+                                          "Also show what ptxas makes of each; two builds of a kernel are compared");
+  add_level_flags(*optimize, request.speed);
   for (CLI::App* command :
        {optimize, add_command(Command::Fix, "fix", "Write PTX with the missing synchronization added")}) {
     command->add_option("FILE", request.paths,
@@ -203,6 +278,8 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   }
   app.add_subcommand(
       "nvcc", "Run nvcc with the arguments that follow, and check what it compiles; SYNCPROVE_MODE=opt also edits it");
+  CLI::App* bench = add_command(Command::Bench, "bench", "Compare variants of a kernel on a GPU");
+  add_timing_commands(*bench, *add_command(Command::Tune, "tune", "Search edits and macro values on a GPU"), request);
   add_command(Command::Rule, "rule", "Show a rule's manual page, or list the rules")
       ->add_option("NAME", request.rule)
       ->check(CLI::IsMember(rule_names()));
@@ -218,8 +295,9 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see `syncprove --help`", error.what()));
   }
-  if (level != 1) throw InputError(fmt::format("there is no -O{}; the only level is -O1", level));
-  request.options = options_from(request.launch_flags);
+  validate_level(request);
+  // A launch file and the macros of `tune` complete the flags later.
+  if (!request.needs_gpu()) request.options = options_from(request.launch_flags);
   validate_paths(request);
   return request;
 }

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "check/checker.h"
+#include "cli/speed_flags.h"
 #include "project/config.h"
 
 namespace syncprove::cli {
 
-enum class Command : uint8_t { Check, Explain, Optimize, Fix, Rule };
+enum class Command : uint8_t { Check, Explain, Optimize, Fix, Rule, Bench, Tune };
 
 enum class Format : uint8_t { Text, Json, Sarif, Html };
 
@@ -40,8 +41,10 @@ struct Request {
   bool writes_source = false;
   /// The same flags go to many runs, as in a build, so one that fits no kernel of this run is no mistake.
   bool is_one_of_many = false;
+  SpeedFlags speed;
 
   bool rewrites() const { return command == Command::Optimize || command == Command::Fix; }
+  bool needs_gpu() const { return command == Command::Bench || command == Command::Tune; }
   bool edits_source() const { return prints_diff || writes_source; }
 };
 

@@ -18,6 +18,14 @@ struct SyncNote {
   std::string meaning;  ///< Of a wait, in plain words
 };
 
+/// One change of `-O2`, or one that it held back from.
+struct Restructuring {
+  std::string_view kind;
+  check::Location location;
+  std::string reason;
+  bool is_made = true;
+};
+
 struct Timeline {
   witness::PipelineTrace trace;
   std::vector<check::Location> waits;  ///< By step; the prologue's is empty

@@ -13,6 +13,8 @@ namespace {
 
 using ir::Op;
 
+constexpr std::string_view kDynamicSize = "%sp_dynamic_size";
+
 struct Replacement {
   Span span;
   std::string text;
@@ -63,6 +65,11 @@ class EntryCheck {
       lines_.emplace_back("or.pred %sp_any, %sp_any, %sp_all;");
     }
     lines_.emplace_back("@!%sp_any trap;");
+  }
+
+  void require_dynamic_bytes(uint64_t bytes) {
+    lines_.push_back(fmt::format(".reg .b32 {0}; mov.u32 {0}, %dynamic_smem_size;", kDynamicSize));
+    lines_.push_back(fmt::format("setp.ge.u32 %sp_all, {}, {}; @!%sp_all trap;", kDynamicSize, bytes));
   }
 
   void require(const ir::Precondition& condition) {
@@ -143,6 +150,7 @@ void add_entry_edits(const KernelEdit& edit, std::string_view newline, std::vect
                                : Replacement{{kernel.body_begin, kernel.body_begin}, directive + std::string(newline)});
   }
   if (edit.grid) check.require_one_of({*edit.grid}, "%nctaid");
+  if (edit.least_dynamic_bytes != 0) check.require_dynamic_bytes(edit.least_dynamic_bytes);
   for (const ir::Precondition& condition : edit.preconditions) check.require(condition);
   std::string text;
   for (const std::string& assumption : edit.assumptions)
@@ -204,10 +212,18 @@ std::string apply_edits(const Module& module, const std::vector<KernelEdit>& ker
       first_break != std::string::npos && first_break > 0 && text[first_break - 1] == '\r' ? "\r\n" : "\n";
   std::vector<Replacement> replacements;
   for (const KernelEdit& kernel : kernels) {
-    if (!kernel.edits.empty()) add_entry_edits(kernel, newline, replacements);
+    if (!kernel.edits.empty() || kernel.is_restructured) add_entry_edits(kernel, newline, replacements);
     add_statement_edits(module, kernel, replacements);
   }
   return splice(text, std::move(replacements));
+}
+
+uint64_t least_dynamic_bytes(const Function& kernel) {
+  for (const Statement& statement : kernel.body) {
+    if (statement.text == "setp.ge.u32" && statement.operands.size() == 3 && statement.operands[1].name == kDynamicSize)
+      return statement.operands[2].value;
+  }
+  return 0;
 }
 
 std::string apply_in_place(const Module& module, const KernelEdit& kernel) {

@@ -27,9 +27,14 @@ struct KernelEdit {
   /// A launch that breaks one of these traps.
   std::vector<ir::Precondition> preconditions;
   std::vector<std::string> assumptions;  ///< Recorded in a comment
+  uint64_t least_dynamic_bytes = 0;      ///< A launch with less dynamic shared memory traps
+  bool is_restructured = false;          ///< The body rests on all this even if there are no `edits`
 };
 
 std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels);
+
+/// The dynamic shared memory that `apply_edits` made a kernel need; 0 if it did not.
+uint64_t least_dynamic_bytes(const Function& kernel);
 
 /// Only the edits to statements, so that every line keeps its number. It is for trying edits out.
 std::string apply_in_place(const Module& module, const KernelEdit& kernel);

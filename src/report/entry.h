@@ -6,6 +6,7 @@
 
 #include "edit/explanation.h"
 #include "report/footprint.h"
+#include "report/machine_view.h"
 
 namespace syncprove::report {
 
@@ -30,6 +31,10 @@ struct Entry {
   std::map<size_t, Footprint> footprints;  ///< By finding, for pictures
   std::map<size_t, Silence> silenced;      ///< By finding
   bool doubts_accepted = false;            ///< The baseline knows of its other doubts
+
+  std::optional<std::vector<edit::Restructuring>> restructurings;  ///< From `opt -O2`
+  std::optional<uint64_t> dynamic_shared_bytes;                    ///< If `opt -O2` needs more than the launch had
+  std::optional<MachineView> machine_code;                         ///< From `explain --sass`
 
   /// Whether it is unproved for a reason other than its findings.
   bool has_other_doubts() const;

@@ -78,6 +78,28 @@ Json edit_json(const edit::SyncNote& edit) {
   return json;
 }
 
+Json restructuring_json(const edit::Restructuring& one) {
+  return {{"kind", one.kind}, {"made", one.is_made}, {"location", location_json(one.location)}, {"reason", one.reason}};
+}
+
+Json machine_json(const MachineView& view) {
+  const auto sync_json = [](const MachineView::Sync& sync) -> Json {
+    return {{"ptx", sync.ptx},
+            {"location", location_json(sync.location)},
+            {"instructions", sync.instructions},
+            {"remark", sync.remark}};
+  };
+  Json json{{"architecture", view.architecture},
+            {"registers", view.registers},
+            {"spill_bytes", view.spill_bytes},
+            {"opcodes", view.opcodes},
+            {"synchronization", array_of(view.synchronization, sync_json)},
+            {"warnings", view.warnings}};
+  if (!view.compared_with.empty())
+    json.update({{"compared_with", view.compared_with}, {"difference", view.difference}});
+  return json;
+}
+
 Json timeline_json(const edit::Timeline& timeline) {
   Json steps = Json::array();
   for (size_t i = 0; i < timeline.waits.size(); ++i) {
@@ -114,6 +136,9 @@ Json entry_json(const Entry& entry) {
   if (entry.explanation) json["synchronization"] = array_of(entry.explanation->notes, note_json);
   if (entry.explanation && entry.explanation->timeline) json["timeline"] = timeline_json(*entry.explanation->timeline);
   if (entry.edits) json["edits"] = array_of(*entry.edits, edit_json);
+  if (entry.restructurings) json["restructurings"] = array_of(*entry.restructurings, restructuring_json);
+  if (entry.dynamic_shared_bytes) json["dynamic_shared_bytes"] = *entry.dynamic_shared_bytes;
+  if (entry.machine_code) json["machine_code"] = machine_json(*entry.machine_code);
   if (!entry.edit_remark.empty()) json["edit_remark"] = entry.edit_remark;
   return json;
 }

@@ -158,6 +158,7 @@ std::string render_text(const std::vector<Entry>& entries, bool colour) {
   for (const Cause& cause : group_findings(entries, true)) render_cause(out, cause);
   for (const Entry& entry : entries) {
     if (entry.explanation) render_explanation(out, entry, *entry.explanation);
+    if (entry.machine_code) render_machine_code(out, entry);
     if (entry.edits) render_edits(out, entry, *entry.edits);
   }
   render_verdicts(out, entries);

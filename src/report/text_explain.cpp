@@ -94,7 +94,10 @@ void render_explanation(Terminal& out, const Entry& entry, const edit::Explanati
 
 void render_edits(Terminal& out, const Entry& entry, const std::vector<SyncNote>& edits) {
   render_heading(out, entry);
-  if (edits.empty()) out.line("  unchanged");
+  if (entry.restructurings) render_restructurings(out, entry);
+  const bool is_restructured =
+      entry.restructurings && !entry.restructurings->empty() && entry.restructurings->front().is_made;
+  if (edits.empty() && !is_restructured) out.line("  unchanged");
   for_each_run(entry, edits, [&](const SyncNote& edit, const std::string& copies) {
     const std::string counts =
         edit.count != edit.loosest_count ? fmt::format(" from {} to {}", edit.count, edit.loosest_count) : "";

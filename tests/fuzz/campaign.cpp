@@ -47,6 +47,7 @@ void Campaign::Tally::add(const Judgement& judgement) {
   ++verdicts[judgement.verdict];
   unproved_with_fault += judgement.verdict == Verdict::Unproved && judgement.oracle_saw_fault;
   edited += judgement.was_edited;
+  restructured += judgement.was_restructured;
   witnesses += judgement.witnesses;
   runs += judgement.runs;
   discarded_runs += judgement.discarded_runs;
@@ -151,8 +152,8 @@ void Campaign::print_summary() const {
              "with fault", "edited");
   for (const auto& [label, tally] : tallies_) tally.print(label);
   total_.print("all");
-  fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded\n", total_.witnesses, total_.runs,
-             total_.discarded_runs);
+  fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded; {} kernels restructured by -O2\n",
+             total_.witnesses, total_.runs, total_.discarded_runs, total_.restructured);
   print_ranking("Unproved, with no fault seen", unproved_reasons_);
   print_ranking("Violations", violations_);
 }

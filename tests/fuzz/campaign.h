@@ -38,6 +38,7 @@ class Campaign {
     std::map<Verdict, int> verdicts;
     int unproved_with_fault = 0;
     int edited = 0;
+    int restructured = 0;
     int witnesses = 0;
     int runs = 0;
     int discarded_runs = 0;

@@ -104,6 +104,13 @@ class Trial {
     }
   }
 
+  void launch_restructured(const std::vector<Dim3>& blocks, const oracle::Program& restructured) {
+    if (judgement_.violation) return;
+    launch(blocks, false, restructured);
+    launch_against_flags(blocks[0], restructured);
+    if (judgement_.violation) judgement_.violation->kind += "-at-O2";
+  }
+
   /// An edit may rest on the flags only if a launch that contradicts them fails instead of racing.
   void launch_against_flags(const Dim3& block, const oracle::Program& edited) {
     if (judgement_.violation) return;
@@ -147,11 +154,13 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
   const ptx::Module module = ptx::parse(ptx, "module.ptx");
   const std::map<std::string, Report> reports = prover_.check(ptx, setup);
   // Kernels that are not proved take the longest to analyse and get only the simplest edits, so a sample will do.
-  std::vector<std::string> to_optimize;
+  std::vector<std::string> to_optimize, to_restructure;
   for (const auto& [name, report] : reports) {
     if (report.verdict == Verdict::Proved || launch_seed(name) % 4 == 0) to_optimize.push_back(name);
+    if (report.verdict == Verdict::Proved && setup.blocks.size() == 1) to_restructure.push_back(name);
   }
-  const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup, to_optimize));
+  const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup, to_optimize, 1));
+  const ptx::Module restructured = parse_output(prover_.optimize(ptx, setup, to_restructure, 2));
 
   std::vector<Judgement> judgements;
   for (const ptx::Function& kernel : module.functions) {
@@ -172,8 +181,12 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
       const auto [x, y, z] = setup.blocks[0];
       trial.launch_against_flags(requires_block(optimized, kernel.name) ? setup.blocks[0] : Dim3{x * 3, y, z}, *edited);
     }
+    const std::string code = code_of(restructured, kernel.name);
+    const bool is_restructured = code != code_of(module, kernel.name) && code != code_of(optimized, kernel.name);
+    if (is_restructured) trial.launch_restructured(setup.blocks, oracle::load(restructured, kernel.name));
     judgements.push_back(trial.judgement());
     judgements.back().was_edited = edited.has_value();
+    judgements.back().was_restructured = is_restructured;
   }
   return judgements;
 }

@@ -18,6 +18,7 @@ struct Judgement {
   std::string reason;
   bool oracle_saw_fault = false;
   bool was_edited = false;
+  bool was_restructured = false;
   int witnesses = 0;
   int runs = 0;
   int discarded_runs = 0;

@@ -131,10 +131,13 @@ std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup&
   }
 }
 
-std::string Prover::optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels) {
+std::string Prover::optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels,
+                             int level) {
   if (kernels.empty()) return ptx;
   const std::string output = folder_.path() / "optimized.ptx";
-  run({"opt", "-o", output, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))}, ptx, setup);
+  std::vector<std::string> words{"opt", "-o", output, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))};
+  if (level == 2) words.insert(words.end(), {"-O2", "--ignore-cost"});
+  run(std::move(words), ptx, setup);
   return read_file(output);
 }
 

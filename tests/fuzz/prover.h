@@ -62,7 +62,7 @@ class Prover {
 
   /// By kernel name.
   std::map<std::string, Report> check(const std::string& ptx, const Setup& setup);
-  std::string optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels);
+  std::string optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels, int level);
 
  private:
   std::string run(std::vector<std::string> words, const std::string& ptx, const Setup& setup);

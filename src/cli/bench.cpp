@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "cli/timed.h"
+#include "cli/variants.h"
+#include "restructure/restructure.h"
+#include "support/error.h"
+
+namespace syncprove::cli {
+namespace {
+
+using timing::Variant;
+
+bool holds_cubin(const std::string& path) {
+  std::string start(4, '\0');
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) std::ifstream(path).read(start.data(), 4);
+  return gpu::is_cubin(start);
+}
+
+void append(std::vector<Variant>& variants, std::vector<Variant> more) {
+  std::move(more.begin(), more.end(), std::back_inserter(variants));
+}
+
+void add_optimized(const Contestant& kernel, SpeedFlags flags, std::vector<Variant>& variants) {
+  std::set<std::string> made;
+  for (const unsigned level : flags.level == 0 ? std::vector{1U, 2U} : std::vector{flags.level}) {
+    flags.level = level;
+    variants.push_back(kernel.optimized(flags, &made));
+  }
+  if (!flags.times_each) return;
+  append(variants, kernel.single_edits());
+  for (const std::string& kind : made) {
+    flags.skipped.clear();
+    // What a loop hid, the others can only find once it is unrolled.
+    for (const std::string_view other : restructure::kPassNames) {
+      if (other != kind && other != "unroll") flags.skipped.emplace_back(other);
+    }
+    variants.push_back(kernel.optimized(flags));
+    variants.back().launch.label = "-O1 and " + kind;
+  }
+}
+
+std::vector<Variant> gather(const Request& request) {
+  const SpeedFlags& flags = request.speed;
+  const bool optimizes = request.paths.size() == 1 || flags.level != 0 || flags.times_each;
+  std::vector<Variant> variants, ceilings;
+  for (const std::string& path : request.paths) {
+    if (holds_cubin(path)) {
+      if (variants.empty() && (optimizes || flags.times_ceiling))
+        throw InputError(fmt::format(
+            "{} is machine code, which cannot be edited; give its PTX, or compare it with a second file", path));
+      variants.push_back(read_cubin(request, path));
+      continue;
+    }
+    const Contestant kernel(request, path);
+    if (!kernel.original().was_timed())
+      throw InputError(fmt::format("{} is not launched, because {}", path, kernel.original().dropped));
+    variants.push_back(kernel.original());
+    if (variants.size() > 1) continue;
+    if (optimizes) add_optimized(kernel, flags, variants);
+    if (flags.times_ceiling) ceilings = kernel.ceilings(flags.times_each);
+    if (flags.times_ceiling && ceilings.empty())
+      variants[0].notes.emplace_back("a ceiling needs a proved kernel with a barrier that can be narrowed");
+  }
+  append(variants, std::move(ceilings));
+  return variants;
+}
+
+}  // namespace
+
+ExitStatus bench(const Request& request) {
+  const timing::Contest contest = [&] {
+    Arena arena(request);
+    return arena.referee().run(gather(arena.request()));
+  }();
+  write_report(contest, request, request.output);
+  const check::Verdict failing = request.strict ? check::Verdict::Unproved : check::Verdict::Faulty;
+  const auto fails = [&](const Variant& variant) {
+    return variant.role != Variant::Role::Ceiling &&
+           (contest.has_same_output(variant) == false || variant.verdict >= failing);
+  };
+  return std::any_of(contest.variants.begin(), contest.variants.end(), fails) ? kFindings : kClean;
+}
+
+}  // namespace syncprove::cli

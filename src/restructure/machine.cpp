@@ -1,0 +1,272 @@
+#include "restructure/machine.h"
+
+#include <algorithm>
+
+#include "ptx/lowering.h"
+
+namespace syncprove::restructure {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Space;
+using Kind = ptx::Statement::Kind;
+
+constexpr std::string_view kProbe = "%syncprove guard";  // No PTX name has a blank
+constexpr int64_t kMaxSharedBytes = 1 << 18;
+
+Datum number(int64_t value) { return {value, kNone, true}; }
+
+Column column_of(std::vector<Datum> data) {
+  if (std::all_of(data.begin(), data.end(), [&](const Datum& datum) { return datum == data[0]; })) data.resize(1);
+  if (data.size() == 1 && !data[0].is_known) return nullptr;
+  return std::make_shared<const std::vector<Datum>>(std::move(data));
+}
+
+}  // namespace
+
+std::pair<int64_t, int64_t> Touch::span() const {
+  int64_t first = INT64_MAX, last = 0;
+  for (size_t item = 0; item < offsets.size(); ++item) {
+    if (has(item)) first = std::min<int64_t>(first, offsets[item]), last = std::max<int64_t>(last, offsets[item]);
+  }
+  return {first, last + bytes};
+}
+
+Machine::Machine(const Listing& listing, values::Launch launch, std::optional<int64_t> placement)
+    : launch_(std::move(launch)), placement_(placement), code_(listing.size()), guards_(listing.size(), kNone) {
+  lower(listing);
+  values_.resize(kernel_.instructions.size());
+  for (ir::ValueId id = 0; id < values_.size(); ++id) {
+    const Instruction& instruction = kernel_[id];
+    if (instruction.op == Op::Constant) values_[id] = column_of({number(instruction.immediate)});
+    if (instruction.op == Op::ReadVariable || instruction.op == Op::WriteVariable)
+      register_count_ = std::max(register_count_, instruction.index + 1);
+    if (instruction.op == Op::AddressOf && placement && variables()[instruction.index].space == Space::Shared)
+      placed_variable_ = instruction.index;
+    has_generic_shared_ |=
+        instruction.op == Op::Builtin && static_cast<ir::Builtin>(instruction.detail) == ir::Builtin::SharedWindow;
+    if (instruction.site == 0) continue;
+    const uint32_t tag = kernel_.sites[instruction.site].input_line;
+    Range& range = code_[tag / 2];
+    range = {range.end == 0 ? id : range.begin, id + 1};
+    if (tag % 2 == 0 && instruction.op == Op::WriteVariable) guards_[tag / 2] = instruction.operands[0];
+  }
+}
+
+/// Leaves the IR as the builder made it, with registers as variables and instructions in the order of the text. Each
+/// site tells its line, and a move before each guarded line makes the guard's value visible.
+void Machine::lower(const Listing& listing) {
+  ptx::Function probed = listing.kernel();
+  probed.body = {{.kind = Kind::Declaration, .declaration = static_cast<uint32_t>(probed.declarations.size())}};
+  probed.declarations.push_back({.space = "reg", .type = "pred", .name = kProbe});
+  for (LineId line = 0; line < listing.size(); ++line) {
+    if (const ptx::Statement& first = listing[line].front(); !first.guard.empty()) {
+      probed.body.push_back({.text = "mov.pred",
+                             .operands = {{.name = kProbe}, {.negated = first.guard_negated, .name = first.guard}},
+                             .ptx_line = 2 * line});
+    }
+    for (const ptx::Statement& statement : listing[line].statements)
+      probed.body.emplace_back(statement).ptx_line = 2 * line + 1;
+  }
+  ptx::lower_kernel(listing.program(), probed, kernel_);
+}
+
+Effects Machine::run(LineId line, Path& path) {
+  Effects effects;
+  const auto is_probe = [&](ir::ValueId id) { return kernel_.sites[kernel_[id].site].input_line % 2 == 0; };
+  ir::ValueId id = code_[line].begin;
+  const auto step = [&](const LaneMask& lanes) {
+    const Instruction& instruction = kernel_[id];
+    if (instruction.op == Op::WriteVariable) {
+      path.registers[instruction.index] = values_[instruction.operands[0]];
+    } else if (ir::has_effect(instruction.op)) {
+      note_effect(instruction, lanes, effects);
+    } else if (instruction.op != Op::Constant) {
+      values_[id] = compute(instruction, path);
+    }
+  };
+  for (; id < code_[line].end && is_probe(id); ++id) step(path.lanes);
+  effects.runs = guards_[line] == kNone ? path.lanes : where_may_be(guards_[line], true, path.lanes);
+  if (guards_[line] != kNone) effects.skips = where_may_be(guards_[line], false, path.lanes);
+  for (; id < code_[line].end; ++id) step(effects.runs);
+  return effects;
+}
+
+void Machine::join(Path& into, const Path& other) const {
+  for (size_t index = 0; index < into.registers.size(); ++index) {
+    const Column &mine = into.registers[index], &theirs = other.registers[index];
+    if (mine == theirs) continue;
+    std::vector<Datum> data(threads());
+    for (unsigned thread = 0; thread < data.size(); ++thread) {
+      const Datum a = in_thread(mine, thread), b = in_thread(theirs, thread);
+      data[thread] = !other.lanes.has(thread) ? a : !into.lanes.has(thread) || a == b ? b : Datum();
+    }
+    into.registers[index] = column_of(std::move(data));
+  }
+  into.lanes = into.lanes | other.lanes;
+}
+
+void Machine::forget_written(LineId line, Path& path) const {
+  for (ir::ValueId id = code_[line].begin; id < code_[line].end; ++id) {
+    if (kernel_[id].op == Op::WriteVariable) path.registers[kernel_[id].index] = nullptr;
+  }
+}
+
+bool Machine::may_touch_shared(LineId line) const {
+  return std::any_of(kernel_.instructions.begin() + code_[line].begin, kernel_.instructions.begin() + code_[line].end,
+                     [&](const Instruction& instruction) { return is_shared_access(instruction); });
+}
+
+Column Machine::compute(const Instruction& instruction, const Path& path) const {
+  if (instruction.op == Op::ReadVariable) return path.registers[instruction.index];
+  if (instruction.op == Op::Element) return column_of({parameter(instruction)});
+  if (instruction.op == Op::AddressOf)
+    return column_of({instruction.index == placed_variable_ ? number(*placement_) : Datum{0, instruction.index, true}});
+  const bool is_modelled = (ir::is_arithmetic(instruction.op) && instruction.op != Op::Float) ||
+                           instruction.op == Op::Builtin || (instruction.op == Op::Shuffle && placement_);
+  if (!is_modelled) return nullptr;
+  bool varies = instruction.op == Op::Builtin || instruction.op == Op::Shuffle;
+  for (const ir::ValueId operand : instruction.operands) {
+    if (values_[operand] == nullptr && instruction.op != Op::Select && instruction.width != 1) return nullptr;
+    varies |= values_[operand] != nullptr && values_[operand]->size() > 1;
+  }
+  std::vector<Datum> data(varies ? threads() : 1);
+  for (unsigned thread = 0; thread < data.size(); ++thread) data[thread] = compute_in(instruction, thread);
+  return column_of(std::move(data));
+}
+
+Datum Machine::compute_in(const Instruction& instruction, unsigned thread) const {
+  if (instruction.op == Op::Builtin) return builtin(instruction, thread);
+  std::array<Datum, 3> in{};
+  std::array<int64_t, 3> numbers{};
+  bool all_numbers = true;
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    in[i] = in_thread(values_[instruction.operands[i]], thread);
+    numbers[i] = in[i].number;
+    all_numbers &= in[i].is_number();
+  }
+  if (instruction.op == Op::Select) return in[0].is_number() ? in[in[0].number != 0 ? 1 : 2] : Datum();
+  if (instruction.op == Op::Shuffle) {
+    // The warp's number in a matrix descriptor is broadcast from lane 0, only to mark it as uniform.
+    const Datum first = in_thread(values_[instruction.operands[0]], thread / ir::kWarpSize * ir::kWarpSize);
+    return in[0] == first && in[1] == number(0) && in[2] == number(-1) ? first : Datum();
+  }
+  if (all_numbers) {
+    const auto result = ir::evaluate(instruction, std::span(numbers).first(instruction.operands.size()));
+    return result ? number(*result) : Datum();
+  }
+  if (instruction.width == 1 && (instruction.op == Op::And || instruction.op == Op::Or)) {
+    const Datum decisive = number(instruction.op == Op::Or ? 1 : 0);
+    return in[0] == decisive || in[1] == decisive ? decisive : Datum();
+  }
+  return offset_arithmetic(instruction, in[0], in[1]);
+}
+
+/// Only what holds wherever the variable is placed.
+Datum Machine::offset_arithmetic(const Instruction& instruction, Datum left, Datum right) const {
+  if (left.is_number() && ir::is_commutative(instruction)) std::swap(left, right);
+  if (left.variable == kNone || instruction.width < 32) return {};
+  const auto at = [&](uint64_t offset) { return Datum{ir::wrap(offset, instruction.width), left.variable, true}; };
+  const auto offset = static_cast<uint64_t>(left.number), other = static_cast<uint64_t>(right.number);
+  const ir::Variable& variable = variables()[left.variable];
+  switch (instruction.op) {
+    case Op::Add: return right.is_number() ? at(offset + other) : Datum();
+    case Op::Sub: return right.is_number() ? at(offset - other) : Datum();
+    case Op::Or: return right.is_number() && other < variable.alignment ? at(offset | other) : Datum();
+    case Op::Xor: return right.is_number() && other < variable.alignment ? at(offset ^ other) : Datum();
+    case Op::ZExt:
+    case Op::SExt:
+    case Op::Trunc: return variable.space == Space::Shared && offset < kMaxSharedBytes ? left : Datum();
+    default: return {};
+  }
+}
+
+Datum Machine::builtin(const Instruction& instruction, unsigned thread) const {
+  switch (static_cast<ir::Builtin>(instruction.detail)) {
+    case ir::Builtin::ThreadIndex: return number(launch_.block.coordinate(thread, instruction.index));
+    case ir::Builtin::BlockSize: return number(launch_.block.extent[instruction.index]);
+    case ir::Builtin::Lane: return number(thread % ir::kWarpSize);
+    default: return {};
+  }
+}
+
+Datum Machine::parameter(const Instruction& element) const {
+  const Instruction& load = kernel_[element.operands[0]];
+  if (load.op != Op::Load || load.memory.space != Space::Parameter) return {};
+  const Column& address = values_[load.operands[0]];
+  if (address == nullptr || address->size() != 1 || address->front().variable == kNone) return {};
+  const auto fixed = launch_.parameters.find(
+      {variables()[address->front().variable].parameter, address->front().number + element.immediate});
+  if (fixed == launch_.parameters.end() || fixed->second.width != element.width) return {};
+  return number(ir::wrap(fixed->second.value, element.width));
+}
+
+LaneMask Machine::where_may_be(ir::ValueId condition, bool value, const LaneMask& lanes) const {
+  const Column& column = values_[condition];
+  const Datum opposite = number(value ? 0 : 1);
+  if (column == nullptr || column->size() == 1) return in_thread(column, 0) == opposite ? LaneMask() : lanes;
+  return lanes.where([&](unsigned thread) { return (*column)[thread] != opposite; });
+}
+
+bool Machine::is_shared_access(const Instruction& instruction) const {
+  if (!ir::is_access(instruction.op)) return false;
+  if (instruction.memory.space != Space::Generic) return instruction.memory.space == Space::Shared;
+  // A generic access can also name a shared array itself.
+  const Instruction* base = &kernel_[instruction.operands[0]];
+  if (base->op == Op::Add) base = &kernel_[base->operands[0]];
+  return has_generic_shared_ || (base->op == Op::AddressOf && variables()[base->index].space == Space::Shared);
+}
+
+Touch Machine::touch(const Instruction& access, const LaneMask& lanes) const {
+  const ir::Memory& memory = access.memory;
+  Touch result{.reads = access.op != Op::Store && access.op != Op::AsyncCopy,
+               .writes = access.op == Op::Store || access.op == Op::Atomic || access.op == Op::AsyncCopy,
+               .is_plain = (access.op == Op::Load || access.op == Op::Store) && !memory.by_warp &&
+                           memory.strength == ir::Strength::Weak,
+               .bytes = memory.bytes,
+               .lanes = where_may_be(access.operands[1], true, lanes),
+               .unguarded = lanes - where_may_be(access.operands[1], false, lanes)};
+  if (memory.space != Space::Shared || result.lanes.empty()) return result;
+  result.offsets.resize(threads());
+  const auto place_of = [&](unsigned thread) {
+    const Datum address = in_thread(values_[access.operands[0]], thread);
+    return address.is_number() && placement_ ? Datum{address.number - *placement_, placed_variable_, true} : address;
+  };
+  const uint32_t variable = place_of(result.lanes.front()).variable;
+  if (variable == kNone || variables()[variable].space != Space::Shared) return result;
+  const uint64_t size = variables()[variable].bytes;
+  const int64_t limit = size == 0 ? kMaxSharedBytes : static_cast<int64_t>(std::min<uint64_t>(size, kMaxSharedBytes));
+  const LaneMask lost = result.lanes.where([&](unsigned thread) {
+    const Datum place = place_of(thread);
+    result.offsets[thread] = static_cast<int32_t>(place.number);
+    return place.variable != variable || place.number < 0 || place.number > limit - memory.bytes;
+  });
+  if (lost.empty()) result.variable = variable;
+  return result;
+}
+
+void Machine::note_effect(const Instruction& instruction, const LaneMask& lanes, Effects& effects) const {
+  switch (instruction.op) {
+    case Op::Barrier:
+    case Op::WarpBarrier: return;
+    case Op::Load:
+    case Op::Store:
+    case Op::Atomic:
+    case Op::AsyncCopy:
+      if (const Space space = instruction.memory.space;
+          space == Space::Parameter || space == Space::Constant || space == Space::Local) {
+        return;
+      }
+      if (is_shared_access(instruction)) effects.touches.push_back(touch(instruction, lanes));
+      break;
+    case Op::Commit:
+    case Op::Wait:
+    case Op::Fence:
+    case Op::Observe: break;
+    default: effects.is_foreign = true;
+  }
+  effects.touches_memory = effects.touches_memory | lanes;
+}
+
+}  // namespace syncprove::restructure

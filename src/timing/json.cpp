@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "report/entry.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "timing/formats.h"
+
+namespace syncprove::timing {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+Json variant_json(const Contest& contest, const Variant& variant) {
+  Json json{{"label", variant.launch.label},
+            {"role", std::array{"baseline", "control", "candidate", "ceiling"}[static_cast<size_t>(variant.role)]},
+            {"notes", variant.notes}};
+  if (variant.verdict) json["verdict"] = report::name_of(*variant.verdict);
+  if (variant.block_barriers) json["block_barriers"] = *variant.block_barriers;
+  if (!variant.was_timed()) {
+    json["dropped"] = variant.dropped;
+    return json;
+  }
+  const std::optional<bool> is_same = contest.has_same_output(variant);
+  json.update({{"kernel", variant.launch.kernel},
+               {"grid", variant.launch.grid.extent},
+               {"block", variant.launch.block.extent},
+               {"dynamic_shared_bytes", variant.launch.dynamic_bytes},
+               {"microseconds", variant.microseconds},
+               {"speedup", variant.speedup.median},
+               {"interval", std::array{variant.speedup.low, variant.speedup.high}},
+               {"difference", std::array{"unclear", "faster", "slower"}[static_cast<size_t>(variant.difference)]},
+               {"output", !is_same   ? "unknown"
+                          : *is_same ? "identical"
+                                     : "different"},
+               {"registers", variant.resources.registers},
+               {"local_bytes", variant.resources.local_bytes},
+               {"shared_bytes", variant.resources.shared_bytes},
+               {"resident_blocks", variant.resources.resident_blocks}});
+  if (const auto& mismatch = variant.mismatch)
+    json["mismatch"] = {
+        {"argument", mismatch->argument}, {"first_byte", mismatch->first_byte}, {"bytes", mismatch->bytes}};
+  if (!variant.opcodes.empty()) json["opcodes"] = variant.opcodes;
+  return json;
+}
+
+std::string text_of(const Json& value, const std::string& key) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_number_unsigned() || key == "args")
+    throw InputError(
+        fmt::format("`{}` holds {}", key, key == "args" ? "texts such as \"i32:7\"" : "texts or whole numbers"));
+  return value.dump();
+}
+
+}  // namespace
+
+std::string render_json(const Contest& contest) {
+  Json json{{"schema", kSchema},
+            {"device", contest.device},
+            {"architecture", contest.architecture},
+            {"rounds", contest.rounds},
+            {"launches_per_sample", contest.launches_per_sample},
+            {"variants", Json::array()},
+            {"remarks", contest.remarks}};
+  for (const Variant& variant : contest.variants) json["variants"].push_back(variant_json(contest, variant));
+  if (contest.chosen) json["chosen"] = contest.variants[*contest.chosen].launch.label;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::map<std::string, std::vector<std::string>> read_launch_file(const std::string& path) {
+  const std::string content = read_file(path);
+  std::map<std::string, std::vector<std::string>> flags;
+  try {
+    const Json document = Json::parse(content);
+    if (!document.is_object()) throw InputError("expected a JSON object");
+    for (const auto& [key, value] : document.items()) {
+      if (key != "kernel" && key != "grid" && key != "block" && key != "shared" && key != "args")
+        throw InputError(fmt::format("`{}` is none of kernel, grid, block, shared and args", key));
+      std::vector<std::string> items;
+      for (size_t i = 0; i < (value.is_array() ? value.size() : 1); ++i)
+        items.push_back(text_of(value.is_array() ? value[i] : value, key));
+      flags[key] = key == "args" ? items : std::vector{fmt::format("{}", fmt::join(items, ","))};
+    }
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: this is not JSON: {}", path, error.what()));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path, error.what()));
+  }
+  return flags;
+}
+
+}  // namespace syncprove::timing

@@ -1,0 +1,3 @@
+add_library(fake_cuda SHARED fake_driver.cpp)
+target_link_libraries(fake_cuda PRIVATE syncprove_oracle)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)

@@ -1,0 +1,1 @@
+"""Tests of `opt -O2`, `explain --sass`, `bench` and `tune`."""

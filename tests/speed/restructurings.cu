@@ -1,0 +1,251 @@
+// Kernels for `opt -O2`, for 128 threads. The comment above each names the restructurings that it must get, with `-`
+// before those that it must not, and the block barriers that may be left. Each is run before and after in the oracle.
+#include <cooperative_groups.h>
+#include <cuda_pipeline.h>
+
+#define KERNEL(name) extern "C" __global__ void name(const int* __restrict__ in, int* __restrict__ out, int n)
+#define T threadIdx.x
+
+// expect: unroll forward idle-warps; barriers 2
+KERNEL(rolled_reduction) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+  for (unsigned d = blockDim.x / 2; d > 0; d /= 2) {
+    if (T < d) s[T] += s[T + d];
+    __syncthreads();
+  }
+  if (T == 0) out[0] = s[0];
+}
+
+// expect: unroll forward; barriers 4
+KERNEL(reduction_in_a_row_loop) {
+  __shared__ int s[128];
+#pragma unroll 1
+  for (int row = 0; row < n; ++row) {
+    s[T] = in[row * 128 + T];
+    __syncthreads();
+    for (unsigned d = blockDim.x / 2; d > 0; d /= 2) {
+      if (T < d) s[T] = max(s[T], s[T + d]);
+      __syncthreads();
+    }
+    out[row * 128 + T] = s[0];
+    __syncthreads();
+  }
+}
+
+// expect: -unroll; barriers 1
+KERNEL(loop_that_always_crosses_warps) {
+  __shared__ int s[2][128];
+  int v = in[T];
+#pragma unroll 1
+  for (int k = 0; k < 8; ++k) {
+    s[k % 2][T] = v;
+    __syncthreads();
+    v += 3 * s[k % 2][127 - T];
+  }
+  out[T] = v;
+}
+
+// expect: unroll forward; barriers 5
+KERNEL(conditional_swaps) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+#pragma unroll 1
+  for (unsigned k = 2; k <= 128; k *= 2) {
+#pragma unroll 1
+    for (unsigned j = k / 2; j > 0; j /= 2) {
+      if ((T ^ j) > T) {
+        const int a = s[T], b = s[T ^ j];
+        if ((a > b) == ((T & k) == 0)) s[T] = b, s[T ^ j] = a;
+      }
+      __syncthreads();
+    }
+  }
+  out[T] = s[T];
+}
+
+// expect: forward; barriers 0
+KERNEL(wide_values) {
+  __shared__ long long s[128];
+  __shared__ int4 v[128];
+  s[T] = static_cast<long long>(in[T]) * in[T + 128];
+  v[T] = reinterpret_cast<const int4*>(in)[T];
+  __syncthreads();
+  const int4 other = v[T ^ 3];
+  out[T] = static_cast<int>(s[T ^ 5] >> 17) + other.x - other.y * other.z + other.w;
+}
+
+// expect: -forward; barriers 0
+KERNEL(store_that_may_not_happen) {
+  __shared__ int s[128];
+  s[T] = 7;
+  __syncthreads();
+  if (in[T] > 0) s[T] = in[T + 128];
+  __syncthreads();
+  out[T] = s[T ^ 1];
+}
+
+// expect: forward; barriers 1
+KERNEL(also_read_through_an_index) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+  const int near = s[T ^ 1];
+  out[T] = near + s[in[T + 128] & 127];
+}
+
+// expect: -forward; barriers 0
+KERNEL(product_stays_rounded) {
+  __shared__ float s[128];
+  s[T] = static_cast<float>(in[T]) * 0.1f;
+  __syncthreads();
+  out[T] = __float_as_int(s[T] + 0.3f);
+}
+
+// expect: -forward; barriers 0
+KERNEL(bytes_within_a_word) {
+  __shared__ union {
+    int words[128];
+    char bytes[512];
+  } s;
+  s.words[T] = in[T];
+  __syncthreads();
+  s.bytes[4 * (T ^ 2) + 1] = static_cast<char>(n);
+  __syncthreads();
+  out[T] = s.words[T ^ 1];
+}
+
+// expect: second-buffer; barriers 7
+KERNEL(scan_in_place) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+#pragma unroll
+  for (unsigned d = 1; d < 128; d *= 2) {
+    const int v = s[T] + (T >= d ? s[T - d] : 0);
+    __syncthreads();
+    s[T] = v;
+    __syncthreads();
+  }
+  out[T] = s[T];
+}
+
+// expect: second-buffer; barriers 1
+KERNEL(tile_per_iteration) {
+  __shared__ int s[128];
+  int sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < n; ++k) {
+    s[T] = in[k * 128 + T];
+    __syncthreads();
+    sum += s[127 - T] * s[(T + 37) % 128];
+    __syncthreads();
+  }
+  out[T] = sum;
+}
+
+// expect: -second-buffer; barriers 2
+KERNEL(tile_that_outlives_its_iteration) {
+  __shared__ int s[128];
+  int sum = 0;
+  s[T] = 1;
+#pragma unroll 1
+  for (int k = 0; k < n; ++k) {
+    if (in[k * 128 + T] > 0) s[T] = k;
+    __syncthreads();
+    sum += s[127 - T];
+    __syncthreads();
+  }
+  out[T] = sum;
+}
+
+// expect: -second-buffer; barriers 2
+KERNEL(last_tile_is_read_after_the_loop) {
+  __shared__ int s[128];
+  int sum = 0, k = 0;
+#pragma unroll 1
+  do {
+    s[T] = in[k * 128 + T];
+    __syncthreads();
+    sum += s[127 - T];
+    __syncthreads();
+  } while (++k < n);
+  out[T] = sum + s[T ^ 64];
+}
+
+// All three slots are in use, so a refill must wait for the readers of its slot.
+template <class Read>
+__device__ void ring(const int* in, int* out, int n, Read read) {
+  __shared__ __align__(16) int s[3][128];
+  for (int k = 0; k < 3; ++k) {
+    __pipeline_memcpy_async(&s[k][T], in + k * 128 + T, 4);
+    __pipeline_commit();
+  }
+  int sum = 0, reading = 0, writing = 2;
+#pragma unroll 1
+  for (int k = 0; k < n; ++k) {
+    __pipeline_wait_prior(2);
+    __syncthreads();
+    sum = 3 * sum + read(s, reading);
+    __syncthreads();
+    reading = reading + 1 > 2 ? 0 : reading + 1;
+    writing = writing + 1 > 2 ? 0 : writing + 1;
+    __pipeline_memcpy_async(&s[writing][T], in + (k + 3) * 128 + T, 4);
+    __pipeline_commit();
+  }
+  __pipeline_wait_prior(0);
+  out[T] = sum;
+}
+
+// expect: ring-slot; barriers 1
+KERNEL(full_ring) {
+  ring(in, out, n, [](auto s, int slot) { return s[slot][127 - T]; });
+}
+
+// expect: -ring-slot; barriers 2
+KERNEL(slot_number_is_data) {
+  ring(in, out, n, [](auto s, int slot) { return s[slot][127 - T] + slot; });
+}
+
+// expect: sink-wait; barriers 0
+KERNEL(early_wait) {
+  __shared__ int s[128], other[128];
+  __pipeline_memcpy_async(&s[T], in + T, 4);
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  int v;
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(&other[T]))), "r"(n));
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(v) : "r"(static_cast<unsigned>(__cvta_generic_to_shared(&s[T]))));
+  out[T] = v;
+}
+
+// expect: align; barriers 1
+KERNEL(group_sync) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  cooperative_groups::this_thread_block().sync();
+  out[T] = s[127 - T];
+}
+
+// expect: -align -forward; barriers 2
+KERNEL(arms_meet_at_different_barriers) {
+  __shared__ int s[128];
+  if (T % 2 == 0) {
+    s[T] = in[T];
+    asm volatile("barrier.sync 0; // even" ::: "memory");
+  } else {
+    asm volatile("barrier.sync 0; // odd" ::: "memory");
+    out[T] = s[T - 1];
+  }
+}
+
+// expect: -forward; barriers 1
+KERNEL(some_threads_have_left) {
+  __shared__ int s[128];
+  if (T >= n * 16) return;
+  s[T] = in[T];
+  __syncthreads();
+  out[T] = s[T & ~1];
+}
