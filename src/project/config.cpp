@@ -138,8 +138,8 @@ void overlay(LaunchFlags& flags, const LaunchFlags& later) {
   for (const auto& [name, values] : later) {
     std::vector<std::string> merged = values;
     for (const std::string& earlier : flags[name]) {
-      const auto replaces = [&](const std::string& value) {
-        return value == earlier || (name == "param" && value.starts_with(earlier.substr(0, earlier.find('=') + 1)));
+      const auto replaces = [&, is_parameter = name == "param"](const std::string& value) {
+        return value == earlier || (is_parameter && value.starts_with(earlier.substr(0, earlier.find('=') + 1)));
       };
       if ((name == "assume" || name == "param" || name == "allow") &&
           std::none_of(values.begin(), values.end(), replaces))
