@@ -1,6 +1,7 @@
 """Random race-free kernels that pass values through shared memory: what `-O2` restructures, and its near misses."""
 
 import random
+from collections.abc import Callable
 
 from cli.kernels import HEADER
 
@@ -24,10 +25,13 @@ class _Writer:
         self.lines.append(f"{opcode} {result}, {', '.join(map(str, operands))};")
         return result
 
+    def one_of(self, makers: list[Callable[[], str]]) -> str:
+        return self.random.choice(makers)()
+
     def permutation(self) -> str:
         """A different index below the block's size for each thread."""
         amount = self.random.choice([1, 2, 3, 8, 16, 31, 32])
-        return self.random.choice(
+        return self.one_of(
             [
                 lambda: "%t",
                 lambda: self.compute("xor.b32", "%t", amount),
@@ -35,17 +39,17 @@ class _Writer:
                 lambda: self.compute("and.b32", self.compute("add.u32", "%t", amount), self.threads - 1),
                 lambda: self.compute("and.b32", self.compute("mul.lo.u32", "%t", amount | 1), self.threads - 1),
             ]
-        )()
+        )
 
     def index_to_read(self) -> str:
-        return self.random.choice(
+        return self.one_of(
             [
                 *[self.permutation] * 6,
                 lambda: self.compute("and.b32", "%t", self.random.choice([0, -2, -32])),
                 lambda: self.compute("shr.u32", "%t", 1),
                 lambda: self.compute("and.b32", "%a", self.threads - 1),
             ]
-        )()
+        )
 
     def address(self, index: str, size: int = 4) -> str:
         row = self.random.choice([0, 0, 4 * self.threads])
@@ -54,14 +58,14 @@ class _Writer:
     def skip_some(self) -> str:
         """Opens a region that some threads skip, and returns its closing label."""
         label, bit = self.fresh("L"), self.random.choice([1, 4, 16, 32])
-        tests = [
+        tests: list[Callable[[], str]] = [
             lambda: self.compute("setp.ge.u32", "%t", bit, prefix="%p"),
             lambda: self.compute("setp.eq.u32", self.compute("and.b32", "%t", bit), 0, prefix="%p"),
             lambda: self.compute("setp.lt.s32", "%a", "%b", prefix="%p"),
             lambda: self.compute("setp.lt.s32", "%n", 3, prefix="%p"),
         ]
         if self.random.random() < 0.6:
-            self.lines.append(f"@{self.random.choice(tests)()} bra {label};")
+            self.lines.append(f"@{self.one_of(tests)} bra {label};")
         return f"{label}:"
 
     def read(self) -> None:

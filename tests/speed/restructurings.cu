@@ -1,5 +1,6 @@
 // Kernels for `opt -O2`, for 128 threads. The comment above each names the restructurings that it must get, with `-`
-// before those that it must not, and the block barriers that may be left. Each is run before and after in the oracle.
+// before those that it must not, any flags, and the block barriers that are left.
+// Each is run before and after in the oracle.
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
 
@@ -176,7 +177,7 @@ KERNEL(last_tile_is_read_after_the_loop) {
 }
 
 // All three slots are in use, so a refill must wait for the readers of its slot.
-template <class Read>
+template <int kInFlight = 2, class Read>
 __device__ void ring(const int* in, int* out, int n, Read read) {
   __shared__ __align__(16) int s[3][128];
   for (int k = 0; k < 3; ++k) {
@@ -186,7 +187,7 @@ __device__ void ring(const int* in, int* out, int n, Read read) {
   int sum = 0, reading = 0, writing = 2;
 #pragma unroll 1
   for (int k = 0; k < n; ++k) {
-    __pipeline_wait_prior(2);
+    __pipeline_wait_prior(kInFlight);
     __syncthreads();
     sum = 3 * sum + read(s, reading);
     __syncthreads();
@@ -207,6 +208,52 @@ KERNEL(full_ring) {
 // expect: -ring-slot; barriers 2
 KERNEL(slot_number_is_data) {
   ring(in, out, n, [](auto s, int slot) { return s[slot][127 - T] + slot; });
+}
+
+// expect: -ring-slot; barriers 2
+KERNEL(one_slot_is_read_by_its_place) {
+  ring<0>(in, out, n, [](auto s, int slot) { return s[slot][127 - T] + s[0][T ^ 64]; });
+}
+
+// expect: --ignore-cost unroll forward; barriers 8
+KERNEL(loop_with_an_early_exit) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+#pragma unroll 1
+  for (int d = 64; d > 0; d /= 2) {
+    if (T < d) s[T] += s[T + d];
+    __syncthreads();
+    if (d < 4 * n) break;
+  }
+  out[T] = s[T & 7];
+}
+
+// expect: forward; barriers 0
+KERNEL(skipped_result_is_used) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+  int v = 5;
+  if (T % 2 == 1) v = 3 * s[T ^ 1];
+  __syncwarp();
+  s[T] = v;
+  __syncthreads();
+  out[T] = s[T ^ 3];
+}
+
+// expect: idle-warps; barriers 2
+KERNEL(idle_warp_has_written_global_memory) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  if (T >= 96) out[256 + T] = in[T] + 1;
+  __syncthreads();
+  if (T < 64) s[T] += s[T + 64];
+  __syncthreads();
+  if (T >= 32) return;
+  int v = s[T + 32] + out[256 + 96 + T];
+  for (int i = 0; i < n; ++i) v = v ^ in[i];
+  out[T] = v;
 }
 
 // expect: sink-wait; barriers 0

@@ -39,9 +39,10 @@ def test_every_kernel_has_an_expectation():
 @pytest.mark.parametrize(("expected", "barriers", "name"), CASES, ids=[case[2] for case in CASES])
 def test_case(here, device, expected, barriers, name):
     ptx, flags = toolkit.compile_to_ptx(SOURCE), ["--block", "128", "--kernel", f"^{name}$"]
+    flags += [word for word in expected.split() if word.startswith("--")]
     kernel = restructure(here, ptx, *flags)
     assert kernel["verdict"] == "proved"
-    for kind in expected.split():
+    for kind in set(expected.split()) - set(flags):
         assert (kind.removeprefix("-") in kinds(kernel)) != kind.startswith("-"), kernel["restructurings"]
     assert barriers_in(here.read("out.ptx"), name) == int(barriers)
     for trips in (1, 6, 7):
