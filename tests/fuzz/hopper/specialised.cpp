@@ -100,8 +100,8 @@ class Pipeline {
 
   Block acquire(const Cursor& cursor) {
     const int flip = (start_ == Start::Primed) == b_.errs("wrong parity in the producer") ? 1 : 0;
-    const Block wait = is_named_ ? Block{hand_off("bar.sync", cursor.stage() + kNamedEmpty)}
-                                 : b_.wait(ring_.empty(cursor.stage()), cursor.phase() ^ flip);
+    Block wait = is_named_ ? Block{hand_off("bar.sync", cursor.stage() + kNamedEmpty)}
+                           : b_.wait(ring_.empty(cursor.stage()), cursor.phase() ^ flip);
     if (start_ != Start::Counted) return wait;
     return {b_.when(b_.amount(ring_.stages, 1, "first round miscounted") <= cursor.count, wait)};
   }
