@@ -17,6 +17,8 @@ constexpr size_t kMaxChoices = 24;
 constexpr int kMaxSplitDepth = 4;
 /// Past this, the remaining choices are ignored.
 constexpr uint64_t kMaxWorkPerQuery = 40'000;
+/// Past this much work on one kernel, a condition is judged by its own form. That leaves enough to finish the analysis.
+constexpr uint64_t kMaxWorkOnFacts = 15'000'000;
 
 }  // namespace
 
@@ -349,7 +351,7 @@ LaneMask Solver::possible_lanes(const Conditions& conditions) {
 }
 
 LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
-  if (condition->is_concrete()) return algebra_.possible_lanes(condition);
+  if (condition->is_concrete() || work_ > kMaxWorkOnFacts) return algebra_.possible_lanes(condition);
   Conditions related = related_conditions(known, condition->symbols);
   if (related.empty() && condition->size <= 2) return algebra_.possible_lanes(condition);
   add_condition(related, condition);

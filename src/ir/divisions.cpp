@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/passes.h"
+#include "ir/rewrite.h"
 
 namespace syncprove::ir {
 namespace {
@@ -171,9 +172,22 @@ class DivisionFinder {
   Builder builder_;
 };
 
+/// Where only its low bits matter, clang cuts a 64-bit quotient down before the last shift. This shifts first.
+ValueId shift_before_cutting(Builder& builder, ValueId id) {
+  const Kernel& kernel = builder.kernel();
+  if (kernel[id].op != Op::LShr || kernel[kernel[id].operands[0]].op != Op::Trunc) return kNone;
+  const ValueId product = kernel[kernel[id].operands[0]].operands[0];
+  const int64_t count = kernel.constant(kernel[id].operands[1]).value_or(0);
+  const unsigned width = kernel[id].width;
+  if (kernel[product].op != Op::MulHighUnsigned || count <= 0 || count >= width) return kNone;
+  const ValueId quotient = builder.resize(builder.with_constant(Op::LShr, product, count), width);
+  return builder.with_constant(Op::And, quotient, (int64_t{1} << (width - count)) - 1);
+}
+
 }  // namespace
 
 void recover_divisions(Kernel& kernel) {
+  if (rewrite_values(kernel, shift_before_cutting)) simplify(kernel);
   if (DivisionFinder(kernel).run()) simplify(kernel);
 }
 

@@ -1,7 +1,5 @@
-#include <utility>
-
-#include "ir/builder.h"
 #include "ir/passes.h"
+#include "ir/rewrite.h"
 
 namespace syncprove::ir {
 namespace {
@@ -18,26 +16,13 @@ ValueId is_zero(Builder& builder, ValueId value, int depth) {
 }  // namespace
 
 void split_zero_tests(Kernel& kernel) {
-  Builder builder(kernel);
-  bool changed = false;
-  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
-    builder.move_to(block);
-    for (const ValueId id : std::exchange(kernel.blocks[block].body, {})) {
-      const Instruction& test = kernel[id];
-      if (test.op == Op::Eq && test.operand_width > 1 && kernel.constant(test.operands[1]) == 0 &&
-          kernel[test.operands[0]].op == Op::Or) {
-        const SiteId site = test.site;
-        builder.set_site(site);
-        const ValueId all_zero = is_zero(builder, test.operands[0], 0);
-        // `value | 0` keeps the id that its users know, until `simplify` folds it.
-        Instruction same{{Op::Or, 1, 1}, site, 0, 0, {}, {all_zero, builder.constant(0, 1)}};
-        kernel.instructions[id] = std::move(same);
-        changed = true;
-      }
-      kernel.blocks[block].body.push_back(id);
-    }
-  }
-  if (changed) simplify(kernel);
+  const auto split = [&](Builder& builder, ValueId id) {
+    const Instruction& test = kernel[id];
+    const bool matches = test.op == Op::Eq && test.operand_width > 1 && kernel.constant(test.operands[1]) == 0 &&
+                         kernel[test.operands[0]].op == Op::Or;
+    return matches ? is_zero(builder, test.operands[0], 0) : kNone;
+  };
+  if (rewrite_values(kernel, split)) simplify(kernel);
 }
 
 }  // namespace syncprove::ir

@@ -44,7 +44,7 @@ def kernels_using_shared(ptx: str) -> set[str]:
     for start, end in zip(starts, ends, strict=True):
         body = code[start.end() : end].rpartition("}")[0]
         words = set(re.findall(r"[\w$]+", body))
-        if words & variables:
+        if words & variables or re.search(r"\.shared\b", body):
             pending.append(start[1])
         for word in words:
             callers.setdefault(word, set()).add(start[1])
@@ -57,10 +57,12 @@ def kernels_using_shared(ptx: str) -> set[str]:
 
 
 def check(build: Build, source: Path) -> list[Kernel]:
-    """No shape is given: nearly every kernel has a launch bound, which the guess takes."""
+    """The libraries' own kernels get no shape: nearly all have a launch bound, which the guess takes."""
+    block = re.findall(r"(?m)^// block: (.*)", source.read_text())
     ptx = build.ptx(source)
     using = kernels_using_shared(ptx.read_text())
-    return [Kernel(source, report, report["name"] in using) for report in command.check(ptx)]
+    reports = command.check(ptx, *(f"--block={shape}" for shape in block))
+    return [Kernel(source, report, report["name"] in using) for report in reports]
 
 
 def print_row(label: str, kernels: list[Kernel]) -> float:

@@ -35,6 +35,7 @@ Block exchange(Choices& c) {
   Block code = c.percent(40) ? c.consume(c.at(Array::In, c.thread())) : Block{};
   const Block writes = write_own(c, array, bytes);
   code += c.percent(20) ? Block{c.when(c.divergent_condition(), writes)} : writes;
+  if (c.slip() && c.percent(40)) code += c.when(c.divergent_condition(), {{Kind::Return}});
   code += c.sync();
   for (int reads = c.between(1, 2); reads > 0; --reads) {
     code += read_any(c, alias_of(c, array), std::max(1, c.threads * bytes / read_bytes), read_bytes);

@@ -1,4 +1,5 @@
 // One correct kernel for each facility of cooperative groups.
+// block: 256
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>

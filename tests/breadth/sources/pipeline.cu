@@ -1,4 +1,5 @@
 // One correct kernel for each way to use cuda::pipeline and its primitives.
+// block: 128
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
 
