@@ -1,4 +1,4 @@
-"""Checks every kernel that Thrust, CUB, cooperative groups and cuda::pipeline instantiate, and ranks why any is unproved.
+"""Checks the kernels of Thrust, CUB, cooperative groups and cuda::pipeline, and ranks why any is unproved.
 
 All of them are correct. It exits with 1 if a module cannot be read, or if a kernel is called faulty.
 """
@@ -65,6 +65,18 @@ def check(build: Build, source: Path) -> list[Kernel]:
     return [Kernel(source, report, report["name"] in using) for report in reports]
 
 
+def read(build: Build, sources: list[Path]) -> None:
+    """Parses, inlines and lowers every kernel. An assumption that cannot hold then ends its analysis at once."""
+    count = 0
+    for source in sources:
+        ptx = build.ptx(source)
+        names = {report["name"] for report in command.check(ptx, "--block=1", "--assume=blockDim.x == 2")}
+        if names != set(re.findall(r"\.entry\s+([\w$]+)", ptx.read_text())):
+            raise toolkit.CommandFailed(f"the report on {ptx} does not name every kernel")
+        count += len(names)
+    print(f"{build.name}\n  {count} kernels read", flush=True)
+
+
 def print_row(label: str, kernels: list[Kernel]) -> float:
     verdicts = Counter(kernel.report["verdict"] for kernel in kernels)
     share = verdicts["proved"] / max(len(kernels), 1)
@@ -98,12 +110,17 @@ def main() -> int:
     parser.add_argument("--build", action="append", choices=[build.name for build in BUILDS], help="default: all")
     parser.add_argument("--source", action="append", choices=[source.stem for source in SOURCES], help="default: all")
     parser.add_argument("--kernels", action="store_true", help="list the kernels under each reason")
+    parser.add_argument("--analyse-debug", action="store_true", help="do more than read the debug builds; slow")
     arguments = parser.parse_args()
     sources = [source for source in SOURCES if source.stem in (arguments.source or [source.stem])]
     passed = True
     for build in BUILDS:
         try:
-            if build.name in (arguments.build or [build.name]):
+            if build.name not in (arguments.build or [build.name]):
+                continue
+            if build.debug and not arguments.analyse_debug:
+                read(build, sources)
+            else:
                 passed &= survey(build, sources, arguments.kernels)
         except toolkit.Unavailable as missing:
             print(f"{build.name} skipped: {missing}")

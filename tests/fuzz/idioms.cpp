@@ -73,7 +73,7 @@ Block disjoint_accesses(Choices& c) {
     }
     case 4: {
       const Expr split = c.percent(50) ? Expr(c.below(n)) : parameter(2);
-      first_guard = mine < split;
+      first_guard = apply(c.slip() ? Op::LessUnsigned : Op::Less, mine, split);
       second.index = other;
       second_guard = split <= other + (c.slip() ? 1 : 0);
       break;
@@ -128,11 +128,12 @@ Block arbitrary_accesses(Choices& c) {
 // The barrier is conditional, but runs whenever both accesses do.
 Block correlated_guards(Choices& c) {
   const Array array = c.exchange_array();
-  const Expr value = c.uniform();
+  const Expr value = c.percent(50) ? c.uniform() : parameter(2);
   const int bound = c.between(1, 4);
   const Expr barrier_guard = c.percent(50) ? c.about(bound) <= value : unary(Op::Not, value < c.about(bound));
   Block code;
-  code += c.when(bound - 1 < value, write_own(c, array));
+  const Expr write_guard = apply(c.slip() || c.slip() ? Op::LessUnsigned : Op::Less, bound - 1, value);
+  code += c.when(write_guard, write_own(c, array));
   code += c.when(barrier_guard, c.sync());
   const Block reads = read_any(c, array, c.threads);
   code += c.percent(50) ? reads : Block{c.when(c.uniform_condition(), reads)};
