@@ -1,8 +1,10 @@
 #include "check/analysis.h"
 
+#include <fmt/core.h>
+
 #include "ordering/same_value.h"
 #include "ordering/scatter.h"
-#include "values/interpreter.h"
+#include "roles/scheduler.h"
 
 namespace syncprove::check {
 
@@ -15,7 +17,9 @@ constexpr unsigned kMaxAtomSizeInSums = 4000;
 
 /// Following values between threads takes a first phase of its own, so only kernels that can gain from it pay.
 void reconsider_scatters(const Subject& subject, Analysis& analysis) {
-  if (!ordering::suspects_scatter(subject.kernel, analysis.conflicts)) return;
+  if (analysis.graph.has_roles || ir::has_specialised_operations(subject.kernel) ||
+      !ordering::suspects_scatter(subject.kernel, analysis.conflicts))
+    return;
   const values::Slice slice(subject.kernel, subject.flow, true);
   domain::Algebra algebra(analysis.launch.block.threads(), kMaxAtomSizeInSums);
   domain::Solver solver(algebra);
@@ -27,31 +31,77 @@ void reconsider_scatters(const Subject& subject, Analysis& analysis) {
   if (analysis.conflicts.size() < before) analysis.graph.reliance.add(graph.reliance);
 }
 
+/// Returns false past the limit on work.
+bool find_slips(const Subject& subject, Analysis& analysis) {
+  const ordering::SyncPlan plan = ordering::SyncPlan::unchanged(subject.kernel);
+  ordering::PhaseCheck check = ordering::check_phases(subject.kernel, analysis.walker, plan, false);
+  if (!check.slips.empty() && check.finished) {
+    analysis.trusting_slips = std::move(check.slips);
+    check = ordering::check_phases(subject.kernel, analysis.walker, plan, true);
+    if (!check.slips.empty()) analysis.trusting_slips.clear();
+  }
+  analysis.slips = std::move(check.slips);
+  if (check.relies_on_warps)
+    analysis.graph.reliance.others.insert("the lanes of a warp that wait on an mbarrier together see the same phase");
+  return check.finished;
+}
+
+/// An inferred box can support a proof. Any doubt may as well come from a wrong inference.
+void settle_inferred_boxes(const Subject& subject, Analysis& analysis) {
+  values::EventGraph& graph = analysis.graph;
+  if (graph.inferred_boxes.empty()) return;
+  const auto is_doubt = [](const ordering::Conflict& conflict) {
+    return conflict.excuse == ordering::Conflict::Excuse::None;
+  };
+  if (graph.is_complete && !graph.is_cut_short && analysis.slips.empty() &&
+      std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt)) {
+    for (const auto& [map, bytes] : graph.inferred_boxes)
+      graph.reliance.others.insert(
+          fmt::format("a copy through {} moves the {} bytes that its mbarrier expects", values::map_name(map), bytes));
+    return;
+  }
+  graph.problems = {{Problem::Kind::NotModelled,
+                     {subject.kernel.site},
+                     values::describe_missing_boxes(subject.kernel, analysis.launch.boxes)}};
+  graph.is_complete = false;
+  analysis.conflicts.clear();
+  analysis.slips.clear();
+  analysis.trusting_slips.clear();
+}
+
+void order(const Subject& subject, Analysis& analysis) {
+  values::EventGraph& graph = analysis.graph;
+  auto found = ordering::find_conflicts(subject.kernel, subject.flow, analysis.launch.block, analysis.walker);
+  if (!found || !find_slips(subject, analysis)) {
+    graph.is_complete = false;
+    graph.problems.push_back(
+        {Problem::Kind::NotModelled, {subject.kernel.site}, "ordering its accesses takes more than the limit on work"});
+    return;
+  }
+  analysis.conflicts = std::move(*found);
+  reconsider_scatters(subject, analysis);
+  graph.reliance.uniform_loads |=
+      std::any_of(analysis.conflicts.begin(), analysis.conflicts.end(), [&](const ordering::Conflict& one) {
+        return one.excuse == ordering::Conflict::Excuse::SameValue && one.space == ir::Space::Shared &&
+               ordering::stores_global_data(subject.kernel, one.first);
+      });
+}
+
 }  // namespace
 
 Analysis::Analysis(const Subject& subject, values::Launch fixed)
     : launch(std::move(fixed)),
       algebra(launch.block.threads()),
       solver(algebra),
-      graph(values::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
+      graph(roles::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
-  if (!graph.is_complete) return;
-  if (auto found = ordering::find_conflicts(subject.kernel, subject.flow, launch.block, walker)) {
-    conflicts = std::move(*found);
-    reconsider_scatters(subject, *this);
-    graph.reliance.uniform_loads |= std::any_of(conflicts.begin(), conflicts.end(), [&](const ordering::Conflict& one) {
-      return one.excuse == ordering::Conflict::Excuse::SameValue && one.space == ir::Space::Shared &&
-             ordering::stores_global_data(subject.kernel, one.first);
-    });
-  } else {
-    graph.is_complete = false;
-    graph.problems.push_back(
-        {Problem::Kind::NotModelled, {subject.kernel.site}, "ordering its accesses takes more than the limit on work"});
-  }
+  if (graph.is_complete) order(subject, *this);
+  settle_inferred_boxes(subject, *this);
 }
 
 bool Analysis::is_faithful() const {
-  return graph.is_complete && std::none_of(graph.problems.begin(), graph.problems.end(), [](const Problem& problem) {
+  return graph.is_complete && !graph.is_cut_short && slips.empty() &&
+         std::none_of(graph.problems.begin(), graph.problems.end(), [](const Problem& problem) {
            return problem.kind == Problem::Kind::NotModelled || problem.kind == Problem::Kind::DivergentBarrier;
          });
 }

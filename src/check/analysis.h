@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ordering/conflicts.h"
+#include "ordering/phases.h"
 #include "values/launch.h"
 #include "values/slice.h"
 
@@ -30,6 +31,9 @@ struct Analysis {
   values::EventGraph graph;
   ordering::Walker walker;
   std::vector<ordering::Conflict> conflicts;
+  std::vector<ordering::Slip> slips;
+  /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
+  std::vector<ordering::Slip> trusting_slips;
 };
 
 }  // namespace syncprove::check

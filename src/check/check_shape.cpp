@@ -31,11 +31,23 @@ void collect(const Subject& subject, const Analysis& analysis, bool shape_is_gue
   const Confirmation confirmation = confirm(subject, analysis, shape_is_guess);
   if (const auto& fault = confirmation.barrier_fault)
     findings.push_back(describe_barrier_fault(subject, fault->first, fault->second));
-  bool is_modelled = true;
+  for (const auto& [inputs, fault] : confirmation.protocol_faults)
+    findings.push_back(describe_protocol_fault(subject.kernel, inputs, fault));
+  for (const auto& [conflict, evidence] : confirmation.further_races) {
+    if (auto finding = describe_conflict(subject, conflict, evidence)) findings.push_back(std::move(*finding));
+  }
+  for (const ordering::Slip& slip : analysis.trusting_slips)
+    findings.push_back(describe_slip(subject.kernel, slip, true));
+  // Once a run has shown the barriers in disorder, what the analysis suspects of them is most likely an echo.
+  const bool is_in_disorder = !confirmation.protocol_faults.empty();
+  for (const ordering::Slip& slip : analysis.slips) {
+    if (!is_in_disorder) findings.push_back(describe_slip(subject.kernel, slip, false));
+  }
+  bool is_modelled = !is_in_disorder;
   std::set<std::string> causes;
   for (const Problem& problem : analysis.graph.problems) {
     if (problem.kind != Problem::Kind::NotModelled) {
-      findings.push_back(describe_problem(subject, problem));
+      if (!is_in_disorder) findings.push_back(describe_problem(subject, problem));
     } else if (is_modelled = false; causes.insert(problem.reason).second) {
       add_once(result.reasons,
                fmt::format("{}, at {}", problem.reason, place_text(locate(subject.kernel, problem.sites[0]))));
@@ -48,6 +60,39 @@ void collect(const Subject& subject, const Analysis& analysis, bool shape_is_gue
       findings.push_back(std::move(*finding));
   }
   result.reliance.add(analysis.graph.reliance);
+}
+
+/// Whether an analysis suspects nothing that another does not.
+bool is_no_worse(const Analysis& other, const Analysis& known) {
+  const auto is_known = [&](const ordering::Conflict& conflict) {
+    return std::any_of(known.conflicts.begin(), known.conflicts.end(), [&](const ordering::Conflict& same) {
+      return std::tie(same.kind, same.excuse, same.first, same.second) ==
+             std::tie(conflict.kind, conflict.excuse, conflict.first, conflict.second);
+    });
+  };
+  return other.graph.problems == known.graph.problems && other.slips.empty() && !other.graph.is_vacuous &&
+         (other.trusting_slips.empty() || !known.trusting_slips.empty()) &&
+         std::all_of(other.conflicts.begin(), other.conflicts.end(), is_known);
+}
+
+/// The analyses so far take elections to choose the lowest lane. This adds those for every other lane.
+void try_other_elections(const Subject& subject, const Options& options, std::vector<Finding>& findings,
+                         ShapeResult& result) {
+  const auto elects = [](const auto& analysis) { return analysis->graph.elects; };
+  if (std::none_of(result.analyses.begin(), result.analyses.end(), elects)) return;
+  if (options.allowed_rules.contains("elected-lane"))
+    return add_once(result.allowed, "`elect.sync` chooses the lowest lane (`--allow elected-lane`)");
+  const auto is_doubt = [](const Finding& finding) { return !finding.is_advice && !finding.is_allowable; };
+  if (!result.reasons.empty() || std::any_of(findings.begin(), findings.end(), is_doubt)) return;
+  for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
+    for (values::Launch launch = result.analyses[i]->launch; ++launch.elected < ir::kWarpSize;) {
+      auto other = std::make_unique<Analysis>(subject, launch);
+      if (!is_no_worse(*other, *result.analyses[i]))
+        return findings.push_back(describe_elected_lane(subject.kernel, launch.elected));
+      result.reliance.add(other->graph.reliance);
+      result.analyses.push_back(std::move(other));
+    }
+  }
 }
 
 }  // namespace
@@ -72,7 +117,7 @@ void add_finding(std::vector<Finding>& findings, Finding finding) {
 }
 
 values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assumptions, const Options& options) {
-  values::Launch launch{shape, options.grid};
+  values::Launch launch{.block = shape, .grid = options.grid, .cluster = options.cluster, .boxes = options.boxes};
   for (const Assumption& assumption : assumptions) {
     if (const auto& fixed = assumption.fixes)
       launch.parameters[{fixed->first.parameter, fixed->first.offset}] = {fixed->first.width, fixed->second};
@@ -83,6 +128,7 @@ values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assump
 std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape shape,
                                                const std::vector<Assumption>& assumptions, const Options& options) {
   values::Launch launch = launch_for(shape, assumptions, options);
+  if (subject.kernel.required_cluster) launch.cluster = subject.kernel.required_cluster;
   const auto split = std::find_if(assumptions.begin(), assumptions.end(), [&](const Assumption& assumption) {
     return assumption.power_of_two &&
            !launch.parameters.contains({assumption.power_of_two->parameter, assumption.power_of_two->offset});
@@ -106,6 +152,7 @@ ShapeResult check_shape(const Subject& subject, ir::Shape shape, const std::vect
   }
   std::vector<Finding> findings;
   for (const auto& analysis : result.analyses) collect(subject, *analysis, shape_is_guess, findings, result);
+  try_other_elections(subject, options, findings, result);
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
     return std::pair(a.severity, !a.is_advice) > std::pair(b.severity, !b.is_advice);
   });

@@ -12,6 +12,16 @@ namespace syncprove::check {
 namespace {
 
 std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& options) {
+  if (options.cluster && kernel.required_cluster && *options.cluster != *kernel.required_cluster) {
+    throw InputError(
+        fmt::format("`--cluster {}` is forbidden by `.reqnctapercluster {}` in kernel `{}`; `--kernel` selects others",
+                    shape_flag(*options.cluster), shape_flag(*kernel.required_cluster), function_name(kernel.name)));
+  }
+  for (unsigned axis = 0; options.grid && options.cluster && axis < 3; ++axis) {
+    if (options.grid->extent[axis] % options.cluster->extent[axis] != 0)
+      throw InputError(fmt::format("`--grid {}` is not a multiple of `--cluster {}`", shape_flag(*options.grid),
+                                   shape_flag(*options.cluster)));
+  }
   for (const ir::Shape shape : options.blocks) {
     const auto refuse = [&](const char* directive, ir::Shape own) {
       throw InputError(fmt::format("`--block {}` is forbidden by `{} {}` in kernel `{}`; `--kernel` selects others",
@@ -22,6 +32,14 @@ std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& opt
       refuse(".maxntid", *kernel.largest_shape);
   }
   return kernel.required_shape ? std::vector{*kernel.required_shape} : options.blocks;
+}
+
+void list_boxes(const ir::Kernel& kernel, const values::Boxes& boxes, std::vector<std::string>& texts) {
+  for (const std::optional<ir::ParameterField>& map : ir::tensor_maps_of(kernel)) {
+    if (const auto bytes = boxes.of(map))
+      texts.push_back(fmt::format("a copy through {} moves {} bytes (given by `--box`)",
+                                  map ? values::map_name(*map) : "any other tensor map", *bytes));
+  }
 }
 
 void list_assumptions(Result& result, const Options& options, const values::Reliance& reliance) {
@@ -36,6 +54,9 @@ void list_assumptions(Result& result, const Options& options, const values::Reli
   texts.push_back(fmt::format("the block is {} threads ({})", fmt::join(shapes, " or "), origin));
   if (options.grid)
     texts.push_back(fmt::format("the grid is {} blocks (given by `--grid`)", shape_text(*options.grid)));
+  if (options.cluster)
+    texts.push_back(fmt::format("the cluster is {} blocks (given by `--cluster`)", shape_text(*options.cluster)));
+  list_boxes(result.subject->kernel, options.boxes, texts);
   for (const Assumption& assumption : result.assumptions)
     texts.push_back(fmt::format("{} (given)", assumption.condition.text));
   if (options.assume_no_alias)
@@ -45,6 +66,7 @@ void list_assumptions(Result& result, const Options& options, const values::Reli
   if (reliance.in_bounds) texts.emplace_back("accesses stay in bounds");
   if (reliance.uniform_loads) texts.emplace_back(kUniformLoadsAssumption);
   if (reliance.pointers_not_shared) texts.emplace_back("pointers passed in do not point to shared memory");
+  texts.insert(texts.end(), reliance.others.begin(), reliance.others.end());
   report.assumptions.insert(report.assumptions.begin(), texts.begin(), texts.end());
 }
 

@@ -17,6 +17,8 @@ struct Options {
   std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
   std::optional<ir::Shape> grid;
   std::optional<uint64_t> dynamic_shared_bytes;
+  std::optional<ir::Shape> cluster;
+  values::Boxes boxes;
   std::vector<std::string> assumptions;
   std::set<std::string> allowed_rules;
   bool assume_no_alias = false;

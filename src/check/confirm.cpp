@@ -1,5 +1,6 @@
 #include "check/confirm.h"
 
+#include "witness/cluster_run.h"
 #include "witness/trials.h"
 
 namespace syncprove::check {
@@ -19,12 +20,22 @@ constexpr uint64_t kMaxStepsForSecondary = 1'000'000;
 /// Two addresses that both come from loaded data may be distinct by a precondition that PTX does not show, such as the
 /// data being a permutation.
 bool is_confirmable(const Conflict& conflict) {
-  return !conflict.data_dependent && conflict.excuse != Conflict::Excuse::SameValue;
+  // A warning that rests on a reading of the ISA needs no run.
+  return !conflict.data_dependent && conflict.excuse != Conflict::Excuse::SameValue &&
+         conflict.excuse < Conflict::Excuse::WarpgroupWait;
 }
 
 bool is_about_barriers(const Problem& problem) {
   return problem.kind == Problem::Kind::DivergentBarrier || problem.kind == Problem::Kind::DivergentWarpBarrier ||
          problem.kind == Problem::Kind::MatchedBarriers;
+}
+
+bool is_about_protocol(const Problem& problem) {
+  return problem.kind >= Problem::Kind::Deadlock && problem.kind <= Problem::Kind::PeerExit;
+}
+
+bool is_product(const ir::Instruction& access) {
+  return access.op == ir::Op::MatrixRead || (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
 
 class Search {
@@ -35,7 +46,14 @@ class Search {
         problems_(analysis.graph.problems),
         watched_(subject.kernel.instructions.size()),
         barriers_in_doubt_(
-            std::any_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_about_barriers)) {
+            std::any_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_about_barriers)),
+        is_specialised_(analysis.graph.has_roles || ir::has_specialised_operations(subject.kernel)),
+        protocol_in_doubt_(!analysis.slips.empty() ||
+                           std::any_of(problems_.begin(), problems_.end(), is_about_protocol) ||
+                           (analysis.graph.has_roles && barriers_in_doubt_)) {
+    for (ir::ValueId id = 0; id < watched_.size(); ++id)
+      watched_[id] = protocol_in_doubt_ || is_product(subject.kernel[id]);
+    barriers_in_doubt_ &= !analysis.graph.has_roles;
     result.of_conflict.resize(conflicts_.size());
     for (const Conflict& conflict : conflicts_) {
       if (!is_confirmable(conflict)) continue;
@@ -45,13 +63,15 @@ class Search {
   }
 
   bool should_go_on(size_t trials) const {
-    bool primary = barriers_in_doubt_ && !result.barrier_fault, secondary = false;
+    bool primary =
+             (barriers_in_doubt_ && !result.barrier_fault) || (protocol_in_doubt_ && result.protocol_faults.empty()),
+         secondary = false;
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const Conflict& conflict = conflicts_[i];
       if (!is_confirmable(conflict) || (result.of_conflict[i] && !result.of_conflict[i]->race.stores_agree())) continue;
       const bool could_be_error =
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
-      (could_be_error && conflict.space == ir::Space::Shared && !result.of_conflict[i] ? primary : secondary) = true;
+      (could_be_error && conflict.space != ir::Space::Global && !result.of_conflict[i] ? primary : secondary) = true;
     }
     if (primary && !found_error_) return trials < kMaxTrials && steps_ < kMaxSteps;
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&
@@ -60,6 +80,7 @@ class Search {
 
   /// Returns whether the run met the kernel's preconditions.
   bool attempt(const witness::Inputs& inputs) {
+    if (is_specialised_) return attempt_in_cluster(inputs);
     witness::RaceDetector detector(subject_.kernel, watched_, inputs.block.threads());
     const witness::Outcome outcome =
         witness::run_block(subject_.kernel, subject_.flow, inputs, detector, kMaxStepsPerTrial);
@@ -69,6 +90,34 @@ class Search {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
     }
+    note_races(inputs, detector, outcome);
+    return true;
+  }
+
+  Confirmation result;
+
+ private:
+  bool attempt_in_cluster(const witness::Inputs& inputs) {
+    const witness::ClusterRun run(subject_.kernel, subject_.flow, inputs, watched_, kMaxStepsPerTrial);
+    steps_ += run.outcome.steps;
+    if (!run.outcome.is_valid()) return false;
+    note_races(inputs, run.hazards, run.outcome);
+    if ((!protocol_in_doubt_ && !barriers_in_doubt_) || !result.protocol_faults.empty()) return true;
+    for (const witness::ProtocolFault& fault : run.rendezvous.faults)
+      result.protocol_faults.emplace_back(inputs, fault);
+    if (result.protocol_faults.empty()) return true;
+    found_error_ = true;
+    for (const auto& [pair, race] : run.hazards.races()) {
+      const bool is_plain = race.in_flight || race.first.thread / ir::kWarpSize != race.second.thread / ir::kWarpSize;
+      if (!is_plain || race.first.place.space != ir::Space::Shared || race.stores_agree()) continue;
+      result.further_races.emplace_back(Conflict{.first = race.first.instruction, .second = race.second.instruction},
+                                        Evidence{inputs, race});
+    }
+    return true;
+  }
+
+  template <class Detector>
+  void note_races(const witness::Inputs& inputs, const Detector& detector, const witness::Outcome& outcome) {
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const auto race = is_confirmable(conflicts_[i]) ? find_race(conflicts_[i], detector, outcome) : std::nullopt;
       std::optional<Evidence>& evidence = result.of_conflict[i];
@@ -77,12 +126,8 @@ class Search {
       found_error_ |=
           conflicts_[i].second != ir::kNone && conflicts_[i].excuse == Conflict::Excuse::None && !race->stores_agree();
     }
-    return true;
   }
 
-  Confirmation result;
-
- private:
   /// Barrier counts also come out unequal when barriers that do match are followed by an early return.
   bool was_suspected(const witness::BarrierFault& fault) const {
     const auto is_involved = [&](ir::SiteId site) {
@@ -95,13 +140,18 @@ class Search {
            });
   }
 
-  static std::optional<witness::Race> find_race(const Conflict& conflict, const witness::RaceDetector& detector,
-                                                const witness::Outcome& outcome) {
+  template <class Detector>
+  std::optional<witness::Race> find_race(const Conflict& conflict, const Detector& detector,
+                                         const witness::Outcome& outcome) const {
     if (conflict.kind == Conflict::Kind::InFlightAtExit) {
       const auto thread =
           outcome.end == witness::Outcome::End::Finished ? detector.abandons(conflict.first) : std::nullopt;
       return thread ? std::optional(witness::Race{{.thread = *thread}, {.thread = *thread}}) : std::nullopt;
     }
+    return find_pair(conflict, detector);
+  }
+
+  static std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::RaceDetector& detector) {
     const bool in_flight = conflict.kind == Conflict::Kind::AsyncHazard;
     auto found = detector.races().find({conflict.first, conflict.second, in_flight});
     // Between two barriers, the order of a run and that of the analysis need not agree.
@@ -111,11 +161,31 @@ class Search {
     return found->second;
   }
 
+  /// Among roles the run may take the two in either order. The analysis names only the first product of a batch.
+  std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::Hazards& hazards) const {
+    const ir::Kernel& kernel = subject_.kernel;
+    const auto is_like = [&](const witness::Touch& touch, ir::ValueId suspect) {
+      const ir::Instruction &first = kernel[touch.instruction], &second = kernel[suspect];
+      return touch.instruction == suspect || (is_product(first) && first.op == second.op && is_product(second));
+    };
+    const bool is_about_fence = conflict.kind == Conflict::Kind::MissingFence;
+    for (const bool swapped : {false, true}) {
+      for (const auto& [pair, race] : is_about_fence ? hazards.unfenced() : hazards.races()) {
+        if (race.first.place.space == conflict.space && is_like(swapped ? race.second : race.first, conflict.first) &&
+            is_like(swapped ? race.first : race.second, conflict.second))
+          return race;
+      }
+    }
+    return std::nullopt;
+  }
+
   const Subject& subject_;
   const std::vector<Conflict>& conflicts_;
   const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
   bool barriers_in_doubt_;
+  bool is_specialised_;
+  bool protocol_in_doubt_;
   bool found_error_ = false;
   uint64_t steps_ = 0;
 };
@@ -124,7 +194,10 @@ class Search {
 
 Confirmation confirm(const Subject& subject, const Analysis& analysis, bool benign_only) {
   Search search(subject, analysis);
-  if (!search.should_go_on(0) || subject.flow.irreducible_at != ir::kNone) return std::move(search.result);
+  // A run would stop where the analysis did, or show faults of inputs that a flag is yet to rule out.
+  const bool lacks_flags = analysis.graph.has_roles && !analysis.graph.is_complete;
+  if (lacks_flags || !search.should_go_on(0) || subject.flow.irreducible_at != ir::kNone)
+    return std::move(search.result);
   const witness::Trials trials(subject.kernel, analysis.launch);
   if (benign_only) {
     for (const witness::Inputs& inputs : trials.benign()) {

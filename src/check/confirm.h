@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/analysis.h"
-#include "witness/race_detector.h"
+#include "witness/rendezvous.h"
 
 namespace syncprove::check {
 
@@ -15,6 +15,9 @@ struct Evidence {
 struct Confirmation {
   std::vector<std::optional<Evidence>> of_conflict;
   std::optional<std::pair<witness::Inputs, witness::BarrierFault>> barrier_fault;
+  std::vector<std::pair<witness::Inputs, witness::ProtocolFault>> protocol_faults;
+  /// What runs have shown past the point where the analysis found the barriers in disorder.
+  std::vector<std::pair<ordering::Conflict, Evidence>> further_races;
 };
 
 /// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition.

@@ -16,9 +16,23 @@ Finding describe_problem(const Subject& subject, const values::Problem& problem)
 Finding describe_barrier_fault(const Subject& subject, const witness::Inputs& inputs,
                                const witness::BarrierFault& fault);
 
+// describe_roles.cpp
+Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs& inputs,
+                                const witness::ProtocolFault& fault);
+Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust);
+Finding describe_warpgroup_wait(std::vector<Location> locations);
+/// The kernel is proved if elections choose the lowest lane, but not this one.
+Finding describe_elected_lane(const ir::Kernel& kernel, unsigned lane);
+Finding describe_role_problem(const ir::Kernel& kernel, const values::Problem& problem);
+Finding describe_missing_fence(const ir::Kernel& kernel, const ordering::Conflict& conflict,
+                               const std::optional<Evidence>& evidence);
+
+/// Who touches what.
+std::string touch_label(const ir::Kernel& kernel, const witness::Touch& touch);
+
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding);
 
-/// "read", "write", "copy", "atomic update" or "fence".
+/// "read", "write", "copy" and so on.
 std::string access_noun(const ir::Instruction& instruction);
 
 /// The shared variable that an access names, as "`tile`"; else "shared memory" or "global memory".

@@ -38,6 +38,7 @@ bool is_skipped_on_purpose(const Subject& subject, ir::SiteId site) {
 }  // namespace
 
 Finding describe_problem(const Subject& subject, const Problem& problem) {
+  if (problem.kind >= Problem::Kind::Deadlock) return describe_role_problem(subject.kernel, problem);
   Finding finding{"divergent-barrier", Severity::Note};
   for (const ir::SiteId site : problem.sites) {
     finding.locations.push_back(

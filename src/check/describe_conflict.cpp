@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "check/describe.h"
+#include "ir/closure.h"
 
 namespace syncprove::check {
 namespace {
@@ -14,68 +17,66 @@ using witness::Touch;
 
 constexpr size_t kMaxNamedArguments = 6;
 
-/// The one shared variable whose address flows into `address` by sums and choices, or kNone.
-uint32_t variable_of(const ir::Kernel& kernel, ir::ValueId address) {
-  uint32_t found = ir::kNone;
-  std::vector<bool> seen(kernel.instructions.size());
-  for (std::vector<ir::ValueId> work{address}; !work.empty();) {
-    const ir::ValueId id = work.back();
-    work.pop_back();
-    const ir::Instruction& instruction = kernel[id];
-    if (seen[id] || instruction.op == Op::Element) continue;
-    seen[id] = true;
-    if (instruction.op == Op::AddressOf && kernel.variables[instruction.index].space == ir::Space::Shared) {
-      if (found != ir::kNone && found != instruction.index) return ir::kNone;
-      found = instruction.index;
-    }
-    work.insert(work.end(), instruction.operands.begin(), instruction.operands.end());
-  }
-  return found;
+/// The one shared variable whose address flows into an access's, or kNone.
+uint32_t variable_of(const ir::Kernel& kernel, const ir::Instruction& access) {
+  if (access.operands.empty()) return ir::kNone;
+  const bool reads_shared = access.op == Op::BulkCopy && ir::BulkCopy(access).route == ir::BulkCopy::Route::Store;
+  std::set<uint32_t> found;
+  ir::closure(kernel, {access.operands[reads_shared ? 1 : 0]}, [&](ir::ValueId id, auto& work) {
+    const ir::Instruction& part = kernel[id];
+    if (part.op == Op::AddressOf && kernel.variables[part.index].space == ir::Space::Shared) found.insert(part.index);
+    if (part.op != Op::Element) work.insert(work.end(), part.operands.begin(), part.operands.end());
+  });
+  return found.size() == 1 ? *found.begin() : ir::kNone;
 }
 
-std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
-  const Op op = kernel[touch.instruction].op;
-  const char* verb = op == Op::Atomic      ? "atomically updates"
-                     : op == Op::AsyncCopy ? (touch.writes ? "starts a copy into" : "starts a copy from")
-                     : touch.writes        ? "writes"
-                                           : "reads";
-  const std::string who = kernel[touch.instruction].memory.by_warp
-                              ? fmt::format("warp {} (for thread {})", touch.thread / 32, touch.thread)
-                              : fmt::format("thread {} (warp {})", touch.thread, touch.thread / 32);
-  if (touch.place.space != ir::Space::Shared)
-    return fmt::format("{} {} {} bytes of global memory at {:#x}", who, verb, touch.bytes, touch.place.address);
-  return fmt::format("{} {} bytes {}-{} of `{}`", who, verb, touch.offset, touch.offset + touch.bytes - 1,
-                     variable_name(kernel.variables[touch.place.variable]));
-}
+bool is_product(const ir::Instruction& access) { return access.op == Op::MatrixRead || access.op == Op::RegisterUse; }
 
-std::string headline(const std::string& object, const Race& race) {
+std::string headline(const ir::Kernel& kernel, const std::string& object, const Race& race) {
+  if (race.first.place.space == ir::Space::Register)
+    return "registers can be used while a matrix product still holds them";
   if (race.in_flight && !race.first.writes)
-    return fmt::format("{} can be written while a copy is still reading it", object);
+    return fmt::format("{} can be written while a {} is still reading it", object,
+                       access_noun(kernel[race.first.instruction]));
   if (race.in_flight)
     return fmt::format("{} can be {} while a copy into it is still in flight", object,
                        race.second.writes ? "written" : "read");
-  const char* other = race.first.thread / 32 != race.second.thread / 32 ? "another warp" : "another lane of the warp";
+  const char* other = race.first.block != race.second.block               ? "another block"
+                      : race.first.thread / 32 != race.second.thread / 32 ? "another warp"
+                                                                          : "another lane of the warp";
   if (!race.first.writes) return fmt::format("{} can be overwritten while {} is still reading it", object, other);
   if (!race.second.writes) return fmt::format("{} can be read before {} has written it", object, other);
   return fmt::format("two threads can write the same bytes of {}", object);
 }
 
-void explain_order(const Race& race, Finding& finding) {
+void explain_order(const ir::Kernel& kernel, const Race& race, Finding& finding) {
   const std::string first = finding.locations[0].line_text(), second = finding.locations[1].line_text();
   const bool wraps = finding.locations[1].identity().first == finding.locations[0].identity().first &&
                      finding.locations[1].input_line <= finding.locations[0].input_line;
   const std::string later = wraps ? fmt::format("{} in a later iteration", second) : second;
   const bool in_warp = race.first.thread / 32 == race.second.thread / 32;
-  if (race.in_flight) {
+  const ir::Instruction& earlier = kernel[race.first.instruction];
+  const char* work = is_product(earlier) ? "product" : "copy";
+  if (race.in_flight &&
+      (ir::is_rendezvous(earlier) || (earlier.op == Op::AsyncCopy && race.age < 0 && ir::has_roles(kernel)))) {
     finding.notes.push_back(
-        race.age < 0 ? fmt::format("at {} the copy has not been committed, so no `wait_group` covers it", later)
-                     : fmt::format("at {} the copy's group has {} newer group{} and no wait has covered it", later,
+        fmt::format("at {} the thread has not seen the end of the mbarrier phase that covers the copy", later));
+    finding.help = "wait on the copy's mbarrier first, with the parity of that very phase";
+  } else if (race.in_flight) {
+    finding.notes.push_back(
+        race.age < 0 ? fmt::format("at {} the {} has not been committed, so no `wait_group` covers it", later, work)
+                     : fmt::format("at {} the {}'s group has {} newer group{} and no wait has covered it", later, work,
                                    race.age, race.age == 1 ? "" : "s"));
-    finding.help =
-        "the thread that starts a copy must commit it and wait for it; other threads need a barrier after that wait";
+    finding.help = fmt::format(
+        "the thread that starts a {} must commit it and wait for it; other threads need a barrier after that wait",
+        work);
   } else if (race.first.step == race.second.step) {
     finding.notes.emplace_back("both threads run the same instruction, so no barrier can order them");
     finding.help = "let one thread write, give each its own address, or use an atomic";
+  } else if (ir::has_roles(kernel)) {
+    finding.notes.push_back(fmt::format("no chain of arrivals and waits leads from {} to {}", first, second));
+    finding.help =
+        "let the first thread arrive on a barrier after its access, and the second wait for that phase before its own";
   } else if (race.first_thread_exited) {
     finding.notes.push_back(
         fmt::format("thread {} exits without passing another barrier, so later barriers do not order its access",
@@ -83,7 +84,8 @@ void explain_order(const Race& race, Finding& finding) {
     finding.help = "let every thread reach the next barrier before it returns";
   } else {
     finding.notes.push_back(fmt::format("no barrier lies between {}{} and {}",
-                                        race.first.is_async ? "the wait for the copy of " : "", first, later));
+                                        race.first.is_async ? fmt::format("the wait for the {} of ", work) : "", first,
+                                        later));
     finding.help = in_warp
                        ? "order them with `__syncwarp()` if only lanes of one warp collide, else with `__syncthreads()`"
                        : "put a `__syncthreads()` between them, where every thread reaches it";
@@ -122,11 +124,11 @@ Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const 
   Finding finding{race.in_flight ? "async-hazard" : "race", Severity::Error};
   finding.variable = shared ? variable_name(kernel.variables[race.first.place.variable]) : "";
   const std::string object = shared ? fmt::format("`{}`", finding.variable) : "global memory";
-  finding.message = headline(object, race);
+  finding.message = headline(kernel, object, race);
   for (const Touch* touch : {&race.first, &race.second}) {
     finding.locations.push_back(locate(kernel, kernel[touch->instruction].site, touch_label(kernel, *touch)));
   }
-  explain_order(race, finding);
+  explain_order(kernel, race, finding);
   if (conflict.excuse != Excuse::None) {
     finding.severity = Severity::Warning;
     finding.notes.emplace_back(excuse_note(conflict.excuse));
@@ -158,7 +160,8 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
   }
   finding.message =
       conflict.data_dependent ? fmt::format("whether two accesses to {} collide depends on loaded data", object)
-      : in_flight             ? fmt::format("{} may be used while a copy into it is in flight", object)
+      : in_flight             ? fmt::format("{} may be used while {} is in flight", object,
+                                is_product(kernel[conflict.first]) ? "a matrix product" : "a copy")
                   : fmt::format("two threads may touch the same bytes of {} with no barrier between", object);
   finding.notes.emplace_back(conflict.data_dependent
                                  ? "they are apart only if the data makes them so, as a permutation would"
@@ -176,7 +179,11 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
       evidence ? "no thread waits for a copy before the kernel ends" : "a copy may be in flight when its thread exits",
       {locate(kernel, kernel[conflict.first].site, "this copy"),
        locate(kernel, conflict.exit_site, "may not have landed here")}};
-  finding.help = "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
+  const ir::Instruction& copy = kernel[conflict.first];
+  finding.help = ir::is_rendezvous(copy) ? "let some thread wait for the phase that the copy ends"
+                 : copy.op == Op::BulkCopy
+                     ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
+                     : "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
   finding.is_advice = !evidence && conflict.excuse == Excuse::OthersWait;
   finding.is_allowable = true;
   if (evidence)
@@ -185,6 +192,27 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
 }
 
 }  // namespace
+
+std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
+  const Op op = kernel[touch.instruction].op;
+  const char* verb = op == Op::Atomic       ? "atomically updates"
+                     : op == Op::MatrixRead ? "starts a matrix product that reads"
+                     : touch.is_async       ? (touch.writes ? "starts a copy into" : "starts a copy from")
+                     : touch.writes         ? "writes"
+                                            : "reads";
+  std::string who = op == Op::MatrixRead ? fmt::format("warpgroup {}", touch.thread / ir::kWarpgroupSize)
+                    : kernel[touch.instruction].memory.by_warp
+                        ? fmt::format("warp {} (for thread {})", touch.thread / 32, touch.thread)
+                        : fmt::format("thread {} (warp {})", touch.thread, touch.thread / 32);
+  if (touch.block != 0 || touch.place.block != 0) who += fmt::format(" of block {}", touch.block);
+  if (touch.place.space == ir::Space::Register)
+    return fmt::format("{} {}", who, touch.is_async ? "starts a matrix product" : "uses its registers");
+  if (touch.place.space != ir::Space::Shared)
+    return fmt::format("{} {} {} bytes of global memory at {:#x}", who, verb, touch.bytes, touch.place.address);
+  return fmt::format("{} {} bytes {}-{} of `{}`{}", who, verb, touch.offset, touch.offset + touch.bytes - 1,
+                     variable_name(kernel.variables[touch.place.variable]),
+                     touch.place.block != touch.block ? fmt::format(" in block {}", touch.place.block) : "");
+}
 
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
   finding.notes.push_back(fmt::format("seen in a block of {} threads{}", shape_text(witness.inputs.block),
@@ -198,13 +226,22 @@ std::string access_noun(const ir::Instruction& instruction) {
     case Op::Store: return "write";
     case Op::AsyncCopy: return "copy";
     case Op::Atomic: return "atomic update";
+    case Op::BulkCopy: return "bulk copy";
+    case Op::MatrixRead: return "matrix product";
+    case Op::RegisterUse: return instruction.detail != 0 ? "matrix product" : "use of registers";
+    case Op::AwaitPhase: return "wait";
+    case Op::Signal:
+      return static_cast<ir::Signal>(instruction.detail) <= ir::Signal::Invalidate ? "mbarrier's creation or end"
+                                                                                   : "arrival";
+    case Op::Barrier:
+    case Op::BarrierArrive: return "arrival";
     default: return "fence";
   }
 }
 
 std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space space) {
-  if (space != ir::Space::Shared) return "global memory";
-  const uint32_t variable = variable_of(kernel, kernel[access].operands[0]);
+  if (space != ir::Space::Shared) return space == ir::Space::Register ? "registers" : "global memory";
+  const uint32_t variable = variable_of(kernel, kernel[access]);
   return variable == ir::kNone ? "shared memory" : fmt::format("`{}`", variable_name(kernel.variables[variable]));
 }
 
@@ -212,6 +249,9 @@ std::optional<Finding> describe_conflict(const Subject& subject, const Conflict&
                                          const std::optional<Evidence>& evidence) {
   if (conflict.kind == Conflict::Kind::InFlightAtExit)
     return describe_abandoned_copy(subject.kernel, conflict, evidence);
+  if (conflict.kind == Conflict::Kind::MissingFence) return describe_missing_fence(subject.kernel, conflict, evidence);
+  if (conflict.excuse == Excuse::WarpgroupWait)
+    return describe_warpgroup_wait(describe_suspicion(subject.kernel, conflict).locations);
   std::optional<Finding> finding;
   if (evidence) finding = describe_race(subject.kernel, conflict, *evidence);
   if (conflict.space == ir::Space::Global)

@@ -84,6 +84,14 @@ std::vector<Shape> candidate_shapes(const ir::Kernel& kernel) {
   return shapes;
 }
 
+/// Warpgroups, with or without a warp that produces for them.
+std::vector<Shape> shapes_of_roles() {
+  std::vector<Shape> shapes;
+  for (const uint32_t threads : {128, 256, 384, 160, 288, 64, 192, 96, 32, 512, 640, 1024})
+    shapes.push_back({{threads, 1, 1}});
+  return shapes;
+}
+
 struct Survey {
   Shape shape;
   bool valid = false;
@@ -134,6 +142,7 @@ class Guesser {
   ShapeResult run() {
     const ir::Kernel& kernel = subject_.kernel;
     if (std::optional<ShapeResult> launched = check_launched()) return std::move(*launched);
+    if (ir::may_have_roles(kernel)) return check_roles();
     const std::vector<Shape> candidates = candidate_shapes(kernel);
     const bool uses_shared = std::any_of(kernel.variables.begin(), kernel.variables.end(),
                                          [](const ir::Variable& v) { return v.space == ir::Space::Shared; });
@@ -167,6 +176,33 @@ class Guesser {
 
  private:
   ShapeResult check(Shape shape) const { return check_shape(subject_, shape, assumptions_, options_, true); }
+
+  /// With any other shape, roles wait for threads that are not there. So a shape that fails says little, and one that
+  /// is proved is very likely the one that is meant.
+  ShapeResult check_roles() const {
+    const std::optional<Shape>& bound = subject_.kernel.largest_shape;
+    std::optional<ShapeResult> first;
+    for (const Shape shape : bound ? std::vector{*bound} : shapes_of_roles()) {
+      ShapeResult result = check(shape);
+      const bool only_warns = std::all_of(result.findings.begin(), result.findings.end(), [](const Finding& finding) {
+        return finding.is_allowable || finding.is_advice;
+      });
+      if (only_warns && !result.analyses.empty()) return result;
+      if (!first) first = std::move(result);
+    }
+    for (Finding& finding : first->findings) {
+      if (finding.severity != Severity::Error) continue;
+      finding.severity = Severity::Note;
+      finding.witness.reset();
+      finding.message = fmt::format("with a block of {}, {}", shape_text(first->shape), finding.message);
+    }
+    first->reasons.insert(
+        first->reasons.begin(),
+        fmt::format("it is not proved with a block of {}, which is only a guess; `--block` states the shape",
+                    shape_text(first->shape)));
+    first->verdict = Verdict::Unproved;
+    return std::move(*first);
+  }
 
   std::vector<Survey> find_plausible(const std::vector<Shape>& candidates) const {
     std::vector<bool> watched;

@@ -48,6 +48,40 @@ uint32_t parse_bytes(const std::string& text) {
   return bytes;
 }
 
+ir::Shape parse_cluster(const std::string& text) {
+  const ir::Shape shape = parse_shape("--cluster", text);
+  const auto is_large = [](uint32_t blocks) { return blocks > ir::kMaxClusterBlocks; };
+  if (std::any_of(shape.extent.begin(), shape.extent.end(), is_large) || is_large(shape.threads()))
+    throw InputError(fmt::format("`--cluster {}`: a cluster has at most {} blocks", text, ir::kMaxClusterBlocks));
+  return shape;
+}
+
+/// `BYTES`, `param2=BYTES` or `param0[128]=BYTES`; like `--param`, also `2=BYTES` and `0+128=BYTES`.
+void add_box(values::Boxes& boxes, const std::string& text) {
+  constexpr uint32_t kLargestBox = 256 * 1024;
+  std::string_view rest = text;
+  const auto skip = [&](std::string_view word) {
+    const bool is_there = rest.starts_with(word);
+    if (is_there) rest.remove_prefix(word.size());
+    return is_there;
+  };
+  const auto read = [&](uint32_t& number) {
+    const auto [next, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+    rest.remove_prefix(next - rest.data());
+    return error == std::errc();
+  };
+  uint32_t parameter = 0, offset = 0, bytes = 0;
+  const bool is_named = text.find('=') != std::string::npos;
+  if (is_named) skip("param");
+  const bool has_name =
+      !is_named ||
+      (read(parameter) && (skip("[") ? read(offset) && skip("]") : !skip("+") || read(offset)) && skip("="));
+  if (!has_name || !read(bytes) || !rest.empty() || bytes == 0 || bytes > kLargestBox)
+    throw InputError(
+        fmt::format("`--box {}`: expected BYTES or paramN[OFFSET]=BYTES, with BYTES from 1 to {}", text, kLargestBox));
+  is_named ? void(boxes.by_map[{parameter, offset}] = bytes) : void(boxes.others = bytes);
+}
+
 /// `2=8` and `0+16=8` name a parameter by its index and a byte offset.
 std::string parameter_assumption(const std::string& text) {
   const size_t equals = text.find('=');
@@ -88,6 +122,11 @@ constexpr LaunchFlag kLaunchFlags[] = {
      [](check::Options& options, const std::string& value) { options.grid = parse_shape("--grid", value); }},
     {"shared", "BYTES", false, "Dynamic shared memory at launch, for -O2, bench and tune",
      [](check::Options& options, const std::string& value) { options.dynamic_shared_bytes = parse_bytes(value); }},
+    {"cluster", "X[,Y[,Z]]", false, "Cluster shape, for a kernel that does not state it",
+     [](check::Options& options, const std::string& value) { options.cluster = parse_cluster(value); }},
+    {"box", "[MAP=]BYTES", true,
+     "Bytes that a tensor copy moves, for one tensor map such as param0[128] or for all others",
+     [](check::Options& options, const std::string& value) { add_box(options.boxes, value); }},
     {"assume", "EXPR", true, "A precondition, such as 'n % 4 == 0 && n >= blockDim.x' or 'pow2(n)'",
      [](check::Options& options, const std::string& value) { options.assumptions.push_back(value); }},
     {"param", "NAME=VALUE", true, "Fix an integer parameter, by name, INDEX or INDEX+OFFSET",

@@ -176,6 +176,12 @@ Value Algebra::intern(Atom atom) {
              std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {
     atom.index_width = atom.range.largest_magnitude() <= kMaxIndexFactor64 ? 64 : 255;
   }
+  // What a load gives says nothing of its address.
+  if (atom.kind == Kind::Opaque && op == ir::Op::Element) {
+    atom.provenance = {Provenance::kLoaded};
+    atom.pointer_if_unscaled = true;
+    atom.index_width = atom.operation.width <= 32 ? 32 : 64;
+  }
   if (atom.size > max_atom_size_) return fresh_symbol(spec_of(atom));
   Atom& kept = atoms_.emplace_back(std::move(atom));
   kept.id = atoms_.size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "ir/async.h"
 #include "ir/passes.h"
 #include "ir/thread_dependence.h"
 
@@ -24,7 +25,7 @@ bool has_memory_effect(const Instruction& instruction) {
            (space == ir::Space::Shared || space == ir::Space::Global || space == ir::Space::Generic);
   }
   return instruction.op == Op::Fence || instruction.op == Op::Wait || instruction.op == Op::Observe ||
-         instruction.op == Op::Unsupported;
+         instruction.op == Op::Unsupported || (ir::has_effect(instruction.op) && ir::is_specialised(instruction.op));
 }
 
 /// By sync point: whether some path leads from an instruction of interest to the barrier (or, backwards, from the
@@ -65,6 +66,7 @@ Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow,
       const Instruction& instruction = kernel[step];
       // What is not modelled may be a barrier itself, and pair up with ours.
       if (instruction.op == Op::Unsupported) has_barrier[id] = true;
+      if (instruction.op == Op::BarrierArrive) return Divergence::Any;
       if (instruction.op != Op::Barrier) continue;
       if (kernel.constant(instruction.operands[0]) != 0 || kernel.constant(instruction.operands[1]) != 0)
         return Divergence::Any;

@@ -35,6 +35,12 @@ void Planner::survey_events() {
   for (const auto& analysis : result_.analyses) {
     const values::LaneMask& all = analysis->algebra.pool().all();
     for (const Event& event : analysis->graph.events) {
+      if (event.kind == Event::Kind::Arrive && kernel_[event.instruction].op == ir::Op::Barrier) {
+        const uint32_t point = kernel_[event.instruction].index;
+        reached_[point] = true;
+        can_narrow_[point] = false;
+        pinned_[point] = "it is a named barrier with a count, and other threads' arrivals pair up with it";
+      }
       if (event.kind != Event::Kind::Barrier && event.kind != Event::Kind::Wait) continue;
       pairs_across_instructions |= event.number == ir::kNone;
       if (event.number == ir::kNone) continue;
@@ -46,6 +52,8 @@ void Planner::survey_events() {
     }
   }
   for (size_t point = 0; point < pinned_.size(); ++point) {
+    if (kernel_.sync_points[point].queue == ir::Queue::Matrix && pinned_[point].empty())
+      pinned_[point] = "ptxas places the uses of the accumulators by it";
     if (pairs_across_instructions && kernel_.sync_points[point].kind == Kind::Barrier) {
       pinned_[point] = "threads of this kernel meet at different barrier instructions, which pair up by their count";
     }

@@ -18,8 +18,10 @@ using SiteId = uint32_t;
 inline constexpr uint32_t kNone = UINT32_MAX;
 inline constexpr unsigned kWarpSize = 32;
 inline constexpr unsigned kMaxThreads = 1024;
+inline constexpr unsigned kWarpgroupSize = 128;
+inline constexpr unsigned kMaxClusterBlocks = 16;
 
-enum class Space : uint8_t { Generic, Shared, Global, Local, Parameter, Constant };
+enum class Space : uint8_t { Generic, Shared, Global, Local, Parameter, Constant, Register };
 
 enum class Strength : uint8_t {
   Weak,
@@ -99,6 +101,8 @@ struct SyncPoint {
   uint32_t count = 0;   ///< Of a wait: the groups that may stay in flight
   bool aligned = true;  ///< Of a barrier: all threads must reach this very instruction
   std::string pinned;   ///< Why the front end cannot edit it, or empty
+  Queue queue = Queue::Copy;
+  bool reads_only = false;  ///< Of a wait: the sources have been read, but the destinations may be unwritten
 };
 
 struct Shape {
@@ -125,6 +129,7 @@ struct Kernel {
   std::shared_ptr<const LineTable> line_table;
   std::optional<Shape> required_shape;
   std::optional<Shape> largest_shape;  ///< Bounds only the number of threads
+  std::optional<Shape> required_cluster;
   /// The target is known to run warps of 32 lanes, so that a barrier can be narrowed to one.
   bool has_warps = true;
 

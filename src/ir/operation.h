@@ -52,6 +52,8 @@ enum class Op : uint8_t {
   Element,    ///< The part at byte `immediate` of what a Load or Atomic read
   Shuffle,    ///< (value, source lane, member mask); `immediate` is the XOR distance of a butterfly, else 0
   Ballot,     ///< (predicate, member mask)
+  Elect,      ///< (member mask): the lane that is chosen
+  InPeer,     ///< (shared address, rank): the same place in that block of the cluster
   Phi,
   ReadVariable,   ///< Only before `build_ssa`
   WriteVariable,  ///< Only before `build_ssa`
@@ -61,7 +63,7 @@ enum class Op : uint8_t {
   Store,        ///< (address, guard, values...). Values that do not fill the access only say what it derives from
   Atomic,       ///< (address, guard, values...); `detail` is an AtomicOp
   AsyncCopy,    ///< (shared address, guard, global address, bytes to read); the rest is filled with zeros
-  Commit,       ///< Closes the thread's group of copies
+  Commit,       ///< Closes the thread's group of the Queue `detail`
   Wait,         ///< Awaits all but the newest groups; `index` is the sync point
   Barrier,      ///< (id, thread count or 0, predicate); `detail` is a Reduction, `index` the sync point
   WarpBarrier,  ///< (member mask)
@@ -69,7 +71,27 @@ enum class Op : uint8_t {
   Observe,      ///< A value that depends on timing or convergence: barriers beside it must stay
   Assume,       ///< (condition): the user's precondition
   Unsupported,  ///< Nothing is known about it; `index` is the reason
+
+  // Effects that go through the async proxy, or serve it. They have no guard.
+  BulkCopy,       ///< See BulkCopy in async.h
+  MatrixRead,     ///< (descriptor): a warpgroup starts to read `index` rows; `detail` is 1 if they are transposed
+  MatrixProduct,  ///< (`index` accumulators, other registers...); `detail` is 1 if a MatrixFence may be missing
+  MatrixFence,    ///< Orders earlier uses of registers before later products
+  RegisterUse,    ///< Of the set `index` of a product's registers; `detail` is 1 if the product itself holds them
+  ProxyFence,     ///< Orders the thread's ordinary accesses to shared memory before later ones of the async proxy
+
+  // Effects by which warps in different roles meet. They have no guard either.
+  Signal,         ///< (mbarrier, amount); see Signal in async.h. An arrival gives the phase's token
+  TestPhase,      ///< (mbarrier, parity or token); only before `recognise_waits`
+  AwaitPhase,     ///< The same operands; `detail` is 1 for a token, `immediate` an Ordering
+  BarrierArrive,  ///< (id, thread count): counts towards a Barrier, and does not wait
+  ClusterArrive,  ///< `immediate` is an Ordering
+  ClusterWait,
+  InitFence,  ///< Lets a later arrival that orders nothing else publish the thread's new mbarriers
 };
+
+/// How the end of an asynchronous access becomes known. Each of the first three counts its own commit groups.
+enum class Queue : uint8_t { Copy, Bulk, Matrix, Mbarrier };
 
 enum class FloatOp : uint8_t {
   Add,
@@ -105,7 +127,9 @@ enum class Builtin : uint8_t {
   BlockIndex,
   GridSize,
   Lane,
-  SharedWindow,    ///< What turns a shared address into a generic one
+  SharedWindow,  ///< What turns a shared address into a generic one
+  BlockInCluster,
+  ClusterSize,
   LaunchConstant,  ///< Unknown, but one for the whole block and run; `index` tells them apart
 };
 
@@ -121,6 +145,8 @@ struct Operation {
 constexpr bool is_arithmetic(Op op) { return op <= Op::Float; }
 constexpr bool has_effect(Op op) { return op >= Op::Load; }
 constexpr bool is_access(Op op) { return op >= Op::Load && op <= Op::AsyncCopy; }
+constexpr bool is_exchange(Op op) { return op == Op::Shuffle || op == Op::Ballot || op == Op::Elect; }
+constexpr bool is_specialised(Op op) { return op >= Op::BulkCopy || op == Op::InPeer; }
 
 constexpr uint64_t to_unsigned(int64_t value, unsigned width) {
   return width >= 64 ? static_cast<uint64_t>(value) : static_cast<uint64_t>(value) & ((uint64_t{1} << width) - 1);

@@ -33,6 +33,12 @@ void recover_divisions(Kernel& kernel);
 /// Turns `(a | b) == 0` back into `a == 0 && b == 0`.
 void split_zero_tests(Kernel& kernel);
 
+/// Turns each loop that spins on an mbarrier into a wait. Any other test of one becomes Unsupported.
+void recognise_waits(Kernel& kernel);
+
+/// Marks where the registers of asynchronous matrix products are held and used, as accesses to a space of their own.
+void track_product_registers(Kernel& kernel);
+
 /// The roots and every value that they are computed from.
 std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots);
 

@@ -13,6 +13,7 @@ std::vector<bool> find_address_parts(const Kernel& kernel) {
   std::vector<ValueId> work;
   for (const Instruction& instruction : kernel.instructions) {
     if (instruction.op == Op::AsyncCopy) work.push_back(instruction.operands[2]);
+    if (instruction.op == Op::BulkCopy) work.insert(work.end(), {instruction.operands[0], instruction.operands[1]});
     if (is_access(instruction.op) && instruction.memory.space != Space::Shared) work.push_back(instruction.operands[0]);
   }
   return closure(kernel, std::move(work), [&](ValueId id, auto& more) {

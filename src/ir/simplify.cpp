@@ -166,6 +166,8 @@ void finish(Kernel& kernel) {
   }
   recover_divisions(kernel);
   split_zero_tests(kernel);
+  recognise_waits(kernel);
+  track_product_registers(kernel);
 }
 
 }  // namespace syncprove::ir

@@ -40,7 +40,7 @@ bool may_race(Value first_address, const Access& first, const Access& second) {
       is_morally_strong(first, second)) {
     return false;
   }
-  return first.space == ir::Space::Shared ? (first.variables & second.variables) != 0
+  return first.space != ir::Space::Global ? (first.variables & second.variables) != 0
                                           : (first.is_async && first_address == second.address) ||
                                                 differ_by_known_offset(first_address, second.address);
 }
@@ -55,10 +55,15 @@ class ConflictFinder {
 
   std::optional<std::vector<Conflict>> run() {
     const std::vector<Event>& events = walker_.graph().events;
-    for (EventId id = 0; id < events.size(); ++id) {
-      if (events[id].kind != Event::Kind::Access || events[id].access.address == nullptr) continue;
-      test_against_itself(events[id]);
-      if (!test_against_later(id)) return std::nullopt;
+    for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
+      const Event& first = events[alike[0]];
+      const Access& access = first.access;
+      if (access.address == nullptr || (access.space == ir::Space::Register && !access.is_async)) continue;
+      for (const EventId id : alike) test_against_itself(events[id]);
+      if (!test_against_later(alike, false)) return std::nullopt;
+      if (access.space == ir::Space::Shared && !access.by_async_proxy && walker_.meets_async_proxy(first) &&
+          !test_against_later(alike, true))
+        return std::nullopt;
     }
     return std::move(conflicts_);
   }
@@ -92,7 +97,8 @@ class ConflictFinder {
 
   void test_against_itself(const Event& event) {
     const Access& access = event.access;
-    if (!may_race(access.address, access, access) || walker_.overlap_with_itself(event, Precision::Addresses).empty())
+    if (access.space == ir::Space::Register || !may_race(access.address, access, access) ||
+        walker_.overlap_with_itself(event, Precision::Addresses).empty())
       return;
     const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
     if (overlap.empty()) return;
@@ -105,7 +111,7 @@ class ConflictFinder {
 
   Excuse excuse_for(const Collision& collision) const {
     const Access &first = collision.source.access, &second = collision.target.access;
-    if (!collision.pending.original.landed) return Excuse::None;
+    if (!collision.pending.original.landed || first.by_async_proxy) return Excuse::None;
     if (store_same_constants(collision.source.instruction, collision.target.instruction)) return Excuse::SameValue;
     if (first.strength == Strength::Volatile && second.strength == Strength::Volatile) return Excuse::Volatile;
     if (collision.crosses_warps) return Excuse::None;
@@ -113,9 +119,35 @@ class ConflictFinder {
     return collision.pending.exchanged ? Excuse::AcrossShuffle : Excuse::None;
   }
 
+  bool may_be_overwritten(const Event& store) const {
+    const std::vector<std::vector<EventId>>& accesses = walker_.alike_accesses();
+    return std::any_of(accesses.begin(), accesses.end(), [&](const std::vector<EventId>& alike) {
+      const Event& copy = walker_.graph().events[alike[0]];
+      return copy.access.is_async && copy.access.writes && !copy.access.by_async_proxy &&
+             walker_.may_rival(store, copy, false);
+    });
+  }
+
+  Conflict describe_missing_fence(const Collision& collision) const {
+    const Event &source = collision.source, &target = collision.target;
+    const Value fencers = collision.pending.late_fencers;
+    domain::Algebra& algebra = walker_.algebra();
+    const bool is_late =
+        fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
+    const Excuse excuse = !source.access.writes || source.access.is_async ? Excuse::ShipsUnfenced
+                          : is_late                                       ? Excuse::LateFence
+                          : may_be_overwritten(source)                    ? Excuse::Overwritten
+                                                                          : Excuse::None;
+    return {.kind = Conflict::Kind::MissingFence,
+            .excuse = excuse,
+            .first = source.instruction,
+            .second = target.instruction,
+            .threads = collision.threads};
+  }
+
   Conflict describe(const Collision& collision) const {
     const Event &source = collision.source, &target = collision.target;
-    if (target.kind == Event::Kind::Exit) {
+    if (target.kind != Event::Kind::Access) {
       return {.kind = Conflict::Kind::InFlightAtExit,
               .first = source.instruction,
               .exit_site = target.number,
@@ -135,41 +167,79 @@ class ConflictFinder {
             collision.threads};
   }
 
+  struct Suspects {
+    std::vector<Conflict> conflicts;
+    std::set<const Event*> targets;
+    LaneMask abandoning;
+  };
+
+  /// Nothing past the limit on work. With `among`, only those targets are tested.
+  std::optional<Suspects> find_suspects(std::span<const EventId> sources, Precision precision, const Suspects* among,
+                                        bool across_proxies, bool trusts_warpgroups) {
+    Suspects found;
+    const bool is_global = walker_.graph().events[sources[0]].access.space == ir::Space::Global;
+    const Question question{
+        .plan = plan_,
+        .matters =
+            [&](const Pending& pending, const Event& first, const Event& second) {
+              return (among == nullptr || among->targets.contains(&second)) &&
+                     may_race(pending.address, first.access, second.access) &&
+                     (sources.size() > 1 || across_proxies || !is_recorded(first, second, pending));
+            },
+        .on_collision =
+            [&](const Collision& collision) {
+              const Conflict conflict = across_proxies ? describe_missing_fence(collision) : describe(collision);
+              if (std::find(found.conflicts.begin(), found.conflicts.end(), conflict) == found.conflicts.end())
+                found.conflicts.push_back(conflict);
+              found.targets.insert(&collision.target);
+              if (collision.target.kind != Event::Kind::Access)
+                found.abandoning = found.abandoning | collision.pending.lanes;
+              return true;
+            },
+        .across_proxies = across_proxies,
+        .trusts_warpgroups = trusts_warpgroups,
+        // No proof is about global memory, and little is known of its addresses past a checkpoint.
+        .ends_at = [&](EventId, const Pending&) { return is_global; }};
+    return walker_.walk(sources, question, precision) ? std::optional(std::move(found)) : std::nullopt;
+  }
+
   /// Walks again, more precisely, for as long as suspects remain, and tests only those.
-  bool test_against_later(EventId source) {
-    std::vector<Conflict> suspected, found;
-    std::set<const Event*> suspects, colliding;
-    LaneMask may_abandon, abandoning;
-    Precision precision = Precision::Addresses;
-    const Question question{plan_, false,
-                            [&](const Pending& pending, const Event& first, const Event& second) {
-                              return (precision == Precision::Addresses || suspects.contains(&second)) &&
-                                     may_race(pending.address, first.access, second.access) &&
-                                     !is_recorded(first, second, pending);
-                            },
-                            [&](const Collision& collision) {
-                              found.push_back(describe(collision));
-                              colliding.insert(&collision.target);
-                              if (collision.target.kind == Event::Kind::Exit)
-                                abandoning = abandoning | collision.pending.lanes;
-                              return true;
-                            }};
-    for (const Precision next : {Precision::Addresses, Precision::Guards, Precision::Paths}) {
-      precision = next;
-      if (walker_.walk(source, question, precision)) {
-        suspected = std::move(found);
-        suspects = std::move(colliding);
-        may_abandon = abandoning;
-      } else if (precision == Precision::Addresses) {
-        return false;
-      }
-      found.clear();
-      colliding.clear();
-      abandoning = {};
-      if (suspected.empty()) break;
+  std::optional<Suspects> narrow_suspects(std::span<const EventId> sources, bool across_proxies,
+                                          bool trusts_warpgroups) {
+    std::optional<Suspects> suspects =
+        find_suspects(sources, Precision::Addresses, nullptr, across_proxies, trusts_warpgroups);
+    for (const Precision precision : {Precision::Guards, Precision::Paths}) {
+      if (!suspects || suspects->conflicts.empty() || sources.size() > 1) break;
+      if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, trusts_warpgroups))
+        suspects = std::move(fewer);
     }
-    for (Conflict& conflict : suspected) {
-      if (conflict.kind == Conflict::Kind::InFlightAtExit && is_surely_awaited(source, may_abandon))
+    return suspects;
+  }
+
+  /// The sources are alike. Most kernels need no more than one walk for all of them.
+  bool test_against_later(std::span<const EventId> sources, bool across_proxies) {
+    std::optional<Suspects> suspects = narrow_suspects(sources, across_proxies, false);
+    if (!suspects || suspects->conflicts.empty()) return suspects.has_value();
+    const Access& access = walker_.graph().events[sources[0]].access;
+    const auto trusting = access.queue == ir::Queue::Matrix && access.by_async_proxy
+                              ? narrow_suspects(sources, false, true)
+                              : std::nullopt;
+    const auto is_excused = [](const Conflict& conflict) { return conflict.excuse != Excuse::None; };
+    for (Conflict& conflict : suspects->conflicts) {
+      const auto is_same_pair = [&](const Conflict& other) { return other.second == conflict.second; };
+      if (trusting && std::none_of(trusting->conflicts.begin(), trusting->conflicts.end(), is_same_pair))
+        conflict.excuse = Excuse::WarpgroupWait;
+    }
+    // One warning stands for all that are alike, and nothing is gained by telling them apart.
+    const bool only_warns =
+        (across_proxies || trusting) && std::all_of(suspects->conflicts.begin(), suspects->conflicts.end(), is_excused);
+    if (sources.size() > 1 && !only_warns) {
+      return std::all_of(sources.begin(), sources.end(), [&](const EventId& id) {
+        return test_against_later({&id, 1}, across_proxies);
+      });
+    }
+    for (Conflict& conflict : suspects->conflicts) {
+      if (conflict.kind == Conflict::Kind::InFlightAtExit && is_surely_awaited(sources[0], suspects->abandoning))
         conflict.excuse = Excuse::OthersWait;
       record(conflict);
     }

@@ -13,6 +13,7 @@ struct Conflict {
     Race,
     AsyncHazard,     ///< The first is a copy that may still be in flight
     InFlightAtExit,  ///< There is no second access
+    MissingFence,    ///< They are ordered, but the second goes through the async proxy
   };
   /// Why shipped code may rely on a race.
   enum class Excuse : uint8_t {
@@ -22,6 +23,10 @@ struct Conflict {
     WarpWide,       ///< A matrix access against an access by the same warp
     SameValue,      ///< All the threads provably write the same value
     OthersWait,     ///< Some threads leave a copy in flight, but another provably awaits its own
+    Overwritten,    ///< A copy may replace what the first wrote before the async proxy uses it
+    WarpgroupWait,  ///< Another warp of the first one's warpgroup has awaited it
+    LateFence,      ///< A thread that is already ordered after the first runs the proxy fence
+    ShipsUnfenced,  ///< The first is a read or a copy, which libraries do not fence
   };
   Kind kind = Kind::Race;
   Excuse excuse = Excuse::None;
@@ -32,6 +37,8 @@ struct Conflict {
   bool at_once = false;         ///< Within one execution of one instruction
   bool data_dependent = false;  ///< Both addresses come from data that each thread loads
   std::array<unsigned, 2> threads{};
+
+  bool operator==(const Conflict&) const = default;
 };
 
 /// Every conflict in shared memory, and those in global memory that are on one base at known offsets. Nothing if the

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ordering/phases.h"
+
 namespace syncprove::ordering {
 namespace {
 
@@ -9,6 +11,7 @@ using domain::Provenance;
 using values::Access;
 
 bool come_from_different_pointers(Value a, Value b) {
+  if (a == nullptr || b == nullptr) return false;
   const uint64_t first = a->provenance.other, second = b->provenance.other;
   return ((first | second) & ~Provenance::kRoots) == 0 && first != 0 && second != 0 && (first & second) == 0;
 }
@@ -16,30 +19,73 @@ bool come_from_different_pointers(Value a, Value b) {
 class PlanTester {
  public:
   PlanTester(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool assume_no_alias)
-      : walker_(walker), plan_(plan), assume_no_alias_(assume_no_alias) {
+      : kernel_(kernel), walker_(walker), plan_(plan), assume_no_alias_(assume_no_alias) {
     result_.wait_lands.resize(kernel.sync_points.size());
     edits_barriers_ = std::any_of(plan.choices.begin(), plan.choices.end(),
                                   [](const auto& choice) { return choice.form != BarrierForm::Block; });
   }
 
   PlanTest run(bool first_only) {
-    const std::vector<Event>& events = walker_.graph().events;
+    const values::EventGraph& graph = walker_.graph();
+    const auto goes_on = [&] { return result_.finished && (!first_only || result_.broken.empty()); };
+    if (graph.has_roles) find_edits();
     // Shared memory first: its reasons are the ones that a reader expects to see.
-    for (const ir::Space space : {ir::Space::Shared, ir::Space::Global}) {
-      for (EventId id = 0; id < events.size() && result_.finished && (!first_only || result_.broken.empty()); ++id) {
-        const Access& access = events[id].access;
-        if (events[id].kind == Event::Kind::Access && access.space == space && (edits_barriers_ || access.is_async))
-          test(id);
+    for (const ir::Space space : {ir::Space::Shared, ir::Space::Register, ir::Space::Global}) {
+      for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
+        const Access& access = graph.events[alike[0]].access;
+        const bool has_count = access.is_async && access.queue != ir::Queue::Mbarrier;
+        if (goes_on() && access.space == space && (edits_barriers_ || has_count)) test_all_views(alike);
       }
     }
+    if (goes_on() && edits_barriers_ && graph.has_roles) test_phases();
     return std::move(result_);
   }
 
  private:
+  void find_edits() {
+    const std::vector<Event>& events = walker_.graph().events;
+    std::vector<std::vector<EventId>> before(events.size());
+    std::vector<EventId> work;
+    for (EventId id = 0; id < events.size(); ++id) {
+      const Event& event = events[id];
+      for (const EventId next : event.next) before[next].push_back(id);
+      const bool has_point = event.instruction != ir::kNone &&
+                             (kernel_[event.instruction].op == ir::Op::Barrier || event.kind == Event::Kind::Wait);
+      const uint32_t point = has_point ? kernel_[event.instruction].index : ir::kNone;
+      if (has_point && plan_.choices[point] != SyncPlan::Choice{BarrierForm::Block, kernel_.sync_points[point].count})
+        work.push_back(id);
+    }
+    for (leads_to_edit_.resize(events.size()); !work.empty();) {
+      const EventId id = work.back();
+      work.pop_back();
+      if (!leads_to_edit_[id]) work.insert(work.end(), before[id].begin(), before[id].end());
+      leads_to_edit_[id] = true;
+    }
+  }
+
+  void test_phases() {
+    const bool needs_trust = !check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), false).slips.empty();
+    PhaseCheck check = check_phases(kernel_, walker_, plan_, needs_trust);
+    result_.finished = check.finished;
+    for (Slip& slip : check.slips)
+      result_.broken.push_back(
+          {std::move(slip.weakened), BarrierForm::Block, ir::Space::Shared, slip.first, slip.second});
+  }
+
+  /// An order counts if it holds in any of the ways in which a proof may look at the kernel.
+  void test_all_views(const std::vector<EventId>& sources) {
+    const Event& source = walker_.graph().events[sources[0]];
+    const Access& access = source.access;
+    test(sources, false, false);
+    if (access.space != ir::Space::Shared || !result_.finished) return;
+    if (access.by_async_proxy && access.queue == ir::Queue::Matrix) test(sources, false, true);
+    if (!access.by_async_proxy && walker_.meets_async_proxy(source)) test(sources, true, false);
+  }
+
   bool matters(const Pending& pending, const Access& first, const Access& second) const {
     if (publishes(first) || publishes(second)) return true;
     if (!first.writes && !second.writes) return false;
-    if (first.space == ir::Space::Shared) return (first.variables & second.variables) != 0;
+    if (first.space != ir::Space::Global) return (first.variables & second.variables) != 0;
     return !assume_no_alias_ || !come_from_different_pointers(pending.address, second.address);
   }
 
@@ -51,7 +97,7 @@ class PlanTester {
             collision.source.instruction,
             collision.target.instruction,
             collision.threads,
-            !publishes(collision.source.access) && !publishes(collision.target.access) && second != nullptr &&
+            !publishes(collision.source.access) && !publishes(collision.target.access) &&
                 come_from_different_pointers(first, second)};
   }
 
@@ -62,35 +108,47 @@ class PlanTester {
     });
   }
 
-  void test(EventId source) {
+  void test(std::span<const EventId> sources, bool across_proxies, bool trusts_warpgroups) {
     std::vector<Clause> found;
     const auto is_known = [&](const Pending& pending, BarrierForm form) {
       return is_implied(result_.broken, pending.weakened, form) || is_implied(found, pending.weakened, form);
     };
-    const Question question{plan_,
-                            true,
-                            [&](const Pending& pending, const Event& first, const Event& second) {
-                              return matters(pending, first.access, second.access);
-                            },
-                            [&](const Collision& collision) {
-                              Clause clause = describe(collision);
-                              const bool settles_path = clause.form == BarrierForm::Block || clause.barriers.empty();
-                              if (!is_known(collision.pending, clause.form)) found.push_back(std::move(clause));
-                              return !settles_path;
-                            },
-                            [&](const Pending& pending) { return is_known(pending, BarrierForm::Block); },
-                            [&](uint32_t wait) { result_.wait_lands[wait] = true; }};
-    result_.finished = walker_.walk(source, question, Precision::Addresses);
+    const Question question{
+        plan_,
+        true,
+        [&](const Pending& pending, const Event& first, const Event& second) {
+          return matters(pending, first.access, second.access);
+        },
+        [&](const Collision& collision) {
+          Clause clause = describe(collision);
+          const bool settles_path = clause.form == BarrierForm::Block || clause.barriers.empty();
+          if (!is_known(collision.pending, clause.form)) found.push_back(std::move(clause));
+          return !settles_path;
+        },
+        [&](const Pending& pending) { return is_known(pending, BarrierForm::Block); },
+        [&](uint32_t wait) { result_.wait_lands[wait] = true; },
+        across_proxies,
+        trusts_warpgroups,
+        [&](EventId id, const Pending& pending) {
+          // A copy is followed until it lands, to learn which wait lands it.
+          return pending.original == pending.edited && !leads_to_edit_[id] &&
+                 (pending.edited.landed || walker_.graph().events[sources[0]].access.queue == ir::Queue::Mbarrier);
+        }};
+    result_.finished &= walker_.walk(sources, question, Precision::Addresses);
     if (found.empty()) return;
     std::vector<Clause> suspected = std::exchange(found, {});
-    if (!walker_.walk(source, question, Precision::Paths)) found = std::move(suspected);
+    if (!std::all_of(sources.begin(), sources.end(),
+                     [&](EventId source) { return walker_.walk(source, question, Precision::Paths); }))
+      found = std::move(suspected);
     std::move(found.begin(), found.end(), std::back_inserter(result_.broken));
   }
 
+  const ir::Kernel& kernel_;
   Walker& walker_;
   const SyncPlan& plan_;
   bool assume_no_alias_;
   bool edits_barriers_ = false;
+  std::vector<bool> leads_to_edit_;  ///< By event, among roles
   PlanTest result_;
 };
 

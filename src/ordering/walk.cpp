@@ -13,6 +13,8 @@ using Kind = Event::Kind;
 
 /// For this many turns of a loop, an access keeps its exact distance from the current iteration.
 constexpr uint32_t kExactTurns = 10;
+/// Among roles, one turn of a ring may pass several checkpoints.
+constexpr uint32_t kExactCheckpoints = 24;
 constexpr size_t kMaxConditions = 40;
 constexpr uint64_t kStepsPerComparison = 4;
 constexpr uint64_t kStepsPerRewrite = 16;
@@ -24,13 +26,14 @@ constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 /// Whether every state that `b` stands for is one that `a` stands for.
 bool covers(const Pending& a, const Pending& b) {
   return a.address == b.address && a.age == b.age && a.original == b.original && a.edited == b.edited &&
-         a.exited == b.exited && a.exchanged == b.exchanged && (b.lanes - a.lanes).empty() &&
+         a.exited == b.exited && a.exchanged == b.exchanged && a.late_fencers == b.late_fencers &&
+         (b.lanes - a.lanes).empty() &&
          std::includes(b.conditions.begin(), b.conditions.end(), a.conditions.begin(), a.conditions.end(),
                        domain::by_id);
 }
 
 uint32_t ordered_lanes(const Order& order, unsigned lane) {
-  return order.everyone ? ~0U : order.landed ? static_cast<uint32_t>(order.lanes[lane]) : 0;
+  return order.everyone ? ~0U : order.is_done() ? static_cast<uint32_t>(order.lanes[lane]) : 0;
 }
 
 }  // namespace
@@ -43,25 +46,40 @@ class Walk {
         events_(walker.graph_.events),
         source_(events_[source]),
         question_(question),
-        precision_(precision) {
+        precision_(precision),
+        has_roles_(walker.graph_.has_roles) {
+    if (has_roles_) rivals_ = &walker.rivals_of(source_, question.about_edit, question.across_proxies);
     if (!source_.access.is_async) return;
     for (const SyncPlan::Choice& choice : question.plan.choices)
       oldest_age_ = std::max<int32_t>(oldest_age_, choice.count);
   }
 
-  bool run(uint64_t limit) {
+  bool run(std::span<const EventId> sources, uint64_t limit) {
     Footprint start = walker_.footprint_of(source_, precision_);
     const LaneMask& lanes = algebra_.possible_lanes(source_.guard);
-    const Order order{!source_.access.is_async, false, source_.access.by_warp ? Lanes() : walker_.own_lane_};
-    leave(source_, {start.address, source_.access.by_warp ? lanes.whole_warps() & algebra_.pool().all() : lanes,
-                    std::move(start.conditions), order, order});
+    const values::Access& access = source_.access;
+    Order order{!access.is_async, false, access.by_warp ? Lanes() : walker_.relay_.own_lane()};
+    if (access.is_async && access.queue == ir::Queue::Mbarrier)
+      order.reach = walker_.relay_.with_arrival(nullptr, access.channel);
+    Pending pending{start.address, access.by_warp ? lanes.whole_warps() & algebra_.pool().all() : lanes,
+                    std::move(start.conditions), order, order};
+    pending.edited.fenced = !question_.across_proxies;
+    pending.original.fenced = !question_.across_proxies || !question_.about_edit;
+    for (const EventId id : sources) {
+      if (goes_on(pending)) leave(events_[id], pending);
+    }
+    return drain(limit);
+  }
+
+ private:
+  bool drain(uint64_t limit) {
     for (; !queue_.empty(); queue_.pop_front()) {
       auto& [id, pending] = queue_.front();
       // Straight runs of events need no trip through the queue.
       for (bool alive = true; alive;) {
         if (++walker_.steps_; walker_.work() > limit) return false;
         const Event& event = events_[id];
-        alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(event, pending);
+        alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(id, event, pending);
         if (alive && event.next.size() != 1) leave(event, pending);
         alive = alive && event.next.size() == 1;
         if (alive) id = event.next[0];
@@ -70,7 +88,6 @@ class Walk {
     return true;
   }
 
- private:
   void leave(const Event& event, const Pending& pending) {
     for (const EventId next : event.next) queue_.emplace_back(next, pending);
   }
@@ -103,108 +120,221 @@ class Walk {
 
   /// Sends on, unchanged, the threads that skip an event, and keeps those that take part.
   bool takes_part(const Event& event, Pending& pending) {
-    if (event.guard->is(1)) return true;
+    if (event.guard->is(1) ||
+        (event.guard->is_concrete() && (pending.lanes - algebra_.possible_lanes(event.guard)).empty()))
+      return true;
     Pending skipping = pending;
     if (restrict(skipping, algebra_.negate(event.guard))) leave(event, skipping);
     return restrict(pending, event.guard);
   }
 
+  /// Whether anything could still collide with the access.
+  bool goes_on(const Pending& pending) const {
+    const Order& order = pending.edited;
+    if (source_.access.space == ir::Space::Register) return !order.landed;
+    const bool may_be_abandoned = !order.landed && !order.awaited && source_.access.space == ir::Space::Shared;
+    return !has_roles_ || may_be_abandoned || !Relay::covers(order.reach, *rivals_);
+  }
+
   /// Returns whether the walk goes on.
-  bool pass(const Event& event, Pending& pending) {
+  bool pass(EventId id, const Event& event, Pending& pending) {
     switch (event.kind) {
-      case Kind::Junction: return true;
+      case Kind::Junction:
+      case Kind::Init:
+      case Kind::InitFence: return true;
       case Kind::Assume:
         return precision_ != Precision::Paths ||
                std::all_of(event.known.begin(), event.known.end(),
                            [&](Value condition) { return restrict(pending, condition); });
       case Kind::Turn: return turn(event, pending);
       case Kind::Access: return meet(event, pending);
-      default: break;
+      case Kind::Census: return !(question_.ends_at && question_.ends_at(id, pending)) && relay(event, pending);
+      case Kind::Arrive:
+      case Kind::Complete:
+      case Kind::Await: return relay(event, pending);
+      case Kind::BlockEnd:
+        return event.block != source_.access.block || !abandons_copy(pending) || report_abandoned(event, pending);
+      case Kind::Exit: return has_roles_ ? relay(event, pending) : pending.exited || exit(event, pending);
+      case Kind::Barrier: return has_roles_ ? relay(event, pending) : pending.exited || barrier(event, pending);
+      default: return pending.exited || act_in_warp(event, pending);
     }
-    if (pending.exited) return true;
-    if (event.kind == Kind::Exit) return exit(event, pending);
-    if (event.kind == Kind::Barrier) return barrier(event, pending);
-    Pending after{
-        .original = pending.original, .edited = pending.edited, .age = pending.age, .exchanged = pending.exchanged};
+  }
+
+  /// For what a thread does by itself or with its warp.
+  bool act_in_warp(const Event& event, Pending& pending) {
+    if (event.kind == Kind::WarpBarrier) {
+      for (Order* order : {&pending.original, &pending.edited})
+        walker_.relay_.spread_in_warps(*order, event, event.members);
+    } else if (event.kind == Kind::ProxyFence) {
+      note_late_fence(event, pending);
+    }
+    if (event.block != source_.block) return true;
+    Progress after{pending.original, pending.edited, pending.age, pending.exchanged};
     synchronize(event, after);
-    if (after.original == pending.original && after.edited == pending.edited && after.age == pending.age &&
-        after.exchanged == pending.exchanged) {
+    if ((after.original == pending.original && after.edited == pending.edited && after.age == pending.age &&
+         after.exchanged == pending.exchanged) ||
+        (pending.lanes & algebra_.possible_lanes(event.guard)).empty()) {
       return true;
     }
     if (!takes_part(event, pending)) return false;
+    const bool lands = after.edited.landed != pending.edited.landed || after.original.landed != pending.original.landed;
     if (question_.on_landing && after.edited.landed && !pending.edited.landed) question_.on_landing(event.number);
     std::tie(pending.original, pending.edited, pending.age, pending.exchanged) =
         std::tie(after.original, after.edited, after.age, after.exchanged);
-    return true;
+    if (lands && question_.trusts_warpgroups) credit_warpgroups(event, pending);
+    return goes_on(pending);
   }
 
-  void synchronize(const Event& event, Pending& state) {
-    if (event.kind == Kind::Commit && !state.edited.landed) {
+  struct Progress {
+    Order original;
+    Order edited;
+    int32_t age;
+    bool exchanged;
+  };
+
+  void synchronize(const Event& event, Progress& state) {
+    const values::Access& access = source_.access;
+    if (event.kind == Kind::Commit && !state.edited.landed && static_cast<ir::Queue>(event.number) == access.queue) {
       state.age = std::min(state.age + 1, oldest_age_);
     } else if (event.kind == Kind::Wait && !state.edited.landed) {
-      state.original.landed |= state.age >= static_cast<int32_t>(walker_.kernel_.sync_points[event.number].count);
-      state.edited.landed = state.age >= static_cast<int32_t>(question_.plan.choices[event.number].count);
+      const ir::SyncPoint& wait = walker_.kernel_.sync_points[event.number];
+      if (wait.queue != access.queue || (wait.reads_only && access.writes)) return;
+      land(state.original, state.age >= static_cast<int32_t>(wait.count));
+      land(state.edited, state.age >= static_cast<int32_t>(question_.plan.choices[event.number].count));
       if (state.edited.landed) state.age = -1;
     } else if (event.kind == Kind::WarpBarrier) {
-      for (Order* order : {&state.original, &state.edited}) meet_in_warp(*order, event.members, event.guard);
+      for (Order* order : {&state.original, &state.edited})
+        walker_.relay_.meet_in_warp(*order, event.members, event.guard);
     } else if (event.kind == Kind::Exchange) {
-      state.exchanged |= !question_.about_edit && !source_.access.writes;
+      state.exchanged |= !question_.compares() && !access.writes;
+    } else if (event.kind == Kind::ProxyFence) {
+      for (Order* order : {&state.original, &state.edited}) order->fenced |= order->landed;
     }
   }
 
-  /// A lane that is ordered after the access passes that on to the lanes that it meets.
-  void meet_in_warp(Order& order, Lanes members, Value guard) {
-    if (!order.landed || order.everyone) return;
-    if (members.is(-1)) {
-      order.lanes = members;
-      return;
-    }
-    const LaneMask present = guard->is_concrete() ? algebra_.possible_lanes(guard) : LaneMask();
-    order.lanes = algebra_.pool().generate([&](unsigned lane) {
-      auto after = static_cast<uint32_t>(order.lanes[lane] | members[lane]);
-      for (uint32_t rest = order.lanes[lane] & present.warp(lane / 32); rest != 0; rest &= rest - 1) {
-        after |= members[lane / 32 * 32 + std::countr_zero(rest)];
+  void land(Order& order, bool is_covered) const {
+    if (!is_covered || order.landed) return;
+    order.landed = true;
+    // A warp waits for its product as one.
+    if (source_.access.by_warp) order.lanes = {-1};
+  }
+
+  void credit_warpgroups(const Event& wait, Pending& pending) {
+    for (LaneMask rest = pending.lanes; !rest.empty();) {
+      const unsigned first = rest.front() / ir::kWarpgroupSize * ir::kWarpgroupSize;
+      const LaneMask group = LaneMask::first(first + ir::kWarpgroupSize) - LaneMask::first(first);
+      Pending part = pending;
+      part.lanes = rest & group;
+      for (Order* order : {&part.original, &part.edited}) {
+        if (order->landed) order->reach = walker_.relay_.with_threads(order->reach, source_.block, group);
       }
-      return static_cast<int32_t>(after);
+      rest = rest - group;
+      rest.empty() ? void(pending = std::move(part)) : leave(wait, part);
+    }
+  }
+
+  void note_late_fence(const Event& fence, Pending& pending) {
+    if (!question_.across_proxies || question_.about_edit ||
+        (pending.late_fencers != nullptr && pending.late_fencers->is(1)))
+      return;
+    const LaneMask& lanes = algebra_.possible_lanes(fence.guard);
+    if (!pending.original.everyone &&
+        walker_.relay_.heard_by(pending.original, {source_.block, pending.lanes}, fence.block, lanes).empty())
+      return;
+    pending.late_fencers = walker_.guard_of(
+        pending.late_fencers == nullptr ? lanes : lanes | algebra_.possible_lanes(pending.late_fencers));
+  }
+
+  /// Threads that have fenced late meet others, who are then taken to be everybody: it only picks a warning's words.
+  void spread_late_fence(const Event& meeting, Pending& pending) {
+    if (pending.late_fencers != nullptr &&
+        !(algebra_.possible_lanes(pending.late_fencers) & algebra_.possible_lanes(meeting.guard)).empty())
+      pending.late_fencers = algebra_.one();
+  }
+
+  bool relay(const Event& event, Pending& pending) {
+    Carriage carriage{.is_copy = source_.access.is_async && source_.access.queue == ir::Queue::Copy};
+    const Origin origin{source_.block, pending.lanes};
+    const std::optional<Passage> original = walker_.relay_.pass(event, pending.original, origin, carriage);
+    const bool meets = event.kind == Kind::Barrier || (event.kind == Kind::Arrive && event.orders_memory);
+    if (meets) spread_late_fence(event, pending);
+    const bool is_named = meets && walker_.kernel_[event.instruction].op == ir::Op::Barrier;
+    const uint32_t point = event.kind == Kind::Barrier ? event.number
+                           : is_named                  ? walker_.kernel_[event.instruction].index
+                                                       : ir::kNone;
+    if (point != ir::kNone) carriage.form = question_.plan.choices[point].form;
+    if (carriage.form != BarrierForm::Block) note_weakened(pending.weakened, point);
+    const std::optional<Passage> edited = pending.edited == pending.original && carriage.form == BarrierForm::Block
+                                              ? original
+                                              : walker_.relay_.pass(event, pending.edited, origin, carriage);
+    if (!original && !edited) return true;
+    const auto split = [&](Pending& whole, const std::optional<Passage>& passage, Order Pending::*order,
+                           const auto& rest) {
+      if (!passage) return;
+      if (!(whole.lanes - passage->lanes).empty() && !(whole.lanes & passage->lanes).empty()) {
+        Pending other = whole;
+        other.lanes = whole.lanes - passage->lanes;
+        rest(other);
+        whole.lanes = whole.lanes & passage->lanes;
+      }
+      if (!(whole.lanes & passage->lanes).empty()) whole.*order = passage->order;
+    };
+    const auto send_on = [&](Pending& part) {
+      if (goes_on(part)) leave(event, part);
+    };
+    split(pending, original, &Pending::original, [&](Pending& part) {
+      split(part, edited, &Pending::edited, send_on);
+      send_on(part);
     });
+    split(pending, edited, &Pending::edited, send_on);
+    return goes_on(pending) && !(question_.is_settled && !pending.weakened.empty() && question_.is_settled(pending));
   }
 
   bool barrier(const Event& event, Pending& pending) {
     const BarrierForm form = event.number == ir::kNone ? BarrierForm::Block : question_.plan.choices[event.number].form;
-    if (pending.original.landed) pending.original = {true, true};
-    if (!pending.edited.landed) return true;
+    if (pending.original.is_done()) pending.original = {true, true};
+    if (pending.late_fencers != nullptr) pending.late_fencers = algebra_.one();
+    if (!pending.edited.is_done()) return true;
     if (form == BarrierForm::Block) return false;
     if (form == BarrierForm::Warp) pending.edited.lanes = {-1};
-    std::vector<uint32_t>& weakened = pending.weakened;
-    if (const auto place = std::lower_bound(weakened.begin(), weakened.end(), event.number);
-        place == weakened.end() || *place != event.number) {
-      weakened.insert(place, event.number);
-    }
+    note_weakened(pending.weakened, event.number);
     return !question_.is_settled || !question_.is_settled(pending);
   }
 
+  bool abandons_copy(const Pending& pending) const {
+    const auto is_over = [](const Order& order) { return order.landed || order.awaited; };
+    return !is_over(pending.edited) && source_.access.space == ir::Space::Shared &&
+           source_.access.queue != ir::Queue::Matrix && !question_.across_proxies &&
+           is_over(pending.original) == question_.about_edit;
+  }
+
+  bool report_abandoned(const Event& end, const Pending& pending) const {
+    return question_.on_collision({source_, end, pending, false, {pending.lanes.front(), pending.lanes.front()}});
+  }
+
   bool exit(const Event& event, Pending& pending) {
-    const bool abandons_copy =
-        !pending.edited.landed && source_.access.writes && pending.original.landed == question_.about_edit;
-    if (event.next.empty() && !abandons_copy) return false;
+    const bool abandons = abandons_copy(pending);
+    if (event.next.empty() && !abandons) return false;
     if (!takes_part(event, pending) ||
         !std::all_of(event.known.begin(), event.known.end(), [&](Value fact) { return restrict(pending, fact); })) {
       return false;
     }
     pending.exited = true;
-    return !abandons_copy ||
-           question_.on_collision({source_, event, pending, false, {pending.lanes.front(), pending.lanes.front()}});
+    return !abandons || report_abandoned(event, pending);
   }
 
   /// Expresses the access and its conditions in the symbols of the next iteration.
   bool turn(const Event& event, Pending& pending) {
-    const auto is_affected = [&](Value value) { return value != nullptr && value->birth >= event.number; };
+    const bool is_checkpoint = event.number == Event::kEverySymbol;
+    const uint32_t first_birth = std::max(event.number, 1U);
+    const auto is_affected = [&](Value value) { return value != nullptr && value->birth >= first_birth; };
     if (!is_affected(pending.address) &&
         std::none_of(pending.conditions.begin(), pending.conditions.end(), is_affected))
       return true;
-    const Atom* counter = event.steps[0].symbol;
+    const Atom* counter = is_checkpoint ? nullptr : event.steps[0].symbol;
     // Without barriers or groups to count, nothing is gained by telling one earlier iteration from another.
-    const bool exact = pending.exact_turns < kExactTurns && walker_.synchronizes(event);
+    const bool exact = is_checkpoint ? pending.exact_turns < kExactCheckpoints
+                                     : pending.exact_turns < kExactTurns && walker_.synchronizes(event);
     pending.exact_turns += exact ? 1 : 0;
     const uint32_t turn = pending.turns++;
     walker_.steps_ += kStepsPerRewrite * (1 + pending.conditions.size());
@@ -215,8 +345,8 @@ class Walk {
     };
     const auto rewrite = [&](Value value) {
       domain::Substitution past(algebra_), shift(algebra_);
-      past.replace_born_since(event.number, to_past);
-      shift.replace_born_since(event.number, to_past);
+      past.replace_born_since(first_birth, to_past);
+      shift.replace_born_since(first_birth, to_past);
       for (const values::Step& step : event.steps) {
         if (exact && domain::mentions(value, step.symbol))
           shift.replace(step.symbol, algebra_.subtract(step.symbol->value, past(step.step)));
@@ -229,7 +359,7 @@ class Walk {
       const Value next = is_affected(condition) ? rewrite(condition) : condition;
       if (!forgot) domain::add_condition(conditions, next);
     }
-    if (precision_ != Precision::Addresses && is_affected(pending.address) &&
+    if (precision_ != Precision::Addresses && counter != nullptr && is_affected(pending.address) &&
         domain::mentions(pending.address, counter)) {
       domain::add_condition(conditions,
                             algebra_.less(exact ? algebra_.zero() : walker_.past_value(counter, turn), counter->value));
@@ -239,48 +369,87 @@ class Walk {
     return true;
   }
 
-  /// A thread of the source, with one of the target, whose order the question is about.
+  /// A thread of the source, with one of the target, whose order the question is about. With `was_ordered`, the
+  /// original orders all of the target's threads after the source.
   std::optional<std::array<unsigned, 2>> find_unordered(const Overlap& overlap, const Event& target,
-                                                        const Pending& pending) const {
+                                                        const Pending& pending, bool was_ordered) const {
     const bool by_warp = source_.access.by_warp;
     const auto of_source = [&](const LaneMask& lanes) {
       return (by_warp ? lanes.whole_warps() : lanes) & pending.lanes;
     };
+    if (target.block != source_.block) {
+      const LaneMask lanes = of_source(overlap.far | overlap.near);
+      if (lanes.empty() || (question_.compares() && !was_ordered)) return std::nullopt;
+      return std::array{lanes.front(), overlap.example[1]};
+    }
     // `far` hides a lane's other partners, so it also counts where the edit weakens the order within a warp.
-    const bool weakened = pending.original.everyone || pending.original != pending.edited;
-    if (const LaneMask far = of_source(overlap.far); !far.empty() && (!question_.about_edit || weakened)) {
+    const bool weakened = was_ordered || pending.original.lanes != pending.edited.lanes ||
+                          pending.original.is_done() != pending.edited.is_done();
+    if (const LaneMask far = of_source(overlap.far); !far.empty() && (!question_.compares() || weakened)) {
       const unsigned lane = far.has(overlap.example[0]) ? overlap.example[0] : far.front();
       return std::array{lane, lane == overlap.example[0] ? overlap.example[1] : (lane + 32) % ir::kMaxThreads};
     }
     std::optional<std::array<unsigned, 2>> found;
     of_source(overlap.near).for_each([&](unsigned lane) {
-      const uint32_t partners =
-          by_warp || target.access.by_warp ? algebra_.pool().all().warp(lane / 32) : overlap.partners[lane];
+      const uint32_t partners = by_warp || target.access.by_warp
+                                    ? algebra_.pool().all().warp(lane / 32) &
+                                          ~Relay::threads_of(pending.edited.reach, target.block).warp(lane / 32)
+                                    : overlap.partners[lane];
       const uint32_t unordered = partners & ~ordered_lanes(pending.edited, lane) &
-                                 (question_.about_edit ? ordered_lanes(pending.original, lane) : ~0U);
+                                 (question_.compares() && !was_ordered ? ordered_lanes(pending.original, lane) : ~0U);
       if (unordered != 0 && !found) found = {lane, lane / 32 * 32 + std::countr_zero(unordered)};
     });
     return found;
   }
 
-  bool meet(const Event& target, const Pending& pending) {
-    if (target.access.space != source_.access.space || (question_.about_edit && pending.original == pending.edited) ||
-        !question_.matters(pending, source_, target)) {
-      return true;
-    }
+  /// For those of the target's threads that `guard` holds in.
+  bool compare(const Event& target, const Pending& pending, Value guard, bool was_ordered) {
     walker_.steps_ += kStepsPerComparison;
-    const bool with_self = !pending.edited.landed || source_.access.by_warp || target.access.by_warp;
+    const bool with_self =
+        !pending.edited.is_done() || source_.access.by_warp || target.access.by_warp || target.block != source_.block;
     const bool anywhere = question_.about_edit && (publishes(source_.access) || publishes(target.access));
     Footprint own{anywhere ? nullptr : pending.address, source_.access.bytes, source_.guard};
-    auto threads = find_unordered(
-        walker_.finder_.find(own, walker_.footprint_of(target, Precision::Addresses), with_self), target, pending);
+    const auto find = [&](Precision precision) {
+      Footprint other = walker_.footprint_of(target, precision);
+      other.guard = algebra_.both(other.guard, guard);
+      return find_unordered(walker_.finder_.find(own, other, with_self), target, pending, was_ordered);
+    };
+    auto threads = find(Precision::Addresses);
     if (threads && precision_ != Precision::Addresses) {
       own.conditions = pending.conditions;
-      threads = find_unordered(walker_.finder_.find(own, walker_.footprint_of(target, precision_), with_self), target,
-                               pending);
+      threads = find(precision_);
     }
-    return !threads ||
-           question_.on_collision({source_, target, pending, (*threads)[0] / 32 != (*threads)[1] / 32, *threads});
+    return !threads || question_.on_collision(
+                           {source_, target, pending,
+                            (*threads)[0] / 32 != (*threads)[1] / 32 || target.block != source_.block, *threads});
+  }
+
+  bool meet(const Event& target, const Pending& pending) {
+    const values::Access &first = source_.access, &second = target.access;
+    if (second.space != first.space || (second.space != ir::Space::Global && second.block != first.block) ||
+        (question_.compares() && pending.original == pending.edited) ||
+        (question_.across_proxies && !second.by_async_proxy) ||
+        (first.space == ir::Space::Register && second.is_async) || !question_.matters(pending, source_, target) ||
+        walker_.lie_apart(pending.address, first.bytes, second)) {
+      return true;
+    }
+    if (pending.original.reach == nullptr && pending.edited.reach == nullptr)
+      return compare(target, pending, algebra_.one(), pending.original.everyone);
+    // A lane that names the bytes of a warp-wide access stands for any lane of its warp.
+    const auto naming = [&](const LaneMask& lanes) { return second.by_warp ? lanes.whole_warps() : lanes; };
+    const LaneMask& present = algebra_.possible_lanes(target.guard);
+    const LaneMask open =
+        (naming(present) & algebra_.pool().all()) - Relay::threads_of(pending.edited.reach, target.block);
+    const LaneMask lost =
+        question_.compares() ? open & Relay::threads_of(pending.original.reach, target.block) : LaneMask();
+    for (const auto& [lanes, was_ordered] :
+         {std::pair(lost, true), std::pair(open - lost, pending.original.everyone)}) {
+      const LaneMask named = naming(lanes) & present;
+      if (!named.empty() &&
+          !compare(target, pending, named == present ? algebra_.one() : walker_.guard_of(named), was_ordered))
+        return false;
+    }
+    return true;
   }
 
   Walker& walker_;
@@ -289,6 +458,8 @@ class Walk {
   const Event& source_;
   const Question& question_;
   Precision precision_;
+  bool has_roles_;
+  const values::Threads* rivals_ = nullptr;
   int32_t oldest_age_ = 0;
   std::deque<std::pair<EventId, Pending>> queue_;
   std::unordered_map<EventId, std::vector<Pending>> seen_;
@@ -303,13 +474,14 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
       finder_(algebra, solver),
       is_join_(graph.events.size()),
       syncs_before_{0},
-      own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })) {
+      relay_(graph, algebra) {
   std::vector<bool> has_predecessor(graph.events.size());
   for (const Event& event : graph.events) {
     const bool is_sync = event.kind == Kind::Barrier || event.kind == Kind::WarpBarrier || event.kind == Kind::Commit;
     syncs_before_.push_back(syncs_before_.back() + (is_sync ? 1 : 0));
     // Where threads may skip an event, the two kinds meet again after it.
-    const bool may_fork = event.kind != Kind::Access && event.guard != nullptr && !event.guard->is(1);
+    const bool may_fork = event.kind != Kind::Access && event.guard != nullptr &&
+                          !(graph.has_roles ? event.guard->is_concrete() : event.guard->is(1));
     for (const EventId next : event.next) {
       is_join_[next] = is_join_[next] || has_predecessor[next] || may_fork;
       has_predecessor[next] = true;
@@ -322,11 +494,12 @@ bool Walker::synchronizes(const Event& turn) const {
   return turn.next[0] > end || syncs_before_[end] > syncs_before_[turn.next[0]];
 }
 
-bool Walker::walk(EventId source, const Question& question, Precision precision) {
-  if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(kMaxWork);
+bool Walker::walk(std::span<const EventId> sources, const Question& question, Precision precision) {
+  const EventId source = sources[0];
+  if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, kMaxWork);
   if (refining_work_ > kMaxRefiningWork) return false;
   const uint64_t before = work();
-  const bool finished = Walk(*this, source, question, precision).run(before + kMaxRefiningWorkPerWalk);
+  const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
   refining_work_ += work() - before;
   return finished;
 }

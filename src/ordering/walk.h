@@ -9,13 +9,9 @@
 #include <map>
 
 #include "ordering/overlap.h"
-#include "ordering/sync_plan.h"
-#include "values/event_graph.h"
+#include "ordering/relay.h"
 
 namespace syncprove::ordering {
-
-using values::Event;
-using values::EventId;
 
 /// A coarse walk is cheap and sees most kernels through. The others are for the accesses that it leaves in doubt.
 enum class Precision : uint8_t {
@@ -29,14 +25,11 @@ inline bool publishes(const values::Access& access) {
   return access.space == ir::Space::Global && access.strength != ir::Strength::Weak;
 }
 
-/// Who is ordered after an access.
-struct Order {
-  bool landed = true;     ///< False while an asynchronous copy may be in flight: then nobody is
-  bool everyone = false;  ///< The whole block
-  domain::Lanes lanes;    ///< For each thread, the lanes of its warp
-
-  bool operator==(const Order&) const = default;
-};
+/// Adds an edited barrier to a sorted list.
+inline void note_weakened(std::vector<uint32_t>& weakened, uint32_t point) {
+  const auto place = std::lower_bound(weakened.begin(), weakened.end(), point);
+  if (place == weakened.end() || *place != point) weakened.insert(place, point);
+}
 
 /// An access on its way through the graph.
 struct Pending {
@@ -48,6 +41,8 @@ struct Pending {
   int32_t age = -1;        ///< Of a copy: the groups committed after its own, or -1 before that is committed
   bool exited = false;     ///< Its thread has exited, and gets no credit from barriers any more
   bool exchanged = false;  ///< Its warp has since met in a shuffle or vote
+  /// The threads that ran a proxy fence when they were already ordered after it, and those that they have met since.
+  Value late_fencers = nullptr;
 
   // These are history, and do not tell two states apart.
   uint32_t turns = 0;
@@ -74,6 +69,16 @@ struct Question {
   std::function<bool(const Pending&)> is_settled;
   /// If set, is told of each wait that completes a copy in the edited program.
   std::function<void(uint32_t sync_point)> on_landing;
+  /// The targets are those of the async proxy, and the source's thread must fence before it passes the order on. Unless
+  /// it is about an edit, the question is then what is ordered but not fenced.
+  bool across_proxies = false;
+  /// One warp's wait for a matrix product speaks for its whole warpgroup.
+  bool trusts_warpgroups = false;
+  /// If set, a walk ends at a checkpoint among roles where this holds.
+  std::function<bool(EventId, const Pending&)> ends_at;
+
+  /// Whether only what the original orders is of interest.
+  bool compares() const { return about_edit || across_proxies; }
 };
 
 class Walker {
@@ -81,7 +86,22 @@ class Walker {
   Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain::Algebra& algebra, domain::Solver& solver);
 
   /// Returns false if it ran out of budget, so that collisions may have been missed.
-  bool walk(EventId source, const Question& question, Precision precision);
+  bool walk(EventId source, const Question& question, Precision precision) {
+    return walk({&source, 1}, question, precision);
+  }
+  /// For accesses that are alike. Collisions name the first, and only Precision::Addresses speaks for all.
+  bool walk(std::span<const EventId> sources, const Question& question, Precision precision);
+  /// The accesses in order; among roles, where one instruction has many events, grouped by who touches what and how.
+  const std::vector<std::vector<EventId>>& alike_accesses();
+  bool may_rival(const Event& source, const Event& other, bool about_edit);
+  /// The threads that ever make an access whose order with this one can matter.
+  const values::Threads& rivals_of(const Event& source, bool about_edit, bool across_proxies);
+  /// Whether an access of the async proxy may ever conflict with this one.
+  bool meets_async_proxy(const Event& source);
+  /// Whether an access can reach a place that is the same for the whole run.
+  bool may_touch(const values::Access& place, const Event& access);
+  bool is_join(EventId id) const { return is_join_[id]; }
+  Relay& relay() { return relay_; }
   /// Whether two threads can collide within one execution of an instruction.
   const Overlap& overlap_with_itself(const Event& access, Precision precision);
   /// A count of steps that is the same on every machine.
@@ -93,6 +113,10 @@ class Walker {
   friend class Walk;
 
   Footprint footprint_of(const Event& access, Precision precision);
+
+  /// A quick test for two accesses at known offsets from one base.
+  static bool lie_apart(Value address, int64_t bytes, const values::Access& other);
+  Value guard_of(const LaneMask& lanes);
   /// Whether the loop that this event closes has a barrier or a commit.
   bool synchronizes(const Event& turn) const;
   /// A stand-in for the value that a symbol had some turns ago.
@@ -105,7 +129,11 @@ class Walker {
   OverlapFinder finder_;
   std::vector<bool> is_join_;
   std::vector<uint32_t> syncs_before_;
-  domain::Lanes own_lane_;  ///< Each lane's bit in its warp
+  Relay relay_;
+  std::optional<std::vector<std::vector<EventId>>> alike_;
+  std::map<std::vector<uint32_t>, values::Threads> rivals_;
+  std::map<LaneMask, Value> guards_;
+  bool has_async_proxy_ = false;
   uint64_t steps_ = 0;
   uint64_t refining_work_ = 0;
   std::map<std::pair<uint32_t, uint32_t>, Value> past_values_;

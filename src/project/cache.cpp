@@ -62,7 +62,7 @@ class Archive {
   void move(check::Location& l) { each(l.input_line, l.frames, l.label); }
   void move(check::Frame& f) { each(f.file, f.line, f.column); }
   void move(check::Witness& w) { each(w.threads, w.inputs); }
-  void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill); }
+  void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill, i.cluster); }
 
   template <class T>
   void move(std::optional<T>& value) {

@@ -24,8 +24,8 @@ constexpr size_t kMaxCallDepth = 200;
 auto find_translation(std::string_view name) -> void (*)(Lowering&) {
   static const auto table = [] {
     std::unordered_map<std::string_view, void (*)(Lowering&)> all;
-    for (const auto family :
-         {integer_translations(), float_translations(), memory_translations(), sync_translations()}) {
+    for (const auto family : {integer_translations(), float_translations(), memory_translations(), sync_translations(),
+                              async_translations()}) {
       for (const Translation& translation : family) all.emplace(translation.name, translation.lower);
     }
     return all;
@@ -37,8 +37,10 @@ auto find_translation(std::string_view name) -> void (*)(Lowering&) {
 /// Whether a guard must become a branch. The other instructions apply their guard themselves.
 bool needs_own_block(const Opcode& opcode) {
   return opcode.name == "call" || opcode.name == "bar" || opcode.name == "barrier" || opcode.name == "brx" ||
-         opcode.name == "ret" || opcode.name == "exit" || opcode.name == "trap" ||
-         opcode.has_any({"commit_group", "wait_group", "wait_all"});
+         opcode.name == "ret" || opcode.name == "exit" || opcode.name == "trap" || opcode.name == "mbarrier" ||
+         opcode.name == "wgmma" || opcode.name == "elect" ||
+         opcode.has_any({"commit_group", "wait_group", "wait_all", "bulk", "mbarrier", "mbarrier::complete_tx::bytes",
+                         "proxy", "mbarrier_init"});
 }
 
 class FunctionLowering {
@@ -305,12 +307,24 @@ std::optional<ir::Shape> shape_of(const Program& program, const Function& functi
   return ir::Shape{directive->extent};
 }
 
+std::optional<ir::Shape> cluster_of(const Program& program, const Function& function) {
+  if (!function.reqnctapercluster) return std::nullopt;
+  uint64_t blocks = 1;
+  for (const uint32_t extent : function.reqnctapercluster->extent) blocks *= std::min(extent, ir::kMaxThreads);
+  if (blocks == 0 || blocks > ir::kMaxClusterBlocks) {
+    throw InputError(fmt::format("{}:{}: `{}` asks for a cluster that has no blocks or more than {}",
+                                 program.module().path, function.ptx_line, function.name, ir::kMaxClusterBlocks));
+  }
+  return ir::Shape{function.reqnctapercluster->extent};
+}
+
 }  // namespace
 
 void lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel) {
   kernel.has_warps = program.module().version_major >= kFirstVersionWithWarpBarriers;
   kernel.required_shape = shape_of(program, function, function.reqntid);
   kernel.largest_shape = shape_of(program, function, function.maxntid);
+  kernel.required_cluster = cluster_of(program, function);
   const auto first_line = std::find_if(function.body.begin(), function.body.end(),
                                        [](const Statement& statement) { return statement.source_line >= 0; });
   kernel.sites.push_back({function.ptx_line, first_line == function.body.end() ? kNone : first_line->source_line});

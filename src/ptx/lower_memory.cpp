@@ -19,7 +19,6 @@ constexpr unsigned kMaxAccessBytes = 128;
 void require_access_modifiers(const Lowering& l, std::initializer_list<std::string_view> own) {
   static constexpr std::string_view kCommon[] = {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio",
                                                  "cta",  "cluster",  "gpu",     "sys",     "v2",      "v4",      "v8"};
-  if (l.opcode.has("shared::cluster")) refuse(l, "accesses to the shared memory of a cluster");
   for (const std::string_view modifier : l.opcode.modifiers) {
     const bool is_cache_hint = modifier.starts_with("L1::") || modifier.starts_with("L2::");
     if (!is_cache_hint && !space_named(modifier) && std::find(own.begin(), own.end(), modifier) == own.end() &&
@@ -71,7 +70,8 @@ void lower_load(Lowering& l) {
 }
 
 void lower_store(Lowering& l) {
-  if (l.opcode.has_any({"async", "bulk"})) refuse(l, "asynchronous and bulk stores");
+  if (l.opcode.has("async")) return lower_async_store(l);
+  if (l.opcode.has("bulk")) refuse(l, "bulk stores");
   require_access_modifiers(l, {"wb", "cg", "cs", "wt"});
   std::vector<ValueId> operands{l.address(0), l.guard()};
   append_values(l, 1, operands);
@@ -96,7 +96,7 @@ AtomicOp atomic_kind(const Lowering& l) {
 }
 
 void lower_atomic(Lowering& l) {
-  if (l.opcode.has("async")) refuse(l, "asynchronous reductions");
+  if (l.opcode.has("async")) return lower_async_store(l);
   require_access_modifiers(l, {"add", "and", "or", "xor", "min", "max", "exch", "cas", "inc", "dec", "noftz"});
   const size_t at = l.opcode.name == "atom" ? 1 : 0;
   std::vector<ValueId> operands{l.address(at), l.guard()};
@@ -123,32 +123,17 @@ void lower_space_test(Lowering& l) {
   l.write(0, l.builder.append({{Op::InSpace, 1, 64, static_cast<uint8_t>(*space)}, 0, 0, 0, {}, {l.read(1, 64)}}));
 }
 
-int64_t literal(const Lowering& l, size_t index) {
-  const Operand& operand = l.operand(index);
-  if (operand.kind != Operand::Kind::Integer || operand.value < 0)
-    l.invalid("a count must be a constant, and not negative");
-  return operand.value;
-}
-
-void lower_wait(Lowering& l, int64_t count) {
-  // ptxas clamps larger counts, which only makes the wait stricter.
-  const auto groups = static_cast<uint32_t>(std::min<int64_t>(count, INT32_MAX));
-  l.builder.append(Op::Wait, 0, {}, l.sync_point({.kind = ir::SyncPoint::Kind::Wait, .count = groups}));
-}
-
 void lower_copy(Lowering& l) {
   ir::Builder& b = l.builder;
-  if (l.opcode.has("bulk")) refuse(l, "bulk and tensor copies");
-  if (l.opcode.has("mbarrier")) refuse(l, "mbarriers");
+  if (l.opcode.has("bulk")) return lower_bulk_copy(l);
+  if (l.opcode.has("mbarrier")) return lower_copies_arrive(l);
   if (l.opcode.has_any({"commit_group", "wait_group", "wait_all"})) {
     l.require_modifiers({"async", "commit_group", "wait_group", "wait_all"});
-    if (!l.opcode.has("wait_group")) b.append(Op::Commit, 0);
-    if (!l.opcode.has("commit_group")) lower_wait(l, l.opcode.has("wait_all") ? 0 : literal(l, 0));
-    return;
+    return lower_group_control(l, ir::Queue::Copy);
   }
   require_access_modifiers(l, {"async", "ca", "cg"});
   if (l.opcode.space() != Space::Shared) l.not_modelled();
-  const int64_t bytes = literal(l, 2);
+  const int64_t bytes = l.literal(2);
   if (bytes != 4 && bytes != 8 && bytes != 16) l.invalid("the size must be 4, 8 or 16");
   ValueId source_bytes = b.constant(bytes, 32);
   if (l.operand_count() > (l.opcode.has("L2::cache_hint") ? 4 : 3)) {

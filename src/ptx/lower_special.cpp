@@ -23,27 +23,45 @@ ValueId read_lane_mask(ir::Builder& builder, std::string_view relation) {
   return relation == "le" ? up_to : relation == "gt" ? builder.invert(up_to) : ir::kNone;
 }
 
+/// kNone if the name is not that of a cluster's register.
+ValueId read_cluster_register(ir::Builder& builder, std::string_view name) {
+  const auto size = [&](unsigned axis) { return builder.builtin(Builtin::ClusterSize, 32, axis); };
+  const auto place = [&](unsigned axis) { return builder.builtin(Builtin::BlockInCluster, 32, axis); };
+  if (name == "%cluster_nctarank") return builder.binary(Op::Mul, size(0), builder.binary(Op::Mul, size(1), size(2)));
+  if (name == "%cluster_ctarank") {
+    const ValueId row = builder.binary(Op::Add, place(1), builder.binary(Op::Mul, size(1), place(2)));
+    return builder.binary(Op::Add, place(0), builder.binary(Op::Mul, size(0), row));
+  }
+  const std::string_view vector = name.substr(0, name.size() - 1);
+  const unsigned axis = name.back() - 'x';
+  if (axis > 2 || (vector != "%clusterid." && vector != "%nclusterid.")) return ir::kNone;
+  const Builtin whole = vector == "%clusterid." ? Builtin::BlockIndex : Builtin::GridSize;
+  return builder.binary(Op::UDiv, builder.builtin(whole, 32, axis), size(axis));
+}
+
 }  // namespace
 
 ValueId read_special_register(KernelContext& context, std::string_view name) {
   static constexpr std::pair<std::string_view, Builtin> kVectors[] = {{"%tid.", Builtin::ThreadIndex},
                                                                       {"%ntid.", Builtin::BlockSize},
                                                                       {"%ctaid.", Builtin::BlockIndex},
-                                                                      {"%nctaid.", Builtin::GridSize}};
+                                                                      {"%nctaid.", Builtin::GridSize},
+                                                                      {"%cluster_ctaid.", Builtin::BlockInCluster},
+                                                                      {"%cluster_nctaid.", Builtin::ClusterSize}};
   ir::Builder& builder = context.builder;
   for (const auto& [prefix, which] : kVectors) {
     if (name.starts_with(prefix) && name.size() == prefix.size() + 1 && name.back() >= 'x' && name.back() <= 'z') {
       return builder.builtin(which, 32, name.back() - 'x');
     }
   }
+  if (const ValueId value = read_cluster_register(builder, name); value != ir::kNone) return value;
   if (name == "%laneid") return builder.builtin(Builtin::Lane, 32);
   if (name.starts_with("%lanemask_")) return read_lane_mask(builder, name.substr(name.find('_') + 1));
   if (starts_with_any(name, {"%clock", "%globaltimer", "%pm"})) return builder.append(Op::Observe, 64);
   // These two can change while the thread runs.
   if (name == "%warpid" || name == "%smid") return builder.append(Op::Unknown, 32);
-  if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%cluster", "%nclusterid",
-                             "%is_explicit_cluster", "%dynamic_smem_size", "%total_smem_size", "%aggr_smem_size",
-                             "%reserved_smem_offset", "%current_graph_exec"})) {
+  if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%is_explicit_cluster", "%dynamic_smem_size",
+                             "%total_smem_size", "%aggr_smem_size", "%reserved_smem_offset", "%current_graph_exec"})) {
     const uint32_t index = context.launch_constants.try_emplace(name, context.launch_constants.size()).first->second;
     return builder.builtin(Builtin::LaunchConstant, name == "%gridid" || name == "%current_graph_exec" ? 64 : 32,
                            index);

@@ -14,8 +14,12 @@ void lower_barrier(Lowering& l) {
     b.append(Op::WarpBarrier, 0, {l.read(0, 32)});
     return;
   }
-  if (l.opcode.has("cluster")) refuse(l, "cluster barriers");
-  if (l.opcode.has("arrive")) refuse(l, "named barriers with `.arrive`");
+  if (l.opcode.has("cluster")) return lower_cluster_barrier(l);
+  if (l.opcode.has("arrive")) {
+    l.require_modifiers({"cta", "arrive", "aligned"});
+    b.append(Op::BarrierArrive, 0, {l.read(0, 32), l.read(1, 32)});
+    return;
+  }
   l.require_modifiers({"cta", "sync", "red", "aligned", "popc", "and", "or"});
   const Reduction reduction = !l.opcode.has("red")   ? Reduction::None
                               : l.opcode.has("popc") ? Reduction::Count
@@ -34,7 +38,17 @@ void lower_barrier(Lowering& l) {
   if (reduces) l.write(0, result);
 }
 
-void lower_fence(Lowering& l) { l.builder.append(Op::Fence, 0); }
+void lower_fence(Lowering& l) {
+  if (l.opcode.has("mbarrier_init")) {
+    l.require_modifiers({"mbarrier_init", "release", "cluster"});
+    l.builder.append(Op::InitFence, 0);
+    return;
+  }
+  const bool is_async_proxy = l.opcode.has("proxy") && l.opcode.has("async");
+  if (is_async_proxy) l.require_modifiers({"proxy", "async", "shared::cta", "shared::cluster", "global"});
+  if (is_async_proxy && !l.opcode.has("global")) l.builder.append(Op::ProxyFence, 0);
+  if (!is_async_proxy || l.opcode.space() != ir::Space::Shared) l.builder.append(Op::Fence, 0);
+}
 
 /// A result that depends on which lanes happen to run together.
 void lower_convergence_query(Lowering& l) { l.write_opaque(l.operand(0), Op::Observe, l.inputs(1)); }
@@ -80,6 +94,15 @@ void lower_vote(Lowering& l) {
   l.write(0, l.opcode.has("all") ? all : b.binary(Op::Or, all, nobody(predicate)));
 }
 
+void lower_elect(Lowering& l) {
+  l.require_modifiers({"sync"});
+  const std::span<const Operand> targets = l.items(0);
+  if (targets.size() != 2) l.not_modelled();
+  const ValueId chosen = l.builder.append(Op::Elect, 32, {l.read(1, 32)});
+  l.write(targets[0], chosen);
+  l.write(targets[1], l.builder.binary(Op::Eq, chosen, l.builder.builtin(ir::Builtin::Lane, 32)));
+}
+
 void lower_exchange(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1)); }
 
 /// Tensor-core arithmetic: no address survives it.
@@ -87,11 +110,13 @@ void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknow
 
 void lower_timing(Lowering& l) { l.builder.append(Op::Observe, 0); }
 
-void refuse_mbarrier(Lowering& l) { refuse(l, "mbarriers"); }
-void refuse_tensor_core(Lowering& l) { refuse(l, "asynchronous tensor-core operations"); }
+/// A barrier beside these may be what orders tensor memory, with no conflict in sight.
+void refuse_tensor_memory(Lowering& l) {
+  lower_timing(l);
+  refuse(l, "Blackwell's tensor-memory operations");
+}
 void refuse_cluster(Lowering& l) { refuse(l, "cluster operations"); }
-void refuse_roles(Lowering& l) { refuse(l, "register transfers between warp roles"); }
-void refuse_tensor_map(Lowering& l) { refuse(l, "tensor maps"); }
+void refuse_tensor_map(Lowering& l) { refuse(l, "changes to a tensor map"); }
 void refuse_stack(Lowering& l) { refuse(l, "run-time stack allocations"); }
 
 constexpr Translation kTranslations[] = {
@@ -105,19 +130,16 @@ constexpr Translation kTranslations[] = {
     {"activemask", lower_convergence_query},
     {"match", lower_exchange},
     {"redux", lower_exchange},
-    {"elect", lower_exchange},
+    {"elect", lower_elect},
     {"movmatrix", lower_exchange},
     {"mma", lower_matrix_product},
     {"nanosleep", lower_timing},
     {"pmevent", lower_timing},
     {"brkpt", lower_timing},
-    {"mbarrier", refuse_mbarrier},
-    {"wgmma", refuse_tensor_core},
-    {"tcgen05", refuse_tensor_core},
-    {"mapa", refuse_cluster},
+    {"setmaxnreg", lower_timing},
+    {"tcgen05", refuse_tensor_memory},
     {"getctarank", refuse_cluster},
     {"clusterlaunchcontrol", refuse_cluster},
-    {"setmaxnreg", refuse_roles},
     {"tensormap", refuse_tensor_map},
     {"alloca", refuse_stack},
     {"stacksave", refuse_stack},

@@ -128,6 +128,12 @@ ValueId Lowering::address(size_t index) {
   return builder.with_constant(Op::Add, read_name(source), source.value);
 }
 
+int64_t Lowering::literal(size_t index) const {
+  const Operand& source = operand(index);
+  if (source.kind != Kind::Integer || source.value < 0) invalid("a count must be a constant, and not negative");
+  return source.value;
+}
+
 void Lowering::collect_inputs(const Operand& source, std::vector<ValueId>& values) {
   if (!source.name.empty() && source.name != "_") values.push_back(read_name(source));
   for (const Operand& part : source.parts) collect_inputs(part, values);

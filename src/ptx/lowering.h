@@ -54,6 +54,8 @@ class Lowering {
   ValueId read(size_t index, unsigned bits) { return read(operand(index), bits); }
   ValueId read_float(const Operand& source, Type type);
   ValueId address(size_t index);
+  /// An operand that must be a constant, and not negative.
+  int64_t literal(size_t index) const;
   /// Every register and symbol among the operands from `first` on.
   std::vector<ValueId> inputs(size_t first);
   /// The predicate under which the instruction runs.
@@ -97,13 +99,22 @@ std::span<const Translation> integer_translations();
 std::span<const Translation> float_translations();
 std::span<const Translation> memory_translations();
 std::span<const Translation> sync_translations();
+std::span<const Translation> async_translations();
+
+/// The forms of `cp`, `st`, `red` and `barrier` that belong with the asynchronous family.
+void lower_bulk_copy(Lowering& lowering);
+void lower_async_store(Lowering& lowering);
+void lower_copies_arrive(Lowering& lowering);
+void lower_cluster_barrier(Lowering& lowering);
+/// `commit_group`, `wait_group` or `wait_all`.
+void lower_group_control(Lowering& lowering, ir::Queue queue);
 
 /// The translations that integers and floats share an opcode for.
 void lower_float_arithmetic(Lowering& lowering);
 ValueId compare_floats(Lowering& lowering);
 void convert_float(Lowering& lowering);
 
-/// `wgmma`, `mbarrier` and the like, whose effects are not modelled.
+/// `tcgen05` and the like, whose effects are not modelled.
 [[noreturn]] void refuse(const Lowering& lowering, std::string_view what);
 
 /// The value of `%tid.x` and its kind, or kNone if the name is none of them.

@@ -51,7 +51,7 @@ std::optional<ir::Space> Opcode::space() const {
 unsigned Opcode::vector_width() const { return has("v2") ? 2 : has("v4") ? 4 : has("v8") ? 8 : 1; }
 
 std::optional<ir::Space> space_named(std::string_view name) {
-  if (name == "shared" || name == "shared::cta") return ir::Space::Shared;
+  if (name == "shared" || name == "shared::cta" || name == "shared::cluster") return ir::Space::Shared;
   if (name == "global") return ir::Space::Global;
   if (name == "local") return ir::Space::Local;
   if (name == "param" || name == "param::entry" || name == "param::func") return ir::Space::Parameter;

@@ -271,6 +271,8 @@ class Parser {
       function.reqntid = directive;
     } else if (name.text == "maxntid") {
       function.maxntid = directive;
+    } else if (name.text == "reqnctapercluster") {
+      function.reqnctapercluster = directive;
     } else {
       function.other_directives.push_back(name.text);
     }

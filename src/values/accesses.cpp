@@ -79,7 +79,7 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
     global_access(world, std::move(source));
   }
   if (memory.space == Space::Generic) return generic_access(world, std::move(event), 0);
-  memory.space == Space::Shared ? shared_access(world, std::move(event)) : global_access(world, std::move(event));
+  memory.space == Space::Shared ? cluster_access(world, std::move(event)) : global_access(world, std::move(event));
 }
 
 void Evaluator::note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event) {
@@ -115,7 +115,7 @@ void Evaluator::generic_access(World& world, Event event, int depth) {
   const Value offset = algebra_.subtract(address, window());
   if ((offset->provenance.other & Provenance::kWindow) == 0) {
     event.access.address = offset;
-    return shared_access(world, std::move(event));
+    return cluster_access(world, std::move(event));
   }
   if (const Atom* condition =
           depth < kMaxPointerChoices ? deciding_condition(address, {Provenance::kWindow}) : nullptr) {
@@ -131,7 +131,9 @@ void Evaluator::generic_access(World& world, Event event, int depth) {
   const bool is_loaded =
       context_.slice.shared_pointer_escapes && (address->provenance.other & Provenance::kLoaded) != 0;
   event.access.address = unknown(32, Level::Thread, {0, is_loaded ? 0 : address->provenance.shared});
-  shared_access(world, std::move(event));
+  if ((address->provenance.other & Provenance::kPeer) != 0)
+    throw GiveUp{kernel_[event.instruction].site, "it is not known where in the cluster this address is"};
+  cluster_access(world, std::move(event));
 }
 
 void Evaluator::global_access(World& world, Event event) {
@@ -149,11 +151,12 @@ void Evaluator::shared_access(World& world, Event event) {
       address->provenance.shared != 0 && address->size > address->terms.size() && may_be_parameter(algebra_, address))
     event.access.address = unknown(32, Level::Thread);
   reliance_.in_bounds = true;
-  if (event.access.is_async) check_alignment(event);
+  if (event.access.is_async && event.access.queue == ir::Queue::Copy) check_alignment(event);
   const Provenance origin = event.access.address->provenance;
   if (origin.shared != 0 && (!context_.slice.shared_address_escapes || (origin.other & Provenance::kLoaded) == 0)) {
     event.access.variables = origin.shared;
-    check_bounds(event);
+    // The tiles of a matrix are taken as larger than they are.
+    if (event.access.queue != ir::Queue::Matrix) check_bounds(event);
   }
   context_.recorder.add(world, std::move(event));
 }

@@ -33,14 +33,12 @@ bool has_fresh_mask(const ir::Kernel& kernel, ir::ValueId barrier) {
 
 }  // namespace
 
-bool Interpreter::is_block_barrier(const Group& group, const ir::Instruction& barrier) {
+void Interpreter::require_whole_block(const Group& group, const ir::Instruction& barrier) {
   const Value id = evaluator_.current_value(group, barrier.operands[0]),
               count = evaluator_.current_value(group, barrier.operands[1]);
   const bool whole_block = count->is(0) || (count->is(context_.launch.block.threads()) &&
                                             count->constant.offset % ir::kWarpSize == 0 && group.guard()->is(1));
-  if (id->scalar() && whole_block) return true;
-  recorder_.report({Problem::Kind::NotModelled, {barrier.site}, "named barriers for part of a block are not modelled"});
-  return false;
+  if (!id->scalar() || !whole_block) throw PartialBarrier();
 }
 
 bool Interpreter::is_converged(const World& world, Value guard, Value members) {

@@ -1,5 +1,7 @@
 #include "values/evaluator.h"
 
+#include <fmt/core.h>
+
 #include "domain/substitution.h"
 
 namespace syncprove::values {
@@ -19,6 +21,18 @@ constexpr int64_t kWindowAlignment = int64_t{1} << 24;
 /// In a cluster, a block's rank is held above the 24 bits of its own addresses.
 constexpr int64_t kSharedAddresses = int64_t{1} << 28;
 constexpr uint32_t kMaxAlignment = 1 << 16;
+
+constexpr int64_t kSwizzleAlignment = 128;
+
+/// Whether this is all the shared memory of a kernel with matrix descriptors. Those work only if it is aligned,
+/// whatever the declaration says.
+bool holds_all_matrices(const ir::Kernel& kernel, const ir::Variable& variable) {
+  return variable.bytes == 0 &&
+         std::none_of(kernel.variables.begin(), kernel.variables.end(),
+                      [](const ir::Variable& other) { return other.space == Space::Shared && other.bytes != 0; }) &&
+         std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
+                     [](const Instruction& step) { return step.op == Op::MatrixRead; });
+}
 
 uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
 
@@ -63,7 +77,8 @@ Value Evaluator::value_of(const Group& group, ir::ValueId id) {
 }
 
 Value Evaluator::current_value(const Group& group, ir::ValueId id) {
-  const Value value = value_of(group, id);
+  Value value = value_of(group, id);
+  if (context_.viewpoint && value->level != Level::Block) value = context_.viewpoint->focus(value);
   if (value->is_concrete() || group.known.empty() || (!value->has_choice && kernel_[id].width != 1)) return value;
   domain::Substitution substitution(algebra_);
   substitution.assume(group.known);
@@ -77,7 +92,7 @@ Value Evaluator::unknown(unsigned width, Level level, Provenance provenance) {
 void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   const Instruction& instruction = kernel_[id];
   const bool needed = context_.slice.contains(id);
-  const bool exchanges = instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
+  const bool exchanges = ir::is_exchange(instruction.op);
   if (!needed && !exchanges && !ir::has_effect(instruction.op)) return;
   context_.spend(1, instruction.site);
   group_ = &group;
@@ -85,9 +100,12 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   const size_t first_event = recorder.graph.events.size();
   if (ir::is_access(instruction.op)) {
     access(world, group, id);
-  } else if (instruction.op == Op::Commit || instruction.op == Op::Wait) {
-    recorder.add(world, {instruction.op == Op::Wait ? Event::Kind::Wait : Event::Kind::Commit, id, instruction.index,
-                         group.guard()});
+  } else if (instruction.op == Op::Commit) {
+    recorder.add(world, {Event::Kind::Commit, id, instruction.detail, group.guard()});
+  } else if (instruction.op == Op::Wait) {
+    recorder.add(world, {Event::Kind::Wait, id, instruction.index, group.guard()});
+  } else if (ir::has_effect(instruction.op) && ir::is_specialised(instruction.op)) {
+    specialised_effect(world, group, id);
   } else if (instruction.op == Op::Fence) {
     recorder.add(
         world, {Event::Kind::Access, id, 0, group.guard(), group.known, {Space::Global, ir::Strength::Ordered, true}});
@@ -98,6 +116,12 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   }
   if (needed) group.values[context_.slice.slot[id]] = compute(world, group, id);
   if (context_.transfers != nullptr) note_access(world, group, id, first_event);
+}
+
+void Evaluator::recompute(Group& group, ir::ValueId id) {
+  ++context_.steps;
+  group_ = &group;
+  group.values[context_.slice.slot[id]] = compute({}, group, id);
 }
 
 Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id) {
@@ -116,6 +140,9 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Element: return loaded(group, instruction);
     case Op::Shuffle: return shuffle(group, instruction);
     case Op::Ballot: return ballot(group, instruction);
+    case Op::Elect: return elect(group, instruction);
+    case Op::InPeer: return in_peer(group, instruction);
+    case Op::MatrixProduct: return algebra_.zero();
     case Op::Float:
     case Op::Pure:
     case Op::Unknown:
@@ -156,8 +183,10 @@ Value Evaluator::compute_opaque(const Group& group, const Instruction& instructi
   Provenance provenance{instruction.op == Op::Unknown ? Provenance::kLoaded : 0};
   bool has_data = !is_function;
   std::vector<Lanes> concrete;
+  std::vector<Value> operands;
   for (const ir::ValueId id : instruction.operands) {
-    const Value operand = value_of(group, id);
+    const Value operand = operands.emplace_back(context_.viewpoint ? context_.viewpoint->focus(value_of(group, id))
+                                                                   : value_of(group, id));
     level = std::max(level, operand->level);
     has_data |= operand->has_data;
     provenance = provenance | operand->provenance;
@@ -166,6 +195,9 @@ Value Evaluator::compute_opaque(const Group& group, const Instruction& instructi
   if (instruction.op == Op::Float && instruction.immediate != 0 && concrete.size() == instruction.operands.size()) {
     if (const auto result = algebra_.pool().evaluate(instruction, concrete)) return algebra_.constant(*result);
   }
+  // Roles that test the same number must be seen to agree.
+  if (context_.viewpoint && instruction.op == Op::Float && instruction.immediate != 0 && instruction.width == 1)
+    return algebra_.opaque(instruction, std::move(operands));
   return algebra_.fresh_symbol(
       {Range::of_width(instruction.width), level, instruction.width >= 8 ? provenance : Provenance(), 255, has_data});
 }
@@ -202,26 +234,46 @@ Value Evaluator::builtin(const Instruction& instruction) {
   using ir::Builtin;
   const auto which = static_cast<Builtin>(instruction.detail);
   if (which == Builtin::SharedWindow) return window();
+  if (which >= Builtin::BlockIndex && which != Builtin::Lane && which != Builtin::LaunchConstant)
+    return block_builtin(instruction);
   Value& value = inputs_[{Op::Builtin, instruction.index, instruction.detail, instruction.width}];
   if (value != nullptr) return value;
   const Launch& launch = context_.launch;
   const auto per_lane = [&](auto value_in) { return value = algebra_.constant(algebra_.pool().generate(value_in)); };
-  const auto symbol = [&](Range range) {
-    return value = algebra_.lasting_symbol({range, Level::Block, {}, index_width(instruction.width)});
-  };
-  if (which == Builtin::LaunchConstant) return symbol(Range::of_width(instruction.width));
+  if (which == Builtin::LaunchConstant)
+    return value = algebra_.lasting_symbol(
+               {Range::of_width(instruction.width), Level::Block, {}, index_width(instruction.width)});
   if (which == Builtin::Lane) return per_lane([](unsigned lane) { return lane % ir::kWarpSize; });
   if (which == Builtin::ThreadIndex)
     return per_lane([&](unsigned lane) { return launch.block.coordinate(lane, instruction.index); });
-  if (which == Builtin::BlockSize) return value = algebra_.constant(launch.block.extent[instruction.index]);
-  const int64_t blocks = launch.grid ? launch.grid->extent[instruction.index] : INT32_MAX;
-  return symbol(which == Builtin::BlockIndex ? Range{0, blocks - 1} : Range{launch.grid ? blocks : 1, blocks});
+  return value = algebra_.constant(launch.block.extent[instruction.index]);
+}
+
+Value Evaluator::token(bool parity) {
+  Value& symbol = tokens_[parity ? 1 : 0];
+  if (symbol == nullptr) symbol = algebra_.lasting_symbol({{}, Level::Thread, {}, 255, true});
+  return symbol;
+}
+
+std::string Evaluator::fixing_hint(Value value, std::optional<int64_t> wanted) const {
+  for (const auto& [key, symbol] : inputs_) {
+    const auto [op, index, offset, width] = key;
+    if (op != Op::Parameter || value->terms.size() != 1 || symbol->atom() != value->terms[0].atom) continue;
+    const int64_t factor = value->terms[0].coefficient.offset, rest = wanted.value_or(0) - value->constant.offset;
+    return fmt::format("; `--param {}{}={}` states it", index, offset != 0 ? fmt::format("+{}", offset) : "",
+                       wanted && factor > 0 && rest % factor == 0 ? std::to_string(rest / factor) : "VALUE");
+  }
+  return {};
 }
 
 Value Evaluator::address_of(uint32_t index) {
   if (addresses_[index] != nullptr) return addresses_[index];
   const ir::Variable& variable = kernel_.variables[index];
-  const int64_t alignment = std::clamp<uint32_t>(variable.alignment, 1, kMaxAlignment);
+  int64_t alignment = std::clamp<uint32_t>(variable.alignment, 1, kMaxAlignment);
+  if (variable.space == Space::Shared && alignment < kSwizzleAlignment && holds_all_matrices(kernel_, variable)) {
+    alignment = kSwizzleAlignment;
+    reliance_.others.insert(fmt::format("dynamic shared memory starts at a multiple of {} bytes", alignment));
+  }
   domain::SymbolSpec spec{{1, (int64_t{1} << 56) / alignment}, Level::Block, {}, 64};
   if (variable.space == Space::Shared) {
     // Bit 0 is for all variables that are sized at launch, since they overlap.
@@ -241,6 +293,7 @@ Value Evaluator::address_of(uint32_t index) {
 Value Evaluator::in_space(const Group& group, const Instruction& instruction) {
   const Value address = current_value(group, instruction.operands[0]);
   const auto space = static_cast<Space>(instruction.detail);
+  if ((address->provenance.other & Provenance::kPeer) != 0) return unknown(1, address->level);
   if (!may_be_shared(algebra_.subtract(address, window()))) return algebra_.constant(space == Space::Shared ? 1 : 0);
   if (space != Space::Shared || may_be_shared(address)) return unknown(1, address->level);
   reliance_.pointers_not_shared = true;
@@ -260,6 +313,13 @@ Value Evaluator::loaded(const Group& group, const Instruction& element) {
   const Level level = repeatable ? address->level : Level::Thread;
   if (level != Level::Thread && (space == Space::Global || space == Space::Generic)) reliance_.uniform_loads = true;
   const bool is_data = level == Level::Thread;
+  if (context_.viewpoint && level == Level::Block && (*context_.viewpoint->stable_loads)[element.operands[0]] &&
+      !address->is_concrete() && !(space == Space::Generic && may_be_shared(address))) {
+    if (space != Space::Constant && !load.memory.read_only)
+      reliance_.others.insert(
+          "the kernel's own writes leave alone the global data that its roles read at a uniform address");
+    return algebra_.opaque({Op::Element, element.width, 64}, {algebra_.add(address, element.immediate)});
+  }
   return algebra_.fresh_symbol({Range::of_width(element.width),
                                 level,
                                 {Provenance::kLoaded},
@@ -307,6 +367,22 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
   std::vector<domain::Term> terms = value->terms;
   for (domain::Term& term : terms) term.coefficient = permute(term.coefficient);
   return algebra_.polynomial(permute(value->constant), std::move(terms));
+}
+
+Value Evaluator::elect(const Group& group, const Instruction& instruction) {
+  const Value members = current_value(group, instruction.operands[0]);
+  const LaneMask present = converged_lanes(group);
+  const auto candidates = [&](unsigned lane) {
+    return static_cast<uint32_t>(members->constant[lane]) & algebra_.pool().all().warp(lane / 32);
+  };
+  const auto names_absent_lane = [&](unsigned lane) {
+    return candidates(lane) == 0 || (candidates(lane) & ~present.warp(lane / 32)) != 0;
+  };
+  if (!members->is_concrete() || !context_.lanes(group).where(names_absent_lane).empty())
+    return algebra_.fresh_symbol({{0, ir::kWarpSize - 1}, Level::Thread});
+  context_.recorder.graph.elects = true;
+  return algebra_.constant(algebra_.pool().generate(
+      [&](unsigned lane) { return ir::elected_lane(candidates(lane), context_.launch.elected); }));
 }
 
 Value Evaluator::ballot(const Group& group, const Instruction& instruction) {

@@ -11,6 +11,25 @@
 
 namespace syncprove::values {
 
+/// Where warps have roles: whose values are being computed.
+struct Viewpoint {
+  unsigned rank = 0;
+  /// An equal value in the lanes that are running, which is uniform if it is the same in all of those.
+  std::function<Value(Value)> focus;
+  /// An equal value, by what is known on this path.
+  std::function<Value(Value)> simplify;
+  const std::vector<bool>* stable_loads = nullptr;  ///< By value: it gives the same each time, in every role
+  uint32_t peers_present = 0;                       ///< A bit for each block that has surely started and not yet ended
+};
+
+/// One part of a bulk copy.
+struct Transfer {
+  Value guard = nullptr;
+  Value bytes = nullptr;
+  uint32_t channel = 0;
+  std::optional<unsigned> rank;  ///< Of a multicast: the block that this part goes to
+};
+
 /// What all parts of one run of the first phase share.
 struct Context {
   const ir::Kernel& kernel;
@@ -25,6 +44,7 @@ struct Context {
   Recorder recorder;
   Splits splits{algebra};
   uint64_t steps = 0;
+  std::optional<Viewpoint> viewpoint;
 
   const LaneMask& lanes(const Group& group) { return algebra.possible_lanes(group.guard()); }
   /// The lanes of the group in which the condition may hold.
@@ -43,6 +63,8 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
 
   void execute(World& world, Group& group, ir::ValueId id);
+  /// Gives an instruction its value, and no events.
+  void recompute(Group& group, ir::ValueId id);
   Value value_of(const Group& group, ir::ValueId id);
   /// The value, simplified by what the group knows.
   Value current_value(const Group& group, ir::ValueId id);
@@ -51,6 +73,26 @@ class Evaluator {
   /// The arithmetic, using what this group knows.
   domain::Arithmetic& arithmetic_for(const Group& group);
   Reliance reliance() const;
+
+  // async_accesses.cpp
+  /// Null for a tensor copy whose box is not known.
+  Value copy_bytes(const Group& group, ir::ValueId id);
+  /// The reason to give up then, with the flags to add.
+  std::string missing_boxes() const;
+  void bulk_copy(World& world, const Group& group, ir::ValueId id, const Transfer& transfer);
+  void overwrite_mbarrier(World& world, ir::ValueId id, Value guard, Value address);
+
+  // clusters.cpp
+  /// An address within its own block, and that block's rank, which is null if it cannot be told.
+  std::pair<Value, Value> place_in_cluster(Value address);
+  /// Reports a block that is not in the cluster, or may not be running.
+  void check_peer(int64_t rank, ir::SiteId site);
+
+  /// What an arrival gives in a phase of this parity. Only a wait can read it.
+  Value token(bool parity);
+  bool is_token(Value value) const { return value == tokens_[0] || value == tokens_[1]; }
+  /// If the value is a parameter plus a constant, words that name the flag that fixes it; else nothing.
+  std::string fixing_hint(Value value, std::optional<int64_t> wanted) const;
 
  private:
   Value compute(const World& world, const Group& group, ir::ValueId id);
@@ -66,6 +108,23 @@ class Evaluator {
   Value ballot(const Group& group, const ir::Instruction& instruction);
   /// The lanes that are in the group whenever any lane of their warp is.
   LaneMask converged_lanes(const Group& group);
+
+  Value elect(const Group& group, const ir::Instruction& instruction);
+  Value block_builtin(const ir::Instruction& instruction);
+  unsigned rank() const { return context_.viewpoint ? context_.viewpoint->rank : 0; }
+
+  // async_accesses.cpp
+  void specialised_effect(World& world, const Group& group, ir::ValueId id);
+  void matrix_read(World& world, const Group& group, ir::ValueId id);
+  void product_access(World& world, Event event);
+  /// A descriptor with the masks taken off that kept only the address bits that matter; null if they may drop more.
+  Value unmask(const Group& group, Value descriptor);
+
+  // clusters.cpp
+  Value peer_distance();
+  Value in_peer(const Group& group, const ir::Instruction& instruction);
+  /// Like `shared_access`, for an address that may be in any block.
+  void cluster_access(World& world, Event event);
 
   // accesses.cpp
   /// Fills in `Context::transfers` for a load or store that has just run, with its events from `first_event` on.
@@ -87,6 +146,11 @@ class Evaluator {
   std::vector<Value> constants_;
   std::vector<Value> addresses_;
   std::map<std::tuple<ir::Op, uint32_t, int64_t, unsigned>, Value> inputs_;
+  std::map<std::tuple<Value, uint32_t, uint8_t, size_t>, Value> tile_offsets_;
+  std::vector<std::pair<Value, uint32_t>> batch_;
+  EventId batch_end_ = ir::kNone;
+  ir::ValueId batch_instruction_ = ir::kNone;
+  std::array<Value, 2> tokens_{};
   uint64_t roots_ = 0;
   uint64_t shared_regions_ = 0;
 };

@@ -1,12 +1,18 @@
 // What the first phase hands to the second. The threads of a block run in lockstep, under guards where they diverge;
 // each path through this graph is one such run, and every real execution does what some path does. Between two block
 // barriers the order of different threads' events on a path means nothing.
+//
+// Where warps have roles, a path is one schedule of the whole cluster instead (roles/scheduler.h), and threads meet
+// only through channels.
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "domain/value.h"
+#include "ir/async.h"
 
 namespace syncprove::values {
 
@@ -15,16 +21,44 @@ using domain::LaneMask;
 using domain::Level;
 using domain::Value;
 using EventId = uint32_t;
+/// Some threads of a cluster, by the rank of their block.
+using Threads = std::vector<LaneMask>;
+
+inline constexpr size_t kMaxChannels = 512;
+
+/// A barrier that threads arrive at and wait on separately.
+struct Channel {
+  enum class Kind : uint8_t { Mbarrier, Named, Cluster };
+  Kind kind = Kind::Mbarrier;
+  uint8_t block = 0;
+  Value address = nullptr;  ///< Of an mbarrier
+  uint32_t id = 0;          ///< Of a named barrier
+  uint32_t count = 0;       ///< The arrivals that make a phase
+};
+
+/// What a thread gives to a channel's current phase.
+enum class Contribution : uint8_t {
+  Arrival,
+  Expectation,     ///< Of bytes
+  Delivery,        ///< Of bytes, once a bulk copy has landed
+  AfterCopies,     ///< An arrival, once the thread's earlier copies have landed
+  ExpectedCopies,  ///< The same, and an expectation of that arrival
+};
 
 struct Access {
-  ir::Space space = ir::Space::Shared;  ///< Shared or Global
+  ir::Space space = ir::Space::Shared;  ///< Shared, Global or Register
   ir::Strength strength = ir::Strength::Weak;
   bool writes = false;
   bool by_warp = false;
   bool is_async = false;
   uint32_t bytes = 0;
-  Value address = nullptr;            ///< Null for a fence, which stands for all of global memory
+  Value address = nullptr;            ///< Null for a fence or a tensor map, which stand for all of global memory
   uint64_t variables = ~uint64_t{0};  ///< The shared variables that it may lie in, as in Provenance
+  ir::Queue queue = ir::Queue::Copy;  ///< If it is asynchronous
+  bool by_async_proxy = false;
+  bool is_mbarrier = false;  ///< It creates or ends one
+  uint8_t block = 0;         ///< Whose shared memory or registers it is in
+  uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles
 };
 
 /// At a loop's back edge: symbol := symbol + step.
@@ -39,13 +73,25 @@ struct Event {
     Assume,  ///< The path is taken only if `known` holds, which is the same for all threads
     Turn,    ///< A back edge. Symbols born at `number` or later get new values, some by `steps`
     Access,
-    Commit,
+    Commit,       ///< `number` is the Queue
     Wait,         ///< `number` is the sync point
     Barrier,      ///< All threads that have not exited meet; `number` is the sync point, or kNone for several
     WarpBarrier,  ///< `members` has each lane's mask
     Exchange,     ///< A shuffle or vote: lanes wait for each other, but no memory is ordered
     Exit,         ///< `number` is the site
+    ProxyFence,
+    InitFence,
+
+    // Only where warps have roles. In the first four, `number` is the channel.
+    Init,  ///< An mbarrier begins or ends
+    Arrive,
+    Complete,  ///< The channel's phase ends
+    Await,     ///< Threads see that it has
+    BlockEnd,  ///< A block's last thread has exited; `number` is the site
+    Census,    ///< `number` is the index of the threads that are still there
   };
+  /// As the `number` of a Turn: it leads to a checkpoint, which keeps no symbol but those in `steps`.
+  static constexpr uint32_t kEverySymbol = 0;
   Kind kind = Kind::Junction;
   ir::ValueId instruction = ir::kNone;
   uint32_t number = 0;
@@ -55,6 +101,9 @@ struct Event {
   domain::Lanes members;
   std::vector<Step> steps;
   std::vector<EventId> next;
+  uint8_t block = 0;  ///< The rank of the threads' block
+  Contribution contribution = Contribution::Arrival;
+  bool orders_memory = false;  ///< An arrival releases, or a wait acquires
 };
 
 /// Something that the first phase could not show to be in order.
@@ -67,6 +116,12 @@ struct Problem {
     OutOfBounds,
     MisalignedCopy,
     ExitBeforeBarrier,  ///< Legal; worth a note
+    Deadlock,
+    PhaseSlip,  ///< Which phase an arrival or wait belongs to depends on the schedule
+    MbarrierMisuse,
+    PeerExit,
+    NarrowScope,        ///< An arrival in another block releases only to its own
+    UnfencedRegisters,  ///< A matrix product with no fence before it
   };
   Kind kind = Kind::NotModelled;
   std::vector<ir::SiteId> sites;
@@ -82,8 +137,10 @@ struct Reliance {
   bool uniform_loads = false;
   bool pointers_not_shared = false;
   bool no_trap = false;
+  std::set<std::string> others;  ///< Those that only some kernels need, in words
 
   void add(const Reliance& other) {
+    others.insert(other.others.begin(), other.others.end());
     no_overflow |= other.no_overflow;
     in_bounds |= other.in_bounds;
     uniform_loads |= other.uniform_loads;
@@ -100,6 +157,14 @@ struct EventGraph {
   bool is_complete = true;
   /// No run meets the preconditions.
   bool is_vacuous = false;
+  /// Some schedule ran into a problem, and what follows that is missing.
+  bool is_cut_short = false;
+  bool has_roles = false;
+  bool elects = false;
+  unsigned blocks = 1;
+  std::vector<Channel> channels;
+  std::vector<Threads> censuses;
+  std::map<ir::ParameterField, uint32_t> inferred_boxes;
 };
 
 }  // namespace syncprove::values

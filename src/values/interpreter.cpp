@@ -27,26 +27,40 @@ Interpreter::Interpreter(Context& context)
 
 Interpreter::~Interpreter() = default;
 
-EventGraph Interpreter::run() {
+void Interpreter::guard(const std::function<void()>& explore) {
   EventGraph& graph = recorder_.graph;
   try {
     if (const BlockId entry = context_.flow.irreducible_at; entry != ir::kNone) {
       throw GiveUp{kernel_.blocks[entry].exit_site, "it jumps into the middle of a loop"};
     }
-    World start{.tails = {0}};
-    start.groups.push_back(
-        {.members = context_.splits.root(algebra_.one()), .values = std::vector<Value>(slice_.slot_count)});
-    const bool finishes = !run_region({std::move(start)}, whole(kernel_)).empty();
-    const bool loops_for_ever = !assumed_no_trap_ && !slice_.always_traps[0];
-    graph.is_vacuous = !finishes && !loops_for_ever;
+    explore();
   } catch (GiveUp& stop) {
     recorder_.report({Problem::Kind::NotModelled, {stop.site}, std::move(stop.reason)});
     graph.is_complete = false;
   }
-  graph.reliance = evaluator_.reliance();
+  graph.reliance.add(evaluator_.reliance());
   graph.reliance.no_trap =
       std::find(slice_.always_traps.begin(), slice_.always_traps.end(), true) != slice_.always_traps.end();
-  return std::move(graph);
+}
+
+EventGraph Interpreter::run() {
+  guard([&] {
+    World start{.tails = {0}};
+    start.groups.push_back(
+        {.members = context_.splits.root(algebra_.one()), .values = std::vector<Value>(slice_.slot_count)});
+    const bool finishes = !run_region({std::move(start)}, whole(kernel_)).empty();
+    const bool loops_for_ever = !met_precondition_ && !slice_.always_traps[0];
+    recorder_.graph.is_vacuous = !finishes && !loops_for_ever;
+  });
+  return std::move(recorder_.graph);
+}
+
+void Interpreter::execute(World& world, Group& group, ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  if (instruction.op == Op::WarpBarrier)
+    return pass_warp_barrier(world, group.guard(), evaluator_.current_value(group, instruction.operands[0]), {id});
+  if (ir::is_exchange(instruction.op)) check_exchange(world, group, instruction);
+  evaluator_.execute(world, group, id);
 }
 
 /// The earliest group runs, but threads on their way to the exit go first if the rest are about to loop round a
@@ -132,12 +146,12 @@ void Interpreter::run_block(World world, Group group, std::vector<World>& out) {
         break;
       }
       pass_warp_barrier(world, group.guard(), members, {id});
-    } else if (instruction.op == Op::Barrier && is_block_barrier(group, instruction)) {
+    } else if (instruction.op == Op::Barrier) {
+      require_whole_block(group, instruction);
       group.state = State::AtBarrier;
       break;
     } else {
-      if (instruction.op == Op::Shuffle || instruction.op == Op::Ballot) check_exchange(world, group, instruction);
-      evaluator_.execute(world, group, id);
+      execute(world, group, id);
     }
   }
   if (group.state != State::Running) {
@@ -153,7 +167,7 @@ void Interpreter::run_block(World world, Group group, std::vector<World>& out) {
 }
 
 bool Interpreter::require(World& world, Group& group, Value condition) {
-  assumed_no_trap_ = true;
+  met_precondition_ = true;
   const bool surely_runs = group.guard()->is_concrete();
   if (surely_runs && context_.lanes_where(group, condition) != context_.lanes(group)) return false;
   domain::add_condition(group.known, condition);

@@ -16,6 +16,8 @@ class Loops;
 
 /// Thrown to start again without `Context::exchanges_in_step`.
 struct ExchangeOutOfStep {};
+/// Thrown at a barrier for only some of the block's threads, which lockstep cannot follow.
+struct PartialBarrier {};
 
 class Interpreter {
  public:
@@ -25,6 +27,14 @@ class Interpreter {
   Interpreter& operator=(const Interpreter&) = delete;
 
   EventGraph run();
+  /// Calls a function that fills the graph, and notes there what it relied on, or why it gave up.
+  void guard(const std::function<void()>& explore);
+  /// Runs an instruction that cannot hold the group up.
+  void execute(World& world, Group& group, ir::ValueId id);
+  /// Whether all the lanes that these threads name in a mask are among them, or have exited.
+  bool is_converged(const World& world, Value guard, Value members);
+  Evaluator& evaluator() { return evaluator_; }
+  bool has_met_precondition() const { return met_precondition_; }
 
   /// Runs the worlds until every group has exited, left the region or reached its back edge.
   std::vector<World> run_region(std::vector<World> worlds, ir::Loop region);
@@ -49,8 +59,8 @@ class Interpreter {
   void merge(World& into, World other);
 
   // barriers.cpp
-  bool is_block_barrier(const Group& group, const ir::Instruction& barrier);
-  bool is_converged(const World& world, Value guard, Value members);
+  void require_whole_block(const Group& group, const ir::Instruction& barrier);
+
   void pass_warp_barrier(World& world, Value guard, Value members, const std::vector<ir::ValueId>& instructions);
   void check_exchange(const World& world, const Group& group, const ir::Instruction& exchange);
   bool release_warp_barrier(World& world);
@@ -66,9 +76,10 @@ class Interpreter {
   Recorder& recorder_;
   Evaluator evaluator_;
   std::unique_ptr<Loops> loops_;
-  bool assumed_no_trap_ = false;
+  bool met_precondition_ = false;
 };
 
+/// For a kernel whose warps have no roles.
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
                              const Launch& launch, domain::Algebra& algebra, domain::Solver& solver,
                              Transfers* transfers = nullptr);

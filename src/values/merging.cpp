@@ -50,8 +50,13 @@ bool Interpreter::can_merge(const World& a, const World& b, bool forced) const {
       return false;
     if (first.guard() != second.guard() && (!forced || a.groups.size() > 1)) return false;
     const std::vector<uint32_t>& live = slice_.live[first.block];
+    // Among roles each path that stays apart is a schedule to follow, and a choice by a known condition is as exact.
+    const bool may_choose =
+        context_.viewpoint && separating_condition(algebra_, first.known, second.known, Level::Block) != nullptr;
     if (!forced && std::any_of(live.begin(), live.end(), [&](uint32_t slot) {
-          return slice_.places_shared[slot] && first.values[slot] != second.values[slot];
+          const Value own = first.values[slot], other = second.values[slot];
+          return slice_.places_shared[slot] && own != other &&
+                 !(may_choose && !algebra_.subtract(own, other)->is_concrete());
         })) {
       return false;
     }

@@ -46,7 +46,8 @@ Rewrite rewrite_for(Algebra& algebra, Value condition, bool may_rename) {
 }  // namespace
 
 void Interpreter::learn(World& world, Group& group, Value condition) {
-  if (!world.groups.empty() || !world.absent.empty() || context_.flow.loop_depth[group.block] > 0) return;
+  if (context_.viewpoint || !world.groups.empty() || !world.absent.empty() || context_.flow.loop_depth[group.block] > 0)
+    return;
   // A new symbol would lose its relation to what has been recorded with the old one.
   const std::vector<Event>& events = recorder_.graph.events;
   const bool may_rename =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/async.h"
 #include "ir/closure.h"
 
 namespace syncprove::values {
@@ -18,13 +19,12 @@ bool is_window(const Instruction& instruction) {
   return instruction.op == Op::Builtin && static_cast<ir::Builtin>(instruction.detail) == ir::Builtin::SharedWindow;
 }
 
-bool is_exchange(const Instruction& instruction) {
-  return instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
-}
+bool is_exchange(const Instruction& instruction) { return ir::is_exchange(instruction.op); }
 
 /// The operands that the analysis reads. What is stored, and what a barrier reduces, are not among them.
 std::span<const ValueId> needed_operands(const Instruction& instruction) {
   const std::span<const ValueId> all = instruction.operands;
+  if (instruction.op == Op::MatrixProduct) return {};
   return instruction.op == Op::Store || instruction.op == Op::Atomic || instruction.op == Op::Barrier ? all.first(2)
                                                                                                       : all;
 }
@@ -66,19 +66,53 @@ std::vector<bool> find_needed(const Kernel& kernel, bool follows_stores) {
   return closure(kernel, std::move(roots), [&](ValueId id, auto& work) { add_needed_operands(kernel[id], work); });
 }
 
+/// The conditions that decide whether a thread takes part in a rendezvous.
+std::vector<ValueId> steering_conditions(const Kernel& kernel, const ir::ControlFlow& flow) {
+  std::vector<BlockId> work;
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const std::vector<ValueId>& body = kernel.blocks[id].body;
+    if (std::any_of(body.begin(), body.end(), [&](ValueId step) { return ir::is_rendezvous(kernel[step]); }))
+      work.push_back(id);
+  }
+  std::vector<ValueId> conditions;
+  for (std::vector<bool> seen(kernel.blocks.size()); !work.empty();) {
+    const BlockId block = work.back();
+    work.pop_back();
+    for (const BlockId branch : flow.controllers[block]) {
+      if (seen[branch]) continue;
+      seen[branch] = true;
+      work.push_back(branch);
+      conditions.push_back(kernel.blocks[branch].condition);
+    }
+  }
+  return conditions;
+}
+
 /// Follows control as well as data: a stage counter may feed only the branch that rewinds a pointer.
 std::vector<bool> find_placing(const Kernel& kernel, const ir::ControlFlow& flow,
                                const std::vector<BlockId>& block_of) {
   const bool has_window = std::any_of(kernel.instructions.begin(), kernel.instructions.end(), is_window);
-  std::vector<ValueId> roots;
+  // Roles compute their trip counts separately, and agree only if both stay exact.
+  const bool has_roles = ir::may_have_roles(kernel);
+  std::vector<ValueId> roots = has_roles ? steering_conditions(kernel, flow) : std::vector<ValueId>();
   for (const Instruction& instruction : kernel.instructions) {
     const ir::Space space = instruction.memory.space;
     const bool may_be_shared = space == ir::Space::Shared || (space == ir::Space::Generic && has_window);
     if ((ir::is_access(instruction.op) && may_be_shared) || instruction.op == Op::WarpBarrier)
       roots.push_back(instruction.operands[0]);
+    if (instruction.op == Op::BulkCopy) {
+      const ir::BulkCopy copy(instruction);
+      if (copy.route != ir::BulkCopy::Route::Store)
+        roots.insert(roots.end(), {copy.destination, copy.mbarrier, copy.ranks});
+      if (copy.route == ir::BulkCopy::Route::Store || copy.route == ir::BulkCopy::Route::ToPeer)
+        roots.push_back(copy.source);
+    } else if (instruction.op == Op::MatrixRead || ir::is_rendezvous(instruction)) {
+      add_needed_operands(instruction, roots);
+    }
   }
   return closure(kernel, std::move(roots), [&](ValueId id, auto& work) {
-    if (kernel[id].op != Op::Element) add_needed_operands(kernel[id], work);
+    if (kernel[id].op != Op::Element || (has_roles && kernel[kernel[id].operands[0]].memory.space == ir::Space::Global))
+      add_needed_operands(kernel[id], work);
     const BlockId join = block_of[id];
     if (kernel[id].op != Op::Phi || flow.is_header(join)) return;
     for (BlockId block = flow.dominator[join]; block < join; ++block) {
@@ -115,6 +149,9 @@ bool is_stored(const Kernel& kernel, IsSource is_source) {
       const bool uses =
           std::any_of(first, instruction.operands.end(), [&](ValueId operand) { return derived[operand]; });
       if (uses && (instruction.op == Op::Store || instruction.op == Op::Atomic)) return true;
+      if (instruction.op == Op::BulkCopy && ir::BulkCopy(instruction).route == ir::BulkCopy::Route::Value &&
+          derived[ir::BulkCopy(instruction).source])
+        return true;
       if (derived[id] || ir::has_effect(instruction.op) || !(uses || is_source(instruction))) continue;
       derived[id] = changed = true;
     }
@@ -167,9 +204,12 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
       barriers_before{0},
       warp_barriers_before{0},
       shared_pointer_escapes(is_stored(kernel, is_window)),
-      shared_address_escapes(is_stored(kernel, [&](const Instruction& source) {
-        return source.op == Op::AddressOf && kernel.variables[source.index].space == ir::Space::Shared;
-      })) {
+      shared_address_escapes(is_stored(kernel,
+                                       [&](const Instruction& source) {
+                                         return source.op == Op::AddressOf &&
+                                                kernel.variables[source.index].space == ir::Space::Shared;
+                                       })),
+      peer_address_escapes(is_stored(kernel, [](const Instruction& source) { return source.op == Op::InPeer; })) {
   const std::vector<BlockId> block_of = blocks_of_values(kernel);
   const std::vector<bool> needed = find_needed(kernel, follows_stores), placing = find_placing(kernel, flow, block_of);
   for (ValueId id = 0; id < needed.size(); ++id) {
@@ -187,7 +227,9 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
     const auto count = [&](Op op) {
       return std::count_if(body.begin(), body.end(), [&](ValueId step) { return kernel[step].op == op; });
     };
-    barriers_before.push_back(barriers_before.back() + count(Op::Barrier));
+    barriers_before.push_back(barriers_before.back() + std::count_if(body.begin(), body.end(), [&](ValueId step) {
+                                return ir::is_rendezvous(kernel[step]);
+                              }));
     warp_barriers_before.push_back(warp_barriers_before.back() + count(Op::WarpBarrier));
     reaches_barrier[id] = has_barrier({id, id + 1}) || has_warp_barrier({id, id + 1});
     reaches_effect[id] =
@@ -195,6 +237,11 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
   }
   reaches_barrier = ir::can_reach(kernel, std::move(reaches_barrier));
   reaches_effect = ir::can_reach(kernel, std::move(reaches_effect));
+}
+
+std::span<const ValueId> Slice::operands_read(const Kernel& kernel, ValueId id) const {
+  if (contains(id) || ir::has_effect(kernel[id].op)) return needed_operands(kernel[id]);
+  return std::span(kernel[id].operands).last(is_exchange(kernel[id]) ? 1 : 0);
 }
 
 }  // namespace syncprove::values

@@ -12,6 +12,8 @@ struct Slice {
   Slice(const ir::Kernel& kernel, const ir::ControlFlow& flow, bool follows_stores = false);
 
   bool contains(ir::ValueId id) const { return slot[id] != ir::kNone; }
+  /// Those that the analysis reads when it runs the instruction.
+  std::span<const ir::ValueId> operands_read(const ir::Kernel& kernel, ir::ValueId id) const;
   bool has_barrier(ir::Loop loop) const { return barriers_before[loop.end] > barriers_before[loop.header]; }
   bool has_warp_barrier(ir::Loop loop) const {
     return warp_barriers_before[loop.end] > warp_barriers_before[loop.header];
@@ -21,7 +23,8 @@ struct Slice {
   std::vector<uint32_t> slot;
   uint32_t slot_count = 0;
   std::vector<uint8_t> width;  ///< By slot
-  /// By slot: it helps to decide a shared address, so it is worth keeping exact at the price of more states.
+  /// By slot: it helps to decide a shared address or a meeting of roles, so it is worth keeping exact at the price of
+  /// more states.
   std::vector<bool> places_shared;
   /// By value: it flows only into addresses, through sums and products.
   std::vector<bool> only_addresses;
@@ -36,6 +39,8 @@ struct Slice {
   bool shared_pointer_escapes = false;
   /// The address of a shared variable is stored, so a loaded number may point into any of them.
   bool shared_address_escapes = false;
+  /// The same for an address in another block, which the analysis then cannot tell from one in its own.
+  bool peer_address_escapes = false;
   bool has_local_memory = false;
 };
 

@@ -36,6 +36,7 @@ Membership Splits::join(const Membership& a, const Membership& b) {
 
 EventId Recorder::add(World& world, Event event) {
   const auto id = static_cast<EventId>(graph.events.size());
+  event.block = block;
   graph.events.push_back(std::move(event));
   link(world.tails, id);
   world.tails.assign(1, id);
@@ -53,6 +54,14 @@ void Recorder::link(const std::vector<EventId>& tails, EventId to) {
 void Recorder::report(Problem problem) {
   std::vector<Problem>& problems = graph.problems;
   if (std::find(problems.begin(), problems.end(), problem) == problems.end()) problems.push_back(std::move(problem));
+}
+
+uint32_t Recorder::census(Threads living) {
+  living.resize(graph.blocks);
+  std::vector<Threads>& known = graph.censuses;
+  const auto index = std::find(known.begin(), known.end(), living) - known.begin();
+  if (index == std::ssize(known)) known.push_back(std::move(living));
+  return index;
 }
 
 void Recorder::roll_back(Mark mark, const World& world) {

@@ -73,11 +73,14 @@ class Recorder {
   void assume(World& world, Conditions conditions);
   void link(const std::vector<EventId>& tails, EventId to);
   void report(Problem problem);
+  /// The `number` of a Census of these threads.
+  uint32_t census(Threads living);
   Mark mark() const { return {graph.events.size(), graph.problems.size()}; }
   /// `world` is as it was at the mark.
   void roll_back(Mark mark, const World& world);
 
   EventGraph graph;
+  uint8_t block = 0;  ///< The rank of the threads whose events are being added
 };
 
 /// Thrown when the analysis cannot go on.

@@ -22,22 +22,34 @@ int64_t apply_atomic(AtomicOp kind, uint8_t width, int64_t old, int64_t operand,
 
 }  // namespace
 
-Executor::Executor(const ir::Kernel& kernel, const Inputs& inputs, Observer& observer, Outcome& outcome)
+Executor::Executor(const ir::Kernel& kernel, const Inputs& inputs, Memory& memory, unsigned rank, Observer& observer,
+                   Outcome& outcome)
     : kernel_(kernel),
       inputs_(inputs),
       observer_(observer),
       outcome_(outcome),
-      memory_(kernel, inputs),
+      memory_(memory),
+      rank_(rank),
       registers_(kernel.instructions.size()) {}
 
-bool Executor::execute(ir::ValueId id, unsigned thread) {
+Progress Observer::run(Executor& executor, ir::ValueId id, unsigned /*thread*/) {
+  return ir::is_rendezvous(executor.kernel()[id]) ? Progress::Stuck : Progress::Done;
+}
+
+Progress Executor::execute(ir::ValueId id, unsigned thread) {
   const Instruction& instruction = kernel_[id];
-  if (ir::is_access(instruction.op)) return access(id, thread);
+  if (ir::is_access(instruction.op)) return access(id, thread) ? Progress::Done : Progress::Stuck;
+  const ir::Queue queue = instruction.op == Op::Commit ? static_cast<ir::Queue>(instruction.detail)
+                          : instruction.op == Op::Wait ? kernel_.sync_points[instruction.index].queue
+                                                       : ir::Queue::Copy;
+  if (queue != ir::Queue::Copy || instruction.op == Op::Barrier ||
+      (ir::has_effect(instruction.op) && ir::is_specialised(instruction.op)))
+    return observer_.run(*this, id, thread);
   switch (instruction.op) {
     case Op::Commit: observer_.commit(thread); break;
     case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
     case Op::Fence: observer_.fence(thread, outcome_.steps); break;
-    case Op::Unsupported: return false;
+    case Op::Unsupported: return Progress::Stuck;
     case Op::Assume:
       if (get(instruction.operands[0], thread) != 1) outcome_.end = Outcome::End::Trapped;
       break;
@@ -45,7 +57,31 @@ bool Executor::execute(ir::ValueId id, unsigned thread) {
       if (const int64_t value = compute(instruction, thread); value != kUnknown || !registers_[id].empty())
         set(id, thread, value);
   }
-  return true;
+  return Progress::Done;
+}
+
+void Executor::reduce(ir::ValueId barrier, unsigned thread, int64_t yes, int64_t voters) {
+  const auto reduction = static_cast<ir::Reduction>(kernel_[barrier].detail);
+  const bool holds = reduction == ir::Reduction::All ? yes == voters : yes > 0;
+  if (reduction != ir::Reduction::None)
+    set(barrier, thread, yes == kUnknown || reduction == ir::Reduction::Count ? yes : holds);
+}
+
+std::optional<Touch> Executor::reach(ir::ValueId id, unsigned thread, Space space, int64_t address, uint32_t bytes) {
+  if (address == kUnknown) return std::nullopt;
+  const Place place = memory_.locate(space, address, bytes, rank_, thread);
+  if (place.space == Space::Shared && place.variable == ir::kNone) {
+    outcome_.end = Outcome::End::OutOfBounds;
+    return std::nullopt;
+  }
+  if (!ir::is_access(kernel_[id].op)) outcome_.steps += bytes / 16;
+  return Touch{.instruction = id,
+               .thread = thread,
+               .place = place,
+               .offset = place.offset,
+               .bytes = bytes,
+               .step = outcome_.steps,
+               .block = rank_};
 }
 
 int64_t Executor::compute(const Instruction& instruction, unsigned thread) {
@@ -60,14 +96,17 @@ int64_t Executor::compute(const Instruction& instruction, unsigned thread) {
     }
     default: break;
   }
-  if (!ir::is_arithmetic(instruction.op) && instruction.op != Op::InSpace) return kUnknown;
+  if (!ir::is_arithmetic(instruction.op) && instruction.op != Op::InSpace && instruction.op != Op::InPeer)
+    return kUnknown;
   std::array<int64_t, 3> operands{};
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     operands[i] = get(instruction.operands[i], thread);
     if (operands[i] == kUnknown) return kUnknown;
   }
+  if (instruction.op == Op::InPeer) return Memory::in_peer(operands[0], operands[1]);
   if (instruction.op == Op::InSpace)
-    return memory_.locate(Space::Generic, operands[0], 1, thread).space == static_cast<Space>(instruction.detail);
+    return memory_.locate(Space::Generic, operands[0], 1, rank_, thread).space ==
+           static_cast<Space>(instruction.detail);
   return ir::evaluate(instruction, std::span(operands).first(instruction.operands.size())).value_or(kUnknown);
 }
 
@@ -75,7 +114,10 @@ int64_t Executor::builtin(const Instruction& instruction, unsigned thread) const
   switch (static_cast<ir::Builtin>(instruction.detail)) {
     case ir::Builtin::ThreadIndex: return inputs_.block.coordinate(thread, instruction.index);
     case ir::Builtin::BlockSize: return inputs_.block.extent[instruction.index];
-    case ir::Builtin::BlockIndex: return inputs_.block_index[instruction.index];
+    case ir::Builtin::BlockIndex:
+      return inputs_.block_index[instruction.index] + inputs_.cluster.coordinate(rank_, instruction.index);
+    case ir::Builtin::BlockInCluster: return inputs_.cluster.coordinate(rank_, instruction.index);
+    case ir::Builtin::ClusterSize: return inputs_.cluster.extent[instruction.index];
     case ir::Builtin::GridSize: return inputs_.grid.extent[instruction.index];
     case ir::Builtin::Lane: return thread % ir::kWarpSize;
     case ir::Builtin::SharedWindow: return Memory::kWindow;
@@ -88,7 +130,7 @@ int64_t Executor::element(const Instruction& instruction, unsigned thread) {
   const Instruction& load = kernel_[instruction.operands[0]];
   const int64_t held = get(instruction.operands[0], thread);
   if (held == kUnknown || load.op == Op::Atomic) return load.memory.bytes * 8 == instruction.width ? held : kUnknown;
-  return memory_.load(memory_.locate(load.memory.space, held, load.memory.bytes, thread), instruction.immediate,
+  return memory_.load(memory_.locate(load.memory.space, held, load.memory.bytes, rank_, thread), instruction.immediate,
                       instruction.width / 8);
 }
 
@@ -100,24 +142,13 @@ bool Executor::access(ir::ValueId id, unsigned thread) {
   if (is_load || instruction.op == Op::Atomic) set(id, thread, is_load && guard == 1 ? address : kUnknown);
   if (guard == 0) return true;
   if (address == kUnknown || guard == kUnknown) return is_load && memory.strength == ir::Strength::Weak;
-  Touch touch{id,
-              thread,
-              memory_.locate(memory.space, address, memory.bytes, thread),
-              0,
-              memory.bytes,
-              !is_load,
-              instruction.op == Op::AsyncCopy,
-              kUnknown,
-              !is_load && instruction.op != Op::Atomic,
-              outcome_.steps};
-  if (touch.place.space == Space::Shared) {
-    if (touch.place.variable == ir::kNone) {
-      outcome_.end = Outcome::End::OutOfBounds;
-      return false;
-    }
-    touch.offset = static_cast<int64_t>(touch.place.address) - memory_.address_of(touch.place.variable);
-    outcome_.read_unwritten_shared |= is_load && !memory_.is_written(touch.place);
-  }
+  const std::optional<Touch> reached = reach(id, thread, memory.space, address, memory.bytes);
+  if (!reached) return false;
+  Touch touch = *reached;
+  touch.writes = !is_load;
+  touch.is_async = instruction.op == Op::AsyncCopy;
+  touch.is_store = !is_load && instruction.op != Op::Atomic;
+  outcome_.read_unwritten_shared |= is_load && touch.place.space == Space::Shared && !memory_.is_written(touch.place);
   if (memory.strength == ir::Strength::Ordered) observer_.fence(thread, outcome_.steps);
   if (instruction.op == Op::Store) store(instruction, touch);
   if (instruction.op == Op::Atomic) update(instruction, touch);

@@ -7,7 +7,8 @@ namespace syncprove::witness {
 /// The registers and memory of a run, and the instructions that need no other thread.
 class Executor {
  public:
-  Executor(const ir::Kernel& kernel, const Inputs& inputs, Observer& observer, Outcome& outcome);
+  Executor(const ir::Kernel& kernel, const Inputs& inputs, Memory& memory, unsigned rank, Observer& observer,
+           Outcome& outcome);
 
   int64_t get(ir::ValueId id, unsigned thread) const {
     return kernel_[id].op == ir::Op::Constant ? kernel_[id].immediate
@@ -19,9 +20,15 @@ class Executor {
     registers_[id][thread] = value;
   }
 
-  /// Returns false if the thread cannot go on.
-  bool execute(ir::ValueId id, unsigned thread);
-  const Memory& memory() const { return memory_; }
+  Progress execute(ir::ValueId id, unsigned thread);
+  /// A read of these bytes; nothing if the address is not known, or is out of bounds, which ends the run.
+  std::optional<Touch> reach(ir::ValueId id, unsigned thread, ir::Space space, int64_t address, uint32_t bytes);
+  /// Makes the bytes unknown.
+  void scramble(const Touch& touch) { memory_.store(touch.place, 0, touch.bytes, kUnknown); }
+  /// Gives a barrier its result, if it has one.
+  void reduce(ir::ValueId barrier, unsigned thread, int64_t yes, int64_t voters);
+  const ir::Kernel& kernel() const { return kernel_; }
+  uint64_t steps() const { return outcome_.steps; }
 
  private:
   int64_t compute(const ir::Instruction& instruction, unsigned thread);
@@ -36,7 +43,8 @@ class Executor {
   const Inputs& inputs_;
   Observer& observer_;
   Outcome& outcome_;
-  Memory memory_;
+  Memory& memory_;
+  unsigned rank_;
   std::vector<std::vector<int64_t>> registers_;
 };
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ir/precondition.h"
+#include "values/launch.h"
 
 namespace syncprove::witness {
 
@@ -26,6 +27,8 @@ struct Inputs {
   std::array<uint32_t, 3> block_index{};
   std::vector<Argument> arguments;
   Fill fill = Fill::Hash;
+  ir::Shape cluster;  ///< `block_index` is that of its first block
+  values::Boxes boxes;
 };
 
 }  // namespace syncprove::witness

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 
 #include "witness/executor.h"
 
@@ -13,27 +14,25 @@ using ir::Op;
 
 class Machine {
  public:
-  Machine(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer)
+  Machine(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Memory& memory, unsigned rank,
+          Observer& observer, Outcome& outcome)
       : kernel_(kernel),
         flow_(flow),
         observer_(observer),
-        executor_(kernel, inputs, observer, outcome_),
+        outcome_(outcome),
+        executor_(kernel, inputs, memory, rank, observer, outcome),
         threads_(inputs.block.threads()) {}
 
-  Outcome run(uint64_t max_steps) {
-    while (outcome_.end == Outcome::End::Finished) {
-      if (outcome_.steps > max_steps) outcome_.end = Outcome::End::Stopped;
-      // Lanes that can go on together do so first, which keeps the block in lockstep.
-      if (!release_warps() && !run_earliest() && !release_barrier()) break;
-    }
-    if (outcome_.end == Outcome::End::Finished && count(State::Exited) != threads_.size())
-      outcome_.end = Outcome::End::Stopped;
-    outcome_.static_bytes_written = executor_.memory().static_bytes_written();
-    return outcome_;
+  /// Returns false if no thread can go on. Lanes that can go on together do so first, which keeps the block in
+  /// lockstep.
+  bool step() {
+    return release_warps() || (observer_.runs_barriers() && retry_blocked()) || run_earliest() || release_barrier();
   }
+  bool has_ended() const { return count(State::Exited) == threads_.size(); }
+  bool is_stuck() const { return count(State::Stuck) > 0; }
 
  private:
-  enum class State : uint8_t { Running, InWarpOperation, AtBarrier, Stuck, Exited };
+  enum class State : uint8_t { Running, InWarpOperation, AtBarrier, Blocked, Stuck, Exited };
   struct Thread {
     BlockId block = 0;
     uint32_t offset = 0;
@@ -51,6 +50,18 @@ class Machine {
   }
   void resume(unsigned thread) {
     threads_[thread] = {threads_[thread].block, threads_[thread].offset + 1, State::Running};
+  }
+
+  bool retry_blocked() {
+    bool any = false;
+    for (unsigned id = 0; id < threads_.size(); ++id) {
+      if (threads_[id].state != State::Blocked) continue;
+      const Progress progress = executor_.execute(instruction_of(id), id);
+      if (progress == Progress::Done) resume(id);
+      if (progress == Progress::Stuck) threads_[id].state = State::Stuck;
+      any |= progress != Progress::Blocked;
+    }
+    return any;
   }
 
   bool run_earliest() {
@@ -72,7 +83,7 @@ class Machine {
     const std::vector<ir::ValueId>& body = kernel_.blocks[at.block].body;
     for (; at.offset < body.size() && outcome_.is_valid(); ++at.offset) {
       const Op op = kernel_[body[at.offset]].op;
-      if (op == Op::Barrier || op == Op::WarpBarrier || op == Op::Shuffle || op == Op::Ballot) {
+      if ((op == Op::Barrier && !observer_.runs_barriers()) || op == Op::WarpBarrier || ir::is_exchange(op)) {
         at.state = op == Op::Barrier ? State::AtBarrier : State::InWarpOperation;
         some_in_warp_operation_ |= op != Op::Barrier;
         for (const unsigned id : active) threads_[id] = at;
@@ -80,9 +91,16 @@ class Machine {
       }
       outcome_.steps += active.size();
       std::erase_if(active, [&](unsigned id) {
-        if (!executor_.execute(body[at.offset], id)) threads_[id].state = State::Stuck;
-        return threads_[id].state == State::Stuck;
+        const Progress progress = executor_.execute(body[at.offset], id);
+        if (progress != Progress::Done)
+          threads_[id] = {at.block, at.offset, progress == Progress::Blocked ? State::Blocked : State::Stuck};
+        return progress != Progress::Done;
       });
+      // Those whom this has let go must see it before anything else changes, and go on together with these.
+      if (ir::is_rendezvous(kernel_[body[at.offset]])) {
+        for (const unsigned id : active) threads_[id] = {at.block, at.offset + 1};
+        return true;
+      }
     }
     for (const unsigned id : active) leave_block(id);
     return true;
@@ -166,9 +184,10 @@ class Machine {
       const bool takes_part = source != kUnknown && (members >> (source & 31) & 1) != 0;
       if (op == Op::WarpBarrier) break;
       executor_.set(instruction_of(lane), lane,
-                    op == Op::Ballot ? votes
-                    : takes_part     ? operand(id / 32 * 32 + (source & 31), 0)
-                                     : kUnknown);
+                    op == Op::Ballot                  ? votes
+                    : op == Op::Elect && members != 0 ? ir::elected_lane(members, 0)
+                    : takes_part                      ? operand(id / 32 * 32 + (source & 31), 0)
+                                                      : kUnknown);
     }
     if (op == Op::WarpBarrier) observer_.warp_barrier(id / 32, members);
     for (const unsigned lane : lanes) resume(lane);
@@ -234,10 +253,7 @@ class Machine {
     for (const unsigned id : waiting)
       yes = yes == kUnknown || operand(id, 2) == kUnknown ? kUnknown : yes + operand(id, 2);
     for (const unsigned id : waiting) {
-      const auto reduction = static_cast<ir::Reduction>(kernel_[instruction_of(id)].detail);
-      const bool holds = reduction == ir::Reduction::All ? yes == static_cast<int64_t>(waiting.size()) : yes > 0;
-      if (reduction != ir::Reduction::None)
-        executor_.set(instruction_of(id), id, yes == kUnknown || reduction == ir::Reduction::Count ? yes : holds);
+      executor_.reduce(instruction_of(id), id, yes, std::ssize(waiting));
       resume(id);
     }
     outcome_.steps += waiting.size();
@@ -248,7 +264,7 @@ class Machine {
   const ir::Kernel& kernel_;
   const ir::ControlFlow& flow_;
   Observer& observer_;
-  Outcome outcome_;
+  Outcome& outcome_;
   Executor executor_;
   std::vector<Thread> threads_;
   std::vector<int64_t> arriving_;
@@ -262,7 +278,30 @@ class Machine {
 
 Outcome run_block(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer,
                   uint64_t max_steps) {
-  return Machine(kernel, flow, inputs, observer).run(max_steps);
+  return run_blocks(kernel, flow, inputs, std::array{&observer}, max_steps);
+}
+
+Outcome run_blocks(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs,
+                   std::span<Observer* const> observers, uint64_t max_steps) {
+  Outcome outcome;
+  Memory memory(kernel, inputs);
+  std::deque<Machine> machines;
+  for (Observer* observer : observers)
+    machines.emplace_back(kernel, flow, inputs, memory, machines.size(), *observer, outcome);
+  bool moves = true;
+  while (moves && outcome.end == Outcome::End::Finished) {
+    if (outcome.steps > max_steps) outcome.end = Outcome::End::Stopped;
+    moves = false;
+    for (Machine& machine : machines) moves |= machine.step();
+  }
+  if (outcome.end == Outcome::End::Finished &&
+      !std::all_of(machines.begin(), machines.end(), [](const Machine& one) { return one.has_ended(); })) {
+    outcome.end = Outcome::End::Stopped;
+    outcome.all_wait =
+        std::none_of(machines.begin(), machines.end(), [](const Machine& one) { return one.is_stuck(); });
+  }
+  outcome.static_bytes_written = memory.static_bytes_written();
+  return outcome;
 }
 
 }  // namespace syncprove::witness

@@ -21,7 +21,12 @@ struct Touch {
   int64_t value = kUnknown;  ///< A digest of what a store writes
   bool is_store = false;     ///< As opposed to an atomic update; a copy into memory is one
   uint64_t step = 0;         ///< The same for all threads in one execution of the instruction
+  unsigned block = 0;        ///< The rank of the thread's block
 };
+
+class Executor;
+
+enum class Progress : uint8_t { Done, Blocked, Stuck };
 
 class Observer {
  public:
@@ -33,6 +38,10 @@ class Observer {
   virtual void warp_barrier(unsigned /*warp*/, uint32_t /*lanes*/) {}
   virtual void fence(unsigned /*thread*/, uint64_t /*step*/) {}
   virtual void exit(unsigned /*thread*/) {}
+  /// Whether block barriers go to `run` too.
+  virtual bool runs_barriers() const { return false; }
+  /// Runs a specialised effect, or a commit or wait that is not for plain copies. A blocked thread tries again later.
+  virtual Progress run(Executor& executor, ir::ValueId id, unsigned thread);
 };
 
 struct BarrierFault {
@@ -46,6 +55,7 @@ struct Outcome {
   enum class End : uint8_t { Finished, Stopped, Trapped, OutOfBounds };
   End end = End::Finished;
   std::optional<BarrierFault> barrier_fault;
+  bool all_wait = false;  ///< Some threads are left, and all of those wait for others
   bool read_unwritten_shared = false;
   uint64_t static_bytes_written = 0;
   uint64_t steps = 0;
@@ -57,5 +67,9 @@ struct Outcome {
 /// Runs until all threads have exited or about `max_steps` instructions have run, counted per thread.
 Outcome run_block(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs, Observer& observer,
                   uint64_t max_steps);
+
+/// The same for the blocks of a cluster, which take turns; each has its observer.
+Outcome run_blocks(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs,
+                   std::span<Observer* const> observers, uint64_t max_steps);
 
 }  // namespace syncprove::witness

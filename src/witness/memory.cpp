@@ -8,6 +8,9 @@ namespace {
 using ir::Space;
 
 constexpr int64_t kSharedBytes = 1 << 19;
+/// An address that names its block has the rank plus one from this bit on.
+constexpr unsigned kRankShift = 24;
+constexpr int64_t kRankMask = int64_t{0x7f} << kRankShift;
 constexpr int64_t kLargestBlockBytes = 228 * 1024;
 /// Each variable is followed by a gap, so that running off its end does not land in the next one.
 constexpr int64_t kSpacing = 1024;
@@ -31,6 +34,8 @@ uint32_t initial_word(Fill fill, uint64_t address) {
 Memory::Memory(const ir::Kernel& kernel, const Inputs& inputs)
     : kernel_(kernel),
       fill_(inputs.fill),
+      blocks_(inputs.cluster.threads()),
+      names_blocks_(ir::reaches_peers(kernel)),
       addresses_(kernel.variables.size()),
       parameter_addresses_(kernel.parameters.size()) {
   int64_t shared = kSpacing, local = kLocalBegin, parameters = kParameterBegin, constants = kConstantBegin,
@@ -59,7 +64,11 @@ Memory::Memory(const ir::Kernel& kernel, const Inputs& inputs)
   }
 }
 
-Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned thread) const {
+int64_t Memory::in_peer(int64_t address, int64_t rank) {
+  return (address & ~kRankMask) | (static_cast<int64_t>(static_cast<uint64_t>(rank + 1) << kRankShift) & kRankMask);
+}
+
+Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned block, unsigned thread) const {
   if (space == Space::Generic) {
     const int64_t region = address / kRegionBytes;
     space = address >> 32 == kWindow >> 32 ? Space::Shared
@@ -69,13 +78,19 @@ Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned thre
                                            : Space::Global;
   }
   if (space == Space::Local)
-    return {space, kThreadLocalMemory + (uint64_t{thread} << 32) + static_cast<uint32_t>(address)};
+    return {space,
+            kThreadLocalMemory + (uint64_t{block * ir::kMaxThreads + thread} << 32) + static_cast<uint32_t>(address)};
   if (space != Space::Shared) return {space, static_cast<uint64_t>(address)};
-  const int64_t begin = static_cast<uint32_t>(address);
+  int64_t begin = static_cast<uint32_t>(address);
+  if (const int64_t named = begin >> kRankShift; named > 0 && named <= blocks_ && names_blocks_) {
+    block = named - 1;
+    begin &= ~kRankMask;
+  }
   for (const uint32_t index : shared_variables_) {
     const auto size = static_cast<int64_t>(kernel_.variables[index].bytes);
     const int64_t end = std::min(addresses_[index] + (size != 0 ? size : kLargestBlockBytes), kSharedBytes);
-    if (begin >= addresses_[index] && begin + bytes <= end) return {space, static_cast<uint64_t>(begin), index};
+    if (begin >= addresses_[index] && begin + bytes <= end)
+      return {space, static_cast<uint64_t>(block * kSharedBytes + begin), index, begin - addresses_[index], block};
   }
   return {space, static_cast<uint64_t>(begin)};
 }

@@ -14,9 +14,11 @@ struct Place {
   ir::Space space = ir::Space::Global;
   uint64_t address = 0;
   uint32_t variable = ir::kNone;  ///< Of shared memory; kNone if the access is not within one
+  int64_t offset = 0;             ///< Into that variable
+  unsigned block = 0;             ///< Whose shared memory it is
 };
 
-/// The memory of one block: a layout for the kernel's variables, and sparse contents.
+/// The memory of one cluster: a layout for the kernel's variables, and sparse contents.
 class Memory {
  public:
   static constexpr int64_t kWindow = int64_t{0x7f} << 48;
@@ -24,7 +26,9 @@ class Memory {
   Memory(const ir::Kernel& kernel, const Inputs& inputs);
 
   int64_t address_of(uint32_t variable) const { return addresses_[variable]; }
-  Place locate(ir::Space space, int64_t address, uint32_t bytes, unsigned thread) const;
+  Place locate(ir::Space space, int64_t address, uint32_t bytes, unsigned block, unsigned thread) const;
+  /// The same shared or generic address in the block of this rank.
+  static int64_t in_peer(int64_t address, int64_t rank);
   int64_t load(const Place& place, int64_t offset, unsigned bytes);
   void store(const Place& place, int64_t offset, unsigned bytes, int64_t value);
   int64_t parameter(uint32_t index, int64_t offset, unsigned bytes);
@@ -44,6 +48,8 @@ class Memory {
 
   const ir::Kernel& kernel_;
   Fill fill_;
+  unsigned blocks_;
+  bool names_blocks_;
   std::vector<int64_t> addresses_;
   std::vector<uint32_t> shared_variables_;
   std::vector<int64_t> parameter_addresses_;

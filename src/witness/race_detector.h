@@ -17,6 +17,9 @@ struct Race {
   bool stores_agree() const { return first.is_store && second.is_store && first.value == second.value; }
 };
 
+/// One race for each pair of instructions, in the order of the run, and for whether the first is in flight.
+using Races = std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race>;
+
 class RaceDetector : public Observer {
  public:
   /// Only the instructions in `watched` are looked at.
@@ -30,8 +33,7 @@ class RaceDetector : public Observer {
   void fence(unsigned thread, uint64_t step) override { fenced_at_[thread / ir::kWarpSize] = step; }
   void exit(unsigned thread) override { threads_[thread].exit_epoch = epoch_; }
 
-  /// One race for each pair of instructions, in the order of the run, and each kind.
-  const std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race>& races() const { return races_; }
+  const Races& races() const { return races_; }
   /// After a finished run: a thread that left this copy in flight, if no thread awaited all of its own.
   std::optional<unsigned> abandons(ir::ValueId copy) const;
 
@@ -72,7 +74,7 @@ class RaceDetector : public Observer {
   std::array<uint64_t, ir::kMaxThreads / ir::kWarpSize> fenced_at_{};
   uint64_t polled_at_ = 0;
   std::unordered_map<uint64_t, std::vector<Record>> by_chunk_;
-  std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race> races_;
+  Races races_;
 };
 
 }  // namespace syncprove::witness

@@ -34,7 +34,8 @@ Trials::Trials(const ir::Kernel& kernel, values::Launch launch)
 
 template <class Choose>
 Inputs Trials::make(Fill fill, Choose choose) const {
-  Inputs inputs{launch_.block, launch_.grid.value_or(ir::Shape()), {}, {}, fill};
+  const ir::Shape cluster = launch_.cluster.value_or(ir::Shape());
+  Inputs inputs{launch_.block, launch_.grid.value_or(cluster), {}, {}, fill, cluster, launch_.boxes};
   int64_t pointers = 0;
   for (const ir::ParameterUse& use : uses_) {
     const auto fixed = launch_.parameters.find({use.parameter, use.offset});
@@ -74,8 +75,9 @@ Inputs Trials::nth(size_t index) const {
     return pool[pick(pool.size())];
   });
   for (size_t axis = 0; axis < 3 && index % 3 == 0; ++axis) {
-    if (!launch_.grid) inputs.grid.extent[axis] = 1 + pick(4);
-    inputs.block_index[axis] = pick(inputs.grid.extent[axis]);
+    if (!launch_.grid) inputs.grid.extent[axis] *= 1 + pick(4);
+    const uint32_t size = inputs.cluster.extent[axis];
+    inputs.block_index[axis] = size * pick(std::max(inputs.grid.extent[axis] / size, 1U));
   }
   return inputs;
 }

@@ -1,0 +1,236 @@
+// Puts faults of mbarriers, named barriers, proxies and clusters into words.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "check/describe.h"
+
+namespace syncprove::check {
+namespace {
+
+using ordering::Conflict;
+using values::Problem;
+using witness::ProtocolFault;
+
+constexpr size_t kMaxStalls = 6;
+
+struct Wording {
+  const char* rule;
+  const char* message;
+  std::array<const char*, 2> labels;
+  const char* help;
+};
+
+constexpr Wording kEarlyArrival{"deadlock",
+                                "an arrival can count towards the wrong phase of a barrier",
+                                {"counts towards one phase", "is meant for the next, but can come first"},
+                                "give the barrier the count of all who arrive in one phase, and let them wait for that "
+                                "phase before they arrive again"};
+constexpr Wording kStaleWait{
+    "async-hazard",
+    "a wait can take an earlier phase of the same parity for its own",
+    {"may not have ended its phase yet", "then passes two phases early"},
+    "let the thread wait for every phase in turn, or order it after the previous one in another way"};
+constexpr Wording kMissedPhase{"deadlock",
+                               "a waiter can fall two phases behind, and then waits for the wrong one",
+                               {"waits for a phase", "can end the next one first"},
+                               "make every waiter's release part of what the next phase waits for"};
+constexpr Wording kLateExpectation{"deadlock",
+                                   "bytes can be expected after their phase has ended",
+                                   {"expects bytes", "can end the phase first"},
+                                   "expect the bytes before the thread's own arrival"};
+constexpr Wording kLifetime{"mbarrier-misuse",
+                            "an mbarrier can be used outside its lifetime",
+                            {"is not ordered with", "this"},
+                            "put a barrier between `mbarrier.init` and every use, and between the last use and `inval` "
+                            "or any reuse of the bytes"};
+constexpr Wording kPeerExit{"peer-exit",
+                            "a block's shared memory can be reached while that block is not running",
+                            {"reaches another block", ""},
+                            "start and end the kernel with a cluster barrier"};
+constexpr Wording kOverflow{"deadlock",
+                            "more threads arrive at an mbarrier than its phase takes",
+                            {"is one too many", ""},
+                            "give `mbarrier.init` the number of arrivals in one phase"};
+constexpr Wording kBadCount{
+    "deadlock",
+    "a barrier is given a count that it cannot take",
+    {"gives the count", ""},
+    "an mbarrier counts from 1 to 2^20 - 1; a named barrier counts whole warps, and all who meet at it must agree"};
+constexpr Wording kSplitWarp{"divergent-barrier",
+                             "the lanes of one warp are at different barriers",
+                             {"is here", "is here"},
+                             "a named barrier counts whole warps, so every lane must reach it"};
+
+const Wording& wording_of(ProtocolFault::Kind kind) {
+  using Kind = ProtocolFault::Kind;
+  switch (kind) {
+    case Kind::EarlyArrival: return kEarlyArrival;
+    case Kind::StaleWait: return kStaleWait;
+    case Kind::MissedPhase: return kMissedPhase;
+    case Kind::LateExpectation: return kLateExpectation;
+    case Kind::Overflow: return kOverflow;
+    case Kind::BadCount: return kBadCount;
+    case Kind::SplitWarp: return kSplitWarp;
+    case Kind::PeerExit: return kPeerExit;
+    default: return kLifetime;
+  }
+}
+
+const Wording& wording_of(ordering::Slip::Kind kind) {
+  static constexpr std::array kWordings{&kEarlyArrival,    &kStaleWait, &kMissedPhase,
+                                        &kLateExpectation, &kLifetime,  &kPeerExit};
+  return *kWordings[static_cast<size_t>(kind)];
+}
+
+std::string who(const witness::Inputs& inputs, witness::Actor actor) {
+  return fmt::format("thread {} (warp {}){}", actor.thread, actor.thread / ir::kWarpSize,
+                     inputs.cluster.threads() > 1 ? fmt::format(" of block {}", actor.block) : "");
+}
+
+std::string stall_label(const ir::Kernel& kernel, const witness::Inputs& inputs, const ProtocolFault::Stall& stall) {
+  const std::string barrier =
+      stall.mbarrier  ? fmt::format("phase {} of the mbarrier at byte {} of `{}`", stall.phases, stall.mbarrier->offset,
+                                    variable_name(kernel.variables[stall.mbarrier->variable]))
+      : stall.barrier ? fmt::format("barrier {}", *stall.barrier)
+                      : "the cluster barrier";
+  std::vector<std::string> lacks;
+  if (stall.missing_arrivals > 0)
+    lacks.push_back(fmt::format("{} of its {} arrivals never come", stall.missing_arrivals, stall.arrivals));
+  if (stall.missing_bytes > 0) lacks.push_back(fmt::format("{} expected bytes never come", stall.missing_bytes));
+  if (stall.missing_bytes < 0)
+    lacks.push_back(fmt::format("{} bytes more have come than are expected", -stall.missing_bytes));
+  if (lacks.empty()) lacks.emplace_back("the rest of the warp never comes");
+  return fmt::format("{}{} for {}, but {}", who(inputs, stall.first),
+                     stall.threads > 1 ? fmt::format(" and {} more wait", stall.threads - 1) : " waits", barrier,
+                     fmt::join(lacks, " and "));
+}
+
+Finding warning(const char* rule, const char* message, Location location, const char* note, const char* help) {
+  return {rule, Severity::Warning, message, {std::move(location)}, {note}, help, {}, false, true};
+}
+
+}  // namespace
+
+Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs& inputs, const ProtocolFault& fault) {
+  Finding finding{"deadlock", Severity::Error, "threads wait for each other for ever"};
+  finding.help =
+      "on every path, each phase needs all its arrivals and exactly the bytes that it expects; a wait's parity must "
+      "follow the phases";
+  for (size_t i = 0; i < std::min(fault.stalls.size(), kMaxStalls); ++i)
+    finding.locations.push_back(
+        locate(kernel, kernel[fault.stalls[i].first.instruction].site, stall_label(kernel, inputs, fault.stalls[i])));
+  if (fault.kind != ProtocolFault::Kind::Deadlock) {
+    const Wording& wording = wording_of(fault.kind);
+    finding = {wording.rule, Severity::Error, wording.message, {}, {}, wording.help};
+    const bool is_missing = fault.kind == ProtocolFault::Kind::Uninitialised && fault.actors.size() == 1;
+    for (size_t i = 0; i < fault.actors.size() && fault.actors[i].instruction != ir::kNone; ++i) {
+      const char* label = fault.kind != ProtocolFault::Kind::Uninitialised ? wording.labels[i]
+                          : is_missing                                     ? "uses it when it has not been initialised"
+                          : i == 0                                         ? "initialises it"
+                                                                           : "can use it before that";
+      finding.locations.push_back(locate(kernel, kernel[fault.actors[i].instruction].site,
+                                         fmt::format("{} {}", who(inputs, fault.actors[i]), label)));
+    }
+  }
+  add_witness(kernel, {inputs, {fault.actors[0].thread, fault.actors.back().thread}}, finding);
+  return finding;
+}
+
+Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust) {
+  const Wording& wording = wording_of(slip.kind);
+  Finding finding{wording.rule,
+                  Severity::Note,
+                  wording.message,
+                  {locate(kernel, kernel[slip.first].site, fmt::format("this {}", wording.labels[0]))},
+                  {"this could be neither excluded nor shown on concrete values"},
+                  wording.help};
+  if (slip.second != ir::kNone)
+    finding.locations.push_back(
+        locate(kernel, kernel[slip.second].site,
+               slip.kind == ordering::Slip::Kind::Lifetime ? "this" : fmt::format("this {}", wording.labels[1])));
+  if (needs_only_trust) {
+    finding.locations.resize(1);
+    return describe_warpgroup_wait(std::move(finding.locations));
+  }
+  return finding;
+}
+
+Finding describe_warpgroup_wait(std::vector<Location> locations) {
+  Finding finding =
+      warning("warpgroup-wait", "one warp's wait for a matrix product is taken to speak for its whole warpgroup", {},
+              "CUTLASS relies on this, but the PTX ISA promises only that the waiting warp's own part is done",
+              "let a thread of every warp release the buffer, or put a barrier for the warpgroup after the wait");
+  finding.locations = std::move(locations);
+  return finding;
+}
+
+Finding describe_elected_lane(const ir::Kernel& kernel, unsigned lane) {
+  const auto elect = std::find_if(kernel.instructions.begin(), kernel.instructions.end(),
+                                  [](const ir::Instruction& step) { return step.op == ir::Op::Elect; });
+  Finding finding = warning("elected-lane", "the proof needs `elect.sync` to choose the lowest lane",
+                            locate(kernel, elect->site, "which lane this chooses is not specified"), "",
+                            "choose the thread in one way throughout: by election, or by its index");
+  finding.notes = {fmt::format("it does not go through if lane {} is chosen", lane)};
+  return finding;
+}
+
+Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) {
+  const Location first = locate(kernel, problem.sites[0], "here");
+  if (problem.kind == Problem::Kind::NarrowScope) {
+    return warning("cluster-scope", "an arrival in another block has only the scope of its own", first,
+                   "CUTLASS does the same, but the PTX ISA then orders no memory between the two blocks",
+                   "add `.release.cluster` to the arrival");
+  }
+  if (problem.kind == Problem::Kind::UnfencedRegisters) {
+    return warning(
+        "register-hazard", "a matrix product may start with no `wgmma.fence` since its accumulators were last used",
+        first, "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
+  }
+  Finding finding{problem.kind == Problem::Kind::PeerExit         ? "peer-exit"
+                  : problem.kind == Problem::Kind::MbarrierMisuse ? "mbarrier-misuse"
+                                                                  : "deadlock",
+                  Severity::Note,
+                  problem.reason,
+                  {},
+                  {"this could be neither excluded nor shown on concrete values"}};
+  for (const ir::SiteId site : problem.sites) finding.locations.push_back(locate(kernel, site, "here"));
+  return finding;
+}
+
+Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflict,
+                               const std::optional<Evidence>& evidence) {
+  const std::string object = object_text(kernel, conflict.first, conflict.space);
+  const std::string first = access_noun(kernel[conflict.first]), second = access_noun(kernel[conflict.second]);
+  Finding finding{"proxy-fence", evidence ? Severity::Error : Severity::Note,
+                  fmt::format("a {} {} {} after an ordinary {}, with no proxy fence between them", second,
+                              evidence ? "can use" : "may use", object, first)};
+  if (object.starts_with('`')) finding.variable = object.substr(1, object.size() - 2);
+  finding.locations = {
+      locate(kernel, kernel[conflict.first].site,
+             evidence ? touch_label(kernel, evidence->race.first) : "this " + first),
+      locate(kernel, kernel[conflict.second].site,
+             evidence ? touch_label(kernel, evidence->race.second) : "is not fenced from this " + second)};
+  finding.help = fmt::format(
+      "let each thread run `fence.proxy.async` after its {}, and before the barrier or arrival that follows", first);
+  switch (evidence ? Conflict::Excuse::None : conflict.excuse) {
+    case Conflict::Excuse::None:
+      finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy"
+                                          : "this could be neither excluded nor shown on concrete values");
+      if (evidence)
+        add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.second.thread}}, finding);
+      return finding;
+    case Conflict::Excuse::LateFence:
+      finding.message = fmt::format("a {} may use {} after an ordinary {} that is fenced only by other threads", second,
+                                    object, first);
+      finding.notes.emplace_back("the PTX ISA does not say whether a fence after the barrier is enough");
+      break;
+    default:
+      finding.notes.emplace_back(
+          "the PTX ISA asks for a fence here, but Triton and CUTLASS ship this order without one");
+  }
+  finding.severity = Severity::Warning;
+  finding.is_allowable = true;
+  return finding;
+}
+
+}  // namespace syncprove::check

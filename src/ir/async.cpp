@@ -1,0 +1,62 @@
+#include "ir/async.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace syncprove::ir {
+
+std::optional<ParameterField> tensor_map_of(const Kernel& kernel, const BulkCopy& copy) {
+  ValueId map = copy.route == BulkCopy::Route::Store ? copy.destination : copy.source;
+  int64_t offset = 0;
+  for (; kernel[map].op == Op::Add && kernel.constant(kernel[map].operands[1]); map = kernel[map].operands[0])
+    offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + kernel[kernel[map].operands[1]].immediate);
+  const Instruction& base = kernel[map];
+  if (base.op == Op::Parameter && offset == 0) return ParameterField{base.index, base.immediate};
+  if (base.op != Op::AddressOf || kernel.variables[base.index].parameter == kNone) return std::nullopt;
+  return ParameterField{kernel.variables[base.index].parameter, offset};
+}
+
+std::set<std::optional<ParameterField>> tensor_maps_of(const Kernel& kernel) {
+  std::set<std::optional<ParameterField>> maps;
+  for (const Instruction& step : kernel.instructions) {
+    if (step.op == Op::BulkCopy && BulkCopy(step).is_tensor) maps.insert(tensor_map_of(kernel, BulkCopy(step)));
+  }
+  return maps;
+}
+
+unsigned elected_lane(uint32_t mask, unsigned choice) {
+  for (choice %= std::max(std::popcount(mask), 1); choice > 0; --choice) mask &= mask - 1;
+  return std::countr_zero(mask) % kWarpSize;
+}
+
+bool is_rendezvous(const Instruction& instruction) {
+  return instruction.op == Op::Barrier || (instruction.op >= Op::Signal && instruction.op <= Op::ClusterWait) ||
+         (instruction.op == Op::BulkCopy && BulkCopy(instruction).route != BulkCopy::Route::Store);
+}
+
+bool has_roles(const Kernel& kernel) {
+  return std::any_of(kernel.instructions.begin(), kernel.instructions.end(), [](const Instruction& instruction) {
+    return instruction.op == Op::InPeer || (is_rendezvous(instruction) && instruction.op != Op::Barrier);
+  });
+}
+
+bool may_have_roles(const Kernel& kernel) {
+  return has_roles(kernel) ||
+         std::any_of(kernel.instructions.begin(), kernel.instructions.end(), [&](const Instruction& step) {
+           return step.op == Op::Barrier && kernel.constant(step.operands[1]) != 0;
+         });
+}
+
+bool reaches_peers(const Kernel& kernel) {
+  return std::any_of(kernel.instructions.begin(), kernel.instructions.end(), [](const Instruction& instruction) {
+    return instruction.op == Op::InPeer || instruction.op == Op::ClusterArrive || instruction.op == Op::ClusterWait ||
+           (instruction.op == Op::BulkCopy && BulkCopy(instruction).multicasts);
+  });
+}
+
+bool has_specialised_operations(const Kernel& kernel) {
+  return std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
+                     [](const Instruction& instruction) { return is_specialised(instruction.op); });
+}
+
+}  // namespace syncprove::ir

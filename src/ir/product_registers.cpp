@@ -1,0 +1,127 @@
+// An asynchronous matrix product holds its registers until a wait covers it. Each set of registers becomes one place in
+// a space of its own, which the product writes asynchronously, so that the ordering phase finds a use that comes early.
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "ir/closure.h"
+#include "ir/passes.h"
+
+namespace syncprove::ir {
+namespace {
+
+class Tracker {
+ public:
+  explicit Tracker(Kernel& kernel)
+      : kernel_(kernel), parent_(kernel.instructions.size()), feeds_(kernel.instructions.size()) {
+    std::iota(parent_.begin(), parent_.end(), 0);
+  }
+
+  void run() {
+    find_sets();
+    for (Block& block : kernel_.blocks) mark(block);
+    find_missing_fences();
+  }
+
+ private:
+  ValueId set_of(ValueId id) {
+    while (parent_[id] != id) id = parent_[id] = parent_[parent_[id]];
+    return id;
+  }
+
+  bool is_result(ValueId id) const {
+    return kernel_[id].op == Op::Unknown && kernel_[id].operands.size() == 1 &&
+           kernel_[kernel_[id].operands[0]].op == Op::MatrixProduct;
+  }
+
+  /// Accumulators are one set with the products that they pass through.
+  void find_sets() {
+    std::vector<std::vector<ValueId>> phis_of(parent_.size());
+    std::vector<ValueId> results;
+    for (ValueId id = 0; id < parent_.size(); ++id) {
+      if (is_result(id)) results.push_back(id);
+      if (kernel_[id].op != Op::Phi) continue;
+      for (const ValueId operand : kernel_[id].operands) phis_of[operand].push_back(id);
+    }
+    for (const ValueId id : results) parent_[set_of(id)] = set_of(kernel_[id].operands[0]);
+    accumulates_ = closure(kernel_, std::move(results), [&](ValueId id, auto& work) {
+      for (const ValueId phi : phis_of[id]) parent_[set_of(phi)] = set_of(id);
+      work.insert(work.end(), phis_of[id].begin(), phis_of[id].end());
+    });
+    for (ValueId id = 0; id < parent_.size(); ++id) {
+      const Instruction& product = kernel_[id];
+      for (size_t i = 0; product.op == Op::MatrixProduct && i < product.operands.size(); ++i) {
+        const ValueId input = product.operands[i];
+        if (i < product.index && accumulates_[input]) parent_[set_of(input)] = set_of(id);
+        if (i >= product.index && kernel_[input].op != Op::Phi) feeds_[input].push_back(id);
+      }
+    }
+  }
+
+  /// The other operands of each product are a set by themselves.
+  uint32_t operands_of(ValueId product) const { return parent_.size() + product; }
+
+  void add_use(Block& block, ValueId beside, uint32_t set, bool holds) {
+    block.body.push_back(kernel_.instructions.size());
+    kernel_.instructions.push_back({{Op::RegisterUse, 0, 0, static_cast<uint8_t>(holds)}, kernel_[beside].site, set});
+  }
+
+  void mark(Block& block) {
+    std::set<uint32_t> used;  // Since the last product or fence; a further use adds nothing
+    for (const ValueId id : std::exchange(block.body, {})) {
+      const Op op = kernel_[id].op;
+      const std::vector<ValueId> operands = kernel_[id].operands;
+      std::set<uint32_t> sets;
+      for (size_t i = op == Op::MatrixProduct ? kernel_[id].index : 0; i < operands.size(); ++i) {
+        if (accumulates_[operands[i]]) sets.insert(set_of(operands[i]));
+      }
+      for (const ValueId product : feeds_[id]) sets.insert(operands_of(product));
+      for (const uint32_t set : sets) {
+        if (used.insert(set).second) add_use(block, id, set, false);
+      }
+      block.body.push_back(id);
+      if (op == Op::MatrixProduct || op == Op::MatrixFence) used.clear();
+      if (op != Op::MatrixProduct) continue;
+      add_use(block, id, set_of(id), true);
+      if (operands.size() > kernel_[id].index) add_use(block, id, operands_of(id), true);
+    }
+  }
+
+  /// A fence is due before the first product, and after any other use of its accumulators.
+  void find_missing_fences() {
+    std::vector<std::set<uint32_t>> unfenced(kernel_.blocks.size());
+    unfenced[0].insert(kNone);
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (BlockId id = 0; id < unfenced.size(); ++id) {
+        std::set<uint32_t> sets = unfenced[id];
+        for (const ValueId step : kernel_.blocks[id].body) {
+          Instruction& instruction = kernel_.instructions[step];
+          if (instruction.op == Op::MatrixFence) sets.clear();
+          if (instruction.op == Op::RegisterUse && instruction.detail == 0) sets.insert(instruction.index);
+          if (instruction.op == Op::MatrixProduct && (sets.contains(kNone) || sets.contains(set_of(step))))
+            instruction.detail = 1;
+        }
+        for (const BlockId next : kernel_.blocks[id].successors) {
+          for (const uint32_t set : sets) changed |= unfenced[next].insert(set).second;
+        }
+      }
+    }
+  }
+
+  Kernel& kernel_;
+  std::vector<ValueId> parent_;
+  std::vector<std::vector<ValueId>> feeds_;  ///< By value: the products that read it other than as an accumulator
+  std::vector<bool> accumulates_;
+};
+
+}  // namespace
+
+void track_product_registers(Kernel& kernel) {
+  if (std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
+                  [](const Instruction& instruction) { return instruction.op == Op::MatrixProduct; })) {
+    Tracker(kernel).run();
+  }
+}
+
+}  // namespace syncprove::ir

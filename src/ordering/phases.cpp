@@ -1,0 +1,339 @@
+#include "ordering/phases.h"
+
+#include <set>
+
+namespace syncprove::ordering {
+namespace {
+
+using values::Channel;
+using values::Contribution;
+using Kind = Event::Kind;
+
+constexpr uint64_t kMaxSteps = 200'000'000;
+/// A wait for the phase after next is the last thing that must follow an arrival; the rest follows from that.
+constexpr uint8_t kPhasesFollowed = 3;
+
+/// What must be ordered after an event.
+enum class Duty : uint8_t {
+  Count,   ///< It counts towards a phase: the next phase's contributions, and waits for that one
+  Watch,   ///< It is a wait: some contribution to the next phase
+  Expect,  ///< Some arrival of its own phase
+  Create,  ///< Every use of the mbarrier
+  Visit,   ///< Some thread of the block that it reaches
+};
+
+struct Trail {
+  LaneMask lanes;
+  Order order;
+  uint8_t phases = 0;      ///< Of its channel, that have ended since
+  bool published = false;  ///< A fence lets even a relaxed arrival publish the new mbarrier
+  std::vector<uint32_t> weakened;
+
+  bool operator==(const Trail& other) const {
+    return phases == other.phases && published == other.published && order == other.order && lanes == other.lanes;
+  }
+};
+
+bool is_asynchronous(Contribution kind) { return kind != Contribution::Arrival && kind != Contribution::Expectation; }
+
+class PhaseChecker {
+ public:
+  PhaseChecker(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups)
+      : kernel_(kernel),
+        walker_(walker),
+        relay_(walker.relay()),
+        algebra_(walker.algebra()),
+        graph_(walker.graph()),
+        plan_(plan),
+        trusts_warpgroups_(trusts_warpgroups),
+        users_(graph_.channels.size(), values::Threads(graph_.blocks)),
+        overwriters_(graph_.channels.size()),
+        seen_(graph_.events.size()) {}
+
+  PhaseCheck run() {
+    survey();
+    for (const auto& [signature, sources] : sources_) {
+      duty_ = std::get<0>(signature);
+      const size_t before = result_.slips.size();
+      follow(sources);
+      if (duty_ != Duty::Watch || result_.slips.size() == before) continue;
+      // Lanes that wait together and go on alone are too common to report, and a lane that lags can only hang.
+      result_.slips.resize(before);
+      result_.relies_on_warps = true;
+      follow(sources, true);
+    }
+    for (uint32_t channel = 0; channel < overwriters_.size(); ++channel) find_use_after_overwrite(channel);
+    result_.finished = steps_ <= kMaxSteps;
+    return std::move(result_);
+  }
+
+ private:
+  const LaneMask& lanes_of(const Event& event) { return algebra_.possible_lanes(event.guard); }
+  bool is_mbarrier(uint32_t channel) const { return graph_.channels[channel].kind == Channel::Kind::Mbarrier; }
+
+  /// Sources that agree in all this are followed together, and share what they have visited.
+  void add_source(Duty duty, EventId id, uint32_t target) {
+    const Event& event = graph_.events[id];
+    sources_[{duty, target, event.block, event.guard->id, event.instruction, event.number}].push_back(id);
+  }
+
+  void survey() {
+    for (EventId id = 0; id < graph_.events.size(); ++id) {
+      const Event& event = graph_.events[id];
+      const values::Access& access = event.access;
+      if (event.kind == Kind::Access && access.space == ir::Space::Shared) {
+        const bool lands_elsewhere = access.is_async && !access.writes && access.queue == ir::Queue::Mbarrier;
+        if ((access.block != event.block && !access.is_async) || lands_elsewhere)
+          add_source(Duty::Visit, id, access.block);
+      }
+      const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await;
+      const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
+      if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind == Channel::Kind::Cluster) continue;
+      users_[channel][event.block] = users_[channel][event.block] | lanes_of(event);
+      if (event.kind == Kind::Init) add_source(Duty::Create, id, channel);
+      if (event.kind == Kind::Await && is_mbarrier(channel)) add_source(Duty::Watch, id, channel);
+      if (event.kind != Kind::Arrive) continue;
+      add_source(Duty::Count, id, channel);
+      if (event.contribution == Contribution::Expectation || event.contribution == Contribution::ExpectedCopies)
+        add_source(Duty::Expect, id, channel);
+      if (graph_.channels[channel].block != event.block) add_source(Duty::Visit, id, graph_.channels[channel].block);
+    }
+    for (uint32_t channel = 0; channel < overwriters_.size(); ++channel) {
+      if (is_mbarrier(channel)) find_overwriters(channel);
+    }
+  }
+
+  void find_overwriters(uint32_t channel) {
+    const Channel& mbarrier = graph_.channels[channel];
+    const values::Access place{
+        .bytes = 8,
+        .address = mbarrier.address,
+        .variables = mbarrier.address->provenance.shared != 0 ? mbarrier.address->provenance.shared : ~uint64_t{0},
+        .block = mbarrier.block};
+    for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
+      const Event& first = graph_.events[alike[0]];
+      if (!first.access.writes || first.access.is_mbarrier) continue;
+      for (const EventId id : alike) {
+        if (!walker_.may_touch(place, graph_.events[id])) {
+          if (first.access.address == nullptr || first.access.address->birth == 0) break;
+          continue;
+        }
+        overwriters_[channel].insert(id);
+        users_[channel][first.block] = users_[channel][first.block] | lanes_of(first);
+      }
+    }
+  }
+
+  void report(Slip::Kind kind, ir::ValueId first, ir::ValueId second, std::vector<uint32_t> weakened) {
+    if (std::none_of(result_.slips.begin(), result_.slips.end(), [&](const Slip& slip) {
+          return slip.kind == kind && slip.first == first && slip.second == second && slip.weakened == weakened;
+        }))
+      result_.slips.push_back({kind, first, second, std::move(weakened)});
+  }
+
+  void find_use_after_overwrite(uint32_t channel) {
+    std::vector<bool> seen(overwriters_[channel].empty() ? 0 : graph_.events.size());
+    for (const EventId write : overwriters_[channel]) {
+      for (std::vector<EventId> work{write}; !work.empty();) {
+        const EventId id = work.back();
+        work.pop_back();
+        const Event& event = graph_.events[id];
+        const bool is_on_channel = event.kind >= Kind::Init && event.kind <= Kind::Await && event.number == channel;
+        if (is_on_channel && event.kind != Kind::Init)
+          report(Slip::Kind::Lifetime, graph_.events[write].instruction, event.instruction, {});
+        if (!seen[id] && !is_on_channel) work.insert(work.end(), event.next.begin(), event.next.end());
+        seen[id] = true;
+      }
+    }
+  }
+
+  Trail start(const Event& source, bool by_warps) {
+    Trail trail{lanes_of(source), {.lanes = relay_.own_lane()}};
+    const bool is_access = source.kind == Kind::Access;
+    const bool lands_later =
+        is_access ? source.access.is_async
+                  : source.kind == Kind::Arrive && is_asynchronous(source.contribution) && duty_ != Duty::Expect;
+    const bool is_named = source.kind == Kind::Arrive && !is_mbarrier(source.number);
+    if (by_warps || is_named) {
+      const LaneMask lanes = trail.lanes;
+      trail.order.lanes =
+          algebra_.pool().generate([&](unsigned lane) { return static_cast<int32_t>(lanes.warp(lane / 32)); });
+    }
+    trail.order.landed = !lands_later;
+    if (lands_later || (source.kind == Kind::Arrive && duty_ != Duty::Expect))
+      trail.order.reach = relay_.with_arrival(nullptr, is_access ? source.access.channel : source.number);
+    return trail;
+  }
+
+  void follow(const std::vector<EventId>& sources, bool by_warps = false) {
+    source_ = &graph_.events[sources[0]];
+    target_ = duty_ != Duty::Visit            ? source_->number
+              : source_->kind == Kind::Access ? source_->access.block
+                                              : graph_.channels[source_->number].block;
+    for (const EventId id : sources) leave(graph_.events[id], start(graph_.events[id], by_warps));
+    std::vector<EventId> visited;
+    while (!work_.empty()) {
+      auto [id, trail] = std::move(work_.back());
+      work_.pop_back();
+      for (bool alive = true; alive && ++steps_ <= kMaxSteps;) {
+        const Event& event = graph_.events[id];
+        if (walker_.is_join(id)) {
+          if (std::find(seen_[id].begin(), seen_[id].end(), trail) != seen_[id].end()) break;
+          steps_ += seen_[id].size();
+          visited.push_back(id);
+          seen_[id].push_back(trail);
+        }
+        alive = check(id, event, trail) && pass(event, trail);
+        if (alive && event.next.size() != 1) leave(event, trail);
+        alive = alive && event.next.size() == 1;
+        if (alive) id = event.next[0];
+      }
+    }
+    for (const EventId id : visited) seen_[id].clear();
+  }
+
+  void leave(const Event& event, const Trail& trail) {
+    for (const EventId next : event.next) work_.emplace_back(next, trail);
+  }
+
+  bool fail(Slip::Kind kind, const Event& event, const Trail& trail) {
+    report(kind, source_->instruction, event.instruction, trail.weakened);
+    return false;
+  }
+
+  /// Returns whether the trail goes on.
+  bool require_order(Slip::Kind kind, const Event& event, const Trail& trail) {
+    return !relay_.find_unordered(trail.order, {source_->block, trail.lanes}, event.block, lanes_of(event)) ||
+           fail(kind, event, trail);
+  }
+
+  bool check(EventId id, const Event& event, Trail& trail) {
+    if (duty_ == Duty::Visit) {
+      const bool is_own = target_ == source_->block && trail.order.landed;
+      if (is_own || !Relay::threads_of(trail.order.reach, target_).empty()) return false;
+      return event.kind != Kind::BlockEnd || event.block != target_ || fail(Slip::Kind::PeerExit, event, trail);
+    }
+    if (event.kind == Kind::Access)
+      return overwriters_[target_].empty() || !overwriters_[target_].contains(id) ||
+             require_order(Slip::Kind::Lifetime, event, trail);
+    const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == target_;
+    if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != target_)) return true;
+    if (event.kind == Kind::Init) {
+      require_order(Slip::Kind::Lifetime, event, trail);
+      return false;
+    }
+    if (duty_ == Duty::Create) return event.kind == Kind::Complete || require_order(Slip::Kind::Lifetime, event, trail);
+    if (duty_ != Duty::Count) return check_heard(event, trail);
+    if (event.kind == Kind::Complete) return ++trail.phases < kPhasesFollowed;
+    if (event.kind == Kind::Await)
+      return trail.phases != 2 || !is_mbarrier(target_) || require_order(Slip::Kind::StaleWait, event, trail);
+    return trail.phases != 1 || require_order(Slip::Kind::EarlyArrival, event, trail);
+  }
+
+  bool check_heard(const Event& event, Trail& trail) {
+    if (event.kind == Kind::Complete)
+      return fail(duty_ == Duty::Watch ? Slip::Kind::MissedPhase : Slip::Kind::LateExpectation, event, trail);
+    const bool arrives = event.contribution == Contribution::Arrival || event.contribution == Contribution::AfterCopies;
+    if (event.kind == Kind::Arrive && (arrives || duty_ == Duty::Watch))
+      trail.lanes =
+          trail.lanes - relay_.heard_by(trail.order, {source_->block, trail.lanes}, event.block, lanes_of(event));
+    return !trail.lanes.empty();
+  }
+
+  /// Sends on the lanes that a passage leaves out.
+  void apply(const Event& event, Trail& trail, const Passage& passage) {
+    if (passage.lanes != trail.lanes)
+      leave(event, {trail.lanes - passage.lanes, trail.order, trail.phases, trail.published, trail.weakened});
+    trail.lanes = passage.lanes;
+    trail.order = passage.order;
+  }
+
+  void meet_in_warps(const Event& event, Trail& trail, domain::Lanes members) {
+    if (!event.guard->is_concrete()) return;
+    relay_.spread_in_warps(trail.order, event, members);
+    if (event.block != source_->block) return;
+    Passage passage{trail.lanes & lanes_of(event), trail.order};
+    if (!passage.lanes.empty()) relay_.meet_in_warp(passage.order, members, event.guard);
+    if (passage.order != trail.order) apply(event, trail, passage);
+  }
+
+  void meet_in_warpgroups(const Event& event, Trail& trail) {
+    const LaneMask& present = lanes_of(event);
+    for (unsigned first = 0; first < algebra_.pool().size(); first += ir::kWarpgroupSize) {
+      const LaneMask group = present & (LaneMask::first(first + ir::kWarpgroupSize) - LaneMask::first(first));
+      const LaneMask heard = relay_.heard_by(trail.order, {source_->block, trail.lanes}, event.block, group);
+      if (heard.empty()) continue;
+      Order order = trail.order;
+      order.reach = relay_.with_threads(order.reach, event.block, group);
+      if (heard == trail.lanes) {
+        trail.order = order;
+      } else {
+        leave(event, {heard, order, trail.phases, trail.published, trail.weakened});
+        trail.lanes = trail.lanes - heard;
+      }
+    }
+  }
+
+  bool pass(const Event& event, Trail& trail) {
+    const bool execution = duty_ != Duty::Create;
+    switch (event.kind) {
+      case Kind::Junction:
+      case Kind::Assume:
+      case Kind::Turn:
+      case Kind::Access: return true;
+      case Kind::WarpBarrier: meet_in_warps(event, trail, event.members); return true;
+      case Kind::Exchange:
+        if (execution && kernel_.constant(kernel_[event.instruction].operands.back()) == -1)
+          meet_in_warps(event, trail, {-1});
+        return true;
+      case Kind::Wait:
+        if (execution && trusts_warpgroups_ && event.guard->is_concrete() &&
+            kernel_.sync_points[event.number].queue == ir::Queue::Matrix)
+          meet_in_warpgroups(event, trail);
+        return true;
+      case Kind::InitFence:
+        if (event.block == source_->block && event.guard->is_concrete() && (trail.lanes - lanes_of(event)).empty())
+          trail.published = true;
+        return true;
+      case Kind::Exit:
+      case Kind::Census:
+        if (duty_ == Duty::Visit) return true;
+        break;
+      default: break;
+    }
+    Carriage carriage{execution || (trail.published && event.kind == Kind::Arrive)};
+    if (event.kind == Kind::Barrier && event.number != ir::kNone) carriage.form = plan_.choices[event.number].form;
+    if (carriage.form != BarrierForm::Block) note_weakened(trail.weakened, event.number);
+    const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);
+    if (!passage) return true;
+    apply(event, trail, *passage);
+    const bool is_before_all = duty_ == Duty::Create || (duty_ == Duty::Count && trail.phases > 0);
+    return !is_before_all || !Relay::covers(trail.order.reach, users_[target_]);
+  }
+
+  const ir::Kernel& kernel_;
+  Walker& walker_;
+  Relay& relay_;
+  domain::Algebra& algebra_;
+  const values::EventGraph& graph_;
+  const SyncPlan& plan_;
+  bool trusts_warpgroups_;
+  std::vector<values::Threads> users_;  ///< By channel
+  std::vector<std::set<EventId>> overwriters_;
+  std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
+  std::vector<std::vector<Trail>> seen_;
+  std::vector<std::pair<EventId, Trail>> work_;
+  Duty duty_ = Duty::Count;
+  const Event* source_ = nullptr;
+  uint32_t target_ = 0;  ///< The channel, or the block that is visited
+  uint64_t steps_ = 0;
+  PhaseCheck result_;
+};
+
+}  // namespace
+
+PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups) {
+  return walker.graph().has_roles ? PhaseChecker(kernel, walker, plan, trusts_warpgroups).run() : PhaseCheck();
+}
+
+}  // namespace syncprove::ordering

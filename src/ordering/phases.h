@@ -1,0 +1,39 @@
+// The first phase follows one schedule. This checks that every other one pairs arrivals and waits the same way, which
+// holds if
+//
+//   - whatever counts towards a phase is ordered after all that counted towards the one before;
+//   - a wait is ordered after the phase before the one that it is for, and before the end of the one after;
+//   - an expectation is ordered before some arrival of its phase;
+//   - an mbarrier is used only between its creation and its end, and a block is reached only while it lives.
+#pragma once
+
+#include "ordering/walk.h"
+
+namespace syncprove::ordering {
+
+struct Slip {
+  enum class Kind : uint8_t {
+    EarlyArrival,     ///< The second may count towards the phase of the first
+    StaleWait,        ///< The second may pass before the phase that the first counts towards has ended
+    MissedPhase,      ///< The first may come only after the second has ended the next phase too
+    LateExpectation,  ///< The first may come after its phase has ended
+    Lifetime,         ///< The two are not ordered, and one creates, ends or overwrites the mbarrier
+    PeerExit,         ///< The first may reach a block that has ended; there is no second
+  };
+  Kind kind = Kind::EarlyArrival;
+  ir::ValueId first = ir::kNone;
+  ir::ValueId second = ir::kNone;
+  std::vector<uint32_t> weakened;  ///< The edited barriers between them
+};
+
+struct PhaseCheck {
+  std::vector<Slip> slips;
+  bool finished = true;  ///< False past the limit on work
+  /// It took the lanes of a warp that wait together to see the same phase.
+  bool relies_on_warps = false;
+};
+
+/// With `trusts_warpgroups`, a wait for matrix products is taken to order the execution of its whole warpgroup.
+PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups);
+
+}  // namespace syncprove::ordering

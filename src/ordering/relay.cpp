@@ -1,0 +1,174 @@
+#include "ordering/relay.h"
+
+#include "support/hash.h"
+
+namespace syncprove::ordering {
+namespace {
+
+using domain::Lanes;
+using values::Contribution;
+using Kind = Event::Kind;
+
+}  // namespace
+
+Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
+    : graph_(graph),
+      algebra_(algebra),
+      own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })) {}
+
+const Reach* Relay::intern(Reach reach) {
+  using Channels = decltype(reach.arriving);
+  uint64_t hash = mix(std::hash<Channels>()(reach.arriving), std::hash<Channels>()(reach.released));
+  const unsigned warps = (algebra_.pool().size() + ir::kWarpSize - 1) / ir::kWarpSize;
+  for (const LaneMask& lanes : reach.threads) {
+    for (unsigned warp = 0; warp < warps; ++warp) hash = mix(hash, lanes.warp(warp));
+  }
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (*entry->second == reach) return entry->second;
+  }
+  return by_hash_.emplace(hash, &reaches_.emplace_back(std::move(reach)))->second;
+}
+
+const LaneMask& Relay::threads_of(const Reach* reach, unsigned block) {
+  static const LaneMask nobody;
+  return reach != nullptr ? reach->threads[block] : nobody;
+}
+
+bool Relay::covers(const Reach* reach, const values::Threads& threads) {
+  for (unsigned block = 0; block < threads.size(); ++block) {
+    if (!(threads[block] - threads_of(reach, block)).empty()) return false;
+  }
+  return true;
+}
+
+const Reach* Relay::with_threads(const Reach* reach, unsigned block, const LaneMask& lanes) {
+  if ((lanes - threads_of(reach, block)).empty()) return reach;
+  Reach wider = copy_of(reach);
+  wider.threads[block] = wider.threads[block] | lanes;
+  return intern(std::move(wider));
+}
+
+const Reach* Relay::with_arrival(const Reach* reach, uint32_t channel) {
+  Reach wider = copy_of(reach);
+  wider.arriving.set(channel);
+  return intern(std::move(wider));
+}
+
+LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const {
+  if (order.reach != nullptr && !(order.reach->threads[block] & lanes).empty()) return origin.lanes;
+  if (block != origin.block || !order.is_done()) return {};
+  if (order.lanes == own_lane_ || order.lanes.is(0)) return origin.lanes & lanes;
+  const LaneMask near = origin.lanes & lanes.whole_warps();
+  if (order.lanes.is(-1)) return near;
+  return near.where(
+      [&](unsigned lane) { return ((order.lanes[lane] | 1U << lane % 32) & lanes.warp(lane / 32)) != 0; });
+}
+
+std::optional<std::array<unsigned, 2>> Relay::find_unordered(const Order& order, Origin origin, unsigned block,
+                                                             const LaneMask& lanes) const {
+  const LaneMask open = lanes - threads_of(order.reach, block);
+  if (open.empty()) return std::nullopt;
+  if (block != origin.block || !order.is_done()) return std::array{origin.lanes.front(), open.front()};
+  std::optional<std::array<unsigned, 2>> found;
+  origin.lanes.for_each([&](unsigned lane) {
+    LaneMask rest = open;
+    rest.set_warp(lane / 32, open.warp(lane / 32) & ~static_cast<uint32_t>(order.lanes[lane]));
+    if (!found && !rest.empty()) found = {lane, rest.front()};
+  });
+  return found;
+}
+
+void Relay::meet_in_warp(Order& order, Lanes members, Value guard) {
+  if (!order.is_done() || order.everyone) return;
+  if (members.is(-1)) {
+    order.lanes = members;
+    return;
+  }
+  const LaneMask present = guard->is_concrete() ? algebra_.possible_lanes(guard) : LaneMask();
+  order.lanes = algebra_.pool().generate([&](unsigned lane) {
+    auto after = static_cast<uint32_t>(order.lanes[lane] | members[lane]);
+    for (uint32_t rest = order.lanes[lane] & present.warp(lane / 32); rest != 0; rest &= rest - 1) {
+      after |= members[lane / 32 * 32 + std::countr_zero(rest)];
+    }
+    return static_cast<int32_t>(after);
+  });
+}
+
+void Relay::spread_in_warps(Order& order, const Event& meeting, Lanes members) {
+  if (order.reach == nullptr || !meeting.guard->is_concrete()) return;
+  const LaneMask& present = algebra_.possible_lanes(meeting.guard);
+  const LaneMask reached = order.reach->threads[meeting.block] & present;
+  const LaneMask met = (present & reached.whole_warps()) - reached;
+  order.reach = with_threads(order.reach, meeting.block, members.is(-1) ? met : met.where([&](unsigned lane) {
+    return (members[lane] & reached.warp(lane / 32)) != 0;
+  }));
+}
+
+std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Origin origin, Carriage carriage) {
+  if (order.reach != nullptr && order.reach->arriving[event.number]) return std::nullopt;
+  const LaneMask& lanes = algebra_.possible_lanes(event.guard);
+  const bool follows_copies =
+      event.contribution == Contribution::AfterCopies || event.contribution == Contribution::ExpectedCopies;
+  LaneMask passed;
+  if (carriage.execution || (event.orders_memory && carriage.form == BarrierForm::Block)) {
+    passed = heard_by(order, origin, event.block, lanes);
+  } else if (follows_copies && carriage.is_copy && order.fenced && event.block == origin.block) {
+    passed = origin.lanes & lanes;
+  }
+  if (passed.empty()) return std::nullopt;
+  Passage passage{passed, order};
+  passage.order.reach = with_arrival(order.reach, event.number);
+  return passage;
+}
+
+std::optional<Passage> Relay::barrier(const Event& event, const Order& order, Origin origin, BarrierForm form) {
+  const LaneMask& lanes = algebra_.possible_lanes(event.guard);
+  Passage passage{heard_by(order, origin, event.block, lanes), order};
+  if (form == BarrierForm::None || passage.lanes.empty()) return std::nullopt;
+  if (form == BarrierForm::Block) {
+    passage.order.reach = with_threads(order.reach, event.block, lanes);
+  } else {
+    spread_in_warps(passage.order, event, {-1});
+    // A lane that has exited orders nothing more, so the others of its warp must not be credited for it.
+    if (event.block == origin.block && (origin.lanes - lanes).empty()) meet_in_warp(passage.order, {-1}, event.guard);
+  }
+  return passage.order == order ? std::nullopt : std::optional(passage);
+}
+
+std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origin origin, Carriage carriage) {
+  const Reach* reach = order.reach;
+  bool awaited = order.awaited;
+  switch (event.kind) {
+    case Kind::Arrive: return arrive(event, order, origin, carriage);
+    case Kind::Barrier: return barrier(event, order, origin, carriage.form);
+    case Kind::Complete:
+      if (reach != nullptr && (reach->arriving[event.number] || reach->released[event.number])) {
+        Reach next = *reach;
+        next.released[event.number] = reach->arriving[event.number];
+        next.arriving.reset(event.number);
+        reach = intern(std::move(next));
+      }
+      break;
+    case Kind::Await:
+      if (reach != nullptr && reach->released[event.number] && (carriage.execution || event.orders_memory)) {
+        reach = with_threads(reach, event.block, algebra_.possible_lanes(event.guard));
+        awaited = true;
+      }
+      break;
+    case Kind::Exit:
+      if (event.guard->is_concrete()) reach = with_threads(reach, event.block, algebra_.possible_lanes(event.guard));
+      break;
+    case Kind::Census:
+      for (unsigned block = 0; block < graph_.blocks; ++block)
+        reach = with_threads(reach, block, algebra_.pool().all() - graph_.censuses[event.number][block]);
+      break;
+    default: break;
+  }
+  if (reach == order.reach && awaited == order.awaited) return std::nullopt;
+  Passage passage{origin.lanes, order};
+  passage.order.reach = reach;
+  passage.order.awaited = awaited;
+  return passage;
+}
+
+}  // namespace syncprove::ordering

@@ -1,0 +1,98 @@
+// How being ordered after an access passes from thread to thread, through warps and channels.
+#pragma once
+
+#include <bitset>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+
+#include "domain/algebra.h"
+#include "ordering/sync_plan.h"
+#include "values/event_graph.h"
+
+namespace syncprove::ordering {
+
+using domain::LaneMask;
+using domain::Value;
+using values::Event;
+using values::EventId;
+
+/// Interned, so that equal pointers mean equal contents.
+struct Reach {
+  /// Ordered after the access, whichever of its threads made it; or gone, which does as well.
+  values::Threads threads;
+  std::bitset<values::kMaxChannels> arriving;  ///< The channels whose current phase will pass it on
+  std::bitset<values::kMaxChannels> released;  ///< Those whose last phase does
+
+  bool operator==(const Reach&) const = default;
+};
+
+/// Who is ordered after an access.
+struct Order {
+  bool landed = true;     ///< False while its own thread does not know that an asynchronous access has ended
+  bool everyone = false;  ///< The whole block
+  domain::Lanes lanes;    ///< For each thread, the lanes of its warp
+  bool fenced = true;     ///< False while its thread owes a proxy fence
+  bool awaited = false;   ///< Some thread has learned of it from a channel
+  const Reach* reach = nullptr;
+
+  /// Whether its own thread can pass it on.
+  bool is_done() const { return landed && fenced; }
+  bool operator==(const Order&) const = default;
+};
+
+/// The threads that made an access.
+struct Origin {
+  unsigned block = 0;
+  const LaneMask& lanes;
+};
+
+/// What an event does for some of those threads.
+struct Passage {
+  LaneMask lanes;
+  Order order;
+};
+
+struct Carriage {
+  /// Only the order of execution matters, which a relaxed arrival or a shuffle gives too.
+  bool execution = false;
+  bool is_copy = false;                   ///< It is one of the copies that an arrival can wait for
+  BarrierForm form = BarrierForm::Block;  ///< Of the event, if it is a barrier that a plan has edited
+};
+
+class Relay {
+ public:
+  Relay(const values::EventGraph& graph, domain::Algebra& algebra);
+
+  /// For the events of channels and of barriers among roles, and for the end of threads. Nothing if it changes nothing.
+  std::optional<Passage> pass(const Event& event, const Order& order, Origin origin, Carriage carriage);
+  /// Passes the order on to the lanes that meet one that it has reached. The access's own lanes are not among those.
+  void spread_in_warps(Order& order, const Event& meeting, domain::Lanes members);
+  /// The same for the lanes that meet those of the access, or any that these have met.
+  void meet_in_warp(Order& order, domain::Lanes members, Value guard);
+  /// The origin's lanes that some of these threads are ordered after.
+  LaneMask heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const;
+  /// One of the origin's lanes, and one of these threads that is not ordered after it.
+  std::optional<std::array<unsigned, 2>> find_unordered(const Order& order, Origin origin, unsigned block,
+                                                        const LaneMask& lanes) const;
+
+  const Reach* with_threads(const Reach* reach, unsigned block, const LaneMask& lanes);
+  const Reach* with_arrival(const Reach* reach, uint32_t channel);
+  static const LaneMask& threads_of(const Reach* reach, unsigned block);
+  static bool covers(const Reach* reach, const values::Threads& threads);
+  domain::Lanes own_lane() const { return own_lane_; }
+
+ private:
+  const Reach* intern(Reach reach);
+  Reach copy_of(const Reach* reach) const { return reach != nullptr ? *reach : Reach{values::Threads(graph_.blocks)}; }
+  std::optional<Passage> arrive(const Event& event, const Order& order, Origin origin, Carriage carriage);
+  std::optional<Passage> barrier(const Event& event, const Order& order, Origin origin, BarrierForm form);
+
+  const values::EventGraph& graph_;
+  domain::Algebra& algebra_;
+  domain::Lanes own_lane_;  ///< Each lane's bit in its warp
+  std::deque<Reach> reaches_;
+  std::unordered_multimap<uint64_t, const Reach*> by_hash_;
+};
+
+}  // namespace syncprove::ordering

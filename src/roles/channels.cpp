@@ -1,0 +1,55 @@
+#include "roles/channels.h"
+
+namespace syncprove::roles {
+namespace {
+
+using values::Channel;
+
+constexpr int64_t kMbarrierBytes = 8;
+constexpr int64_t kNamedBarriers = 16;
+
+bool lie_apart(domain::Algebra& algebra, Value a, Value b) {
+  if (a->provenance.shared != 0 && b->provenance.shared != 0 && (a->provenance.shared & b->provenance.shared) == 0)
+    return true;
+  const domain::Range distance = algebra.subtract(a, b)->range;
+  return distance.low >= kMbarrierBytes || distance.high <= -kMbarrierBytes;
+}
+
+}  // namespace
+
+uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
+  std::vector<Channel>& channels = context_.recorder.graph.channels;
+  const auto [entry, is_new] = numbers_.try_emplace(
+      {channel.kind, channel.block, channel.address != nullptr ? channel.address->id : channel.id}, channels.size());
+  if (!is_new) return entry->second;
+  if (channels.size() == values::kMaxChannels) throw values::GiveUp{site, "it has more barriers than the limit"};
+  for (const Channel& other : channels) {
+    if (channel.address != nullptr && other.address != nullptr && other.block == channel.block &&
+        !lie_apart(context_.algebra, channel.address, other.address))
+      throw values::GiveUp{site, "it is not known whether two of its mbarriers are the same one"};
+  }
+  channels.push_back(channel);
+  feeders_.push_back(0);
+  return entry->second;
+}
+
+uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
+  if (address->birth != 0 || address->level != domain::Level::Block ||
+      (address->provenance.other & (domain::Provenance::kPeer | domain::Provenance::kWindow)) != 0)
+    throw values::GiveUp{site, "it is not known which mbarrier this is"};
+  return find({Channel::Kind::Mbarrier, static_cast<uint8_t>(rank), address}, site);
+}
+
+uint32_t Channels::named(unsigned rank, int64_t id, ir::SiteId site) {
+  if (id < 0 || id >= kNamedBarriers) throw values::GiveUp{site, "a barrier's number is not from 0 to 15"};
+  return find({Channel::Kind::Named, static_cast<uint8_t>(rank), nullptr, static_cast<uint32_t>(id)}, site);
+}
+
+uint64_t Channels::bit_of(const Strand& strand) {
+  const std::pair warp(strand.rank, strand.lanes().front() / ir::kWarpSize);
+  const auto index = std::find(warps_.begin(), warps_.end(), warp) - warps_.begin();
+  if (index == std::ssize(warps_)) warps_.push_back(warp);
+  return uint64_t{1} << index % 64;
+}
+
+}  // namespace syncprove::roles

@@ -1,0 +1,36 @@
+// Numbers the barriers of a cluster, and remembers who feeds them so that the schedule can serve a waiter promptly.
+#pragma once
+
+#include <map>
+
+#include "roles/state.h"
+#include "values/evaluator.h"
+
+namespace syncprove::roles {
+
+class Channels {
+ public:
+  explicit Channels(values::Context& context) : context_(context) {}
+
+  /// The address is within its own block.
+  uint32_t mbarrier(unsigned rank, Value address, ir::SiteId site);
+  uint32_t named(unsigned rank, int64_t id, ir::SiteId site);
+  uint32_t cluster(ir::SiteId site) { return find({values::Channel::Kind::Cluster}, site); }
+  values::Channel& operator[](uint32_t channel) { return context_.recorder.graph.channels[channel]; }
+
+  /// A bit that stands for the strand's first warp. Strands may share one.
+  uint64_t bit_of(const Strand& strand);
+  uint64_t& feeders(uint32_t channel) { return feeders_[channel]; }
+  /// The strands that start copies into shared memory.
+  uint64_t producers = 0;
+
+ private:
+  uint32_t find(const values::Channel& channel, ir::SiteId site);
+
+  values::Context& context_;
+  std::map<std::tuple<values::Channel::Kind, unsigned, int64_t>, uint32_t> numbers_;
+  std::vector<std::pair<unsigned, unsigned>> warps_;
+  std::vector<uint64_t> feeders_;
+};
+
+}  // namespace syncprove::roles

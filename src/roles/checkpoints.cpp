@@ -1,0 +1,350 @@
+#include "roles/checkpoints.h"
+
+namespace syncprove::roles {
+namespace {
+
+using domain::Level;
+using domain::Provenance;
+using domain::Range;
+using domain::SymbolSpec;
+using values::Event;
+
+constexpr size_t kMaxExactValues = 40;
+/// After this many versions a checkpoint only loses invariants, so that it settles.
+constexpr int kMaxGuessingVersions = 5;
+constexpr int64_t kMaxModulus = 32;
+constexpr size_t kMaxCheckpoints = 20'000;
+constexpr uint64_t kStepsPerVersion = 200;
+
+/// The least that a symbol must allow for in order to stand for both.
+SymbolSpec widened(SymbolSpec spec, Value value) {
+  spec.level = std::max(spec.level, value->level);
+  spec.provenance = spec.provenance | value->provenance;
+  spec.index_width = std::max(spec.index_width, value->index_width);
+  spec.has_data |= value->has_data;
+  if (spec.range.low == 0 && value->range.low < 0) spec.range.low = INT64_MIN;
+  if (spec.range.high == 0 && value->range.high > 0) spec.range.high = INT64_MAX;
+  return spec;
+}
+
+bool stands_for(Value symbol, Value value) {
+  const SymbolSpec spec = domain::Algebra::spec_of(*symbol->atom());
+  return widened(spec, value) == spec;
+}
+
+/// For a symbol that may be any contents of its register.
+bool is_as_vague_as(Value symbol, Value value) {
+  return symbol->level >= value->level && (symbol->provenance | value->provenance) == symbol->provenance &&
+         (symbol->has_data || !value->has_data);
+}
+
+}  // namespace
+
+void Checkpoints::settle_stages(State& state) {
+  std::vector<Value*> stages;
+  for (Strand& strand : state.strands) {
+    for (const Root& root : registers_.at(strand.group.block, strand.group.offset).roots) {
+      Value& value = strand.group.values[context_.slice.slot[root.id]];
+      value = (*strand.focus)(value);
+      if (registers_.is_stage(root.id)) stages.push_back(&value);
+    }
+  }
+  decider_.settle_stages(state, std::move(stages));
+}
+
+bool Checkpoints::is_exact(const Strand& strand, const Root& root, Value value) {
+  if (evaluator_.is_token(value)) return true;
+  if (root.grows || !is_fixed(value)) return false;
+  std::set<uint32_t>& seen = exact_values_[{root.id, strand.focus}];
+  if (seen.size() < kMaxExactValues) seen.insert(value->id);
+  return seen.size() < kMaxExactValues;
+}
+
+void Checkpoints::summarise_roots(State& state, size_t index, Summary& summary) {
+  Strand& strand = state.strands[index];
+  for (const Root& root : registers_.at(strand.group.block, strand.group.offset).roots) {
+    const Value value = evaluator_.value_of(strand.group, root.id);
+    const bool exact = is_exact(strand, root, value);
+    summary.key.push_back(exact ? value->id : 0);
+    if (exact) continue;
+    Place& place = summary.places.emplace_back(Place{index, &root});
+    summary.layout.insert(summary.layout.end(), {root.id, strand.rank, strand.focus->guard()->id, strand.group.block});
+    const Value start = root.start == ir::kNone ? algebra_.zero() : evaluator_.value_of(strand.group, root.start);
+    summary.row.push_back(
+        domain::wrap(algebra_, algebra_.subtract(value, (*strand.focus)(start)), context_.kernel[root.id].width));
+    if (root.period == 1 || !root.grows || value->level != Level::Block || value->provenance.shared != 0) continue;
+    place.residue = decider_.settle(state, algebra_.remainder(value, root.period))->scalar().value_or(-1);
+    summary.key.back() = place.residue + 1 + (1U << 31);
+  }
+}
+
+void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Summary& summary) {
+  for (const Congruence& known : knowledge.congruences()) {
+    if (known.modulus > 1 && known.modulus <= kMaxModulus && (known.number->symbols & decider_.stage_symbols()) != 0)
+      decider_.add_mode(algebra_.remainder(known.number, known.modulus));
+  }
+  if (std::exchange(modes_known_, decider_.modes().size()) != decider_.modes().size() && !checkpoints_.empty())
+    throw StartAgain();
+  for (const Value mode : decider_.modes()) {
+    // While a loop runs, it seldom matters where in the ring it will end.
+    if (ignores_lengths && comparison_in(mode) == nullptr) continue;
+    const Value known = knowledge.simplify(mode);
+    summary.key.push_back(known->is_concrete() ? known->id : 0);
+  }
+}
+
+Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
+  Summary summary;
+  std::vector<uint32_t>& key = summary.key;
+  const auto add = [&](auto... parts) { (key.push_back(static_cast<uint32_t>(parts)), ...); };
+  add(state.strands.size(), state.phases.size(), state.rounds.size(), state.cluster_parity);
+  for (size_t i = 0; i < state.strands.size(); ++i) {
+    const Strand& strand = state.strands[i];
+    const bool waits = strand.status >= Strand::Status::AtPhase;
+    add(strand.rank, strand.focus->guard()->id, strand.group.block, strand.group.offset, strand.status,
+        waits ? strand.channel : 0, waits && strand.parity,
+        strand.cluster_phase ? 1 + static_cast<int>(*strand.cluster_phase) : 0, strand.has_met_cluster,
+        strand.joins.size());
+    for (const Strand::Join& join : strand.joins) add(join.block, join.threads->guard()->id);
+    summarise_roots(state, i, summary);
+  }
+  summarise_modes(*state.knowledge, is_innermost && !thorough_, summary);
+  for (const auto& [channel, phase] : state.phases) {
+    add(channel, phase.expected, phase.pending, phase.parity, phase.bytes->is_concrete() ? phase.bytes->id : 0);
+    if (phase.bytes->is_concrete()) continue;
+    summary.places.push_back({.channel = channel});
+    summary.layout.push_back(channel);
+    summary.row.push_back(phase.bytes);
+  }
+  for (const auto& [channel, round] : state.rounds) {
+    add(channel, round.threads);
+    for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) add(round.arrived.warp(warp));
+  }
+  return summary;
+}
+
+std::optional<Row> Checkpoints::match(const Checkpoint& checkpoint, Row row, Knowledge& knowledge) const {
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (checkpoint.free[i] == nullptr) continue;
+    if (!is_as_vague_as(checkpoint.free[i], row[i])) return std::nullopt;
+    row[i] = algebra_.zero();
+  }
+  std::optional<Row> variables = checkpoint.lattice.solve(row);
+  if (!variables) return std::nullopt;
+  domain::Substitution substitution(algebra_);
+  for (size_t j = 0; j < variables->size(); ++j) {
+    if (!stands_for(checkpoint.variables[j], (*variables)[j])) return std::nullopt;
+    substitution.replace(checkpoint.variables[j]->atom(), (*variables)[j]);
+  }
+  const Conditions& invariants = checkpoint.knowledge->facts();
+  const auto holds = [&](Value invariant) { return knowledge.proves(substitution(invariant)); };
+  return std::all_of(invariants.begin(), invariants.end(), holds) ? variables : std::nullopt;
+}
+
+/// One place has the same symbol at every checkpoint, so that an access can be followed from one to the next.
+Value Checkpoints::symbol_for(const State& state, const Place& place, int64_t detail, const SymbolSpec& spec) {
+  const Strand& strand = state.strands[place.strand];
+  Value& symbol = symbols_[{strand.rank, strand.lanes().front(),
+                            place.root != nullptr ? place.root->id : -int64_t{place.channel} - 1, detail,
+                            spec.range.low, spec.range.high, static_cast<int64_t>(spec.level), spec.index_width,
+                            static_cast<int64_t>(spec.provenance.other), static_cast<int64_t>(spec.provenance.shared),
+                            spec.has_data ? 1 : 0}];
+  if (symbol == nullptr) symbol = algebra_.fresh_symbol(spec);
+  return symbol;
+}
+
+void Checkpoints::free_places(Checkpoint& checkpoint, const State& state, const Summary& summary, Row& earlier,
+                              Row& row) {
+  for (size_t i = 0; i < row.size(); ++i) {
+    Value& symbol = checkpoint.free[i];
+    if (symbol == nullptr && Lattice::can_vary(row[i]) && checkpoint.lattice.can_hold(i, row[i])) continue;
+    const Root* root = summary.places[i].root;
+    const SymbolSpec any{Range::of_width(root != nullptr ? std::max<unsigned>(context_.kernel[root->id].width, 1) : 32),
+                         Level::Block};
+    SymbolSpec spec = widened(widened(any, symbol != nullptr ? symbol : earlier[i]), row[i]);
+    spec.range = any.range;
+    if (symbol == nullptr) checkpoint.lattice.clear(i);
+    symbol = symbol_for(state, summary.places[i], 0, spec);
+    earlier[i] = row[i] = algebra_.zero();
+  }
+}
+
+Row Checkpoints::choose_variables(const Checkpoint& checkpoint, const State& state, const Summary& summary,
+                                  const std::vector<Instance>& instances, bool stand_ins) {
+  Row variables;
+  for (const Lattice::Column& column : checkpoint.lattice.columns()) {
+    SymbolSpec spec{{0, 0}, Level::Block, {}, 32};
+    for (const Instance& instance : instances) spec = widened(spec, instance.variables[variables.size()]);
+    if (spec.range == Range{0, 0}) spec.range.high = INT64_MAX;
+    for (size_t i = column.row; i < column.entries.size(); ++i) {
+      const Root* root = summary.places[i].root;
+      if (!column.entries[i].is(0) && root != nullptr && root->scrambles) spec.index_width = 255;
+    }
+    const int64_t detail = column.pivot() * ir::kMaxThreads + column.lane;
+    variables.push_back(symbol_for(state, summary.places[column.row], stand_ins ? -detail : detail, spec));
+  }
+  return variables;
+}
+
+void Checkpoints::generalise(State& state, const Summary& summary, const Row& row) {
+  size_t place = 0;
+  for (size_t index = 0; index < state.strands.size(); ++index) {
+    Strand& strand = state.strands[index];
+    values::Group& group = strand.group;
+    values::Viewpoint& view = context_.viewpoint.emplace();
+    view.rank = strand.rank;
+    view.focus = [focus = strand.focus](Value value) { return (*focus)(value); };
+    view.stable_loads = &registers_.stable_loads();
+    std::vector<bool> changed(context_.kernel.instructions.size());
+    const auto has_changed = [&](ir::ValueId id) { return static_cast<bool>(changed[id]); };
+    for (const ir::ValueId id : registers_.at(group.block, group.offset).values) {
+      const ir::Instruction& instruction = context_.kernel[id];
+      Value& value = group.values[context_.slice.slot[id]];
+      const Root* root =
+          place < row.size() && summary.places[place].strand == index ? summary.places[place].root : nullptr;
+      if (root != nullptr && root->id == id) {
+        const Value start = root->start == ir::kNone ? algebra_.zero() : evaluator_.value_of(group, root->start);
+        value = domain::wrap(algebra_, algebra_.add(row[place++], (*strand.focus)(start)),
+                             context_.slice.width[context_.slice.slot[id]]);
+      }
+      const bool is_root = registers_.is_root(id);
+      changed[id] = is_root || value->birth != 0 ||
+                    std::any_of(instruction.operands.begin(), instruction.operands.end(), has_changed);
+      if (changed[id] && !is_root) evaluator_.recompute(group, id);
+    }
+  }
+  for (; place < row.size(); ++place) state.phases[summary.places[place].channel].bytes = row[place];
+}
+
+void Checkpoints::link(const std::vector<values::EventId>& tails, const Checkpoint& checkpoint, const Row& variables) {
+  Event turn{.kind = Event::Kind::Turn, .number = Event::kEverySymbol};
+  for (size_t j = 0; j < variables.size(); ++j) {
+    const domain::Atom* symbol = checkpoint.variables[j]->atom();
+    const Value step = algebra_.subtract(variables[j], symbol->value);
+    if (!domain::mentions(step, symbol)) turn.steps.push_back({symbol, step});
+  }
+  values::World world{.tails = tails};
+  context_.recorder.add(world, std::move(turn));
+  context_.recorder.link(world.tails, checkpoint.start);
+}
+
+Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
+                                        const std::vector<Instance>& instances, bool guesses) {
+  InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
+                         choose_variables(checkpoint, state, summary, instances, true), instances);
+  uint64_t counted = 0;
+  for (const Place& place : summary.places) {
+    if (place.root == nullptr) continue;
+    Strand& strand = state.strands[place.strand];
+    const auto value_of = [&](ir::ValueId id) {
+      if (context_.kernel[id].op == ir::Op::Parameter) evaluator_.recompute(strand.group, id);
+      return (*strand.focus)(evaluator_.value_of(strand.group, id));
+    };
+    const Value counter = value_of(place.root->id);
+    for (const auto& [bound, step] : place.root->bounds) {
+      const Value gap = algebra_.subtract(value_of(bound), counter);
+      counted |= gap->symbols;
+      finder.guess_signs(gap);
+      if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
+    }
+    if (place.residue >= 0)
+      finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
+  }
+  for (const Value mode : decider_.modes()) {
+    if (const Value known = state.knowledge->simplify(mode); known->is_concrete())
+      finder.guess(algebra_.equal(mode, known));
+  }
+  // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
+  // another exploration.
+  finder.guess_facts(
+      [&](Value fact) { return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact); });
+  if (thorough_ && guesses) {
+    finder.guess_widely();
+    finder.guess_congruences();
+  }
+  return finder.invariants();
+}
+
+void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summary, uint32_t depth) {
+  context_.spend(kStepsPerVersion, context_.kernel.site);
+  Row row = summary.row, earlier = checkpoint.versions == 0 ? row : checkpoint.lattice.at(checkpoint.variables);
+  free_places(checkpoint, state, summary, earlier, row);
+  const bool guesses = checkpoint.versions < kMaxGuessingVersions || !checkpoint.lattice.solve(row);
+  checkpoint.lattice.add(row);
+  const auto instance = [&](Knowledge* knowledge, const Row& values) {
+    const std::optional<Row> variables = checkpoint.lattice.solve(values);
+    if (!variables) throw values::GiveUp{context_.kernel.site, "its loop counters are too large to follow"};
+    return Instance{knowledge, *variables};
+  };
+  std::vector instances{instance(state.knowledge, row)};
+  if (checkpoint.versions++ > 0) instances.push_back(instance(checkpoint.knowledge, earlier));
+  checkpoint.variables = choose_variables(checkpoint, state, summary, instances, false);
+  row = checkpoint.lattice.at(checkpoint.variables);
+  for (size_t i = 0; i < row.size(); ++i) row[i] = checkpoint.free[i] != nullptr ? checkpoint.free[i] : row[i];
+  generalise(state, summary, row);
+
+  state.knowledge = checkpoint.knowledge =
+      decider_.knowledge_of(find_invariants(checkpoint, state, summary, instances, guesses));
+
+  values::Recorder& recorder = context_.recorder;
+  const values::EventId replaced = checkpoint.start;
+  values::World world;
+  checkpoint.start = recorder.add(world, {.kind = Event::Kind::Census, .number = recorder.census(state.living())});
+  link(state.tails, checkpoint, instances[0].variables);
+  if (instances.size() > 1) {
+    recorder.graph.events[replaced].next.clear();
+    link({replaced}, checkpoint, instances[1].variables);
+  }
+  recorder.assume(world, state.knowledge->facts());
+  state.tails = std::move(world.tails);
+  if (!checkpoint.unexplored) queue_[{-int64_t{depth}, queued_++}] = &checkpoint;
+  checkpoint.unexplored = std::move(state);
+}
+
+void Checkpoints::arrive(State state, size_t strand) {
+  settle_stages(state);
+  Summary summary = summarise(state, registers_.is_innermost(state.strands[strand].group.block));
+  summary.key.push_back(strand);
+  // Only now, since a fork made on the way here must come to this checkpoint again.
+  state.strands[strand].status = Strand::Status::Running;
+  const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];
+  context_.spend(summary.key.size() / 8, context_.kernel.site);
+  auto found = checkpoints_.find(summary.key);
+  if (found == checkpoints_.end()) {
+    if (checkpoints_.size() == kMaxCheckpoints)
+      throw values::GiveUp{context_.kernel.site, "its roles have more states than the limit"};
+    Row start = summary.row;
+    for (Value& value : start) value = Lattice::can_vary(value) ? value : algebra_.zero();
+    found = checkpoints_.emplace(summary.key, Checkpoint{Lattice(algebra_, start), {}, Row(start.size())}).first;
+    // Counters that move together at one checkpoint are likely to at all that are like it, which spares them a version.
+    if (const auto like = latest_.find(summary.layout); like != latest_.end() && !thorough_)
+      found->second.lattice.add(like->second->lattice);
+  } else if (const auto variables = match(found->second, summary.row, *state.knowledge)) {
+    return link(state.tails, found->second, *variables);
+  }
+  for (Strand& other : state.strands) other.turns = 0;
+  latest_[summary.layout] = &found->second;
+  widen(found->second, std::move(state), summary, depth);
+}
+
+void Checkpoints::note_first_facts(const Conditions& facts) {
+  for (const Value fact : facts) {
+    if (fact->birth == 0) domain::add_condition(first_facts_, fact);
+  }
+}
+
+void Checkpoints::reset(bool thorough) {
+  thorough_ = thorough;
+  checkpoints_.clear();
+  latest_.clear();
+  queue_.clear();
+}
+
+std::optional<State> Checkpoints::take_unexplored() {
+  if (queue_.empty()) return std::nullopt;
+  Checkpoint& checkpoint = *queue_.begin()->second;
+  queue_.erase(queue_.begin());
+  return std::exchange(checkpoint.unexplored, std::nullopt);
+}
+
+}  // namespace syncprove::roles

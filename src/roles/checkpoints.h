@@ -1,0 +1,88 @@
+// Makes the exploration finite. States that agree in where every strand is, in every barrier's counts and in every
+// stage index share a checkpoint. It describes their counters by a lattice and some invariants, and is explored again
+// whenever a state arrives that it does not cover. When none is left to explore, that is a proof by induction.
+#pragma once
+
+#include <set>
+
+#include "roles/decider.h"
+#include "roles/invariants.h"
+#include "roles/registers.h"
+
+namespace syncprove::roles {
+
+/// Thrown when a new mode shows that states may have been joined that should stay apart.
+struct StartAgain {};
+
+class Checkpoints {
+ public:
+  Checkpoints(values::Context& context, values::Evaluator& evaluator, Registers& registers, Decider& decider)
+      : context_(context), algebra_(context.algebra), evaluator_(evaluator), registers_(registers), decider_(decider) {}
+
+  /// The strand is the one that is about to go round its loop again.
+  void arrive(State state, size_t strand);
+  std::optional<State> take_unexplored();
+  /// Facts that are known before any loop begins are worth keeping.
+  void note_first_facts(const Conditions& facts);
+  /// Forgets all checkpoints. A thorough search for invariants finds more, and takes much longer.
+  void reset(bool thorough);
+
+ private:
+  /// Whose value a place in a row is.
+  struct Place {
+    size_t strand = 0;
+    const Root* root = nullptr;  ///< Null for the bytes that an mbarrier still expects
+    uint32_t channel = 0;
+    int64_t residue = -1;  ///< Of a root that has a period, if it is known
+  };
+  struct Summary {
+    std::vector<uint32_t> key;
+    std::vector<Place> places;
+    Row row;
+    std::vector<uint32_t> layout;  ///< The part of the key that says what the places are
+  };
+  struct Checkpoint {
+    Lattice lattice;
+    Row variables;
+    Row free;  ///< By place: a symbol where the lattice cannot describe the values, else null
+    Knowledge* knowledge = nullptr;
+    values::EventId start = 0;
+    int versions = 0;
+    std::optional<State> unexplored;
+  };
+
+  void settle_stages(State& state);
+  Summary summarise(State& state, bool is_innermost);
+  void summarise_modes(Knowledge& knowledge, bool ignores_lengths, Summary& summary);
+  Conditions find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
+                             const std::vector<Instance>& instances, bool guesses);
+  void summarise_roots(State& state, size_t strand, Summary& summary);
+  bool is_exact(const Strand& strand, const Root& root, Value value);
+  /// What the checkpoint's variables are in a state that it covers.
+  std::optional<Row> match(const Checkpoint& checkpoint, Row row, Knowledge& knowledge) const;
+  void widen(Checkpoint& checkpoint, State state, const Summary& summary, uint32_t depth);
+  void free_places(Checkpoint& checkpoint, const State& state, const Summary& summary, Row& earlier, Row& row);
+  Value symbol_for(const State& state, const Place& place, int64_t detail, const domain::SymbolSpec& spec);
+  Row choose_variables(const Checkpoint& checkpoint, const State& state, const Summary& summary,
+                       const std::vector<Instance>& instances, bool stand_ins);
+  void generalise(State& state, const Summary& summary, const Row& row);
+  void link(const std::vector<values::EventId>& tails, const Checkpoint& checkpoint, const Row& variables);
+
+  values::Context& context_;
+  domain::Algebra& algebra_;
+  values::Evaluator& evaluator_;
+  Registers& registers_;
+  Decider& decider_;
+  std::unordered_map<std::vector<uint32_t>, Checkpoint, SequenceHash> checkpoints_;
+  /// The deepest loops first, so that one settles before what follows it.
+  std::map<std::pair<int64_t, size_t>, Checkpoint*> queue_;
+  size_t queued_ = 0;
+  std::unordered_map<std::vector<uint32_t>, const Checkpoint*, SequenceHash> latest_;  ///< By layout
+  Conditions first_facts_;
+  size_t modes_known_ = 0;
+  bool thorough_ = false;
+  std::map<std::vector<int64_t>, Value> symbols_;
+  std::map<std::pair<ir::ValueId, const Focus*>, std::set<uint32_t>> exact_values_;
+};
+
+}  // namespace syncprove::roles

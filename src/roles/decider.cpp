@@ -1,0 +1,190 @@
+#include "roles/decider.h"
+
+namespace syncprove::roles {
+namespace {
+
+using domain::Atom;
+using domain::Level;
+using Kind = Atom::Kind;
+
+constexpr int64_t kMaxCases = 32;
+constexpr int kMaxSplits = 12;
+constexpr size_t kMaxModes = 8;
+constexpr uint64_t kStepsPerFork = 50;
+constexpr uint64_t kStepsPerFact = 10;
+
+bool is_pointer(const Atom& atom) { return atom.provenance.shared != 0; }
+
+bool has_few_values(const Atom& atom) {
+  return atom.level == Level::Block && !is_pointer(atom) && atom.range.largest_magnitude() < kMaxCases;
+}
+
+/// What to ask about first: an innermost remainder, or else an outermost atom with few values.
+const Atom* question_in(Value value) {
+  const Atom *remainder = nullptr, *other = nullptr;
+  for (const domain::Term& term : value->terms) {
+    if (is_pointer(*term.atom) && !term.atom->has_choice) continue;
+    domain::for_each_atom(term.atom->value, [&](const Atom* atom) {
+      if (!has_few_values(*atom)) return;
+      if (atom->kind == Kind::Remainder && (remainder == nullptr || atom->size < remainder->size)) remainder = atom;
+      if (other == nullptr) other = atom;
+    });
+  }
+  return remainder != nullptr ? remainder : other;
+}
+
+/// Whether nothing else is unknown in it, so that asking is worth the forks.
+bool can_settle(Value value) {
+  return std::all_of(value->terms.begin(), value->terms.end(), [](const domain::Term& term) {
+    const Atom& atom = *term.atom;
+    return is_pointer(atom) || has_few_values(atom) ||
+           (atom.kind == Kind::Product && std::all_of(atom.operands.begin(), atom.operands.end(), can_settle));
+  });
+}
+
+}  // namespace
+
+bool is_fixed(Value value) {
+  return value->birth == 0 && std::all_of(value->terms.begin(), value->terms.end(), [](const domain::Term& term) {
+           const domain::Provenance origin = term.atom->provenance;
+           return origin.shared != 0 || (origin.other & (domain::Provenance::kWindow | domain::Provenance::kPeer)) != 0;
+         });
+}
+
+Knowledge* Decider::knowledge_of(const Conditions& facts) {
+  std::vector<uint32_t> key;
+  key.reserve(facts.size());
+  for (const Value fact : facts) key.push_back(fact->id);
+  std::unique_ptr<Knowledge>& knowledge = known_[std::move(key)];
+  if (knowledge == nullptr) {
+    context_.spend(kStepsPerFact * facts.size(), context_.kernel.site);
+    knowledge = std::make_unique<Knowledge>(algebra_, context_.solver, facts);
+  }
+  return knowledge.get();
+}
+
+void Decider::assume(State& state, Value condition) {
+  Conditions facts = state.knowledge->facts(), parts;
+  domain::add_condition(facts, condition);
+  domain::add_condition(parts, condition);
+  state.knowledge = knowledge_of(facts);
+  values::World world{.tails = std::move(state.tails)};
+  context_.recorder.assume(world, std::move(parts));
+  state.tails = std::move(world.tails);
+}
+
+void Decider::fork(State& state, const std::vector<Value>& conditions) {
+  context_.spend(kStepsPerFork * conditions.size(), context_.kernel.site);
+  for (size_t i = 1; i < conditions.size(); ++i) assume(forks.emplace_back(state), conditions[i]);
+  assume(state, conditions[0]);
+}
+
+/// Compilers test a count with `!=`. Only its sign makes an invariant that is of use.
+Value Decider::sharpen(Knowledge& knowledge, Value condition) {
+  const Atom* test = condition->negated_atom();
+  if (test == nullptr || test->kind != Kind::Zero) return condition;
+  for (const int64_t sign : {1, -1}) {
+    const Value number = algebra_.scale(test->operands[0], {sign});
+    if (knowledge.proves(algebra_.non_negative(number))) return algebra_.less(algebra_.zero(), number);
+  }
+  return condition;
+}
+
+bool Decider::decide(State& state, Value condition) {
+  Knowledge& knowledge = *state.knowledge;
+  if (const auto plain = knowledge.bounds().decide(condition)) return *plain;
+
+  const std::array sides{condition, algebra_.negate(condition)};
+  if (const auto known = knowledge.decide(condition)) {
+    if (!leaves_traces) return *known;
+    Conditions facts = knowledge.facts();
+    domain::add_condition(facts, sharpen(knowledge, sides[*known ? 0 : 1]));
+    state.knowledge = knowledge_of(facts);
+    return *known;
+  }
+  std::vector<Value> cases;
+  for (const Value side : sides) cases.push_back(algebra_.both(side, sharpen(knowledge, side)));
+  fork(state, cases);
+  return true;
+}
+
+void Decider::add_mode(Value mode) {
+  if (mode->birth == 0 && !mode->is_concrete() && modes_.size() < kMaxModes &&
+      std::find(modes_.begin(), modes_.end(), mode) == modes_.end())
+    modes_.push_back(mode);
+}
+
+bool Decider::is_compound(Value condition) {
+  const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+  return atom != nullptr && atom->kind == Kind::All;
+}
+
+Value Decider::resolve(State& state, Value condition) {
+  if (condition->is_concrete()) return condition;
+  const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+  if (is_compound(condition)) {
+    Value all = algebra_.one();
+    for (const Value part : atom->operands) {
+      if (const Atom* test = comparison_in(part);
+          test != nullptr && test->birth == 0 && test->operands[0]->atom() != nullptr)
+        add_mode(test->value);
+      if (!all->is(0)) all = algebra_.both(all, resolve(state, part));
+    }
+    return condition->atom() != nullptr ? all : algebra_.negate(all);
+  }
+  if (condition->level == Level::Block) return algebra_.constant(decide(state, condition) ? 1 : 0);
+  const Atom* choice = nullptr;
+  bool has_private_symbol = false;
+  domain::for_each_atom(condition, [&](const Atom* inner) {
+    has_private_symbol |= inner->kind == Kind::Symbol && inner->level != Level::Block;
+    if (choice == nullptr && inner->level == Level::Block && inner->range == domain::Range{0, 1}) choice = inner;
+  });
+  // A comparison that differs only by known numbers stays as it is, so that it keeps one form in all roles.
+  if (choice == nullptr || (atom != nullptr && !has_private_symbol)) return condition;
+  return resolve(state, domain::substitute(algebra_, condition, choice, resolve(state, choice->value)));
+}
+
+/// Asks for the remainder of one term and not of the sum, so that all who need it ask the same question.
+bool Decider::split_residue(State& state, const Atom& remainder) {
+  const Value sum = remainder.operands[0];
+  const Value residue = algebra_.remainder(sum->terms[0].atom->value, remainder.modulus);
+  if (state.knowledge->simplify(residue)->is_concrete()) return false;
+  std::vector<Value> cases;
+  for (int64_t number = residue->range.low; number <= residue->range.high; ++number) {
+    const Value is_that = algebra_.equal(residue, algebra_.constant(number));
+    if (state.knowledge->decide(is_that) != false) cases.push_back(is_that);
+  }
+  add_mode(residue);
+  if (!cases.empty()) fork(state, cases);
+  return !cases.empty();
+}
+
+void Decider::settle_stages(State& state, std::vector<Value*> stages) {
+  std::erase_if(stages, [](const Value* stage) { return is_fixed(*stage) || !can_settle(*stage); });
+  // A stage comes before the phase that is computed from it.
+  std::stable_sort(stages.begin(), stages.end(),
+                   [](const Value* a, const Value* b) { return (*a)->size < (*b)->size; });
+  for (Value* stage : stages) {
+    if ((*stage)->birth == 0) stage_symbols_ |= (*stage)->symbols;
+    if (const Value settled = settle(state, *stage); is_fixed(settled)) *stage = settled;
+  }
+}
+
+Value Decider::settle(State& state, Value value) {
+  std::vector<std::pair<const Atom*, Value>> answered;
+  for (int splits = 0;; ++splits) {
+    Value simple = state.knowledge->simplify(value);
+    for (const auto& [atom, answer] : answered) simple = domain::substitute(algebra_, simple, atom, answer);
+    const Atom* question = splits < kMaxSplits ? question_in(simple) : nullptr;
+    if (question == nullptr) return simple;
+    const Knowledge* before = state.knowledge;
+    if (question->kind == Kind::Remainder && split_residue(state, *question) && state.knowledge != before) continue;
+    int64_t number = question->range.low;
+    while (number < question->range.high &&
+           !decide(state, algebra_.less(question->value, algebra_.constant(number + 1))))
+      ++number;
+    answered.emplace_back(question, algebra_.constant(number));
+  }
+}
+
+}  // namespace syncprove::roles

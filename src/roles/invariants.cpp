@@ -1,0 +1,143 @@
+#include "roles/invariants.h"
+
+#include <numeric>
+#include <set>
+
+namespace syncprove::roles {
+
+using domain::Atom;
+
+namespace {
+
+constexpr int64_t kMaxModulus = 256;
+/// A wider bound than this is only that of a register.
+constexpr domain::Range kUsefulBounds{-(1 << 24), 1 << 24};
+
+}  // namespace
+
+InvariantFinder::InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
+                                 std::vector<Instance> instances)
+    : algebra_(algebra),
+      lattice_(lattice),
+      variables_(std::move(variables)),
+      stand_ins_(std::move(stand_ins)),
+      instances_(std::move(instances)) {
+  for (const Instance& instance : instances_) {
+    domain::Substitution& substitution = in_instance_.emplace_back(algebra);
+    for (size_t j = 0; j < variables_.size(); ++j) substitution.replace(variables_[j]->atom(), instance.variables[j]);
+  }
+}
+
+bool InvariantFinder::guess(Value condition) {
+  if (condition == nullptr || condition->is_concrete() || condition->level != domain::Level::Block) return false;
+  const auto [entry, is_new] = tried_.try_emplace(condition, true);
+  for (size_t i = 0; is_new && entry->second && i < instances_.size(); ++i)
+    entry->second = instances_[i].knowledge->proves(in_instance_[i](condition));
+  if (is_new && entry->second) domain::add_condition(invariants_, condition);
+  return entry->second;
+}
+
+Value InvariantFinder::in_variables(Value value) {
+  bool forgets = false;
+  domain::Substitution rename(algebra_);
+  for (size_t j = 0; j < variables_.size(); ++j) rename.replace(stand_ins_[j]->atom(), variables_[j]);
+  rename.replace_born_since(1, [&](const Atom* symbol) {
+    forgets = true;
+    return symbol->value;
+  });
+  const Value renamed = rename(value);
+  return forgets ? nullptr : renamed;
+}
+
+std::pair<Conditions, Row> InvariantFinder::translated(const Instance& instance, Conditions facts) {
+  Row zeros;
+  for (size_t j = 0; j < variables_.size(); ++j)
+    zeros.push_back(algebra_.subtract(stand_ins_[j], instance.variables[j]));
+  for (size_t j = 0; j < zeros.size(); ++j) {
+    const Value zero = zeros[j];
+    for (const domain::Term& term : zero->terms) {
+      const Value rest = algebra_.subtract(term.atom->value, algebra_.scale(zero, term.coefficient));
+      if (term.atom->birth == 0 || domain::magnitude(term.coefficient.offset) != 1 ||
+          domain::mentions(rest, term.atom) || std::count(stand_ins_.begin(), stand_ins_.end(), term.atom->value) > 0)
+        continue;
+      domain::Substitution eliminate(algebra_);
+      eliminate.replace(term.atom, rest);
+      for (Value& other : zeros) other = eliminate(other);
+      for (Value& fact : facts) fact = eliminate(fact);
+      break;
+    }
+  }
+  return {std::move(facts), std::move(zeros)};
+}
+
+/// If `n >= 10` holds where a counter is 9 and `n >= 2` where it is 1, then `n > counter` may hold throughout.
+void InvariantFinder::extrapolate(size_t instance, Value fact, Value zero, const Lattice::Column& column) {
+  const Atom* test = comparison_in(fact);
+  if (test == nullptr || test->operands[0]->range.within(kUsefulBounds)) return;
+  const auto holds_in_other = [&](Value condition) {
+    return condition != nullptr &&
+           instances_[1 - instance].knowledge->bounds().decide(in_instance_[1 - instance](condition)) == true;
+  };
+  const bool holds_as_it_is = holds_in_other(in_variables(fact));
+  std::set<int64_t> factors;
+  for (const domain::Lanes entry : column.entries) {
+    if (entry.is_uniform() && !entry.is(0)) factors.insert({1, -1, entry.offset, -entry.offset});
+  }
+  for (const int64_t factor : factors) {
+    const Value moved = algebra_.rebuild(*test, {algebra_.add(test->operands[0], algebra_.scale(zero, {factor}))});
+    const Value candidate = in_variables(fact->atom() != nullptr ? moved : algebra_.negate(moved));
+    if (!holds_in_other(candidate)) continue;
+    const Value there = in_instance_[1 - instance](candidate);
+    // What is weaker than a fact that both have anyway only clutters.
+    if (!holds_as_it_is || Bounds(algebra_, {in_instance_[1 - instance](in_variables(fact))}).decide(there) != true)
+      guess(candidate);
+  }
+}
+
+void InvariantFinder::guess_facts(const std::function<bool(Value)>& is_wanted) {
+  const Instance& earliest = instances_.back();
+  Conditions facts = earliest.knowledge->facts();
+  std::erase_if(facts, [&](Value fact) { return !is_wanted(fact); });
+  for (const Value fact : translated(earliest, std::move(facts)).first) guess(in_variables(fact));
+}
+
+void InvariantFinder::guess_widely() {
+  for (size_t i = 0; i < instances_.size(); ++i) {
+    const auto [facts, zeros] = translated(instances_[i], instances_[i].knowledge->bounds().tightened());
+    for (const Value fact : facts) guess(in_variables(fact));
+    for (size_t j = 0; j < zeros.size() && instances_.size() > 1; ++j) {
+      if (zeros[j]->is(0)) continue;
+      for (const Value fact : facts) extrapolate(i, fact, zeros[j], lattice_.columns()[j]);
+    }
+  }
+  // A bound that has just moved is likely to move again, so only those of the earlier instance are tried.
+  for (size_t j = 0; j < variables_.size(); ++j) {
+    const domain::Range range = instances_.back().variables[j]->range;
+    if (range.low > kUsefulBounds.low) guess(algebra_.non_negative(algebra_.add(variables_[j], -range.low)));
+    if (range.high < kUsefulBounds.high) guess(algebra_.less(variables_[j], algebra_.constant(range.high + 1)));
+  }
+}
+
+void InvariantFinder::guess_congruences() {
+  for (const Instance& instance : instances_) {
+    for (Congruence known : instance.knowledge->congruences()) {
+      for (const Congruence& other : instances_.back().knowledge->congruences()) {
+        if (other.number == known.number)
+          known.modulus = std::gcd(std::gcd(known.modulus, other.modulus), known.offset - other.offset);
+      }
+      if (known.modulus < 2 || known.modulus > kMaxModulus) continue;
+      const Value is_so = algebra_.equal(algebra_.remainder(known.number, known.modulus),
+                                         algebra_.constant(domain::floor_mod(known.offset, known.modulus)));
+      guess(in_variables(translated(instance, {is_so}).first.front()));
+    }
+  }
+}
+
+void InvariantFinder::guess_signs(Value gap) {
+  for (const int64_t sign : {1, -1}) {
+    const Value number = algebra_.scale(gap, {sign});
+    if (!guess(algebra_.less(algebra_.zero(), number))) guess(algebra_.non_negative(number));
+  }
+}
+
+}  // namespace syncprove::roles

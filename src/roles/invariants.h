@@ -1,0 +1,51 @@
+// Which facts hold in all the states that a checkpoint stands for. Guesses come from each state's own facts, put in
+// terms of the checkpoint's variables; only those that every state proves are kept.
+#pragma once
+
+#include "roles/knowledge.h"
+#include "roles/lattice.h"
+
+namespace syncprove::roles {
+
+/// One of the states: what it knows, and what the checkpoint's variables are in it.
+struct Instance {
+  Knowledge* knowledge = nullptr;
+  Row variables;
+};
+
+class InvariantFinder {
+ public:
+  /// `stand_ins` are symbols like `variables` that occur nowhere else: a state may hold earlier values of those.
+  InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
+                  std::vector<Instance> instances);
+
+  /// Guesses those facts of the earliest instance that are wanted.
+  void guess_facts(const std::function<bool(Value)>& is_wanted);
+  /// Guesses all the facts of each instance, and lines through them.
+  void guess_widely();
+  /// For the distance from a counter to what it is compared with.
+  void guess_signs(Value gap);
+  /// A loop that has ended leaves its length known up to whole turns of the ring.
+  void guess_congruences();
+  /// Returns whether it holds.
+  bool guess(Value condition);
+  Conditions invariants() const { return Bounds(algebra_, invariants_).tightened(); }
+
+ private:
+  /// The facts in terms of the stand-ins, and the sums that are 0 in this state but tie a variable to no symbol.
+  std::pair<Conditions, Row> translated(const Instance& instance, Conditions facts);
+  /// Null if the value mentions a symbol that the checkpoint forgets.
+  Value in_variables(Value value);
+  void extrapolate(size_t instance, Value fact, Value zero, const Lattice::Column& column);
+
+  domain::Algebra& algebra_;
+  const Lattice& lattice_;
+  Row variables_;
+  Row stand_ins_;
+  std::vector<Instance> instances_;
+  std::deque<domain::Substitution> in_instance_;
+  Conditions invariants_;
+  std::unordered_map<Value, bool> tried_;
+};
+
+}  // namespace syncprove::roles

@@ -1,0 +1,59 @@
+#include "roles/quiet_regions.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "ir/async.h"
+
+namespace syncprove::roles {
+namespace {
+
+using ir::BlockId;
+
+/// The blocks that lie between these and `end`; nothing unless they are all quiet and numbered from `first` to `end`.
+std::optional<std::vector<BlockId>> blocks_between(const ir::Kernel& kernel, const std::vector<bool>& meets,
+                                                   const std::vector<bool>& traps, std::vector<BlockId> work,
+                                                   BlockId first, BlockId end) {
+  if (end == ir::kNone || end < first) return std::nullopt;
+  std::vector<BlockId> inside;
+  for (std::vector<bool> seen(end - first); !work.empty();) {
+    const BlockId block = work.back();
+    work.pop_back();
+    if (block == end || traps[block]) continue;
+    if (block < first || block > end || meets[block]) return std::nullopt;
+    if (seen[block - first]) continue;
+    seen[block - first] = true;
+    inside.push_back(block);
+    work.insert(work.end(), kernel.blocks[block].successors.begin(), kernel.blocks[block].successors.end());
+  }
+  return inside;
+}
+
+}  // namespace
+
+QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow)
+    : after_branch(kernel.blocks.size(), ir::kNone),
+      after_loop(kernel.blocks.size(), ir::kNone),
+      in_quiet_loop(kernel.blocks.size()) {
+  std::vector<bool> meets;
+  for (const ir::Block& block : kernel.blocks) {
+    meets.push_back(std::any_of(block.body.begin(), block.body.end(),
+                                [&](ir::ValueId id) { return ir::is_rendezvous(kernel[id]); }));
+  }
+  reaches_rendezvous = ir::can_reach(kernel, meets);
+  const std::vector<bool> traps = ir::always_traps(kernel);
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const ir::Block& block = kernel.blocks[id];
+    BlockId end = flow.post_dominator[id];
+    if (block.exit == ir::Block::Exit::Branch && blocks_between(kernel, meets, traps, block.successors, id + 1, end))
+      after_branch[id] = end;
+    if (!flow.is_header(id)) continue;
+    while (flow.loop_at(id).contains(end)) end = flow.post_dominator[end];
+    if (const auto inside = blocks_between(kernel, meets, traps, {id}, id, end)) {
+      after_loop[id] = end;
+      for (const BlockId member : *inside) in_quiet_loop[member] = true;
+    }
+  }
+}
+
+}  // namespace syncprove::roles

@@ -1,0 +1,298 @@
+#include "roles/registers.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <set>
+
+#include "domain/range.h"
+#include "ir/async.h"
+#include "ir/closure.h"
+
+namespace syncprove::roles {
+namespace {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::kNone;
+using ir::Op;
+using ir::ValueId;
+
+/// A loop with no more turns than this is run out.
+constexpr uint64_t kMaxExactTrips = 16;
+constexpr int64_t kMaxPeriod = 32;
+/// A stage may be cut out of a counter that has been scaled to bytes first.
+constexpr int64_t kMaxScaledPeriod = 1 << 20;
+
+bool is_comparison(Op op) { return op == Op::Eq || op == Op::SLt || op == Op::ULt; }
+bool is_resize(Op op) { return op == Op::ZExt || op == Op::SExt || op == Op::Trunc; }
+
+/// The value that this one is a constant away from.
+ValueId without_constant(const ir::Kernel& kernel, ValueId id) {
+  while (is_resize(kernel[id].op) || (kernel[id].op == Op::Add && kernel.constant(kernel[id].operands[1])))
+    id = kernel[id].operands[0];
+  return id;
+}
+
+/// Whether a test ends the loop after a few turns, given a counter's start, step and bound.
+bool ends_soon(const ir::Kernel& kernel, ir::Loop loop, ValueId test, std::array<ValueId, 3> counter) {
+  if (std::any_of(counter.begin(), counter.end(), [&](ValueId id) { return id == kNone || !kernel.constant(id); }))
+    return false;
+  const auto length =
+      static_cast<int64_t>(static_cast<uint64_t>(kernel[counter[2]].immediate) - kernel[counter[0]].immediate);
+  const auto leaves_by_test = [&](const ir::Block& block) {
+    const bool tests = block.condition == test || (block.condition != kNone && kernel[block.condition].op == Op::Xor &&
+                                                   kernel[block.condition].operands[0] == test);
+    return tests && loop.contains(block.successors[0]) != loop.contains(block.successors[1]);
+  };
+  return domain::magnitude(length) / kMaxExactTrips <= domain::magnitude(kernel[counter[1]].immediate) &&
+         std::any_of(kernel.blocks.begin() + loop.header, kernel.blocks.begin() + loop.end, leaves_by_test);
+}
+
+/// The parameters and variables that an address may point into; a loaded pointer is kNone.
+std::set<ir::ParameterField> origins(const ir::Kernel& kernel, std::vector<ValueId> addresses) {
+  std::set<ir::ParameterField> found;
+  ir::closure(kernel, std::move(addresses), [&](ValueId id, auto& work) {
+    const Instruction& part = kernel[id];
+    if (part.width != 64) return;
+    if (part.op == Op::Parameter) found.insert({part.index, part.immediate});
+    if (part.op == Op::AddressOf) found.insert({part.index, -1});
+    if (part.op == Op::Element || part.op == Op::Unknown) found.insert({kNone, 0});
+    if (part.op != Op::Mul && part.op != Op::Shl && part.op != Op::Element)
+      work.insert(work.end(), part.operands.begin(), part.operands.end());
+  });
+  return found;
+}
+
+/// By how much the operand must move for the result to repeat with this period.
+int64_t operand_period(const ir::Kernel& kernel, const Instruction& instruction, int64_t period) {
+  const int64_t constant = instruction.operands.size() == 2 ? kernel.constant(instruction.operands[1]).value_or(0) : 0;
+  if (constant <= 0 || constant > INT32_MAX) return period;
+  const auto unit = int64_t{1} << std::min<int64_t>(constant, 31);
+  switch (instruction.op) {
+    case Op::And: return std::lcm(period, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(constant) + 1)));
+    case Op::URem:
+    case Op::SRem: return std::lcm(period, constant);
+    case Op::UDiv:
+    case Op::SDiv: return period * constant;
+    case Op::LShr:
+    case Op::AShr: return period * unit;
+    case Op::Mul: return period / std::gcd(period, constant);
+    case Op::Shl: return period / std::gcd(period, unit);
+    default: return period;
+  }
+}
+
+}  // namespace
+
+Registers::Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
+                     const QuietRegions& quiet)
+    : kernel_(kernel),
+      flow_(flow),
+      slice_(slice),
+      quiet_(quiet),
+      block_of_(kernel.instructions.size()),
+      value_in_slot_(slice.slot_count),
+      stable_(kernel.instructions.size()),
+      has_inner_counter_(kernel.blocks.size()),
+      traits_(kernel.instructions.size()) {
+  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
+    for (const auto* list : {&kernel.blocks[block].phis, &kernel.blocks[block].body}) {
+      for (const ValueId id : *list) {
+        block_of_[id] = block;
+        traits_[id].id = id;
+        if (!slice.contains(id)) continue;
+        in_order_.push_back(id);
+        traits_[id].steers = slice.places_shared[slice.slot[id]];
+        value_in_slot_[slice.slot[id]] = id;
+      }
+    }
+  }
+  find_stable_loads();
+  for (const ValueId id : in_order_) {
+    if (kernel[id].op == Op::Phi && flow.is_header(block_of_[id])) find_counter(block_of_[id], id);
+  }
+  find_growth();
+
+  find_periods();
+}
+
+void Registers::find_stable_loads() {
+  std::vector<ValueId> targets;
+  for (const Instruction& step : kernel_.instructions) {
+    const bool writes =
+        step.op == Op::Store || step.op == Op::Atomic || (step.op == Op::BulkCopy && !ir::BulkCopy(step).is_tensor);
+    if (writes && step.memory.space != ir::Space::Shared) targets.push_back(step.operands[0]);
+  }
+  const std::set<ir::ParameterField> written = origins(kernel_, std::move(targets));
+  for (const ValueId id : in_order_) {
+    const Instruction& load = kernel_[id];
+    if (load.op != Op::Load || load.memory.strength != ir::Strength::Weak) continue;
+    const ir::Space space = load.memory.space;
+    stable_[id] = load.memory.read_only || space == ir::Space::Constant;
+    if (stable_[id] || (space != ir::Space::Global && space != ir::Space::Generic)) continue;
+    const std::set<ir::ParameterField> read = origins(kernel_, {load.operands[0]});
+    stable_[id] = !read.empty() && std::none_of(read.begin(), read.end(), [&](const ir::ParameterField& origin) {
+      return origin.first == kNone || written.contains(origin) || written.contains({kNone, 0});
+    });
+  }
+}
+
+bool Registers::is_root(ValueId id) const {
+  const Instruction& instruction = kernel_[id];
+  const Op op = instruction.op;
+  if (quiet_.in_quiet_loop[block_of_[id]]) return true;
+  if (op == Op::Element) return !stable_[instruction.operands[0]];
+  if (op == Op::Float) return instruction.immediate == 0;
+  return !ir::is_arithmetic(op) && op != Op::Parameter && op != Op::Builtin && op != Op::AddressOf &&
+         op != Op::InPeer && !stable_[id];
+}
+
+/// A counter only ever has something added to it.
+void Registers::find_counter(BlockId header, ValueId phi) {
+  const ir::Loop loop = flow_.loop_at(header);
+  const std::vector<BlockId>& from = kernel_.blocks[header].predecessors;
+  std::vector<ValueId> starts, nexts;
+  for (size_t i = 0; i < from.size(); ++i) (from[i] < header ? starts : nexts).push_back(kernel_[phi].operands[i]);
+  std::vector<bool> depends(kernel_.instructions.size());
+  depends[phi] = true;
+  const auto uses_phi = [&](ValueId id) { return static_cast<bool>(depends[id]); };
+  for (const ValueId id : in_order_) {
+    const std::vector<ValueId>& operands = kernel_[id].operands;
+    if (block_of_[id] >= header && block_of_[id] < loop.end && (kernel_[id].op != Op::Phi || block_of_[id] != header))
+      depends[id] = std::any_of(operands.begin(), operands.end(), uses_phi);
+  }
+  Root& root = traits_[phi];
+  bool counts = true;
+  ir::closure(kernel_, nexts, [&](ValueId id, auto& work) {
+    const Instruction& step = kernel_[id];
+    if (id == phi) return;
+    const bool chooses = step.op == Op::Phi || step.op == Op::Select, adds = step.op == Op::Add || step.op == Op::Sub;
+    const auto first = step.operands.begin() + (step.op == Op::Select ? 1 : 0);
+    const auto uses = std::count_if(first, step.operands.end(), uses_phi);
+    counts &= depends[id] && (chooses || is_resize(step.op) || (adds && uses == 1));
+    root.scrambles |= depends[id] && !chooses && !is_resize(step.op) && !(adds && uses == 1);
+    if (depends[id])
+      std::copy_if(first, step.operands.end(), std::back_inserter(work),
+                   [&](ValueId operand) { return chooses || depends[operand]; });
+  });
+  if (!counts) return;
+  root.grows = true;
+  for (BlockId outer = 0; outer < header && !quiet_.in_quiet_loop[header]; ++outer) {
+    if (flow_.is_header(outer) && flow_.loop_at(outer).contains(header)) has_inner_counter_[outer] = true;
+  }
+  if (std::count(starts.begin(), starts.end(), starts[0]) == std::ssize(starts)) root.start = starts[0];
+  find_bounds(loop, root, nexts[0]);
+}
+
+void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
+  const auto is_invariant = [&](ValueId id) {
+    return kernel_.constant(id) || kernel_[id].op == Op::Parameter || !loop.contains(block_of_[id]);
+  };
+  const bool adds = kernel_[next].op == Op::Add && kernel_[next].operands[0] == counter.id;
+  const ValueId step = adds && is_invariant(kernel_[next].operands[1]) ? kernel_[next].operands[1] : kNone;
+  for (const ValueId id : in_order_) {
+    const Instruction& test = kernel_[id];
+    for (size_t side = 0; is_comparison(test.op) && traits_[id].steers && loop.contains(block_of_[id]) && side < 2;
+         ++side) {
+      const ValueId compared = without_constant(kernel_, test.operands[side]);
+      const Bound bound{test.operands[1 - side], compared == next ? step : kNone};
+      if ((compared != counter.id && bound.step == kNone) || !is_invariant(bound.value) ||
+          std::find(counter.bounds.begin(), counter.bounds.end(), bound) != counter.bounds.end())
+        continue;
+      counter.bounds.push_back(bound);
+      if (step != kNone && ends_soon(kernel_, loop, id, {counter.start, step, bound.value})) counter.grows = false;
+    }
+  }
+}
+
+void Registers::find_growth() {
+  const auto grows = [&](ValueId id) { return traits_[id].grows; };
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const ValueId id : in_order_) {
+      const Instruction& step = kernel_[id];
+      const bool limits = step.op == Op::And || step.op == Op::URem || step.op == Op::SRem;
+      const auto limit = limits ? kernel_.constant(step.operands[1]) : std::nullopt;
+      const bool is_bounded = step.width == 1 || (limit && *limit >= 0 &&
+                                                  (step.op == Op::And ? std::popcount(static_cast<uint64_t>(*limit)) <
+                                                                            std::countr_zero(uint64_t{kMaxPeriod}) + 1
+                                                                      : *limit <= kMaxPeriod));
+      if (grows(id) || is_bounded || step.op == Op::Signal ||
+          std::none_of(step.operands.begin(), step.operands.end(), grows))
+        continue;
+      traits_[id].grows = changed = true;
+    }
+  }
+}
+
+void Registers::find_periods() {
+  for (bool changed = true; std::exchange(changed, false);) {
+    std::for_each(in_order_.rbegin(), in_order_.rend(), [&](ValueId id) {
+      const Instruction& step = kernel_[id];
+      if (!traits_[id].steers || step.op == Op::Element || ir::has_effect(step.op)) return;
+      const int64_t period = operand_period(kernel_, step, is_comparison(step.op) ? 1 : traits_[id].period);
+      for (const ValueId operand : step.operands) {
+        int64_t& own = traits_[operand].period;
+        const int64_t both = std::lcm(own, period);
+        if (both == own || both > (kernel_[operand].op == Op::Phi ? kMaxPeriod : kMaxScaledPeriod) ||
+            !traits_[operand].grows)
+          continue;
+        own = both;
+        changed = true;
+      }
+    });
+  }
+}
+
+std::vector<bool> Registers::live_at(BlockId id, uint32_t offset) const {
+  const ir::Block& block = kernel_.blocks[id];
+  std::vector<bool> live(kernel_.instructions.size());
+  for (const BlockId target : block.successors) {
+    const ir::Block& next = kernel_.blocks[target];
+    const auto edge = std::find(next.predecessors.begin(), next.predecessors.end(), id) - next.predecessors.begin();
+    for (const uint32_t slot : slice_.live[target]) {
+      const ValueId value = value_in_slot_[slot];
+      live[kernel_[value].op == Op::Phi && block_of_[value] == target ? kernel_[value].operands[edge] : value] = true;
+    }
+  }
+  if (block.condition != kNone) live[block.condition] = true;
+  for (size_t i = block.body.size(); i-- > offset;) {
+    live[block.body[i]] = false;
+    for (const ValueId operand : slice_.operands_read(kernel_, block.body[i])) live[operand] = true;
+  }
+  return live;
+}
+
+const Memory& Registers::at(BlockId block, uint32_t offset) {
+  const auto [entry, is_new] = memories_.try_emplace({block, offset});
+  Memory& memory = entry->second;
+  if (!is_new) return memory;
+  std::vector<bool> live = live_at(block, offset);
+  const auto describe = [&](ValueId id) {
+    Root root = traits_[id];
+    if (kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]) && !flow_.loop_at(block_of_[id]).contains(block))
+      root.bounds.clear();
+    if (!root.grows || quiet_.in_quiet_loop[block_of_[id]]) root.start = kNone;
+    return root;
+  };
+  std::for_each(in_order_.rbegin(), in_order_.rend(), [&](ValueId id) {
+    if (!live[id]) return;
+    memory.values.push_back(id);
+    if (!is_root(id)) {
+      for (const ValueId operand : kernel_[id].operands) live[operand] = true;
+      return;
+    }
+    const Root& root = memory.roots.emplace_back(describe(id));
+    if (root.start != kNone) live[root.start] = true;
+    for (const Bound& bound : root.bounds) {
+      for (const ValueId part : {bound.value, bound.step}) {
+        if (part != kNone && kernel_[part].op != Op::Parameter) live[part] = true;
+      }
+    }
+  });
+  std::reverse(memory.values.begin(), memory.values.end());
+  std::reverse(memory.roots.begin(), memory.roots.end());
+  return memory;
+}
+
+}  // namespace syncprove::roles

@@ -1,0 +1,74 @@
+// What a paused strand must remember. Most of its live values are functions of a few roots, and can be computed again
+// once those have been generalised; that keeps the relation between, say, a tile's number and its trip count.
+#pragma once
+
+#include <map>
+
+#include "roles/quiet_regions.h"
+#include "values/slice.h"
+
+namespace syncprove::roles {
+
+/// What a loop compares its counter with.
+struct Bound {
+  ir::ValueId value = 0;
+  ir::ValueId step = ir::kNone;  ///< What it adds to the counter first, unless that is a constant
+
+  bool operator==(const Bound&) const = default;
+};
+
+struct Root {
+  ir::ValueId id = 0;
+  /// Of a counter: the value with which it entered its loop. Only the distance from that is generalised.
+  ir::ValueId start = ir::kNone;
+  std::vector<Bound> bounds;
+  bool grows = false;      ///< It may take ever new values
+  bool steers = false;     ///< Rendezvous or shared addresses depend on it
+  bool scrambles = false;  ///< A loop multiplies or mixes it, so it may well wrap
+  int64_t period = 1;      ///< Only its remainder by this chooses a stage or a phase
+};
+
+struct Memory {
+  std::vector<Root> roots;
+  /// The roots and what is computed from them, each after its operands.
+  std::vector<ir::ValueId> values;
+};
+
+class Registers {
+ public:
+  Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
+            const QuietRegions& quiet);
+
+  /// For a strand that is about to run this instruction.
+  const Memory& at(ir::BlockId block, uint32_t offset);
+  bool is_root(ir::ValueId id) const;
+  /// Whether no counter is carried by a loop within the one that this block heads.
+  bool is_innermost(ir::BlockId header) const { return !has_inner_counter_[header]; }
+  /// Whether it takes few values, and chooses a buffer, a barrier or a path to one.
+  bool is_stage(ir::ValueId id) const { return traits_[id].steers && !traits_[id].grows; }
+  /// By value: a load of global data that the kernel has no visible way to write.
+  const std::vector<bool>& stable_loads() const { return stable_; }
+
+ private:
+  void find_stable_loads();
+  void find_counter(ir::BlockId header, ir::ValueId phi);
+  void find_bounds(ir::Loop loop, Root& counter, ir::ValueId next);
+  void find_growth();
+
+  void find_periods();
+  std::vector<bool> live_at(ir::BlockId block, uint32_t offset) const;
+
+  const ir::Kernel& kernel_;
+  const ir::ControlFlow& flow_;
+  const values::Slice& slice_;
+  const QuietRegions& quiet_;
+  std::vector<ir::BlockId> block_of_;
+  std::vector<ir::ValueId> in_order_;
+  std::vector<ir::ValueId> value_in_slot_;
+  std::vector<bool> stable_;
+  std::vector<bool> has_inner_counter_;  ///< By block
+  std::vector<Root> traits_;             ///< By value, as if each were a root
+  std::map<std::pair<ir::BlockId, uint32_t>, Memory> memories_;
+};
+
+}  // namespace syncprove::roles

@@ -1,0 +1,219 @@
+#include "roles/scheduler.h"
+
+#include "ir/async.h"
+
+namespace syncprove::roles {
+namespace {
+
+using values::Event;
+using values::EventId;
+using values::Problem;
+using Status = Strand::Status;
+
+/// A strand that does not lead comes to a checkpoint only after this many turns of its loops.
+constexpr int kMaxTurnsUnchecked = 3;
+
+/// Drops the events of checkpoints that have been replaced, and keeps the order of the rest.
+void drop_unreachable(std::vector<Event>& events) {
+  std::vector<EventId> renumbered(events.size(), ir::kNone);
+  for (std::vector<EventId> work{0}; !work.empty();) {
+    const EventId id = work.back();
+    work.pop_back();
+    if (std::exchange(renumbered[id], 0) != 0) work.insert(work.end(), events[id].next.begin(), events[id].next.end());
+  }
+  EventId count = 0;
+  for (EventId id = 0; id < events.size(); ++id) {
+    if (renumbered[id] == ir::kNone) continue;
+    if (count != id) events[count] = std::move(events[id]);
+    renumbered[id] = count++;
+  }
+  events.resize(count);
+  for (Event& event : events) {
+    for (EventId& next : event.next) next = renumbered[next];
+  }
+}
+
+}  // namespace
+
+Scheduler::Scheduler(values::Context& context)
+    : context_(context),
+      kernel_(context.kernel),
+      algebra_(context.algebra),
+      interpreter_(context),
+      evaluator_(interpreter_.evaluator()),
+      quiet_(kernel_, context.flow),
+      registers_(kernel_, context.flow, context.slice, quiet_),
+      decider_(context),
+      checkpoints_(context, evaluator_, registers_, decider_),
+      channels_(context) {}
+
+values::EventGraph Scheduler::run() {
+  values::EventGraph& graph = context_.recorder.graph;
+  graph.has_roles = true;
+  interpreter_.guard([&] {
+    if (ir::reaches_peers(kernel_) && !context_.launch.cluster)
+      throw values::GiveUp{kernel_.site,
+                           "it works with a cluster, whose shape is not in the PTX; `--cluster X[,Y[,Z]]` gives it"};
+    graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
+    explore_all(false);
+    // A schedule that ends badly may be one that no input leads to.
+    if (graph.is_cut_short) explore_all(true);
+    graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
+    drop_unreachable(graph.events);
+  });
+  return std::move(graph);
+}
+
+void Scheduler::explore_all(bool thorough) {
+  values::EventGraph& graph = context_.recorder.graph;
+  graph.events.assign(1, {});
+  graph.problems.clear();
+  graph.is_cut_short = some_state_ends_ = false;
+  checkpoints_.reset(thorough);
+  decider_.leaves_traces = thorough;
+  State start{.knowledge = decider_.knowledge_of({}), .tails = {0}};
+  for (unsigned rank = 0; rank < graph.blocks; ++rank) {
+    Strand& whole = start.strands.emplace_back(Strand{rank});
+    whole.group.values.resize(context_.slice.slot_count);
+    set_lanes(whole, algebra_.pool().all());
+  }
+  decider_.forks.assign(1, std::move(start));
+  try {
+    while (!decider_.forks.empty()) {
+      State state = std::move(decider_.forks.back());
+      decider_.forks.pop_back();
+      explore(std::move(state));
+      if (!decider_.forks.empty()) continue;
+      if (auto next = checkpoints_.take_unexplored()) decider_.forks.push_back(std::move(*next));
+    }
+  } catch (const StartAgain&) {
+    explore_all(thorough);
+  }
+}
+
+bool Scheduler::can_run(const Strand& strand) const {
+  if (strand.status != Status::AtPhase) return strand.status <= Status::Turned;
+  const auto phase = state_.phases.find(strand.channel);
+  return phase == state_.phases.end() || phase->second.parity != strand.parity;
+}
+
+bool Scheduler::produces(const Strand& strand) { return (channels_.bit_of(strand) & channels_.producers) != 0; }
+
+bool Scheduler::leads(const Strand& strand) {
+  const auto consumes = [&](const Strand& other) { return other.rank == 0 && !produces(other); };
+  return consumes(strand) ||
+         (&strand == state_.strands.data() && std::none_of(state_.strands.begin(), state_.strands.end(), consumes));
+}
+
+/// Any choice is sound. Each place where a strand rests, and each distance between a producer and its consumer, is a
+/// state of its own. So everybody else comes to rest before a leader goes round its loop, and producers go on only when
+/// they are needed.
+std::optional<size_t> Scheduler::choose() {
+  uint64_t awaited = 0;
+  for (const Strand& waiting : state_.strands) {
+    if (waiting.status == Status::AtPhase && !produces(waiting) && !can_run(waiting))
+      awaited |= channels_.feeders(waiting.channel) & ~state_.phases.at(waiting.channel).contributors;
+  }
+  std::optional<size_t> chosen;
+  int most_urgent = 0;
+  for (size_t i = 0; i < state_.strands.size(); ++i) {
+    const Strand& candidate = state_.strands[i];
+    if (!can_run(candidate)) continue;
+    const bool rests = candidate.status == Status::AtPhase && produces(candidate);
+    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? 2 : 1)
+                        : candidate.status == Status::Turned && leads(candidate) ? 3
+                                                                                 : 4;
+    if (urgency <= most_urgent) continue;
+    most_urgent = urgency;
+    chosen = i;
+  }
+  return chosen;
+}
+
+void Scheduler::explore(State state) {
+  state_ = std::move(state);
+  try {
+    while (!state_.strands.empty()) {
+      const std::optional<size_t> next = choose();
+      if (!next && !release_rejoining()) report_deadlock();
+      if (!next) continue;
+      current_ = *next;
+      Strand& chosen = strand();
+      if (chosen.status == Status::Turned && (leads(chosen) || ++chosen.turns > kMaxTurnsUnchecked))
+        return checkpoints_.arrive(std::move(state_), current_);
+
+      run_strand();
+    }
+    some_state_ends_ = true;
+  } catch (const DeadEnd&) {
+    return;
+  }
+}
+
+Focus* Scheduler::focus_on(const LaneMask& lanes) {
+  return &focuses_.try_emplace(lanes, algebra_, lanes).first->second;
+}
+
+void Scheduler::set_lanes(Strand& strand, const LaneMask& lanes) {
+  strand.focus = focus_on(lanes);
+  strand.group.members = context_.splits.root(strand.focus->guard());
+}
+
+void Scheduler::insert(Strand strand) {
+  const auto place = std::find_if(state_.strands.begin(), state_.strands.end(), [&](const Strand& other) {
+    return std::pair(other.rank, other.lanes().front()) > std::pair(strand.rank, strand.lanes().front());
+  });
+  state_.strands.insert(place, std::move(strand));
+}
+
+void Scheduler::take_viewpoint() {
+  const Strand& running = strand();
+  values::Viewpoint& view = context_.viewpoint.emplace();
+  view.rank = running.rank;
+  view.focus = [focus = running.focus](Value value) { return (*focus)(value); };
+  view.simplify = [this](Value value) { return state_.knowledge->simplify(value); };
+  view.stable_loads = &registers_.stable_loads();
+  for (const Strand& other : state_.strands) view.peers_present |= running.has_met_cluster ? 1U << other.rank : 0;
+  context_.recorder.block = running.rank;
+}
+
+values::World Scheduler::world() {
+  return {.tails = state_.tails, .absent = state_.living(strand().rank) - strand().lanes()};
+}
+
+void Scheduler::record(Event event, const Strand& by) {
+  values::Recorder& recorder = context_.recorder;
+  if (event.guard == nullptr) event.guard = by.focus->guard();
+  values::World path{.tails = std::move(state_.tails)};
+  const auto running = std::exchange(recorder.block, by.rank);
+  recorder.add(path, std::move(event));
+  recorder.block = running;
+  state_.tails = std::move(path.tails);
+}
+
+void Scheduler::fail(Problem::Kind kind, std::vector<ir::SiteId> sites, std::string reason) {
+  context_.recorder.report({kind, std::move(sites), std::move(reason)});
+  context_.recorder.graph.is_cut_short = some_state_ends_ = true;
+  throw DeadEnd();
+}
+
+ir::ValueId Scheduler::instruction_at(const Strand& waiting) const {
+  return kernel_.blocks[waiting.group.block].body[waiting.group.offset];
+}
+
+values::EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
+                                     const values::Launch& launch, domain::Algebra& algebra, domain::Solver& solver) {
+  bool has_roles = ir::has_roles(kernel), exchanges_in_step = true;
+  for (;;) {
+    values::Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step};
+    try {
+      return has_roles ? Scheduler(context).run() : values::Interpreter(context).run();
+    } catch (const values::ExchangeOutOfStep&) {
+      exchanges_in_step = false;
+    } catch (const values::PartialBarrier&) {
+      has_roles = true;
+    }
+  }
+}
+
+}  // namespace syncprove::roles

@@ -1,0 +1,108 @@
+// The first phase for kernels whose warps have different roles. It runs one schedule of the whole cluster on abstract
+// values, for every input and trip count, and records it as an event graph.
+//
+// One schedule is enough if arrivals and waits pair up the same way in all of them. The second phase checks that
+// (ordering/phases.h), and then finds any two accesses that the pairing leaves unordered.
+#pragma once
+
+#include "roles/channels.h"
+#include "roles/checkpoints.h"
+#include "values/interpreter.h"
+
+namespace syncprove::roles {
+
+/// Thrown when a state cannot go on, after any problem has been reported.
+struct DeadEnd {};
+
+class Scheduler {
+ public:
+  explicit Scheduler(values::Context& context);
+
+  values::EventGraph run();
+
+ private:
+  /// What a step leaves the strand free to do.
+  enum class Step : uint8_t {
+    Done,
+    Interrupted,  ///< It waits, or the strands have changed and must be looked at anew
+  };
+
+  // scheduler.cpp
+  void explore_all(bool thorough);
+  void explore(State state);
+  bool can_run(const Strand& strand) const;
+  bool produces(const Strand& strand);
+  /// Whether each turn of its loops is a checkpoint.
+  bool leads(const Strand& strand);
+  std::optional<size_t> choose();
+  Strand& strand() { return state_.strands[current_]; }
+  Focus* focus_on(const LaneMask& lanes);
+  void set_lanes(Strand& strand, const LaneMask& lanes);
+  void insert(Strand strand);
+  void take_viewpoint();
+  values::World world();
+  void record(values::Event event, const Strand& by);
+  [[noreturn]] void fail(values::Problem::Kind kind, std::vector<ir::SiteId> sites, std::string reason);
+  ir::ValueId instruction_at(const Strand& waiting) const;
+
+  // control.cpp
+  void run_strand();
+  Step execute(ir::ValueId id);
+  Step leave_block();
+  Step follow_edge(ir::BlockId target);
+  Step enter_block();
+  /// Makes the running strand one with another that is at the same instruction.
+  void merge_with(const Strand& sibling);
+  Step wait_for_warp();
+  Step run_quietly(ir::BlockId first, ir::BlockId end);
+  void split(const std::vector<LaneMask>& parts, ir::BlockId join);
+  /// Splits the strand, or gives it symbols of its own, so that these values become the same in all its threads.
+  Step make_uniform(const std::vector<Value>& values, ir::SiteId site, ir::BlockId join);
+  bool release_rejoining();
+  void exit();
+  Value operand(ir::ValueId id) { return (*strand().focus)(evaluator_.value_of(strand().group, id)); }
+  Value settled(ir::ValueId id) { return decider_.settle(state_, operand(id)); }
+
+  // mbarriers.cpp
+  uint32_t locate(Value address, const LaneMask& lanes, ir::SiteId site, std::optional<unsigned> rank = {});
+  Phase& phase_of(uint32_t channel, ir::ValueId id);
+  Value total(Value amount, const LaneMask& lanes, ir::SiteId site);
+  void contribute(uint32_t channel, ir::ValueId id, const LaneMask& lanes, values::Contribution kind);
+  void complete_if_due(uint32_t channel, ir::ValueId id);
+  void signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, Value amount);
+  Step signal(ir::ValueId id);
+  Step await_phase(ir::ValueId id);
+  Step bulk_copy(ir::ValueId id);
+  Value infer_box(ir::ValueId id, uint32_t channel, const LaneMask& lanes);
+
+  // barriers.cpp
+  Step arrive_at_barrier(ir::ValueId id);
+  void release_named(uint32_t channel, ir::ValueId id);
+  void release_block(uint32_t channel);
+  void resume_from_barrier(const std::vector<Strand*>& waiting);
+  Step cluster_barrier(ir::ValueId id);
+  void complete_cluster_barrier();
+  [[noreturn]] void report_deadlock();
+
+  values::Context& context_;
+  const ir::Kernel& kernel_;
+  domain::Algebra& algebra_;
+  values::Interpreter interpreter_;
+  values::Evaluator& evaluator_;
+  QuietRegions quiet_;
+  Registers registers_;
+  Decider decider_;
+  Checkpoints checkpoints_;
+  Channels channels_;
+  std::map<LaneMask, Focus> focuses_;
+  State state_;
+  size_t current_ = 0;
+  bool some_state_ends_ = false;
+  bool met_precondition_ = false;
+};
+
+/// The first phase for any kernel: in lockstep where that can follow it, else by a schedule.
+values::EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
+                                     const values::Launch& launch, domain::Algebra& algebra, domain::Solver& solver);
+
+}  // namespace syncprove::roles

@@ -1,0 +1,86 @@
+// One moment of one schedule of a cluster, for all the inputs that lead to it.
+#pragma once
+
+#include <map>
+
+#include "roles/focus.h"
+#include "roles/knowledge.h"
+#include "values/world.h"
+
+namespace syncprove::roles {
+
+/// Threads of one block that are at the same instruction. Which they are is known exactly.
+struct Strand {
+  enum class Status : uint8_t {
+    Running,
+    Turned,     ///< It has just taken a back edge
+    Rejoining,  ///< It lets the other side of a branch catch up, for as long as anything else can run
+    InWarp,     ///< It waits for lanes of its warps at a shuffle, vote, election or warp barrier
+    AtPhase,    ///< It waits until `channel` has left the phase of parity `parity`
+    AtBarrier,  ///< It waits until `channel` releases it
+  };
+  struct Join {
+    ir::BlockId block;
+    const Focus* threads;
+
+    bool operator==(const Join&) const = default;
+  };
+
+  unsigned rank = 0;
+  Focus* focus = nullptr;
+  values::Group group;
+  std::vector<Join> joins;  ///< The innermost last
+  Status status = Status::Running;
+  uint32_t channel = 0;
+  bool parity = false;
+  /// The parity of the cluster barrier's phase, if it has arrived there and not yet waited.
+  std::optional<bool> cluster_phase;
+  bool has_met_cluster = false;
+  int turns = 0;  ///< Of its loops, since the last checkpoint; bears only on the schedule
+
+  const LaneMask& lanes() const { return focus->lanes(); }
+};
+
+/// The counts of an mbarrier.
+struct Phase {
+  int64_t expected = 0;
+  int64_t pending = 0;
+  bool parity = false;
+  Value bytes = nullptr;
+  uint64_t contributors = 0;  ///< Bears only on the schedule
+};
+
+/// A named barrier at which some threads have arrived.
+struct Round {
+  int64_t threads = 0;  ///< 0 for all of the block
+  LaneMask arrived;
+};
+
+struct State {
+  std::vector<Strand> strands;  ///< By rank and first lane
+  std::map<uint32_t, Phase> phases;
+  std::map<uint32_t, Round> rounds;
+  bool cluster_parity = false;
+  bool has_looped = false;  ///< Bears only on which invariants are tried
+  Knowledge* knowledge = nullptr;
+  std::vector<values::EventId> tails;
+
+  /// The threads of a block that have not exited.
+  LaneMask living(unsigned rank) const {
+    LaneMask lanes;
+    for (const Strand& strand : strands) {
+      if (strand.rank == rank) lanes = lanes | strand.lanes();
+    }
+    return lanes;
+  }
+  values::Threads living() const {
+    values::Threads threads;
+    for (const Strand& strand : strands) {
+      threads.resize(strand.rank + 1);
+      threads.back() = threads.back() | strand.lanes();
+    }
+    return threads;
+  }
+};
+
+}  // namespace syncprove::roles

@@ -1,0 +1,232 @@
+// Turns bulk copies and matrix products into events.
+#include "domain/substitution.h"
+#include "ir/matrix_descriptor.h"
+#include "values/evaluator.h"
+
+namespace syncprove::values {
+namespace {
+
+using domain::Atom;
+using ir::Op;
+using ir::Queue;
+using ir::Space;
+using Route = ir::BulkCopy::Route;
+
+constexpr int64_t kBulkUnit = 16;
+constexpr int64_t kMaxCopyBytes = 1 << 20;
+/// The start address is the only field below this bit of a descriptor.
+constexpr int64_t kUpperFields = 1 << 16;
+
+/// What is left of an address when every shared variable lies at 0.
+Value without_variables(domain::Algebra& algebra, Value address) {
+  domain::Substitution at_zero(algebra);
+  domain::for_each_atom(address, [&](const Atom* atom) {
+    if (atom->kind == Atom::Kind::Symbol && atom->birth == 0 && atom->provenance.shared != 0)
+      at_zero.replace(atom, algebra.zero());
+  });
+  return at_zero(address);
+}
+
+/// Whether a term could as well be part of the upper fields.
+bool may_hold_fields(const domain::Term& term) {
+  const Atom& atom = *term.atom;
+  const bool is_small = atom.range.largest_magnitude() < kUpperFields;
+  return term.coefficient.range().largest_magnitude() >= kUpperFields ||
+         (!is_small && (atom.kind == Atom::Kind::Opaque || atom.index_width > 32 || atom.provenance.other != 0));
+}
+
+}  // namespace
+
+void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  Recorder& recorder = context_.recorder;
+  if (instruction.op == Op::MatrixRead) {
+    matrix_read(world, group, id);
+  } else if (instruction.op == Op::BulkCopy) {
+    const Value bytes = copy_bytes(group, id);
+    if (bytes == nullptr) throw GiveUp{instruction.site, missing_boxes()};
+    bulk_copy(world, group, id, {group.guard(), bytes});
+  } else if (instruction.op == Op::RegisterUse) {
+    Value& own = inputs_[{Op::RegisterUse, 0, 0, 0}];
+    if (own == nullptr) own = algebra_.constant(algebra_.pool().generate([](unsigned lane) { return lane; }));
+    const bool holds = instruction.detail != 0;
+    const Value place = algebra_.add(own, int64_t{instruction.index} * ir::kMaxThreads);
+    Event use{Event::Kind::Access,
+              id,
+              0,
+              group.guard(),
+              group.known,
+              {.space = Space::Register,
+               .writes = holds,
+               .is_async = holds,
+               .bytes = 1,
+               .address = place,
+               .queue = Queue::Matrix,
+               .block = static_cast<uint8_t>(rank())}};
+    holds ? product_access(world, std::move(use)) : void(recorder.add(world, std::move(use)));
+  } else if (instruction.op == Op::ProxyFence || instruction.op == Op::InitFence) {
+    recorder.add(world, {instruction.op == Op::ProxyFence ? Event::Kind::ProxyFence : Event::Kind::InitFence, id, 0,
+                         group.guard()});
+  } else if (instruction.op == Op::MatrixProduct && instruction.detail != 0) {
+    recorder.report({Problem::Kind::UnfencedRegisters, {instruction.site}});
+  }
+}
+
+/// The products of one batch mostly read the same rows, and one event can stand for them all.
+void Evaluator::product_access(World& world, Event event) {
+  const std::vector<Event>& events = context_.recorder.graph.events;
+  const bool continues = world.tails.size() == 1 && world.tails[0] == batch_end_ &&
+                         events[batch_end_].guard == event.guard &&
+                         events[batch_end_].instruction == batch_instruction_;
+  if (!continues) batch_.clear();
+  const std::pair place(event.access.address, event.access.bytes);
+  if (std::find(batch_.begin(), batch_.end(), place) != batch_.end()) return;
+  batch_.push_back(place);
+  batch_instruction_ = event.instruction;
+  event.access.space == Space::Register ? void(context_.recorder.add(world, std::move(event)))
+                                        : cluster_access(world, std::move(event));
+  batch_end_ = events.size() - 1;
+}
+
+Value Evaluator::unmask(const Group& group, Value descriptor) {
+  for (const domain::Term& term : descriptor->terms) {
+    const Atom& atom = *term.atom;
+    if (atom.kind != Atom::Kind::Remainder || atom.operands[0]->provenance.shared == 0 ||
+        term.coefficient.gcd() * atom.modulus % ir::kDescriptorStarts != 0)
+      continue;
+    const Value inner = unmask(group, atom.operands[0]);
+    if (inner == nullptr) return nullptr;
+    // The address of a variable has only the block's rank above these bits. An offset might have more, or be negative.
+    const Value offset = without_variables(algebra_, inner);
+    for (const int64_t shift : {int64_t{0}, -atom.modulus}) {
+      const Value fits = algebra_.both(algebra_.non_negative(algebra_.add(offset, shift)),
+                                       algebra_.less(algebra_.add(offset, shift), algebra_.constant(atom.modulus)));
+      if (context_.solver.proves(group.known, context_.lanes(group), fits))
+        return unmask(group,
+                      algebra_.add(descriptor, algebra_.scale(algebra_.subtract(algebra_.add(inner, shift), atom.value),
+                                                              term.coefficient)));
+    }
+    return nullptr;
+  }
+  return descriptor;
+}
+
+void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const auto give_up = [&](const char* reason) {
+    context_.recorder.report({Problem::Kind::NotModelled, {instruction.site}, reason});
+  };
+  const LaneMask& lanes = context_.lanes(group);
+  bool whole = group.guard()->level <= Level::Warp;
+  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) whole &= lanes.warp(warp) == lanes.warp(warp & ~3U);
+  if (!whole) return give_up("a matrix product may be run by only part of a warpgroup");
+  Value descriptor = current_value(group, instruction.operands[0]);
+  if (const Value simple = context_.viewpoint ? context_.viewpoint->simplify(descriptor) : descriptor;
+      simple->birth == 0 && simple->size < descriptor->size)
+    descriptor = simple;
+  descriptor = unmask(group, descriptor);
+  if (descriptor == nullptr || descriptor->provenance.shared == 0 || descriptor->level > Level::Warp ||
+      std::any_of(descriptor->terms.begin(), descriptor->terms.end(), may_hold_fields))
+    return give_up("a matrix descriptor is not known");
+  const Value fields =
+      algebra_.quotient(algebra_.constant(algebra_.pool().add(descriptor->constant, {kUpperFields / 2})), kUpperFields);
+  const Value start =
+      algebra_.scale(algebra_.subtract(descriptor, algebra_.scale(fields, {kUpperFields})), {ir::kDescriptorUnit});
+  const auto layout = fields->scalar()
+                          ? ir::MatrixLayout::decode(static_cast<uint64_t>(fields->constant.offset) * kUpperFields,
+                                                     instruction.index, instruction.detail != 0)
+                          : std::nullopt;
+  if (!layout) return give_up("a matrix descriptor has a base offset, or differs in its layout between warpgroups");
+  // A swizzle moves bytes within their rows, so whole rows count as read. Each lane names one tile.
+  const Value column = algebra_.remainder(start, layout->row_bytes);
+  const uint32_t bytes =
+      layout->tile_bytes() + (column->range.high + layout->used_bytes > layout->row_bytes ? layout->row_bytes : 0);
+  const std::vector<int64_t>& offsets = layout->tile_offsets;
+  for (size_t first = 0; first < offsets.size(); first += ir::kWarpSize) {
+    Value& tiles = tile_offsets_[{fields, instruction.index, instruction.detail, first}];
+    if (tiles == nullptr) {
+      tiles = algebra_.constant(algebra_.pool().generate(
+          [&](unsigned lane) { return offsets[std::min(first + lane % ir::kWarpSize, offsets.size() - 1)]; }));
+    }
+    const Value address = algebra_.add(algebra_.subtract(start, column), tiles);
+    product_access(world, {Event::Kind::Access,
+                           id,
+                           0,
+                           group.guard(),
+                           group.known,
+                           {.by_warp = true,
+                            .is_async = true,
+                            .bytes = bytes,
+                            .address = address,
+                            .queue = Queue::Matrix,
+                            .by_async_proxy = true}});
+  }
+}
+
+Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
+  const ir::BulkCopy copy(kernel_[id]);
+  if (!copy.is_tensor) return current_value(group, copy.bytes);
+  const auto map = ir::tensor_map_of(kernel_, copy);
+  if (const auto given = context_.launch.boxes.of(map)) return algebra_.constant(*given);
+  const auto& inferred = context_.recorder.graph.inferred_boxes;
+  return map && inferred.contains(*map) ? algebra_.constant(inferred.at(*map)) : nullptr;
+}
+
+std::string Evaluator::missing_boxes() const { return describe_missing_boxes(kernel_, context_.launch.boxes); }
+
+void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, const Transfer& transfer) {
+  const ir::BulkCopy copy(kernel_[id]);
+  Event event{Event::Kind::Access,
+              id,
+              0,
+              transfer.guard,
+              group.known,
+              {.is_async = true,
+               .queue = copy.route == Route::Store ? Queue::Bulk : Queue::Mbarrier,
+               .by_async_proxy = copy.route != Route::Value,
+               .channel = transfer.channel}};
+  // Where the size is not known, the access is any one piece of the copy.
+  Value offset = algebra_.zero();
+  if (const auto bytes = transfer.bytes->scalar(); bytes && *bytes >= 0 && *bytes <= kMaxCopyBytes) {
+    event.access.bytes = *bytes;
+  } else {
+    const Value size = arithmetic_for(group).as_signed(transfer.bytes, 32);
+    const int64_t most = size->range.low >= 0 ? std::min(size->range.high, kMaxCopyBytes) : kMaxCopyBytes;
+    event.access.bytes = kBulkUnit;
+    offset = algebra_.scale(algebra_.fresh_symbol({{0, std::max<int64_t>(most - 1, 0) / kBulkUnit}, Level::Thread}),
+                            {kBulkUnit});
+    domain::add_condition(event.known, algebra_.less(offset, size));
+  }
+  for (const bool writes : {false, true}) {
+    if (event.access.bytes == 0 || (!writes && copy.route == Route::Value)) continue;
+    Event end = event;
+    end.access.writes = writes;
+    end.access.address = algebra_.add(current_value(group, writes ? copy.destination : copy.source), offset);
+    if (writes && copy.reduces) end.access.strength = ir::Strength::Relaxed;
+    if (copy.route != (writes ? Route::Store : Route::Load)) {
+      if (transfer.rank) {
+        end.access.address = algebra_.add(place_in_cluster(end.access.address).first,
+                                          algebra_.scale(peer_distance(), {int64_t{*transfer.rank} - rank()}));
+      }
+      cluster_access(world, std::move(end));
+    } else if (copy.is_tensor) {
+      end.access.space = Space::Global;
+      end.access.address = nullptr;
+      context_.recorder.add(world, std::move(end));
+    } else {
+      global_access(world, std::move(end));
+    }
+  }
+}
+
+void Evaluator::overwrite_mbarrier(World& world, ir::ValueId id, Value guard, Value address) {
+  constexpr uint32_t kMbarrierBytes = 8;
+  cluster_access(world, {Event::Kind::Access,
+                         id,
+                         0,
+                         guard,
+                         {},
+                         {.writes = true, .bytes = kMbarrierBytes, .address = address, .is_mbarrier = true}});
+}
+
+}  // namespace syncprove::values

@@ -1,0 +1,199 @@
+#include "witness/cluster_run.h"
+
+#include <deque>
+
+#include "ir/matrix_descriptor.h"
+#include "witness/executor.h"
+
+namespace syncprove::witness {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Space;
+using Route = ir::BulkCopy::Route;
+
+constexpr uint32_t kMbarrierBytes = 8;
+constexpr uint32_t kPieceBytes = 16;
+constexpr uint64_t kRegisterSets = uint64_t{0x7c} << 48;
+
+bool orders_memory(const Instruction& instruction) {
+  return static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed;
+}
+
+/// Gives one block's part in the run to the cluster's barriers and to the search for hazards.
+class BlockObserver : public Observer {
+ public:
+  BlockObserver(const ir::Kernel& kernel, const Inputs& inputs, unsigned rank, ClusterRun& run)
+      : kernel_(kernel), inputs_(inputs), rank_(rank), hazards_(run.hazards), rendezvous_(run.rendezvous) {}
+
+  void touch(const Touch& touch) override {
+    if (touch.place.space == Space::Shared)
+      rendezvous_.visit({rank_, touch.thread, touch.instruction}, touch.place.block);
+    hazards_.touch(touch);
+  }
+  void commit(unsigned thread) override { hazards_.commit(number(thread), ir::Queue::Copy); }
+  void wait(unsigned thread, ir::ValueId instruction, uint32_t /*count*/) override {
+    hazards_.wait(number(thread), kernel_.sync_points[kernel_[instruction].index]);
+  }
+  void warp_barrier(unsigned warp, uint32_t lanes) override {
+    std::vector<unsigned> threads;
+    for (; lanes != 0; lanes &= lanes - 1) threads.push_back(number(warp * ir::kWarpSize + std::countr_zero(lanes)));
+    hazards_.clocks().meet(threads);
+  }
+  void fence(unsigned /*thread*/, uint64_t /*step*/) override { hazards_.fence(); }
+  void exit(unsigned thread) override { rendezvous_.exit(rank_, thread); }
+  bool runs_barriers() const override { return true; }
+
+  Progress run(Executor& executor, ir::ValueId id, unsigned thread) override {
+    const Instruction& instruction = kernel_[id];
+    const Actor actor{rank_, thread, id};
+    operands_.clear();
+    for (size_t i = 0; i < instruction.operands.size() && instruction.op != Op::MatrixProduct; ++i)
+      operands_.push_back(executor.get(instruction.operands[i], thread));
+    switch (instruction.op) {
+      case Op::Commit: hazards_.commit(number(thread), static_cast<ir::Queue>(instruction.detail)); break;
+      case Op::Wait:
+        wait(thread, id, 0);
+        if (kernel_.sync_points[instruction.index].queue == ir::Queue::Matrix && thread % ir::kWarpSize == 0)
+          rendezvous_.meet_in_warpgroup(actor);
+        break;
+      case Op::ProxyFence: hazards_.proxy_fence(number(thread)); break;
+      case Op::RegisterUse: use_registers(executor, actor); break;
+      case Op::MatrixRead: return read_matrix(executor, actor);
+      case Op::BulkCopy: return bulk_copy(executor, actor);
+      case Op::Signal:
+      case Op::AwaitPhase: return use_mbarrier(executor, actor);
+      case Op::Barrier:
+      case Op::BarrierArrive: return meet(executor, actor);
+      case Op::ClusterArrive:
+      case Op::ClusterWait:
+        return rendezvous_.cluster_barrier(actor, instruction.op == Op::ClusterArrive, orders_memory(instruction));
+      default: break;
+    }
+    return Progress::Done;
+  }
+
+ private:
+  unsigned number(unsigned thread) const { return rank_ * inputs_.block.threads() + thread; }
+
+  void use_registers(const Executor& executor, Actor actor) {
+    const Instruction& use = kernel_[actor.instruction];
+    if (actor.thread % ir::kWarpgroupSize != 0) return;
+    const uint64_t place = kRegisterSets + ((uint64_t{use.index} << 16) + number(actor.thread)) * kPieceBytes;
+    hazards_.touch({.instruction = actor.instruction,
+                    .thread = actor.thread,
+                    .place = {Space::Register, place},
+                    .bytes = 1,
+                    .writes = use.detail != 0,
+                    .is_async = use.detail != 0,
+                    .step = executor.steps(),
+                    .block = rank_},
+                   {ir::Queue::Matrix});
+  }
+
+  Progress read_matrix(Executor& executor, Actor actor) {
+    const Instruction& read = kernel_[actor.instruction];
+    if (actor.thread % ir::kWarpgroupSize != 0) return Progress::Done;
+    const auto layout =
+        operands_[0] == kUnknown ? std::nullopt : ir::MatrixLayout::decode(operands_[0], read.index, read.detail != 0);
+    if (!layout) return Progress::Stuck;
+    for (const int64_t address : layout->pieces((operands_[0] & (ir::kDescriptorStarts - 1)) * ir::kDescriptorUnit)) {
+      auto touch = executor.reach(actor.instruction, actor.thread, Space::Shared, address, kPieceBytes);
+      if (!touch) return Progress::Stuck;
+      touch->is_async = true;
+      hazards_.touch(*touch, {ir::Queue::Matrix, true});
+    }
+    return Progress::Done;
+  }
+
+  Progress bulk_copy(Executor& executor, Actor actor) {
+    const ir::BulkCopy copy(kernel_[actor.instruction]);
+    const auto value_of = [&](ir::ValueId id) { return executor.get(id, actor.thread); };
+    int64_t bytes = value_of(copy.bytes);
+    if (copy.is_tensor) {
+      const auto box = inputs_.boxes.of(ir::tensor_map_of(kernel_, copy));
+      bytes = box ? int64_t{*box} : kUnknown;
+    }
+    const int64_t ranks = copy.multicasts ? value_of(copy.ranks) : 1;
+    if (bytes < 0 || bytes > INT32_MAX || ranks == kUnknown) return Progress::Stuck;
+    for (auto rest = static_cast<uint32_t>(ranks); rest != 0; rest &= rest - 1) {
+      const auto in_target = [&](int64_t address) {
+        return copy.multicasts && address != kUnknown ? Memory::in_peer(address, std::countr_zero(rest)) : address;
+      };
+      if (!copy_once(executor, actor, in_target(value_of(copy.destination)), in_target(value_of(copy.mbarrier)), bytes))
+        return Progress::Stuck;
+    }
+    return Progress::Done;
+  }
+
+  bool copy_once(Executor& executor, Actor actor, int64_t destination, int64_t mbarrier, uint32_t bytes) {
+    const ir::BulkCopy copy(kernel_[actor.instruction]);
+    std::optional<Touch> signalled;
+    std::optional<Ending> ending = Ending{ir::Queue::Bulk};
+    if (copy.route != Route::Store) {
+      signalled = executor.reach(actor.instruction, actor.thread, Space::Shared, mbarrier, kMbarrierBytes);
+      ending = signalled ? rendezvous_.ending_on(actor, signalled->place) : std::nullopt;
+    }
+    if (!ending) return false;
+    ending->by_async_proxy = copy.route != Route::Value;
+    for (const bool writes : {false, true}) {
+      const bool is_global = copy.route == (writes ? Route::Store : Route::Load);
+      if ((is_global && copy.is_tensor) || (!writes && copy.route == Route::Value)) continue;
+      auto touch = executor.reach(actor.instruction, actor.thread, is_global ? Space::Global : Space::Shared,
+                                  writes ? destination : executor.get(copy.source, actor.thread), bytes);
+      if (!touch) return false;
+      touch->writes = writes;
+      touch->is_async = true;
+      if (writes) executor.scramble(*touch);
+      hazards_.touch(*touch, *ending);
+    }
+    return !signalled || rendezvous_.signal(actor, signalled->place, ir::Signal::Deliver, bytes, false);
+  }
+
+  Progress use_mbarrier(Executor& executor, Actor actor) {
+    const Instruction& instruction = kernel_[actor.instruction];
+    const auto mbarrier = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[0], kMbarrierBytes);
+    if (!mbarrier || operands_[1] == kUnknown) return Progress::Stuck;
+    if (instruction.op == Op::AwaitPhase)
+      return rendezvous_.await_phase(actor, mbarrier->place, (operands_[1] & 1) != 0, orders_memory(instruction));
+    const auto parity = rendezvous_.signal(actor, mbarrier->place, static_cast<ir::Signal>(instruction.detail),
+                                           operands_[1], orders_memory(instruction));
+    if (parity) executor.set(actor.instruction, actor.thread, *parity ? 1 : 0);
+    return parity ? Progress::Done : Progress::Stuck;
+  }
+
+  Progress meet(Executor& executor, Actor actor) {
+    if (operands_[0] == kUnknown || operands_[1] == kUnknown) return Progress::Stuck;
+    std::array<int64_t, 2> votes{operands_.size() > 2 ? operands_[2] : 0};
+    const Progress progress = rendezvous_.barrier(actor, operands_[0], operands_[1], votes);
+    if (progress == Progress::Done) executor.reduce(actor.instruction, actor.thread, votes[0], votes[1]);
+    return progress;
+  }
+
+  const ir::Kernel& kernel_;
+  const Inputs& inputs_;
+  unsigned rank_;
+  Hazards& hazards_;
+  Rendezvous& rendezvous_;
+  std::vector<int64_t> operands_;
+};
+
+unsigned blocks_of(const ir::Kernel& kernel, const Inputs& inputs) {
+  return ir::reaches_peers(kernel) ? inputs.cluster.threads() : 1;
+}
+
+}  // namespace
+
+ClusterRun::ClusterRun(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs,
+                       const std::vector<bool>& watched, uint64_t max_steps)
+    : hazards(kernel, watched, inputs.block.threads(), blocks_of(kernel, inputs)),
+      rendezvous(kernel, inputs.block.threads(), blocks_of(kernel, inputs), hazards) {
+  std::deque<BlockObserver> blocks;
+  std::vector<Observer*> observers(blocks_of(kernel, inputs));
+  for (Observer*& observer : observers) observer = &blocks.emplace_back(kernel, inputs, blocks.size(), *this);
+  outcome = run_blocks(kernel, flow, inputs, observers, max_steps);
+  if (outcome.all_wait) rendezvous.report_deadlock();
+}
+
+}  // namespace syncprove::witness

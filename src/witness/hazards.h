@@ -1,0 +1,89 @@
+// Like RaceDetector, for runs in which threads meet through channels and accesses go through the async proxy. It may
+// miss a pair, but reports none that is ordered, nor one that only a warning's reading of the ISA leaves unordered.
+#pragma once
+
+#include "witness/clocks.h"
+#include "witness/race_detector.h"
+
+namespace syncprove::witness {
+
+/// How an asynchronous access ends.
+struct Ending {
+  ir::Queue queue = ir::Queue::Copy;
+  bool by_async_proxy = false;
+  uint32_t channel = 0;  ///< For Queue::Mbarrier, with the phase that it counts towards
+  uint32_t phase = 0;
+};
+
+/// Threads are numbered through the whole cluster.
+class Hazards {
+ public:
+  Hazards(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads_per_block, unsigned blocks);
+
+  void touch(const Touch& touch, Ending ending = {});
+  void commit(unsigned thread, ir::Queue queue) { ++groups_of(thread, queue).committed; }
+  void wait(unsigned thread, const ir::SyncPoint& wait);
+  /// The thread's copies so far also end with this phase.
+  void tie_copies(unsigned thread, uint32_t channel, uint32_t phase);
+  void proxy_fence(unsigned thread);
+  void fence() { has_fenced_ = true; }
+  /// Then even a relaxed operation may order memory.
+  bool has_fenced() const { return has_fenced_; }
+  Clocks& clocks() { return clocks_; }
+
+  const Races& races() const { return races_; }
+  /// Pairs that are ordered, but with no proxy fence anywhere between them.
+  const Races& unfenced() const { return unfenced_; }
+  /// After a finished run: a thread whose last copy by this instruction nobody has awaited.
+  std::optional<unsigned> abandons(ir::ValueId copy) const;
+
+ private:
+  struct Groups {
+    int64_t committed = 0;
+    std::vector<uint32_t> read_at;  ///< By group: when the thread knew that it had read, and that it had ended
+    std::vector<uint32_t> ended_at;
+  };
+  struct Tie {
+    uint64_t serial;
+    uint32_t channel;
+    uint32_t phase;
+  };
+  struct Thread {
+    std::array<Groups, 3> groups;
+    std::vector<Tie> ties;
+    Stamp fenced_at;
+    Clocks::View view_at_fence;
+  };
+  struct Record {
+    Touch touch;
+    Ending ending;
+    Stamp stamp;
+    int64_t group = 0;
+    uint64_t serial = 0;
+    bool is_overwritten = false;
+  };
+
+  unsigned thread_of(const Touch& touch) const { return touch.block * threads_per_block_ + touch.thread; }
+  Groups& groups_of(unsigned thread, ir::Queue queue) { return threads_[thread].groups[static_cast<size_t>(queue)]; }
+  std::optional<Stamp> awaited_by(unsigned thread, const Record& record) const;
+  bool is_ordered(const Record& record, unsigned thread) const;
+  bool may_be_fenced(const Record& record, unsigned issuer) const;
+  void compare(const Record& earlier, const Record& later);
+
+  const ir::Kernel& kernel_;
+  const std::vector<bool>& watched_;
+  unsigned threads_per_block_;
+  Clocks clocks_;
+  std::vector<Thread> threads_;
+  uint64_t serial_ = 0;
+  bool has_fenced_ = false;
+  uint64_t polled_at_ = 0;
+  std::unordered_map<uint64_t, std::vector<Record>> by_chunk_;
+  std::map<ir::ValueId, Record> last_copies_;
+  std::pair<uint64_t, uint64_t>
+      last_in_order_;  ///< The serials of a pair, which is likely to meet in the next chunk too
+  Races races_;
+  Races unfenced_;
+};
+
+}  // namespace syncprove::witness
