@@ -44,9 +44,10 @@ std::string warp_barrier(const Statement& statement, const std::vector<ir::Shape
 std::string edited_statement(const Statement& statement, const SyncEdit& edit, const std::vector<ir::Shape>& shapes) {
   if (edit.action == SyncEdit::Action::Remove) return "/* syncprove: barrier removed */";
   if (edit.action == SyncEdit::Action::Narrow) return warp_barrier(statement, shapes);
-  const std::string commit =
-      statement.text.find("wait_all") != std::string_view::npos ? guard_of(statement) + "cp.async.commit_group; " : "";
-  return fmt::format("{}{}cp.async.wait_group {};", commit, guard_of(statement), edit.count);
+  const std::string guard = guard_of(statement);
+  if (statement.text.find("wait_all") == std::string_view::npos)
+    return fmt::format("{}{} {};", guard, statement.text, edit.count);
+  return fmt::format("{0}cp.async.commit_group; {0}cp.async.wait_group {1};", guard, edit.count);
 }
 
 /// Builds the scope at a kernel's entry that traps on a launch for which the edits do not hold.
