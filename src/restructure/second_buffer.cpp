@@ -113,7 +113,7 @@ class Doubler {
 
   /// Two registers that hold 0 and the distance between the copies, in turns.
   std::array<std::string, 2> start_swapping(const Epoch& start, uint64_t distance, Rewrite& result) {
-    const std::array offsets{patch_.new_register(32), patch_.new_register(32)};
+    std::array offsets{patch_.new_register(32), patch_.new_register(32)};
     patch_.insert(0, {fmt::format("mov.u32 {}, {};", offsets[0], distance)});
     patch_.insert(start.start, {fmt::format("mov.u32 {}, {};", offsets[1], offsets[0]),
                                 fmt::format("xor.b32 {0}, {0}, {1};", offsets[0], distance)});
