@@ -50,6 +50,7 @@ def compare_results(plain: Path, launched: Path) -> None:
     if shutil.which("nvidia-smi") is None:
         print("skipped: running the builds needs a GPU")
         return
+    build(plain)
     wanted = run(plain / "sample")
     for name, forces_jit in (("machine code", "0"), ("embedded PTX", "1")):
         found = run(launched / "sample", CUDA_FORCE_PTX_JIT=forces_jit)
@@ -64,8 +65,9 @@ def main() -> None:
         for folder, launcher in ((plain, ""), (launched, f"{Path(sys.argv[1]).resolve()};nvcc")):
             settings = ["-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_CUDA_COMPILER_LAUNCHER={launcher}"]
             run("cmake", "-G", "Ninja", "-S", PROJECT, "-B", folder, *settings)
-        compare_times(plain, launched, int(sys.argv[2]) if len(sys.argv) > 2 else 7)
         compare_results(plain, launched)
+        if rounds := int(sys.argv[2]) if len(sys.argv) > 2 else 7:
+            compare_times(plain, launched, rounds)
 
 
 if __name__ == "__main__":

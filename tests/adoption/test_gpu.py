@@ -38,7 +38,7 @@ def test_triton_through_the_hook_matches_pytorch(compute, mode, level):
     kernels = importlib.import_module("corpus.library.triton_kernels")
     torch.manual_seed(0)
     unhooked, _ = compute(torch, kernels)
-    hook.enable(mode, level=level, fail=True, allow=["proxy-fence", "warpgroup-wait"])
+    hook.enable(mode, level=level, fail=True)
     try:
         torch.manual_seed(0)
         found, wanted = compute(torch, kernels)
