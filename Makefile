@@ -25,6 +25,7 @@ export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
 .PHONY: python wheel test-slow bench-gpu fake-driver
+.PHONY: plant-bugs survey racecheck
 .PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
@@ -73,6 +74,18 @@ bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`,
 
 fuzz: configure-tests ## Run the fuzzers
 	$(COMPILE) --target fuzz
+
+plant-bugs: configure-tests $(VENV)/.created ## Plant soundness bugs one at a time, and see the fuzzer catch each
+	$(COMPILE) --target syncprove syncprove_fuzz
+	@PYTHONPATH=tests $(VENV)/bin/python -m fuzz.plant_bugs
+
+survey: all $(VENV)/.created ## Check the kernels of Thrust, CUB, cooperative groups and cuda::pipeline
+	@scripts/install-packages.sh clang-22 || echo "note: going on without clang-22" >&2
+	@PYTHONPATH=tests $(VENV)/bin/python -m breadth.survey
+
+racecheck: all $(VENV)/.corpus ## On a GPU, compare with compute-sanitizer on the corpus's mutants
+	@PYTHONPATH=tests $(VENV)/bin/python -m racecheck.prepare $(BUILD)/racecheck
+	@PYTHONPATH=tests $(VENV)/bin/python -m racecheck.compare $(BUILD)/racecheck
 
 sanitize: configure-sanitized $(VENV)/.pytest ## Run the unit, file and command-line tests under ASan and UBSan
 	cmake --build $(SANITIZED) --parallel $(JOBS) --target syncprove unit_tests fuzz_reader

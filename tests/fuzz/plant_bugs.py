@@ -1,6 +1,6 @@
 """Plants soundness bugs in the analysis, one at a time, and requires the differential harness to catch each.
 
-A patched copy of one source file is linked ahead of the libraries, so the sources and the real command stay as they are.
+A patched copy of one source file is linked ahead of the libraries, so the sources and the real command do not change.
 """
 
 import argparse
