@@ -234,9 +234,16 @@ class ConflictFinder {
     const bool only_warns =
         (across_proxies || trusting) && std::all_of(suspects->conflicts.begin(), suspects->conflicts.end(), is_excused);
     if (sources.size() > 1 && !only_warns) {
-      return std::all_of(sources.begin(), sources.end(), [&](const EventId& id) {
-        return test_against_later({&id, 1}, across_proxies);
-      });
+      const auto is_known = [&](const Conflict& conflict) {
+        const auto entry = index_.find(key_of(conflict));
+        return entry != index_.end() && (conflicts_[entry->second].excuse == conflict.excuse ||
+                                         conflicts_[entry->second].excuse == Excuse::None);
+      };
+      for (const EventId& id : sources) {
+        if (std::all_of(suspects->conflicts.begin(), suspects->conflicts.end(), is_known)) break;
+        if (!test_against_later({&id, 1}, across_proxies)) return false;
+      }
+      return true;
     }
     for (Conflict& conflict : suspects->conflicts) {
       if (conflict.kind == Conflict::Kind::InFlightAtExit && is_surely_awaited(sources[0], suspects->abandoning))

@@ -7,7 +7,7 @@ namespace {
 
 using values::Access;
 
-std::vector<uint32_t> signature_of(const Event& event) {
+std::vector<uint32_t> signature_of(const Event& event, bool by_instruction) {
   const Access& access = event.access;
   const auto bits = [](auto... fields) {
     uint32_t packed = 0;
@@ -18,6 +18,8 @@ std::vector<uint32_t> signature_of(const Event& event) {
           access.bytes,
           event.guard->id,
           access.channel,
+
+          by_instruction ? event.instruction : 0,
           bits(event.block, access.block, access.space, access.strength, access.queue),
           bits(access.writes, access.by_warp, access.is_async, access.by_async_proxy, access.is_mbarrier)};
 }
@@ -32,7 +34,7 @@ const std::vector<std::vector<EventId>>& Walker::alike_accesses() {
     const Event& event = graph_.events[id];
     if (event.kind != Event::Kind::Access) continue;
     const size_t group =
-        graph_.has_roles ? index.try_emplace(signature_of(event), groups.size()).first->second : groups.size();
+        graph_.has_roles ? index.try_emplace(signature_of(event, true), groups.size()).first->second : groups.size();
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(id);
     has_async_proxy_ |= event.access.by_async_proxy;
@@ -80,7 +82,7 @@ bool Walker::may_rival(const Event& source, const Event& other, bool about_edit)
 }
 
 const values::Threads& Walker::rivals_of(const Event& source, bool about_edit, bool across_proxies) {
-  std::vector<uint32_t> key = signature_of(source);
+  std::vector<uint32_t> key = signature_of(source, false);
   key.insert(key.end(), {about_edit, across_proxies});
   const auto [entry, is_new] = rivals_.try_emplace(std::move(key), graph_.blocks);
   for (size_t i = 0; is_new && i < alike_accesses().size(); ++i) {

@@ -30,6 +30,7 @@ uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
   }
   channels.push_back(channel);
   feeders_.push_back(0);
+
   return entry->second;
 }
 
@@ -43,6 +44,18 @@ uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
 uint32_t Channels::named(unsigned rank, int64_t id, ir::SiteId site) {
   if (id < 0 || id >= kNamedBarriers) throw values::GiveUp{site, "a barrier's number is not from 0 to 15"};
   return find({Channel::Kind::Named, static_cast<uint8_t>(rank), nullptr, static_cast<uint32_t>(id)}, site);
+}
+
+uint64_t Channels::feeders(uint32_t channel) {
+  const Channel& own = (*this)[channel];
+  for (uint32_t other = channel + 1; other-- > 0;) {
+    if (feeders_[other] != 0 && (*this)[other].block == own.block && (*this)[other].count == own.count)
+      return feeders_[other];
+  }
+  // Whoever has fed nothing yet may be about to.
+  uint64_t idle = ~uint64_t{0};
+  for (const uint64_t known : feeders_) idle &= ~known;
+  return idle;
 }
 
 uint64_t Channels::bit_of(const Strand& strand) {

@@ -20,7 +20,9 @@ class Channels {
 
   /// A bit that stands for the strand's first warp. Strands may share one.
   uint64_t bit_of(const Strand& strand);
-  uint64_t& feeders(uint32_t channel) { return feeders_[channel]; }
+  void add_feeder(uint32_t channel, const Strand& strand) { feeders_[channel] |= bit_of(strand); }
+  /// Until some are known, those of the mbarrier before it that takes as many arrivals: the two are likely in one ring.
+  uint64_t feeders(uint32_t channel);
   /// The strands that start copies into shared memory.
   uint64_t producers = 0;
 

@@ -13,6 +13,7 @@ constexpr size_t kMaxExactValues = 40;
 /// After this many versions a checkpoint only loses invariants, so that it settles.
 constexpr int kMaxGuessingVersions = 5;
 constexpr int64_t kMaxModulus = 32;
+constexpr size_t kMaxAlike = 24;
 constexpr size_t kMaxCheckpoints = 20'000;
 constexpr uint64_t kStepsPerVersion = 200;
 
@@ -109,6 +110,13 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
     summarise_roots(state, i, summary);
   }
   summarise_modes(*state.knowledge, is_innermost && !thorough_, summary);
+  // A role that is a whole tile ahead of another may well be at the same place in the ring.
+  const auto counts_tiles = [&](size_t place) { return summary.places[place].root->is_outer; };
+  for (size_t i = 0; i < summary.row.size(); ++i) {
+    size_t level = 0;
+    while (level < i && counts_tiles(i) && !(counts_tiles(level) && summary.row[level] == summary.row[i])) ++level;
+    if (counts_tiles(i)) summary.layout.push_back(key.emplace_back(level));
+  }
   for (const auto& [channel, phase] : state.phases) {
     add(channel, phase.expected, phase.pending, phase.parity, phase.bytes->is_concrete() ? phase.bytes->id : 0);
     if (phase.bytes->is_concrete()) continue;
@@ -231,8 +239,10 @@ void Checkpoints::link(const std::vector<values::EventId>& tails, const Checkpoi
 Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
                                         const std::vector<Instance>& instances, bool guesses) {
   InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
-                         choose_variables(checkpoint, state, summary, instances, true), instances);
-  uint64_t counted = 0;
+                         choose_variables(checkpoint, state, summary, instances, true), instances, thorough_);
+  Knowledge* const seed = summary.like != nullptr ? summary.like->knowledge : nullptr;
+  Knowledge* const like = registers_.is_innermost(state.strands[summary.key.back()].group.block) ? seed : nullptr;
+  uint64_t counted = 0, counted_here = 0;
   for (const Place& place : summary.places) {
     if (place.root == nullptr) continue;
     Strand& strand = state.strands[place.strand];
@@ -244,6 +254,7 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     for (const auto& [bound, step] : place.root->bounds) {
       const Value gap = algebra_.subtract(value_of(bound), counter);
       counted |= gap->symbols;
+      if (place.root->is_innermost) counted_here |= gap->symbols;
       finder.guess_signs(gap);
       if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
     }
@@ -251,13 +262,18 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
   }
   for (const Value mode : decider_.modes()) {
-    if (const Value known = state.knowledge->simplify(mode); known->is_concrete())
-      finder.guess(algebra_.equal(mode, known));
+    const Value known = state.knowledge->simplify(mode);
+    // What a checkpoint like this one has had to give up is not worth a try.
+    const bool is_hopeless = like != nullptr && !like->simplify(mode)->is_concrete();
+    if (known->is_concrete() && !is_hopeless) finder.guess(algebra_.equal(mode, known));
   }
   // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
   // another exploration.
-  finder.guess_facts(
-      [&](Value fact) { return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact); });
+  finder.guess_facts([&](Value fact) {
+    return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact) ||
+           (seed == nullptr ? (fact->symbols & counted_here) == 0
+                            : fact->birth == 0 && domain::holds(seed->facts(), fact));
+  });
   if (thorough_ && guesses) {
     finder.guess_widely();
     finder.guess_congruences();
@@ -301,12 +317,26 @@ void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summ
   checkpoint.unexplored = std::move(state);
 }
 
+/// One whose roles are as far apart as here, but for a constant.
+const Checkpoints::Checkpoint* Checkpoints::find_like(const Summary& summary) {
+  for (const Checkpoint* other : latest_[summary.layout]) {
+    const Row base = other->lattice.at(Row(other->variables.size(), algebra_.zero()));
+    Row row = summary.row;
+    for (size_t i = 0; i < row.size(); ++i)
+      row[i] = other->free[i] != nullptr ? base[i] : algebra_.polynomial(base[i]->constant, row[i]->terms);
+    if (other->lattice.solve(row)) return other;
+  }
+  return nullptr;
+}
+
 void Checkpoints::arrive(State state, size_t strand) {
   settle_stages(state);
   Summary summary = summarise(state, registers_.is_innermost(state.strands[strand].group.block));
   summary.key.push_back(strand);
   // Only now, since a fork made on the way here must come to this checkpoint again.
-  state.strands[strand].status = Strand::Status::Running;
+  for (Strand& other : state.strands) {
+    if (other.status == Strand::Status::Turned) other.status = Strand::Status::Running;
+  }
   const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];
   context_.spend(summary.key.size() / 8, context_.kernel.site);
   auto found = checkpoints_.find(summary.key);
@@ -317,14 +347,18 @@ void Checkpoints::arrive(State state, size_t strand) {
     for (Value& value : start) value = Lattice::can_vary(value) ? value : algebra_.zero();
     found = checkpoints_.emplace(summary.key, Checkpoint{Lattice(algebra_, start), {}, Row(start.size())}).first;
     // Counters that move together at one checkpoint are likely to at all that are like it, which spares them a version.
-    if (const auto like = latest_.find(summary.layout); like != latest_.end() && !thorough_)
-      found->second.lattice.add(like->second->lattice);
+    summary.like = thorough_ ? nullptr : find_like(summary);
+    if (summary.like != nullptr) found->second.lattice.add(summary.like->lattice);
   } else if (const auto variables = match(found->second, summary.row, *state.knowledge)) {
     return link(state.tails, found->second, *variables);
   }
   for (Strand& other : state.strands) other.turns = 0;
-  latest_[summary.layout] = &found->second;
+
   widen(found->second, std::move(state), summary, depth);
+  std::deque<const Checkpoint*>& alike = latest_[summary.layout];
+  std::erase(alike, &found->second);
+  alike.push_front(&found->second);
+  alike.resize(std::min(alike.size(), kMaxAlike));
 }
 
 void Checkpoints::note_first_facts(const Conditions& facts) {

@@ -35,7 +35,9 @@ class Checkpoints {
     uint32_t channel = 0;
     int64_t residue = -1;  ///< Of a root that has a period, if it is known
   };
+  struct Checkpoint;
   struct Summary {
+    const Checkpoint* like = nullptr;  ///< What a new checkpoint for it takes after
     std::vector<uint32_t> key;
     std::vector<Place> places;
     Row row;
@@ -51,6 +53,7 @@ class Checkpoints {
     std::optional<State> unexplored;
   };
 
+  const Checkpoint* find_like(const Summary& summary);
   void settle_stages(State& state);
   Summary summarise(State& state, bool is_innermost);
   void summarise_modes(Knowledge& knowledge, bool ignores_lengths, Summary& summary);
@@ -77,7 +80,7 @@ class Checkpoints {
   /// The deepest loops first, so that one settles before what follows it.
   std::map<std::pair<int64_t, size_t>, Checkpoint*> queue_;
   size_t queued_ = 0;
-  std::unordered_map<std::vector<uint32_t>, const Checkpoint*, SequenceHash> latest_;  ///< By layout
+  std::unordered_map<std::vector<uint32_t>, std::deque<const Checkpoint*>, SequenceHash> latest_;  ///< By layout
   Conditions first_facts_;
   size_t modes_known_ = 0;
   bool thorough_ = false;

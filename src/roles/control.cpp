@@ -89,7 +89,10 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     const Value members = operand(instruction.operands.back());
     if (members->is_concrete() && !interpreter_.is_converged(path, group.guard(), members)) return wait_for_warp();
   }
-  if (!ir::is_exchange(instruction.op)) group.known = state_.knowledge->facts();
+  const auto is_open = [&](ir::ValueId part) { return !is_fixed(evaluator_.value_of(group, part)); };
+  const std::span<const ir::ValueId> read = context_.slice.operands_read(kernel_, id);
+  if (!ir::is_exchange(instruction.op) && std::any_of(read.begin(), read.end(), is_open))
+    group.known = state_.knowledge->facts();
   interpreter_.execute(path, group, id);
   group.known.clear();
   if (instruction.op == Op::Load && context_.slice.contains(id)) evaluator_.recompute(group, id);

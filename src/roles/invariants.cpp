@@ -10,18 +10,20 @@ using domain::Atom;
 namespace {
 
 constexpr int64_t kMaxModulus = 256;
+constexpr domain::Range kNearTheEnd{-32, 32};
 /// A wider bound than this is only that of a register.
 constexpr domain::Range kUsefulBounds{-(1 << 24), 1 << 24};
 
 }  // namespace
 
 InvariantFinder::InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
-                                 std::vector<Instance> instances)
+                                 std::vector<Instance> instances, bool thorough)
     : algebra_(algebra),
       lattice_(lattice),
       variables_(std::move(variables)),
       stand_ins_(std::move(stand_ins)),
-      instances_(std::move(instances)) {
+      instances_(std::move(instances)),
+      thorough_(thorough) {
   for (const Instance& instance : instances_) {
     domain::Substitution& substitution = in_instance_.emplace_back(algebra);
     for (size_t j = 0; j < variables_.size(); ++j) substitution.replace(variables_[j]->atom(), instance.variables[j]);
@@ -134,9 +136,16 @@ void InvariantFinder::guess_congruences() {
 }
 
 void InvariantFinder::guess_signs(Value gap) {
+  // Once another role has left its loop, this one has a known way to go.
+  const Value known = instances_.back().knowledge->simplify(in_instance_.back()(gap));
+  if (known->scalar() && !gap->is_concrete() && known->range.within(kNearTheEnd) && guess(algebra_.equal(gap, known)))
+    return;
   for (const int64_t sign : {1, -1}) {
     const Value number = algebra_.scale(gap, {sign});
-    if (!guess(algebra_.less(algebra_.zero(), number))) guess(algebra_.non_negative(number));
+    for (const Value condition : {algebra_.less(algebra_.zero(), number), algebra_.non_negative(number)}) {
+      const bool is_likely = thorough_ || instances_[0].knowledge->look_up(in_instance_[0](condition)) == true;
+      if (is_likely && guess(condition)) break;
+    }
   }
 }
 

@@ -17,7 +17,7 @@ class InvariantFinder {
  public:
   /// `stand_ins` are symbols like `variables` that occur nowhere else: a state may hold earlier values of those.
   InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
-                  std::vector<Instance> instances);
+                  std::vector<Instance> instances, bool thorough);
 
   /// Guesses those facts of the earliest instance that are wanted.
   void guess_facts(const std::function<bool(Value)>& is_wanted);
@@ -43,6 +43,7 @@ class InvariantFinder {
   Row variables_;
   Row stand_ins_;
   std::vector<Instance> instances_;
+  bool thorough_;  ///< Otherwise a sign is taken only if the facts state it outright
   std::deque<domain::Substitution> in_instance_;
   Conditions invariants_;
   std::unordered_map<Value, bool> tried_;

@@ -60,7 +60,7 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
           .contribution = kind,
           .orders_memory = releases},
          strand());
-  channels_.feeders(channel) |= channels_.bit_of(strand());
+  channels_.add_feeder(channel, strand());
   state_.phases.at(channel).contributors |= channels_.bit_of(strand());
 }
 

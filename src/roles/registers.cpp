@@ -270,6 +270,8 @@ const Memory& Registers::at(BlockId block, uint32_t offset) {
   std::vector<bool> live = live_at(block, offset);
   const auto describe = [&](ValueId id) {
     Root root = traits_[id];
+    root.is_outer = !root.bounds.empty() && !is_innermost(block_of_[id]);
+    root.is_innermost = is_innermost(block_of_[id]) && flow_.loop_depth[block_of_[id]] > 1;
     if (kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]) && !flow_.loop_at(block_of_[id]).contains(block))
       root.bounds.clear();
     if (!root.grows || quiet_.in_quiet_loop[block_of_[id]]) root.start = kNone;

@@ -22,10 +22,12 @@ struct Root {
   /// Of a counter: the value with which it entered its loop. Only the distance from that is generalised.
   ir::ValueId start = ir::kNone;
   std::vector<Bound> bounds;
-  bool grows = false;      ///< It may take ever new values
-  bool steers = false;     ///< Rendezvous or shared addresses depend on it
-  bool scrambles = false;  ///< A loop multiplies or mixes it, so it may well wrap
-  int64_t period = 1;      ///< Only its remainder by this chooses a stage or a phase
+  bool is_innermost = false;  ///< It counts the turns of a loop that has no other counter within
+  bool is_outer = false;      ///< It counts the turns of one that has
+  bool grows = false;         ///< It may take ever new values
+  bool steers = false;        ///< Rendezvous or shared addresses depend on it
+  bool scrambles = false;     ///< A loop multiplies or mixes it, so it may well wrap
+  int64_t period = 1;         ///< Only its remainder by this chooses a stage or a phase
 };
 
 struct Memory {

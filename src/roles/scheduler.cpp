@@ -100,19 +100,21 @@ bool Scheduler::can_run(const Strand& strand) const {
 bool Scheduler::produces(const Strand& strand) { return (channels_.bit_of(strand) & channels_.producers) != 0; }
 
 bool Scheduler::leads(const Strand& strand) {
-  const auto consumes = [&](const Strand& other) { return other.rank == 0 && !produces(other); };
-  return consumes(strand) ||
-         (&strand == state_.strands.data() && std::none_of(state_.strands.begin(), state_.strands.end(), consumes));
+  return !produces(strand) || std::all_of(state_.strands.begin(), state_.strands.end(),
+                                          [&](const Strand& other) { return produces(other); });
 }
 
-/// Any choice is sound. Each place where a strand rests, and each distance between a producer and its consumer, is a
-/// state of its own. So everybody else comes to rest before a leader goes round its loop, and producers go on only when
-/// they are needed.
+/// Any choice is sound. Each place where a strand rests, and each distance between two roles, is a state of its own. So
+/// consumers go round their loops together, when everybody else has come to rest, and producers go on only when needed.
 std::optional<size_t> Scheduler::choose() {
   uint64_t awaited = 0;
-  for (const Strand& waiting : state_.strands) {
-    if (waiting.status == Status::AtPhase && !produces(waiting) && !can_run(waiting))
-      awaited |= channels_.feeders(waiting.channel) & ~state_.phases.at(waiting.channel).contributors;
+  for (const bool of_producers : {false, true}) {
+    for (const Strand& waiting : state_.strands) {
+      const bool is_needed =
+          of_producers ? (channels_.bit_of(waiting) & awaited & channels_.producers) != 0 : !produces(waiting);
+      if (waiting.status == Status::AtPhase && is_needed && !can_run(waiting))
+        awaited |= channels_.feeders(waiting.channel) & ~state_.phases.at(waiting.channel).contributors;
+    }
   }
   std::optional<size_t> chosen;
   int most_urgent = 0;
@@ -120,10 +122,12 @@ std::optional<size_t> Scheduler::choose() {
     const Strand& candidate = state_.strands[i];
     if (!can_run(candidate)) continue;
     const bool rests = candidate.status == Status::AtPhase && produces(candidate);
-    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? 2 : 1)
-                        : candidate.status == Status::Turned && leads(candidate) ? 3
+    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? 3 : 1)
+                        : candidate.status == Status::Turned && leads(candidate) ? 2
                                                                                  : 4;
-    if (urgency <= most_urgent) continue;
+    // With nothing to go by, producers take turns.
+    const bool is_due = urgency == 1 && most_urgent == 1 && *chosen <= current_ && i > current_;
+    if (urgency <= most_urgent && !is_due) continue;
     most_urgent = urgency;
     chosen = i;
   }

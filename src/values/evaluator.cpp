@@ -16,6 +16,7 @@ using ir::Space;
 
 constexpr uint64_t kMaxSteps = 30'000'000;
 constexpr size_t kMaxEvents = 300'000;
+constexpr size_t kMaxEventsAmongRoles = 1'000'000;
 constexpr size_t kMaxBytes = size_t{1} << 30;
 constexpr int64_t kWindowAlignment = int64_t{1} << 24;
 /// In a cluster, a block's rank is held above the 24 bits of its own addresses.
@@ -40,7 +41,8 @@ uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
 
 void Context::spend(uint64_t amount, ir::SiteId site) {
   steps += amount;
-  if (steps + solver.work() > kMaxSteps || recorder.graph.events.size() > kMaxEvents ||
+  if (steps + solver.work() > kMaxSteps ||
+      recorder.graph.events.size() > (viewpoint ? kMaxEventsAmongRoles : kMaxEvents) ||
       algebra.bytes_held() > kMaxBytes) {
     throw GiveUp{site, "following its values takes more than the limit on work"};
   }
