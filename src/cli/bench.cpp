@@ -61,7 +61,8 @@ std::vector<Variant> gather(const Request& request) {
     if (optimizes) add_optimized(kernel, flags, variants);
     if (flags.times_ceiling) ceilings = kernel.ceilings(flags.times_each);
     if (flags.times_ceiling && ceilings.empty())
-      variants[0].notes.emplace_back("a ceiling needs a proved kernel with a barrier that can be narrowed");
+      variants[0].notes.emplace_back(
+          "a ceiling needs a proved kernel with no roles, and a barrier that can be narrowed");
   }
   append(variants, std::move(ceilings));
   return variants;

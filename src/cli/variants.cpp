@@ -5,6 +5,7 @@
 
 #include "cli/input.h"
 #include "cli/restructure.h"
+#include "ir/async.h"
 #include "ptx/parser.h"
 #include "restructure/restructure.h"
 #include "support/demangle.h"
@@ -52,9 +53,11 @@ Contestant::Contestant(Request request, const std::string& path)
       workload_(request_),
       result_(check_only_job(workload_, path)) {
   original_ = with_text(path, *job().program->module().text);
+  if (request_.launch_flags.contains("cluster") && !result_.subject->kernel.required_cluster)
+    throw InputError("timing launches no clusters, other than those that the kernel states with `__cluster_dims__`");
   for (const check::Finding& finding : result_.report.findings) {
     if (finding.severity == check::Severity::Error &&
-        (finding.rule == "deadlock" || finding.rule == "divergent-barrier"))
+        (finding.rule == "deadlock" || finding.rule == "divergent-barrier" || finding.rule == "mbarrier-misuse"))
       original_.dropped = "it may hang: " + finding.message;
   }
 }
@@ -140,8 +143,9 @@ std::vector<Variant> Contestant::single_edits() const {
 }
 
 std::vector<Variant> Contestant::ceilings(bool each) const {
-  if (result_.report.verdict != check::Verdict::Proved) return {};
   const ir::Kernel& kernel = result_.subject->kernel;
+  // A race between roles can leave one waiting for ever.
+  if (result_.report.verdict != check::Verdict::Proved || ir::may_have_roles(kernel)) return {};
   const edit::Planner planner(result_, job().options);
   std::vector<Variant> variants;
   const auto add = [&](std::string label, std::vector<ptx::SyncEdit> edits) {

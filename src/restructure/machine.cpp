@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/matrix_descriptor.h"
 #include "ptx/lowering.h"
 
 namespace syncprove::restructure {
@@ -210,7 +211,7 @@ LaneMask Machine::where_may_be(ir::ValueId condition, bool value, const LaneMask
 }
 
 bool Machine::is_shared_access(const Instruction& instruction) const {
-  if (!ir::is_access(instruction.op)) return false;
+  if (!ir::is_access(instruction.op)) return instruction.op == Op::MatrixRead;
   if (instruction.memory.space != Space::Generic) return instruction.memory.space == Space::Shared;
   // A generic access can also name a shared array itself.
   const Instruction* base = &kernel_[instruction.operands[0]];
@@ -246,6 +247,27 @@ Touch Machine::touch(const Instruction& access, const LaneMask& lanes) const {
   return result;
 }
 
+Touch Machine::touch_matrix(const Instruction& read, const LaneMask& lanes) const {
+  Touch result{.reads = true, .bytes = ir::kDescriptorUnit, .lanes = lanes, .is_matrix = true};
+  std::vector<Datum> descriptors;
+  lanes.for_each([&](unsigned thread) {
+    const Datum descriptor = in_thread(values_[read.operands[0]], thread);
+    if (thread % ir::kWarpgroupSize == 0 || descriptors.empty() || descriptors.back() != descriptor)
+      descriptors.push_back(descriptor);
+  });
+  for (const Datum& descriptor : descriptors) {
+    const auto layout = ir::MatrixLayout::decode(descriptor.number, read.index, read.detail != 0);
+    if (!placement_ || !descriptor.is_number() || !layout) return result;
+    for (const int64_t piece :
+         layout->pieces((descriptor.number & (ir::kDescriptorStarts - 1)) * ir::kDescriptorUnit)) {
+      if (piece < *placement_ || piece >= kMaxSharedBytes) return result;
+      result.offsets.push_back(static_cast<int32_t>(piece - *placement_));
+    }
+  }
+  result.variable = placed_variable_;
+  return result;
+}
+
 void Machine::note_effect(const Instruction& instruction, const LaneMask& lanes, Effects& effects) const {
   switch (instruction.op) {
     case Op::Barrier:
@@ -260,6 +282,10 @@ void Machine::note_effect(const Instruction& instruction, const LaneMask& lanes,
       }
       if (is_shared_access(instruction)) effects.touches.push_back(touch(instruction, lanes));
       break;
+    case Op::MatrixRead: effects.touches.push_back(touch_matrix(instruction, lanes)); break;
+    case Op::MatrixProduct:
+    case Op::MatrixFence:
+    case Op::ProxyFence:
     case Op::Commit:
     case Op::Wait:
     case Op::Fence:

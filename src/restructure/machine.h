@@ -89,6 +89,7 @@ class Machine {
   LaneMask where_may_be(ir::ValueId condition, bool value, const LaneMask& lanes) const;
   bool is_shared_access(const ir::Instruction& instruction) const;
   Touch touch(const ir::Instruction& access, const LaneMask& lanes) const;
+  Touch touch_matrix(const ir::Instruction& read, const LaneMask& lanes) const;
   void note_effect(const ir::Instruction& instruction, const LaneMask& lanes, Effects& effects) const;
 
   const values::Launch launch_;

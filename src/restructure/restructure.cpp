@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "edit/effect_free.h"
+#include "ir/async.h"
 #include "restructure/cost.h"
 #include "restructure/rewrites.h"
 
@@ -72,6 +73,7 @@ class Restructurer {
   Outcome run(const Listing& listing) {
     original_ = prove(listing);
     if (!original_ || original_->report.shape_is_guess || original_->report.shapes.size() != 1) return {};
+    if (ir::may_have_roles(original_->subject->kernel)) return {};
     // Only the kernel's own text is replaced, so no plan may reach into a function that it calls.
     const std::vector<ir::Site>& sites = original_->subject->kernel.sites;
     if (std::any_of(sites.begin(), sites.end(), [](const ir::Site& site) { return site.caller != kNone; })) return {};
