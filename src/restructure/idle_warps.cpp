@@ -100,7 +100,9 @@ class Releaser {
   void count_barrier(LineId line, Warps wanted, Warps alive) {
     const unsigned spare_ids =
         std::min(kMaxIds, kIdsPerMultiprocessor * kernel_.machine.threads() / kThreadsPerMultiprocessor);
-    const Warps warps = ids_.contains(wanted) || ids_.size() + 2 <= spare_ids ? wanted : alive;
+    // Sparing a few warps loses time, and racecheck has reported hazards across barriers of scattered warps.
+    const bool is_worth_it = std::has_single_bit(wanted + 1) && 2 * std::popcount(wanted) <= std::popcount(alive);
+    const Warps warps = is_worth_it && (ids_.contains(wanted) || ids_.size() + 2 <= spare_ids) ? wanted : alive;
     if (warps == all_) return;
     const size_t id = warps == alive ? 0 : ids_.try_emplace(warps, ids_.size() + 1).first->second;
     Code code;

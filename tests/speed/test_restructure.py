@@ -77,6 +77,12 @@ def test_classic_kernel(here, device, name, element, barriers):
     assert_same_results(device, ptx, *block, "--arg", f"{element}[2048]", "--arg", f"{element}[2048]:0")
 
 
+@pytest.mark.parametrize(("name", "counts"), [("scan_blelloch", ["128", "64", "64", "128"]), ("bitonic_sort", [])])
+def test_barriers_are_counted_only_for_the_first_few_warps(here, name, counts):
+    restructure(here, MODULES[name].build_ptx(), "--block", MODULES[name].block)
+    assert re.findall(r"bar.sync \d+, (\d+);", here.read("out.ptx")) == counts
+
+
 def test_cost_rule_holds_back_a_second_buffer_in_a_long_loop(here):
     ptx = MODULES["sgemm_tiled"].build_ptx()
     assert kinds(restructure(here, ptx, "--block", "32,32"), made=False) == {"second-buffer"}
