@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     grid: Shape
     cluster: Shape
     shared: int
+    box: int | str | list[int | str]
     assume: str | Sequence[str]
     param: Mapping[str, int]
     assume_noalias: bool

@@ -59,25 +59,26 @@ def _cache_suffix(level: int, options: Options) -> str:
     return "-syncprove-" + hashlib.sha256(b"\0".join([settings, *map(Path.read_bytes, files)])).hexdigest()
 
 
+def _edited(ptx: str, metadata: dict[str, Any], level: int, options: Options) -> str:
+    launch: Options = {**options, "shared": metadata["shared"]} if level > 1 else options
+    try:
+        result = optimize(ptx, level=level, grow_shared=level > 1, **launch)
+    except _core.InputError:
+        return ptx  # The listener meets the same error, and reports it.
+    metadata["shared"] = result.kernels[0].dynamic_shared_bytes or metadata["shared"]
+    metadata[_METADATA_KEY] = json.dumps([[kernel.json for kernel in result.kernels], result.text])
+    return result.ptx
+
+
 def _edit_ptx(level: int, options: Options) -> None:
     backend = importlib.import_module("triton.backends.nvidia.compiler").CUDABackend
     own_hash, own_stages = backend.hash, backend.add_stages
     suffix = _cache_suffix(level, options)
 
-    def edited(ptx: str, metadata: dict[str, Any]) -> str:
-        launch: Options = {**options, "shared": metadata["shared"]} if level > 1 else options
-        try:
-            result = optimize(ptx, level=level, grow_shared=level > 1, **launch)
-        except _core.InputError:
-            return ptx  # The listener meets the same error, and reports it.
-        metadata["shared"] = result.kernels[0].dynamic_shared_bytes or metadata["shared"]
-        metadata[_METADATA_KEY] = json.dumps([[kernel.json for kernel in result.kernels], result.text])
-        return result.ptx
-
     def add_stages(self: Any, stages: dict[str, Callable[..., Any]], *arguments: Any, **keywords: Any) -> None:
         own_stages(self, stages, *arguments, **keywords)
         make_ptx = stages["ptx"]
-        stages["ptx"] = lambda module, metadata: edited(make_ptx(module, metadata), metadata)
+        stages["ptx"] = lambda module, metadata: _edited(make_ptx(module, metadata), metadata, level, options)
 
     _replace(backend, "hash", lambda self: own_hash(self) + suffix)
     _replace(backend, "add_stages", add_stages)

@@ -35,12 +35,19 @@ edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_
 }  // namespace
 
 ptx::SyncEdit sync_edit(const ptx::Statement& statement, const edit::Repair& repair) {
-  static constexpr std::array kActions{Action::SetCount, Action::AddWaitForAll, Action::AddWait, Action::AddWarpBarrier,
-                                       Action::AddBarrier};
-  ptx::SyncEdit edit{statement.span.begin, kActions[static_cast<size_t>(repair.kind)], repair.count};
+  static constexpr std::array kActions{Action::SetCount,      Action::AddWaitForAll,  Action::AddWait,
+                                       Action::AddProxyFence, Action::AddWarpBarrier, Action::AddBarrier};
+  ptx::SyncEdit edit{statement.span.begin, kActions[static_cast<size_t>(repair.kind)], repair.count, repair.queue,
+                     repair.reads_only};
   if (repair.kind == Kind::TightenWait)
     edit.count = statement.operands.empty() ? 0 : std::max<int64_t>(statement.operands[0].value - repair.count, 0);
   return edit;
+}
+
+std::string cuda_statement(const edit::Repair& repair) {
+  if (repair.kind == Kind::WarpBarrier) return "__syncwarp();";
+  if (repair.kind == Kind::Barrier) return "__syncthreads();";
+  return fmt::format(R"(asm volatile("{}" ::: "memory");)", ptx::added_instructions(sync_edit({}, repair)));
 }
 
 std::string reason_not_to_fix(const check::KernelReport& report) {
@@ -51,7 +58,7 @@ std::string reason_not_to_fix(const check::KernelReport& report) {
 }
 
 std::string remark_on_failure(const edit::RepairOutcome& outcome) {
-  return "no added barrier or wait, and no tighter wait, was found to mend it: " + outcome.failure;
+  return "no added barrier or wait, no tighter wait and no proxy fence was found to mend it: " + outcome.failure;
 }
 
 void advise_fix(const Job& job, const check::Result& result, check::KernelReport& report) {
@@ -61,7 +68,11 @@ void advise_fix(const Job& job, const check::Result& result, check::KernelReport
   if (repairs.empty()) return;
   std::vector<std::string> steps;
   for (const edit::Repair& repair : repairs) {
-    std::string step = edit::advise_repair(result, repair);
+    const edit::SyncNote note = edit::describe_repair(result.subject->kernel, repair);
+    std::string step = repair.kind == Kind::TightenWait
+                           ? fmt::format("tighten the wait at {} from {} to {}", note.location.line_text(), note.count,
+                                         note.loosest_count)
+                           : fmt::format("add `{}` {}", cuda_statement(repair), edit::describe_place(result, repair));
     if (std::find(steps.begin(), steps.end(), step) == steps.end()) steps.push_back(std::move(step));
   }
   for (check::Finding& finding : report.findings) {

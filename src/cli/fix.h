@@ -16,6 +16,9 @@ std::string reason_not_to_fix(const check::KernelReport& report);
 
 std::string remark_on_failure(const edit::RepairOutcome& outcome);
 
+/// How an insertion is written in CUDA C++.
+std::string cuda_statement(const edit::Repair& repair);
+
 /// The edits to PTX text for a repair at this statement.
 ptx::SyncEdit sync_edit(const ptx::Statement& statement, const edit::Repair& repair);
 

@@ -86,6 +86,8 @@ std::string wrong_block(const std::vector<const check::Result*>& all, const std:
 
 std::vector<std::string> other_checks(const check::Result& result, const check::Options& options) {
   std::vector<std::string> statements;
+  if (options.cluster || options.boxes.others || !options.boxes.by_map.empty())
+    throw InputError("it rests on `--cluster` or `--box`");
   if (options.grid)
     statements.push_back(fmt::format("if ({}) __trap();", differs("gridDim", extents_of(*options.grid))));
   for (const check::Assumption& assumption : result.assumptions) {

@@ -62,6 +62,7 @@ Request read_request() {
     Request request = parse_embedded(words);
     request.jobs = sets_jobs ? request.jobs : 1;
     request.is_one_of_many = true;
+    if (request.speed.grows_shared) throw InputError("`--grow-shared` would need the launches changed too");
     return request;
   } catch (const InputError& error) {
     throw InputError(fmt::format("SYNCPROVE_FLAGS: {}", error.what()));

@@ -79,7 +79,7 @@ class SourceFixer {
     std::map<uint32_t, int64_t> tightenings;
     for (const Repair& repair : chosen_) {
       repair.kind == Kind::TightenWait ? void(tightenings[repair.place] += repair.count)
-                                       : additions[repair.place].push_back(edit::cuda_statement(repair));
+                                       : additions[repair.place].push_back(cuda_statement(repair));
       for (size_t kernel = 0; kernel < view_.kernels.size(); ++kernel) note(kernel, repair, proposal);
     }
     for (const auto& [place, statements] : additions) add_statements(places_[place], statements, false, proposal.edits);
@@ -125,7 +125,8 @@ class SourceFixer {
       for (const source::Statement& statement : file.outline.statements) {
         const std::pair line(name, file.tokens[statement.tokens.first].line);
         const auto is_involved = [&](const check::Finding& finding) {
-          return std::any_of(finding.locations.begin(), finding.locations.end(), [&](const auto& at) { return at.identity() == line; });
+          return std::any_of(finding.locations.begin(), finding.locations.end(),
+                             [&](const auto& at) { return at.identity() == line; });
         };
         const source::TokenRange operation = assigning_operator(file.tokens, statement.tokens);
         if (operation.size() > 0 && is_used(statement.function) &&

@@ -7,7 +7,8 @@ namespace syncprove::edit {
 
 /// The verdict on one barrier or wait.
 struct SyncNote {
-  enum class Status : uint8_t { Needed, Redundant, Narrowable, TooStrict, Unknown };
+  /// The last is only for an edit, whose `kind` then says nothing.
+  enum class Status : uint8_t { Needed, Redundant, Narrowable, TooStrict, Unknown, AddedFence };
   ir::SyncPoint::Kind kind = ir::SyncPoint::Kind::Barrier;
   Status status = Status::Unknown;
   check::Location location;

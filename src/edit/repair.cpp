@@ -13,11 +13,14 @@ using Kind = Repair::Kind;
 using Line = std::pair<std::string, uint32_t>;
 
 constexpr size_t kProblemScore = 1'000'000;
-/// A wait that leaves a plain race behind has still made progress.
-constexpr size_t kHazardScore = 3;
+/// A wait that leaves a plain race behind has still made progress, and so has a barrier that leaves a missing fence.
+constexpr size_t kHazardScore = 9, kRaceScore = 3, kFenceScore = 1;
+/// A search that cannot afford this many trials is not begun.
+constexpr uint64_t kLeastTrials = 6;
 /// How many conflicts offer their moves at once, while a repair is being made cheaper.
 constexpr size_t kBreadth = 4;
 constexpr uint32_t kLoosestWait = 8;
+constexpr const char* kTooMuchWork = "the search takes more than the limit on work";
 constexpr uint64_t kWorkToMakeCheaper = 12'000'000;
 /// What rebuilding an instruction and following it costs, in steps of the ordering analysis.
 constexpr uint64_t kWorkPerInstruction = 30, kWorkPerTrial = 20'000;
@@ -36,7 +39,7 @@ struct Trial : Rating {
 Repairs with(Repairs repairs, const Repairs& more) {
   for (Repair repair : more) {
     const auto same = std::find_if(repairs.begin(), repairs.end(), [&](const Repair& old) {
-      return old.kind == repair.kind && old.place == repair.place;
+      return old.kind == repair.kind && old.place == repair.place && old.queue == repair.queue;
     });
     if (same != repairs.end()) {
       repair.count += repair.kind == Kind::TightenWait ? same->count : 0;
@@ -53,6 +56,11 @@ Repairs without(Repairs repairs, const Repair& a, const Repair& b) {
   return repairs;
 }
 
+uint64_t work_of(const check::Subject& subject, const check::Analysis& analysis) {
+  return analysis.walker.work() + analysis.solver.work() + kWorkPerTrial +
+         kWorkPerInstruction * (subject.kernel.instructions.size() + analysis.graph.events.size());
+}
+
 class RepairSearch {
  public:
   RepairSearch(const RepairTarget& target, const check::Result& before, check::Options options, uint64_t work)
@@ -65,7 +73,7 @@ class RepairSearch {
   RepairOutcome run() {
     if (std::string cause = why_hopeless(); !cause.empty()) return {{}, std::move(cause)};
     std::optional<Repairs> found = complete({}, UINT64_MAX, false);
-    if (!found) return {{}, work_left_ == 0 ? "the search takes more than the limit on work" : obstacle_};
+    if (!found) return {{}, work_left_ == 0 ? kTooMuchWork : obstacle_};
     best_ = std::move(*found);
     work_left_ = std::min(work_left_, kWorkToMakeCheaper);
     // Spare repairs go even if that passes the limit.
@@ -99,7 +107,8 @@ class RepairSearch {
   std::string why_hopeless() const {
     for (const auto& analysis : before_.analyses) {
       const ir::Kernel& kernel = before_.subject->kernel;
-      if (!analysis->is_faithful()) return first_cause(before_.report);
+      if (!analysis->is_faithful() || !analysis->slips.empty()) return first_cause(before_.report);
+      if (work_of(*before_.subject, *analysis) * kLeastTrials > work_left_) return kTooMuchWork;
       for (const Conflict& conflict : analysis->conflicts) {
         if (conflict.at_once && conflict.space == ir::Space::Shared && conflict.excuse == Conflict::Excuse::None &&
             options_.allowed_rules.empty())
@@ -131,9 +140,8 @@ class RepairSearch {
       const auto analyses = check::analyse(subject, shape, before_.assumptions, options_);
       trial.score += analyses.empty() ? kProblemScore : 0;
       for (const auto& analysis : analyses) {
-        work_left_ -= std::min(
-            work_left_, analysis->walker.work() + analysis->solver.work() + kWorkPerTrial +
-                            kWorkPerInstruction * (subject.kernel.instructions.size() + analysis->graph.events.size()));
+        work_left_ -= std::min(work_left_, work_of(subject, *analysis));
+        trial.score += analysis->slips.size() * kProblemScore;
         for (const values::Problem& problem : analysis->graph.problems) {
           const bool is_advice =
               problem.kind != values::Problem::Kind::NotModelled && check::describe_problem(subject, problem).is_advice;
@@ -142,9 +150,11 @@ class RepairSearch {
         for (const Conflict& conflict : analysis->conflicts) {
           if (!matters(subject.kernel, conflict)) continue;
           const bool is_plain = conflict.kind == Conflict::Kind::Race;
-          trial.score += is_plain ? 1 : kHazardScore;
-          trial.is_surely_unproved |=
-              conflict.excuse == Conflict::Excuse::None && (is_plain || conflict.kind == Conflict::Kind::AsyncHazard);
+          trial.score += is_plain                                        ? kRaceScore
+                         : conflict.kind == Conflict::Kind::MissingFence ? kFenceScore
+                                                                         : kHazardScore;
+          trial.is_surely_unproved |= conflict.excuse == Conflict::Excuse::None &&
+                                      conflict.kind != Conflict::Kind::InFlightAtExit && options_.allowed_rules.empty();
           trial.conflicts.push_back(conflict);
         }
       }
@@ -191,7 +201,7 @@ class RepairSearch {
       if (bound == UINT64_MAX ? best.has_value() : ++tried == kBreadth) break;
     }
     if (best) return best->second;
-    if (now.is_surely_unproved) {
+    if (!now.conflicts.empty() && (now.is_surely_unproved || obstacle_.empty())) {
       const Conflict& stuck = now.conflicts[0];
       const ir::Kernel& kernel = now.subject->kernel;
       const std::string first = line_of(kernel, stuck.first),
@@ -220,7 +230,7 @@ class RepairSearch {
 
   bool loosen(const Repair& repair) {
     if (repair.kind != Kind::Wait && repair.kind != Kind::WaitForAll) return false;
-    const Repair looser{Kind::Wait, repair.place, repair.count + 1};
+    const Repair looser{Kind::Wait, repair.place, repair.count + 1, repair.queue, repair.reads_only};
     return looser.count <= kLoosestWait && accept(with(without(best_, repair, repair), {looser}));
   }
 
@@ -248,100 +258,11 @@ class RepairSearch {
   std::string obstacle_;
 };
 
-ir::SiteId site_on_line(const ir::Kernel& kernel, uint32_t line) {
-  const auto is_there = [&](const ir::Site& site) { return site.input_line == line; };
-  return std::find_if(kernel.sites.begin(), kernel.sites.end(), is_there) - kernel.sites.begin();
-}
-
-/// Compilers move arithmetic about freely, so a place is named by the accesses and barriers round it.
-std::string place_text(const check::Result& result, uint32_t line) {
-  const ir::Kernel& kernel = result.subject->kernel;
-  const ir::ControlFlow& flow = result.subject->flow;
-  const std::vector<check::Finding>& findings = result.report.findings;
-  const bool is_about_global = std::any_of(findings.begin(), findings.end(), [](const check::Finding& finding) {
-    return finding.variable.empty() && !finding.is_advice;
-  });
-  std::vector<std::pair<ir::BlockId, ir::SiteId>> marks;
-  ir::BlockId own = ir::kNone;
-  size_t next = 0;
-  for (ir::BlockId id = 0; id < kernel.blocks.size(); ++id) {
-    const auto pass = [&](ir::SiteId site) {
-      if (own == ir::kNone && own_line(kernel, site) == line) own = id, next = marks.size();
-    };
-    for (const ir::ValueId value : kernel.blocks[id].body) {
-      const ir::Instruction& step = kernel[value];
-      pass(step.site);
-      const bool is_access = ir::is_access(step.op) && !step.memory.read_only &&
-                             (is_about_global || step.memory.space != ir::Space::Global);
-      if (is_access || step.op == ir::Op::Barrier || step.op == ir::Op::Wait) marks.emplace_back(id, step.site);
-    }
-    pass(kernel.blocks[id].exit_site);
-  }
-  const std::string plain = "before " + check::locate(kernel, site_on_line(kernel, line)).line_text();
-  if (own == ir::kNone || next == 0) return plain;
-  // In a loop, the first mark follows the last.
-  ir::BlockId header = own;
-  while (header > 0 && !(flow.is_header(header) && flow.loop_at(header).contains(own))) --header;
-  size_t begin = 0, end = marks.size();
-  while (header > 0 && begin < next && marks[begin].first < header) ++begin;
-  while (header > 0 && end > next && !flow.loop_at(header).contains(marks[end - 1].first)) --end;
-  if (begin == end) return plain;
-  if (header == 0 && next == end) return "at the end of the kernel";
-  const auto &previous = marks[next > begin ? next - 1 : end - 1], &following = marks[next < end ? next : begin];
-  std::vector<check::Frame> before = check::locate(kernel, previous.second).frames,
-                            after = check::locate(kernel, following.second).frames;
-  if (before.empty() || after.empty()) return plain;
-  // A call that holds both says nothing.
-  while (before.size() > 1 && after.size() > 1 && before.back().line == after.back().line)
-    before.pop_back(), after.pop_back();
-  const uint32_t first = before.back().line, second = after.back().line;
-  if (first > second || next == begin || next == end)
-    return fmt::format("between line {} and line {} of the next iteration", first, second);
-  const char* outside = previous.first == own && following.first == own ? "" : ", where every thread passes";
-  return first == second ? fmt::format("between the accesses of line {}{}", first, outside)
-                         : fmt::format("between lines {} and {}{}", first, second, outside);
-}
-
 }  // namespace
 
 RepairOutcome find_repairs(const RepairTarget& target, const check::Result& before, check::Options options,
                            uint64_t work) {
   return RepairSearch(target, before, std::move(options), work).run();
-}
-
-std::string cuda_statement(const Repair& repair) {
-  const auto assembly = [](std::string_view text) { return fmt::format(R"(asm volatile("{};" ::: "memory");)", text); };
-  switch (repair.kind) {
-    case Kind::TightenWait: return {};
-    case Kind::WaitForAll: return assembly("cp.async.wait_all");
-    case Kind::Wait: return assembly(fmt::format("cp.async.wait_group {}", repair.count));
-    case Kind::WarpBarrier: return "__syncwarp();";
-    default: return "__syncthreads();";
-  }
-}
-
-SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
-  static constexpr std::array kReasons{"a copy was used before it had landed", "a wait for all copies",
-                                       "a wait for all but the newest copies", "a warp barrier", "a block barrier"};
-  const bool is_barrier = repair.kind == Kind::WarpBarrier || repair.kind == Kind::Barrier;
-  SyncNote note{is_barrier ? ir::SyncPoint::Kind::Barrier : ir::SyncPoint::Kind::Wait, SyncNote::Status::Needed,
-                check::locate(kernel, site_on_line(kernel, repair.place)), kReasons[static_cast<size_t>(repair.kind)]};
-  if (repair.kind != Kind::TightenWait) {
-    note.count = note.loosest_count = repair.count;
-    return note;
-  }
-  for (const ir::SyncPoint& point : kernel.sync_points) {
-    if (kernel.sites[point.site].input_line == repair.place) note.count = std::max(note.count, point.count);
-  }
-  note.loosest_count = note.count - repair.count;
-  return note;
-}
-
-std::string advise_repair(const check::Result& result, const Repair& repair) {
-  if (repair.kind != Kind::TightenWait)
-    return fmt::format("add `{}` {}", cuda_statement(repair), place_text(result, repair.place));
-  const SyncNote note = describe_repair(result.subject->kernel, repair);
-  return fmt::format("tighten the wait at {} from {} to {}", note.location.line_text(), note.count, note.loosest_count);
 }
 
 }  // namespace syncprove::edit

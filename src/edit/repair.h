@@ -11,10 +11,12 @@ namespace syncprove::edit {
 
 struct Repair {
   /// Insertions at one place go in this order.
-  enum class Kind : uint8_t { TightenWait, WaitForAll, Wait, WarpBarrier, Barrier };
+  enum class Kind : uint8_t { TightenWait, WaitForAll, Wait, ProxyFence, WarpBarrier, Barrier };
   Kind kind = Kind::Barrier;
   uint32_t place = 0;  ///< An input line to insert before, or that of the wait; or else the front end's own number
   uint32_t count = 0;  ///< The groups that an added wait leaves in flight, or by how many a wait is tightened
+  ir::Queue queue = ir::Queue::Copy;  ///< Of an added wait
+  bool reads_only = false;            ///< Likewise, as in ir::SyncPoint
 
   auto operator<=>(const Repair&) const = default;
 };
@@ -43,13 +45,10 @@ inline constexpr uint64_t kRepairWork = 150'000'000, kRepairWorkForAdvice = 3'00
 RepairOutcome find_repairs(const RepairTarget& target, const check::Result& before, check::Options options,
                            uint64_t work);
 
-/// How a repair is written in CUDA C++; empty for a tightened wait.
-std::string cuda_statement(const Repair& repair);
-
 /// For a repair whose place is an input line of this kernel.
 SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair);
 
-/// "add `__syncthreads();` between lines 10 and 12", for the same.
-std::string advise_repair(const check::Result& result, const Repair& repair);
+/// Where the source's author would put a repair of the same kind: "between lines 10 and 12".
+std::string describe_place(const check::Result& result, const Repair& repair);
 
 }  // namespace syncprove::edit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/async.h"
+
 namespace syncprove::edit {
 namespace {
 
@@ -13,14 +15,23 @@ using Kind = Repair::Kind;
 /// Further from an access than this many places, only those that leave a loop are tried.
 constexpr size_t kNearbyPlaces = 14;
 constexpr uint32_t kMaxTightening = 8;
-constexpr uint64_t kBarrierPrice = 24, kWarpBarrierPrice = 2, kFencePrice = 4;
+constexpr uint64_t kBarrierPrice = 24, kWarpBarrierPrice = 2, kFencePrice = 4, kCommitPrice = 1;
 
 uint64_t wait_price(uint32_t in_flight) { return 2 + 16 / (uint64_t{in_flight} + 1); }
 
 uint64_t weighted(uint64_t price, uint32_t depth) { return price << (6 * std::min(depth, 6U)); }
 
 uint64_t price_of(Kind kind) {
-  return kind == Kind::Barrier ? kBarrierPrice : kind == Kind::WarpBarrier ? kWarpBarrierPrice : wait_price(0);
+  return kind == Kind::Barrier       ? kBarrierPrice
+         : kind == Kind::WarpBarrier ? kWarpBarrierPrice
+         : kind == Kind::ProxyFence  ? kFencePrice
+                                     : wait_price(0);
+}
+
+ir::Queue queue_of(const ir::Instruction& access) {
+  if (access.op == Op::BulkCopy)
+    return ir::BulkCopy(access).route == ir::BulkCopy::Route::Store ? ir::Queue::Bulk : ir::Queue::Mbarrier;
+  return access.op == Op::AsyncCopy ? ir::Queue::Copy : ir::Queue::Matrix;
 }
 
 class Places {
@@ -96,11 +107,11 @@ class Places {
 };
 
 /// Unrolling copies a wait, and then each copy may be as much at fault as the next. They are tried together first.
-std::vector<Move> tighter_waits(const ir::Kernel& kernel, const RepairTarget& target) {
+std::vector<Move> tighter_waits(const ir::Kernel& kernel, ir::Queue queue, const RepairTarget& target) {
   std::map<std::pair<std::string, uint32_t>, std::map<uint32_t, uint32_t>> counts;
   for (const ir::SyncPoint& point : kernel.sync_points) {
     const uint32_t line = kernel.sites[point.site].input_line;
-    if (point.kind == ir::SyncPoint::Kind::Wait && point.pinned.empty() &&
+    if (point.kind == ir::SyncPoint::Kind::Wait && point.queue == queue && point.pinned.empty() &&
         (!target.places || target.places->contains(line)))
       counts[check::locate(kernel, point.site).identity()][target.places ? target.places->at(line) : line] =
           point.count;
@@ -130,9 +141,15 @@ std::vector<Move> moves_against(const Conflict& conflict, const check::Subject& 
   places.follow(conflict.first, true);
   std::vector<std::vector<Kind>> kinds{{Kind::Barrier}};
   std::vector<Move> moves;
-  if (conflict.kind != Conflict::Kind::Race) {
-    kinds = {{Kind::WaitForAll}, {Kind::WaitForAll, Kind::Barrier}};
-    moves = tighter_waits(subject.kernel, target);
+  const ir::Queue queue = queue_of(subject.kernel[conflict.first]);
+  if (conflict.kind == Conflict::Kind::MissingFence) {
+    kinds = {{Kind::ProxyFence}, {Kind::ProxyFence, Kind::Barrier}};
+  } else if (conflict.kind != Conflict::Kind::Race) {
+    // The right phase of an mbarrier cannot be guessed, but a barrier may pass on another thread's wait for it.
+    if (queue != ir::Queue::Mbarrier) kinds = {{Kind::WaitForAll}, {Kind::WaitForAll, Kind::Barrier}};
+    if (queue == ir::Queue::Bulk || queue == ir::Queue::Matrix)
+      kinds.insert(kinds.begin(), {{Kind::Wait}, {Kind::Barrier}});
+    moves = tighter_waits(subject.kernel, queue, target);
   } else if (conflict.threads[0] / ir::kWarpSize == conflict.threads[1] / ir::kWarpSize) {
     kinds.push_back({Kind::WarpBarrier});
   }
@@ -140,7 +157,9 @@ std::vector<Move> moves_against(const Conflict& conflict, const check::Subject& 
     for (const std::vector<Kind>& together : kinds) {
       Move& move = moves.emplace_back();
       for (const Kind kind : together) {
-        move.repairs.push_back({kind, place});
+        const bool is_wait = kind == Kind::Wait || kind == Kind::WaitForAll;
+        move.repairs.push_back({kind, place, 0, is_wait ? queue : ir::Queue::Copy,
+                                is_wait && queue == ir::Queue::Bulk && conflict.space == ir::Space::Shared});
         move.least_cost += weighted(price_of(kind), depth);
       }
     }
@@ -161,7 +180,8 @@ uint64_t sync_cost(const check::Subject& subject) {
       const uint64_t price = op == Op::Wait          ? wait_price(kernel.sync_points[kernel[id].index].count)
                              : op == Op::Barrier     ? kBarrierPrice
                              : op == Op::WarpBarrier ? kWarpBarrierPrice
-                             : op == Op::Fence       ? kFencePrice
+                             : op == Op::ProxyFence  ? kFencePrice
+                             : op == Op::Commit      ? kCommitPrice
                                                      : 0;
       cost += weighted(price, subject.flow.loop_depth[block]);
     }

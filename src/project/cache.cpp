@@ -62,7 +62,13 @@ class Archive {
   void move(check::Location& l) { each(l.input_line, l.frames, l.label); }
   void move(check::Frame& f) { each(f.file, f.line, f.column); }
   void move(check::Witness& w) { each(w.threads, w.inputs); }
-  void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill, i.cluster); }
+  void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill, i.cluster, i.boxes); }
+  void move(values::Boxes& boxes) {
+    std::vector<std::array<int64_t, 3>> rows;
+    for (const auto& [field, bytes] : boxes.by_map) rows.push_back({field.first, field.second, bytes});
+    each(rows, boxes.others);
+    for (const auto& [parameter, offset, bytes] : rows) boxes.by_map[{parameter, offset}] = bytes;
+  }
 
   template <class T>
   void move(std::optional<T>& value) {

@@ -183,10 +183,8 @@ void add_statement_edits(const Module& module, const KernelEdit& kernel, std::ve
       replacements.push_back({statement.span, edited_statement(statement, edit, kernel.shapes)});
       continue;
     }
-    const std::string added = edit.action == Action::AddWaitForAll ? "cp.async.wait_all;"
-                              : edit.action == Action::AddWait     ? fmt::format("cp.async.wait_group {};", edit.count)
-                              : edit.action == Action::AddBarrier  ? "bar.sync 0;"
-                                                                   : warp_barrier({}, kernel.shapes);
+    const std::string added =
+        edit.action == Action::AddWarpBarrier ? warp_barrier({}, kernel.shapes) : added_instructions(edit);
     replacements.push_back({{edit.origin, edit.origin}, added + " /* added by syncprove */ "});
   }
 }
@@ -205,6 +203,18 @@ std::string splice(const std::string& text, std::vector<Replacement> replacement
 }
 
 }  // namespace
+
+std::string added_instructions(const SyncEdit& edit) {
+  using Action = SyncEdit::Action;
+  if (edit.action == Action::AddBarrier) return "bar.sync 0;";
+  if (edit.action == Action::AddProxyFence) return "fence.proxy.async.shared::cta;";
+  const bool commits = edit.action == Action::AddWaitForAll, is_matrix = edit.queue == ir::Queue::Matrix;
+  if (commits && edit.queue == ir::Queue::Copy) return "cp.async.wait_all;";
+  const char* family = is_matrix ? "wgmma" : edit.queue == ir::Queue::Bulk ? "cp.async.bulk" : "cp.async";
+  const char* modifiers = is_matrix ? ".sync.aligned" : "";
+  return fmt::format("{}{}.wait_group{} {};", commits ? fmt::format("{}.commit_group{}; ", family, modifiers) : "",
+                     family, edit.reads_only ? ".read" : modifiers, edit.count);
+}
 
 std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels) {
   const std::string& text = *module.text;

@@ -12,11 +12,25 @@ namespace syncprove::ptx {
 
 struct SyncEdit {
   /// Additions go before the statement, in this order.
-  enum class Action : uint8_t { AddWaitForAll, AddWait, AddWarpBarrier, AddBarrier, Remove, Narrow, SetCount };
+  enum class Action : uint8_t {
+    AddWaitForAll,
+    AddWait,
+    AddProxyFence,
+    AddWarpBarrier,
+    AddBarrier,
+    Remove,
+    Narrow,
+    SetCount
+  };
   uint32_t origin = 0;  ///< As in ir::SyncPoint
   Action action = Action::Remove;
   uint32_t count = 0;
+  ir::Queue queue = ir::Queue::Copy;  ///< Of an added wait
+  bool reads_only = false;
 };
+
+/// The text of an added wait, proxy fence or block barrier.
+std::string added_instructions(const SyncEdit& edit);
 
 struct KernelEdit {
   const Function* kernel = nullptr;

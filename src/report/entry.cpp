@@ -33,7 +33,12 @@ std::string_view name_of(edit::SyncNote::Status status) {
 
 std::string_view name_of(ir::SyncPoint::Kind kind) { return kind == ir::SyncPoint::Kind::Barrier ? "barrier" : "wait"; }
 
+std::string_view kind_of(const edit::SyncNote& edit) {
+  return edit.status == edit::SyncNote::Status::AddedFence ? "fence" : name_of(edit.kind);
+}
+
 std::string_view action_of(const edit::SyncNote& edit) {
+  if (edit.status == edit::SyncNote::Status::AddedFence) return "added";
   if (edit.status == edit::SyncNote::Status::Needed) return edit.loosest_count < edit.count ? "tightened" : "added";
   return edit.kind == ir::SyncPoint::Kind::Wait              ? "loosened"
          : edit.status == edit::SyncNote::Status::Narrowable ? "narrowed"

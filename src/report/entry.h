@@ -46,6 +46,8 @@ std::string_view name_of(check::Verdict verdict);
 std::string_view name_of(check::Severity severity);
 std::string_view name_of(edit::SyncNote::Status status);
 std::string_view name_of(ir::SyncPoint::Kind kind);
+/// "barrier", "wait" or "fence".
+std::string_view kind_of(const edit::SyncNote& edit);
 /// "removed", "narrowed", "loosened", "added" or "tightened".
 std::string_view action_of(const edit::SyncNote& edit);
 

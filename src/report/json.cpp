@@ -70,7 +70,7 @@ Json note_json(const edit::SyncNote& note) {
 }
 
 Json edit_json(const edit::SyncNote& edit) {
-  Json json{{"kind", name_of(edit.kind)},
+  Json json{{"kind", kind_of(edit)},
             {"action", action_of(edit)},
             {"location", location_json(edit.location)},
             {"reason", edit.reason}};

@@ -102,7 +102,7 @@ void render_edits(Terminal& out, const Entry& entry, const std::vector<SyncNote>
     const std::string counts =
         edit.count != edit.loosest_count ? fmt::format(" from {} to {}", edit.count, edit.loosest_count) : "";
     out.put(fmt::format("  {:<8} ", action_of(edit)), Style::Good);
-    out.line(fmt::format("{} at {} ({}){}", name_of(edit.kind), place_of(entry, edit.location), copies, counts));
+    out.line(fmt::format("{} at {} ({}){}", kind_of(edit), place_of(entry, edit.location), copies, counts));
     out.line("           " + edit.reason);
   });
   if (!entry.edit_remark.empty()) out.line("  " + entry.edit_remark);

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from adoption.sources import package
-from cli.kernels import BARRIER, PRIVATE, RACY, SAFE, SHIFTED, module
+from cli.kernels import BARRIER, PRIVATE, RACY, SAFE, SHIFTED, WRITE_OWN, kernel, module, read_partner
 from harness import toolkit
 from harness.paths import BUILD, ROOT
 
@@ -59,6 +59,18 @@ def test_bad_input_raises(source, options, cause):
     syncprove = package()
     with pytest.raises(syncprove.InputError, match=cause):
         syncprove.check(source, **options)
+
+
+def test_grown_shared_memory_is_reported():
+    steps = ["mov.u32 %k, 0;", "next:", WRITE_OWN, BARRIER, read_partner(32), BARRIER]
+    body = kernel("k", *steps, "add.u32 %k, %k, 1; setp.lt.s32 %p, %k, %n; @%p bra next;")
+    ptx = module(".extern .shared .align 4 .b8 tile[];\n", body.replace(".shared .align 4 .b8 tile[8192];", ""))
+    syncprove = package()
+    (grown,) = syncprove.optimize(ptx, level=2, grow_shared=True, block=64, shared=256).kernels
+    assert grown.dynamic_shared_bytes == 512
+    metadata = {"shared": 256}
+    assert "%dynamic_smem_size" in syncprove.triton._edited(ptx, metadata, 2, {"block": 64})
+    assert metadata["shared"] == 512
 
 
 def test_triton_hook_survives_a_warm_cache_and_leaves_it_clean(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.kernels import BARRIER, MATCHED_ARMS, RACY, UNKNOWN, WRITE_OWN, kernel, pipeline, read_partner
+from cli.kernels import BARRIER, MATCHED_ARMS, RACY, UNKNOWN, WRITE_OWN, kernel, module, pipeline, read_partner
 
 COPY = "cp.async.ca.shared.global [%own], [%out], 4; cp.async.commit_group;"
 LOOP, REPEAT = "mov.u32 %k, 0;\nnext:", "add.u32 %k, %k, 1; setp.lt.s32 %p, %k, %n;\n@%p bra next;"
@@ -58,6 +58,32 @@ def test_says_why_it_cannot(here, source, cause):
     done = here.run("fix", path, "--block", "64")
     assert done.out == here.read(path)
     assert cause in next(line for line in done.err.splitlines() if "no added barrier" in line)
+
+
+STORE = [
+    "setp.ne.u32 %p, %t, 0;",
+    "@%p bra done;",
+    "cp.async.bulk.global.shared::cta.bulk_group [%out], [%tile], 256;",
+    "cp.async.bulk.commit_group;",
+]
+AWAIT_STORE = "cp.async.bulk.wait_group.read 0;"
+
+
+@pytest.mark.parametrize(
+    ("steps", "wanted"),
+    [
+        ([WRITE_OWN, BARRIER, *STORE, AWAIT_STORE, "done:"], ["fence.proxy.async"]),
+        ([WRITE_OWN, *STORE, AWAIT_STORE, "done:"], ["fence.proxy.async", BARRIER]),
+        ([*STORE, "done:", BARRIER, WRITE_OWN], [AWAIT_STORE]),
+    ],
+)
+def test_bulk_store_gets_its_fence_and_wait(here, steps, wanted):
+    here.write(module(kernel("k", *steps)).replace("sm_80", "sm_90").replace(".align 4", ".align 128"))
+    done = here.json("fix", "a.ptx", "--block", "64", "-o", "out.ptx")
+    (report,) = done.kernels()
+    assert (report["verdict"], len(report["edits"])) == ("proved", len(wanted))
+    assert ("fence" in [edit["kind"] for edit in report["edits"]]) == wanted[0].startswith("fence")
+    assert all(text in here.read("out.ptx") for text in wanted)
 
 
 def test_check_shows_the_proved_fix(here):
