@@ -1,5 +1,6 @@
-// Column sums by two specialized warps (sm_90). The producer copies tiles of any alignment with this library and
-// commits them to a cutlass::PipelineAsync; the consumer is ordinary CUTLASS code.
+// Column sums by two specialized warps (sm_90). The producer copies tiles with this library and commits them to a
+// cutlass::PipelineAsync; the consumer is ordinary CUTLASS code. Rows are whole aligned chunks. Without that promise
+// any matrix works, but the producer has more paths than `check` can follow.
 #include <syncprove/async_copy_cutlass.cuh>
 
 #include "support.cuh"
@@ -11,7 +12,15 @@ constexpr int kCols = 32;
 
 using Pipeline = cutlass::PipelineAsync<kStages>;
 
-__global__ void __launch_bounds__(kThreads) sum_columns(syncprove::GlobalMatrix<short> matrix, int* sums) {
+// The pipeline releases a stage through the cluster, so a proof needs its shape.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define ONE_BLOCK_CLUSTERS __cluster_dims__(1, 1, 1)
+#else
+#define ONE_BLOCK_CLUSTERS
+#endif
+
+__global__ void __launch_bounds__(kThreads) ONE_BLOCK_CLUSTERS
+    sum_columns(syncprove::GlobalMatrix<short> matrix, int* sums) {
   __shared__ syncprove::Tile<short, kRows, kCols> tiles[kStages];
   // CUTLASS's barriers have no constructor.
   __shared__ alignas(Pipeline::SharedStorage) char barriers[sizeof(Pipeline::SharedStorage)];
@@ -30,8 +39,9 @@ __global__ void __launch_bounds__(kThreads) sum_columns(syncprove::GlobalMatrix<
 #pragma unroll 1
     for (int row = 0; row < matrix.rows; row += kRows, ++state) {
       pipeline.producer_acquire(state);
+      const auto origin = syncprove::Origin::nonnegative(row, first_col);
       syncprove::producer_commit(pipeline, state,
-                                 syncprove::copy_tile(warp, tiles[state.index()], matrix, {row, first_col}));
+                                 syncprove::copy_tile<16, 16>(warp, tiles[state.index()], matrix, origin));
     }
     pipeline.producer_tail(state);
   } else {
@@ -59,6 +69,6 @@ bool sums_are_right(int rows, int cols) {
 
 int main() {
   support::skip_without_gpu(90);
-  return support::report("aligned rows", sums_are_right(200, 96)) |
-         support::report("misaligned rows", sums_are_right(203, 101));
+  return support::report("whole tiles", sums_are_right(208, 96)) |
+         support::report("partial tiles", sums_are_right(203, 104));
 }

@@ -59,18 +59,27 @@ def verdicts(source, arch, *flags):
 
 @pytest.mark.parametrize(
     ("name", "arch"),
-    [("transpose", "sm_75"), ("transpose", "sm_90"), ("cute_copy", "sm_80"), ("unaligned_gemm", "sm_80")],
+    [
+        ("transpose", "sm_75"),
+        ("transpose", "sm_90"),
+        ("cute_copy", "sm_80"),
+        ("cutlass_pipeline", "sm_90a"),
+        ("unaligned_gemm", "sm_80"),
+    ],
 )
 def test_example_is_proved(name, arch):
-    kernels = verdicts(EXAMPLES / f"{name}.cu", arch, *(cutlass_flags() if name == "cute_copy" else []))
+    kernels = verdicts(
+        EXAMPLES / f"{name}.cu", arch, *(cutlass_flags() if name in {"cute_copy", "cutlass_pipeline"} else [])
+    )
     assert kernels
     for kernel in kernels.values():
         assert kernel["verdict"] == "proved", command.describe(kernel)
 
 
-def test_cutlass_pipeline_example_compiles_and_is_not_faulty():
-    (kernel,) = verdicts(EXAMPLES / "cutlass_pipeline.cu", "sm_90a", *cutlass_flags()).values()
-    assert kernel["verdict"] != "faulty", command.describe(kernel)
+def test_wgmma_example_is_proved():
+    ptx = toolkit.compile_to_ptx(EXAMPLES / "unaligned_gemm.cu", ["-std=c++17"], arch="sm_90a")
+    (kernel,) = command.check(ptx, "--strict", "--kernel", "hopper.*half")
+    assert kernel["verdict"] == "proved", command.describe(kernel)
 
 
 def test_check_catches_the_misuse_that_compiles():
