@@ -26,6 +26,7 @@ Events faults_of(const string& body, Launch launch = test_launch()) {
   }
   events.erase(Event::UndefinedValue);
   events.erase(Event::ExitBeforeBarrier);
+  events.erase(Event::ArrivalMaySlip);
   return events;
 }
 
@@ -91,6 +92,15 @@ TEST(Mbarriers, CountsMustMatch) {
   EXPECT_EQ(faults_of(init(0)), Events{Event::MbarrierMisuse});
   EXPECT_EQ(faults_of(init(1) + "@%p0 mbarrier.arrive.noComplete.shared.b64 %d0, [m], 1;"),
             Events{Event::MbarrierMisuse});
+}
+
+TEST(Mbarriers, AnArrivalTooManyMaySlip) {
+  const auto may_slip = [](int count) {
+    const string twice = kArrive + wait(0) + kArrive + wait(1);
+    return run_body("setp.eq.u32 %p0, %t, 0;" + init(count) + twice, test_launch(), kArrays).has(Event::ArrivalMaySlip);
+  };
+  EXPECT_FALSE(may_slip(64));
+  EXPECT_TRUE(may_slip(63));
 }
 
 TEST(Mbarriers, ADroppedArrivalIsNotExpectedAgain) {

@@ -63,6 +63,8 @@ void Machine::update_mbarrier(Thread& thread, const Instruction& instruction) {
   const bool reaches = !is_remote(*object) || instruction.has_cluster_scope || launch_.allowances.cluster_scope;
   if (!instruction.is_relaxed && reaches) ordering_.release({&thread.id, 1}, barrier->arrivals);
   const uint32_t phase = barrier->phase;
+  if (!ordering_.clock_of(thread.id).ended.include({barrier->source, phase}))
+    report(Event::ArrivalMaySlip, thread, instruction);
   write(thread, instruction.results.at(0), {phase});
   const bool expects = instruction.mode == Mode::ExpectTx;
   const int64_t arrivals = expects ? 1 : operand;

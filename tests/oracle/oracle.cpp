@@ -61,6 +61,7 @@ std::string_view name_of(Event event) {
     case Event::RegisterHazard: return "register hazard";
     case Event::MissingWgmmaFence: return "missing wgmma fence";
     case Event::AbsentPeer: return "absent peer";
+    case Event::ArrivalMaySlip: return "arrival may slip";
   }
   return "";
 }

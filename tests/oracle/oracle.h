@@ -78,6 +78,7 @@ enum class Event : uint8_t {
   RegisterHazard,     ///< A register is used while a `wgmma` has it
   MissingWgmmaFence,  ///< A `wgmma` takes a register that was written since the last fence
   AbsentPeer,         ///< Another block's shared memory is used when it may not have started, or may have exited
+  ArrivalMaySlip,     ///< No fault by itself: an arrival is not ordered after the end of the phase before its own
 };
 
 std::string_view name_of(Event event);
