@@ -38,6 +38,9 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
                     ThreadBits control, ThreadBits trips) {
   ThreadBits operands = 0;
   for (const ValueId operand : instruction.operands) operands |= of_value[operand];
+  const bool exchanges = instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
+  if (((operands | control) & kOtherThreadsBit) != 0 && exchanges) return kAllThreadBits | kOtherThreadsBit;
+  if ((control & kOtherThreadsBit) != 0) control = kAllThreadBits;
   switch (instruction.op) {
     case Op::Builtin: {
       const auto which = static_cast<Builtin>(instruction.detail);
@@ -83,7 +86,7 @@ Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
 
 }  // namespace
 
-ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow)
+ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing)
     : of_value(kernel.instructions.size()), of_block(kernel.blocks.size()) {
   bool changed = true;
   const auto add = [&](ThreadBits& to, ThreadBits bits) {
@@ -111,8 +114,11 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
       const Loop deciders = block.phis.empty() ? Loop() : edge_deciders(kernel, flow, id);
       for (BlockId branch = deciders.header; branch < deciders.end; ++branch) arrival |= of_branch(branch);
       for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0));
-      for (const ValueId step : block.body)
-        add(of_value[step], transfer(kernel, kernel[step], of_value, of_block[id], trips[id]));
+      for (const ValueId step : block.body) {
+        const bool agrees = !agreeing.empty() && agreeing[step];
+        add(of_value[step],
+            agrees ? kOtherThreadsBit : transfer(kernel, kernel[step], of_value, of_block[id], trips[id]));
+      }
     }
   }
 }

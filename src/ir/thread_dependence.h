@@ -18,9 +18,12 @@ namespace syncprove::ir {
 using ThreadBits = uint8_t;
 inline constexpr ThreadBits kWarpBit = 32;
 inline constexpr ThreadBits kAllThreadBits = 63;
+/// The value does differ between threads, so anything may come of it once lanes exchange values.
+inline constexpr ThreadBits kOtherThreadsBit = 64;
 
 struct ThreadDependence {
-  ThreadDependence(const Kernel& kernel, const ControlFlow& flow);
+  /// `agreeing` marks values that are known to be equal in the threads in question. They get kOtherThreadsBit alone.
+  ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing = {});
 
   std::vector<ThreadBits> of_value;
   std::vector<ThreadBits> of_block;  ///< What decides whether the block runs

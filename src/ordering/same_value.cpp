@@ -70,7 +70,7 @@ const std::vector<std::optional<Lanes>>& SameValueTest::thread_functions() {
 
 bool SameValueTest::is_independent(const ir::Instruction& store, std::vector<bool> agreeing, ir::ThreadBits differing) {
   if (dependences_.size() >= kMaxPasses && !dependences_.contains(agreeing)) return false;
-  const ir::ThreadDependence& dependence = dependences_.try_emplace(agreeing, kernel_, flow_).first->second;
+  const ir::ThreadDependence& dependence = dependences_.try_emplace(agreeing, kernel_, flow_, agreeing).first->second;
   return std::all_of(store.operands.begin() + 2, store.operands.end(),
                      [&](ir::ValueId value) { return (dependence.of_value[value] & differing) == 0; });
 }

@@ -1,0 +1,36 @@
+// Several threads store to one place a value that derives from their index.
+// block: 96
+
+// mentions: nobody else writes
+extern "C" __global__ void row_of_each_triple(const float* in, float* out) {
+  __shared__ float rows[32];
+  const int row = threadIdx.x / 3;
+  rows[row] = in[blockIdx.x * 32 + row] * 2 + row;  // <- note same-value-write
+  __syncthreads();
+  out[threadIdx.x] = rows[threadIdx.x % 32];
+}
+
+extern "C" __global__ void every_warp_fills_one_table(int* out, int scale) {
+  __shared__ int table[32];
+  table[threadIdx.x % 32] = threadIdx.x % 32 * scale;  // <- note same-value-write
+  __syncthreads();
+  out[threadIdx.x] = table[threadIdx.x / 3];
+}
+
+// verdict: faulty
+extern "C" __global__ void value_finer_than_place(int* out) {
+  __shared__ int rows[32];
+  rows[threadIdx.x / 4] = threadIdx.x / 3;  // <- error race
+  __syncthreads();
+  out[threadIdx.x] = rows[threadIdx.x % 24];
+}
+
+// The colliding lanes agree on `row`, but those that they read it from do not.
+// verdict: faulty
+extern "C" __global__ void agreement_lost_in_a_shuffle(int* out) {
+  __shared__ int rows[32];
+  const int row = threadIdx.x / 3;
+  rows[row] = __shfl_xor_sync(0xffffffff, row, 1);  // <- error race
+  __syncthreads();
+  out[threadIdx.x] = rows[threadIdx.x % 32];
+}
