@@ -62,7 +62,9 @@ std::vector<bool> find_live(const Kernel& kernel) {
   for (const Block& block : kernel.blocks) {
     if (block.condition != kNone) work.push_back(block.condition);
     for (const ValueId id : block.body) {
-      if (has_effect(kernel[id].op)) work.push_back(id);
+      // An exchange whose result is unused still decides which others pair up.
+      const Op op = kernel[id].op;
+      if (has_effect(op) || is_exchange(op)) work.push_back(id);
     }
   }
   return backward_slice(kernel, std::move(work));

@@ -38,8 +38,8 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
                     ThreadBits control, ThreadBits trips) {
   ThreadBits operands = 0;
   for (const ValueId operand : instruction.operands) operands |= of_value[operand];
-  const bool exchanges = instruction.op == Op::Shuffle || instruction.op == Op::Ballot;
-  if (((operands | control) & kOtherThreadsBit) != 0 && exchanges) return kAllThreadBits | kOtherThreadsBit;
+  if (((operands | control) & kOtherThreadsBit) != 0 && is_exchange(instruction.op))
+    return kAllThreadBits | kOtherThreadsBit;
   if ((control & kOtherThreadsBit) != 0) control = kAllThreadBits;
   switch (instruction.op) {
     case Op::Builtin: {
@@ -84,6 +84,67 @@ Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
   return {from.size() - latches > 1 ? flow.dominator[id] : id, latches > 1 ? flow.loop_end[id] : id};
 }
 
+bool orders_threads(Op op) {
+  return op == Op::Barrier || op == Op::WarpBarrier || op == Op::Signal || op == Op::AwaitPhase ||
+         op == Op::BarrierArrive || op == Op::ClusterArrive || op == Op::ClusterWait;
+}
+
+/// Marks all that can be reached from the blocks in `work`, those included, by way of `neighbours`.
+template <class Neighbours>
+std::vector<bool> reach(const Kernel& kernel, std::vector<BlockId> work, Neighbours neighbours) {
+  std::vector<bool> reached(kernel.blocks.size());
+  while (!work.empty()) {
+    const BlockId block = work.back();
+    work.pop_back();
+    if (reached[block]) continue;
+    reached[block] = true;
+    work.insert(work.end(), neighbours(block).begin(), neighbours(block).end());
+  }
+  return reached;
+}
+
+/// Barriers and exchanges pair up by count, and not by instruction. So threads that differ in how many they pass may
+/// run a later instruction at different moments: on both sides of a write, or with different partners.
+class Skew {
+ public:
+  Skew(const Kernel& kernel, const ControlFlow& flow, bool (*meets)(Op))
+      : kernel_(kernel), skewed_(kernel.blocks.size()) {
+    std::vector<BlockId> deciders;
+    for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+      for (const ValueId step : kernel.blocks[id].body) {
+        if (!meets(kernel[step].op)) continue;
+        deciders.insert(deciders.end(), flow.controllers[id].begin(), flow.controllers[id].end());
+        // A shuffle under a guard.
+        if (kernel[step].op == Op::Shuffle && kernel[kernel[step].operands[2]].op == Op::Select) mark(id, id);
+      }
+    }
+    undecided_ = reach(
+        kernel, std::move(deciders), [&](BlockId id) -> const auto& { return flow.controllers[id]; });
+  }
+
+  /// Notes that threads may disagree on a block's branch. Returns whether that is news.
+  bool diverge_at(BlockId id) {
+    if (!undecided_[id]) return false;
+    undecided_[id] = false;
+    mark(kernel_.blocks[id].successors[0], kernel_.blocks[id].successors[1]);
+    return true;
+  }
+
+  ThreadBits at(BlockId id) const { return skewed_[id] ? kAllThreadBits : 0; }
+
+ private:
+  void mark(BlockId one_way, BlockId other_way) {
+    const auto successors = [&](BlockId id) -> const auto& { return kernel_.blocks[id].successors; };
+    const std::vector<bool> one = reach(kernel_, {one_way}, successors),
+                            other = reach(kernel_, {other_way}, successors);
+    for (BlockId id = 0; id < skewed_.size(); ++id) skewed_[id] = skewed_[id] || (one[id] && other[id]);
+  }
+
+  const Kernel& kernel_;
+  std::vector<bool> skewed_;
+  std::vector<bool> undecided_;  ///< By block: its branch decides whether threads meet, and has so far been uniform
+};
+
 }  // namespace
 
 ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing)
@@ -99,6 +160,7 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
   };
   // Threads that leave a loop at different times take different values with them.
   std::vector<ThreadBits> trips(kernel.blocks.size(), flow.irreducible_at == kNone ? 0 : kAllThreadBits);
+  Skew in_memory(kernel, flow, orders_threads), in_exchanges(kernel, flow, is_exchange);
   while (changed) {
     changed = false;
     for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
@@ -116,9 +178,12 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
       for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0));
       for (const ValueId step : block.body) {
         const bool agrees = !agreeing.empty() && agreeing[step];
-        add(of_value[step],
-            agrees ? kOtherThreadsBit : transfer(kernel, kernel[step], of_value, of_block[id], trips[id]));
+        add(of_value[step], agrees ? kOtherThreadsBit
+                                   : transfer(kernel, kernel[step], of_value, of_block[id] | in_exchanges.at(id),
+                                              trips[id] | in_memory.at(id)));
       }
+      if (of_branch(id) != 0) changed |= in_memory.diverge_at(id);
+      if ((of_branch(id) & ~kWarpBit) != 0) changed |= in_exchanges.diverge_at(id);
     }
   }
 }

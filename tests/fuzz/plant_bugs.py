@@ -35,7 +35,7 @@ class Bug:
 BUGS = [
     Bug("a wait covers one group too many", "ordering/walk.cpp", "std::min(state.age + 1,", "std::min(state.age + 2,"),
     Bug("barriers order threads that have exited", "ordering/walk.cpp", "pending.exited = true;", ""),
-    Bug("a warp barrier ignores its mask", "ordering/walk.cpp", "order.lanes[lane] | members[lane]", "-1"),
+    Bug("a warp barrier ignores its mask", "ordering/relay.cpp", "order.lanes[lane] | members[lane]", "-1"),
     Bug(
         "an address keeps its meaning across a back edge",
         "ordering/walk.cpp",

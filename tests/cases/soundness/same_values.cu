@@ -34,3 +34,25 @@ extern "C" __global__ void agreement_lost_in_a_shuffle(int* out) {
   __syncthreads();
   out[threadIdx.x] = rows[threadIdx.x % 32];
 }
+
+// Lane 0 reads before its write, and the others after it: the barriers of the two branches pair up.
+// verdict: faulty|unproved
+extern "C" __global__ void one_load_on_both_sides_of_a_write(int* out) {
+  __shared__ int cells[3], seen[3];
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  if (lane == 0) cells[warp] = 1;
+  __syncthreads();
+  if (lane != 0) {
+    __syncwarp();
+    __syncwarp();
+  }
+  const int value = cells[warp];
+  if (lane == 0) {
+    __syncwarp();
+    cells[warp] = 2;
+    __syncwarp();
+  }
+  seen[warp] = value;  // <- error|warning|note race|same-value-write
+  __syncthreads();
+  out[threadIdx.x] = seen[0];
+}

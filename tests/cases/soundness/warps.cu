@@ -51,3 +51,15 @@ extern "C" __global__ void different_barrier_numbers() {
     asm volatile("bar.sync 2;");
   }
 }
+
+// Each half of the warp pairs its one useful shuffle with an unused one of the other half, and so receives 0.
+extern "C" __global__ void unused_shuffles_shift_the_pairs(const int* in, int* out) {
+  __shared__ int s[64];
+  const int t = threadIdx.x;
+  if (t % 32 >= 16) __shfl_xor_sync(0xffffffff, 0, 16);
+  const int slot = __shfl_xor_sync(0xffffffff, t, 16);
+  if (t % 32 < 16) __shfl_xor_sync(0xffffffff, 0, 16);
+  s[slot] = in[t];  // <- error|note race
+  __syncthreads();
+  out[t] = s[t];
+}
