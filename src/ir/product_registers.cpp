@@ -14,7 +14,10 @@ namespace {
 class Tracker {
  public:
   explicit Tracker(Kernel& kernel)
-      : kernel_(kernel), parent_(kernel.instructions.size()), feeds_(kernel.instructions.size()) {
+      : kernel_(kernel),
+        parent_(kernel.instructions.size()),
+        feeds_(kernel.instructions.size()),
+        starts_(kernel.instructions.size(), kNone) {
     std::iota(parent_.begin(), parent_.end(), 0);
   }
 
@@ -54,6 +57,7 @@ class Tracker {
       for (size_t i = 0; product.op == Op::MatrixProduct && i < product.operands.size(); ++i) {
         const ValueId input = product.operands[i];
         if (i < product.index && accumulates_[input]) parent_[set_of(input)] = set_of(id);
+        if (i < product.index && kernel_[input].op == Op::Element) starts_[input] = id;
         if (i >= product.index && kernel_[input].op != Op::Phi) feeds_[input].push_back(id);
       }
     }
@@ -88,7 +92,7 @@ class Tracker {
     }
   }
 
-  /// A fence is due before the first product, and after any other use of its accumulators.
+  /// A fence is due before the first product, and after any other use of its registers.
   void find_missing_fences() {
     std::vector<std::set<uint32_t>> unfenced(kernel_.blocks.size());
     unfenced[0].insert(kNone);
@@ -99,7 +103,9 @@ class Tracker {
           Instruction& instruction = kernel_.instructions[step];
           if (instruction.op == Op::MatrixFence) sets.clear();
           if (instruction.op == Op::RegisterUse && instruction.detail == 0) sets.insert(instruction.index);
-          if (instruction.op == Op::MatrixProduct && (sets.contains(kNone) || sets.contains(set_of(step))))
+          if (step < starts_.size() && starts_[step] != kNone) sets.insert(set_of(starts_[step]));
+          if (instruction.op == Op::MatrixProduct &&
+              (sets.contains(kNone) || sets.contains(set_of(step)) || sets.contains(operands_of(step))))
             instruction.detail = 1;
         }
         for (const BlockId next : kernel_.blocks[id].successors) {
@@ -112,6 +118,7 @@ class Tracker {
   Kernel& kernel_;
   std::vector<ValueId> parent_;
   std::vector<std::vector<ValueId>> feeds_;  ///< By value: the products that read it other than as an accumulator
+  std::vector<ValueId> starts_;              ///< By loaded value: a product that takes it as an accumulator
   std::vector<bool> accumulates_;
 };
 

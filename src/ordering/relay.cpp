@@ -141,10 +141,11 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
   switch (event.kind) {
     case Kind::Arrive: return arrive(event, order, origin, carriage);
     case Kind::Barrier: return barrier(event, order, origin, carriage.form);
+    case Kind::Init:
     case Kind::Complete:
       if (reach != nullptr && (reach->arriving[event.number] || reach->released[event.number])) {
         Reach next = *reach;
-        next.released[event.number] = reach->arriving[event.number];
+        next.released[event.number] = event.kind == Kind::Complete && reach->arriving[event.number];
         next.arriving.reset(event.number);
         reach = intern(std::move(next));
       }

@@ -140,7 +140,6 @@ class Walk {
   bool pass(EventId id, const Event& event, Pending& pending) {
     switch (event.kind) {
       case Kind::Junction:
-      case Kind::Init:
       case Kind::InitFence: return true;
       case Kind::Assume:
         return precision_ != Precision::Paths ||
@@ -150,6 +149,7 @@ class Walk {
       case Kind::Access: return meet(event, pending);
       case Kind::Census: return !(question_.ends_at && question_.ends_at(id, pending)) && relay(event, pending);
       case Kind::Arrive:
+      case Kind::Init:
       case Kind::Complete:
       case Kind::Await: return relay(event, pending);
       case Kind::BlockEnd:

@@ -160,6 +160,7 @@ class FunctionLowering {
         builder_.move_to(taken);
         l.drop_guard();
       }
+      context_.cluster_limits.note(l.opcode, site_);
       dispatch(l);
     } catch (NotModelled& unknown) {
       builder_.unsupported(std::move(unknown.reason));
@@ -337,6 +338,7 @@ void lower_kernel(const Program& program, const Function& function, ir::Kernel& 
                                             module.version_major, module.version_minor, kNewestMajorVersion));
   }
   FunctionLowering(context, function, nullptr).lower_as_kernel();
+  context.cluster_limits.apply(kernel);
 }
 
 }  // namespace syncprove::ptx

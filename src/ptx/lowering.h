@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "ir/builder.h"
+#include "ptx/cluster_limits.h"
 #include "ptx/names.h"
 #include "ptx/opcode.h"
 #include "ptx/program.h"
@@ -32,6 +33,7 @@ struct KernelContext {
   std::unordered_map<uint32_t, uint32_t> sync_points;  ///< By origin
   std::unordered_map<std::string_view, Opcode> opcodes;
   std::unordered_map<std::string_view, uint32_t> launch_constants;
+  ClusterLimits cluster_limits;
 
   /// The kernel's variable for an object that exists once, however often it is named.
   uint32_t static_object(const Declaration& declaration);

@@ -185,6 +185,11 @@ Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
     if (!copy.multicasts) targets.emplace_back();
     for (const std::optional<unsigned> rank : targets) {
       const uint32_t channel = locate(address, lanes, site, rank);
+      if (!copy.multicasts) {
+        const Value owner = evaluator_.place_in_cluster((*focus_on(lanes))(operand(copy.destination))).second;
+        if (owner == nullptr || !state_.knowledge->simplify(owner)->is(channels_[channel].block))
+          fail(Kind::MbarrierMisuse, {site}, "a copy may signal an mbarrier that is not in the block it writes to");
+      }
       if (bytes == nullptr) bytes = infer_box(id, channel, lanes);
       if (bytes == nullptr) throw values::GiveUp{site, evaluator_.missing_boxes()};
       Phase& phase = phase_of(channel, id);

@@ -54,6 +54,8 @@ values::EventGraph Scheduler::run() {
     if (ir::reaches_peers(kernel_) && !context_.launch.cluster)
       throw values::GiveUp{kernel_.site,
                            "it works with a cluster, whose shape is not in the PTX; `--cluster X[,Y[,Z]]` gives it"};
+    if (context_.slice.peer_address_escapes)
+      throw values::GiveUp{kernel_.site, "it stores an address in another block's shared memory"};
     graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
     explore_all(false);
     // A schedule that ends badly may be one that no input leads to.

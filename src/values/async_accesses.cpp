@@ -188,6 +188,8 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
   // Where the size is not known, the access is any one piece of the copy.
   Value offset = algebra_.zero();
   if (const auto bytes = transfer.bytes->scalar(); bytes && *bytes >= 0 && *bytes <= kMaxCopyBytes) {
+    if (!copy.is_tensor && copy.route != Route::Value && *bytes % kBulkUnit != 0)
+      throw GiveUp{kernel_[id].site, "the size of a bulk copy is not a multiple of 16 bytes"};
     event.access.bytes = *bytes;
   } else {
     const Value size = arithmetic_for(group).as_signed(transfer.bytes, 32);

@@ -1,0 +1,22 @@
+// Uses of a cluster's shared memory that the IR cannot express, and that so keep a kernel from being proved.
+#pragma once
+
+#include "ir/kernel.h"
+#include "ptx/opcode.h"
+
+namespace syncprove::ptx {
+
+class ClusterLimits {
+ public:
+  /// To be called for each instruction that is lowered.
+  void note(const Opcode& opcode, ir::SiteId site);
+  /// Marks the finished kernel as unsupported if it passes a limit.
+  void apply(ir::Kernel& kernel) const;
+
+ private:
+  bool names_cluster_window_ = false;
+  bool maps_addresses_ = false;
+  ir::SiteId block_scoped_access_ = ir::kNone;
+};
+
+}  // namespace syncprove::ptx
