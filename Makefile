@@ -119,7 +119,7 @@ configure-sanitized:
 	@echo | clang++ -x c++ -fsanitize=address -shared -shared-libsan -o /dev/null - 2>/dev/null || \
 	  scripts/install-packages.sh libclang-rt-dev
 	@cmake -S . -B $(SANITIZED) --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitize \
-	  -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/scripts/sanitize.cmake"
+	  -DSYNCPROVE_UNITY=ON -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/scripts/sanitize.cmake"
 	@mkdir -p $(BUILD)/generated && ln -sfn ../generated $(SANITIZED)/generated
 
 $(VENV)/.created:

@@ -18,19 +18,21 @@ check_cpp_format() {
     xargs -0 clang-format --dry-run --Werror
 }
 
-# The compile database may also hold CUDA files and generated ones, which clang-tidy should not see.
+# The compile database may also hold CUDA files and generated ones, which clang-tidy should not see. A unity file is
+# generated too, but stands for the sources that it includes.
 list_compiled_sources() {
   python3 -c '
 import json, pathlib, sys
 build = pathlib.Path(sys.argv[1]).resolve()
 files = {pathlib.Path(entry["file"]).resolve() for entry in json.loads((build / "compile_commands.json").read_text())}
-print(*sorted(file for file in files if file.suffix == ".cpp" and build not in file.parents), sep="\0", end="")
+ours = [file for file in files if file.parent.name == "Unity" or (file.suffix == ".cpp" and build not in file.parents)]
+print(*sorted(ours), sep="\0", end="")
 ' "$build"
 }
 
 tidy_cpp() {
   list_compiled_sources |
-    xargs -0 -n 1 -P "$jobs" clang-tidy -p "$build" --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
+    xargs -0 -n 1 -P "$jobs" clang-tidy -p "$build" --config-file=.clang-tidy --quiet \ --extra-arg=-Wno-unknown-warning-option 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -34,7 +34,7 @@ bool is_about_protocol(const Problem& problem) {
   return problem.kind >= Problem::Kind::Deadlock && problem.kind <= Problem::Kind::PeerExit;
 }
 
-bool is_product(const ir::Instruction& access) {
+bool is_held_by_product(const ir::Instruction& access) {
   return access.op == ir::Op::MatrixRead || (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
 
@@ -52,7 +52,7 @@ class Search {
                            std::any_of(problems_.begin(), problems_.end(), is_about_protocol) ||
                            (analysis.graph.has_roles && barriers_in_doubt_)) {
     for (ir::ValueId id = 0; id < watched_.size(); ++id)
-      watched_[id] = protocol_in_doubt_ || is_product(subject.kernel[id]);
+      watched_[id] = protocol_in_doubt_ || is_held_by_product(subject.kernel[id]);
     barriers_in_doubt_ &= !analysis.graph.has_roles;
     result.of_conflict.resize(conflicts_.size());
     for (const Conflict& conflict : conflicts_) {
@@ -166,7 +166,8 @@ class Search {
     const ir::Kernel& kernel = subject_.kernel;
     const auto is_like = [&](const witness::Touch& touch, ir::ValueId suspect) {
       const ir::Instruction &first = kernel[touch.instruction], &second = kernel[suspect];
-      return touch.instruction == suspect || (is_product(first) && first.op == second.op && is_product(second));
+      return touch.instruction == suspect ||
+             (is_held_by_product(first) && first.op == second.op && is_held_by_product(second));
     };
     const bool is_about_fence = conflict.kind == Conflict::Kind::MissingFence;
     for (const bool swapped : {false, true}) {

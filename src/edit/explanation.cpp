@@ -11,7 +11,6 @@ namespace {
 
 using ordering::BarrierForm;
 using ordering::Clause;
-using Kind = ir::SyncPoint::Kind;
 using Status = SyncNote::Status;
 
 /// Enough steps to show a ring go round.
@@ -68,7 +67,7 @@ class Explainer {
     Explanation explanation{.timeline = trace(), .summary = summarize()};
     for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
       SyncNote note = note_for(kernel_, point);
-      if (note.kind == Kind::Wait) note.meaning = meaning_of(point, explanation.timeline);
+      if (note.kind == ir::SyncPoint::Kind::Wait) note.meaning = meaning_of(point, explanation.timeline);
       judge(point, note);
       explanation.notes.push_back(std::move(note));
     }
@@ -85,7 +84,7 @@ class Explainer {
     } else if (!planner_.is_reached(point)) {
       note.reason = "no thread reaches it under these assumptions";
     } else {
-      note.kind == Kind::Barrier ? judge_barrier(point, note) : judge_wait(point, note);
+      note.kind == ir::SyncPoint::Kind::Barrier ? judge_barrier(point, note) : judge_wait(point, note);
     }
     if (note.status == Status::Needed || note.status == Status::Unknown || plan_.idle[point] != Idle::No) return;
     if (!planner_.pinned(point).empty()) {
@@ -132,7 +131,7 @@ class Explainer {
   }
 
   std::optional<Timeline> trace() const {
-    const auto is_wait = [](const ir::SyncPoint& point) { return point.kind == Kind::Wait; };
+    const auto is_wait = [](const ir::SyncPoint& point) { return point.kind == ir::SyncPoint::Kind::Wait; };
     if (result_.analyses.empty() || std::none_of(kernel_.sync_points.begin(), kernel_.sync_points.end(), is_wait))
       return std::nullopt;
     const witness::Trials trials(kernel_, result_.analyses.back()->launch);
@@ -201,10 +200,10 @@ std::vector<SyncNote> describe_edits(const ir::Kernel& kernel, const Plan& plan)
     if (choice == ordering::SyncPlan::Choice{BarrierForm::Block, kernel.sync_points[point].count}) continue;
     SyncNote& note = notes.emplace_back(note_for(kernel, point));
     note.loosest_count = choice.count;
-    note.status = note.kind == Kind::Wait            ? Status::TooStrict
-                  : choice.form == BarrierForm::Warp ? Status::Narrowable
-                                                     : Status::Redundant;
-    note.reason = note.kind == Kind::Wait
+    note.status = note.kind == ir::SyncPoint::Kind::Wait ? Status::TooStrict
+                  : choice.form == BarrierForm::Warp     ? Status::Narrowable
+                                                         : Status::Redundant;
+    note.reason = note.kind == ir::SyncPoint::Kind::Wait
                       ? fmt::format("nothing needs the newest {} yet", counted(choice.count, "group"))
                   : choice.form == BarrierForm::Warp ? "the accesses that rely on it belong to lanes of one warp"
                                                      : removal_reason(plan.idle[point]);

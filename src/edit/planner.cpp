@@ -10,7 +10,6 @@ using ordering::Clause;
 using ordering::PlanTest;
 using ordering::SyncPlan;
 using values::Event;
-using Kind = ir::SyncPoint::Kind;
 
 constexpr int kMaxProposals = 200;
 /// No pipeline is deeper; a wait that could be looser still is not needed at all.
@@ -54,7 +53,7 @@ void Planner::survey_events() {
   for (size_t point = 0; point < pinned_.size(); ++point) {
     if (kernel_.sync_points[point].queue == ir::Queue::Matrix && pinned_[point].empty())
       pinned_[point] = "ptxas places the uses of the accumulators by it";
-    if (pairs_across_instructions && kernel_.sync_points[point].kind == Kind::Barrier) {
+    if (pairs_across_instructions && kernel_.sync_points[point].kind == ir::SyncPoint::Kind::Barrier) {
       pinned_[point] = "threads of this kernel meet at different barrier instructions, which pair up by their count";
     }
   }
@@ -80,7 +79,7 @@ bool Planner::choose_barriers(SyncPlan& plan) {
   for (int proposal = 0; proposal < kMaxProposals; ++proposal) {
     const std::vector<BarrierForm> forms = select_barriers(options, clauses_);
     for (size_t point = 0; point < forms.size(); ++point) {
-      if (kernel_.sync_points[point].kind == Kind::Barrier && pinned_[point].empty() && reached_[point])
+      if (kernel_.sync_points[point].kind == ir::SyncPoint::Kind::Barrier && pinned_[point].empty() && reached_[point])
         plan.choices[point].form = forms[point];
     }
     PlanTest outcome = test(plan, false);
@@ -135,7 +134,7 @@ Plan Planner::plan_for_guess() {
   SyncPlan full = SyncPlan::unchanged(kernel_);
   if (result_.report.verdict != check::Verdict::Proved || !can_test_ || !choose_barriers(full)) return plan;
   for (uint32_t point = 0; point < full.choices.size(); ++point) {
-    if (kernel_.sync_points[point].kind == Kind::Wait && pinned_[point].empty())
+    if (kernel_.sync_points[point].kind == ir::SyncPoint::Kind::Wait && pinned_[point].empty())
       full.choices[point].count = loosen(full, point).count;
   }
   if (full == plan.sync || full == SyncPlan::unchanged(kernel_)) return plan;

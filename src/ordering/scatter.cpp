@@ -13,7 +13,7 @@ using domain::Atom;
 using domain::Range;
 using ir::Op;
 
-constexpr uint64_t kMaxWork = 20'000'000;
+constexpr uint64_t kMaxScatterWork = 20'000'000;
 constexpr size_t kMaxStoresInRow = 128;
 /// A row that is no longer than this cannot wrap round and meet itself.
 constexpr int64_t kMaxRowBytes = INT32_MAX;
@@ -85,7 +85,7 @@ std::vector<Row> find_rows(const std::vector<Event>& events, const std::vector<b
     into.stores.insert(into.stores.end(), other.stores.begin(), other.stores.end());
     other.stores.clear();
   };
-  for (EventId first = 0; first < events.size() && work < kMaxWork; ++first) {
+  for (EventId first = 0; first < events.size() && work < kMaxScatterWork; ++first) {
     if (!is_suspect(first)) continue;
     // An event, whether a loop has turned, and whether the storing thread may have exited: then no barrier counts.
     using State = std::tuple<EventId, bool, bool>;
@@ -123,7 +123,7 @@ class RowProver {
       const Slot &lower = slots[i - 1], &upper = slots[i];
       const BlockSums::Sum step = sums_.difference(lower.address(), upper.address());
       const Range range = range_of(step);
-      if (range.high > kMaxRowBytes - length - 2 * kMaxRecordBytes || sums_.work() + solver_.work() > kMaxWork)
+      if (range.high > kMaxRowBytes - length - 2 * kMaxRecordBytes || sums_.work() + solver_.work() > kMaxScatterWork)
         return false;
       length += std::max<int64_t>(range.high, 0);
       if (range.low >= largest_) continue;
@@ -295,7 +295,7 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
       return RowProver(graph, transfers, sums, algebra, solver).is_disjoint(row, by_cases);
     };
     const auto is_cleared = [&](EventId store) { return cleared[graph.events[store].instruction]; };
-    if (work < kMaxWork && std::any_of(row.stores.begin(), row.stores.end(), is_cleared) &&
+    if (work < kMaxScatterWork && std::any_of(row.stores.begin(), row.stores.end(), is_cleared) &&
         (is_disjoint(false) || is_disjoint(true))) {
       continue;
     }

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kHeader = "syncprove baseline, version ";
-constexpr std::string_view kVersion = "1";
+constexpr std::string_view kBaselineVersion = "1";
 constexpr size_t kKernelFields = 2, kFixedFields = 4;
 /// A kernel that is unproved for a reason other than its findings.
 const std::vector<std::string> kUnproved{"unproved", "kernel"};
@@ -45,12 +45,13 @@ Baseline::Baseline(const fs::path& path) : folder_(fs::absolute(path).parent_pat
           fmt::format("{}:{}: expected a file, kernel, rule and severity, with tabs between", path.string(), number));
     }
     if (!(has_header = line.starts_with(kHeader))) break;
-    if (line.substr(kHeader.size()) != kVersion)
+    if (line.substr(kHeader.size()) != kBaselineVersion)
       throw InputError(fmt::format("{} is of version {}, which needs a newer syncprove", path.string(),
                                    line.substr(kHeader.size())));
   }
   if (!has_header)
-    throw InputError(fmt::format("{} is no baseline: it does not start with `{}{}`", path.string(), kHeader, kVersion));
+    throw InputError(
+        fmt::format("{} is no baseline: it does not start with `{}{}`", path.string(), kHeader, kBaselineVersion));
 }
 
 Baseline::Record Baseline::kernel_record(const report::Entry& entry) const {
@@ -94,7 +95,7 @@ size_t Baseline::write(const fs::path& path, const std::vector<report::Entry>& e
         fs::exists(baseline.folder_ / old[0], absent))
       records.insert(old);
   }
-  std::string text = fmt::format("{}{}\n# file, kernel, rule, severity, source lines\n", kHeader, kVersion);
+  std::string text = fmt::format("{}{}\n# file, kernel, rule, severity, source lines\n", kHeader, kBaselineVersion);
   for (const Record& record : records) text += fmt::format("{}\n", fmt::join(record, "\t"));
   write_file(path, text);
   return records.size();

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kConfigVersion = 1;
 
 class Reader {
  public:
@@ -29,9 +29,10 @@ class Reader {
       throw InputError(fmt::format("{}:{}: {}", path_, error.source().begin.line, error.description()));
     }
     const int64_t version = top["version"].value_exact<int64_t>().value_or(0);
-    if (version > kVersion)
+    if (version > kConfigVersion)
       throw InputError(fmt::format("{} is of version {}, which needs a newer syncprove", path_, version));
-    if (version != kVersion) throw InputError(fmt::format("{} must start with `version = {}`", path_, kVersion));
+    if (version != kConfigVersion)
+      throw InputError(fmt::format("{} must start with `version = {}`", path_, kConfigVersion));
     Config config;
     config.folder = fs::weakly_canonical(fs::absolute(path_).parent_path());
     for (const auto& [key, value] : top) {

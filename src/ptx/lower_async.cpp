@@ -129,7 +129,7 @@ void lower_map_address(Lowering& l) {
           l.builder.append({{Op::InPeer, static_cast<uint8_t>(bits)}, 0, 0, 0, {}, {l.read(1, bits), l.read(2, 32)}}));
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kAsyncTranslations[] = {
     {"mbarrier", lower_mbarrier},
     {"wgmma", lower_warpgroup},
     {"mapa", lower_map_address},
@@ -227,6 +227,6 @@ void lower_cluster_barrier(Lowering& l) {
   l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {}, 0, ordering_of(l.opcode));
 }
 
-std::span<const Translation> async_translations() { return kTranslations; }
+std::span<const Translation> async_translations() { return kAsyncTranslations; }
 
 }  // namespace syncprove::ptx

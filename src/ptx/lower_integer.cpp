@@ -235,7 +235,7 @@ void lower_convert(Lowering& l) {
 
 void lower_pure(Lowering& l) { l.write_pure(); }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kIntegerTranslations[] = {
     {"add", lower_binary<Op::Add>},
     {"sub", lower_binary<Op::Sub>},
     {"div", lower_binary<Op::SDiv, Op::UDiv>},
@@ -307,6 +307,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-std::span<const Translation> integer_translations() { return kTranslations; }
+std::span<const Translation> integer_translations() { return kIntegerTranslations; }
 
 }  // namespace syncprove::ptx

@@ -207,7 +207,7 @@ void lower_hidden_global_access(Lowering& l) {
 
 void lower_hint(Lowering& /*unused*/) {}
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kMemoryTranslations[] = {
     {"ld", lower_load},
     {"ldu", lower_load},
     {"st", lower_store},
@@ -236,6 +236,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-std::span<const Translation> memory_translations() { return kTranslations; }
+std::span<const Translation> memory_translations() { return kMemoryTranslations; }
 
 }  // namespace syncprove::ptx

@@ -119,7 +119,7 @@ void refuse_cluster(Lowering& l) { refuse(l, "cluster operations"); }
 void refuse_tensor_map(Lowering& l) { refuse(l, "changes to a tensor map"); }
 void refuse_stack(Lowering& l) { refuse(l, "run-time stack allocations"); }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kSyncTranslations[] = {
     {"bar", lower_barrier},
     {"barrier", lower_barrier},
     {"fence", lower_fence},
@@ -148,6 +148,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-std::span<const Translation> sync_translations() { return kTranslations; }
+std::span<const Translation> sync_translations() { return kSyncTranslations; }
 
 }  // namespace syncprove::ptx

@@ -5,7 +5,6 @@ namespace {
 
 using domain::Atom;
 using domain::Level;
-using Kind = Atom::Kind;
 
 constexpr int64_t kMaxCases = 32;
 constexpr int kMaxSplits = 12;
@@ -26,7 +25,8 @@ const Atom* question_in(Value value) {
     if (is_pointer(*term.atom) && !term.atom->has_choice) continue;
     domain::for_each_atom(term.atom->value, [&](const Atom* atom) {
       if (!has_few_values(*atom)) return;
-      if (atom->kind == Kind::Remainder && (remainder == nullptr || atom->size < remainder->size)) remainder = atom;
+      if (atom->kind == Atom::Kind::Remainder && (remainder == nullptr || atom->size < remainder->size))
+        remainder = atom;
       if (other == nullptr) other = atom;
     });
   }
@@ -38,7 +38,7 @@ bool can_settle(Value value) {
   return std::all_of(value->terms.begin(), value->terms.end(), [](const domain::Term& term) {
     const Atom& atom = *term.atom;
     return is_pointer(atom) || has_few_values(atom) ||
-           (atom.kind == Kind::Product && std::all_of(atom.operands.begin(), atom.operands.end(), can_settle));
+           (atom.kind == Atom::Kind::Product && std::all_of(atom.operands.begin(), atom.operands.end(), can_settle));
   });
 }
 
@@ -82,7 +82,7 @@ void Decider::fork(State& state, const std::vector<Value>& conditions) {
 /// Compilers test a count with `!=`. Only its sign makes an invariant that is of use.
 Value Decider::sharpen(Knowledge& knowledge, Value condition) {
   const Atom* test = condition->negated_atom();
-  if (test == nullptr || test->kind != Kind::Zero) return condition;
+  if (test == nullptr || test->kind != Atom::Kind::Zero) return condition;
   for (const int64_t sign : {1, -1}) {
     const Value number = algebra_.scale(test->operands[0], {sign});
     if (knowledge.proves(algebra_.non_negative(number))) return algebra_.less(algebra_.zero(), number);
@@ -116,7 +116,7 @@ void Decider::add_mode(Value mode) {
 
 bool Decider::is_compound(Value condition) {
   const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
-  return atom != nullptr && atom->kind == Kind::All;
+  return atom != nullptr && atom->kind == Atom::Kind::All;
 }
 
 Value Decider::resolve(State& state, Value condition) {
@@ -136,7 +136,7 @@ Value Decider::resolve(State& state, Value condition) {
   const Atom* choice = nullptr;
   bool has_private_symbol = false;
   domain::for_each_atom(condition, [&](const Atom* inner) {
-    has_private_symbol |= inner->kind == Kind::Symbol && inner->level != Level::Block;
+    has_private_symbol |= inner->kind == Atom::Kind::Symbol && inner->level != Level::Block;
     if (choice == nullptr && inner->level == Level::Block && inner->range == domain::Range{0, 1}) choice = inner;
   });
   // A comparison that differs only by known numbers stays as it is, so that it keeps one form in all roles.
@@ -178,7 +178,8 @@ Value Decider::settle(State& state, Value value) {
     const Atom* question = splits < kMaxSplits ? question_in(simple) : nullptr;
     if (question == nullptr) return simple;
     const Knowledge* before = state.knowledge;
-    if (question->kind == Kind::Remainder && split_residue(state, *question) && state.knowledge != before) continue;
+    if (question->kind == Atom::Kind::Remainder && split_residue(state, *question) && state.knowledge != before)
+      continue;
     int64_t number = question->range.low;
     while (number < question->range.high &&
            !decide(state, algebra_.less(question->value, algebra_.constant(number + 1))))

@@ -9,7 +9,7 @@ using domain::Atom;
 
 namespace {
 
-constexpr int64_t kMaxModulus = 256;
+constexpr int64_t kMaxRelationModulus = 256;
 constexpr domain::Range kNearTheEnd{-32, 32};
 /// A wider bound than this is only that of a register.
 constexpr domain::Range kUsefulBounds{-(1 << 24), 1 << 24};
@@ -127,7 +127,7 @@ void InvariantFinder::guess_congruences() {
         if (other.number == known.number)
           known.modulus = std::gcd(std::gcd(known.modulus, other.modulus), known.offset - other.offset);
       }
-      if (known.modulus < 2 || known.modulus > kMaxModulus) continue;
+      if (known.modulus < 2 || known.modulus > kMaxRelationModulus) continue;
       const Value is_so = algebra_.equal(algebra_.remainder(known.number, known.modulus),
                                          algebra_.constant(domain::floor_mod(known.offset, known.modulus)));
       guess(in_variables(translated(instance, {is_so}).first.front()));

@@ -6,12 +6,11 @@ namespace syncprove::roles {
 namespace {
 
 using domain::Atom;
-using Kind = Atom::Kind;
 
 constexpr size_t kMaxRules = 12;
 
 bool is_extreme(const Atom& atom) {
-  return atom.kind == Kind::Opaque && (atom.operation.op == ir::Op::SMin || atom.operation.op == ir::Op::SMax);
+  return atom.kind == Atom::Kind::Opaque && (atom.operation.op == ir::Op::SMin || atom.operation.op == ir::Op::SMax);
 }
 
 /// The atom if the value is that atom plus a constant.
@@ -46,7 +45,7 @@ Value Knowledge::settle_choice(const Atom& atom) {
     }
   } else if (atom.range == domain::Range{0, 1}) {
     auto known = bounds_.decide(atom.value);
-    if (!known && atom.is_condition() && atom.kind != Kind::All) known = decide_locally(rebuilt);
+    if (!known && atom.is_condition() && atom.kind != Atom::Kind::All) known = decide_locally(rebuilt);
     if (known) return algebra_.constant(*known ? 1 : 0);
   }
   return rebuilt;
@@ -81,15 +80,15 @@ bool Knowledge::solve(Value zero) {
   if (atom == nullptr) return false;
   uint64_t modulus = 0;
   for (const domain::Term& term : by->terms) modulus = std::gcd(modulus, term.coefficient.gcd());
-  if (modulus != 1 && atom->kind != Kind::Remainder)
+  if (modulus != 1 && atom->kind != Atom::Kind::Remainder)
     congruences_.push_back({atom->value, by->constant.offset, static_cast<int64_t>(modulus)});
   // Other quotients of the same number do not contain this one, so the change goes down to the number itself.
-  while (atom->kind == Kind::Quotient || atom->kind == Kind::Remainder) {
+  while (atom->kind == Atom::Kind::Quotient || atom->kind == Atom::Kind::Remainder) {
     const Value number = atom->operands[0];
     const Atom* inner = shifted_atom(number);
-    if (inner == nullptr || (atom->kind == Kind::Remainder && !by->is_concrete())) break;
-    const Value quotient = atom->kind == Kind::Quotient ? by : algebra_.quotient(number, atom->modulus);
-    const Value remainder = atom->kind == Kind::Remainder ? by : algebra_.remainder(number, atom->modulus);
+    if (inner == nullptr || (atom->kind == Atom::Kind::Remainder && !by->is_concrete())) break;
+    const Value quotient = atom->kind == Atom::Kind::Quotient ? by : algebra_.quotient(number, atom->modulus);
+    const Value remainder = atom->kind == Atom::Kind::Remainder ? by : algebra_.remainder(number, atom->modulus);
     by = algebra_.add(algebra_.add(algebra_.scale(quotient, {atom->modulus}), remainder), -number->constant.offset);
     atom = inner;
   }

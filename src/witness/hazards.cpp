@@ -9,8 +9,8 @@ namespace {
 
 using ir::Queue;
 
-constexpr uint64_t kChunkBytes = 16;
-constexpr size_t kMaxRecordsPerChunk = 12;
+constexpr uint64_t kHazardChunkBytes = 16;
+constexpr size_t kMaxHazardsPerChunk = 12;
 
 bool is_strong(const ir::Instruction& access) {
   return access.op == ir::Op::BulkCopy ? ir::BulkCopy(access).reduces : access.memory.strength != ir::Strength::Weak;
@@ -116,8 +116,8 @@ void Hazards::touch(const Touch& touch, Ending ending) {
   const Record record{touch, ending, clocks_.now(thread),
                       ending.queue == Queue::Mbarrier ? 0 : groups_of(thread, ending.queue).committed, serial_};
   if (touch.is_async && touch.place.space == ir::Space::Shared) last_copies_[touch.instruction] = record;
-  for (uint64_t chunk = touch.place.address / kChunkBytes;
-       chunk <= (touch.place.address + touch.bytes - 1) / kChunkBytes; ++chunk) {
+  for (uint64_t chunk = touch.place.address / kHazardChunkBytes;
+       chunk <= (touch.place.address + touch.bytes - 1) / kHazardChunkBytes; ++chunk) {
     std::vector<Record>& records = by_chunk_[chunk];
     for (Record& old : records) {
       compare(old, record);
@@ -129,7 +129,7 @@ void Hazards::touch(const Touch& touch, Ending ending) {
              old.stamp.agent / ir::kWarpSize == thread / ir::kWarpSize;
     };
     auto replaced = std::find_if(records.begin(), records.end(), is_alike);
-    if (replaced == records.end() && records.size() == kMaxRecordsPerChunk) replaced = records.begin();
+    if (replaced == records.end() && records.size() == kMaxHazardsPerChunk) replaced = records.begin();
     if (replaced != records.end()) records.erase(replaced);
     records.push_back(record);
   }

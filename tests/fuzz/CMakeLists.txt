@@ -11,6 +11,9 @@ add_library(syncprove_fuzzing STATIC
   launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp
   hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
   hopper/target.cpp)
+set_target_properties(syncprove_fuzzing PROPERTIES UNITY_BUILD ${SYNCPROVE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+# The two printers mirror each other name for name.
+set_source_files_properties(cuda_printer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(syncprove_fuzz main.cpp)

@@ -2,6 +2,7 @@
 add_library(syncprove_oracle STATIC
   accesses.cpp arithmetic.cpp bulk_copies.cpp cluster.cpp floating.cpp gpu.cpp instruction.cpp machine.cpp
   matrix_layout.cpp mbarriers.cpp memory.cpp oracle.cpp ordering.cpp program.cpp rendezvous.cpp schedule.cpp wgmma.cpp)
+set_target_properties(syncprove_oracle PROPERTIES UNITY_BUILD ${SYNCPROVE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(syncprove_oracle PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(syncprove_oracle PUBLIC syncprove_ptx ${CMAKE_DL_LIBS})
 
