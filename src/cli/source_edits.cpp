@@ -22,7 +22,7 @@ check::Result check_again(const Job& job) {
 /// By kernel: its report after the edits, where they touch it. The kernels that came out wrong are added to `failed`.
 std::vector<check::KernelReport> verify(const SourceSurvey& survey, const Proposal& proposal,
                                         std::set<size_t>& failed) {
-  const Variant edited = survey.view.build(proposal.edits, false);
+  const SourceVariant edited = survey.view.build(proposal.edits, false);
   std::vector<check::KernelReport> reports(edited.kernels.size());
   std::vector<uint8_t> is_wrong(reports.size());
   parallel_for(reports.size(), survey.view.jobs, [&](size_t i) {

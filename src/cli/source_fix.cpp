@@ -295,7 +295,7 @@ class SourceFixer {
   std::vector<Place> places_;
   std::set<std::pair<size_t, size_t>> known_;
   std::vector<SyncStatement> waits_;  ///< Numbered after the places
-  Variant marked_;
+  SourceVariant marked_;
   std::map<const ptx::Program*, std::map<const ptx::Statement*, uint32_t>> copies_;
   std::set<uint32_t> exposed_;                      ///< Code that is out of view may run these
   std::vector<std::map<uint32_t, Reach>> reached_;  ///< By kernel and place

@@ -228,7 +228,7 @@ class SourceOptimizer {
   const SourceSurvey& survey_;
   const SourceView& view_;
   std::vector<SyncStatement> statements_;
-  Variant marked_;
+  SourceVariant marked_;
   std::vector<Kernel> kernels_;
   std::vector<std::map<size_t, std::vector<uint32_t>>> uses_;  ///< By statement and kernel: the sync points
   std::vector<Change> changes_;                                ///< By statement

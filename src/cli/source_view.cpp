@@ -105,7 +105,7 @@ std::optional<size_t> SourceView::file_named(const std::string& path) const {
   return found == files.end() ? std::nullopt : std::optional<size_t>(found - files.begin());
 }
 
-Variant SourceView::build(const SourceEdits& edits, bool keeps_lines) const {
+SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines) const {
   std::map<fs::path, std::string> texts;
   for (const auto& [file, replacements] : edits)
     texts[files[file]->path] = source::apply(files[file]->text, replacements);
@@ -115,8 +115,8 @@ Variant SourceView::build(const SourceEdits& edits, bool keeps_lines) const {
     neighbours.insert(neighbours.end(), searched.begin(), searched.end());
     neighbours.insert(neighbours.end(), includes_[i].begin(), includes_[i].end());
   }
-  Variant variant{std::make_unique<project::Mirror>(texts, neighbours),
-                  std::vector<std::unique_ptr<ptx::Program>>(includes_.size()), kernels};
+  SourceVariant variant{std::make_unique<project::Mirror>(texts, neighbours),
+                        std::vector<std::unique_ptr<ptx::Program>>(includes_.size()), kernels};
   parallel_for(includes_.size(), jobs, [&](size_t i) {
     if (std::none_of(texts.begin(), texts.end(), [&](const auto& text) { return includes_[i].contains(text.first); }))
       return;
@@ -174,7 +174,7 @@ std::vector<SyncStatement> SourceView::mark_sync_statements(bool barriers, Sourc
   return statements;
 }
 
-void find_copies(const Variant& marked, std::vector<SyncStatement>& statements) {
+void find_copies(const SourceVariant& marked, std::vector<SyncStatement>& statements) {
   std::set<size_t> unfit;
   for (const auto& program : marked.programs) {
     const ptx::Module& module = program->module();

@@ -29,7 +29,7 @@ struct SourceFile {
 using SourceEdits = std::map<size_t, std::vector<source::Replacement>>;
 
 /// The modules that some edits reach, compiled again.
-struct Variant {
+struct SourceVariant {
   std::unique_ptr<project::Mirror> mirror;
   std::vector<std::unique_ptr<ptx::Program>> programs;
   std::vector<Job> kernels;  ///< By kernel of the view
@@ -54,7 +54,7 @@ class SourceView {
   bool is_selected(size_t kernel) const { return kernel < workload_.jobs.size(); }
 
   /// With `keeps_lines`, the edits move no line, so the PTX is made to name the original files. Throws InputError.
-  Variant build(const SourceEdits& edits, bool keeps_lines) const;
+  SourceVariant build(const SourceEdits& edits, bool keeps_lines) const;
 
   /// Puts a pair of marks round each statement that looks like a wait, or with `barriers` also like a barrier.
   std::vector<SyncStatement> mark_sync_statements(bool barriers, SourceEdits& edits) const;
@@ -69,7 +69,7 @@ class SourceView {
 };
 
 /// Fills in the copies. A statement that became anything but one such instruction, anywhere, gets none.
-void find_copies(const Variant& marked, std::vector<SyncStatement>& statements);
+void find_copies(const SourceVariant& marked, std::vector<SyncStatement>& statements);
 
 /// An inline-assembly statement that leaves `instruction` and a mark in the PTX.
 std::string mark(std::string_view name, size_t number, std::string_view instruction = {});

@@ -17,7 +17,7 @@ constexpr std::string_view kPage =
 constexpr std::string_view kSlot = "<!--report-->";
 /// Lines round those of interest, and the longest stretch between two that is still shown.
 constexpr uint32_t kContextLines = 4, kLongestStretch = 30;
-constexpr size_t kMostOpenKernels = 8, kLongestLine = 400, kMaxSteps = 16;
+constexpr size_t kMostOpenKernels = 8, kLongestLine = 400, kMaxStepsDrawn = 16;
 
 /// All text from a user's files passes through here.
 std::string escape(std::string_view text) {
@@ -87,11 +87,11 @@ std::string picture(const Footprint& footprint, const std::string& variable) {
 
 std::string timeline(const edit::Timeline& timeline) {
   const witness::PipelineTrace& trace = timeline.trace;
-  const size_t stages = std::min(trace.stages, kMaxSteps);
+  const size_t stages = std::min(trace.stages, kMaxStepsDrawn);
   std::string html =
       R"(<h3>Pipeline <small>the numbers are tiles, in one sample run</small></h3><table class="timeline"><tr><th>step</th><th>after</th>)";
   for (size_t stage = 0; stage < stages; ++stage) html += fmt::format("<th>stage {}</th>", stage);
-  for (size_t i = 0; i < std::min(trace.steps.size(), kMaxSteps); ++i) {
+  for (size_t i = 0; i < std::min(trace.steps.size(), kMaxStepsDrawn); ++i) {
     const witness::PipelineTrace::Step& step = trace.steps[i];
     html += i == 0 ? "<tr><td>start</td><td>entry</td>"
                    : fmt::format("<tr><td>k = {}</td><td>wait, {}</td>", i - 1, timeline.waits[i].line_text());

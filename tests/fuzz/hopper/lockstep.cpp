@@ -17,9 +17,9 @@ Ring choose_ring(Builder& b) {
   return {b, b.between(transport <= Transport::Bulk ? 1 : 2, kMaxStages), transport, reader, false};
 }
 
-class Pipeline {
+class LockstepPipeline {
  public:
-  explicit Pipeline(Builder& builder) : b_(builder) {}
+  explicit LockstepPipeline(Builder& builder) : b_(builder) {}
 
   Block build() {
     std::vector<int> counts(kMeeting + 1);
@@ -116,6 +116,6 @@ class Pipeline {
 
 }  // namespace
 
-Block lockstep_pipeline(Builder& builder) { return Pipeline(builder).build(); }
+Block lockstep_pipeline(Builder& builder) { return LockstepPipeline(builder).build(); }
 
 }  // namespace syncprove::fuzz::hopper
