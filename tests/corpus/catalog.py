@@ -40,10 +40,10 @@ def cutlass_flags() -> tuple[list[str], str]:
     return ["-std=c++17", "--expt-relaxed-constexpr", f"-I{headers}"], package.version
 
 
-def _cutlass(name: str, source: str, block: str, *defines: str) -> Module:
+def _cutlass(name: str, source: str, block: str, *defines: str, arch: str = toolkit.DEFAULT_ARCH) -> Module:
     def build_ptx() -> Path:
         flags, version = cutlass_flags()
-        return toolkit.compile_to_ptx(CORPUS / "library" / source, [*flags, *defines], library_version=version)
+        return toolkit.compile_to_ptx(CORPUS / "library" / source, [*flags, *defines], arch, version)
 
     return Module(name, block, build_ptx)
 
@@ -95,3 +95,12 @@ _ALL = [
     _cuda("probes/ring_buffers", "256"),
 ]
 MODULES = {module.name: module for module in _ALL}
+
+
+def cutlass_sm90(pingpong: bool, cluster: int) -> Module:
+    defines = ["-DNDEBUG", f"-DPINGPONG={int(pingpong)}", f"-DCLUSTER={cluster}"]
+    return _cutlass("cutlass_gemm_sm90", "cutlass_gemm_sm90.cu", "384", *defines, arch="sm_90a")
+
+
+def triton_sm90(kernel: str) -> Module:
+    return _triton(f"{kernel}_sm90")
