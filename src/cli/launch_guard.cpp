@@ -160,7 +160,12 @@ std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<c
         guard.statements.insert(guard.statements.begin(),
                                 "/* The synchronization below is proved for this launch only. */");
       std::erase_if(guard.statements, [&, body = function->body](const std::string& text) {
-        return tokens.text(body).find(text) != std::string_view::npos;
+        if (text.starts_with("/*")) return tokens.text(body).find(text) != std::string_view::npos;
+        // A copy in a comment or an inner block guards nothing.
+        for (size_t at = body.first + 1; at < body.end; at = tokens.next(at)) {
+          if (tokens[at - 1].is_any({"{", ";"}) && tokens.text({at, body.end}).starts_with(text)) return true;
+        }
+        return false;
       });
     } catch (const InputError& error) {
       guard.statements.clear();

@@ -157,6 +157,16 @@ class Forwarder {
     patch_.insert(place, code);
   }
 
+  /// A touch that is no Access leaves its words forgotten, which looks the same as before if they already were.
+  bool follows_all_between(AccessId first, AccessId last) const {
+    size_t touches = 0;
+    for (const Step* step = accesses_[first].step + 1; step < accesses_[last].step; ++step) {
+      touches += std::count_if(step->touches.begin(), step->touches.end(),
+                               [](const Touch& touch) { return !touch.lanes.empty(); });
+    }
+    return touches == last - first - 1;
+  }
+
   void plan_store(AccessId id, AccessId first_in_epoch) {
     const Access& store = accesses_[id];
     if (plans_[id].readers == 0 || plans_[id].readers > kMaxReaders) return;
@@ -169,7 +179,7 @@ class Forwarder {
       const auto differs = [&](unsigned thread) { return old.cell(thread, 0) != store.cell(thread, 0); };
       if (!old.touch->writes && old.touch->variable == store.touch->variable && old.words == store.words &&
           old.sure == store.touch->lanes && old.touch->lanes == old.sure && old.sure.where(differs).empty() &&
-          old.seen == store.seen && has_movable_data(load)) {
+          old.seen == store.seen && follows_all_between(load, id) && has_movable_data(load)) {
         plans_[id].completed_by = load;
       }
     }

@@ -296,3 +296,15 @@ KERNEL(some_threads_have_left) {
   __syncthreads();
   out[T] = s[T & ~1];
 }
+
+// expect: -forward; barriers 1
+KERNEL(atomic_between_a_load_and_its_conditional_store) {
+  __shared__ int s[128];
+  atomicExch(&s[T ^ 32], in[T]);
+  __syncthreads();
+  const int old = s[T];
+  atomicAdd(&s[T], 1000);
+  if (old > n) s[T] = 7;
+  __syncthreads();
+  out[T] = s[T ^ 1];
+}
