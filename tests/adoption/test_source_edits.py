@@ -204,3 +204,10 @@ def test_patch_needs_cuda_source_and_cannot_overwrite_it(here):
         "CUDA source"
         in here.run("fix", here.write(".version 8.0\n.target sm_80\n.entry k() { ret; }"), "--diff").refusal()
     )
+
+
+@slow
+def test_guard_in_a_comment_does_not_count(here):
+    guard = "if (blockDim.x != 128 || blockDim.y != 1 || blockDim.z != 1) __trap();"
+    done = edit(here, "opt", SPARE.replace("  const int t", f"  // {guard}\n  const int t"))
+    assert f"+  {guard}" in done.out
