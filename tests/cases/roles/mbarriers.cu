@@ -46,13 +46,13 @@ extern "C" __global__ void ragged_bulk_copy(const int* in, int* out) {
   out[threadIdx.x] = tile[threadIdx.x];
 }
 
-// verdict: unproved
+// verdict: faulty
 extern "C" __global__ void stored_without_proxy_fence(int* out) {
   __shared__ __align__(128) int tile[64];
-  tile[threadIdx.x] = threadIdx.x;  // <- warning proxy-fence
+  tile[threadIdx.x] = threadIdx.x;  // <- error proxy-fence
 #ifdef FIXED
   proxy_fence();
 #endif
   __syncthreads();
-  if (threadIdx.x == 0) bulk_store(out, tile, 256), await_bulk_reads();  // <- warning proxy-fence
+  if (threadIdx.x == 0) bulk_store(out, tile, 256), await_bulk_reads();  // <- error proxy-fence
 }

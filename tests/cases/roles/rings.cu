@@ -54,6 +54,7 @@ extern "C" __global__ void bulk_ring(const int* in, int* out, int tiles) {
       const int stage = tile % kStages;
       wait(&full[stage], tile / kStages & 1);
       out[tile * 32 + threadIdx.x - 32] = ring[stage][63 - threadIdx.x];
+      proxy_fence();
       arrive(&empty[stage]);
     }
   }
