@@ -31,10 +31,69 @@ bool has_conditional_code(const SourceFile& file, const source::Function& functi
   });
 }
 
+bool mentions(const source::Tokens& tokens, source::TokenRange range, const std::set<std::string_view>& names) {
+  for (size_t at = range.first; at < range.end; ++at) {
+    if (names.contains(tokens[at].text)) return true;
+  }
+  return false;
+}
+
+bool depends_on_architecture(const source::Tokens& tokens, size_t offset) {
+  std::vector<bool> open;
+  for (const source::Token& directive : tokens.directives()) {
+    if (directive.begin >= offset || !source::is_conditional(directive)) continue;
+    const std::string_view word = source::Tokens(directive.text.substr(1))[0].text;
+    if (word.starts_with("if")) open.push_back(false);
+    if (open.empty()) continue;
+    if (directive.text.find("__CUDA_ARCH") != std::string_view::npos) open.back() = true;
+    if (word == "endif") open.pop_back();
+  }
+  return std::find(open.begin(), open.end(), true) != open.end();
+}
+
+/// Adds the functions, macros and constants that another `#if` arm would change, or that use one of `names`.
+void add_conditional_names(const SourceFile& file, std::set<std::string_view>& names) {
+  const source::Tokens& tokens = file.tokens;
+  const auto varies = [&](source::TokenRange range) {
+    return mentions(tokens, range, names) || depends_on_architecture(tokens, tokens[range.first].begin);
+  };
+  for (const source::Token& directive : tokens.directives()) {
+    const source::Tokens words(directive.text.substr(1));
+    // A macro that stands in for an intrinsic on old targets means the same.
+    if (words[0] == "define" && !words[1].text.starts_with("__") &&
+        (mentions(words, {2, words.size()}, names) || depends_on_architecture(tokens, directive.begin)))
+      names.insert(words[1].text);
+  }
+  size_t at = 0;
+  const auto add_constants = [&](size_t end) {
+    for (; at < end; ++at) {
+      if (!tokens[at].is_name() || tokens[at + 1] != "=") continue;
+      size_t last = at;
+      while (last < end && tokens[last] != ";") ++last;
+      if (varies({at, last})) names.insert(tokens[at].text);
+    }
+  };
+  for (const source::Function& function : file.outline.functions) {
+    add_constants(function.head.first);
+    at = std::max(at, function.body.end);
+    if (!has_conditional_code(file, function) && !varies(function.body)) continue;
+    for (size_t word = function.head.first; word < function.head.end; word = tokens.next(word)) {
+      if (tokens[word].is_name() && tokens[word + 1] == "(" && tokens[word] != "__launch_bounds__" &&
+          tokens[word] != "__attribute__")
+        names.insert(tokens[word].text);
+    }
+  }
+  add_constants(tokens.size());
+}
+
 class SourceOptimizer {
  public:
   explicit SourceOptimizer(const SourceSurvey& survey)
       : survey_(survey), view_(survey.view), kernels_(view_.kernels.size()) {
+    for (size_t known = SIZE_MAX; known != conditional_names_.size();) {
+      known = conditional_names_.size();
+      for (const auto& file : view_.files) add_conditional_names(*file, conditional_names_);
+    }
     SourceEdits edits;
     statements_ = view_.mark_sync_statements(true, edits);
     marked_ = view_.build(edits, true);
@@ -103,7 +162,8 @@ class SourceOptimizer {
                                   : "";
   }
 
-  /// In any of the project's functions that the kernel has code from.
+  /// In any of the project's functions that the kernel has code from, or in what those name: a helper may leave no
+  /// instruction.
   bool has_conditional_code_in(const ir::Kernel& kernel) const {
     std::set<std::pair<std::string, uint32_t>> lines;
     for (ir::SiteId site = 0; site < kernel.sites.size(); ++site) {
@@ -114,7 +174,8 @@ class SourceOptimizer {
     return std::any_of(lines.begin(), lines.end(), [&](const auto& line) {
       const std::optional<size_t> file = view_.file_named(line.first);
       const source::Function* function = file ? view_.files[*file]->function_at(line.second) : nullptr;
-      return function != nullptr && has_conditional_code(*view_.files[*file], *function);
+      return function != nullptr && (has_conditional_code(*view_.files[*file], *function) ||
+                                     mentions(view_.files[*file]->tokens, function->body, conditional_names_));
     });
   }
 
@@ -229,6 +290,7 @@ class SourceOptimizer {
   const SourceView& view_;
   std::vector<SyncStatement> statements_;
   SourceVariant marked_;
+  std::set<std::string_view> conditional_names_;
   std::vector<Kernel> kernels_;
   std::vector<std::map<size_t, std::vector<uint32_t>>> uses_;  ///< By statement and kernel: the sync points
   std::vector<Change> changes_;                                ///< By statement

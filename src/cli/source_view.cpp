@@ -63,6 +63,28 @@ bool calls_cooperative_groups(const ptx::Module& module, const ptx::Statement& b
   return false;
 }
 
+/// Whether the file gives the name no meaning but that of a wrapped barrier.
+bool only_wraps(const SourceFile& file, std::string_view name) {
+  const source::Tokens& tokens = file.tokens;
+  const bool wraps_here = source::barrier_wrappers(tokens, file.outline).contains(name);
+  for (const source::Token& directive : tokens.directives()) {
+    const source::Tokens words(directive.text.substr(1));
+    if (words[1] == name && (words[0] != "define" || !wraps_here)) return false;
+  }
+  std::set<size_t> understood;
+  for (const source::Function& function : file.outline.functions) {
+    if (wraps_here) understood.insert(function.head.end - 3);
+  }
+  for (const source::Statement& statement : file.outline.statements) {
+    if (source::barrier_spelling(tokens, statement.tokens, {name}) == source::BarrierSpelling::Plain)
+      understood.insert(statement.tokens.first);
+  }
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at] == name && !understood.contains(at)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 SourceFile::SourceFile(fs::path canonical)
@@ -147,11 +169,23 @@ SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines) cons
 }
 
 std::vector<SyncStatement> SourceView::mark_sync_statements(bool barriers, SourceEdits& edits) const {
-  std::set<std::string_view> wrappers;
-  for (const auto& file : files) wrappers.merge(source::barrier_wrappers(file->tokens, file->outline));
+  std::vector<std::pair<const SourceFile*, std::string_view>> definitions;
+  for (const auto& file : files) {
+    for (const std::string_view name : source::barrier_wrappers(file->tokens, file->outline)) {
+      if (std::all_of(files.begin(), files.end(), [&](const auto& other) { return only_wraps(*other, name); }))
+        definitions.emplace_back(file.get(), name);
+    }
+  }
   std::vector<SyncStatement> statements;
   for (size_t index = 0; index < files.size(); ++index) {
     const source::Tokens& tokens = files[index]->tokens;
+    std::set<std::string_view> wrappers;
+    for (const auto& definition : definitions) {
+      const auto sees_it = [&](const std::set<fs::path>& unit) {
+        return !unit.contains(files[index]->path) || unit.contains(definition.first->path);
+      };
+      if (std::all_of(includes_.begin(), includes_.end(), sees_it)) wrappers.insert(definition.second);
+    }
     for (const source::Statement& statement : files[index]->outline.statements) {
       const source::TokenRange head = files[index]->outline.functions[statement.function].head;
       const auto spelling =

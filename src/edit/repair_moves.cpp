@@ -63,8 +63,7 @@ class Places {
 
   void add_exit(ir::SiteId site) {
     if (!target_.places) return add(own_line(kernel_, site), 0);
-    for (BlockId id = 0; id < kernel_.blocks.size(); ++id) {
-      const ir::Block& block = kernel_.blocks[id];
+    for (const ir::Block& block : kernel_.blocks) {
       if (block.exit == ir::Block::Exit::Return && !block.body.empty()) follow(block.body.back(), false);
     }
   }

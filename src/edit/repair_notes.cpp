@@ -39,7 +39,7 @@ std::string describe_place(const check::Result& result, const Repair& repair) {
     }
     pass(kernel.blocks[id].exit_site);
   }
-  const std::string plain = "before " + check::locate(kernel, site_on_line(kernel, line)).line_text();
+  std::string plain = "before " + check::locate(kernel, site_on_line(kernel, line)).line_text();
   if (own == ir::kNone || next == 0) return plain;
   // In a loop, the first mark follows the last.
   ir::BlockId header = own;

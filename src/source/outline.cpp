@@ -57,7 +57,7 @@ class Reader {
     if (first == "{") return read_block(at, function, depth);
     if (first.is_any({"if", "for", "while", "switch"})) {
       const size_t body = tokens_.next(at + (tokens_[at + 1] == "constexpr" ? 2 : 1)), end = read_body(body);
-      if (first.is_any({"for", "while"}) && body < end && !tokens_[body].is_any({"{", ";"}))
+      if (first.is_any({"for", "while"}) && body < end && tokens_[body] != "{" && is_spelt_out({body, end}))
         outline_.gaps.push_back({body - 1, body, function, {at, end}});
       return first == "if" && tokens_[end] == "else" ? read_body(end + 1) : end;
     }
@@ -77,6 +77,23 @@ class Reader {
     outline_.statements.push_back({{at, end}, function, stands_alone});
     find_functions({at, end}, depth + 1);
     return end;
+  }
+
+  /// Whether each statement is an assignment. What looks like a call may be a macro that ends elsewhere than it seems.
+  bool is_spelt_out(TokenRange range) const {
+    for (size_t at = range.first; at < range.end;) {
+      if (tokens_[at].is_any({"if", "for", "while"}) && tokens_[at + 1] == "(") {
+        at = tokens_.next(at + 1);
+      } else if (tokens_[at].is_any({"else", "{"})) {
+        at = tokens_.next(at);
+      } else if (tokens_[at].is_name() && (tokens_[at + 1].is_any({"[", ".", "="}) ||
+                                           (tokens_[at + 1].kind == Token::Kind::Symbol && tokens_[at + 2] == "="))) {
+        at = end_of_simple({at, range.end});
+      } else {
+        return false;
+      }
+    }
+    return true;
   }
 
   size_t end_of_simple(TokenRange rest) const {

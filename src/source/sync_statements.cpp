@@ -87,7 +87,7 @@ BarrierSpelling barrier_spelling(const Tokens& tokens, TokenRange statement,
   const std::string rest = without_spaces(tokens.text({range.first + 1, range.end}));
   const Token tail{.text = rest};
   if ((first == "__syncthreads" && rest == "()") || (first == "__barrier_sync" && rest == "(0)") ||
-      (wrappers.contains(first.text) && tail.is_any({"", "()"})))
+      (range.first == statement.first && wrappers.contains(first.text) && tail.is_any({"", "()"})))
     return BarrierSpelling::Plain;
   if (is_assembly(first)) {
     const size_t open = range.first + (tokens[range.first + 1] == "(" ? 1 : 2);

@@ -94,6 +94,37 @@ def test_other_arm_of_a_conditional_keeps_its_barrier(here):
 
 
 @slow
+@pytest.mark.parametrize(
+    "prelude",
+    [
+        "__device__ constexpr int own(int t) {\n#if __CUDA_ARCH__ >= 900\nreturn 127 - t;\n#endif\nreturn t;\n}",
+        "#if __CUDA_ARCH__ >= 900\nconstexpr int kFlip = 127;\n#else\nconstexpr int kFlip = 0;\n#endif\n"
+        "#define own(t) (t ^ kFlip)",
+    ],
+)
+def test_conditional_helper_that_leaves_no_instruction_keeps_the_barrier(here, prelude):
+    done = edit(here, "opt", prelude + "\n" + SPARE.replace("tile[t] *= 2", "tile[own(t)] *= 2"))
+    assert (done.out, "`#if`" in done.err) == ("", True)
+
+
+@slow
+def test_wrapper_in_another_file_says_nothing_of_its_namesake(here):
+    stepping = SPARE.replace("__syncthreads();", "step();", 1).replace("const int t", "int by = 1, t")
+    other = "#define step() do { __syncthreads(); ++by; } while (0)\n" + stepping.replace("*= 2", "*= by")
+    write(here, {"a.cu": "#define step() __syncthreads()\n", "b.cu": other})
+    done = here.run("opt", "a.cu", "b.cu", "--diff", "--block", "128")
+    assert (done.status, done.out) == (0, "")
+
+
+@slow
+def test_loop_whose_body_is_a_macro_gets_no_braces(here):
+    source = "#define ROUND { tile[t] = sum + k; __syncthreads(); sum += tile[127 - t]; }\n"
+    source += RACY[: RACY.index("++k)")] + "++k)\n    ROUND\n  sum *= 2;\n  out[t] = sum;\n}\n"
+    done = edit(here, "fix", source)
+    assert (done.status, done.out) == (1, "")
+
+
+@slow
 def test_statement_that_does_more_than_synchronize_stays(here):
     source = "#define STEP() __syncthreads(), ++step\n" + SPARE.replace("__syncthreads();", "STEP();", 1)
     assert edit(here, "opt", source.replace("const int t", "int step = 1, t").replace("*= 2", "*= step")).out == ""
