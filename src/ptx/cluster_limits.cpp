@@ -37,6 +37,7 @@ std::vector<bool> derived_from_shared_variables(const Kernel& kernel) {
 std::vector<ValueId> addresses_used(const Kernel& kernel) {
   std::vector<ValueId> addresses;
   for (const Instruction& step : kernel.instructions) {
+    if (step.operands.empty()) continue;
     if (step.op == Op::Load || step.op == Op::Store || step.op == Op::Atomic || step.op == Op::Signal)
       addresses.push_back(step.operands[0]);
     if (step.op != Op::BulkCopy) continue;

@@ -10,7 +10,7 @@ class ClusterLimits {
  public:
   /// To be called for each instruction that is lowered.
   void note(const Opcode& opcode, ir::SiteId site);
-  /// Marks the finished kernel as unsupported if it passes a limit.
+  /// Marks the kernel, which must be in SSA form, as unsupported if it passes a limit.
   void apply(ir::Kernel& kernel) const;
 
  private:

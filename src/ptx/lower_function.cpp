@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "ir/passes.h"
 #include "ptx/lowering.h"
 #include "support/error.h"
 
@@ -338,6 +339,7 @@ void lower_kernel(const Program& program, const Function& function, ir::Kernel& 
                                             module.version_major, module.version_minor, kNewestMajorVersion));
   }
   FunctionLowering(context, function, nullptr).lower_as_kernel();
+  ir::finish(kernel);
   context.cluster_limits.apply(kernel);
 }
 

@@ -46,9 +46,11 @@ extern "C" __global__ void peers_in_a_table(int* out) {
 // mentions: name a block
 extern "C" __global__ void peer_named_by_a_mask(int* out) {
   __shared__ int tile[64];
-  tile[threadIdx.x] = threadIdx.x;
+  const uint32_t own = shared_address(&tile[threadIdx.x]);
+  asm volatile("" ::"r"(own));
+  if (out[threadIdx.x] > 0) tile[threadIdx.x] = out[64];
   __syncthreads();
-  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(shared_address(&tile[threadIdx.x]) & 0xFEFFFFFF);
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(own & 0xFEFFFFFF);
 }
 
 // verdict: unproved
