@@ -334,8 +334,10 @@ void Checkpoints::arrive(State state, size_t strand) {
   Summary summary = summarise(state, registers_.is_innermost(state.strands[strand].group.block));
   summary.key.push_back(strand);
   // Only now, since a fork made on the way here must come to this checkpoint again.
+  state.strands[strand].status = Strand::Status::Running;
   for (Strand& other : state.strands) {
-    if (other.status == Strand::Status::Turned) other.status = Strand::Status::Running;
+    if (context_.recorder.graph.blocks > 1 && other.status == Strand::Status::Turned)
+      other.status = Strand::Status::Running;
   }
   const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];
   context_.spend(summary.key.size() / 8, context_.kernel.site);

@@ -107,8 +107,10 @@ bool Scheduler::leads(const Strand& strand) {
 }
 
 /// Any choice is sound. Each place where a strand rests, and each distance between two roles, is a state of its own. So
-/// consumers go round their loops together, when everybody else has come to rest, and producers go on only when needed.
+/// consumers go round their loops when everybody else has come to rest, and producers go on only when needed. In a
+/// cluster, whose blocks would drift apart, the consumers go round together.
 std::optional<size_t> Scheduler::choose() {
+  const bool together = context_.recorder.graph.blocks > 1;
   uint64_t awaited = 0;
   for (const bool of_producers : {false, true}) {
     for (const Strand& waiting : state_.strands) {
@@ -124,11 +126,11 @@ std::optional<size_t> Scheduler::choose() {
     const Strand& candidate = state_.strands[i];
     if (!can_run(candidate)) continue;
     const bool rests = candidate.status == Status::AtPhase && produces(candidate);
-    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? 3 : 1)
-                        : candidate.status == Status::Turned && leads(candidate) ? 2
+    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? (together ? 3 : 2) : 1)
+                        : candidate.status == Status::Turned && leads(candidate) ? (together ? 2 : 3)
                                                                                  : 4;
     // With nothing to go by, producers take turns.
-    const bool is_due = urgency == 1 && most_urgent == 1 && *chosen <= current_ && i > current_;
+    const bool is_due = together && urgency == 1 && most_urgent == 1 && *chosen <= current_ && i > current_;
     if (urgency <= most_urgent && !is_due) continue;
     most_urgent = urgency;
     chosen = i;
