@@ -191,6 +191,10 @@ std::vector<SyncStatement> SourceView::mark_sync_statements(bool barriers, Sourc
       const auto spelling =
           barriers ? source::barrier_spelling(tokens, statement.tokens, wrappers) : source::BarrierSpelling::None;
       const std::optional<source::WaitCount> count = source::wait_count(tokens, statement.tokens);
+      const auto does_more = [&](const auto& file) {
+        return source::does_more_than_wait(file->tokens, file->outline, source::callee_of(tokens, statement.tokens));
+      };
+      if (count && std::any_of(files.begin(), files.end(), does_more)) continue;
       // A wrapper is edited where it is called.
       const bool is_in_wrapper = tokens[head.end - 1] == ")" && wrappers.contains(tokens[head.end - 3].text);
       if ((spelling == source::BarrierSpelling::None && !count) || is_in_wrapper ||

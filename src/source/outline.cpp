@@ -57,7 +57,8 @@ class Reader {
     if (first == "{") return read_block(at, function, depth);
     if (first.is_any({"if", "for", "while", "switch"})) {
       const size_t body = tokens_.next(at + (tokens_[at + 1] == "constexpr" ? 2 : 1)), end = read_body(body);
-      if (first.is_any({"for", "while"}) && body < end && tokens_[body] != "{" && is_spelt_out({body, end}))
+      if (first.is_any({"for", "while"}) && body < end && tokens_[body] != "{" && is_spelt_out({body, end}) &&
+          !crosses_conditional({at, end}))
         outline_.gaps.push_back({body - 1, body, function, {at, end}});
       return first == "if" && tokens_[end] == "else" ? read_body(end + 1) : end;
     }
@@ -77,6 +78,13 @@ class Reader {
     outline_.statements.push_back({{at, end}, function, stands_alone});
     find_functions({at, end}, depth + 1);
     return end;
+  }
+
+  bool crosses_conditional(TokenRange range) const {
+    return std::any_of(tokens_.directives().begin(), tokens_.directives().end(), [&](const Token& directive) {
+      return directive.begin > tokens_[range.first].begin && directive.begin < tokens_[range.end - 1].begin &&
+             is_conditional(directive);
+    });
   }
 
   /// Whether each statement is an assignment. What looks like a call may be a macro that ends elsewhere than it seems.

@@ -114,6 +114,35 @@ std::optional<WaitCount> wait_count(const Tokens& tokens, TokenRange statement) 
   return close != kNowhere && tokens.next(close + 1) == range.end ? count_in(tokens, {open + 1, close}) : std::nullopt;
 }
 
+std::string_view callee_of(const Tokens& tokens, TokenRange statement) {
+  return tokens[bare(tokens, statement).first].text;
+}
+
+bool does_more_than_wait(const Tokens& tokens, const Outline& outline, std::string_view name) {
+  const auto only_waits = [](const Tokens& words, TokenRange statement) {
+    const Token& first = words[statement.first];
+    if (first == "static_assert") return true;
+    for (size_t at = statement.first; at + 1 < statement.end; at = words.next(at)) {
+      if (words[at] == ";") return false;
+    }
+    return is_assembly(first) ? words.text(statement).find("wait_") != std::string_view::npos
+                              : wait_count(words, statement).has_value();
+  };
+  for (const Token& directive : tokens.directives()) {
+    const Tokens words(directive.text.substr(1));
+    if (words[0] == "define" && words[1] == name &&
+        !only_waits(words, {std::min(words[2] == "(" ? words.next(2) : 2, words.size()), words.size()}))
+      return true;
+  }
+  return std::any_of(outline.statements.begin(), outline.statements.end(), [&](const Statement& statement) {
+    const TokenRange head = outline.functions[statement.function].head;
+    for (size_t at = head.first; at < head.end; at = tokens.next(at)) {
+      if (tokens[at] == name) return !only_waits(tokens, statement.tokens);
+    }
+    return false;
+  });
+}
+
 Replacement WaitCount::changed_by(std::string_view text, int64_t change) const {
   if (is_wait_all) return {begin, end, fmt::format("commit_group; cp.async.wait_group {}", change)};
   if (literal) return {begin, end, std::to_string(*literal + change)};

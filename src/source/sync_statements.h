@@ -33,4 +33,10 @@ struct WaitCount {
 
 std::optional<WaitCount> wait_count(const Tokens& tokens, TokenRange statement);
 
+/// The name of the function or macro that a statement calls.
+std::string_view callee_of(const Tokens& tokens, TokenRange statement);
+
+/// Whether the file defines a function or macro of this name that does more than wait, and so may use its count twice.
+bool does_more_than_wait(const Tokens& tokens, const Outline& outline, std::string_view name);
+
 }  // namespace syncprove::source

@@ -242,3 +242,31 @@ def test_guard_in_a_comment_does_not_count(here):
     guard = "if (blockDim.x != 128 || blockDim.y != 1 || blockDim.z != 1) __trap();"
     done = edit(here, "opt", SPARE.replace("  const int t", f"  // {guard}\n  const int t"))
     assert f"+  {guard}" in done.out
+
+
+def test_count_of_a_helper_that_also_computes_with_it_stays(here):
+    source = """\
+template <int N> __device__ void wait_and_scale(float& sum) {
+  asm volatile("cp.async.wait_group %0;" ::"n"(N) : "memory");
+  sum *= N + 1;
+}
+__global__ void scaled(const float* in, float* out) {
+  __shared__ float tile[128];
+  float sum = in[128];
+  const unsigned to = __cvta_generic_to_shared(&tile[threadIdx.x]);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.commit_group;" ::"r"(to), "l"(in) : "memory");
+  wait_and_scale<1>(sum);
+  out[threadIdx.x] = sum * tile[threadIdx.x];
+}
+"""
+    done = edit(here, "fix", source)
+    assert "wait_and_scale<0>" not in done.out
+    assert "wait" in done.out
+
+
+@slow
+def test_loop_whose_body_is_under_a_conditional_gets_no_braces(here):
+    body = "tile[t] = sum, __syncthreads(), sum += tile[127 - t];\n"
+    source = RACY[: RACY.index("++k)")] + f"++k)\n#ifndef OTHER\n{body}#else\n{body}#endif\n  out[t] = sum;\n}}\n"
+    done = edit(here, "fix", source)
+    assert (done.status, done.out) == (1, "")

@@ -130,7 +130,11 @@ SPECIALIZATIONS = {
     "layernorm": (layernorm, [FLOAT] * 4, ROW),
     "persistent_layernorm": (persistent_layernorm, [FLOAT] * 4, ROW),
     "attention": (attention, [HALF] * 4 + [FLOAT], {"BM": 128, "BN": 64, "D": 64}),
-    "tensor_map_matmul": (tensor_map_matmul, ["tensordesc<fp16[128,32]>"] * 2 + ["tensordesc<fp16[128,128]>"], GEMM_TILE),
+    "tensor_map_matmul": (
+        tensor_map_matmul,
+        ["tensordesc<fp16[128,32]>"] * 2 + ["tensordesc<fp16[128,128]>"],
+        GEMM_TILE,
+    ),
 }
 
 
