@@ -32,7 +32,8 @@ print(*sorted(ours), sep="\0", end="")
 
 tidy_cpp() {
   list_compiled_sources |
-    xargs -0 -n 1 -P "$jobs" clang-tidy -p "$build" --config-file=.clang-tidy --quiet \ --extra-arg=-Wno-unknown-warning-option 2>&1 |
+    xargs -0 -n 1 -P "$jobs" clang-tidy -p "$build" --config-file=.clang-tidy --quiet \
+      --extra-arg=-Wno-unknown-warning-option 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -23,7 +23,8 @@ struct SymbolSpec {
 class Algebra {
  public:
   /// An atom with more than `max_atom_size` atoms within is too costly to walk, and is cut off by a symbol.
- explicit Algebra(unsigned lanes, unsigned max_atom_size = 400) : pool_(lanes), max_atom_size_(max_atom_size), zero_(constant(0)), one_(constant(1)) {}
+  explicit Algebra(unsigned lanes, unsigned max_atom_size = 400)
+      : pool_(lanes), max_atom_size_(max_atom_size), zero_(constant(0)), one_(constant(1)) {}
   Algebra(const Algebra&) = delete;
   Algebra& operator=(const Algebra&) = delete;
 
@@ -79,7 +80,7 @@ class Algebra {
   uint64_t coefficient_gcd(Value a) const;
 
   LanePool pool_;
- unsigned max_atom_size_;
+  unsigned max_atom_size_;
   std::deque<Polynomial> values_;
   std::deque<Atom> atoms_;
   std::unordered_multimap<uint64_t, Value> values_by_hash_;

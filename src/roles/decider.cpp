@@ -103,6 +103,7 @@ bool Decider::decide(State& state, Value condition) {
     return *known;
   }
   std::vector<Value> cases;
+  cases.reserve(sides.size());
   for (const Value side : sides) cases.push_back(algebra_.both(side, sharpen(knowledge, side)));
   fork(state, cases);
   return true;

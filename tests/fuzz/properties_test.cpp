@@ -64,7 +64,8 @@ TEST(Witnesses, MustShowTheReportedFault) {
 
 /// Stands in for the command: it calls every kernel proved, and its `opt` deletes every plain barrier.
 constexpr const char* kRecklessProver = R"(#!/bin/sh
-if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$6" > "$3"; fi
+for word; do case $word in *.ptx) input=$word ;; esac; done
+if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$input" > "$3"; fi
 sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$4" |
   paste -s -d , | sed 's/.*/{"kernels": [&]}/'
 )";

@@ -21,9 +21,10 @@ using Half = cutlass::half_t;
 using Rows = cutlass::layout::RowMajor;
 using Columns = cutlass::layout::ColumnMajor;
 
-using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
-    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster, cutlass::epilogue::collective::EpilogueTileAuto,
-    float, float, Half, Rows, 8, Half, Rows, 8, EpilogueSchedule>::CollectiveOp;
+using Epilogue =
+    cutlass::epilogue::collective::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster,
+                                                     cutlass::epilogue::collective::EpilogueTileAuto, float, float,
+                                                     Half, Rows, 8, Half, Rows, 8, EpilogueSchedule>::CollectiveOp;
 using Mainloop =
     cutlass::gemm::collective::CollectiveBuilder<cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Half, Rows, 8,
                                                  Half, Columns, 8, float, Tile, Cluster,
