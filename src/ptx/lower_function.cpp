@@ -5,7 +5,6 @@
 #include <map>
 #include <unordered_set>
 
-#include "ir/passes.h"
 #include "ptx/lowering.h"
 #include "support/error.h"
 
@@ -322,7 +321,7 @@ std::optional<ir::Shape> cluster_of(const Program& program, const Function& func
 
 }  // namespace
 
-void lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel) {
+ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel) {
   kernel.has_warps = program.module().version_major >= kFirstVersionWithWarpBarriers;
   kernel.required_shape = shape_of(program, function, function.reqntid);
   kernel.largest_shape = shape_of(program, function, function.maxntid);
@@ -339,8 +338,7 @@ void lower_kernel(const Program& program, const Function& function, ir::Kernel& 
                                             module.version_major, module.version_minor, kNewestMajorVersion));
   }
   FunctionLowering(context, function, nullptr).lower_as_kernel();
-  ir::finish(kernel);
-  context.cluster_limits.apply(kernel);
+  return context.cluster_limits;
 }
 
 }  // namespace syncprove::ptx

@@ -122,6 +122,7 @@ void convert_float(Lowering& lowering);
 /// The value of `%tid.x` and its kind, or kNone if the name is none of them.
 ValueId read_special_register(KernelContext& context, std::string_view name);
 
-void lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel);
+/// Leaves the kernel with its variables, not yet in SSA form.
+ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel);
 
 }  // namespace syncprove::ptx

@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "ir/passes.h"
 #include "ptx/lowering.h"
 
 namespace syncprove::ptx {
@@ -99,8 +100,9 @@ bool Program::is_shared(const Function& function) const {
 
 ir::Kernel Program::lower(const Function& kernel) const {
   ir::Kernel result{.name = std::string(kernel.name), .line_table = line_table_};
-  lower_kernel(*this, kernel, result);
-
+  const ClusterLimits limits = lower_kernel(*this, kernel, result);
+  ir::finish(result);
+  limits.apply(result);
   return result;
 }
 

@@ -36,8 +36,15 @@ def test_optimized_module_is_proved_and_assembles(module, tmp_path):
     toolkit.run(toolkit.ptxas_command(out))
 
 
-@pytest.mark.parametrize("output_format", ["text", "json"])
-@pytest.mark.parametrize("verb", ["check", "explain"])
+@pytest.mark.parametrize(
+    ("verb", "output_format"),
+    [
+        ("explain", "json"),
+        pytest.param("explain", "text", marks=pytest.mark.slow),
+        pytest.param("check", "json", marks=pytest.mark.slow),
+        pytest.param("check", "text", marks=pytest.mark.slow),
+    ],
+)
 def test_report_is_the_same_for_any_number_of_threads(verb, output_format):
     # At twice their block size many of these kernels race, so findings and witnesses are compared too.
     files = [module.build_ptx() for module in MODULES.values() if module.block == "256"]

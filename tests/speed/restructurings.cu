@@ -300,7 +300,7 @@ KERNEL(some_threads_have_left) {
 // expect: -forward; barriers 1
 KERNEL(atomic_between_a_load_and_its_conditional_store) {
   __shared__ int s[128];
-  atomicExch(&s[T ^ 32], in[T]);
+  s[(T + n) % 128] = in[T];
   __syncthreads();
   const int old = s[T];
   atomicAdd(&s[T], 1000);
