@@ -11,9 +11,11 @@ export ASAN_OPTIONS=exitcode=99:malloc_context_size=5 UBSAN_OPTIONS=exitcode=99:
 scripts/fuzz-reader.sh "$build" 20 -seed=1 -verbosity=0 -print_final_stats=1 &
 fuzzer=$!
 "$build/tests/unit/unit_tests" --gtest_brief=1 || status=1
-# ASan reserves terabytes of address space, so it cannot run under the memory caps of test_limits.py. The idioms left
-# out keep the solver busy for seconds, which the sanitizers multiply.
+# ASan reserves terabytes of address space, so it cannot run under the memory caps of test_limits.py. The cases left
+# out keep the solver or the searches for a witness and a repair busy, which the sanitizers multiply.
+heavy='without_flags or layernorm_row_per_warp or attention_decode or attention_tiled or box_blur'
+heavy+=' or reported/ or (test_check and soundness/)'
 SYNCPROVE_BUILD=$build "$python" -m pytest -n "$jobs" tests/cases tests/cli --ignore tests/cli/test_limits.py \
-  -k 'not (without_flags or layernorm_row_per_warp or attention_decode or attention_tiled or box_blur)' || status=1
+  -k "not ($heavy)" || status=1
 wait "$fuzzer" || status=1
 exit "$status"
