@@ -157,9 +157,25 @@ int run_as_cicc(Words words) {
   });
 }
 
-/// The folder with the compiler's profile. Empty if the compiler is a script or another launcher.
+/// The program that a script hands its arguments to, if that is all that it does, as in Debian's package of nvcc.
+std::optional<std::string> forwarded_by(const fs::path& script) {
+  constexpr uintmax_t kMaxBytes = 4096;
+  std::error_code absent;
+  if (fs::file_size(script, absent) > kMaxBytes) return std::nullopt;
+  std::ifstream text(script);
+  std::string line, commands;
+  if (!std::getline(text, line) || !line.starts_with("#!") || !line.ends_with("sh")) return std::nullopt;
+  while (std::getline(text, line)) commands += line.empty() || line[0] == '#' ? "" : line + "\n";
+  const std::string_view before = "exec ", after = " \"$@\"\n";
+  if (!commands.starts_with("exec /") || !commands.ends_with(after)) return std::nullopt;
+  std::string program = commands.substr(before.size(), commands.size() - before.size() - after.size());
+  return program.find_first_of(" \t\n$`\"'\\;&|<>*?") == std::string::npos ? std::optional(program) : std::nullopt;
+}
+
+/// The folder with the compiler's profile. Empty if the compiler is another launcher, or a script that does more.
 fs::path toolkit_folder(const std::string& compiler) {
-  const fs::path found = find_program(compiler);
+  fs::path found = find_program(compiler);
+  found = forwarded_by(found).value_or(found);
   std::error_code absent;
   for (const fs::path& path : {fs::absolute(found, absent), fs::canonical(found, absent)}) {
     if (path.filename() == "nvcc" && fs::exists(path.parent_path() / "nvcc.profile", absent)) return path.parent_path();

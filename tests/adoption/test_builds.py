@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -59,9 +60,8 @@ def test_launcher_refuses_bad_settings(here, env, cause):
 
 def test_opt_mode_edits_machine_code_and_embedded_ptx(here):
     write(here, {"a.cu": SPARE, "syncprove.toml": SHAPES})
-    assert (
-        here.run("nvcc", "-fatbin", "-arch=sm_80", "a.cu", "-o", "a.fatbin", env={"SYNCPROVE_MODE": "opt"}).status == 0
-    )
+    done = here.run("nvcc", "-fatbin", "-arch=sm_80", "a.cu", "-o", "a.fatbin", env={"SYNCPROVE_MODE": "opt"})
+    assert (done.status, "1 edited" in done.err) == (0, True), done.err
     tools = {**os.environ, "NVDISASM_PATH": cuobjdump().removesuffix("cuobjdump")}
     assert run(here, cuobjdump(), "-sass", "a.fatbin", env=tools).count("BAR.SYNC") == 1
     ptx = run(here, cuobjdump(), "-ptx", "a.fatbin")
@@ -77,9 +77,17 @@ def test_launcher_says_what_went_unchecked(here):
     assert "a.cu was not checked: syncprove.toml is of version 7" in done.err
 
 
+def test_opt_mode_sees_through_a_script_that_only_forwards(here):
+    real = re.search(r"_HERE_=(.*)", run(here, toolkit.find("nvcc"), "--dryrun", "-ptx", "a.cu"))[1]
+    write(here, {"a.cu": SPARE, "syncprove.toml": SHAPES, "bin/nvcc": f'#!/bin/sh\n\nexec {real}/nvcc "$@"\n'})
+    (here.folder / "bin/nvcc").chmod(0o755)
+    done = here.run("nvcc", "bin/nvcc", "-ptx", "a.cu", env={"SYNCPROVE_MODE": "opt"})
+    assert (done.status, here.read("a.ptx").count("bar.sync")) == (0, 1), done.err
+
+
 @pytest.mark.slow
 def test_compiler_behind_a_script_is_still_checked(here):
-    write(here, {"a.cu": RACY + LAUNCH, "bin/nvcc": f'#!/bin/sh\nexec {toolkit.find("nvcc")} "$@"\n'})
+    write(here, {"a.cu": RACY + LAUNCH, "bin/nvcc": f'#!/bin/sh\nexec {toolkit.find("nvcc")} -DWRAPPED "$@"\n'})
     (here.folder / "bin/nvcc").chmod(0o755)
     done = here.run("nvcc", "bin/nvcc", "-cubin", "a.cu", "-o", "a.cubin", env={"SYNCPROVE_FAIL": "1"})
     assert (done.status, "error[race]" in done.err, here.files()) == (1, True, ["a.cu", "bin"])
