@@ -77,23 +77,16 @@ Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow,
   const std::vector<bool> reaches = ir::can_reach(kernel, has_barrier);
   Divergence divergence = Divergence::None;
   std::vector<ir::ValueId> conditions;
-  std::vector<BlockId> work;
+  std::vector<BlockId> meeting;
   for (BlockId id = 0; id < has_barrier.size(); ++id) {
-    if (has_barrier[id]) work.push_back(id);
+    if (has_barrier[id]) meeting.push_back(id);
   }
-  for (std::vector<bool> seen(kernel.blocks.size()); !work.empty();) {
-    const BlockId block = work.back();
-    work.pop_back();
-    for (const BlockId branch : flow.controllers[block]) {
-      if (seen[branch]) continue;
-      seen[branch] = true;
-      work.push_back(branch);
-      const ir::Block& fork = kernel.blocks[branch];
-      conditions.push_back(fork.condition);
-      if (dependence.of_value[fork.condition] == 0) continue;
-      if (reaches[fork.successors[0]] && reaches[fork.successors[1]]) return Divergence::Any;
-      divergence = Divergence::EarlyExit;
-    }
+  for (const BlockId branch : flow.all_controllers(std::move(meeting))) {
+    const ir::Block& fork = kernel.blocks[branch];
+    conditions.push_back(fork.condition);
+    if (dependence.of_value[fork.condition] == 0) continue;
+    if (reaches[fork.successors[0]] && reaches[fork.successors[1]]) return Divergence::Any;
+    divergence = Divergence::EarlyExit;
   }
   const std::vector<bool> deciding = ir::backward_slice(kernel, std::move(conditions));
   for (ir::ValueId id = 0; id < deciding.size(); ++id) relies_on_loads |= deciding[id] && kernel[id].op == Op::Load;

@@ -141,6 +141,21 @@ Graph successors_of(const Kernel& kernel) {
   return graph;
 }
 
+std::vector<BlockId> ControlFlow::all_controllers(std::vector<BlockId> blocks) const {
+  std::vector<BlockId> branches;
+  for (std::vector<bool> seen(controllers.size()); !blocks.empty();) {
+    const BlockId block = blocks.back();
+    blocks.pop_back();
+    for (const BlockId branch : controllers[block]) {
+      if (seen[branch]) continue;
+      seen[branch] = true;
+      blocks.push_back(branch);
+      branches.push_back(branch);
+    }
+  }
+  return branches;
+}
+
 std::vector<bool> can_reach(const Kernel& kernel, std::vector<bool> marked) {
   std::vector<BlockId> work;
   for (BlockId id = 0; id < marked.size(); ++id) {

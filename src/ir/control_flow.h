@@ -28,6 +28,8 @@ struct ControlFlow {
 
   bool is_header(BlockId block) const { return loop_end[block] != kNone; }
   Loop loop_at(BlockId header) const { return {header, loop_end[header]}; }
+  /// The branches that decide, directly or through others, whether these blocks run.
+  std::vector<BlockId> all_controllers(std::vector<BlockId> blocks) const;
 
   /// The target of a jump into the middle of a loop, or kNone. With one, the loops mean nothing.
   BlockId irreducible_at = kNone;

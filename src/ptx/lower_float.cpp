@@ -37,13 +37,18 @@ ValueId round_as_asked(Lowering& l, ValueId value) {
   return value;
 }
 
-void lower_opaque_float(Lowering& l) { l.write_pure(); }
-
 constexpr Translation kFloatTranslations[] = {
-    {"fma", lower_float_arithmetic},  {"rcp", lower_float_arithmetic}, {"sqrt", lower_float_arithmetic},
-    {"rsqrt", lower_opaque_float},    {"sin", lower_opaque_float},     {"cos", lower_opaque_float},
-    {"lg2", lower_opaque_float},      {"ex2", lower_opaque_float},     {"tanh", lower_opaque_float},
-    {"copysign", lower_opaque_float}, {"testp", lower_opaque_float},
+    {"fma", lower_float_arithmetic},
+    {"rcp", lower_float_arithmetic},
+    {"sqrt", lower_float_arithmetic},
+    {"rsqrt", lower_pure},
+    {"sin", lower_pure},
+    {"cos", lower_pure},
+    {"lg2", lower_pure},
+    {"ex2", lower_pure},
+    {"tanh", lower_pure},
+    {"copysign", lower_pure},
+    {"testp", lower_pure},
 };
 
 }  // namespace

@@ -233,8 +233,6 @@ void lower_convert(Lowering& l) {
   l.write(l.operand(0), l.builder.resize(l.read(1, from.bits), to.bits, from.is_signed()), to.is_signed());
 }
 
-void lower_pure(Lowering& l) { l.write_pure(); }
-
 constexpr Translation kIntegerTranslations[] = {
     {"add", lower_binary<Op::Add>},
     {"sub", lower_binary<Op::Sub>},

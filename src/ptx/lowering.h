@@ -111,6 +111,9 @@ void lower_cluster_barrier(Lowering& lowering);
 /// `commit_group`, `wait_group` or `wait_all`.
 void lower_group_control(Lowering& lowering, ir::Queue queue);
 
+/// Only that the result is a function of the operands.
+inline void lower_pure(Lowering& lowering) { lowering.write_pure(); }
+
 /// The translations that integers and floats share an opcode for.
 void lower_float_arithmetic(Lowering& lowering);
 ValueId compare_floats(Lowering& lowering);

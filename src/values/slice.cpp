@@ -68,23 +68,15 @@ std::vector<bool> find_needed(const Kernel& kernel, bool follows_stores) {
 
 /// The conditions that decide whether a thread takes part in a rendezvous.
 std::vector<ValueId> steering_conditions(const Kernel& kernel, const ir::ControlFlow& flow) {
-  std::vector<BlockId> work;
+  std::vector<BlockId> meeting;
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const std::vector<ValueId>& body = kernel.blocks[id].body;
     if (std::any_of(body.begin(), body.end(), [&](ValueId step) { return ir::is_rendezvous(kernel[step]); }))
-      work.push_back(id);
+      meeting.push_back(id);
   }
   std::vector<ValueId> conditions;
-  for (std::vector<bool> seen(kernel.blocks.size()); !work.empty();) {
-    const BlockId block = work.back();
-    work.pop_back();
-    for (const BlockId branch : flow.controllers[block]) {
-      if (seen[branch]) continue;
-      seen[branch] = true;
-      work.push_back(branch);
-      conditions.push_back(kernel.blocks[branch].condition);
-    }
-  }
+  for (const BlockId branch : flow.all_controllers(std::move(meeting)))
+    conditions.push_back(kernel.blocks[branch].condition);
   return conditions;
 }
 
