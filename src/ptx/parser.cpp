@@ -270,6 +270,7 @@ class Parser {
     if (name.text == "reqntid") {
       function.reqntid = directive;
     } else if (name.text == "maxntid") {
+      if (function.maxntid) function.overridden_maxntid.push_back(function.maxntid->span);
       function.maxntid = directive;
     } else if (name.text == "reqnctapercluster") {
       function.reqnctapercluster = directive;

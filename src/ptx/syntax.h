@@ -87,6 +87,7 @@ struct Function {
   std::vector<Declaration> parameters;
   std::optional<ThreadDirective> reqntid;
   std::optional<ThreadDirective> maxntid;
+  std::vector<Span> overridden_maxntid;  ///< ptxas heeds only the last
   std::optional<ThreadDirective> reqnctapercluster;
   std::vector<std::string_view> other_directives;  ///< Names without the dot, such as `minnctapersm`
   uint32_t ptx_line = 0;

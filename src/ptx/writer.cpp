@@ -149,6 +149,8 @@ void add_entry_edits(const KernelEdit& edit, std::string_view newline, std::vect
     replacements.push_back(kernel.maxntid
                                ? Replacement{kernel.maxntid->span, directive}
                                : Replacement{{kernel.body_begin, kernel.body_begin}, directive + std::string(newline)});
+    // ptxas takes no `.maxntid` beside a `.reqntid`.
+    for (const Span overridden : kernel.overridden_maxntid) replacements.push_back({overridden, ""});
   }
   if (edit.grid) check.require_one_of({*edit.grid}, "%nctaid");
   if (edit.least_dynamic_bytes != 0) check.require_dynamic_bytes(edit.least_dynamic_bytes);

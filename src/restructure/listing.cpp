@@ -111,6 +111,7 @@ ptx::Span definition_of(const ptx::Module& module, const ptx::Function& kernel) 
   for (const auto& directive : {kernel.reqntid, kernel.maxntid}) {
     if (directive) begin = std::min(begin, directive->span.begin);
   }
+  if (!kernel.overridden_maxntid.empty()) begin = std::min(begin, kernel.overridden_maxntid[0].begin);
   const uint32_t last = kernel.body.empty() ? kernel.body_begin + 1 : kernel.body.back().span.end;
   ptx::Lexer lexer(std::string_view(*module.text).substr(last), module.path);
   while (!lexer.peek().is('}')) lexer.take();

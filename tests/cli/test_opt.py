@@ -47,7 +47,7 @@ def test_a_kernel_with_no_edit_is_copied_byte_for_byte(here, source):
     assert optimize(here, source, "--block", "64") == module(source)
 
 
-@pytest.mark.parametrize("bound", ["", ".maxntid 256, 1, 1"])
+@pytest.mark.parametrize("bound", ["", ".maxntid 256, 1, 1", ".maxntid 32\n.minnctapersm 2\n.maxntid 256"])
 def test_one_shape_is_pinned_with_reqntid(here, bound):
     ptx = optimize(here, PRIVATE.replace("\n\n{", f"\n{bound}\n{{"), "--block", "64")
     assert barriers(ptx) == 0

@@ -97,6 +97,12 @@ def reused_tile(declaration):
     return kernels.HEADER + declaration + kernels.kernel("k", *loop).replace(".shared .align 4 .b8 tile[8192];", "")
 
 
+def test_repeated_launch_bound_gives_way_to_the_pinned_shape(here):
+    text = reused_tile(".shared .align 4 .b8 tile[256];\n").replace("\n\n{", "\n.maxntid 32\n.maxntid 256\n{")
+    assert kinds(restructure(here, here.write(text), "--block", "64", "--ignore-cost"))
+    assert re.findall(r"\.(?:req|max)ntid.*", here.read("out.ptx")) == [".reqntid 64, 1, 1"]
+
+
 def test_dynamic_memory_grows_only_when_allowed(here, device):
     path = here.write(reused_tile(".extern .shared .align 4 .b8 tile[];\n"))
     for flags, hint in [([], "--shared"), (["--shared", "256"], "--grow-shared")]:
