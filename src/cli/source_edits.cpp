@@ -64,14 +64,18 @@ void write_sources(const SourceView& view, const SourceEdits& edits) {
       throw InputError(fmt::format("{} is read-only, so nothing was written", file.path.string()));
     if (read_file(file.path) != file.text)
       throw InputError(fmt::format("{} has changed meanwhile, so nothing was written", file.path.string()));
+    // The edits were proved with the text under the other name unchanged.
+    if (const std::optional<fs::path> twin = view.other_name_of(index))
+      throw InputError(fmt::format("{} is a hard link to {}, which this run also reads, so nothing was written",
+                                   file.path.string(), twin->string()));
   }
   // Half of a set of edits is not proved.
   for (auto next = edits.begin(); next != edits.end(); ++next) {
     try {
-      write_file(view.files[next->first]->path, source::apply(view.files[next->first]->text, next->second));
+      edit_file(view.files[next->first]->path, source::apply(view.files[next->first]->text, next->second));
     } catch (const InputError&) {
       for (auto done = edits.begin(); done != next; ++done)
-        write_file(view.files[done->first]->path, view.files[done->first]->text);
+        edit_file(view.files[done->first]->path, view.files[done->first]->text);
       throw;
     }
   }

@@ -127,6 +127,16 @@ std::optional<size_t> SourceView::file_named(const std::string& path) const {
   return found == files.end() ? std::nullopt : std::optional<size_t>(found - files.begin());
 }
 
+std::optional<fs::path> SourceView::other_name_of(size_t file) const {
+  for (const std::set<fs::path>& included : includes_) {
+    for (const fs::path& path : included) {
+      std::error_code absent;
+      if (path != files[file]->path && fs::equivalent(path, files[file]->path, absent)) return path;
+    }
+  }
+  return std::nullopt;
+}
+
 SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines) const {
   std::map<fs::path, std::string> texts;
   for (const auto& [file, replacements] : edits)

@@ -51,6 +51,8 @@ class SourceView {
 
   /// The file that line information names, if it may be edited.
   std::optional<size_t> file_named(const std::string& path) const;
+  /// A hard link by which some input reads the same file.
+  std::optional<std::filesystem::path> other_name_of(size_t file) const;
   bool is_selected(size_t kernel) const { return kernel < workload_.jobs.size(); }
 
   /// With `keeps_lines`, the edits move no line, so the PTX is made to name the original files. Throws InputError.

@@ -59,6 +59,11 @@ bool write_all(int descriptor, std::string_view content) {
   return true;
 }
 
+bool overwrite(int descriptor, std::string_view content) {
+  return lseek(descriptor, 0, SEEK_SET) == 0 && write_all(descriptor, content) &&
+         ftruncate(descriptor, static_cast<off_t>(content.size())) == 0 && fsync(descriptor) == 0;
+}
+
 mode_t default_mode() {
   const mode_t mask = umask(0);
   umask(mask);
@@ -120,6 +125,20 @@ void write_file(const std::string& path, std::string_view content) {
   // A device or a pipe must be written to, not replaced.
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   if (file.number() < 0 || !write_all(file.number(), content)) fail("write", path, errno);
+}
+
+void edit_file(const std::string& path, std::string_view content) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || status.st_nlink <= 1) return write_file(path, content);
+  const std::string old = read_file(path);
+  const DeferInterrupts deferred;
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (file.number() < 0) fail("write", path, errno);
+  if (overwrite(file.number(), content)) return;
+  const int error = errno;
+  // The file is cut only after a whole write, so the old content still has its room on the disk.
+  overwrite(file.number(), old);
+  fail("write", path, error);
 }
 
 ScratchFolder::ScratchFolder() {

@@ -228,6 +228,16 @@ def test_read_only_source_is_not_replaced(here):
     assert here.read("a.cu") == RACY
 
 
+def test_write_keeps_hard_links_unless_the_run_reads_both_names(here):
+    write(here, {"a.cu": RACY})
+    (here.folder / "b.cu").hardlink_to(here.folder / "a.cu")
+    assert "hard link" in here.run("fix", "a.cu", "b.cu", "--write", "--block", "128").refusal()
+    assert here.read("a.cu") == RACY
+    assert here.run("fix", "a.cu", "--write", "--block", "128").status == 0
+    assert (here.folder / "b.cu").samefile(here.folder / "a.cu")
+    assert here.read("b.cu").count("__syncthreads") == 2
+
+
 def test_patch_needs_cuda_source_and_cannot_overwrite_it(here):
     write(here, {"a.cu": RACY})
     assert "overwrite" in here.run("fix", "a.cu", "--diff", "-o", "a.cu").refusal()
