@@ -5,6 +5,7 @@
 #include "cli/sass.h"
 #include "cli/silence.h"
 #include "cli/source_edits.h"
+#include "cli/unused_tables.h"
 #include "support/error.h"
 
 namespace syncprove::cli {
@@ -35,6 +36,7 @@ Outcome perform(const Workload& workload, const Request& request) {
   Outcome outcome = request.rewrites() ? rewrite(workload, request) : survey(workload, request);
   if (request.speed.shows_sass) add_machine_code(workload, request, outcome.entries);
   for (std::string& remark : silence(workload, request, outcome.entries)) outcome.remarks.push_back(std::move(remark));
+  for (std::string& remark : remark_on_unused_tables(workload, request)) outcome.remarks.push_back(std::move(remark));
   return outcome;
 }
 

@@ -125,6 +125,14 @@ source::Constant evaluate(const std::string& expression, const source::Instantia
   });
 }
 
+bool names_kernel(const Pattern& pattern, const std::string& symbol) {
+  const std::string full = function_name(symbol);
+  const source::Instantiation kernel(full);
+  const std::array names{symbol, full, kernel.qualified, kernel.name,
+                         kernel.name + full.substr(kernel.qualified.size())};
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return pattern.matches_all_of(name); });
+}
+
 /// A pattern that names a folder also matches all that is in it.
 bool matches_path(const fs::path& folder, const std::string& pattern, const fs::path& path) {
   std::error_code unknown;
@@ -152,17 +160,18 @@ void overlay(LaunchFlags& flags, const LaunchFlags& later) {
 
 Config::Config(const fs::path& path) : Config(Reader(path).read()) {}
 
+bool Config::applies(const Kernels& table, const std::string& symbol, const std::string& input) const {
+  return (!table.name || names_kernel(*table.name, symbol)) &&
+         (table.file.empty() || matches_path(folder, table.file, input));
+}
+
 LaunchFlags Config::flags_for(const std::string& symbol, const std::string& input) const {
   LaunchFlags result;
   if (kernels.empty()) return result;
   const std::string full = function_name(symbol);
   const source::Instantiation kernel(full);
-  const std::array names{symbol, full, kernel.qualified, kernel.name,
-                         kernel.name + full.substr(kernel.qualified.size())};
   for (const Kernels& table : kernels) {
-    const auto is_named = [&](const std::string& name) { return table.name->matches_all_of(name); };
-    if (table.name && std::none_of(names.begin(), names.end(), is_named)) continue;
-    if (!table.file.empty() && !matches_path(folder, table.file, input)) continue;
+    if (!applies(table, symbol, input)) continue;
     LaunchFlags flags = table.flags;
     substitute(flags, [&](const std::string& expression) {
       if (const source::Constant value = evaluate(expression, kernel)) return *value;

@@ -33,6 +33,7 @@ struct Config {
 
   /// The flags for the kernel with this symbol in this input. Throws InputError.
   LaunchFlags flags_for(const std::string& symbol, const std::string& input) const;
+  bool applies(const Kernels& table, const std::string& symbol, const std::string& input) const;
   bool excludes(const std::filesystem::path& input) const;
 
   std::filesystem::path folder;

@@ -51,6 +51,26 @@ def test_later_tables_and_flags_win_and_names_match_whole(here):
     assert all(kernel["block_guessed"] for kernel in here.json("check", path, "--no-config").kernels())
 
 
+@pytest.mark.parametrize(
+    ("table", "arguments", "is_reported"),
+    [
+        ('name = "saf"', ["."], True),
+        ('name = "safe"', ["."], False),
+        ('name = "safe"\nfile = "moved.ptx"', ["."], True),
+        ('name = "saf"\nfile = "a.ptx"', ["a.ptx"], True),
+        ('name = "saf"', ["a.ptx"], False),
+        ('name = "saf"\nfile = "*.ptx"', ["a.ptx"], False),
+        ('name = "safe"', [".", "--kernel", "private"], False),
+    ],
+)
+def test_table_that_matches_no_kernel_is_reported_if_the_run_saw_all_candidates(here, table, arguments, is_reported):
+    configure(here, "block = 64", table)
+    here.ptx(SAFE, PRIVATE)
+    done = here.run("check", *arguments)
+    note = "syncprove: note: syncprove.toml:4: this `[[kernel]]` matches no kernel\n"
+    assert (done.status, done.err) == (0, note if is_reported else "")
+
+
 def test_assumptions_add_up_and_edits_rest_on_them(here):
     configure(here, "block = 64\nassume = 'n >= 0'", "param = { n = 0 }\nassume-noalias = true")
     (report,) = here.json("check", here.ptx(SHIFTED), "--assume", "n < 5").kernels()
