@@ -64,7 +64,7 @@ class Explainer {
         is_proved_(result.report.verdict == check::Verdict::Proved) {}
 
   Explanation run() {
-    Explanation explanation{.timeline = trace(), .summary = summarize()};
+    Explanation explanation{.timeline = trace(), .roles = map_roles(result_), .summary = summarize()};
     for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
       SyncNote note = note_for(kernel_, point);
       if (note.kind == ir::SyncPoint::Kind::Wait) note.meaning = meaning_of(point, explanation.timeline);
@@ -149,10 +149,15 @@ class Explainer {
   }
 
   std::string meaning_of(uint32_t point, const std::optional<Timeline>& timeline) const {
-    const uint32_t count = kernel_.sync_points[point].count;
-    if (count == 0) return "`wait_group 0`: every committed group has landed";
+    const ir::SyncPoint& wait = kernel_.sync_points[point];
+    const uint32_t count = wait.count;
+    const char* name = wait.reads_only ? "wait_group.read" : "wait_group";
+    const char* outcome = wait.reads_only                   ? "read shared memory, but may not have landed"
+                          : wait.queue == ir::Queue::Matrix ? "finished"
+                                                            : "landed";
+    if (count == 0) return fmt::format("`{} 0`: every committed group has {}", name, outcome);
     const std::string flying = count == 1 ? "the newest group" : fmt::format("the {} newest groups", count);
-    std::string landed = "all older ones have landed";
+    std::string landed = fmt::format("all older ones have {}", outcome);
     for (size_t step = 1; timeline && step < std::min(timeline->trace.steps.size(), kWantedSteps / 2 + 1); ++step) {
       const witness::PipelineTrace::Step& after = timeline->trace.steps[step];
       if (kernel_[after.wait].index != point || after.read.empty()) continue;
@@ -161,7 +166,7 @@ class Explainer {
                : lead == 0 ? "tile k has landed"
                            : fmt::format("tiles up to k+{} have landed", lead);
     }
-    return fmt::format("`wait_group {}`: {} may still be in flight; {}", count, flying, landed);
+    return fmt::format("`{} {}`: {} may still be in flight; {}", name, count, flying, landed);
   }
 
   std::string summarize() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "edit/planner.h"
+#include "edit/role_map.h"
 #include "witness/pipeline_trace.h"
 
 namespace syncprove::edit {
@@ -35,6 +36,7 @@ struct Timeline {
 struct Explanation {
   std::vector<SyncNote> notes;  ///< Each judges its barrier or wait alone, with all others in place
   std::optional<Timeline> timeline;
+  std::optional<RoleMap> roles;
   std::string summary;  ///< What can be edited together
 };
 

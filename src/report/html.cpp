@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "report/role_words.h"
 #include "report/terminal.h"
 
 namespace syncprove::report {
@@ -112,6 +113,18 @@ std::string timeline(const edit::Timeline& timeline) {
   return html + "</table>";
 }
 
+std::string ring_table(const edit::RoleMap& map) {
+  std::string html = R"(<table class="rings"><tr><th>arrives</th><th>slots</th><th>waits</th><th>ring</th></tr>)";
+  for (size_t i = 0; i < map.rings.size(); ++i) {
+    const edit::RoleMap::Ring& ring = map.rings[i];
+    html += fmt::format(
+        R"(<tr><td>{}</td><td>&rarr; <span class="slot">{}</span> &rarr;</td><td>{}</td><td>{}: {}</td></tr>)",
+        party_text(ring.arriving), fmt::join(slot_labels(ring), R"(</span><span class="slot">)"),
+        party_text(ring.waiting), prose(ring_name(map, i)), phase_text(ring));
+  }
+  return html + "</table>";
+}
+
 class KernelSection {
  public:
   KernelSection(const Entry& entry, size_t number, Sources& sources)
@@ -128,6 +141,7 @@ class KernelSection {
     html += list_of(kernel.unproved);
     for (size_t i = 0; i < kernel.findings.size(); ++i) html += finding(i);
     if (entry_.explanation) {
+      if (entry_.explanation->roles) html += roles(*entry_.explanation->roles);
       for (const SyncNote& note : entry_.explanation->notes) add_note(note, name_of(note.status));
     }
     for (size_t i = 0; entry_.edits && i < entry_.edits->size(); ++i)
@@ -183,6 +197,23 @@ class KernelSection {
     const auto footprint = entry_.footprints.find(index);
     return html + "</div>" +
            (footprint == entry_.footprints.end() ? "" : picture(footprint->second, finding.variable)) + "</div>";
+  }
+
+  std::string roles(const edit::RoleMap& map) {
+    std::string html =
+        fmt::format(R"(<h3>Roles <small>{}</small></h3><table class="roles">)", map.is_partial ? kPartialRoles : "");
+    for (size_t i = 0; i < map.roles.size(); ++i) {
+      const edit::RoleMap::Role& role = map.roles[i];
+      html += fmt::format(R"(<tr><th colspan="2">{}: {}</th></tr>)", role_name(i), threads_text(role.threads));
+      for (const edit::RoleMap::Action& action : role.actions) {
+        html += "<tr><td>" + prose(action_text(map, role, action)) + "</td><td>";
+        for (size_t at = 0; at < std::min(action.locations.size(), kMaxPlacesShown); ++at)
+          html += fmt::format(R"(<a href="#{}">{}</a> )", show(action.locations[at]).second,
+                              action.locations[at].line_text());
+        html += action.locations.size() > kMaxPlacesShown ? "...</td></tr>" : "</td></tr>";
+      }
+    }
+    return html + "</table>" + ring_table(map);
   }
 
   void add_note(const SyncNote& note, std::string_view label) {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/role_words.h"
+
 namespace syncprove::report {
 namespace {
 
@@ -116,6 +118,43 @@ Json timeline_json(const edit::Timeline& timeline) {
           {"steps", std::move(steps)}};
 }
 
+Json threads_json(const values::Threads& threads) {
+  return array_of(runs_of(threads), [](const ThreadRun& run) -> Json {
+    return {{"rank", run.rank}, {"first", run.first}, {"last", run.last}};
+  });
+}
+
+Json action_json(const edit::RoleMap::Action& action) {
+  Json json{{"kind", name_of(action.kind)},
+            {"threads", threads_json(action.threads)},
+            {"reaches_peers", action.reaches_peers},
+            {"locations", array_of(action.locations, location_json)}};
+  if (!action.variable.empty()) json["variable"] = action.variable;
+  if (action.ring) json["ring"] = *action.ring;
+  return json;
+}
+
+Json ring_json(const edit::RoleMap::Ring& ring) {
+  Json json{{"kind", name_of(ring.kind)},
+            {"slots", ring.slots},
+            {"count", ring.count},
+            {"bytes", ring.bytes ? Json(*ring.bytes) : Json()},
+            {"arriving", array_of(ring.arriving, role_name)},
+            {"waiting", array_of(ring.waiting, role_name)}};
+  if (!ring.variable.empty()) json["variable"] = ring.variable;
+  return json;
+}
+
+Json role_map_json(const edit::RoleMap& map) {
+  Json roles = Json::array();
+  for (const edit::RoleMap::Role& role : map.roles) {
+    roles.push_back({{"name", role_name(roles.size())},
+                     {"threads", threads_json(role.threads)},
+                     {"actions", array_of(role.actions, action_json)}});
+  }
+  return {{"roles", std::move(roles)}, {"rings", array_of(map.rings, ring_json)}, {"roles_partial", map.is_partial}};
+}
+
 Json entry_json(const Entry& entry) {
   const check::KernelReport& kernel = entry.kernel;
   Json json{{"name", kernel.name},
@@ -135,6 +174,7 @@ Json entry_json(const Entry& entry) {
   }
   if (entry.explanation) json["synchronization"] = array_of(entry.explanation->notes, note_json);
   if (entry.explanation && entry.explanation->timeline) json["timeline"] = timeline_json(*entry.explanation->timeline);
+  if (entry.explanation && entry.explanation->roles) json.update(role_map_json(*entry.explanation->roles));
   if (entry.edits) json["edits"] = array_of(*entry.edits, edit_json);
   if (entry.restructurings) json["restructurings"] = array_of(*entry.restructurings, restructuring_json);
   if (entry.dynamic_shared_bytes) json["dynamic_shared_bytes"] = *entry.dynamic_shared_bytes;

@@ -13,6 +13,7 @@ std::string render_findings(const std::vector<Entry>& entries, bool colour);
 std::string render_tally(const std::vector<Entry>& entries);
 
 void render_explanation(Terminal& out, const Entry& entry, const edit::Explanation& explanation);
+void render_roles(Terminal& out, const Entry& entry, const edit::RoleMap& map);
 void render_restructurings(Terminal& out, const Entry& entry);
 void render_machine_code(Terminal& out, const Entry& entry);
 void render_edits(Terminal& out, const Entry& entry, const std::vector<edit::SyncNote>& edits);

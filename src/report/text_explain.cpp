@@ -77,7 +77,9 @@ void render_heading(Terminal& out, const Entry& entry) {
 
 void render_explanation(Terminal& out, const Entry& entry, const edit::Explanation& explanation) {
   render_heading(out, entry);
-  if (explanation.notes.empty()) out.line("  has no block barrier and no wait");
+  if (explanation.roles) render_roles(out, entry, *explanation.roles);
+  if (explanation.notes.empty())
+    out.line(explanation.roles ? "  has no block barrier and no `wait_group`" : "  has no block barrier and no wait");
   for_each_run(entry, explanation.notes, [&](const SyncNote& note, const std::string& copies) {
     const bool can_improve = note.status != SyncNote::Status::Needed && note.status != SyncNote::Status::Unknown;
     out.put(fmt::format("  {:<11}", name_of(note.status)), can_improve ? Style::Warning : Style::Margin);

@@ -94,8 +94,10 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
   if (kind == Signal::Drop) {
     phase.expected -= count;
   } else if (counts_bytes(kind)) {
-    phase.bytes =
-        algebra_.add(phase.bytes, algebra_.scale(total(amount, lanes, site), {kind == Signal::Expect ? 1 : -1}));
+    const Value bytes = total(amount, lanes, site);
+    phase.bytes = algebra_.add(phase.bytes, algebra_.scale(bytes, {kind == Signal::Expect ? 1 : -1}));
+    if (kind == Signal::Expect) phase.announced += static_cast<uint32_t>(bytes->scalar().value_or(ir::kNone));
+    channels_[channel].bytes = std::clamp<uint64_t>(phase.announced, channels_[channel].bytes, ir::kNone);
     contribute(channel, id, lanes, kind == Signal::Expect ? Contribution::Expectation : Contribution::Delivery);
   } else if (kind == Signal::ExpectCopies) {
     contribute(channel, id, lanes, Contribution::ExpectedCopies);

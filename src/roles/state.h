@@ -48,6 +48,7 @@ struct Phase {
   bool parity = false;
   Value bytes = nullptr;
   uint64_t contributors = 0;  ///< Bears only on the schedule
+  uint64_t announced = 0;     ///< The bytes expected so far; bears only on the report
 };
 
 /// A named barrier at which some threads have arrived.

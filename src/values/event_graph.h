@@ -34,6 +34,7 @@ struct Channel {
   Value address = nullptr;  ///< Of an mbarrier
   uint32_t id = 0;          ///< Of a named barrier
   uint32_t count = 0;       ///< The arrivals that make a phase
+  uint32_t bytes = 0;       ///< The most that one phase expects, for the report; kNone if not a constant
 };
 
 /// What a thread gives to a channel's current phase.
