@@ -107,7 +107,8 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel) {
     }
   };
   for (const bool backwards : {false, true}) {
-    pin(backwards, "it is next to a clock read, a print or something else that depends on timing or convergence",
+    pin(backwards,
+        "it is next to a clock read, a print, tcgen05 or something else that depends on timing or convergence",
         [](const Instruction& step, BlockId) { return step.op == Op::Observe; });
   }
   // The analysis does not follow a path that ends in a trap, but an error report on it should stay right.

@@ -15,6 +15,8 @@ using Status = SyncNote::Status;
 
 /// Enough steps to show a ring go round.
 constexpr size_t kWantedSteps = 8;
+/// What cannot be edited is tried only to name the accesses that need it, which is not worth a long wait.
+constexpr uint64_t kMaxWorkOnPinned = 3'000'000;
 
 std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -39,9 +41,15 @@ const char* removal_reason(Idle idle) {
 
 /// Adds the clause's accesses to the note, and returns words for them.
 std::string cite(const ir::Kernel& kernel, const Clause& clause, SyncNote& note) {
+  // A clause about the phases of a barrier names no threads.
+  const auto is_meeting = [&](ir::ValueId id) {
+    return id != ir::kNone && kernel[id].op != ir::Op::BulkCopy && ir::is_rendezvous(kernel[id]);
+  };
+  const bool has_threads = !is_meeting(clause.first) && !is_meeting(clause.second);
   const auto add = [&](ir::ValueId access, unsigned thread) {
     const std::string noun = check::access_noun(kernel[access]);
-    note.accesses.push_back(check::locate(kernel, kernel[access].site, fmt::format("{} by thread {}", noun, thread)));
+    note.accesses.push_back(
+        check::locate(kernel, kernel[access].site, has_threads ? fmt::format("{} by thread {}", noun, thread) : noun));
     return fmt::format("the {} at {}", noun, note.accesses.back().line_text());
   };
   const std::string first = add(clause.first, clause.threads[0]);
@@ -68,13 +76,25 @@ class Explainer {
     for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
       SyncNote note = note_for(kernel_, point);
       if (note.kind == ir::SyncPoint::Kind::Wait) note.meaning = meaning_of(point, explanation.timeline);
-      judge(point, note);
+      if (planner_.pinned(point).empty()) judge(point, note);
       explanation.notes.push_back(std::move(note));
+    }
+    const uint64_t limit = planner_.work() + kMaxWorkOnPinned;
+    for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
+      if (planner_.pinned(point).empty()) continue;
+      SyncNote& note = explanation.notes[point];
+      const bool is_dead = planner_.can_test() && !planner_.is_reached(point);
+      if (is_dead || planner_.work() <= limit) judge(point, note);
+      if (!is_dead && note.status != Status::Needed) overrule(note, Status::Needed, planner_.pinned(point));
     }
     return explanation;
   }
 
  private:
+  static void overrule(SyncNote& note, Status status, std::string reason) {
+    note = {note.kind, status, note.location, std::move(reason), {}, note.count, note.count, note.meaning};
+  }
+
   void judge(uint32_t point, SyncNote& note) {
     if (plan_.sync.choices[point].form == BarrierForm::None) {
       note.status = Status::Redundant;
@@ -86,14 +106,8 @@ class Explainer {
     } else {
       note.kind == ir::SyncPoint::Kind::Barrier ? judge_barrier(point, note) : judge_wait(point, note);
     }
-    if (note.status == Status::Needed || note.status == Status::Unknown || plan_.idle[point] != Idle::No) return;
-    if (!planner_.pinned(point).empty()) {
-      note = {note.kind, Status::Needed, note.location, planner_.pinned(point),
-              {},        note.count,     note.count,    note.meaning};
-    } else if (!is_proved_) {
-      note = {note.kind, Status::Unknown, note.location, "it may be spare, but the kernel is not proved",
-              {},        note.count,      note.count,    note.meaning};
-    }
+    if (note.status != Status::Needed && note.status != Status::Unknown && plan_.idle[point] == Idle::No && !is_proved_)
+      overrule(note, Status::Unknown, "it may be spare, but the kernel is not proved");
   }
 
   void judge_barrier(uint32_t point, SyncNote& note) {

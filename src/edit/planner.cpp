@@ -72,6 +72,12 @@ PlanTest Planner::test(const SyncPlan& plan, bool first_only) {
   return total;
 }
 
+uint64_t Planner::work() const {
+  uint64_t total = 0;
+  for (const auto& analysis : result_.analyses) total += analysis->walker.work();
+  return total;
+}
+
 bool Planner::choose_barriers(SyncPlan& plan) {
   const std::vector<uint64_t> weights = sync_weights(kernel_, result_.subject->flow);
   std::vector<BarrierOption> options;

@@ -38,6 +38,8 @@ class Planner {
   };
   Loosest loosen(ordering::SyncPlan plan, uint32_t wait);
 
+  /// The steps that all walks have taken so far.
+  uint64_t work() const;
   const std::string& pinned(uint32_t point) const { return pinned_[point]; }
   bool can_narrow(uint32_t barrier) const { return can_narrow_[barrier]; }
   bool is_reached(uint32_t point) const { return reached_[point]; }

@@ -5,6 +5,7 @@ import re
 _BLOCK_BARRIER = re.compile(r"\b(?:bar|barrier)(?:\.cta)?\.(?:sync|red|arrive)\b")
 _PLAIN_BARRIER = re.compile(r"(?:@!?%?\w+\s+)?\b(?:bar|barrier)(?:\.cta|\.warp)?\.sync\b[^;]*;")
 _WAIT = re.compile(r"\bcp\.async\.wait_(?:all|group\s+(\w+))")
+_ANY_WAIT = re.compile(r"\.wait_(?:all|group\S*\s+(\w+))")
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
 _ENTRY = re.compile(r"\.entry\s+([\w$]+)")
 
@@ -39,8 +40,8 @@ def wait_lines(ptx: str) -> list[int]:
 
 
 def wait_counts(ptx: str) -> list[int]:
-    """The count of each cp.async wait in order, with `wait_all` as 0."""
-    return [int(count or "0", 0) for count in _WAIT.findall(code_only(ptx))]
+    """The count of each cp.async, bulk and wgmma wait in order, with `wait_all` as 0."""
+    return [int(count or "0", 0) for count in _ANY_WAIT.findall(code_only(ptx))]
 
 
 def _loosened(wait: re.Match[str]) -> str:
