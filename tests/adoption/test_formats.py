@@ -75,6 +75,16 @@ def test_page_is_self_contained_and_source_stays_text(here):
     assert [tag["d"].count("z") for tag in page.having("path") if "class" in tag] == [64, 64]
 
 
+def test_page_links_each_role_to_its_source(here):
+    here.write(f"give();  // {HOSTILE}\ntake();\n", NAME)
+    steps = ["setp.lt.u32 %p, %t, 32;", ".loc 1 1 3\n@%p bar.arrive 1, 64;", ".loc 1 2 3\n@!%p bar.sync 1, 64;"]
+    path = here.ptx(kernel("roles", *steps), f'.file 1 "{NAME}"\n')
+    page = Page(here.run("explain", path, "--block", "64", "--format", "html").out)
+    assert re.search("A: warp 0.*arrives at barrier 1.*B: warp 1.*meets at barrier 1", page.text)
+    assert {"#k0f0l1", "#k0f0l2"} <= {tag["href"] for tag in page.having("a")}
+    assert (len(page.having("slot")), page.having("img")) == (1, [])
+
+
 @pytest.mark.slow
 def test_click_on_a_barrier_shows_its_accesses(here, tmp_path):
     if shutil.which("chromium") is None:
