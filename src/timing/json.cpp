@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/entry.h"
@@ -50,10 +51,13 @@ Json variant_json(const Contest& contest, const Variant& variant) {
 
 std::string text_of(const Json& value, const std::string& key) {
   if (value.is_string()) return value.get<std::string>();
-  if (!value.is_number_unsigned() || key == "args")
-    throw InputError(
-        fmt::format("`{}` holds {}", key, key == "args" ? "texts such as \"i32:7\"" : "texts or whole numbers"));
-  return value.dump();
+  // A script that divides to get a grid writes 512.0.
+  const double number = value.is_number() ? value.get<double>() : -1;
+  if (key == "args" || number < 0 || number != std::floor(number))
+    throw InputError(fmt::format("`{}` holds {}, not {}", key,
+                                 key == "args" ? "texts such as \"i32:7\"" : "texts or whole numbers",
+                                 value.is_primitive() ? value.dump() : "a nested " + std::string(value.type_name())));
+  return fmt::format("{:.0f}", number);
 }
 
 }  // namespace
@@ -80,13 +84,15 @@ std::map<std::string, std::vector<std::string>> read_launch_file(const std::stri
     for (const auto& [key, value] : document.items()) {
       if (key != "kernel" && key != "grid" && key != "block" && key != "shared" && key != "args")
         throw InputError(fmt::format("`{}` is none of kernel, grid, block, shared and args", key));
+      if (value.is_null()) continue;
       std::vector<std::string> items;
       for (size_t i = 0; i < (value.is_array() ? value.size() : 1); ++i)
         items.push_back(text_of(value.is_array() ? value[i] : value, key));
       flags[key] = key == "args" ? items : std::vector{fmt::format("{}", fmt::join(items, ","))};
     }
   } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: this is not JSON: {}", path, error.what()));
+    const std::string_view cause = error.what();  // "[json.exception.parse_error.101] parse error at ..."
+    throw InputError(fmt::format("{}: this is not JSON:{}", path, cause.substr(cause.find(']') + 1)));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path, error.what()));
   }

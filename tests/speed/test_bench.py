@@ -103,7 +103,7 @@ def test_argument_reaches_the_kernel(here, device, argument, load, word):
 def test_launch_file_finds_its_data_and_yields_to_flags(here, device):
     (here.folder / "setup").mkdir()
     here.write(npy(bytes(256), shape="(8, 8)"), "setup/out.npy")
-    launch = {"kernel": "safe", "grid": [2, 3], "block": 128, "args": ["out.npy", "i32:1"]}
+    launch = {"kernel": "safe", "grid": [2.0, 3], "block": 128, "shared": None, "args": ["out.npy", "i32:1"]}
     flags = ["--launch", here.write(json.dumps(launch), "setup/launch.json"), "--block", "64"]
     variant = device.report("bench", here.ptx(kernels.SAFE, kernels.PRIVATE), *flags)["variants"]["a.ptx"]
     assert (variant["kernel"], variant["grid"], variant["block"]) == ("safe", [2, 3, 1], [64, 1, 1])
@@ -136,7 +136,8 @@ def test_cubin(here, device):
         (["--arg", "short.npy"], "promises 8 bytes of data, but it has 4"),
         (["--arg", "objects.npy"], "other than plain numbers"),
         (["--arg", "big.npy"], "big-endian"),
-        (["--launch", "a.ptx"], "not JSON"),
+        (["--launch", "a.ptx"], "not JSON: parse error at line 1"),
+        (["--launch", "half.json"], "`grid` holds texts or whole numbers, not 2.5"),
         (["--launch", "typo.json"], "`gird` is none of"),
     ],
 )
@@ -145,6 +146,7 @@ def test_refusal(here, device, flags, message):
     here.write(npy(bytes(8), descr="|O"), "objects.npy")
     here.write(npy(bytes(8), descr=">i4"), "big.npy")
     here.write('{"gird": 1}', "typo.json")
+    here.write('{"grid": [2.5]}', "half.json")
     assert message in device.run("bench", write(here, "a.ptx", COPY), *flags).refusal()
 
 
