@@ -41,7 +41,7 @@ bool find_slips(const Subject& subject, Analysis& analysis) {
     if (!check.slips.empty()) analysis.trusting_slips.clear();
   }
   analysis.slips = std::move(check.slips);
-  if (check.relies_on_warps)
+  if (!check.slips_of_lanes.empty())
     analysis.graph.reliance.others.insert("the lanes of a warp that wait on an mbarrier together see the same phase");
   return check.finished;
 }

@@ -76,12 +76,12 @@ class Explainer {
     for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
       SyncNote note = note_for(kernel_, point);
       if (note.kind == ir::SyncPoint::Kind::Wait) note.meaning = meaning_of(point, explanation.timeline);
-      if (planner_.pinned(point).empty()) judge(point, note);
+      if (!is_pinned(point)) judge(point, note);
       explanation.notes.push_back(std::move(note));
     }
     const uint64_t limit = planner_.work() + kMaxWorkOnPinned;
     for (uint32_t point = 0; point < kernel_.sync_points.size(); ++point) {
-      if (planner_.pinned(point).empty()) continue;
+      if (!is_pinned(point)) continue;
       SyncNote& note = explanation.notes[point];
       const bool is_dead = planner_.can_test() && !planner_.is_reached(point);
       if (is_dead || planner_.work() <= limit) judge(point, note);
@@ -91,6 +91,8 @@ class Explainer {
   }
 
  private:
+  bool is_pinned(uint32_t point) const { return !planner_.pinned(point).empty() && plan_.idle[point] == Idle::No; }
+
   static void overrule(SyncNote& note, Status status, std::string reason) {
     note = {note.kind, status, note.location, std::move(reason), {}, note.count, note.count, note.meaning};
   }

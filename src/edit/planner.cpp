@@ -15,6 +15,15 @@ constexpr int kMaxProposals = 200;
 /// No pipeline is deeper; a wait that could be looser still is not needed at all.
 constexpr uint32_t kMaxLoosening = 16;
 
+/// A plan keeps the orders between accesses, which do not say where a fence by some other thread stands between them.
+bool rests_on_late_fence(const check::Result& result) {
+  return std::any_of(result.analyses.begin(), result.analyses.end(), [](const auto& analysis) {
+    return std::any_of(analysis->conflicts.begin(), analysis->conflicts.end(), [](const ordering::Conflict& conflict) {
+      return conflict.excuse == ordering::Conflict::Excuse::LateFence;
+    });
+  });
+}
+
 }  // namespace
 
 Planner::Planner(const check::Result& result, const check::Options& options)
@@ -27,6 +36,8 @@ Planner::Planner(const check::Result& result, const check::Options& options)
       can_narrow_(kernel_.sync_points.size(), kernel_.has_warps),
       reached_(kernel_.sync_points.size()) {
   survey_events();
+  if (rests_on_late_fence(result))
+    pinned_.assign(pinned_.size(), "it may be what puts a proxy fence after another thread's write");
 }
 
 void Planner::survey_events() {

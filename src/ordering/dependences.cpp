@@ -64,12 +64,24 @@ class PlanTester {
   }
 
   void test_phases() {
-    const bool needs_trust = !check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), false).slips.empty();
+    PhaseCheck original = check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), false);
+    const bool needs_trust = !original.slips.empty();
     PhaseCheck check = check_phases(kernel_, walker_, plan_, needs_trust);
     result_.finished = check.finished;
     for (Slip& slip : check.slips)
       result_.broken.push_back(
           {std::move(slip.weakened), BarrierForm::Block, ir::Space::Shared, slip.first, slip.second});
+    if (needs_trust && !check.slips_of_lanes.empty())
+      original = check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), true);
+    // An edit must not make one more wait rest on its lanes staying together.
+    for (Slip& slip : check.slips_of_lanes) {
+      if (std::ranges::any_of(original.slips_of_lanes, [&](const Slip& old) { return old.first == slip.first; }))
+        continue;
+      const bool all_removed = std::ranges::all_of(
+          slip.weakened, [&](uint32_t point) { return plan_.choices[point].form == BarrierForm::None; });
+      result_.broken.push_back({std::move(slip.weakened), all_removed ? BarrierForm::Warp : BarrierForm::Block,
+                                ir::Space::Shared, slip.first, slip.second});
+    }
   }
 
   /// An order counts if it holds in any of the ways in which a proof may look at the kernel.

@@ -58,8 +58,8 @@ class PhaseChecker {
       follow(sources);
       if (duty_ != Duty::Watch || result_.slips.size() == before) continue;
       // Lanes that wait together and go on alone are too common to report, and a lane that lags can only hang.
+      std::ranges::move(std::span(result_.slips).subspan(before), std::back_inserter(result_.slips_of_lanes));
       result_.slips.resize(before);
-      result_.relies_on_warps = true;
       follow(sources, true);
     }
     for (uint32_t channel = 0; channel < overwriters_.size(); ++channel) find_use_after_overwrite(channel);

@@ -29,8 +29,8 @@ struct Slip {
 struct PhaseCheck {
   std::vector<Slip> slips;
   bool finished = true;  ///< False past the limit on work
-  /// It took the lanes of a warp that wait together to see the same phase.
-  bool relies_on_warps = false;
+  /// Those that were dropped by taking the lanes of a warp that wait together to see the same phase.
+  std::vector<Slip> slips_of_lanes;
 };
 
 /// With `trusts_warpgroups`, a wait for matrix products is taken to order the execution of its whole warpgroup.

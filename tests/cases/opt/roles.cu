@@ -65,6 +65,21 @@ extern "C" __global__ void barrier_keeps_waiters_in_phase(int rounds) {
   }
 }
 
+// The same within one warp, whose lanes are scheduled independently.
+// barriers-after: 1
+// warp-barriers-after: 1
+extern "C" __global__ void barrier_keeps_lanes_in_phase(int rounds) {
+  __shared__ Mbarrier tick;
+  if (threadIdx.x == 0) init(&tick, 1);
+  __syncthreads();
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    if (threadIdx.x == 0) arrive(&tick);
+    if (threadIdx.x < 32) wait(&tick, round & 1);
+    __syncthreads();  // <- narrowable
+  }
+}
+
 // barriers-after: 1
 extern "C" __global__ void arrivals_keep_waiters_in_phase(int rounds) {
   __shared__ Mbarrier tick;
@@ -99,6 +114,18 @@ extern "C" __global__ void only_a_barrier_after_the_proxy_fence_counts(int* out)
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();  // <- needed
   if (threadIdx.x == 0) bulk_store(out, tile, 256), await_bulk_reads();
+}
+
+// Either barrier orders the accesses, but only both put the one thread's fence between them.
+// flags: --allow proxy-fence
+// barriers-after: 2
+extern "C" __global__ void barriers_round_a_delegates_proxy_fence(int* out) {
+  __shared__ __align__(128) int tile[64];
+  tile[threadIdx.x] = threadIdx.x;
+  __syncthreads();  // <- needed
+  if (threadIdx.x == 0) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __syncthreads();  // <- needed
+  if (threadIdx.x == 32) bulk_store(out, tile, 256), await_bulk_reads();
 }
 
 // Another role's arrivals pair up with a counted barrier, so it stays even where it orders nothing.
