@@ -16,7 +16,7 @@ using Status = SyncNote::Status;
 /// Enough steps to show a ring go round.
 constexpr size_t kWantedSteps = 8;
 /// What cannot be edited is tried only to name the accesses that need it, which is not worth a long wait.
-constexpr uint64_t kMaxWorkOnPinned = 3'000'000;
+constexpr uint64_t kMaxWorkOnPinned = 500'000;
 
 std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -70,10 +70,10 @@ void Planner::survey_events() {
   }
 }
 
-PlanTest Planner::test(const SyncPlan& plan, bool first_only) {
+PlanTest Planner::test(const SyncPlan& plan, bool first_only, bool only_counts) {
   PlanTest total{.wait_lands = std::vector<bool>(pinned_.size())};
   for (const auto& analysis : result_.analyses) {
-    PlanTest one = ordering::test_plan(kernel_, analysis->walker, plan, assume_no_alias_, first_only);
+    PlanTest one = ordering::test_plan(kernel_, analysis->walker, plan, assume_no_alias_, first_only, only_counts);
     std::move(one.broken.begin(), one.broken.end(), std::back_inserter(total.broken));
     total.finished &= one.finished;
     for (size_t point = 0; point < pinned_.size(); ++point)
@@ -81,6 +81,13 @@ PlanTest Planner::test(const SyncPlan& plan, bool first_only) {
     if (first_only && !total.is_safe()) break;
   }
   return total;
+}
+
+const PlanTest& Planner::test_counts(const SyncPlan& plan) {
+  for (const auto& [known, outcome] : tested_counts_) {
+    if (known == plan) return outcome;
+  }
+  return tested_counts_.emplace_back(plan, test(plan, true, true)).second;
 }
 
 uint64_t Planner::work() const {
@@ -112,10 +119,10 @@ bool Planner::choose_barriers(SyncPlan& plan) {
 Planner::Loosest Planner::loosen(SyncPlan plan, uint32_t wait) {
   uint32_t& count = plan.choices[wait].count;
   const uint32_t original = count;
-  for (bool lands = test(plan, true).wait_lands[wait]; lands && count < original + kMaxLoosening;) {
+  for (bool lands = test_counts(plan).wait_lands[wait]; lands && count < original + kMaxLoosening;) {
     ++count;
-    PlanTest outcome = test(plan, true);
-    if (!outcome.is_safe()) return {count - 1, outcome.broken.empty() ? Clause() : std::move(outcome.broken[0])};
+    const PlanTest& outcome = test_counts(plan);
+    if (!outcome.is_safe()) return {count - 1, outcome.broken.empty() ? Clause() : outcome.broken[0]};
     lands = outcome.wait_lands[wait];
   }
   return {count};

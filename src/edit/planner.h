@@ -2,6 +2,8 @@
 // yields new clauses. The last proposal has passed a whole test, so the result is sound however the search went.
 #pragma once
 
+#include <deque>
+
 #include "check/checker.h"
 #include "edit/effect_free.h"
 #include "ordering/dependences.h"
@@ -36,6 +38,7 @@ class Planner {
     uint32_t count = 0;
     std::optional<ordering::Clause> limit;  ///< What one more would lose; nothing if the wait then completes no copy
   };
+  /// The plan's barriers must be known to be safe.
   Loosest loosen(ordering::SyncPlan plan, uint32_t wait);
 
   /// The steps that all walks have taken so far.
@@ -46,7 +49,9 @@ class Planner {
 
  private:
   void survey_events();
-  ordering::PlanTest test(const ordering::SyncPlan& plan, bool first_only);
+  ordering::PlanTest test(const ordering::SyncPlan& plan, bool first_only, bool only_counts = false);
+  /// Each wait is loosened from the same plan, and `explain` asks again what the plan has found.
+  const ordering::PlanTest& test_counts(const ordering::SyncPlan& plan);
   bool choose_barriers(ordering::SyncPlan& plan);
   Plan idle_plan() const;
 
@@ -58,6 +63,7 @@ class Planner {
   std::vector<bool> can_narrow_;
   std::vector<bool> reached_;
   std::vector<ordering::Clause> clauses_;
+  std::deque<std::pair<ordering::SyncPlan, ordering::PlanTest>> tested_counts_;
 };
 
 }  // namespace syncprove::edit

@@ -18,11 +18,11 @@ bool come_from_different_pointers(Value a, Value b) {
 
 class PlanTester {
  public:
-  PlanTester(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool assume_no_alias)
+  PlanTester(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool assume_no_alias, bool only_counts)
       : kernel_(kernel), walker_(walker), plan_(plan), assume_no_alias_(assume_no_alias) {
     result_.wait_lands.resize(kernel.sync_points.size());
-    edits_barriers_ = std::any_of(plan.choices.begin(), plan.choices.end(),
-                                  [](const auto& choice) { return choice.form != BarrierForm::Block; });
+    tests_barriers_ = !only_counts && std::any_of(plan.choices.begin(), plan.choices.end(),
+                                                  [](const auto& choice) { return choice.form != BarrierForm::Block; });
   }
 
   PlanTest run(bool first_only) {
@@ -34,10 +34,10 @@ class PlanTester {
       for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
         const Access& access = graph.events[alike[0]].access;
         const bool has_count = access.is_async && access.queue != ir::Queue::Mbarrier;
-        if (goes_on() && access.space == space && (edits_barriers_ || has_count)) test_all_views(alike);
+        if (goes_on() && access.space == space && (tests_barriers_ || has_count)) test_all_views(alike);
       }
     }
-    if (goes_on() && edits_barriers_ && graph.has_roles) test_phases();
+    if (goes_on() && tests_barriers_ && graph.has_roles) test_phases();
     return std::move(result_);
   }
 
@@ -159,7 +159,7 @@ class PlanTester {
   Walker& walker_;
   const SyncPlan& plan_;
   bool assume_no_alias_;
-  bool edits_barriers_ = false;
+  bool tests_barriers_ = false;
   std::vector<bool> leads_to_edit_;  ///< By event, among roles
   PlanTest result_;
 };
@@ -167,8 +167,8 @@ class PlanTester {
 }  // namespace
 
 PlanTest test_plan(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool assume_no_alias,
-                   bool first_only) {
-  return PlanTester(kernel, walker, plan, assume_no_alias).run(first_only);
+                   bool first_only, bool only_counts) {
+  return PlanTester(kernel, walker, plan, assume_no_alias, only_counts).run(first_only);
 }
 
 }  // namespace syncprove::ordering

@@ -26,8 +26,9 @@ struct PlanTest {
   bool is_safe() const { return finished && broken.empty(); }
 };
 
-/// Finds orderings that `plan` loses: all that it takes to make progress, or with `first_only` just one.
+/// Finds orderings that `plan` loses: all that it takes to make progress, or with `first_only` just one. With
+/// `only_counts` its barriers have passed a test before, so only the accesses that wait counts bear on are followed.
 PlanTest test_plan(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool assume_no_alias,
-                   bool first_only);
+                   bool first_only, bool only_counts = false);
 
 }  // namespace syncprove::ordering
