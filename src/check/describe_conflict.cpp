@@ -225,6 +225,7 @@ std::string access_noun(const ir::Instruction& instruction) {
     case Op::Load: return "read";
     case Op::Store: return "write";
     case Op::AsyncCopy: return "copy";
+    case Op::CountDown:
     case Op::Atomic: return "atomic update";
     case Op::BulkCopy: return "bulk copy";
     case Op::MatrixRead: return "matrix product";

@@ -61,6 +61,31 @@ constexpr Wording kSplitWarp{"divergent-barrier",
                              {"is here", "is here"},
                              "a named barrier counts whole warps, so every lane must reach it"};
 
+constexpr Wording kReinitialised{"mbarrier-misuse",
+                                 "an mbarrier is initialised while it is still valid",
+                                 {"initialises it", "initialises it again"},
+                                 "let one thread initialise it, and run `mbarrier.inval` before it is used anew"};
+constexpr Wording kPlainAccess{"mbarrier-misuse",
+                               "the bytes of a valid mbarrier can be accessed as ordinary memory",
+                               {"initialises it", "accesses its bytes"},
+                               "keep the mbarrier apart from other data, or run `mbarrier.inval` first"};
+constexpr Wording kFinalArrival{"mbarrier-misuse",
+                                "a `.noComplete` arrival can end its phase",
+                                {"can be the last to arrive", "ends the phase"},
+                                "use a plain arrival, or let an arrival of the same phase follow it"};
+constexpr Wording kForeignToken{"mbarrier-misuse",
+                                "a wait is given a token that is not of its mbarrier",
+                                {"waits with it", ""},
+                                "pass the token that an arrival at the same mbarrier gave, or wait by parity"};
+constexpr Wording kMixedReduction{"divergent-barrier",
+                                  "threads meet at one barrier, but not all with the same reduction",
+                                  {"arrives here", "arrives here"},
+                                  "`bar.red` can only meet `bar.red` of the same kind"};
+constexpr Wording kChangedCell{"race",
+                               "a value that steers the roles may be changed by a write that is not followed",
+                               {"may write it", "relies on it"},
+                               "keep counts and tile numbers in words of their own, written by one thread"};
+
 const Wording& wording_of(ProtocolFault::Kind kind) {
   using Kind = ProtocolFault::Kind;
   switch (kind) {
@@ -72,13 +97,18 @@ const Wording& wording_of(ProtocolFault::Kind kind) {
     case Kind::BadCount: return kBadCount;
     case Kind::SplitWarp: return kSplitWarp;
     case Kind::PeerExit: return kPeerExit;
+    case Kind::Reinitialised: return kReinitialised;
+    case Kind::PlainAccess: return kPlainAccess;
+    case Kind::FinalArrival: return kFinalArrival;
+    case Kind::ForeignToken: return kForeignToken;
+    case Kind::MixedReduction: return kMixedReduction;
     default: return kLifetime;
   }
 }
 
 const Wording& wording_of(ordering::Slip::Kind kind) {
-  static constexpr std::array kWordings{&kEarlyArrival,    &kStaleWait, &kMissedPhase,
-                                        &kLateExpectation, &kLifetime,  &kPeerExit};
+  static constexpr std::array kWordings{&kEarlyArrival, &kStaleWait,    &kMissedPhase, &kLateExpectation, &kLifetime,
+                                        &kPeerExit,     &kFinalArrival, &kPlainAccess, &kChangedCell};
   return *kWordings[static_cast<size_t>(kind)];
 }
 
@@ -180,6 +210,11 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
     return warning("cluster-scope", "an arrival in another block has only the scope of its own", first,
                    "CUTLASS does the same, but the PTX ISA then orders no memory between the two blocks",
                    "add `.release.cluster` to the arrival");
+  }
+  if (problem.kind == Problem::Kind::NarrowWait) {
+    return warning("cluster-scope", "a wait for another block has only the scope of its own", first,
+                   "CUTLASS does the same, but the PTX ISA then orders no memory between the two blocks",
+                   "add `.acquire.cluster` to the wait");
   }
   if (problem.kind == Problem::Kind::UnfencedRegisters) {
     return warning(

@@ -31,7 +31,21 @@ unsigned elected_lane(uint32_t mask, unsigned choice) {
 
 bool is_rendezvous(const Instruction& instruction) {
   return instruction.op == Op::Barrier || (instruction.op >= Op::Signal && instruction.op <= Op::ClusterWait) ||
-         (instruction.op == Op::BulkCopy && BulkCopy(instruction).route != BulkCopy::Route::Store);
+         (instruction.op == Op::BulkCopy && BulkCopy(instruction).route != BulkCopy::Route::Store) ||
+         instruction.memory.is_followed;
+}
+
+std::vector<ValueId> steering_conditions(const Kernel& kernel, const ControlFlow& flow) {
+  std::vector<BlockId> meeting;
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    const std::vector<ValueId>& body = kernel.blocks[id].body;
+    if (std::any_of(body.begin(), body.end(), [&](ValueId step) { return is_rendezvous(kernel[step]); }))
+      meeting.push_back(id);
+  }
+  std::vector<ValueId> conditions;
+  for (const BlockId branch : flow.all_controllers(std::move(meeting)))
+    conditions.push_back(kernel.blocks[branch].condition);
+  return conditions;
 }
 
 bool has_roles(const Kernel& kernel) {

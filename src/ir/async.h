@@ -5,12 +5,24 @@
 #include <set>
 #include <utility>
 
-#include "ir/kernel.h"
+#include "ir/control_flow.h"
 
 namespace syncprove::ir {
 
+inline constexpr uint32_t kMbarrierBytes = 8;
+inline constexpr uint32_t kCellBytes = 4;
+
 /// What an arrival releases, or a wait acquires.
 enum class Ordering : uint8_t { Relaxed, Block, Cluster };
+
+/// Bits in the `index` of an arrival or of a wait for a phase.
+enum PhaseFlag : uint8_t {
+  kClusterScope = 1,  ///< Also where it is relaxed
+  kNoComplete = 2,    ///< The program promises that this arrival does not end its phase
+};
+
+/// Bits in the `detail` of an Op::Fence that orders shared memory too. Its `immediate` is then an Ordering.
+enum FenceSide : uint8_t { kReleases = 1, kAcquires = 2 };
 
 /// The `detail` of Op::Signal, whose `immediate` is an Ordering.
 enum class Signal : uint8_t {
@@ -72,8 +84,11 @@ std::set<std::optional<ParameterField>> tensor_maps_of(const Kernel& kernel);
 /// The lane of a mask that comes `choice` places after the lowest, going round.
 unsigned elected_lane(uint32_t mask, unsigned choice);
 
-/// Whether the instruction arrives at, waits on or changes a barrier of any kind but a warp's own.
+/// Whether the instruction arrives at, waits on or changes a barrier of any kind but a warp's own, or may use a cell.
 bool is_rendezvous(const Instruction& instruction);
+
+/// The conditions that decide whether a thread takes part in a rendezvous.
+std::vector<ValueId> steering_conditions(const Kernel& kernel, const ControlFlow& flow);
 
 /// Whether the kernel has mbarriers, arrivals that do not wait or a cluster, which lockstep cannot follow.
 bool has_roles(const Kernel& kernel);

@@ -36,6 +36,7 @@ struct Memory {
   bool by_warp = false;    ///< A lane names the bytes, but any lane of its warp may move them
   bool read_only = false;  ///< The program promises that nobody writes them while it runs
   uint32_t bytes = 0;
+  bool is_followed = false;  ///< It may use a cell: a word of shared memory whose contents steer the roles
 };
 
 struct Instruction : Operation {

@@ -44,7 +44,7 @@ enum class Op : uint8_t {
 
   Constant,
   Pure,       ///< Some function of its operands that is the same in every thread
-  Unknown,    ///< Any value, in each thread its own; it may carry the addresses among its operands
+  Unknown,    ///< Any value, in each thread its own; it may carry its operands' addresses. `detail` is a LaneQuery
   Parameter,  ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
   Builtin,    ///< `detail` is a Builtin, `index` the dimension
   AddressOf,  ///< `index` is the variable
@@ -67,10 +67,10 @@ enum class Op : uint8_t {
   Wait,         ///< Awaits all but the newest groups; `index` is the sync point
   Barrier,      ///< (id, thread count or 0, predicate); `detail` is a Reduction, `index` the sync point
   WarpBarrier,  ///< (member mask)
-  Fence,        ///< Publishes or acquires global memory, or touches it in an unknown place
+  Fence,        ///< Publishes or acquires global memory, or touches it in an unknown place; see FenceSide in async.h
   Observe,      ///< A value that depends on timing or convergence: barriers beside it must stay
   Assume,       ///< (condition): the user's precondition
-  Unsupported,  ///< Nothing is known about it; `index` is the reason
+  Unsupported,  ///< Nothing is known about it, unless it has a condition and that holds; `index` is the reason
 
   // Effects that go through the async proxy, or serve it. They have no guard.
   BulkCopy,       ///< See BulkCopy in async.h
@@ -78,12 +78,13 @@ enum class Op : uint8_t {
   MatrixProduct,  ///< (`index` accumulators, other registers...); `detail` is 1 if a MatrixFence may be missing
   MatrixFence,    ///< Orders earlier uses of registers before later products
   RegisterUse,    ///< Of the set `index` of a product's registers; `detail` is 1 if the product itself holds them
-  ProxyFence,     ///< Orders the thread's ordinary accesses to shared memory before later ones of the async proxy
+  ProxyFence,     ///< Orders ordinary shared accesses before the async proxy's; `detail` is 1 if only in its own block
 
   // Effects by which warps in different roles meet. They have no guard either.
   Signal,         ///< (mbarrier, amount); see Signal in async.h. An arrival gives the phase's token
   TestPhase,      ///< (mbarrier, parity or token); only before `recognise_waits`
   AwaitPhase,     ///< The same operands; `detail` is 1 for a token, `immediate` an Ordering
+  CountDown,      ///< (counter, mbarriers...): takes 1 off the counter; the thread that makes it 0 ends the mbarriers
   BarrierArrive,  ///< (id, thread count): counts towards a Barrier, and does not wait
   ClusterArrive,  ///< `immediate` is an Ordering
   ClusterWait,
@@ -119,6 +120,8 @@ enum class FloatOp : uint8_t {
 };
 
 enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
+/// The `detail` of an Observe or Unknown that gives a mask of lanes.
+enum class LaneQuery : uint8_t { None, Active, MatchAny };
 enum class Reduction : uint8_t { None, Count, All, Any };
 
 enum class Builtin : uint8_t {

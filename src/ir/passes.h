@@ -36,11 +36,28 @@ void split_zero_tests(Kernel& kernel);
 /// Turns each loop that spins on an mbarrier into a wait. Any other test of one becomes Unsupported.
 void recognise_waits(Kernel& kernel);
 
+/// Gives a relaxed arrival the ordering of a fence just before it, and a relaxed wait that of one just after.
+void fold_fences(Kernel& kernel);
+
+/// Lets each lane do its own part of an atomic addition that one lane does for those that run with it, and turns a
+/// counter whose last user ends some mbarriers into a CountDown.
+void recognise_counters(Kernel& kernel);
+
+/// Marks the accesses that may use a cell. A wrong guess costs only precision.
+void find_cells(Kernel& kernel);
+
+/// A front end may write a move between registers as `value | value`. This leaves only those that read an accumulator
+/// of a matrix product, and do more than give it another name.
+void drop_renamings(Kernel& kernel);
+
 /// Marks where the registers of asynchronous matrix products are held and used, as accesses to a space of their own.
 void track_product_registers(Kernel& kernel);
 
 /// The roots and every value that they are computed from.
 std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> roots);
+
+/// By value: the instructions that have it as an operand.
+std::vector<std::vector<ValueId>> users_of(const Kernel& kernel);
 
 std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction);
 

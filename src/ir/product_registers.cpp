@@ -7,6 +7,7 @@
 
 #include "ir/closure.h"
 #include "ir/passes.h"
+#include "ir/products.h"
 
 namespace syncprove::ir {
 namespace {
@@ -33,17 +34,12 @@ class Tracker {
     return id;
   }
 
-  bool is_result(ValueId id) const {
-    return kernel_[id].op == Op::Unknown && kernel_[id].operands.size() == 1 &&
-           kernel_[kernel_[id].operands[0]].op == Op::MatrixProduct;
-  }
-
   /// Accumulators are one set with the products that they pass through.
   void find_sets() {
     std::vector<std::vector<ValueId>> phis_of(parent_.size());
     std::vector<ValueId> results;
     for (ValueId id = 0; id < parent_.size(); ++id) {
-      if (is_result(id)) results.push_back(id);
+      if (is_product_result(kernel_, id)) results.push_back(id);
       if (kernel_[id].op != Op::Phi) continue;
       for (const ValueId operand : kernel_[id].operands) phis_of[operand].push_back(id);
     }
@@ -68,7 +64,10 @@ class Tracker {
 
   void add_use(Block& block, ValueId beside, uint32_t set, bool holds) {
     block.body.push_back(kernel_.instructions.size());
-    kernel_.instructions.push_back({{Op::RegisterUse, 0, 0, static_cast<uint8_t>(holds)}, kernel_[beside].site, set});
+    // Compilers place moves without regard to fences, so one must only keep clear of a product in flight.
+    const int64_t needs_no_fence = is_move(kernel_[beside]) ? 1 : 0;
+    kernel_.instructions.push_back(
+        {{Op::RegisterUse, 0, 0, static_cast<uint8_t>(holds)}, kernel_[beside].site, set, needs_no_fence});
   }
 
   void mark(Block& block) {
@@ -82,7 +81,8 @@ class Tracker {
       }
       for (const ValueId product : feeds_[id]) sets.insert(operands_of(product));
       for (const uint32_t set : sets) {
-        if (used.insert(set).second) add_use(block, id, set, false);
+        if (!used.contains(set)) add_use(block, id, set, false);
+        if (!is_move(kernel_[id])) used.insert(set);
       }
       block.body.push_back(id);
       if (op == Op::MatrixProduct || op == Op::MatrixFence) used.clear();
@@ -102,7 +102,8 @@ class Tracker {
         for (const ValueId step : kernel_.blocks[id].body) {
           Instruction& instruction = kernel_.instructions[step];
           if (instruction.op == Op::MatrixFence) sets.clear();
-          if (instruction.op == Op::RegisterUse && instruction.detail == 0) sets.insert(instruction.index);
+          if (instruction.op == Op::RegisterUse && instruction.detail == 0 && instruction.immediate == 0)
+            sets.insert(instruction.index);
           if (step < starts_.size() && starts_[step] != kNone) sets.insert(set_of(starts_[step]));
           if (instruction.op == Op::MatrixProduct &&
               (sets.contains(kNone) || sets.contains(set_of(step)) || sets.contains(operands_of(step))))
@@ -125,10 +126,7 @@ class Tracker {
 }  // namespace
 
 void track_product_registers(Kernel& kernel) {
-  if (std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
-                  [](const Instruction& instruction) { return instruction.op == Op::MatrixProduct; })) {
-    Tracker(kernel).run();
-  }
+  if (has_products(kernel)) Tracker(kernel).run();
 }
 
 }  // namespace syncprove::ir

@@ -108,6 +108,14 @@ std::vector<bool> backward_slice(const Kernel& kernel, std::vector<ValueId> root
   });
 }
 
+std::vector<std::vector<ValueId>> users_of(const Kernel& kernel) {
+  std::vector<std::vector<ValueId>> users(kernel.instructions.size());
+  for (ValueId id = 0; id < users.size(); ++id) {
+    for (const ValueId operand : kernel[id].operands) users[operand].push_back(id);
+  }
+  return users;
+}
+
 std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction) {
   // Floats are left to the analysis, which knows which of them are exact.
   if (!is_arithmetic(instruction.op) || instruction.op == Op::Float) return std::nullopt;
@@ -161,6 +169,7 @@ void finish(Kernel& kernel) {
     give_up_on(kernel, "its loops nest deeper than the limit of " + std::to_string(kMaxLoopDepth));
   build_ssa(kernel);
   simplify(kernel);
+  drop_renamings(kernel);
   // Promoting the arguments of a call can show that the address of another object does not escape.
   for (int round = 0; round < kMaxPromotionRounds && promote_private_memory(kernel); ++round) {
     build_ssa(kernel);
@@ -169,6 +178,9 @@ void finish(Kernel& kernel) {
   recover_divisions(kernel);
   split_zero_tests(kernel);
   recognise_waits(kernel);
+  fold_fences(kernel);
+  recognise_counters(kernel);
+  find_cells(kernel);
   track_product_registers(kernel);
 }
 

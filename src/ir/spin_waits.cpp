@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/async.h"
+#include "ir/closure.h"
 #include "ir/control_flow.h"
 #include "ir/passes.h"
 
@@ -37,7 +38,7 @@ class Spin {
     }
     const auto tests_the_same = [&](const auto& retry) {
       const Instruction &first = kernel_[test_], &other = kernel_[retry.first];
-      return first.detail == other.detail && first.immediate == other.immediate &&
+      return first.detail == other.detail && first.immediate == other.immediate && first.index == other.index &&
              is_same(first.operands[0], other.operands[0]) && is_same(first.operands[1], other.operands[1]);
     };
     return std::all_of(retries_.begin(), retries_.end(), tests_the_same) &&
@@ -66,6 +67,26 @@ class Spin {
     result ? void(known[id] = *result) : void(known.erase(id));
   }
 
+  /// Whether it is a vote by which this thread's failure sends all the voters round again, as in `__all_sync(test)`.
+  /// Nothing but the vote may see the test, and nothing may see who voted, so that any mask but 0 stands for all.
+  bool is_veto(const Known& known, ValueId id) const {
+    const Instruction& vote = kernel_[id];
+    if (vote.op != Op::Ballot || value_of(known, vote.operands[0]) != 1 || !kernel_.constant(vote.operands[1]))
+      return false;
+    const Graph users = users_of(kernel_);
+    const auto tests_zero = [&](ValueId user) {
+      return kernel_[user].op == Op::Eq && kernel_.constant(kernel_[user].operands[1]) == 0;
+    };
+    bool is_hidden = std::all_of(users[id].begin(), users[id].end(), tests_zero);
+    const std::vector<bool> derived = closure(kernel_, {test_}, [&](ValueId value, auto& work) {
+      is_hidden &= value == test_ || is_arithmetic(kernel_[value].op);
+      std::remove_copy(users[value].begin(), users[value].end(), std::back_inserter(work), id);
+    });
+    return is_hidden && derived[vote.operands[0]] &&
+           std::none_of(kernel_.blocks.begin(), kernel_.blocks.end(),
+                        [&](const Block& block) { return block.condition != kNone && derived[block.condition]; });
+  }
+
   /// Whether work between a first look and the loop leaves the thread knowing no more than it did.
   static bool may_come_between(const Instruction& instruction) {
     return !is_rendezvous(instruction) && instruction.op != Op::WarpBarrier && instruction.op != Op::Unsupported;
@@ -82,6 +103,10 @@ class Spin {
         if (std::none_of(retries_.begin(), retries_.end(), [&](const auto& retry) { return retry.first == id; }))
           retries_.emplace_back(id, place);
         return true;
+      }
+      if (is_veto(known, id)) {
+        known[id] = -1;
+        continue;
       }
       if (is_visible(kernel_[id]) && !(is_first_look && may_come_between(kernel_[id]))) return false;
       acts_before_retry_ |= is_visible(kernel_[id]);

@@ -47,7 +47,6 @@ class PhaseChecker {
         plan_(plan),
         trusts_warpgroups_(trusts_warpgroups),
         users_(graph_.channels.size(), values::Threads(graph_.blocks)),
-        overwriters_(graph_.channels.size()),
         seen_(graph_.events.size()) {}
 
   PhaseCheck run() {
@@ -62,7 +61,10 @@ class PhaseChecker {
       result_.slips.resize(before);
       follow(sources, true);
     }
-    for (uint32_t channel = 0; channel < overwriters_.size(); ++channel) find_use_after_overwrite(channel);
+    for (uint32_t channel = 0; channel < graph_.channels.size(); ++channel) {
+      if (is_mbarrier(channel)) find_plain_access(channel);
+      if (graph_.channels[channel].kind == Channel::Kind::Cell) find_changed_cell(channel);
+    }
     result_.finished = steps_ <= kMaxSteps;
     return std::move(result_);
   }
@@ -70,6 +72,12 @@ class PhaseChecker {
  private:
   const LaneMask& lanes_of(const Event& event) { return algebra_.possible_lanes(event.guard); }
   bool is_mbarrier(uint32_t channel) const { return graph_.channels[channel].kind == Channel::Kind::Mbarrier; }
+
+  bool counts_down(const Event& event) const { return kernel_[event.instruction].op == ir::Op::CountDown; }
+  bool must_not_complete(const Event& event) const {
+    const ir::Instruction& step = kernel_[event.instruction];
+    return step.op == ir::Op::Signal && (step.index & ir::kNoComplete) != 0;
+  }
 
   /// Sources that agree in all this are followed together, and share what they have visited.
   void add_source(Duty duty, EventId id, uint32_t target) {
@@ -88,40 +96,41 @@ class PhaseChecker {
       }
       const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await;
       const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
-      if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind == Channel::Kind::Cluster) continue;
+      if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind >= Channel::Kind::Cluster) continue;
       users_[channel][event.block] = users_[channel][event.block] | lanes_of(event);
-      if (event.kind == Kind::Init) add_source(Duty::Create, id, channel);
+      if (event.kind == Kind::Init && !counts_down(event)) add_source(Duty::Create, id, channel);
       if (event.kind == Kind::Await && is_mbarrier(channel)) add_source(Duty::Watch, id, channel);
       if (event.kind != Kind::Arrive) continue;
       add_source(Duty::Count, id, channel);
-      if (event.contribution == Contribution::Expectation || event.contribution == Contribution::ExpectedCopies)
+      if (event.contribution == Contribution::Expectation || event.contribution == Contribution::ExpectedCopies ||
+          must_not_complete(event))
         add_source(Duty::Expect, id, channel);
       if (graph_.channels[channel].block != event.block) add_source(Duty::Visit, id, graph_.channels[channel].block);
     }
-    for (uint32_t channel = 0; channel < overwriters_.size(); ++channel) {
-      if (is_mbarrier(channel)) find_overwriters(channel);
-    }
   }
 
-  void find_overwriters(uint32_t channel) {
-    const Channel& mbarrier = graph_.channels[channel];
+  /// The accesses of interest that may reach the channel's bytes.
+  template <class IsOfInterest>
+  std::set<EventId> accesses_to(uint32_t number, IsOfInterest is_of_interest) {
+    const Channel& channel = graph_.channels[number];
     const values::Access place{
-        .bytes = 8,
-        .address = mbarrier.address,
-        .variables = mbarrier.address->provenance.shared != 0 ? mbarrier.address->provenance.shared : ~uint64_t{0},
-        .block = mbarrier.block};
+        .bytes = channel.size(),
+        .address = channel.address,
+        .variables = channel.address->provenance.shared != 0 ? channel.address->provenance.shared : ~uint64_t{0},
+        .block = channel.block};
+    std::set<EventId> found;
     for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
-      const Event& first = graph_.events[alike[0]];
-      if (!first.access.writes || first.access.is_mbarrier) continue;
+      const values::Access& access = graph_.events[alike[0]].access;
+      if (!is_of_interest(access)) continue;
       for (const EventId id : alike) {
-        if (!walker_.may_touch(place, graph_.events[id])) {
-          if (first.access.address == nullptr || first.access.address->birth == 0) break;
-          continue;
+        if (walker_.may_touch(place, graph_.events[id])) {
+          found.insert(id);
+        } else if (access.address == nullptr || access.address->birth == 0) {
+          break;
         }
-        overwriters_[channel].insert(id);
-        users_[channel][first.block] = users_[channel][first.block] | lanes_of(first);
       }
     }
+    return found;
   }
 
   void report(Slip::Kind kind, ir::ValueId first, ir::ValueId second, std::vector<uint32_t> weakened) {
@@ -131,20 +140,45 @@ class PhaseChecker {
       result_.slips.push_back({kind, first, second, std::move(weakened)});
   }
 
-  void find_use_after_overwrite(uint32_t channel) {
-    std::vector<bool> seen(overwriters_[channel].empty() ? 0 : graph_.events.size());
-    for (const EventId write : overwriters_[channel]) {
-      for (std::vector<EventId> work{write}; !work.empty();) {
+  /// Calls `visit(start, event)` for all that follows one of the starts, until the channel is next created or ended.
+  template <class Visit>
+  void until_renewed(uint32_t channel, const std::set<EventId>& starts, Visit visit) {
+    std::vector<bool> seen(starts.empty() ? 0 : graph_.events.size());
+    for (const EventId start : starts) {
+      for (std::vector<EventId> work = graph_.events[start].next; !work.empty();) {
         const EventId id = work.back();
         work.pop_back();
         const Event& event = graph_.events[id];
-        const bool is_on_channel = event.kind >= Kind::Init && event.kind <= Kind::Await && event.number == channel;
-        if (is_on_channel && event.kind != Kind::Init)
-          report(Slip::Kind::Lifetime, graph_.events[write].instruction, event.instruction, {});
-        if (!seen[id] && !is_on_channel) work.insert(work.end(), event.next.begin(), event.next.end());
+        if (seen[id] || (event.kind == Kind::Init && event.number == channel)) continue;
         seen[id] = true;
+        visit(graph_.events[start], id);
+        work.insert(work.end(), event.next.begin(), event.next.end());
       }
     }
+  }
+
+  /// One that this schedule has outside the mbarrier's life stays there, or it conflicts with the creation or the end.
+  void find_plain_access(uint32_t channel) {
+    const std::set<EventId> plain = accesses_to(channel, [](const values::Access& one) { return !one.is_mbarrier; });
+    std::set<EventId> creations;
+    for (EventId id = 0; !plain.empty() && id < graph_.events.size(); ++id) {
+      const Event& event = graph_.events[id];
+      if (event.kind == Kind::Init && event.number == channel && !counts_down(event) &&
+          static_cast<ir::Signal>(kernel_[event.instruction].detail) == ir::Signal::Init)
+        creations.insert(id);
+    }
+    until_renewed(channel, creations, [&](const Event& creation, EventId id) {
+      if (plain.contains(id)) report(Slip::Kind::PlainAccess, creation.instruction, graph_.events[id].instruction, {});
+    });
+  }
+
+  void find_changed_cell(uint32_t cell) {
+    const auto is_stray = [](const values::Access& one) { return one.writes && !one.is_followed; };
+    until_renewed(cell, accesses_to(cell, is_stray), [&](const Event& write, EventId id) {
+      const Event& use = graph_.events[id];
+      if ((use.kind == Kind::Arrive || use.kind == Kind::Await) && use.number == cell)
+        report(Slip::Kind::ChangedCell, write.instruction, use.instruction, {});
+    });
   }
 
   Trail start(const Event& source, bool by_warps) {
@@ -183,7 +217,7 @@ class PhaseChecker {
           visited.push_back(id);
           seen_[id].push_back(trail);
         }
-        alive = check(id, event, trail) && pass(event, trail);
+        alive = check(event, trail) && pass(event, trail);
         if (alive && event.next.size() != 1) leave(event, trail);
         alive = alive && event.next.size() == 1;
         if (alive) id = event.next[0];
@@ -207,17 +241,20 @@ class PhaseChecker {
            fail(kind, event, trail);
   }
 
-  bool check(EventId id, const Event& event, Trail& trail) {
+  bool check(const Event& event, Trail& trail) {
     if (duty_ == Duty::Visit) {
       const bool is_own = target_ == source_->block && trail.order.landed;
       if (is_own || !Relay::threads_of(trail.order.reach, target_).empty()) return false;
       return event.kind != Kind::BlockEnd || event.block != target_ || fail(Slip::Kind::PeerExit, event, trail);
     }
-    if (event.kind == Kind::Access)
-      return overwriters_[target_].empty() || !overwriters_[target_].contains(id) ||
-             require_order(Slip::Kind::Lifetime, event, trail);
     const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == target_;
     if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != target_)) return true;
+    if (event.kind == Kind::Init && counts_down(event)) {
+      // It is enough to come before any thread's count. The creation is a write, and checked as one.
+      const Reach* reach = trail.order.reach;
+      if (duty_ == Duty::Create || (reach != nullptr && reach->released[event.access.channel])) return false;
+      return fail(Slip::Kind::Lifetime, event, trail);
+    }
     if (event.kind == Kind::Init) {
       require_order(Slip::Kind::Lifetime, event, trail);
       return false;
@@ -232,7 +269,10 @@ class PhaseChecker {
 
   bool check_heard(const Event& event, Trail& trail) {
     if (event.kind == Kind::Complete)
-      return fail(duty_ == Duty::Watch ? Slip::Kind::MissedPhase : Slip::Kind::LateExpectation, event, trail);
+      return fail(duty_ == Duty::Watch          ? Slip::Kind::MissedPhase
+                  : must_not_complete(*source_) ? Slip::Kind::FinalArrival
+                                                : Slip::Kind::LateExpectation,
+                  event, trail);
     const bool arrives = event.contribution == Contribution::Arrival || event.contribution == Contribution::AfterCopies;
     if (event.kind == Kind::Arrive && (arrives || duty_ == Duty::Watch))
       trail.lanes =
@@ -319,7 +359,6 @@ class PhaseChecker {
   const SyncPlan& plan_;
   bool trusts_warpgroups_;
   std::vector<values::Threads> users_;  ///< By channel
-  std::vector<std::set<EventId>> overwriters_;
   std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
   std::vector<std::vector<Trail>> seen_;
   std::vector<std::pair<EventId, Trail>> work_;

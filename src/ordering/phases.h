@@ -3,8 +3,10 @@
 //
 //   - whatever counts towards a phase is ordered after all that counted towards the one before;
 //   - a wait is ordered after the phase before the one that it is for, and before the end of the one after;
-//   - an expectation is ordered before some arrival of its phase;
-//   - an mbarrier is used only between its creation and its end, and a block is reached only while it lives.
+//   - an expectation, or an arrival that must not end its phase, is ordered before some arrival of that phase;
+//   - an mbarrier is used only between its creation and its end, and its bytes only outside that time;
+//   - no write but those that were followed reaches a cell before it is read;
+//   - a block is reached only while it lives.
 #pragma once
 
 #include "ordering/walk.h"
@@ -17,8 +19,11 @@ struct Slip {
     StaleWait,        ///< The second may pass before the phase that the first counts towards has ended
     MissedPhase,      ///< The first may come only after the second has ended the next phase too
     LateExpectation,  ///< The first may come after its phase has ended
-    Lifetime,         ///< The two are not ordered, and one creates, ends or overwrites the mbarrier
+    Lifetime,         ///< The two are not ordered, and one creates or ends the mbarrier
     PeerExit,         ///< The first may reach a block that has ended; there is no second
+    FinalArrival,     ///< The first may end its phase, though it promises not to
+    PlainAccess,      ///< The second may touch the bytes of the mbarrier that the first creates
+    ChangedCell,      ///< The first may change a cell that the second reads
   };
   Kind kind = Kind::EarlyArrival;
   ir::ValueId first = ir::kNone;

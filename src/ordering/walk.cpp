@@ -166,6 +166,7 @@ class Walk {
       for (Order* order : {&pending.original, &pending.edited})
         walker_.relay_.spread_in_warps(*order, event, event.members);
     } else if (event.kind == Kind::ProxyFence) {
+      if (!event.covers(source_.access)) return true;
       note_late_fence(event, pending);
     }
     if (event.block != source_.block) return true;

@@ -1,6 +1,8 @@
 // Uses of a cluster's shared memory that the IR cannot express, and that so keep a kernel from being proved.
 #pragma once
 
+#include <set>
+
 #include "ir/kernel.h"
 #include "ptx/opcode.h"
 
@@ -14,7 +16,7 @@ class ClusterLimits {
   void apply(ir::Kernel& kernel) const;
 
  private:
-  bool names_cluster_window_ = false;
+  std::set<ir::SiteId> in_cluster_window_;
   bool maps_addresses_ = false;
   ir::SiteId block_scoped_access_ = ir::kNone;
 };

@@ -33,10 +33,18 @@ int64_t ordering_of(const Opcode& opcode) {
                                                       : Ordering::Block);
 }
 
+uint32_t flags_of(const Opcode& opcode) {
+  return (opcode.has("cluster") ? ir::kClusterScope : 0) | (opcode.has("noComplete") ? ir::kNoComplete : 0);
+}
+
 ValueId signal(Lowering& l, Signal kind, ValueId mbarrier, ValueId amount) {
   const uint8_t width = kind == Signal::Arrive ? 64 : 0;
-  return l.builder.append(
-      {{Op::Signal, width, 32, static_cast<uint8_t>(kind)}, 0, 0, ordering_of(l.opcode), {}, {mbarrier, amount}});
+  return l.builder.append({{Op::Signal, width, 32, static_cast<uint8_t>(kind)},
+                           0,
+                           flags_of(l.opcode),
+                           ordering_of(l.opcode),
+                           {},
+                           {mbarrier, amount}});
 }
 
 void lower_arrival(Lowering& l) {
@@ -59,7 +67,9 @@ void lower_mbarrier(Lowering& l) {
     const bool by_token = !opcode.has("parity");
     const ir::Operation test{Op::TestPhase, 1, 32, static_cast<uint8_t>(by_token)};
     return l.write(
-        0, l.builder.append({test, 0, 0, ordering_of(opcode), {}, {mbarrier_at(l, 1), l.read(2, by_token ? 64 : 32)}}));
+        0,
+        l.builder.append(
+            {test, 0, flags_of(opcode), ordering_of(opcode), {}, {mbarrier_at(l, 1), l.read(2, by_token ? 64 : 32)}}));
   }
   if (!opcode.has_any({"init", "inval", "expect_tx", "complete_tx"})) l.not_modelled();
   const Signal kind = opcode.has("init")        ? Signal::Init
@@ -212,8 +222,10 @@ void lower_async_store(Lowering& l) {
   if (!l.opcode.has("mbarrier::complete_tx::bytes")) l.not_modelled();
   ir::Builder& b = l.builder;
   const ValueId none = b.constant(0, 32), bytes = b.constant(l.type().bits / 8 * l.opcode.vector_width(), 32);
+  std::vector<ValueId> values;
+  for (const Operand& item : l.items(1)) values.push_back(l.read_float(item, l.type()));
   append_copy(l, Route::Value, l.opcode.name == "red" ? BulkCopy::kReduces : 0,
-              {mbarrier_at(l, 0), b.append(Op::Unknown, 32, l.inputs(1)), bytes, mbarrier_at(l, 2), none});
+              {mbarrier_at(l, 0), b.append(Op::Unknown, 32, std::move(values)), bytes, mbarrier_at(l, 2), none});
 }
 
 void lower_copies_arrive(Lowering& l) {
@@ -224,7 +236,8 @@ void lower_copies_arrive(Lowering& l) {
 
 void lower_cluster_barrier(Lowering& l) {
   l.require_modifiers({"cluster", "arrive", "wait", "release", "relaxed", "acquire", "aligned"});
-  l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {}, 0, ordering_of(l.opcode));
+  l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {}, flags_of(l.opcode),
+                   ordering_of(l.opcode));
 }
 
 std::span<const Translation> async_translations() { return kAsyncTranslations; }

@@ -321,7 +321,7 @@ std::optional<ir::Shape> cluster_of(const Program& program, const Function& func
 
 }  // namespace
 
-ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel) {
+ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel, bool may_mark_moves) {
   kernel.has_warps = program.module().version_major >= kFirstVersionWithWarpBarriers;
   kernel.required_shape = shape_of(program, function, function.reqntid);
   kernel.largest_shape = shape_of(program, function, function.maxntid);
@@ -331,6 +331,7 @@ ClusterLimits lower_kernel(const Program& program, const Function& function, ir:
   kernel.sites.push_back({function.ptx_line, first_line == function.body.end() ? kNone : first_line->source_line});
   kernel.instructions.reserve(3 * function.body.size());
   KernelContext context{program, ir::Builder(kernel)};
+  context.marks_moves = may_mark_moves && program.has_products();
   context.carry = context.builder.add_variable(1);
   context.builder.add_block();
   if (const Module& module = program.module(); module.version_major > kNewestMajorVersion) {

@@ -1,5 +1,6 @@
 // PTX ISA: barriers, fences and the instructions by which the lanes of a warp exchange registers. The last kind waits
 // for other lanes but orders no memory, so it gives values and no events.
+#include "ir/async.h"
 #include "ptx/lowering.h"
 
 namespace syncprove::ptx {
@@ -38,6 +39,15 @@ void lower_barrier(Lowering& l) {
   if (reduces) l.write(0, result);
 }
 
+/// Only a plain memory fence that surely runs can be part of a release or acquire pattern.
+uint8_t sides_of_fence(const Lowering& l) {
+  const Opcode& opcode = l.opcode;
+  if ((opcode.name != "fence" && opcode.name != "membar") || l.builder.kernel().constant(l.guard()) != 1 ||
+      !opcode.has_only({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gpu", "gl", "sys"}))
+    return 0;
+  return (opcode.has("acquire") ? 0 : ir::kReleases) | (opcode.has("release") ? 0 : ir::kAcquires);
+}
+
 void lower_fence(Lowering& l) {
   if (l.opcode.has("mbarrier_init")) {
     l.require_modifiers({"mbarrier_init", "release", "cluster"});
@@ -46,12 +56,21 @@ void lower_fence(Lowering& l) {
   }
   const bool is_async_proxy = l.opcode.has("proxy") && l.opcode.has("async");
   if (is_async_proxy) l.require_modifiers({"proxy", "async", "shared::cta", "shared::cluster", "global"});
-  if (is_async_proxy && !l.opcode.has("global")) l.builder.append(Op::ProxyFence, 0);
-  if (!is_async_proxy || l.opcode.space() != ir::Space::Shared) l.builder.append(Op::Fence, 0);
+  if (is_async_proxy && !l.opcode.has("global"))
+    l.builder.append({{Op::ProxyFence, 0, 0, static_cast<uint8_t>(l.opcode.has("shared::cta"))}});
+  if (is_async_proxy && l.opcode.space() == ir::Space::Shared) return;
+  const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
+  l.builder.append({{Op::Fence, 0, 0, sides_of_fence(l)}, 0, 0, static_cast<int64_t>(scope)});
 }
 
 /// A result that depends on which lanes happen to run together.
 void lower_convergence_query(Lowering& l) { l.write_opaque(l.operand(0), Op::Observe, l.inputs(1)); }
+
+void write_lanes(Lowering& l, Op op, ir::LaneQuery query, std::vector<ValueId> operands) {
+  l.write(0, l.builder.append({{op, 32, 0, static_cast<uint8_t>(query)}, 0, 0, 0, {}, std::move(operands)}));
+}
+
+void lower_active_mask(Lowering& l) { write_lanes(l, Op::Observe, ir::LaneQuery::Active, {}); }
 
 void lower_shuffle(Lowering& l) {
   if (!l.opcode.has("sync")) return lower_convergence_query(l);
@@ -105,6 +124,11 @@ void lower_elect(Lowering& l) {
 
 void lower_exchange(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1)); }
 
+void lower_match(Lowering& l) {
+  if (!l.opcode.has("any") || l.items(0).size() != 1) return lower_exchange(l);
+  write_lanes(l, Op::Unknown, ir::LaneQuery::MatchAny, {l.read(1, l.type().bits), l.read(2, 32)});
+}
+
 /// Tensor-core arithmetic: no address survives it.
 void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, {}); }
 
@@ -127,8 +151,8 @@ constexpr Translation kSyncTranslations[] = {
     {"griddepcontrol", lower_fence},
     {"shfl", lower_shuffle},
     {"vote", lower_vote},
-    {"activemask", lower_convergence_query},
-    {"match", lower_exchange},
+    {"activemask", lower_active_mask},
+    {"match", lower_match},
     {"redux", lower_exchange},
     {"elect", lower_elect},
     {"movmatrix", lower_exchange},

@@ -34,6 +34,7 @@ struct KernelContext {
   std::unordered_map<std::string_view, Opcode> opcodes;
   std::unordered_map<std::string_view, uint32_t> launch_constants;
   ClusterLimits cluster_limits;
+  bool marks_moves = false;
 
   /// The kernel's variable for an object that exists once, however often it is named.
   uint32_t static_object(const Declaration& declaration);
@@ -125,7 +126,8 @@ void convert_float(Lowering& lowering);
 /// The value of `%tid.x` and its kind, or kNone if the name is none of them.
 ValueId read_special_register(KernelContext& context, std::string_view name);
 
-/// Leaves the kernel with its variables, not yet in SSA form.
-ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel);
+/// Leaves the kernel with its variables, not yet in SSA form. Only `ir::finish` takes the marks off moves again.
+ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel,
+                           bool may_mark_moves = false);
 
 }  // namespace syncprove::ptx

@@ -40,6 +40,7 @@ Program::Program(Module module) : module_(std::move(module)), line_table_(make_l
     if (function.has_body || !functions_.contains(function.name)) functions_[function.name] = &function;
     if (function.is_kernel && function.has_body) kernels_.push_back(&function);
     for (const Declaration& variable : function.declarations) note_alignment(variable);
+    for (const Statement& statement : function.body) has_products_ |= statement.text.starts_with("wgmma");
   }
   dynamic_arrays_coincide_ = dynamic_alignments.size() <= 1;
   if (kernels_.size() < module_.functions.size()) count_users();
@@ -100,7 +101,7 @@ bool Program::is_shared(const Function& function) const {
 
 ir::Kernel Program::lower(const Function& kernel) const {
   ir::Kernel result{.name = std::string(kernel.name), .line_table = line_table_};
-  const ClusterLimits limits = lower_kernel(*this, kernel, result);
+  const ClusterLimits limits = lower_kernel(*this, kernel, result, true);
   ir::finish(result);
   limits.apply(result);
   return result;

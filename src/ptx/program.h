@@ -26,6 +26,8 @@ class Program {
   /// Whether all dynamic shared arrays start at one address, which holds only if their alignments agree.
   bool dynamic_arrays_coincide() const { return dynamic_arrays_coincide_; }
 
+  bool has_products() const { return has_products_; }
+
   /// Translates one kernel, with its calls inlined. Throws InputError on invalid PTX. Safe to call concurrently.
   ir::Kernel lower(const Function& kernel) const;
 
@@ -39,6 +41,7 @@ class Program {
   std::unordered_map<std::string_view, const Declaration*> variables_;
   std::unordered_map<const Function*, unsigned> users_;
   bool dynamic_arrays_coincide_ = true;
+  bool has_products_ = false;
 };
 
 }  // namespace syncprove::ptx

@@ -86,9 +86,15 @@ void Scheduler::resume_from_barrier(const std::vector<Strand*>& waiting) {
 }
 
 void Scheduler::release_named(uint32_t channel, ir::ValueId id) {
+  const std::vector<Strand*> waiting = waiting_at(state_, channel);
+  LaneMask gone_on = state_.rounds.at(channel).arrived;
+  for (const Strand* strand : waiting) gone_on = gone_on - strand->lanes();
+  if (!waiting.empty() && !gone_on.empty() && kernel_[instruction_at(*waiting[0])].detail != 0) {
+    fail(Kind::PhaseSlip, {kernel_[instruction_at(*waiting[0])].site},
+         "a barrier that reduces may be met by one that only arrives");
+  }
   state_.rounds.erase(channel);
   record({Event::Kind::Complete, id, channel}, strand());
-  const std::vector<Strand*> waiting = waiting_at(state_, channel);
   for (const Strand* strand : waiting)
     record(
         {.kind = Event::Kind::Await, .instruction = instruction_at(*strand), .number = channel, .orders_memory = true},

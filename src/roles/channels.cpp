@@ -5,17 +5,29 @@ namespace {
 
 using values::Channel;
 
-constexpr int64_t kMbarrierBytes = 8;
 constexpr int64_t kNamedBarriers = 16;
 
-bool lie_apart(domain::Algebra& algebra, Value a, Value b) {
-  if (a->provenance.shared != 0 && b->provenance.shared != 0 && (a->provenance.shared & b->provenance.shared) == 0)
-    return true;
-  const domain::Range distance = algebra.subtract(a, b)->range;
-  return distance.low >= kMbarrierBytes || distance.high <= -kMbarrierBytes;
+bool lie_apart(domain::Algebra& algebra, const Channel& a, const Channel& b) {
+  const uint64_t first = a.address->provenance.shared, second = b.address->provenance.shared;
+  if (first != 0 && second != 0 && (first & second) == 0) return true;
+  const domain::Range distance = algebra.subtract(a.address, b.address)->range;
+  return distance.low >= b.size() || distance.high <= -int64_t{a.size()};
+}
+
+bool is_one_place(Value address) {
+  return address->birth == 0 && address->level == domain::Level::Block &&
+         (address->provenance.other & (domain::Provenance::kPeer | domain::Provenance::kWindow)) == 0;
 }
 
 }  // namespace
+
+bool Channels::may_overlap_another(const Channel& channel) {
+  return std::ranges::any_of(context_.recorder.graph.channels, [&](const Channel& other) {
+    return channel.address != nullptr && other.address != nullptr && other.block == channel.block &&
+           (other.kind != channel.kind || other.address != channel.address) &&
+           !lie_apart(context_.algebra, channel, other);
+  });
+}
 
 uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
   std::vector<Channel>& channels = context_.recorder.graph.channels;
@@ -23,11 +35,8 @@ uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
       {channel.kind, channel.block, channel.address != nullptr ? channel.address->id : channel.id}, channels.size());
   if (!is_new) return entry->second;
   if (channels.size() == values::kMaxChannels) throw values::GiveUp{site, "it has more barriers than the limit"};
-  for (const Channel& other : channels) {
-    if (channel.address != nullptr && other.address != nullptr && other.block == channel.block &&
-        !lie_apart(context_.algebra, channel.address, other.address))
-      throw values::GiveUp{site, "it is not known whether two of its mbarriers are the same one"};
-  }
+  if (may_overlap_another(channel))
+    throw values::GiveUp{site, "it is not known whether two of its mbarriers are the same one"};
   channels.push_back(channel);
   feeders_.push_back(0);
 
@@ -35,10 +44,14 @@ uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
 }
 
 uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
-  if (address->birth != 0 || address->level != domain::Level::Block ||
-      (address->provenance.other & (domain::Provenance::kPeer | domain::Provenance::kWindow)) != 0)
-    throw values::GiveUp{site, "it is not known which mbarrier this is"};
+  if (!is_one_place(address)) throw values::GiveUp{site, "it is not known which mbarrier this is"};
   return find({Channel::Kind::Mbarrier, static_cast<uint8_t>(rank), address}, site);
+}
+
+std::optional<uint32_t> Channels::cell(unsigned rank, Value address, ir::SiteId site) {
+  const Channel channel{Channel::Kind::Cell, static_cast<uint8_t>(rank), address};
+  if (!is_one_place(address) || address->provenance.shared == 0 || may_overlap_another(channel)) return std::nullopt;
+  return find(channel, site);
 }
 
 uint32_t Channels::named(unsigned rank, int64_t id, ir::SiteId site) {

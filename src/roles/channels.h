@@ -14,6 +14,8 @@ class Channels {
 
   /// The address is within its own block.
   uint32_t mbarrier(unsigned rank, Value address, ir::SiteId site);
+  /// Nothing unless the address is one place for the whole run, and apart from all other channels.
+  std::optional<uint32_t> cell(unsigned rank, Value address, ir::SiteId site);
   uint32_t named(unsigned rank, int64_t id, ir::SiteId site);
   uint32_t cluster(ir::SiteId site) { return find({values::Channel::Kind::Cluster}, site); }
   values::Channel& operator[](uint32_t channel) { return context_.recorder.graph.channels[channel]; }
@@ -25,8 +27,11 @@ class Channels {
   uint64_t feeders(uint32_t channel);
   /// The strands that start copies into shared memory.
   uint64_t producers = 0;
+  /// By cell: the mbarriers that end when it has been counted down.
+  std::map<uint32_t, std::vector<uint32_t>> ended_by;
 
  private:
+  bool may_overlap_another(const values::Channel& channel);
   uint32_t find(const values::Channel& channel, ir::SiteId site);
 
   values::Context& context_;

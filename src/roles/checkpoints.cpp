@@ -118,8 +118,8 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
     if (counts_tiles(i)) summary.layout.push_back(key.emplace_back(level));
   }
   for (const auto& [channel, phase] : state.phases) {
-    add(channel, phase.expected, phase.pending, phase.parity, phase.bytes->is_concrete() ? phase.bytes->id : 0);
-    if (phase.bytes->is_concrete()) continue;
+    add(channel, phase.expected, phase.pending, phase.parity, phase.use, phase.is_exact() ? phase.bytes->id : 0);
+    if (phase.is_exact()) continue;
     summary.places.push_back({.channel = channel});
     summary.layout.push_back(channel);
     summary.row.push_back(phase.bytes);

@@ -64,7 +64,9 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   values::Group& group = strand().group;
   if (!ir::has_effect(instruction.op) && !ir::is_exchange(instruction.op)) {
     // With no facts at hand, the result is a function of the operands alone, as a checkpoint takes it to be.
-    if (context_.slice.contains(id)) evaluator_.recompute(group, id);
+    if (!context_.slice.contains(id)) return Step::Done;
+    const bool may_read_cell = instruction.op == Op::Element && kernel_[instruction.operands[0]].memory.is_followed;
+    may_read_cell ? read_cell(id) : evaluator_.recompute(group, id);
     return Step::Done;
   }
   switch (instruction.op) {
@@ -74,9 +76,11 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     case Op::BarrierArrive: return arrive_at_barrier(id);
     case Op::ClusterArrive:
     case Op::ClusterWait: return cluster_barrier(id);
+    case Op::CountDown: return count_down(id);
     default: break;
   }
-  if (ir::is_rendezvous(instruction)) return bulk_copy(id);
+  if (instruction.op == Op::BulkCopy && ir::is_rendezvous(instruction)) return bulk_copy(id);
+  if (const auto step = instruction.memory.is_followed ? use_cell(id) : std::nullopt) return *step;
   if (instruction.op == Op::Assume) {
     const Value condition = operand(instruction.operands[0]);
     met_precondition_ = true;
@@ -135,6 +139,7 @@ Scheduler::Step Scheduler::leave_block() {
 }
 
 Scheduler::Step Scheduler::follow_edge(BlockId target) {
+  complete_overdue();
   values::Group& group = strand().group;
   const ir::Block& block = kernel_.blocks[target];
   const auto from =
@@ -265,13 +270,20 @@ Scheduler::Step Scheduler::make_uniform(const std::vector<Value>& values, ir::Si
     split(parts, join);
     return Step::Interrupted;
   }
-  domain::Substitution own(algebra_);
+  domain::Substitution own(algebra_), in_warp(algebra_);
   for (const domain::Atom* symbol : symbols) {
     domain::SymbolSpec spec = domain::Algebra::spec_of(*symbol);
     spec.level = Level::Block;
-    own.replace(symbol, algebra_.fresh_symbol(spec));
+    const Value common = algebra_.fresh_symbol(spec);
+    own.replace(symbol, common);
+    if (symbol->level == Level::Warp) in_warp.replace(symbol, common);
   }
-  for (Value& value : strand().group.values) value = value != nullptr ? own(value) : nullptr;
+  // The rest of the warp must still agree with this strand when they are together again.
+  for (Strand& other : state_.strands) {
+    if (other.rank != strand().rank || other.lanes().whole_warps() != lanes.whole_warps()) continue;
+    domain::Substitution& renamed = &other == &strand() ? own : in_warp;
+    for (Value& value : other.group.values) value = value != nullptr ? renamed(value) : nullptr;
+  }
   return Step::Interrupted;
 }
 
@@ -315,8 +327,12 @@ void Scheduler::exit() {
   }
   for (const uint32_t channel : channels) release_block(channel);
   complete_cluster_barrier();
-  if (state_.living(gone.rank).empty())
-    record({Event::Kind::BlockEnd, ir::kNone, kernel_.blocks.back().exit_site}, gone);
+  if (!state_.living(gone.rank).empty()) return;
+  const ir::SiteId end = kernel_.blocks.back().exit_site;
+  record({Event::Kind::BlockEnd, ir::kNone, end}, gone);
+  for (const auto& [channel, phase] : state_.phases) {
+    if (channels_[channel].block == gone.rank) require_known_end(phase, end);
+  }
 }
 
 }  // namespace syncprove::roles

@@ -1,6 +1,8 @@
 // In the schedule that is run, a copy lands at once. That it may land later is the second phase's concern.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "ir/async.h"
 #include "roles/scheduler.h"
 
@@ -14,12 +16,6 @@ using values::Event;
 using Kind = values::Problem::Kind;
 
 constexpr int64_t kMaxCount = (1 << 20) - 1;
-
-int64_t count_of(const LaneMask& lanes) {
-  int64_t count = 0;
-  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) count += std::popcount(lanes.warp(warp));
-  return count;
-}
 
 bool counts_bytes(Signal kind) { return kind == Signal::Expect || kind == Signal::Deliver; }
 
@@ -64,11 +60,73 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
   state_.phases.at(channel).contributors |= channels_.bit_of(strand());
 }
 
-void Scheduler::complete_if_due(uint32_t channel, ir::ValueId id) {
+void Scheduler::report_narrow_waits() {
+  const values::EventGraph& graph = context_.recorder.graph;
+  std::set<uint32_t> fed_from_afar;
+  for (const Event& event : graph.events) {
+    if (event.kind == Event::Kind::Arrive && graph.channels[event.number].block != event.block &&
+        (event.orders_memory || kernel_[event.instruction].op == ir::Op::BulkCopy))
+      fed_from_afar.insert(event.number);
+  }
+  for (const Event& event : graph.events) {
+    if (event.kind != Event::Kind::Await || !fed_from_afar.contains(event.number)) continue;
+    const ir::Instruction& wait = kernel_[event.instruction];
+    if (static_cast<ir::Ordering>(wait.immediate) == ir::Ordering::Block)
+      context_.recorder.report({Kind::NarrowWait, {wait.site}});
+  }
+}
+
+/// A token is good for its own phase and the one after.
+void Scheduler::expire_tokens(uint32_t channel, bool parity) {
+  if (!evaluator_.has_token(channel, parity)) return;
+  const Value token = evaluator_.token(channel, parity);
+  domain::Substitution expire(algebra_);
+  expire.replace(token->atom(), evaluator_.token(ir::kNone, false));
+  for (Strand& holder : state_.strands) {
+    for (Value& value : holder.group.values) value = value != nullptr ? expire(value) : nullptr;
+  }
+}
+
+void Scheduler::complete(uint32_t channel, ir::ValueId id) {
   Phase& phase = state_.phases.at(channel);
-  if (phase.pending != 0 || !state_.knowledge->simplify(phase.bytes)->is(0)) return;
   phase = {phase.expected, phase.expected, !phase.parity, algebra_.zero()};
+  expire_tokens(channel, phase.parity);
   record({Event::Kind::Complete, id, channel}, strand());
+}
+
+void Scheduler::complete_if_due(uint32_t channel, ir::ValueId id) {
+  const Phase& phase = state_.phases.at(channel);
+  if (phase.pending == 0 && state_.knowledge->simplify(phase.bytes)->is(0)) complete(channel, id);
+}
+
+/// Which copy of a loop was the last shows only when the loop is left.
+void Scheduler::complete_overdue() {
+  for (const auto& [channel, phase] : state_.phases) {
+    if (phase.use == Phase::Use::Mbarrier && phase.pending == 0 && !phase.bytes->is_concrete() &&
+        state_.knowledge->proves(algebra_.is_zero(phase.bytes)))
+      complete(channel, ir::kNone);
+  }
+}
+
+/// The waits for the phase before it have been checked only if the schedule saw it end, or if it cannot have.
+void Scheduler::require_known_end(const Phase& phase, ir::SiteId site) {
+  if (phase.use != Phase::Use::Mbarrier || phase.pending != 0 || phase.bytes->is_concrete()) return;
+  if (state_.knowledge->decide(algebra_.is_zero(phase.bytes)) != false) {
+    context_.recorder.report(
+        {Kind::NotModelled, {site}, "it is not known whether an mbarrier's last phase gets the bytes that it expects"});
+  }
+}
+
+void Scheduler::touch(ir::ValueId id, const LaneMask& lanes, const values::Access& access) {
+  values::World path = world();
+  evaluator_.touch(path, id, focus_on(lanes)->guard(), access);
+  state_.tails = std::move(path.tails);
+}
+
+void Scheduler::end_mbarrier(uint32_t channel, ir::ValueId id) {
+  require_known_end(phase_of(channel, id), kernel_[id].site);
+  state_.phases.erase(channel);
+  for (const bool parity : {false, true}) expire_tokens(channel, parity);
 }
 
 void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, Value amount) {
@@ -81,13 +139,16 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
     fail(Kind::MbarrierMisuse, {site}, fmt::format("an mbarrier is given a count of {}", each));
   }
   if (kind == Signal::Init || kind == Signal::Invalidate) {
-    values::World path = world();
-    evaluator_.overwrite_mbarrier(path, id, focus_on(lanes)->guard(), channels_[channel].address);
-    state_.tails = std::move(path.tails);
+    touch(id, lanes,
+          {.writes = true, .bytes = ir::kMbarrierBytes, .address = channels_[channel].address, .is_mbarrier = true});
     record({Event::Kind::Init, id, channel, focus_on(lanes)->guard()}, strand());
-    state_.phases.erase(channel);
-    if (kind == Signal::Init) state_.phases[channel] = {each, each, false, algebra_.zero()};
-    if (kind == Signal::Init) channels_[channel].count = each;
+    if (kind == Signal::Invalidate) return end_mbarrier(channel, id);
+    if (state_.phases.contains(channel) || count_of(lanes) > 1) {
+      context_.recorder.report(
+          {Kind::MbarrierMisuse, {site}, "an mbarrier may be initialised again with no `inval` between"});
+    }
+    state_.phases[channel] = {each, each, false, algebra_.zero()};
+    channels_[channel].count = each;
     return;
   }
   Phase& phase = phase_of(channel, id);
@@ -121,12 +182,27 @@ Scheduler::Step Scheduler::signal(ir::ValueId id) {
   for (const LaneMask& lanes : strand().focus->classes({address, amount})) {
     const uint32_t channel = locate(address, lanes, instruction.site);
     if (context_.slice.contains(id)) {
-      token = algebra_.select(focus_on(lanes)->guard(), evaluator_.token(phase_of(channel, id).parity), token);
+      token = algebra_.select(focus_on(lanes)->guard(), evaluator_.token(channel, phase_of(channel, id).parity), token);
       strand().group.values[context_.slice.slot[id]] = token;
     }
     signal(id, channel, lanes, amount);
   }
   return Step::Done;
+}
+
+Value Scheduler::parity_of_token(Value token, uint32_t channel, ir::SiteId site) {
+  token = (*strand().focus)(token);
+  if (!evaluator_.is_token(token)) throw values::GiveUp{site, "it is not known which phase this wait is for"};
+  const auto holders = [&](bool odd) {
+    const auto term = std::ranges::find(token->terms, evaluator_.token(channel, odd)->atom(), &domain::Term::atom);
+    return term == token->terms.end() ? algebra_.zero() : algebra_.constant(term->coefficient);
+  };
+  const Value even = holders(false), odd = holders(true);
+  const Value own = algebra_.add(algebra_.multiply(even, evaluator_.token(channel, false)),
+                                 algebra_.multiply(odd, evaluator_.token(channel, true)));
+  if (own != token || !algebra_.add(even, odd)->is(1))
+    fail(Kind::MbarrierMisuse, {site}, "a wait may be given a token of another mbarrier, or of a phase long past");
+  return odd;
 }
 
 Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
@@ -136,9 +212,8 @@ Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
     Value phase = operand(instruction.operands[1]);
     if (instruction.detail != 0) {
       phase = decider_.settle(state_, phase);
-      for (const bool odd : {false, true})
-        phase = domain::substitute(algebra_, phase, evaluator_.token(odd)->atom(), algebra_.constant(odd ? 1 : 0));
-      if (!phase->is_concrete()) throw values::GiveUp{instruction.site, "it is not known which phase this wait is for"};
+      if (address->level != Level::Block) return make_uniform({address}, instruction.site, ir::kNone);
+      phase = parity_of_token(phase, locate(address, strand().lanes(), instruction.site), instruction.site);
     }
     phase = (*strand().focus)(decider_.settle(state_, algebra_.remainder(phase, 2)));
     if (address->level != Level::Block || !phase->scalar())

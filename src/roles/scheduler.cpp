@@ -62,6 +62,7 @@ values::EventGraph Scheduler::run() {
     if (graph.is_cut_short) explore_all(true);
     graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
     drop_unreachable(graph.events);
+    report_narrow_waits();
   });
   return std::move(graph);
 }

@@ -69,11 +69,28 @@ class Scheduler {
   Value total(Value amount, const LaneMask& lanes, ir::SiteId site);
   void contribute(uint32_t channel, ir::ValueId id, const LaneMask& lanes, values::Contribution kind);
   void complete_if_due(uint32_t channel, ir::ValueId id);
+  void complete(uint32_t channel, ir::ValueId id);
+  /// Ends the phases whose bytes are only now known to have all come.
+  void complete_overdue();
+  void require_known_end(const Phase& phase, ir::SiteId site);
+  void expire_tokens(uint32_t channel, bool parity);
+  Value parity_of_token(Value token, uint32_t channel, ir::SiteId site);
+  void touch(ir::ValueId id, const LaneMask& lanes, const values::Access& access);
+  void end_mbarrier(uint32_t channel, ir::ValueId id);
+  void report_narrow_waits();
   void signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, Value amount);
   Step signal(ir::ValueId id);
   Step await_phase(ir::ValueId id);
   Step bulk_copy(ir::ValueId id);
   Value infer_box(ir::ValueId id, uint32_t channel, const LaneMask& lanes);
+
+  // cells.cpp
+  std::optional<uint32_t> find_cell(const ir::Instruction& access);
+  /// Nothing if it is to be run as an ordinary access.
+  std::optional<Step> use_cell(ir::ValueId id);
+  void read_cell(ir::ValueId element);
+  void touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, values::Event::Kind kind);
+  Step count_down(ir::ValueId id);
 
   // barriers.cpp
   Step arrive_at_barrier(ir::ValueId id);

@@ -9,6 +9,12 @@
 
 namespace syncprove::roles {
 
+inline int64_t count_of(const LaneMask& lanes) {
+  int64_t count = 0;
+  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) count += std::popcount(lanes.warp(warp));
+  return count;
+}
+
 /// Threads of one block that are at the same instruction. Which they are is known exactly.
 struct Strand {
   enum class Status : uint8_t {
@@ -41,14 +47,20 @@ struct Strand {
   const LaneMask& lanes() const { return focus->lanes(); }
 };
 
-/// The counts of an mbarrier.
+/// The counts of an mbarrier, or in `bytes` the contents of a cell.
 struct Phase {
+  /// Of a cell: what has been done to it since it was set.
+  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown };
   int64_t expected = 0;
   int64_t pending = 0;
   bool parity = false;
   Value bytes = nullptr;
   uint64_t contributors = 0;  ///< Bears only on the schedule
   uint64_t announced = 0;     ///< The bytes expected so far; bears only on the report
+  Use use = Use::Mbarrier;
+
+  /// Whether states that differ in `bytes` are kept apart. A cell may take ever new values.
+  bool is_exact() const { return use == Use::Mbarrier && bytes->is_concrete(); }
 };
 
 /// A named barrier at which some threads have arrived.

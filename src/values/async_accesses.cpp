@@ -65,8 +65,8 @@ void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId
                .block = static_cast<uint8_t>(rank())}};
     holds ? product_access(world, std::move(use)) : void(recorder.add(world, std::move(use)));
   } else if (instruction.op == Op::ProxyFence || instruction.op == Op::InitFence) {
-    recorder.add(world, {instruction.op == Op::ProxyFence ? Event::Kind::ProxyFence : Event::Kind::InitFence, id, 0,
-                         group.guard()});
+    recorder.add(world, {instruction.op == Op::ProxyFence ? Event::Kind::ProxyFence : Event::Kind::InitFence, id,
+                         instruction.detail, group.guard()});
   } else if (instruction.op == Op::MatrixProduct && instruction.detail != 0) {
     recorder.report({Problem::Kind::UnfencedRegisters, {instruction.site}});
   }
@@ -221,14 +221,8 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
   }
 }
 
-void Evaluator::overwrite_mbarrier(World& world, ir::ValueId id, Value guard, Value address) {
-  constexpr uint32_t kMbarrierBytes = 8;
-  cluster_access(world, {Event::Kind::Access,
-                         id,
-                         0,
-                         guard,
-                         {},
-                         {.writes = true, .bytes = kMbarrierBytes, .address = address, .is_mbarrier = true}});
+void Evaluator::touch(World& world, ir::ValueId id, Value guard, const Access& access) {
+  cluster_access(world, {Event::Kind::Access, id, 0, guard, {}, access});
 }
 
 }  // namespace syncprove::values

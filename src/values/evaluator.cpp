@@ -113,7 +113,9 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
         world, {Event::Kind::Access, id, 0, group.guard(), group.known, {Space::Global, ir::Strength::Ordered, true}});
   } else if (exchanges && group.guard()->level <= Level::Warp) {
     recorder.add(world, {Event::Kind::Exchange, id, 0, group.guard()});
-  } else if (instruction.op == Op::Unsupported) {
+  } else if (instruction.op == Op::Unsupported &&
+             (instruction.operands.empty() || !context_.solver.proves(group.known, context_.lanes(group),
+                                                                      current_value(group, instruction.operands[0])))) {
     recorder.report({Problem::Kind::NotModelled, {instruction.site}, kernel_.unsupported_reasons[instruction.index]});
   }
   if (needed) group.values[context_.slice.slot[id]] = compute(world, group, id);
@@ -251,10 +253,22 @@ Value Evaluator::builtin(const Instruction& instruction) {
   return value = algebra_.constant(launch.block.extent[instruction.index]);
 }
 
-Value Evaluator::token(bool parity) {
-  Value& symbol = tokens_[parity ? 1 : 0];
+Value Evaluator::token(uint32_t channel, bool parity) {
+  Value& symbol = tokens_[{channel, parity}];
   if (symbol == nullptr) symbol = algebra_.lasting_symbol({{}, Level::Thread, {}, 255, true});
   return symbol;
+}
+
+bool Evaluator::is_token(Value value) const {
+  const auto names_token = [&](const domain::Term& term) {
+    return std::any_of(tokens_.begin(), tokens_.end(),
+                       [&](const auto& entry) { return entry.second == term.atom->value; });
+  };
+  return value->has_data && value->constant.is(0) && std::all_of(value->terms.begin(), value->terms.end(), names_token);
+}
+
+Value Evaluator::in_shared_space(Value address, Space space) {
+  return arithmetic_.as_address(space == Space::Generic ? algebra_.subtract(address, window()) : address);
 }
 
 std::string Evaluator::fixing_hint(Value value, std::optional<int64_t> wanted) const {

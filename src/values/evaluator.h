@@ -80,7 +80,8 @@ class Evaluator {
   /// The reason to give up then, with the flags to add.
   std::string missing_boxes() const;
   void bulk_copy(World& world, const Group& group, ir::ValueId id, const Transfer& transfer);
-  void overwrite_mbarrier(World& world, ir::ValueId id, Value guard, Value address);
+  /// Records an access that the schedule has resolved to one place in the running block.
+  void touch(World& world, ir::ValueId id, Value guard, const Access& access);
 
   // clusters.cpp
   /// An address within its own block, and that block's rank, which is null if it cannot be told.
@@ -88,9 +89,13 @@ class Evaluator {
   /// Reports a block that is not in the cluster, or may not be running.
   void check_peer(int64_t rank, ir::SiteId site);
 
-  /// What an arrival gives in a phase of this parity. Only a wait can read it.
-  Value token(bool parity);
-  bool is_token(Value value) const { return value == tokens_[0] || value == tokens_[1]; }
+  /// What an arrival gives in a phase of this parity. Only a wait on the same mbarrier can read it.
+  Value token(uint32_t channel, bool parity);
+  bool has_token(uint32_t channel, bool parity) const { return tokens_.contains({channel, parity}); }
+  /// Whether it is one in each lane.
+  bool is_token(Value value) const;
+  /// An address as one in shared memory, given the space that its access names.
+  Value in_shared_space(Value address, ir::Space space);
   /// If the value is a parameter plus a constant, words that name the flag that fixes it; else nothing.
   std::string fixing_hint(Value value, std::optional<int64_t> wanted) const;
 
@@ -150,7 +155,7 @@ class Evaluator {
   std::vector<std::pair<Value, uint32_t>> batch_;
   EventId batch_end_ = ir::kNone;
   ir::ValueId batch_instruction_ = ir::kNone;
-  std::array<Value, 2> tokens_{};
+  std::map<std::pair<uint32_t, bool>, Value> tokens_;
   uint64_t roots_ = 0;
   uint64_t shared_regions_ = 0;
 };

@@ -26,15 +26,17 @@ using Threads = std::vector<LaneMask>;
 
 inline constexpr size_t kMaxChannels = 512;
 
-/// A barrier that threads arrive at and wait on separately.
+/// A barrier that threads arrive at and wait on separately, or a word of shared memory whose contents are followed.
 struct Channel {
-  enum class Kind : uint8_t { Mbarrier, Named, Cluster };
+  enum class Kind : uint8_t { Mbarrier, Named, Cluster, Cell };
   Kind kind = Kind::Mbarrier;
   uint8_t block = 0;
-  Value address = nullptr;  ///< Of an mbarrier
+  Value address = nullptr;  ///< Of an mbarrier or cell
   uint32_t id = 0;          ///< Of a named barrier
   uint32_t count = 0;       ///< The arrivals that make a phase
   uint32_t bytes = 0;       ///< The most that one phase expects, for the report; kNone if not a constant
+
+  uint32_t size() const { return kind == Kind::Cell ? ir::kCellBytes : ir::kMbarrierBytes; }
 };
 
 /// What a thread gives to a channel's current phase.
@@ -59,7 +61,8 @@ struct Access {
   bool by_async_proxy = false;
   bool is_mbarrier = false;  ///< It creates or ends one
   uint8_t block = 0;         ///< Whose shared memory or registers it is in
-  uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles
+  uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles, and a CountDown's cell
+  bool is_followed = false;  ///< The first phase has accounted for it in a cell
 };
 
 /// At a loop's back edge: symbol := symbol + step.
@@ -80,11 +83,11 @@ struct Event {
     WarpBarrier,  ///< `members` has each lane's mask
     Exchange,     ///< A shuffle or vote: lanes wait for each other, but no memory is ordered
     Exit,         ///< `number` is the site
-    ProxyFence,
+    ProxyFence,   ///< `number` is 1 if it covers only the thread's own block
     InitFence,
 
     // Only where warps have roles. In the first four, `number` is the channel.
-    Init,  ///< An mbarrier begins or ends
+    Init,  ///< An mbarrier begins or ends, or a cell is set
     Arrive,
     Complete,  ///< The channel's phase ends
     Await,     ///< Threads see that it has
@@ -105,6 +108,9 @@ struct Event {
   uint8_t block = 0;  ///< The rank of the threads' block
   Contribution contribution = Contribution::Arrival;
   bool orders_memory = false;  ///< An arrival releases, or a wait acquires
+
+  /// For a ProxyFence.
+  bool covers(const Access& earlier) const { return number == 0 || earlier.block == block; }
 };
 
 /// Something that the first phase could not show to be in order.
@@ -122,6 +128,7 @@ struct Problem {
     MbarrierMisuse,
     PeerExit,
     NarrowScope,        ///< An arrival in another block releases only to its own
+    NarrowWait,         ///< A wait acquires only from its own block, but others release to it
     UnfencedRegisters,  ///< A matrix product with no fence before it
   };
   Kind kind = Kind::NotModelled;

@@ -21,10 +21,11 @@ bool is_window(const Instruction& instruction) {
 
 bool is_exchange(const Instruction& instruction) { return ir::is_exchange(instruction.op); }
 
-/// The operands that the analysis reads. What is stored, and what a barrier reduces, are not among them.
+/// The operands that the analysis reads. What a barrier reduces is not among them, nor what is stored outside a cell.
 std::span<const ValueId> needed_operands(const Instruction& instruction) {
   const std::span<const ValueId> all = instruction.operands;
   if (instruction.op == Op::MatrixProduct) return {};
+  if (instruction.memory.is_followed) return all;
   return instruction.op == Op::Store || instruction.op == Op::Atomic || instruction.op == Op::Barrier ? all.first(2)
                                                                                                       : all;
 }
@@ -66,27 +67,13 @@ std::vector<bool> find_needed(const Kernel& kernel, bool follows_stores) {
   return closure(kernel, std::move(roots), [&](ValueId id, auto& work) { add_needed_operands(kernel[id], work); });
 }
 
-/// The conditions that decide whether a thread takes part in a rendezvous.
-std::vector<ValueId> steering_conditions(const Kernel& kernel, const ir::ControlFlow& flow) {
-  std::vector<BlockId> meeting;
-  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
-    const std::vector<ValueId>& body = kernel.blocks[id].body;
-    if (std::any_of(body.begin(), body.end(), [&](ValueId step) { return ir::is_rendezvous(kernel[step]); }))
-      meeting.push_back(id);
-  }
-  std::vector<ValueId> conditions;
-  for (const BlockId branch : flow.all_controllers(std::move(meeting)))
-    conditions.push_back(kernel.blocks[branch].condition);
-  return conditions;
-}
-
 /// Follows control as well as data: a stage counter may feed only the branch that rewinds a pointer.
 std::vector<bool> find_placing(const Kernel& kernel, const ir::ControlFlow& flow,
                                const std::vector<BlockId>& block_of) {
   const bool has_window = std::any_of(kernel.instructions.begin(), kernel.instructions.end(), is_window);
   // Roles compute their trip counts separately, and agree only if both stay exact.
   const bool has_roles = ir::may_have_roles(kernel);
-  std::vector<ValueId> roots = has_roles ? steering_conditions(kernel, flow) : std::vector<ValueId>();
+  std::vector<ValueId> roots = has_roles ? ir::steering_conditions(kernel, flow) : std::vector<ValueId>();
   for (const Instruction& instruction : kernel.instructions) {
     const ir::Space space = instruction.memory.space;
     const bool may_be_shared = space == ir::Space::Shared || (space == ir::Space::Generic && has_window);

@@ -9,11 +9,11 @@ namespace syncprove::witness {
 namespace {
 
 using ir::Instruction;
+using ir::kMbarrierBytes;
 using ir::Op;
 using ir::Space;
 using Route = ir::BulkCopy::Route;
 
-constexpr uint32_t kMbarrierBytes = 8;
 constexpr uint32_t kPieceBytes = 16;
 constexpr uint64_t kRegisterSets = uint64_t{0x7c} << 48;
 
@@ -30,6 +30,7 @@ class BlockObserver : public Observer {
   void touch(const Touch& touch) override {
     if (touch.place.space == Space::Shared)
       rendezvous_.visit({rank_, touch.thread, touch.instruction}, touch.place.block);
+    rendezvous_.touch(touch);
     hazards_.touch(touch);
   }
   void commit(unsigned thread) override { hazards_.commit(number(thread), ir::Queue::Copy); }
@@ -58,12 +59,13 @@ class BlockObserver : public Observer {
         if (kernel_.sync_points[instruction.index].queue == ir::Queue::Matrix && thread % ir::kWarpSize == 0)
           rendezvous_.meet_in_warpgroup(actor);
         break;
-      case Op::ProxyFence: hazards_.proxy_fence(number(thread)); break;
+      case Op::ProxyFence: hazards_.proxy_fence(number(thread), instruction.detail == 0); break;
       case Op::RegisterUse: use_registers(executor, actor); break;
       case Op::MatrixRead: return read_matrix(executor, actor);
       case Op::BulkCopy: return bulk_copy(executor, actor);
       case Op::Signal:
       case Op::AwaitPhase: return use_mbarrier(executor, actor);
+      case Op::CountDown: return count_down(executor, actor);
       case Op::Barrier:
       case Op::BarrierArrive: return meet(executor, actor);
       case Op::ClusterArrive:
@@ -146,6 +148,7 @@ class BlockObserver : public Observer {
       touch->writes = writes;
       touch->is_async = true;
       if (writes) executor.scramble(*touch);
+      rendezvous_.touch(*touch);
       hazards_.touch(*touch, *ending);
     }
     return !signalled || rendezvous_.signal(actor, signalled->place, ir::Signal::Deliver, bytes, false);
@@ -156,11 +159,23 @@ class BlockObserver : public Observer {
     const auto mbarrier = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[0], kMbarrierBytes);
     if (!mbarrier || operands_[1] == kUnknown) return Progress::Stuck;
     if (instruction.op == Op::AwaitPhase)
-      return rendezvous_.await_phase(actor, mbarrier->place, (operands_[1] & 1) != 0, orders_memory(instruction));
-    const auto parity = rendezvous_.signal(actor, mbarrier->place, static_cast<ir::Signal>(instruction.detail),
-                                           operands_[1], orders_memory(instruction));
-    if (parity) executor.set(actor.instruction, actor.thread, *parity ? 1 : 0);
-    return parity ? Progress::Done : Progress::Stuck;
+      return rendezvous_.await_phase(actor, mbarrier->place, operands_[1], orders_memory(instruction));
+    const auto token = rendezvous_.signal(actor, mbarrier->place, static_cast<ir::Signal>(instruction.detail),
+                                          operands_[1], orders_memory(instruction));
+    if (token) executor.set(actor.instruction, actor.thread, *token);
+    return token ? Progress::Done : Progress::Stuck;
+  }
+
+  Progress count_down(Executor& executor, Actor actor) {
+    const auto counter = executor.reach(actor.instruction, actor.thread, kernel_[actor.instruction].memory.space,
+                                        operands_[0], ir::kCellBytes);
+    const int64_t old = counter ? executor.count_down(*counter) : kUnknown;
+    if (old == kUnknown) return Progress::Stuck;
+    for (size_t i = 1; old == 1 && i < operands_.size(); ++i) {
+      const auto ended = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[i], kMbarrierBytes);
+      if (!ended || !rendezvous_.signal(actor, ended->place, ir::Signal::Invalidate, 0, false)) return Progress::Stuck;
+    }
+    return Progress::Done;
   }
 
   Progress meet(Executor& executor, Actor actor) {

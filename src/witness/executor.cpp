@@ -49,7 +49,9 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
     case Op::Commit: observer_.commit(thread); break;
     case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
     case Op::Fence: observer_.fence(thread, outcome_.steps); break;
-    case Op::Unsupported: return Progress::Stuck;
+    case Op::Unsupported:
+      if (instruction.operands.empty() || get(instruction.operands[0], thread) != 1) return Progress::Stuck;
+      break;
     case Op::Assume:
       if (get(instruction.operands[0], thread) != 1) outcome_.end = Outcome::End::Trapped;
       break;
@@ -58,6 +60,12 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
         set(id, thread, value);
   }
   return Progress::Done;
+}
+
+int64_t Executor::count_down(const Touch& word) {
+  const int64_t old = memory_.load(word.place, 0, word.bytes);
+  memory_.store(word.place, 0, word.bytes, old == kUnknown ? old : old - 1);
+  return old;
 }
 
 void Executor::reduce(ir::ValueId barrier, unsigned thread, int64_t yes, int64_t voters) {

@@ -25,6 +25,8 @@ class Executor {
   std::optional<Touch> reach(ir::ValueId id, unsigned thread, ir::Space space, int64_t address, uint32_t bytes);
   /// Makes the bytes unknown.
   void scramble(const Touch& touch) { memory_.store(touch.place, 0, touch.bytes, kUnknown); }
+  /// Takes 1 off the word, and returns what it held.
+  int64_t count_down(const Touch& word);
   /// Gives a barrier its result, if it has one.
   void reduce(ir::ValueId barrier, unsigned thread, int64_t yes, int64_t voters);
   const ir::Kernel& kernel() const { return kernel_; }

@@ -38,9 +38,9 @@ void Hazards::tie_copies(unsigned thread, uint32_t channel, uint32_t phase) {
   threads_[thread].ties.push_back({serial_, channel, phase});
 }
 
-void Hazards::proxy_fence(unsigned thread) {
-  threads_[thread].fenced_at = clocks_.tick(thread);
-  threads_[thread].view_at_fence = clocks_.view(thread);
+void Hazards::proxy_fence(unsigned thread, bool covers_cluster) {
+  threads_[thread].in_block = {clocks_.tick(thread), clocks_.view(thread)};
+  if (covers_cluster) threads_[thread].in_cluster = threads_[thread].in_block;
 }
 
 std::optional<Stamp> Hazards::awaited_by(unsigned thread, const Record& record) const {
@@ -68,12 +68,16 @@ bool Hazards::is_ordered(const Record& record, unsigned thread) const {
 }
 
 /// Only each thread's last fence is kept, so one that follows the access counts wherever the issuer is.
-bool Hazards::may_be_fenced(const Record& record, unsigned issuer) const {
-  const auto follows = [&](const Thread& other) {
-    return other.view_at_fence != nullptr && Clocks::knows(other.view_at_fence, record.stamp);
+bool Hazards::may_be_fenced(const Record& record) const {
+  const auto fence_of = [&](unsigned thread) -> const Fence& {
+    return thread / threads_per_block_ == record.touch.place.block ? threads_[thread].in_block
+                                                                   : threads_[thread].in_cluster;
   };
-  return threads_[record.stamp.agent].fenced_at.time > record.stamp.time || follows(threads_[issuer]) ||
-         std::any_of(threads_.begin(), threads_.end(), follows);
+  if (fence_of(record.stamp.agent).stamp.time > record.stamp.time) return true;
+  for (unsigned thread = 0; thread < threads_.size(); ++thread) {
+    if (fence_of(thread).view != nullptr && Clocks::knows(fence_of(thread).view, record.stamp)) return true;
+  }
+  return false;
 }
 
 void Hazards::compare(const Record& earlier, const Record& later) {
@@ -102,7 +106,7 @@ void Hazards::compare(const Record& earlier, const Record& later) {
     const auto [entry, is_new] = races_.try_emplace({first.instruction, second.instruction, in_flight}, race);
     if (!is_new && badness(race) > badness(entry->second)) entry->second = race;
   } else if (later.ending.by_async_proxy && first.writes && !first.is_async && !earlier.is_overwritten &&
-             first.place.space == ir::Space::Shared && !may_be_fenced(earlier, thread_of(second))) {
+             first.place.space == ir::Space::Shared && !may_be_fenced(earlier)) {
     unfenced_.try_emplace({first.instruction, second.instruction, false}, Race{first, second});
   }
 }

@@ -25,7 +25,7 @@ class Hazards {
   void wait(unsigned thread, const ir::SyncPoint& wait);
   /// The thread's copies so far also end with this phase.
   void tie_copies(unsigned thread, uint32_t channel, uint32_t phase);
-  void proxy_fence(unsigned thread);
+  void proxy_fence(unsigned thread, bool covers_cluster);
   void fence() { has_fenced_ = true; }
   /// Then even a relaxed operation may order memory.
   bool has_fenced() const { return has_fenced_; }
@@ -48,11 +48,15 @@ class Hazards {
     uint32_t channel;
     uint32_t phase;
   };
+  struct Fence {
+    Stamp stamp;
+    Clocks::View view;
+  };
   struct Thread {
     std::array<Groups, 3> groups;
     std::vector<Tie> ties;
-    Stamp fenced_at;
-    Clocks::View view_at_fence;
+    Fence in_block;  ///< Its last proxy fence, and the last that covers other blocks too
+    Fence in_cluster;
   };
   struct Record {
     Touch touch;
@@ -67,7 +71,7 @@ class Hazards {
   Groups& groups_of(unsigned thread, ir::Queue queue) { return threads_[thread].groups[static_cast<size_t>(queue)]; }
   std::optional<Stamp> awaited_by(unsigned thread, const Record& record) const;
   bool is_ordered(const Record& record, unsigned thread) const;
-  bool may_be_fenced(const Record& record, unsigned issuer) const;
+  bool may_be_fenced(const Record& record) const;
   void compare(const Record& earlier, const Record& later);
 
   const ir::Kernel& kernel_;

@@ -113,7 +113,18 @@ std::optional<Ending> Rendezvous::ending_on(Actor actor, const Place& mbarrier) 
   return number ? std::optional(Ending{ir::Queue::Mbarrier, false, *number, channels_[*number].phases}) : std::nullopt;
 }
 
-std::optional<bool> Rendezvous::signal(Actor actor, const Place& mbarrier, Signal kind, int64_t amount, bool releases) {
+void Rendezvous::touch(const Touch& touch) {
+  if (touch.place.space != ir::Space::Shared || touch.bytes == 0) return;
+  const uint64_t address = touch.place.address, end = std::min(address + touch.bytes, kClusterKey);
+  for (auto entry = numbers_.lower_bound(address - address % ir::kMbarrierBytes);
+       entry != numbers_.end() && entry->first < end; ++entry) {
+    if (const std::optional<Event>& created = channels_[entry->second].created)
+      report(Kind::PlainAccess, {created->actor, {touch.block, touch.thread, touch.instruction}});
+  }
+}
+
+std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Signal kind, int64_t amount,
+                                          bool releases) {
   const bool counts_bytes = kind == Signal::Expect || kind == Signal::Deliver;
   if (!counts_bytes && kind != Signal::Invalidate && (amount < 1 || amount > kMaxCount)) {
     report(Kind::BadCount, {actor});
@@ -121,22 +132,24 @@ std::optional<bool> Rendezvous::signal(Actor actor, const Place& mbarrier, Signa
   }
   if (kind == Signal::Init || kind == Signal::Invalidate) {
     Channel& channel = channels_[channel_at(mbarrier.address)];
+    if (kind == Signal::Init && channel.created) report(Kind::Reinitialised, {channel.created->actor, actor});
+    if (kind == Signal::Invalidate && !channel.created) report(Kind::Uninitialised, {actor});
     channel = {.mbarrier = mbarrier,
                .expected = amount,
                .pending = amount,
                .phases = channel.phases,
                .first_phase = channel.phases};
     if (kind == Signal::Init) channel.created = {actor, warps_clocks_.now(warp_of(actor))};
-    return false;
+    return 0;
   }
   const auto number = live_mbarrier(actor, mbarrier);
   if (!number) return std::nullopt;
   Channel& channel = channels_[*number];
-  const bool parity = (channel.phases - channel.first_phase) % 2 != 0;
+  const int64_t token = 2 * int64_t{*number} + (channel.phases - channel.first_phase) % 2;
   const bool follows_copies = kind == Signal::ArriveAfterCopies || kind == Signal::ExpectCopies;
   if (kind == Signal::Drop) {
     channel.expected -= amount;
-    return parity;
+    return token;
   }
   if (kind == Signal::Arrive || kind == Signal::ArriveAfterCopies) channel.pending -= amount;
   if (channel.pending < 0) {
@@ -156,15 +169,23 @@ std::optional<bool> Rendezvous::signal(Actor actor, const Place& mbarrier, Signa
   } else {
     contribute(actor, *number, is_async);
   }
-  if (channel.pending == 0 && channel.bytes == 0) complete(*number, actor);
-  return parity;
+  if (channel.pending != 0 || channel.bytes != 0) return token;
+  if (const ir::Instruction& last = kernel_[actor.instruction];
+      last.op == ir::Op::Signal && (last.index & ir::kNoComplete) != 0)
+    report(Kind::FinalArrival, {actor});
+  complete(*number, actor);
+  return token;
 }
 
-Progress Rendezvous::await_phase(Actor actor, const Place& mbarrier, bool parity, bool acquires) {
+Progress Rendezvous::await_phase(Actor actor, const Place& mbarrier, int64_t parity_or_token, bool acquires) {
   const auto number = live_mbarrier(actor, mbarrier);
   if (!number) return Progress::Stuck;
   Channel& channel = channels_[*number];
-  if (((channel.phases - channel.first_phase) % 2 != 0) == parity) return hold(actor, *number);
+  if (kernel_[actor.instruction].detail != 0 && parity_or_token / 2 != *number) {
+    report(Kind::ForeignToken, {actor});
+    return Progress::Stuck;
+  }
+  if ((channel.phases - channel.first_phase) % 2 == (parity_or_token & 1)) return hold(actor, *number);
   require_after(actor, *number, 2, Kind::StaleWait);
   note(channel.waits, actor);
   threads_[thread_of(actor)].waiting.reset();
@@ -191,6 +212,9 @@ void Rendezvous::count_warp(Warp& warp) {
     threads_[thread_of(lane)].ticket = channels_[number].phases;
     hazards_.clocks().release(thread_of(lane), number);
   }
+  if (const std::vector<Event>& met = channels_[number].given[0];
+      !met.empty() && kernel_[met[0].actor.instruction].detail != kernel_[first.instruction].detail)
+    report(Kind::MixedReduction, {met[0].actor, first});
   contribute(first, number, false);
   channels_[number].pending += ir::kWarpSize;
   complete_barrier_if_due(number, first);

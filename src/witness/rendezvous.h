@@ -28,6 +28,11 @@ struct ProtocolFault {
     Uninitialised,  ///< With two actors: the second is not ordered after the first, which creates the mbarrier
     SplitWarp,
     PeerExit,
+    Reinitialised,  ///< The second creates the mbarrier of the first again
+    PlainAccess,    ///< The second touches the bytes of the mbarrier that the first has created
+    FinalArrival,   ///< It ends a phase, though it promises not to
+    ForeignToken,
+    MixedReduction,  ///< The two meet at one barrier, and do not reduce alike
   };
   /// What some threads wait for in vain.
   struct Stall {
@@ -49,11 +54,13 @@ class Rendezvous {
  public:
   Rendezvous(const ir::Kernel& kernel, unsigned threads_per_block, unsigned blocks, Hazards& hazards);
 
-  /// Returns the parity of the phase, or nothing if the run cannot go on.
-  std::optional<bool> signal(Actor actor, const Place& mbarrier, ir::Signal kind, int64_t amount, bool releases);
+  /// Returns the phase's token, or nothing if the run cannot go on.
+  std::optional<int64_t> signal(Actor actor, const Place& mbarrier, ir::Signal kind, int64_t amount, bool releases);
   /// How a bulk copy that is about to signal the mbarrier ends.
   std::optional<Ending> ending_on(Actor actor, const Place& mbarrier);
-  Progress await_phase(Actor actor, const Place& mbarrier, bool parity, bool acquires);
+  Progress await_phase(Actor actor, const Place& mbarrier, int64_t parity_or_token, bool acquires);
+  /// For any access that is not an operation on an mbarrier.
+  void touch(const Touch& touch);
   /// `votes` is in and out: the thread's predicate, and how many of how many threads had theirs set.
   Progress barrier(Actor actor, int64_t id, int64_t count, std::array<int64_t, 2>& votes);
   Progress cluster_barrier(Actor actor, bool arrives, bool orders_memory);

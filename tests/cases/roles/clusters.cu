@@ -82,3 +82,112 @@ extern "C" __global__ void signals_its_own_mbarrier(const int* in, int* out) {
   cluster_sync();
   out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x];
 }
+
+// verdict: unproved
+extern "C" __global__ void waits_at_block_scope(int* out) {
+  __shared__ int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  cluster_sync();
+  store_to_cluster(in_partner(&tile[threadIdx.x]), 1);
+  ARRIVE_IN_CLUSTER(".release.cluster", in_partner(&barrier));
+#ifdef FIXED
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+#else
+  wait(&barrier, 0);  // <- warning cluster-scope
+#endif
+  out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x];
+}
+
+// verdict: unproved
+extern "C" __global__ void awaits_a_peers_store_at_block_scope(int* out) {
+  __shared__ int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) init(&barrier, 1), arrive_expecting(&barrier, 256);
+  cluster_sync();
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 1, [%1];"
+               :
+               : "r"(in_partner(&tile[threadIdx.x])), "r"(in_partner(&barrier))
+               : "memory");
+#ifdef FIXED
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+#else
+  wait(&barrier, 0);  // <- warning cluster-scope
+#endif
+  out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x];
+}
+
+// verdict: faulty
+extern "C" __global__ void fences_only_its_own_block(int* out) {
+  __shared__ __align__(128) int tile[64];
+  cluster_sync();
+  store_to_cluster(in_partner(&tile[threadIdx.x]), 1);  // <- error proxy-fence
+#ifdef FIXED
+  asm volatile("fence.proxy.async.shared::cluster;" ::: "memory");
+#else
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+  cluster_sync();
+  if (threadIdx.x == 0) bulk_store(out + blockIdx.x * 64, tile, 256), await_bulk_reads();
+}
+
+// verdict: unproved
+// mentions: name a block
+extern "C" __global__ void peer_named_by_a_parameter(int* out, uint32_t bits) {
+  __shared__ __align__(256) int tile[64];
+  tile[threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+#ifdef FIXED
+  bits &= 0xFC;
+#endif
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(shared_address(&tile[threadIdx.x]) ^ bits);
+}
+
+// verdict: unproved
+// mentions: name a block
+extern "C" __global__ void peer_at_a_given_distance(int* out, uint32_t distance) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = out[threadIdx.x];
+  cluster_sync();
+#ifdef FIXED
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(in_partner(tile) + distance);
+  cluster_sync();
+#else
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(shared_address(tile) + distance);
+#endif
+}
+
+// verdict: unproved
+// mentions: which block
+extern "C" __global__ void peer_address_as_a_parameter(int* out, uint32_t address) {
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(address);
+}
+
+// verdict: unproved
+extern "C" __global__ void store_after_the_fence(int* out) {
+  __shared__ int tile[64];
+  asm volatile("fence.acq_rel.cluster;" ::: "memory");
+  tile[threadIdx.x] = threadIdx.x;
+#ifdef FIXED
+  asm volatile("fence.acq_rel.cluster;" ::: "memory");
+#endif
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(in_partner(&tile[threadIdx.x]));
+  cluster_sync();
+}
+
+// verdict: unproved
+extern "C" __global__ void relaxed_wait_without_a_fence(int* out) {
+  __shared__ int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  cluster_sync();
+  store_to_cluster(in_partner(&tile[threadIdx.x]), 1);
+  __threadfence();
+  ARRIVE_IN_CLUSTER(".relaxed.cluster", in_partner(&barrier));
+  WAIT_FOR_FIRST_PHASE(".relaxed.cluster", &barrier);
+#ifdef FIXED
+  __threadfence();
+#endif
+  out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x];
+}

@@ -90,3 +90,50 @@ __device__ __forceinline__ void product(float (&sums)[4], const void* a, const v
       : "l"(describe(a)), "l"(describe(b))
       : "memory");
 }
+
+__device__ __forceinline__ void invalidate(Mbarrier* barrier) {
+  asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
+}
+
+__device__ __forceinline__ uint64_t arrive_for_token(Mbarrier* barrier) {
+  uint64_t token = 0;
+  asm volatile("mbarrier.arrive.shared.b64 %0, [%1];" : "=l"(token) : "r"(shared_address(barrier)) : "memory");
+  return token;
+}
+
+__device__ __forceinline__ void arrive_without_completing(Mbarrier* barrier) {
+  asm volatile(
+      "{ .reg .b64 token; mbarrier.arrive.noComplete.shared.b64 token, [%0], 1; }" ::"r"(shared_address(barrier))
+      : "memory");
+}
+
+__device__ __forceinline__ void wait_for_token(Mbarrier* barrier, uint64_t token) {
+  asm volatile("{ .reg .pred done; again: mbarrier.try_wait.shared.b64 done, [%0], %1; @!done bra again; }"
+               :
+               : "r"(shared_address(barrier)), "l"(token)
+               : "memory");
+}
+
+__device__ __forceinline__ bool has_passed(Mbarrier* barrier, int parity) {
+  int passed = 0;
+  asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared.b64 done, [%1], %2; selp.b32 %0, 1, 0, done; }"
+               : "=r"(passed)
+               : "r"(shared_address(barrier)), "r"(parity)
+               : "memory");
+  return passed != 0;
+}
+
+__device__ __forceinline__ void store_to_cluster(uint32_t address, int value) {
+  asm volatile("st.shared::cluster.u32 [%0], %1;" ::"r"(address), "r"(value) : "memory");
+}
+
+/// `order` is a semantics and a scope, such as ".release.cluster".
+#define ARRIVE_IN_CLUSTER(order, address) \
+  asm volatile("mbarrier.arrive" order ".shared::cluster.b64 _, [%0];" ::"r"(address) : "memory")
+
+#define WAIT_FOR_FIRST_PHASE(order, barrier)                              \
+  asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity" order \
+               ".shared.b64 done, [%0], 0; @!done bra again; }"           \
+               :                                                          \
+               : "r"(shared_address(barrier))                             \
+               : "memory")

@@ -1,0 +1,24 @@
+// What the passes over matrix products share.
+#pragma once
+
+#include <algorithm>
+
+#include "ir/kernel.h"
+
+namespace syncprove::ir {
+
+inline bool has_products(const Kernel& kernel) {
+  return std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
+                     [](const Instruction& instruction) { return instruction.op == Op::MatrixProduct; });
+}
+
+inline bool is_product_result(const Kernel& kernel, ValueId id) {
+  return kernel[id].op == Op::Unknown && kernel[id].operands.size() == 1 &&
+         kernel[kernel[id].operands[0]].op == Op::MatrixProduct;
+}
+
+inline bool is_move(const Instruction& instruction) {
+  return instruction.op == Op::Or && instruction.operands[0] == instruction.operands[1];
+}
+
+}  // namespace syncprove::ir
