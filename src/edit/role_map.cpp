@@ -38,6 +38,9 @@ std::optional<ActionKind> kind_of_access(const ir::Instruction& instruction, con
 std::optional<ActionKind> kind_of_event(const ir::Kernel& kernel, const Event& event) {
   if (event.instruction == ir::kNone) return std::nullopt;
   const ir::Instruction& instruction = kernel[event.instruction];
+  // A cell is data to its reader, and the count that ends a pipeline is no part of any role.
+  if (instruction.op == ir::Op::CountDown || (instruction.memory.is_followed && event.kind != Event::Kind::Access))
+    return std::nullopt;
   switch (event.kind) {
     case Event::Kind::Access: return kind_of_access(instruction, event.access);
     case Event::Kind::Wait:

@@ -324,6 +324,21 @@ class Walk {
     return !abandons || report_abandoned(event, pending);
   }
 
+  /// Whether the condition says that a forgotten access lies behind a counter, which this turn does not lower.
+  static bool keeps_behind(const Event& turn, const Pending& pending, Value condition) {
+    const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+    if (test == nullptr || test->kind != Atom::Kind::NonNegative || pending.address == nullptr ||
+        pending.address->birth != 0 ||
+        (test->operands[0]->terms.size() > 1 && (condition->symbols & pending.address->symbols) == 0))
+      return false;
+    const int64_t sign = condition->atom() != nullptr ? 1 : -1;
+    return std::ranges::all_of(test->operands[0]->terms, [&](const domain::Term& term) {
+      const auto step = std::ranges::find(turn.steps, term.atom, &values::Step::symbol);
+      return term.atom->birth == 0 ||
+             (term.coefficient.is(sign) && step != turn.steps.end() && step->step->range.low >= 0);
+    });
+  }
+
   /// Expresses the access and its conditions in the symbols of the next iteration.
   bool turn(const Event& event, Pending& pending) {
     const bool is_checkpoint = event.number == Event::kEverySymbol;
@@ -359,6 +374,16 @@ class Walk {
       forgot = false;
       const Value next = is_affected(condition) ? rewrite(condition) : condition;
       if (!forgot) domain::add_condition(conditions, next);
+      if (forgot && is_checkpoint && keeps_behind(event, pending, condition))
+        domain::add_condition(conditions, condition);
+    }
+    for (const values::Step& step : event.steps) {
+      const bool loses_distance = is_checkpoint && !exact && precision_ != Precision::Addresses &&
+                                  is_affected(pending.address) && domain::mentions(pending.address, step.symbol);
+      if (loses_distance && step.step->range.low >= 0)
+        domain::add_condition(
+            conditions, algebra_.less(algebra_.add(walker_.past_value(step.symbol, turn), step.step->range.low - 1),
+                                      step.symbol->value));
     }
     if (precision_ != Precision::Addresses && counter != nullptr && is_affected(pending.address) &&
         domain::mentions(pending.address, counter)) {

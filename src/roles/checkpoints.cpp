@@ -233,6 +233,11 @@ void Checkpoints::link(const std::vector<values::EventId>& tails, const Checkpoi
   }
   values::World world{.tails = tails};
   context_.recorder.add(world, std::move(turn));
+  // Nothing orders the copies of such a loop, so the first ones must be seen to lie behind the counter.
+  for (size_t j = 0; checkpoint.counts_bytes && j < variables.size(); ++j) {
+    const Value reached = algebra_.non_negative(algebra_.subtract(checkpoint.variables[j], variables[j]));
+    if (variables[j]->scalar() && !reached->is_concrete()) context_.recorder.assume(world, {reached});
+  }
   context_.recorder.link(world.tails, checkpoint.start);
 }
 
@@ -298,6 +303,9 @@ void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summ
   row = checkpoint.lattice.at(checkpoint.variables);
   for (size_t i = 0; i < row.size(); ++i) row[i] = checkpoint.free[i] != nullptr ? checkpoint.free[i] : row[i];
   generalise(state, summary, row);
+  checkpoint.counts_bytes = std::ranges::any_of(state.phases, [](const auto& entry) {
+    return entry.second.use == Phase::Use::Mbarrier && entry.second.bytes->birth != 0;
+  });
 
   state.knowledge = checkpoint.knowledge =
       decider_.knowledge_of(find_invariants(checkpoint, state, summary, instances, guesses));

@@ -51,6 +51,7 @@ class Checkpoints {
     values::EventId start = 0;
     int versions = 0;
     std::optional<State> unexplored;
+    bool counts_bytes = false;  ///< An mbarrier is part way through a loop of copies
   };
 
   const Checkpoint* find_like(const Summary& summary);

@@ -98,6 +98,16 @@ void Lattice::normalise() {
       add_multiple(columns_[i], column,
                    -domain::floor_div(columns_[i].entries[column.row][column.lane], column.pivot()));
     take_out(*algebra_, base_, column);
+    // A counter that lags behind the pivot would start below 0, and so lose its sign.
+    bool lags = false;
+    for (size_t i = column.row; i < base_.size(); ++i) {
+      const int64_t step = column.entries[i].is_uniform() ? column.entries[i].offset : 0;
+      const auto moves_it = [&](const Column& other) { return !other.entries[i].is(0); };
+      lags |= base_[i]->scalar() && base_[i]->range.within({1 - step, -1}) &&
+              std::ranges::count_if(columns_, moves_it) == 1;
+    }
+    for (size_t i = column.row; lags && i < base_.size(); ++i)
+      base_[i] = algebra_->add(base_[i], algebra_->constant(column.entries[i]));
   }
 }
 
