@@ -34,6 +34,9 @@ bool is_about_protocol(const Problem& problem) {
   return problem.kind >= Problem::Kind::Deadlock && problem.kind <= Problem::Kind::PeerExit;
 }
 
+/// A cell that changes unseen is a limit of the analysis, which no run can show.
+bool is_fault(const ordering::Slip& slip) { return slip.kind != ordering::Slip::Kind::ChangedCell; }
+
 bool is_held_by_product(const ir::Instruction& access) {
   return access.op == ir::Op::MatrixRead || (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
@@ -48,7 +51,7 @@ class Search {
         barriers_in_doubt_(
             std::any_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_about_barriers)),
         is_specialised_(analysis.graph.has_roles || ir::has_specialised_operations(subject.kernel)),
-        protocol_in_doubt_(!analysis.slips.empty() ||
+        protocol_in_doubt_(std::ranges::any_of(analysis.slips, is_fault) ||
                            std::any_of(problems_.begin(), problems_.end(), is_about_protocol) ||
                            (analysis.graph.has_roles && barriers_in_doubt_)) {
     for (ir::ValueId id = 0; id < watched_.size(); ++id)

@@ -77,6 +77,10 @@ constexpr Wording kForeignToken{"mbarrier-misuse",
                                 "a wait is given a token that is not of its mbarrier",
                                 {"waits with it", ""},
                                 "pass the token that an arrival at the same mbarrier gave, or wait by parity"};
+constexpr Wording kEndedEarly{"mbarrier-misuse",
+                              "an mbarrier can be ended while a copy has yet to signal it",
+                              {"lets a copy signal it", "ends it"},
+                              "wait for every phase that has been started, before `inval` or the end of a pipeline"};
 constexpr Wording kMixedReduction{"divergent-barrier",
                                   "threads meet at one barrier, but not all with the same reduction",
                                   {"arrives here", "arrives here"},
@@ -101,6 +105,7 @@ const Wording& wording_of(ProtocolFault::Kind kind) {
     case Kind::PlainAccess: return kPlainAccess;
     case Kind::FinalArrival: return kFinalArrival;
     case Kind::ForeignToken: return kForeignToken;
+    case Kind::EndedEarly: return kEndedEarly;
     case Kind::MixedReduction: return kMixedReduction;
     default: return kLifetime;
   }

@@ -51,6 +51,24 @@ class DivisionFinder {
     return !found.empty();
   }
 
+  /// Where the high bits of a signed quotient do not matter, nvcc shifts logically. This sets the difference apart.
+  ValueId shift_with_sign(Builder& builder, ValueId id) const {
+    for (size_t side = 0; kernel_[id].op == Op::Add && side < 2; ++side) {
+      const ValueId correction = kernel_[id].operands[1 - side];
+      const int64_t width = kernel_[id].width;
+      int64_t count = 0, top = 0;
+      const ValueId high = shifted(kernel_[id].operands[side], Op::LShr, count);
+      if (high == kNone || shifted(correction, Op::LShr, top) != high || top != width - 1 || count == 0) continue;
+      // A product has the sign of its dividend, since the multiplier is positive.
+      const ValueId dividend = signed_product(high).value;
+      if (dividend == kNone) continue;
+      const ValueId quotient = builder.binary(Op::Add, builder.with_constant(Op::AShr, high, count), correction);
+      const ValueId sign = builder.with_constant(Op::LShr, dividend, top);
+      return builder.binary(Op::Add, quotient, builder.with_constant(Op::Shl, sign, width - count));
+    }
+    return kNone;
+  }
+
  private:
   struct Division {
     Op op = Op::UDiv;
@@ -188,6 +206,10 @@ ValueId shift_before_cutting(Builder& builder, ValueId id) {
 
 void recover_divisions(Kernel& kernel) {
   if (rewrite_values(kernel, shift_before_cutting)) simplify(kernel);
+  const auto restore_sign = [finder = DivisionFinder(kernel)](Builder& builder, ValueId id) {
+    return finder.shift_with_sign(builder, id);
+  };
+  if (rewrite_values(kernel, restore_sign)) simplify(kernel);
   if (DivisionFinder(kernel).run()) simplify(kernel);
 }
 

@@ -10,7 +10,8 @@ namespace {
 using ir::Queue;
 
 constexpr uint64_t kHazardChunkBytes = 16;
-constexpr size_t kMaxHazardsPerChunk = 12;
+/// More than a chunk has bytes, or a pass over single bytes would drop each record just before it is needed.
+constexpr size_t kMaxHazardsPerChunk = 20;
 
 bool is_strong(const ir::Instruction& access) {
   return access.op == ir::Op::BulkCopy ? ir::BulkCopy(access).reduces : access.memory.strength != ir::Strength::Weak;

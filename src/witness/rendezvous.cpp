@@ -134,6 +134,10 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
     Channel& channel = channels_[channel_at(mbarrier.address)];
     if (kind == Signal::Init && channel.created) report(Kind::Reinitialised, {channel.created->actor, actor});
     if (kind == Signal::Invalidate && !channel.created) report(Kind::Uninitialised, {actor});
+    for (size_t back = 0; kind == Signal::Invalidate && back < (channel.waits.empty() ? 2 : 1); ++back) {
+      const auto copy = std::ranges::find(channel.given[back], true, &Event::is_async);
+      if (copy != channel.given[back].end()) report(Kind::EndedEarly, {copy->actor, actor});
+    }
     channel = {.mbarrier = mbarrier,
                .expected = amount,
                .pending = amount,

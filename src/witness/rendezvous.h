@@ -32,6 +32,7 @@ struct ProtocolFault {
     PlainAccess,    ///< The second touches the bytes of the mbarrier that the first has created
     FinalArrival,   ///< It ends a phase, though it promises not to
     ForeignToken,
+    EndedEarly,      ///< The second ends the mbarrier, and nobody has awaited the copy by which the first arrives
     MixedReduction,  ///< The two meet at one barrier, and do not reduce alike
   };
   /// What some threads wait for in vain.
