@@ -1,5 +1,7 @@
 #include "edit/role_map.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "check/describe.h"
@@ -97,7 +99,7 @@ std::vector<Deed> collect_deeds(const ir::Kernel& kernel, check::Analysis& analy
 std::string stack_from(const check::Location& location, size_t first) {
   std::string key;
   for (const check::Frame& frame : std::span(location.frames).subspan(first))
-    key += frame.file + ':' + std::to_string(frame.line) + ':' + std::to_string(frame.column) + '\n';
+    key += fmt::format("{}:{}:{}\n", frame.file, frame.line, frame.column);
   return key;
 }
 
@@ -174,7 +176,7 @@ class RoleMapper {
   std::vector<uint32_t> link_channels() const {
     std::vector<uint32_t> leader(graph_.channels.size());
     std::iota(leader.begin(), leader.end(), 0);
-    std::map<std::tuple<std::string, ActionKind, size_t, uint32_t>, uint32_t> by_code;
+    std::map<std::tuple<std::string, values::Channel::Kind, ActionKind, size_t, uint32_t>, uint32_t> by_code;
     std::map<std::tuple<values::Channel::Kind, uint32_t, uint32_t>, uint32_t> by_place;
     const auto link = [&](uint32_t a, uint32_t b) {
       std::replace(leader.begin(), leader.end(), uint32_t{leader[a]}, uint32_t{leader[b]});
@@ -186,10 +188,10 @@ class RoleMapper {
                                     channel.count);
       link(deed.channel, by_place.try_emplace(in_any_block, deed.channel).first->second);
       const check::Location& place = places_.at(deed.instruction);
-      const std::string code = std::to_string(static_cast<int>(channel.kind)) + ' ' +
-                               (place.frames.empty() ? std::to_string(place.input_line) : stack_from(place, 0));
+      const std::string code = place.frames.empty() ? std::to_string(place.input_line) : stack_from(place, 0);
       link(deed.channel,
-           by_code.try_emplace({code, deed.kind, first_role_in(deed), channel.count}, deed.channel).first->second);
+           by_code.try_emplace({code, channel.kind, deed.kind, first_role_in(deed), channel.count}, deed.channel)
+               .first->second);
     }
     return leader;
   }

@@ -89,6 +89,7 @@ std::string role_name(size_t role) {
 
 std::string party_text(const std::set<size_t>& roles) {
   std::vector<std::string> names;
+  names.reserve(roles.size());
   for (const size_t role : roles) names.push_back(role_name(role));
   return names.empty() ? "nobody" : fmt::format("{}", fmt::join(names, ", "));
 }
