@@ -116,17 +116,22 @@ Range opaque_range(ir::Operation operation, const std::vector<Value>& operands) 
 
 Value Algebra::polynomial(Lanes constant, std::vector<Term> terms) {
   std::erase_if(terms, [](const Term& term) { return term.coefficient.is(0); });
+  return find_or_make(constant, terms);
+}
+
+Value Algebra::find_or_make(Lanes constant, std::span<const Term> terms) {
   uint64_t hash = hash_of(0, constant);
   for (const Term& term : terms) hash = hash_of(mix(hash, term.atom->id), term.coefficient);
-  for (auto [entry, end] = values_by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (entry->second->constant == constant && entry->second->terms == terms) return entry->second;
-  }
+  const auto is_equal = [&](const Polynomial& known) {
+    return known.constant == constant && std::equal(terms.begin(), terms.end(), known.terms.begin(), known.terms.end());
+  };
+  if (const Value known = values_by_hash_.find(hash, is_equal)) return known;
   Polynomial& value = values_.emplace_back();
   value.id = values_.size();
   value.constant = constant;
-  value.terms = std::move(terms);
+  value.terms.assign(terms.begin(), terms.end());
   summarize(value);
-  values_by_hash_.emplace(hash, &value);
+  values_by_hash_.insert(hash, &value);
   return &value;
 }
 
@@ -144,6 +149,7 @@ Value Algebra::symbol(const SymbolSpec& spec, uint32_t birth) {
   atom.index_width = spec.range.largest_magnitude() < kSmallMagnitude ? 32 : spec.index_width;
   atom.has_data = spec.has_data;
   atom.pointer_if_unscaled = spec.pointer_if_unscaled;
+  atom.counts_rounds = spec.counts_rounds;
   atom.symbols = uint64_t{1} << (symbol_count_++ % 64);
   atom.birth = birth;
   atom.size = 1;
@@ -153,13 +159,11 @@ Value Algebra::symbol(const SymbolSpec& spec, uint32_t birth) {
 Value Algebra::intern(Atom atom) {
   uint64_t hash = mix(mix(static_cast<uint64_t>(atom.kind), atom.modulus), static_cast<uint64_t>(atom.operation.op));
   for (const Value operand : atom.operands) hash = mix(hash, operand->id);
-  for (auto [entry, end] = atoms_by_hash_.equal_range(hash); entry != end; ++entry) {
-    const Atom& known = *entry->second;
-    if (known.kind == atom.kind && known.modulus == atom.modulus && known.operation == atom.operation &&
-        known.operands == atom.operands) {
-      return known.value;
-    }
-  }
+  const auto is_equal = [&](const Atom& known) {
+    return known.kind == atom.kind && known.modulus == atom.modulus && known.operation == atom.operation &&
+           known.operands == atom.operands;
+  };
+  if (const Atom* known = atoms_by_hash_.find(hash, is_equal)) return known->value;
   atom.size = 1;
   for (const Value operand : atom.operands) absorb(atom, *operand);
   atom.provenance = provenance_of(atom);
@@ -185,7 +189,7 @@ Value Algebra::intern(Atom atom) {
   if (atom.size > max_atom_size_) return fresh_symbol(spec_of(atom));
   Atom& kept = atoms_.emplace_back(std::move(atom));
   kept.id = atoms_.size();
-  atoms_by_hash_.emplace(hash, &kept);
+  atoms_by_hash_.insert(hash, &kept);
   return kept.value = polynomial({}, {{&kept, {1}}});
 }
 
@@ -222,26 +226,19 @@ Value Algebra::opaque(ir::Operation operation, std::vector<Value> operands) {
   return intern(std::move(atom));
 }
 
-Value Algebra::add(Value a, Value b) {
-  if (a == zero_ || b == zero_) return a == zero_ ? b : a;
-  std::vector<Term> terms;
-  terms.reserve(a->terms.size() + b->terms.size());
-  auto other = b->terms.begin();
-  for (Term term : a->terms) {
-    for (; other != b->terms.end() && other->atom->id < term.atom->id; ++other) terms.push_back(*other);
-    if (other != b->terms.end() && other->atom == term.atom)
-      term.coefficient = pool_.add(term.coefficient, other++->coefficient);
-    terms.push_back(term);
+Value Algebra::add_multiple(Value a, Value b, Lanes factor) {
+  if (b == zero_ || factor.is(0)) return a;
+  if (a == zero_ && factor.is(1)) return b;
+  scratch_.clear();
+  auto own = a->terms.begin();
+  for (const Term& term : b->terms) {
+    for (; own != a->terms.end() && own->atom->id < term.atom->id; ++own) scratch_.push_back(*own);
+    Lanes coefficient = pool_.multiply(term.coefficient, factor);
+    if (own != a->terms.end() && own->atom == term.atom) coefficient = pool_.add(coefficient, own++->coefficient);
+    if (!coefficient.is(0)) scratch_.push_back({term.atom, coefficient});
   }
-  terms.insert(terms.end(), other, b->terms.end());
-  return polynomial(pool_.add(a->constant, b->constant), std::move(terms));
-}
-
-Value Algebra::scale(Value a, Lanes factor) {
-  if (factor.is(1)) return a;
-  std::vector<Term> terms = a->terms;
-  for (Term& term : terms) term.coefficient = pool_.multiply(term.coefficient, factor);
-  return polynomial(pool_.multiply(a->constant, factor), std::move(terms));
+  scratch_.insert(scratch_.end(), own, a->terms.end());
+  return find_or_make(pool_.add(a->constant, pool_.multiply(b->constant, factor)), scratch_);
 }
 
 Value Algebra::product(std::vector<Value> factors) {

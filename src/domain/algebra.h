@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <unordered_map>
 
 #include "domain/value.h"
+#include "support/intern_table.h"
 
 namespace syncprove::domain {
 
@@ -14,6 +16,7 @@ struct SymbolSpec {
   uint8_t index_width = 255;
   bool has_data = false;
   bool pointer_if_unscaled = false;
+  bool counts_rounds = false;
 
   bool operator==(const SymbolSpec&) const = default;
 };
@@ -33,8 +36,8 @@ class Algebra {
 
   Value zero() const { return zero_; }
   Value one() const { return one_; }
-  Value constant(int64_t number) { return polynomial({number}, {}); }
-  Value constant(Lanes lanes) { return polynomial(lanes, {}); }
+  Value constant(int64_t number) { return find_or_make({number}, {}); }
+  Value constant(Lanes lanes) { return find_or_make(lanes, {}); }
   /// The terms must be sorted by atom id.
   Value polynomial(Lanes constant, std::vector<Term> terms);
 
@@ -46,10 +49,14 @@ class Algebra {
   /// What a new symbol must allow for in order to stand for `value`.
   static SymbolSpec spec_of(const Summary& value);
 
-  Value add(Value a, Value b);
-  Value add(Value a, int64_t number) { return polynomial(pool_.add(a->constant, {number}), a->terms); }
-  Value subtract(Value a, Value b) { return a == b ? zero_ : add(a, scale(b, {-1})); }
-  Value scale(Value a, Lanes factor);
+  Value add(Value a, Value b) { return add_multiple(a, b, {1}); }
+  Value add(Value a, int64_t number) {
+    return number == 0 ? a : find_or_make(pool_.add(a->constant, {number}), a->terms);
+  }
+  Value subtract(Value a, Value b) { return a == b ? zero_ : add_multiple(a, b, {-1}); }
+  /// a + factor * b
+  Value add_multiple(Value a, Value b, Lanes factor);
+  Value scale(Value a, Lanes factor) { return add_multiple(zero_, a, factor); }
   Value multiply(Value a, Value b);
   Value quotient(Value a, int64_t divisor);
   Value remainder(Value a, int64_t divisor);
@@ -72,6 +79,8 @@ class Algebra {
   Value rebuild(const Atom& atom, std::vector<Value> operands);
 
  private:
+  /// No coefficient may be 0.
+  Value find_or_make(Lanes constant, std::span<const Term> terms);
   Value symbol(const SymbolSpec& spec, uint32_t birth);
   Value intern(Atom atom);
   Value compound(Atom::Kind kind, std::vector<Value> operands, Range range, int64_t modulus = 0);
@@ -83,10 +92,10 @@ class Algebra {
   unsigned max_atom_size_;
   std::deque<Polynomial> values_;
   std::deque<Atom> atoms_;
-  std::unordered_multimap<uint64_t, Value> values_by_hash_;
-  std::unordered_multimap<uint64_t, const Atom*> atoms_by_hash_;
-  std::unordered_map<Value, LaneMask> possible_lanes_;
-  std::unordered_map<Value, Value> negations_;
+  InternTable<Polynomial> values_by_hash_;
+  InternTable<Atom> atoms_by_hash_;
+  std::deque<LaneMask> lane_masks_;
+  std::vector<Term> scratch_;
   uint32_t symbol_count_ = 0;
   uint32_t last_birth_ = 0;
   Value zero_;

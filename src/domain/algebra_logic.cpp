@@ -60,8 +60,8 @@ Value Algebra::is_zero(Value a) {
 }
 
 Value Algebra::negate(Value condition) {
-  if (const auto known = negations_.find(condition); known != negations_.end()) return known->second;
-  return negations_[condition] = subtract(one_, condition);
+  if (condition->negation == nullptr) condition->negation = subtract(one_, condition);
+  return condition->negation;
 }
 
 Value Algebra::all(const std::vector<Value>& conditions) {
@@ -101,7 +101,7 @@ Value Algebra::select(Value condition, Value if_true, Value if_false) {
 
 const LaneMask& Algebra::possible_lanes(Value condition) {
   if (condition == one_) return pool_.all();
-  if (const auto known = possible_lanes_.find(condition); known != possible_lanes_.end()) return known->second;
+  if (condition->possible_lanes != nullptr) return *condition->possible_lanes;
   const bool positive = condition->atom() != nullptr;
   const Atom* atom = positive ? condition->atom() : condition->negated_atom();
   LaneMask lanes = pool_.all();
@@ -119,7 +119,7 @@ const LaneMask& Algebra::possible_lanes(Value condition) {
   } else if (atom == nullptr) {
     lanes = lanes.where([&](unsigned lane) { return condition->range_in(lane).high > 0; });
   }
-  return possible_lanes_[condition] = lanes;
+  return *(condition->possible_lanes = &lane_masks_.emplace_back(lanes));
 }
 
 }  // namespace syncprove::domain

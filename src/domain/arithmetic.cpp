@@ -8,6 +8,7 @@ using ir::Op;
 /// Powers of two up to this can be moduli without overflow.
 constexpr unsigned kMaxModulusBits = 61;
 constexpr unsigned kFewBits = 12;
+constexpr uint64_t kMaxCountPerRound = 1024;
 constexpr uint64_t kLargeMagnitude = uint64_t{1} << 24;
 
 int64_t power(unsigned exponent) { return static_cast<int64_t>(uint64_t{1} << exponent); }
@@ -51,6 +52,11 @@ bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
   const auto constant = limit->scalar();
   if (!constant || number->is_concrete()) return false;
   if (magnitude(*constant) >= uint64_t{1} << (operation.operand_width - 2)) return true;
+  // Then it is the analysis that knows the number to be past its first values, and not the program.
+  if (std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
+        return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
+      }))
+    return false;
   if (operation.op == Op::Eq) return *constant == 0 && (number->range.low > 0 || number->range.high < 0);
   return operation.op == Op::SLt && (*constant == 0 || *constant == -1) && number->range.low > *constant;
 }

@@ -95,13 +95,21 @@ Lanes LanePool::binary(ir::Op op, Lanes a, Lanes b, unsigned width) {
 
 Lanes LanePool::add(Lanes a, Lanes b) {
   if (a.is_uniform() || b.is_uniform()) return {wrapping_add(a.offset, b.offset), a.is_uniform() ? b.table : a.table};
-  return binary(ir::Op::Add, a, b);
+  const auto [entry, is_new] = sums_.try_emplace({a.table->id, b.table->id});
+  if (is_new) entry->second = binary(ir::Op::Add, {0, a.table}, {0, b.table}).table;
+  return {wrapping_add(a.offset, b.offset), entry->second};
 }
 
 Lanes LanePool::multiply(Lanes a, Lanes b) {
   if (a.is(0) || b.is(1)) return a;
   if (b.is(0) || a.is(1)) return b;
-  return binary(ir::Op::Mul, a, b);
+  if (!a.is_uniform() && !b.is_uniform()) return binary(ir::Op::Mul, a, b);
+  if (!b.is_uniform()) std::swap(a, b);
+  const auto offset = static_cast<int64_t>(static_cast<uint64_t>(a.offset) * b.offset);
+  if (a.is_uniform()) return {offset};
+  const auto [entry, is_new] = multiples_.try_emplace({a.table->id, b.offset});
+  if (is_new) entry->second = binary(ir::Op::Mul, {0, a.table}, b).table;
+  return {offset, entry->second};
 }
 
 Lanes LanePool::floor_div(Lanes a, int64_t divisor) {

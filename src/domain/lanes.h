@@ -10,6 +10,7 @@
 
 #include "domain/lane_mask.h"
 #include "domain/range.h"
+#include "support/hash.h"
 
 namespace syncprove::domain {
 
@@ -81,6 +82,8 @@ class LanePool {
   std::deque<LaneTable> tables_;
   std::unordered_map<const LaneTable*, std::pair<const LaneTable*, int64_t>> factorized_;
   std::unordered_multimap<uint64_t, const LaneTable*> by_hash_;
+  /// By the ids of two tables, and by the id of one and a factor. Null where the result is 0 throughout.
+  std::unordered_map<std::array<int64_t, 2>, const LaneTable*, SequenceHash> sums_, multiples_;
 };
 
 }  // namespace syncprove::domain

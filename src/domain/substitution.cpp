@@ -41,7 +41,7 @@ Value Substitution::operator()(Value value) {
     if (const Value result = rewrite(term.atom); result == term.atom->value) {
       kept.push_back(term);
     } else {
-      changed = algebra_.add(changed, algebra_.scale(result, term.coefficient));
+      changed = algebra_.add_multiple(changed, result, term.coefficient);
     }
   }
   if (kept.size() == value->terms.size()) return value;

@@ -67,6 +67,8 @@ struct Atom : Summary {
   Kind kind = Kind::Symbol;
   /// It is a pointer only where it is not scaled, like a 64-bit parameter that may as well be a count.
   bool pointer_if_unscaled = false;
+  /// A symbol for how often a ring has gone round, from which counters are a known offset.
+  bool counts_rounds = false;
   ir::Operation operation;
   int64_t modulus = 0;
   std::vector<Value> operands;
@@ -85,6 +87,10 @@ struct Term {
 struct Polynomial : Summary {
   Lanes constant;
   std::vector<Term> terms;  ///< By atom id; no coefficient is 0 in all lanes
+
+  // Filled in by the Algebra when first asked for.
+  mutable Value negation = nullptr;
+  mutable const LaneMask* possible_lanes = nullptr;
 
   bool is_concrete() const { return terms.empty(); }
   bool is(int64_t number) const { return terms.empty() && constant.is(number); }

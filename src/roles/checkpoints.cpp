@@ -13,6 +13,7 @@ constexpr size_t kMaxExactValues = 40;
 /// After this many versions a checkpoint only loses invariants, so that it settles.
 constexpr int kMaxGuessingVersions = 5;
 constexpr int64_t kMaxModulus = 32;
+constexpr size_t kMaxEntries = 6;
 constexpr size_t kMaxAlike = 24;
 constexpr size_t kMaxCheckpoints = 20'000;
 constexpr uint64_t kStepsPerVersion = 200;
@@ -84,13 +85,23 @@ void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Su
     if (known.modulus > 1 && known.modulus <= kMaxModulus && (known.number->symbols & decider_.stage_symbols()) != 0)
       decider_.add_mode(algebra_.remainder(known.number, known.modulus));
   }
-  if (std::exchange(modes_known_, decider_.modes().size()) != decider_.modes().size() && !checkpoints_.empty())
-    throw StartAgain();
+  const size_t modes = decider_.modes().size() + entries_.size();
+  if (std::exchange(modes_known_, modes) != modes && !checkpoints_.empty()) throw StartAgain();
+  for (const Value entry : entries_) summary.key.push_back(knowledge.bounds().decide(entry) == false ? 1 : 0);
   for (const Value mode : decider_.modes()) {
     // While a loop runs, it seldom matters where in the ring it will end.
     if (ignores_lengths && comparison_in(mode) == nullptr) continue;
     const Value known = knowledge.simplify(mode);
     summary.key.push_back(known->is_concrete() ? known->id : 0);
+  }
+}
+
+void Checkpoints::note_entry(Knowledge& knowledge, Value length) {
+  if (length->birth != 0 || length->is_concrete() || length->level != Level::Block) return;
+  for (const int64_t sign : {1, -1}) {
+    const Value entry = algebra_.less(algebra_.zero(), algebra_.scale(length, {sign}));
+    if (entries_.size() < kMaxEntries && !entry->is_concrete() && knowledge.bounds().decide(entry) == true)
+      domain::add_condition(entries_, entry);
   }
 }
 
@@ -156,7 +167,7 @@ Value Checkpoints::symbol_for(const State& state, const Place& place, int64_t de
                             place.root != nullptr ? place.root->id : -int64_t{place.channel} - 1, detail,
                             spec.range.low, spec.range.high, static_cast<int64_t>(spec.level), spec.index_width,
                             static_cast<int64_t>(spec.provenance.other), static_cast<int64_t>(spec.provenance.shared),
-                            spec.has_data ? 1 : 0}];
+                            spec.has_data ? 1 : 0, spec.counts_rounds ? 1 : 0}];
   if (symbol == nullptr) symbol = algebra_.fresh_symbol(spec);
   return symbol;
 }
@@ -188,6 +199,7 @@ Row Checkpoints::choose_variables(const Checkpoint& checkpoint, const State& sta
       const Root* root = summary.places[i].root;
       if (!column.entries[i].is(0) && root != nullptr && root->scrambles) spec.index_width = 255;
     }
+    spec.counts_rounds = spec.range.low == 0 && spec.index_width == 32;
     const int64_t detail = column.pivot() * ir::kMaxThreads + column.lane;
     variables.push_back(symbol_for(state, summary.places[column.row], stand_ins ? -detail : detail, spec));
   }
@@ -256,7 +268,12 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       return (*strand.focus)(evaluator_.value_of(strand.group, id));
     };
     const Value counter = value_of(place.root->id);
+    const Value start = place.root->start != ir::kNone ? value_of(place.root->start) : nullptr;
+    if (start != nullptr &&
+        instances[0].knowledge->bounds().range_of(summary.row[&place - summary.places.data()]).low >= 0)
+      finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
     for (const auto& [bound, step] : place.root->bounds) {
+      if (start != nullptr) note_entry(*state.knowledge, algebra_.subtract(value_of(bound), start));
       const Value gap = algebra_.subtract(value_of(bound), counter);
       counted |= gap->symbols;
       if (place.root->is_innermost) counted_here |= gap->symbols;

@@ -60,6 +60,7 @@ class Checkpoints {
   void summarise_modes(Knowledge& knowledge, bool ignores_lengths, Summary& summary);
   Conditions find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
                              const std::vector<Instance>& instances, bool guesses);
+  void note_entry(Knowledge& knowledge, Value length);
   void summarise_roots(State& state, size_t strand, Summary& summary);
   bool is_exact(const Strand& strand, const Root& root, Value value);
   /// What the checkpoint's variables are in a state that it covers.
@@ -83,6 +84,8 @@ class Checkpoints {
   size_t queued_ = 0;
   std::unordered_map<std::vector<uint32_t>, std::deque<const Checkpoint*>, SequenceHash> latest_;  ///< By layout
   Conditions first_facts_;
+  /// Conditions on the launch under which a loop is entered. A role that skips its loop leaves no other trace of why.
+  Conditions entries_;
   size_t modes_known_ = 0;
   bool thorough_ = false;
   std::map<std::vector<int64_t>, Value> symbols_;

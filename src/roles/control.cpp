@@ -69,6 +69,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     may_read_cell ? read_cell(id) : evaluator_.recompute(group, id);
     return Step::Done;
   }
+  if (takes_rest(instruction)) return Step::Interrupted;
   switch (instruction.op) {
     case Op::Signal: return signal(id);
     case Op::AwaitPhase: return await_phase(id);
@@ -160,6 +161,7 @@ Scheduler::Step Scheduler::follow_edge(BlockId target) {
   decider_.settle_stages(state_, std::move(stages));
   for (const auto& [slot, value] : arriving) group.values[slot] = value;
   if (target <= group.block) strand().status = Status::Turned;
+  if (context_.flow.is_header(target)) strand().pace = Strand::Pace::OwesRest;
   if (!state_.has_looped && context_.flow.is_header(target) && !block.phis.empty()) {
     checkpoints_.note_first_facts(state_.knowledge->facts());
     state_.has_looped = true;
@@ -175,6 +177,7 @@ void Scheduler::merge_with(const Strand& sibling) {
     Value& value = joined.group.values[context_.slice.slot[id]];
     value = algebra_.select(joined.focus->guard(), value, sibling.group.values[context_.slice.slot[id]]);
   }
+  joined.pace = std::min(joined.pace, sibling.pace);
   set_lanes(joined, joined.lanes() | sibling.lanes());
   std::erase_if(state_.strands, [&](const Strand& other) {
     return other.rank == joined.rank && !(other.lanes() & joined.lanes()).empty();

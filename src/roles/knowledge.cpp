@@ -60,7 +60,7 @@ Value Knowledge::settle_choices(Value value) {
   } else {
     for (const domain::Term& term : value->terms) {
       const Value change = algebra_.subtract(settle_choices(term.atom->value), term.atom->value);
-      if (!change->is(0)) result = algebra_.add(result, algebra_.scale(change, term.coefficient));
+      result = algebra_.add_multiple(result, change, term.coefficient);
     }
   }
   return settled_[value] = result;

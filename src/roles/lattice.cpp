@@ -43,7 +43,7 @@ Value divided_in_lane(domain::Algebra& algebra, Value value, unsigned lane, int6
 Value take_out(domain::Algebra& algebra, Row& row, const Column& column) {
   const Value times = divided_in_lane(algebra, row[column.row], column.lane, column.pivot());
   for (size_t i = column.row; i < row.size() && !times->is(0); ++i) {
-    if (!column.entries[i].is(0)) row[i] = algebra.subtract(row[i], algebra.scale(times, column.entries[i]));
+    if (!column.entries[i].is(0)) row[i] = algebra.add_multiple(row[i], algebra.scale(times, {-1}), column.entries[i]);
   }
   return times;
 }
@@ -153,8 +153,7 @@ Row Lattice::at(const Row& variables) const {
   Row row = base_;
   for (size_t j = 0; j < columns_.size(); ++j) {
     for (size_t i = columns_[j].row; i < row.size(); ++i) {
-      if (!columns_[j].entries[i].is(0))
-        row[i] = algebra_->add(row[i], algebra_->scale(variables[j], columns_[j].entries[i]));
+      if (!columns_[j].entries[i].is(0)) row[i] = algebra_->add_multiple(row[i], variables[j], columns_[j].entries[i]);
     }
   }
   return row;

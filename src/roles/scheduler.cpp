@@ -1,6 +1,7 @@
 #include "roles/scheduler.h"
 
 #include "ir/async.h"
+#include "roles/producers.h"
 
 namespace syncprove::roles {
 namespace {
@@ -42,6 +43,7 @@ Scheduler::Scheduler(values::Context& context)
       interpreter_(context),
       evaluator_(interpreter_.evaluator()),
       quiet_(kernel_, context.flow),
+      fills_(find_filling_blocks(kernel_, context.flow)),
       registers_(kernel_, context.flow, context.slice, quiet_),
       decider_(context),
       checkpoints_(context, evaluator_, registers_, decider_),
@@ -102,6 +104,16 @@ bool Scheduler::can_run(const Strand& strand) const {
 
 bool Scheduler::produces(const Strand& strand) { return (channels_.bit_of(strand) & channels_.producers) != 0; }
 
+bool Scheduler::takes_rest(const ir::Instruction& next) {
+  Strand& own = strand();
+  if (!fills_[own.group.block] || !ir::is_rendezvous(next)) return false;
+  channels_.producers |= channels_.bit_of(own);
+  // A wait on an mbarrier is a rest in itself.
+  const bool rests = own.pace == Strand::Pace::OwesRest && next.op != ir::Op::AwaitPhase;
+  own.pace = rests ? Strand::Pace::Resting : Strand::Pace::Free;
+  return rests;
+}
+
 bool Scheduler::leads(const Strand& strand) {
   return !produces(strand) || std::all_of(state_.strands.begin(), state_.strands.end(),
                                           [&](const Strand& other) { return produces(other); });
@@ -126,7 +138,8 @@ std::optional<size_t> Scheduler::choose() {
   for (size_t i = 0; i < state_.strands.size(); ++i) {
     const Strand& candidate = state_.strands[i];
     if (!can_run(candidate)) continue;
-    const bool rests = candidate.status == Status::AtPhase && produces(candidate);
+    const bool rests =
+        candidate.pace == Strand::Pace::Resting || (candidate.status == Status::AtPhase && produces(candidate));
     const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? (together ? 3 : 2) : 1)
                         : candidate.status == Status::Turned && leads(candidate) ? (together ? 2 : 3)
                                                                                  : 4;

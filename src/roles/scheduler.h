@@ -32,6 +32,8 @@ class Scheduler {
   void explore(State state);
   bool can_run(const Strand& strand) const;
   bool produces(const Strand& strand);
+  /// Whether the running strand stops before this rendezvous, until it is needed.
+  bool takes_rest(const ir::Instruction& next);
   /// Whether each turn of its loops is a checkpoint.
   bool leads(const Strand& strand);
   std::optional<size_t> choose();
@@ -107,6 +109,7 @@ class Scheduler {
   values::Interpreter interpreter_;
   values::Evaluator& evaluator_;
   QuietRegions quiet_;
+  std::vector<bool> fills_;
   Registers registers_;
   Decider decider_;
   Checkpoints checkpoints_;

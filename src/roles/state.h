@@ -25,6 +25,8 @@ struct Strand {
     AtPhase,    ///< It waits until `channel` has left the phase of parity `parity`
     AtBarrier,  ///< It waits until `channel` releases it
   };
+  /// A producer stops once in each turn of its loop, so that it does not run ahead of its consumers.
+  enum class Pace : uint8_t { Free, OwesRest, Resting };
   struct Join {
     ir::BlockId block;
     const Focus* threads;
@@ -42,7 +44,9 @@ struct Strand {
   /// The parity of the cluster barrier's phase, if it has arrived there and not yet waited.
   std::optional<bool> cluster_phase;
   bool has_met_cluster = false;
-  int turns = 0;  ///< Of its loops, since the last checkpoint; bears only on the schedule
+  // These bear only on the schedule.
+  int turns = 0;  ///< Of its loops, since the last checkpoint
+  Pace pace = Pace::Free;
 
   const LaneMask& lanes() const { return focus->lanes(); }
 };
