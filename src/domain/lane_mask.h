@@ -24,7 +24,11 @@ class LaneMask {
   void add(unsigned lane) { warps_[lane / 32] |= 1U << lane % 32; }
   uint32_t warp(unsigned index) const { return warps_[index]; }
   void set_warp(unsigned index, uint32_t lanes) { warps_[index] = lanes; }
-  bool empty() const { return *this == LaneMask(); }
+  bool empty() const {
+    uint32_t any = 0;
+    for (const uint32_t lanes : warps_) any |= lanes;
+    return any == 0;
+  }
 
   /// The lowest lane; the mask must not be empty.
   unsigned front() const {

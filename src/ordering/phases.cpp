@@ -218,9 +218,9 @@ class PhaseChecker {
           seen_[id].push_back(trail);
         }
         alive = check(event, trail) && pass(event, trail);
-        if (alive && event.next.size() != 1) leave(event, trail);
-        alive = alive && event.next.size() == 1;
-        if (alive) id = event.next[0];
+        id = walker_.sole_successor(id);
+        if (alive && id == ir::kNone) leave(event, trail);
+        alive = alive && id != ir::kNone;
       }
     }
     for (const EventId id : visited) seen_[id].clear();
@@ -372,7 +372,8 @@ class PhaseChecker {
 }  // namespace
 
 PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups) {
-  return walker.graph().has_roles ? PhaseChecker(kernel, walker, plan, trusts_warpgroups).run() : PhaseCheck();
+  return walker.graph().has_roles ? PhaseChecker(kernel, walker.condensed(), plan, trusts_warpgroups).run()
+                                  : PhaseCheck();
 }
 
 }  // namespace syncprove::ordering

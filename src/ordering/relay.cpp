@@ -14,19 +14,25 @@ using Kind = Event::Kind;
 Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
     : graph_(graph),
       algebra_(algebra),
-      own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })) {}
+      own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })),
+      waiters_(graph.channels.size(), nobody_.threads) {
+  for (const Event& event : graph.events) {
+    if (event.kind != Kind::Await) continue;
+    LaneMask& lanes = waiters_[event.number][event.block];
+    lanes = lanes | algebra.possible_lanes(event.guard);
+  }
+}
 
-const Reach* Relay::intern(Reach reach) {
+const Reach* Relay::intern(const Reach& reach) {
   using Channels = decltype(reach.arriving);
   uint64_t hash = mix(std::hash<Channels>()(reach.arriving), std::hash<Channels>()(reach.released));
   const unsigned warps = (algebra_.pool().size() + ir::kWarpSize - 1) / ir::kWarpSize;
   for (const LaneMask& lanes : reach.threads) {
     for (unsigned warp = 0; warp < warps; ++warp) hash = mix(hash, lanes.warp(warp));
   }
-  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (*entry->second == reach) return entry->second;
-  }
-  return by_hash_.emplace(hash, &reaches_.emplace_back(std::move(reach)))->second;
+  if (const Reach* known = by_hash_.find(hash, [&](const Reach& other) { return other == reach; })) return known;
+  by_hash_.insert(hash, &reaches_.emplace_back(reach));
+  return &reaches_.back();
 }
 
 const LaneMask& Relay::threads_of(const Reach* reach, unsigned block) {
@@ -43,15 +49,15 @@ bool Relay::covers(const Reach* reach, const values::Threads& threads) {
 
 const Reach* Relay::with_threads(const Reach* reach, unsigned block, const LaneMask& lanes) {
   if ((lanes - threads_of(reach, block)).empty()) return reach;
-  Reach wider = copy_of(reach);
+  Reach& wider = copy_of(reach);
   wider.threads[block] = wider.threads[block] | lanes;
-  return intern(std::move(wider));
+  return intern(wider);
 }
 
 const Reach* Relay::with_arrival(const Reach* reach, uint32_t channel) {
-  Reach wider = copy_of(reach);
+  Reach& wider = copy_of(reach);
   wider.arriving.set(channel);
-  return intern(std::move(wider));
+  return intern(wider);
 }
 
 LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const {
@@ -115,7 +121,10 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
   } else if (follows_copies && carriage.is_copy && order.fenced && event.block == origin.block) {
     passed = origin.lanes & lanes;
   }
-  if (passed.empty()) return std::nullopt;
+  // To tell those who know already would only make one more state.
+  if (passed.empty() || ((order.landed || order.awaited) && covers(order.reach, waiters_[event.number]) &&
+                         graph_.channels[event.number].kind != values::Channel::Kind::Cell))
+    return std::nullopt;
   Passage passage{passed, order};
   passage.order.reach = with_arrival(order.reach, event.number);
   return passage;
@@ -144,10 +153,10 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
     case Kind::Init:
     case Kind::Complete:
       if (reach != nullptr && (reach->arriving[event.number] || reach->released[event.number])) {
-        Reach next = *reach;
+        Reach& next = copy_of(reach);
         next.released[event.number] = event.kind == Kind::Complete && reach->arriving[event.number];
         next.arriving.reset(event.number);
-        reach = intern(std::move(next));
+        reach = intern(next);
       }
       break;
     case Kind::Await:

@@ -4,10 +4,10 @@
 #include <bitset>
 #include <deque>
 #include <optional>
-#include <unordered_map>
 
 #include "domain/algebra.h"
 #include "ordering/sync_plan.h"
+#include "support/intern_table.h"
 #include "values/event_graph.h"
 
 namespace syncprove::ordering {
@@ -83,8 +83,9 @@ class Relay {
   domain::Lanes own_lane() const { return own_lane_; }
 
  private:
-  const Reach* intern(Reach reach);
-  Reach copy_of(const Reach* reach) const { return reach != nullptr ? *reach : Reach{values::Threads(graph_.blocks)}; }
+  const Reach* intern(const Reach& reach);
+  /// Valid until the next call.
+  Reach& copy_of(const Reach* reach) { return scratch_ = reach != nullptr ? *reach : nobody_; }
   std::optional<Passage> arrive(const Event& event, const Order& order, Origin origin, Carriage carriage);
   std::optional<Passage> barrier(const Event& event, const Order& order, Origin origin, BarrierForm form);
 
@@ -92,7 +93,10 @@ class Relay {
   domain::Algebra& algebra_;
   domain::Lanes own_lane_;  ///< Each lane's bit in its warp
   std::deque<Reach> reaches_;
-  std::unordered_multimap<uint64_t, const Reach*> by_hash_;
+  InternTable<Reach> by_hash_;
+  const Reach nobody_{values::Threads(graph_.blocks)};
+  Reach scratch_;
+  std::vector<values::Threads> waiters_;  ///< By channel
 };
 
 }  // namespace syncprove::ordering

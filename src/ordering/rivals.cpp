@@ -30,17 +30,22 @@ std::vector<uint32_t> signature_of(const Event& event, bool by_instruction) {
 const std::vector<std::vector<EventId>>& Walker::alike_accesses() {
   if (alike_) return *alike_;
   std::vector<std::vector<EventId>>& groups = alike_.emplace();
-  std::unordered_map<std::vector<uint32_t>, size_t, SequenceHash> index;
   for (EventId id = 0; id < graph_.events.size(); ++id) {
     const Event& event = graph_.events[id];
     if (event.kind != Event::Kind::Access) continue;
-    const size_t group =
-        graph_.has_roles ? index.try_emplace(signature_of(event, true), groups.size()).first->second : groups.size();
+    const size_t group = graph_.has_roles
+                             ? group_of_.try_emplace(signature_of(event, true), groups.size()).first->second
+                             : groups.size();
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(id);
     has_async_proxy_ |= event.access.by_async_proxy;
   }
   return groups;
+}
+
+const std::vector<EventId>& Walker::accesses_like(const Event& access) {
+  const std::vector<std::vector<EventId>>& groups = alike_accesses();
+  return groups[group_of_.at(signature_of(access, true))];
 }
 
 bool Walker::lie_apart(Value address, int64_t bytes, const Access& other) {

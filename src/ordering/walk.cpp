@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "domain/substitution.h"
+#include "ordering/condense.h"
 
 namespace syncprove::ordering {
 namespace {
@@ -80,9 +81,9 @@ class Walk {
         if (++walker_.steps_; walker_.work() > limit) return false;
         const Event& event = events_[id];
         alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(id, event, pending);
-        if (alive && event.next.size() != 1) leave(event, pending);
-        alive = alive && event.next.size() == 1;
-        if (alive) id = event.next[0];
+        id = walker_.sole_successor(id);
+        if (alive && id == ir::kNone) leave(event, pending);
+        alive = alive && id != ir::kNone;
       }
     }
     return true;
@@ -504,6 +505,7 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
   std::vector<bool> has_predecessor(graph.events.size());
   for (const Event& event : graph.events) {
     const bool is_sync = event.kind == Kind::Barrier || event.kind == Kind::WarpBarrier || event.kind == Kind::Commit;
+    sole_successor_.push_back(event.next.size() == 1 ? event.next[0] : ir::kNone);
     syncs_before_.push_back(syncs_before_.back() + (is_sync ? 1 : 0));
     // Where threads may skip an event, the two kinds meet again after it.
     const bool may_fork = event.kind != Kind::Access && event.guard != nullptr &&
@@ -520,8 +522,21 @@ bool Walker::synchronizes(const Event& turn) const {
   return turn.next[0] > end || syncs_before_[end] > syncs_before_[turn.next[0]];
 }
 
+Walker& Walker::condensed() {
+  if (std::exchange(may_condense_, false) && (condensed_graph_ = condense(graph_))) {
+    condensed_ = std::make_unique<Walker>(kernel_, *condensed_graph_, algebra_, solver_);
+    condensed_->may_condense_ = false;
+  }
+  return condensed_ ? *condensed_ : *this;
+}
+
 bool Walker::walk(std::span<const EventId> sources, const Question& question, Precision precision) {
   const EventId source = sources[0];
+  const values::Access& access = graph_.events[source].access;
+  // No turn changes such an address, and no global access can meet it.
+  if (precision == Precision::Addresses && sources.size() > 1 && !question.about_edit &&
+      access.space != ir::Space::Global && access.address->birth == 0 && &condensed() != this)
+    return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
   if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, kMaxWork);
   if (refining_work_ > kMaxRefiningWork) return false;
   const uint64_t before = work();

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "ordering/overlap.h"
 #include "ordering/relay.h"
@@ -93,6 +94,8 @@ class Walker {
   bool walk(std::span<const EventId> sources, const Question& question, Precision precision);
   /// The accesses in order; among roles, where one instruction has many events, grouped by who touches what and how.
   const std::vector<std::vector<EventId>>& alike_accesses();
+  /// Among roles, a walker of the condensed graph (condense.h), if there is one; else this one.
+  Walker& condensed();
   bool may_rival(const Event& source, const Event& other, bool about_edit);
   /// The threads that ever make an access whose order with this one can matter.
   const values::Threads& rivals_of(const Event& source, bool about_edit, bool across_proxies);
@@ -101,17 +104,21 @@ class Walker {
   /// Whether an access can reach a place that is the same for the whole run.
   bool may_touch(const values::Access& place, const Event& access);
   bool is_join(EventId id) const { return is_join_[id]; }
+  /// kNone unless exactly one event follows. It spares a long walk a cache miss at each step.
+  EventId sole_successor(EventId id) const { return sole_successor_[id]; }
   Relay& relay() { return relay_; }
   /// Whether two threads can collide within one execution of an instruction.
   const Overlap& overlap_with_itself(const Event& access, Precision precision);
   /// A count of steps that is the same on every machine.
-  uint64_t work() const { return steps_ / 4 + finder_.work(); }
+  uint64_t work() const { return steps_ / 4 + finder_.work() + (condensed_ ? condensed_->work() : 0); }
   const values::EventGraph& graph() const { return graph_; }
   domain::Algebra& algebra() { return algebra_; }
 
  private:
   friend class Walk;
 
+  /// The accesses that are like one of another graph.
+  const std::vector<EventId>& accesses_like(const Event& access);
   Footprint footprint_of(const Event& access, Precision precision);
 
   /// A quick test for two accesses at known offsets from one base.
@@ -128,9 +135,14 @@ class Walker {
   domain::Solver& solver_;
   OverlapFinder finder_;
   std::vector<bool> is_join_;
+  std::vector<EventId> sole_successor_;
   std::vector<uint32_t> syncs_before_;
   Relay relay_;
   std::optional<std::vector<std::vector<EventId>>> alike_;
+  std::unordered_map<std::vector<uint32_t>, size_t, SequenceHash> group_of_;  ///< Into `alike_`, by signature
+  std::optional<values::EventGraph> condensed_graph_;
+  std::unique_ptr<Walker> condensed_;
+  bool may_condense_ = graph_.has_roles;
   std::map<std::vector<uint32_t>, values::Threads> rivals_;
   std::map<LaneMask, Value> guards_;
   bool has_async_proxy_ = false;

@@ -63,12 +63,16 @@ struct Access {
   uint8_t block = 0;         ///< Whose shared memory or registers it is in
   uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles, and a CountDown's cell
   bool is_followed = false;  ///< The first phase has accounted for it in a cell
+
+  bool operator==(const Access&) const = default;
 };
 
 /// At a loop's back edge: symbol := symbol + step.
 struct Step {
   const domain::Atom* symbol;
   Value step;
+
+  bool operator==(const Step&) const = default;
 };
 
 struct Event {
@@ -111,6 +115,7 @@ struct Event {
 
   /// For a ProxyFence.
   bool covers(const Access& earlier) const { return number == 0 || earlier.block == block; }
+  bool operator==(const Event&) const = default;
 };
 
 /// Something that the first phase could not show to be in order.
