@@ -8,6 +8,7 @@ namespace {
 /// Each candidate costs a whole analysis.
 constexpr size_t kMaxInstructions = 1500;
 constexpr size_t kMaxParameters = 4;
+constexpr size_t kMaxEvents = 10'000;
 constexpr uint64_t kMaxWork = 300'000;
 
 std::vector<std::string> candidates_for(const std::string& name, const std::optional<int64_t>& failing,
@@ -64,7 +65,8 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
       uses, [&](const ir::ParameterUse& use) { return use.is_pointer || kernel.parameters[use.parameter].is_float; });
   if (kernel.instructions.size() > kMaxInstructions || uses.size() > kMaxParameters ||
       !kernel.unsupported_reasons.empty() || result.report.findings.empty() ||
-      result.analyses.size() != result.report.shapes.size() || result.analyses[0]->walker.work() > kMaxWork) {
+      result.analyses.size() != result.report.shapes.size() || result.analyses[0]->walker.work() > kMaxWork ||
+      result.analyses[0]->graph.events.size() > kMaxEvents) {
     return std::nullopt;
   }
   const std::optional<Witness>& witness = result.report.findings[0].witness;

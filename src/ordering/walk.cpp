@@ -241,7 +241,7 @@ class Walk {
       return;
     const LaneMask& lanes = algebra_.possible_lanes(fence.guard);
     if (!pending.original.everyone &&
-        walker_.relay_.heard_by(pending.original, {source_.block, pending.lanes}, fence.block, lanes).empty())
+        walker_.relay_.heard_by(pending.original, {source_.block, pending.lanes}, fence.block, lanes) != pending.lanes)
       return;
     pending.late_fencers = walker_.guard_of(
         pending.late_fencers == nullptr ? lanes : lanes | algebra_.possible_lanes(pending.late_fencers));

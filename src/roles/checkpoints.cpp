@@ -278,6 +278,7 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       counted |= gap->symbols;
       if (place.root->is_innermost) counted_here |= gap->symbols;
       finder.guess_signs(gap);
+      if (place.root->looks_ahead) finder.guess_distance(gap);
       if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
     }
     if (place.residue >= 0)

@@ -135,6 +135,18 @@ void InvariantFinder::guess_congruences() {
   }
 }
 
+void InvariantFinder::guess_distance(Value gap) {
+  domain::Range hull{INT64_MAX, INT64_MIN};
+  for (size_t i = 0; i < instances_.size(); ++i) {
+    const domain::Range known = instances_[i].knowledge->range_of(in_instance_[i](gap));
+    hull = {std::min(hull.low, known.low), std::max(hull.high, known.high)};
+  }
+  if (hull.low >= kNearTheEnd.low && hull.low <= kNearTheEnd.high)
+    guess(algebra_.non_negative(algebra_.add(gap, -hull.low)));
+  if (hull.high >= kNearTheEnd.low && hull.high <= kNearTheEnd.high)
+    guess(algebra_.less(gap, algebra_.constant(hull.high + 1)));
+}
+
 void InvariantFinder::guess_signs(Value gap) {
   // Once another role has left its loop, this one has a known way to go.
   const Value known = instances_.back().knowledge->simplify(in_instance_.back()(gap));

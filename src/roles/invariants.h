@@ -25,6 +25,8 @@ class InvariantFinder {
   void guess_widely();
   /// For the distance from a counter to what it is compared with.
   void guess_signs(Value gap);
+  /// A loop that looks some turns ahead knows that far how near its end is.
+  void guess_distance(Value gap);
   /// A loop that has ended leaves its length known up to whole turns of the ring.
   void guess_congruences();
   /// Returns whether it holds.

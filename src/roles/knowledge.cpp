@@ -137,6 +137,11 @@ std::optional<bool> Knowledge::look_up(Value condition) {
   return simple_bounds_->decide(simplify(condition));
 }
 
+domain::Range Knowledge::range_of(Value value) {
+  solve_equalities();
+  return bounds_.range_of(value).meet(simple_bounds_->range_of(simplify(value)));
+}
+
 const std::vector<Congruence>& Knowledge::congruences() {
   solve_equalities();
   return congruences_;

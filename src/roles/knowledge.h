@@ -30,6 +30,8 @@ class Knowledge {
   bool proves(Value condition);
   /// The same, but only by what the facts say outright.
   std::optional<bool> look_up(Value condition);
+  /// As far as the facts say outright.
+  domain::Range range_of(Value value);
   /// What is left of its equalities when their other unknowns are forgotten.
   const std::vector<Congruence>& congruences();
 

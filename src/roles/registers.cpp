@@ -197,9 +197,13 @@ void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
          ++side) {
       const ValueId compared = without_constant(kernel_, test.operands[side]);
       const Bound bound{test.operands[1 - side], compared == next ? step : kNone};
-      if ((compared != counter.id && bound.step == kNone) || !is_invariant(bound.value) ||
-          std::find(counter.bounds.begin(), counter.bounds.end(), bound) != counter.bounds.end())
-        continue;
+      if ((compared != counter.id && bound.step == kNone) || !is_invariant(bound.value)) continue;
+      // A second test against the same number, give or take a constant.
+      counter.looks_ahead |= std::any_of(counter.bounds.begin(), counter.bounds.end(), [&](const Bound& other) {
+        return !kernel_.constant(bound.value) &&
+               without_constant(kernel_, other.value) == without_constant(kernel_, bound.value);
+      });
+      if (std::find(counter.bounds.begin(), counter.bounds.end(), bound) != counter.bounds.end()) continue;
       counter.bounds.push_back(bound);
       if (step != kNone && ends_soon(kernel_, loop, id, {counter.start, step, bound.value})) counter.grows = false;
     }

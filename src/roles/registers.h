@@ -22,6 +22,7 @@ struct Root {
   /// Of a counter: the value with which it entered its loop. Only the distance from that is generalised.
   ir::ValueId start = ir::kNone;
   std::vector<Bound> bounds;
+  bool looks_ahead = false;   ///< Its loop also tests whether it is near a bound, as a prefetch does
   bool is_innermost = false;  ///< It counts the turns of a loop that has no other counter within
   bool is_outer = false;      ///< It counts the turns of one that has
   bool grows = false;         ///< It may take ever new values

@@ -84,7 +84,7 @@ void Scheduler::explore_all(bool thorough) {
   }
   decider_.forks.assign(1, std::move(start));
   try {
-    while (!decider_.forks.empty()) {
+    while (!decider_.forks.empty() && (thorough || !graph.is_cut_short)) {
       State state = std::move(decider_.forks.back());
       decider_.forks.pop_back();
       explore(std::move(state));

@@ -157,7 +157,9 @@ std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& 
   std::vector<std::string> to_optimize, to_restructure;
   for (const auto& [name, report] : reports) {
     if (report.verdict == Verdict::Proved || launch_seed(name) % 4 == 0) to_optimize.push_back(name);
-    if (report.verdict == Verdict::Proved && setup.blocks.size() == 1) to_restructure.push_back(name);
+    // -O2 has nothing of its own to offer most pipelines.
+    const bool may_gain = !setup.hopper || launch_seed(name) % 8 == 0;
+    if (report.verdict == Verdict::Proved && setup.blocks.size() == 1 && may_gain) to_restructure.push_back(name);
   }
   const ptx::Module optimized = parse_output(prover_.optimize(ptx, setup, to_optimize, 1));
   const ptx::Module restructured = parse_output(prover_.optimize(ptx, setup, to_restructure, 2));
