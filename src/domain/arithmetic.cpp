@@ -46,6 +46,12 @@ uint64_t possible_bits(Value value) {
   return value->range.low >= 0 && value->range.has_high() ? aligned & bits_up_to(value->range.high) : aligned;
 }
 
+bool is_ring_count(Value number) {
+  return std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
+    return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
+  });
+}
+
 /// A comparison with the edge of the register's range, or a test of sign or zero that an index could never fail, is
 /// there because the number does wrap.
 bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
@@ -53,10 +59,7 @@ bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
   if (!constant || number->is_concrete()) return false;
   if (magnitude(*constant) >= uint64_t{1} << (operation.operand_width - 2)) return true;
   // Then it is the analysis that knows the number to be past its first values, and not the program.
-  if (std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
-        return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
-      }))
-    return false;
+  if (is_ring_count(number)) return false;
   if (operation.op == Op::Eq) return *constant == 0 && (number->range.low > 0 || number->range.high < 0);
   return operation.op == Op::SLt && (*constant == 0 || *constant == -1) && number->range.low > *constant;
 }
@@ -130,7 +133,12 @@ Value Arithmetic::if_natural(Value value, unsigned width) {
 
 Value Arithmetic::as_unsigned(Value value, unsigned width) {
   const Value number = if_natural(value, width);
-  return number != nullptr || width > kMaxModulusBits ? number : algebra_.remainder(value, power(width));
+  if (number != nullptr || width > kMaxModulusBits) return number;
+  if (value->is_concrete() || !is_ring_count(value)) return algebra_.remainder(value, power(width));
+  // As in `count - 1`, whose sign a later fact can settle. The maximum changes nothing but the known range.
+  const Value signed_number = as_signed(value, width);
+  const Value shifted = algebra_.add_multiple(signed_number, is_negative(signed_number), {power(width)});
+  return algebra_.opaque({Op::SMax, 64, 64}, {shifted, algebra_.zero()});
 }
 
 Value Arithmetic::opaque(ir::Operation operation, std::span<const Value> operands) {

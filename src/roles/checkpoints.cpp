@@ -269,8 +269,9 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     };
     const Value counter = value_of(place.root->id);
     const Value start = place.root->start != ir::kNone ? value_of(place.root->start) : nullptr;
-    if (start != nullptr &&
-        instances[0].knowledge->bounds().range_of(summary.row[&place - summary.places.data()]).low >= 0)
+    // The variables may have either sign, though the counter has never been below its start.
+    if (const Range run = summary.row[&place - summary.places.data()]->range;
+        start != nullptr && (run.low >= 0 || run.high > 0))
       finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
     for (const auto& [bound, step] : place.root->bounds) {
       if (start != nullptr) note_entry(*state.knowledge, algebra_.subtract(value_of(bound), start));

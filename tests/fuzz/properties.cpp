@@ -58,7 +58,12 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse")
     return Match::Nothing;
   if (error.rule == "peer-exit") return outcome.has(Event::AbsentPeer) ? Match::Exact : Match::Nothing;
-  if (error.rule == "proxy-fence" && !outcome.has(Event::MissingProxyFence)) return Match::Nothing;
+  const auto is_at_lines = [&](const Finding& pair) {
+    return is_data_race(pair) && includes(error.ptx_lines, pair.first.ptx_line, pair.second.ptx_line);
+  };
+  // Two accesses that race are not fenced either, but the oracle reports only the race.
+  if (error.rule == "proxy-fence" && !outcome.has(Event::MissingProxyFence))
+    return find(outcome.findings, is_at_lines) ? Match::Exact : Match::Nothing;
   const auto is_named_register_hazard = [&](const Finding& finding) {
     return finding.event == Event::RegisterHazard &&
            includes(error.ptx_lines, finding.first.ptx_line, finding.first.ptx_line);
@@ -68,9 +73,6 @@ Match match(const ReportedError& error, const Outcome& outcome) {
     return outcome.has(Event::CopyInFlightAtExit) ? Match::Exact : Match::Nothing;
   if (error.rule == "misaligned-async-copy") return outcome.has(Event::Misaligned) ? Match::Exact : Match::Nothing;
 
-  const auto is_at_lines = [&](const Finding& pair) {
-    return is_data_race(pair) && includes(error.ptx_lines, pair.first.ptx_line, pair.second.ptx_line);
-  };
   const auto is_exact = [&](const Finding& pair) {
     return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second);
   };

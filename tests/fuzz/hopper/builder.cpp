@@ -13,7 +13,7 @@ constexpr int kMbarrierOffset = 15 << 10;
 Builder::Builder(uint64_t seed, const Dim3& block, const Target& target, std::set<int> mistakes)
     : Choices(seed, block, 0),
       target(target),
-      elects(percent(50)),
+      elects(percent(target.allowances.elected_lane ? 80 : 10)),
       mistakes_(std::move(mistakes)),
       is_dynamic_(percent(60)),
       wait_style_(below(6)) {}

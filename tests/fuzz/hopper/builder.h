@@ -19,6 +19,8 @@ struct Group {
   Expr barrier;  ///< The id of a named barrier of its own
 };
 
+inline constexpr int kMaxStages = 5;
+
 class Builder : public Choices {
  public:
   /// `mistakes` holds the numbers of the calls of `errs` that say yes.
@@ -53,7 +55,11 @@ class Builder : public Choices {
   Statement arrive_in(const Expr& block_rank, const Place& barrier);
   Block proxy_fence();
 
+  /// The prover's time grows with the square of a ring's length, so long ones are the rarer.
+  int stages(int least) { return std::max(least, pick({1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4, kMaxStages})); }
+
   const Target target;
+  /// Rare unless allowed, since the prover then tries all 32 lanes.
   const bool elects;
   const Expr rank = fresh_variable();
   const Expr warp = fresh_variable();

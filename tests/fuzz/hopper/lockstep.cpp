@@ -14,7 +14,7 @@ Ring choose_ring(Builder& b) {
   const Reader reader =
       b.threads % 128 == 0 && b.percent(80) ? Reader::Wgmma : b.pick({Reader::Loads, Reader::Matrices});
   const auto transport = static_cast<Transport>(b.pick({0, 0, 1, 2, 3}));
-  return {b, b.between(transport <= Transport::Bulk ? 1 : 2, kMaxStages), transport, reader, false};
+  return {b, b.stages(transport <= Transport::Bulk ? 1 : 2), transport, reader, false};
 }
 
 class LockstepPipeline {

@@ -5,8 +5,6 @@
 
 namespace syncprove::fuzz::hopper {
 
-inline constexpr int kMaxStages = 5;
-
 /// A stage and a phase: a pair that wraps, or the remainder and quotient of a count.
 class Cursor {
  public:

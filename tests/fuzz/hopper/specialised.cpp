@@ -33,7 +33,7 @@ Roles choose_roles(Builder& b) {
 }
 
 Ring choose_ring(Builder& b, const Roles& roles) {
-  const int stages = b.between(1, kMaxStages);
+  const int stages = b.stages(1);
   const auto transport =
       static_cast<Transport>(b.target.cluster > 1 ? b.pick({0, 0, 0, 1, 1, 2}) : b.pick({0, 0, 1, 2, 2, 3}));
   const Reader reader = roles.group_size == 128 && b.percent(75)
