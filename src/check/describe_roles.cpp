@@ -89,6 +89,10 @@ constexpr Wording kChangedCell{"race",
                                "a value that steers the roles may be changed by a write that is not followed",
                                {"may write it", "relies on it"},
                                "keep counts and tile numbers in words of their own, written by one thread"};
+constexpr Wording kUnseenPhase{"mbarrier-misuse",
+                               "a thread can arrive at an mbarrier before any wait has seen its last phase end",
+                               {"ends a phase", "can arrive for the next one"},
+                               "let some thread wait for each phase, and order the next arrivals after that wait"};
 
 const Wording& wording_of(ProtocolFault::Kind kind) {
   using Kind = ProtocolFault::Kind;
@@ -112,8 +116,9 @@ const Wording& wording_of(ProtocolFault::Kind kind) {
 }
 
 const Wording& wording_of(ordering::Slip::Kind kind) {
-  static constexpr std::array kWordings{&kEarlyArrival, &kStaleWait,    &kMissedPhase, &kLateExpectation, &kLifetime,
-                                        &kPeerExit,     &kFinalArrival, &kPlainAccess, &kChangedCell};
+  static constexpr std::array kWordings{&kEarlyArrival, &kStaleWait,  &kMissedPhase,  &kLateExpectation,
+                                        &kLifetime,     &kPeerExit,   &kFinalArrival, &kPlainAccess,
+                                        &kChangedCell,  &kUnseenPhase};
   return *kWordings[static_cast<size_t>(kind)];
 }
 

@@ -19,6 +19,7 @@ enum class Duty : uint8_t {
   Watch,   ///< It is a wait: some contribution to the next phase
   Expect,  ///< Some arrival of its own phase
   Create,  ///< Every use of the mbarrier
+  See,     ///< It ends a phase: the next one's arrivals, by way of a wait
   Visit,   ///< Some thread of the block that it reaches
 };
 
@@ -34,6 +35,7 @@ struct Trail {
   }
 };
 
+bool is_arrival(Contribution kind) { return kind == Contribution::Arrival || kind == Contribution::AfterCopies; }
 bool is_asynchronous(Contribution kind) { return kind != Contribution::Arrival && kind != Contribution::Expectation; }
 
 class PhaseChecker {
@@ -94,6 +96,8 @@ class PhaseChecker {
         if ((access.block != event.block && !access.is_async) || lands_elsewhere)
           add_source(Duty::Visit, id, access.block);
       }
+      if (event.kind == Kind::Complete && is_mbarrier(event.number))
+        sources_[{Duty::See, event.number, 0, 0, 0, 0}].push_back(id);
       const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await;
       const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
       if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind >= Channel::Kind::Cluster) continue;
@@ -183,6 +187,11 @@ class PhaseChecker {
 
   Trail start(const Event& source, bool by_warps) {
     Trail trail{lanes_of(source), {.lanes = relay_.own_lane()}};
+    if (duty_ == Duty::See) {
+      const Order ending{.landed = false, .reach = relay_.with_arrival(nullptr, source.number)};
+      trail.order = relay_.pass(source, ending, {source.block, trail.lanes}, {}).value().order;
+      return trail;
+    }
     const bool is_access = source.kind == Kind::Access;
     const bool lands_later =
         is_access ? source.access.is_async
@@ -249,6 +258,10 @@ class PhaseChecker {
     }
     const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == target_;
     if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != target_)) return true;
+    if (duty_ == Duty::See) {
+      if (event.kind != Kind::Arrive) return event.kind == Kind::Await;
+      return !is_arrival(event.contribution) || require_order(Slip::Kind::UnseenPhase, event, trail);
+    }
     if (event.kind == Kind::Init && counts_down(event)) {
       // It is enough to come before any thread's count. The creation is a write, and checked as one.
       const Reach* reach = trail.order.reach;
@@ -273,8 +286,7 @@ class PhaseChecker {
                   : must_not_complete(*source_) ? Slip::Kind::FinalArrival
                                                 : Slip::Kind::LateExpectation,
                   event, trail);
-    const bool arrives = event.contribution == Contribution::Arrival || event.contribution == Contribution::AfterCopies;
-    if (event.kind == Kind::Arrive && (arrives || duty_ == Duty::Watch))
+    if (event.kind == Kind::Arrive && (is_arrival(event.contribution) || duty_ == Duty::Watch))
       trail.lanes =
           trail.lanes - relay_.heard_by(trail.order, {source_->block, trail.lanes}, event.block, lanes_of(event));
     return !trail.lanes.empty();
@@ -347,7 +359,8 @@ class PhaseChecker {
     const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);
     if (!passage) return true;
     apply(event, trail, *passage);
-    const bool is_before_all = duty_ == Duty::Create || (duty_ == Duty::Count && trail.phases > 0);
+    const bool is_before_all =
+        duty_ == Duty::Create || duty_ == Duty::See || (duty_ == Duty::Count && trail.phases > 0);
     return !is_before_all || !Relay::covers(trail.order.reach, users_[target_]);
   }
 

@@ -2,6 +2,7 @@
 // holds if
 //
 //   - whatever counts towards a phase is ordered after all that counted towards the one before;
+//   - an arrival is also ordered after some wait for the phase before, as the ISA demands;
 //   - a wait is ordered after the phase before the one that it is for, and before the end of the one after;
 //   - an expectation, or an arrival that must not end its phase, is ordered before some arrival of that phase;
 //   - an mbarrier is used only between its creation and its end, and its bytes only outside that time;
@@ -24,6 +25,7 @@ struct Slip {
     FinalArrival,     ///< The first may end its phase, though it promises not to
     PlainAccess,      ///< The second may touch the bytes of the mbarrier that the first creates
     ChangedCell,      ///< The first may change a cell that the second reads
+    UnseenPhase,      ///< The second may arrive before any wait has seen the phase that the first ends
   };
   Kind kind = Kind::EarlyArrival;
   ir::ValueId first = ir::kNone;

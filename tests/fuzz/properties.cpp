@@ -54,7 +54,8 @@ enum class Match : uint8_t { Nothing, OtherLines, OtherThreads, Exact };
 Match match(const ReportedError& error, const Outcome& outcome) {
   // Once a rendezvous has gone wrong, implementations may differ on all that follows.
   if (find(outcome.findings, is_barrier_fault) || outcome.has(Event::BadWarpOperation)) return Match::Exact;
-  if (error.rule == "deadlock" && outcome.has(Event::ArrivalMaySlip)) return Match::Exact;
+  const bool is_about_phases = error.rule == "deadlock" || error.message.find(" phase") != std::string::npos;
+  if (is_about_phases && outcome.has(Event::ArrivalMaySlip)) return Match::Exact;
   if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse")
     return Match::Nothing;
   if (error.rule == "peer-exit") return outcome.has(Event::AbsentPeer) ? Match::Exact : Match::Nothing;

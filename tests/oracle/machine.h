@@ -165,6 +165,8 @@ class Machine {
 
   // schedule.cpp
   void choose_pace();
+  /// Whether the thread is about to test an mbarrier while another lane of its warp is still on the way.
+  bool is_ahead_of_its_warp(const Thread& thread) const;
   void make_runnable(uint32_t id);
   uint32_t take_from(std::deque<uint32_t>& queue);
   /// For when no thread is runnable. Returns false if nothing more can happen.
@@ -273,6 +275,7 @@ class Machine {
 
   std::deque<uint32_t> runnable_;
   std::deque<uint32_t> held_back_;
+  bool keeps_warps_together_ = false;
   int signal_percent_ = 0;  ///< The chance, before each turn, that a signal is delivered
   bool signals_overtake_slow_threads_ = false;
   size_t progress_at_timeout_ = 0;

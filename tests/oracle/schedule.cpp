@@ -26,7 +26,10 @@ Outcome Machine::run() && {
     if (!in_flight_.empty() && random_.percent(signal_percent_)) deliver_signal();
     Thread& thread = threads_[take_from(runnable_)];
     int turn = is_random ? random_.between(1, longest_turn) : kLongestTurn;
-    for (; turn > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn) step(thread);
+    for (; turn > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn) {
+      if (keeps_warps_together_ && is_ahead_of_its_warp(thread)) break;
+      step(thread);
+    }
     if (thread.waiting_at) {
       arrive(thread, *thread.waiting_at);
     } else if (!thread.has_exited) {
@@ -44,11 +47,27 @@ void Machine::choose_pace() {
   signals_overtake_slow_threads_ = signal_percent_ != 0 || random_.percent(50);
   if (random_.percent(15)) return;
   const uint32_t unit = random_.pick({1U, kWarpSize, kWarpSize, kWarpSize, 4 * kWarpSize, threads_per_block_});
+  // A lane that runs ahead would pass a wait for those that miss the phase.
+  keeps_warps_together_ = unit > 1 && random_.percent(40);
   // Roles are often played by the first lane of a warp.
   const uint32_t chosen = random_.below(warps_.size()) * kWarpSize;
   const auto unit_of = [&](uint32_t id) { return id - id % threads_per_block_ % unit; };
   const bool chosen_is_slow = random_.percent(60);
   for (Thread& thread : threads_) thread.is_slow = (unit_of(thread.id) == unit_of(chosen)) == chosen_is_slow;
+}
+
+bool Machine::is_ahead_of_its_warp(const Thread& thread) const {
+  const auto is_at_test = [](const Thread& lane) {
+    return lane.frame.routine->code[lane.frame.next].op == Op::TestWait;
+  };
+  if (!is_at_test(thread)) return false;
+  const size_t first = thread.id - thread.id % kWarpSize;
+  const auto is_behind = [&](const Thread& lane) {
+    return lane.rank == thread.rank && lane.is_slow == thread.is_slow && !lane.has_exited && !lane.waiting_at &&
+           !is_at_test(lane);
+  };
+  return std::any_of(threads_.begin() + first, threads_.begin() + std::min(first + kWarpSize, threads_.size()),
+                     is_behind);
 }
 
 void Machine::make_runnable(uint32_t id) { (threads_[id].is_slow ? held_back_ : runnable_).push_back(id); }

@@ -224,3 +224,17 @@ extern "C" __global__ void rows_under_one_expectation(const int* in, int* out, i
   wait(&barrier, 0);  // <- error deadlock
   out[threadIdx.x] = tile[rows - 1][threadIdx.x];
 }
+
+// verdict: unproved
+// mentions: before any wait has seen
+extern "C" __global__ void phase_that_nobody_waits_for() {
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x != 0) return;
+  init(&barrier, 1);
+  arrive(&barrier);
+#ifdef FIXED
+  wait(&barrier, 0);
+#endif
+  arrive(&barrier);
+  wait(&barrier, 1);
+}
