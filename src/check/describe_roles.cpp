@@ -80,7 +80,7 @@ constexpr Wording kForeignToken{"mbarrier-misuse",
 constexpr Wording kEndedEarly{"mbarrier-misuse",
                               "an mbarrier can be ended while a copy has yet to signal it",
                               {"lets a copy signal it", "ends it"},
-                              "wait for every phase that has been started, before `inval` or the end of a pipeline"};
+                              "wait for every phase that has been started, before `inval`"};
 constexpr Wording kMixedReduction{"divergent-barrier",
                                   "threads meet at one barrier, but not all with the same reduction",
                                   {"arrives here", "arrives here"},
@@ -225,6 +225,11 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
     return warning("cluster-scope", "a wait for another block has only the scope of its own", first,
                    "CUTLASS does the same, but the PTX ISA then orders no memory between the two blocks",
                    "add `.acquire.cluster` to the wait");
+  }
+  if (problem.kind == Problem::Kind::UnawaitedStage) {
+    return warning("copy-in-flight-at-exit", "a pipeline may end before a stage that was committed has been awaited",
+                   first, "libcu++ then invalidates an mbarrier that even an empty stage still has to signal",
+                   "wait for every stage that is committed, or commit none past the last tile");
   }
   if (problem.kind == Problem::Kind::UnfencedRegisters) {
     return warning(

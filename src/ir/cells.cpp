@@ -16,6 +16,7 @@ constexpr int kMaxOffsetDepth = 8;
 struct Neighbourhood {
   uint32_t variable = kNone;
   int64_t offset = 0;
+  bool is_common = true;  ///< It is not computed from a thread's index
 };
 
 int64_t constant_part(const Kernel& kernel, ValueId id, int depth = 0) {
@@ -28,23 +29,23 @@ int64_t constant_part(const Kernel& kernel, ValueId id, int depth = 0) {
   return sum;
 }
 
-/// Nothing unless it is one word of a shared variable, at an address that is not computed from a thread's index.
+/// Nothing unless it is one word of a shared variable of the block, at an address that needs no loaded data.
 std::optional<Neighbourhood> neighbourhood_of(const Kernel& kernel, const Instruction& access) {
   const Memory& memory = access.memory;
   if (memory.bytes != kCellBytes || memory.by_warp || memory.strength == Strength::Volatile ||
       (memory.space != Space::Shared && memory.space != Space::Generic))
     return std::nullopt;
   Neighbourhood place{kNone, constant_part(kernel, access.operands[0])};
-  bool is_common = true;
+  bool is_plain = true;
   closure(kernel, {access.operands[0]}, [&](ValueId id, auto& work) {
     const Instruction& part = kernel[id];
     const auto which = static_cast<Builtin>(part.detail);
-    is_common &= part.op != Op::InPeer && part.op != Op::Element &&
-                 (part.op != Op::Builtin || (which != Builtin::ThreadIndex && which != Builtin::Lane));
+    is_plain &= part.op != Op::InPeer && part.op != Op::Element;
+    place.is_common &= part.op != Op::Builtin || (which != Builtin::ThreadIndex && which != Builtin::Lane);
     if (part.op == Op::AddressOf && kernel.variables[part.index].space == Space::Shared) place.variable = part.index;
-    if (is_common) work.insert(work.end(), part.operands.begin(), part.operands.end());
+    if (is_plain) work.insert(work.end(), part.operands.begin(), part.operands.end());
   });
-  return is_common && place.variable != kNone ? std::optional(place) : std::nullopt;
+  return is_plain && place.variable != kNone ? std::optional(place) : std::nullopt;
 }
 
 std::vector<ValueId> steering_reads(const Kernel& kernel) {
@@ -75,8 +76,10 @@ void find_cells(Kernel& kernel) {
   std::vector<Neighbourhood> read;
   for (const ValueId id : steering_reads(kernel)) {
     const auto place = neighbourhood_of(kernel, kernel[id]);
-    if (place) read.push_back(*place);
-    kernel.instructions[id].memory.is_followed = place.has_value();
+    // Each warp may have a pipeline of its own, but a load by thread is most likely one of data.
+    if (!place || (!place->is_common && kernel[id].op != Op::CountDown)) continue;
+    read.push_back(*place);
+    kernel.instructions[id].memory.is_followed = true;
   }
   if (read.empty()) return;
   const Graph users = users_of(kernel);
@@ -85,10 +88,10 @@ void find_cells(Kernel& kernel) {
     const bool adds = step.op == Op::Atomic && static_cast<AtomicOp>(step.detail) == AtomicOp::Add && users[id].empty();
     if ((step.op != Op::Store && !adds) || kernel[step.operands[2]].width != 8 * kCellBytes) continue;
     const auto place = neighbourhood_of(kernel, step);
-    step.memory.is_followed =
-        place && std::ranges::any_of(read, [&](const Neighbourhood& other) {
-          return other.variable == place->variable && std::abs(other.offset - place->offset) < kMaxCellDistance;
-        });
+    step.memory.is_followed = place && std::ranges::any_of(read, [&](const Neighbourhood& other) {
+                                return other.variable == place->variable && other.is_common == place->is_common &&
+                                       std::abs(other.offset - place->offset) < kMaxCellDistance;
+                              });
   }
 }
 

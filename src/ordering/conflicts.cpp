@@ -28,10 +28,12 @@ bool differ_by_known_offset(Value a, Value b) {
   });
 }
 
-/// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations").
+/// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations"). What the first
+/// phase has followed it took in one order, and only operations of one kind give the same in any other.
 bool is_morally_strong(const Access& a, const Access& b) {
   const bool both_volatile = a.strength == Strength::Volatile && b.strength == Strength::Volatile;
   return a.strength != Strength::Weak && b.strength != Strength::Weak && a.bytes == b.bytes &&
+         a.is_mbarrier == b.is_mbarrier && a.is_followed == b.is_followed &&
          !(both_volatile && a.space == ir::Space::Shared);
 }
 

@@ -35,6 +35,8 @@ struct Slip {
 
 struct PhaseCheck {
   std::vector<Slip> slips;
+  /// Stages whose arrival after their copies may come after their pipeline has ended.
+  std::set<ir::ValueId> unawaited;
   bool finished = true;  ///< False past the limit on work
   /// Those that were dropped by taking the lanes of a warp that wait together to see the same phase.
   std::vector<Slip> slips_of_lanes;

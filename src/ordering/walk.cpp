@@ -327,15 +327,16 @@ class Walk {
 
   /// Whether the condition says that a forgotten access lies behind a counter, which this turn does not lower.
   static bool keeps_behind(const Event& turn, const Pending& pending, Value condition) {
+    const uint32_t first_birth = std::max(turn.number, 1U);
     const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
     if (test == nullptr || test->kind != Atom::Kind::NonNegative || pending.address == nullptr ||
-        pending.address->birth != 0 ||
+        pending.address->birth >= first_birth ||
         (test->operands[0]->terms.size() > 1 && (condition->symbols & pending.address->symbols) == 0))
       return false;
     const int64_t sign = condition->atom() != nullptr ? 1 : -1;
     return std::ranges::all_of(test->operands[0]->terms, [&](const domain::Term& term) {
       const auto step = std::ranges::find(turn.steps, term.atom, &values::Step::symbol);
-      return term.atom->birth == 0 ||
+      return term.atom->birth < first_birth ||
              (term.coefficient.is(sign) && step != turn.steps.end() && step->step->range.low >= 0);
     });
   }
@@ -375,8 +376,7 @@ class Walk {
       forgot = false;
       const Value next = is_affected(condition) ? rewrite(condition) : condition;
       if (!forgot) domain::add_condition(conditions, next);
-      if (forgot && is_checkpoint && keeps_behind(event, pending, condition))
-        domain::add_condition(conditions, condition);
+      if (forgot && keeps_behind(event, pending, condition)) domain::add_condition(conditions, condition);
     }
     for (const values::Step& step : event.steps) {
       const bool loses_distance = is_checkpoint && !exact && precision_ != Precision::Addresses &&

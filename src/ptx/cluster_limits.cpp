@@ -19,7 +19,7 @@ using ir::ValueId;
 /// The bits of a shared address from this one up name a block of the cluster.
 constexpr int64_t kFirstRankBit = 24;
 
-bool passes_address_on(Op op) { return ir::is_arithmetic(op) || op == Op::Phi; }
+bool passes_address_on(Op op) { return ir::is_arithmetic(op) || op == Op::Phi || op == Op::Shuffle; }
 
 /// With `only_local`, not by way of `mapa`.
 std::vector<bool> derived_from_shared_variables(const Kernel& kernel, bool only_local = false) {

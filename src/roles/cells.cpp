@@ -14,6 +14,13 @@ std::optional<uint32_t> Scheduler::find_cell(const ir::Instruction& access) {
   return channels_.cell(strand().rank, (*strand().focus)(address), access.site);
 }
 
+bool Scheduler::split_by_cell(const ir::Instruction& access) {
+  const Value address = (*strand().focus)(settled(access.operands[0]));
+  const bool differs = address->level == domain::Level::Warp && address->birth == 0;
+  if (differs) make_uniform({address}, access.site, ir::kNone);
+  return differs;
+}
+
 void Scheduler::touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Event::Kind kind) {
   touch(id, lanes,
         {.strength = kind == Event::Kind::Arrive ? ir::Strength::Relaxed : ir::Strength::Weak,
@@ -26,6 +33,7 @@ void Scheduler::touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes,
 
 std::optional<Scheduler::Step> Scheduler::use_cell(ir::ValueId id) {
   const ir::Instruction& access = kernel_[id];
+  if (split_by_cell(access)) return Step::Interrupted;
   const std::optional<uint32_t> cell = find_cell(access);
   const Value guard = (*strand().focus)(decider_.resolve(state_, operand(access.operands[1])));
   if (!cell || !guard->is_concrete()) return std::nullopt;
@@ -69,6 +77,7 @@ void Scheduler::read_cell(ir::ValueId element) {
 /// Any thread may be the last, so each is shown to write the mbarriers, and none learns anything from having come late.
 Scheduler::Step Scheduler::count_down(ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
+  if (split_by_cell(instruction)) return Step::Interrupted;
   const LaneMask lanes = strand().lanes();
   const std::optional<uint32_t> cell = find_cell(instruction);
   std::vector<uint32_t> mbarriers;

@@ -88,6 +88,8 @@ class Scheduler {
 
   // cells.cpp
   std::optional<uint32_t> find_cell(const ir::Instruction& access);
+  /// Returns whether the strand's warps use different cells, and have been split.
+  bool split_by_cell(const ir::Instruction& access);
   /// Nothing if it is to be run as an ordinary access.
   std::optional<Step> use_cell(ir::ValueId id);
   void read_cell(ir::ValueId element);

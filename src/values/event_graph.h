@@ -134,6 +134,7 @@ struct Problem {
     PeerExit,
     NarrowScope,        ///< An arrival in another block releases only to its own
     NarrowWait,         ///< A wait acquires only from its own block, but others release to it
+    UnawaitedStage,     ///< A pipeline ends, and nobody has waited for a stage that was committed
     UnfencedRegisters,  ///< A matrix product with no fence before it
   };
   Kind kind = Kind::NotModelled;

@@ -134,7 +134,9 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
     Channel& channel = channels_[channel_at(mbarrier.address)];
     if (kind == Signal::Init && channel.created) report(Kind::Reinitialised, {channel.created->actor, actor});
     if (kind == Signal::Invalidate && !channel.created) report(Kind::Uninitialised, {actor});
-    for (size_t back = 0; kind == Signal::Invalidate && back < (channel.waits.empty() ? 2 : 1); ++back) {
+    // At the end of a pipeline that is only a warning.
+    const bool ends_alone = kind == Signal::Invalidate && kernel_[actor.instruction].op == ir::Op::Signal;
+    for (size_t back = 0; ends_alone && back < (channel.waits.empty() ? 2 : 1); ++back) {
       const auto copy = std::ranges::find(channel.given[back], true, &Event::is_async);
       if (copy != channel.given[back].end()) report(Kind::EndedEarly, {copy->actor, actor});
     }

@@ -100,14 +100,14 @@ extern "C" __global__ void stages_of_bytes(const char* in, float* out, int tiles
 // verdict: faulty
 // flags: --allow copy-in-flight-at-exit
 extern "C" __global__ void stages_not_awaited(const float* in, float* out, int tiles) {
-  unified<2, Flaw::kNoWait>(in, out, tiles);  // <- error async-hazard, error deadlock|mbarrier-misuse
+  unified<2, Flaw::kNoWait>(in, out, tiles);  // <- error async-hazard, error deadlock
 }
 
 // The last thread to leave ends the mbarriers, while a copy may still have to arrive at one.
-// verdict: faulty
-// flags: --allow copy-in-flight-at-exit
+// verdict: unproved
+// mentions: a stage that was committed
 extern "C" __global__ void quits_with_a_stage_in_flight(const float* in, float* out, int tiles) {
-  unified<2, Flaw::kQuitsEarly>(in, out, tiles);  // <- error mbarrier-misuse
+  unified<2, Flaw::kQuitsEarly>(in, out, tiles);  // <- warning copy-in-flight-at-exit
 }
 
 extern "C" __global__ void two_roles(const float* in, float* out, int tiles) {

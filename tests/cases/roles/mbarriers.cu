@@ -238,3 +238,18 @@ extern "C" __global__ void phase_that_nobody_waits_for() {
   arrive(&barrier);
   wait(&barrier, 1);
 }
+
+// verdict: faulty
+// flags: --allow copy-in-flight-at-exit
+extern "C" __global__ void invalidated_under_a_copy(const int* in) {
+  __shared__ __align__(128) int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x != 0) return;
+  init(&barrier, 1);
+  arrive_expecting(&barrier, 256);
+  bulk_load(shared_address(tile), in, 256, &barrier);
+#ifdef FIXED
+  wait(&barrier, 0);
+#endif
+  invalidate(&barrier);  // <- error mbarrier-misuse
+}
