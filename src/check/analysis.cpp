@@ -41,6 +41,8 @@ bool find_slips(const Subject& subject, Analysis& analysis) {
     if (!check.slips.empty()) analysis.trusting_slips.clear();
   }
   analysis.slips = std::move(check.slips);
+  for (const ir::ValueId commit : check.unawaited)
+    analysis.graph.problems.push_back({Problem::Kind::UnawaitedStage, {subject.kernel[commit].site}});
   if (!check.slips_of_lanes.empty())
     analysis.graph.reliance.others.insert("the lanes of a warp that wait on an mbarrier together see the same phase");
   return check.finished;

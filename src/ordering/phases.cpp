@@ -266,7 +266,7 @@ class PhaseChecker {
       // It is enough to come before any thread's count. The creation is a write, and checked as one.
       const Reach* reach = trail.order.reach;
       if (duty_ == Duty::Create || (reach != nullptr && reach->released[event.access.channel])) return false;
-      if (duty_ != Duty::Count || source_->contribution != Contribution::ExpectedCopies)
+      if (duty_ != Duty::Count || source_->contribution != Contribution::ExpectedCopies || !trail.weakened.empty())
         return fail(Slip::Kind::Lifetime, event, trail);
       result_.unawaited.insert(source_->instruction);
       return false;

@@ -57,7 +57,8 @@ std::optional<Scheduler::Step> Scheduler::use_cell(ir::ValueId id) {
   }
   if (count_of(lanes) > 1 && !value->scalar()) return std::nullopt;
   const bool is_common = value->level == domain::Level::Block;
-  if (!is_common && lanes == strand().lanes()) return make_uniform({value}, access.site, ir::kNone);
+  // Like any word that all threads load from one place, it counts as an index.
+  if (!is_common && lanes == strand().lanes()) return make_uniform({value}, access.site, ir::kNone, true);
   state_.phases[*cell] = {.bytes = is_common ? value : evaluator_.unknown(32, domain::Level::Block, value->provenance),
                           .use = Phase::Use::Set};
   touch_cell(id, *cell, lanes, Event::Kind::Init);

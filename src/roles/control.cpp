@@ -253,7 +253,8 @@ void Scheduler::split(const std::vector<LaneMask>& parts, BlockId join) {
   }
 }
 
-Scheduler::Step Scheduler::make_uniform(const std::vector<Value>& values, ir::SiteId site, BlockId join) {
+Scheduler::Step Scheduler::make_uniform(const std::vector<Value>& values, ir::SiteId site, BlockId join,
+                                        bool as_indices) {
   const LaneMask lanes = strand().lanes();
   std::vector<LaneMask> parts = strand().focus->classes(values);
   std::vector<const domain::Atom*> symbols;
@@ -277,6 +278,7 @@ Scheduler::Step Scheduler::make_uniform(const std::vector<Value>& values, ir::Si
   for (const domain::Atom* symbol : symbols) {
     domain::SymbolSpec spec = domain::Algebra::spec_of(*symbol);
     spec.level = Level::Block;
+    if (as_indices && spec.range.within(domain::Range::of_width(32))) spec.index_width = 32;
     const Value common = algebra_.fresh_symbol(spec);
     own.replace(symbol, common);
     if (symbol->level == Level::Warp) in_warp.replace(symbol, common);

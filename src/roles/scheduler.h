@@ -59,7 +59,7 @@ class Scheduler {
   Step run_quietly(ir::BlockId first, ir::BlockId end);
   void split(const std::vector<LaneMask>& parts, ir::BlockId join);
   /// Splits the strand, or gives it symbols of its own, so that these values become the same in all its threads.
-  Step make_uniform(const std::vector<Value>& values, ir::SiteId site, ir::BlockId join);
+  Step make_uniform(const std::vector<Value>& values, ir::SiteId site, ir::BlockId join, bool as_indices = false);
   bool release_rejoining();
   void exit();
   Value operand(ir::ValueId id) { return (*strand().focus)(evaluator_.value_of(strand().group, id)); }
