@@ -226,6 +226,7 @@ std::string access_noun(const ir::Instruction& instruction) {
     case Op::Store: return "write";
     case Op::AsyncCopy: return "copy";
     case Op::CountDown:
+    case Op::WordBarrier:
     case Op::Atomic: return "atomic update";
     case Op::BulkCopy: return "bulk copy";
     case Op::MatrixRead: return "matrix product";

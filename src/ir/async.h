@@ -15,13 +15,15 @@ inline constexpr uint32_t kCellBytes = 4;
 /// What an arrival releases, or a wait acquires.
 enum class Ordering : uint8_t { Relaxed, Block, Cluster };
 
-/// Bits in the `index` of an arrival or of a wait for a phase.
+/// Bits in the `index` of an arrival or of a wait for a phase; a fence can have the last.
 enum PhaseFlag : uint8_t {
   kClusterScope = 1,  ///< Also where it is relaxed
   kNoComplete = 2,    ///< The program promises that this arrival does not end its phase
+  kOnlyShared = 4,    ///< It releases only its own block's shared memory, or acquires only shared memory
 };
 
-/// Bits in the `detail` of an Op::Fence that orders shared memory too. Its `immediate` is then an Ordering.
+/// Bits in the `detail` of an Op::Fence that orders shared memory too, whose `immediate` is then an Ordering; and
+/// in the `immediate` of an Op::Atomic.
 enum FenceSide : uint8_t { kReleases = 1, kAcquires = 2 };
 
 /// The `detail` of Op::Signal, whose `immediate` is an Ordering.

@@ -51,7 +51,7 @@ std::optional<Neighbourhood> neighbourhood_of(const Kernel& kernel, const Instru
 std::vector<ValueId> steering_reads(const Kernel& kernel) {
   std::vector<ValueId> roots = steering_conditions(kernel, ControlFlow(kernel)), reads;
   for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
-    if (kernel[id].op == Op::CountDown) reads.push_back(id);
+    if (kernel[id].op == Op::CountDown || kernel[id].op == Op::WordBarrier) reads.push_back(id);
     if (kernel[id].op == Op::BulkCopy) {
       roots.push_back(BulkCopy(kernel[id]).bytes);
     } else if (is_rendezvous(kernel[id])) {
@@ -71,13 +71,17 @@ std::vector<ValueId> steering_reads(const Kernel& kernel) {
 
 }  // namespace
 
+bool points_into_shared_variable(const Kernel& kernel, const Instruction& access) {
+  return neighbourhood_of(kernel, access).has_value();
+}
+
 void find_cells(Kernel& kernel) {
   if (!has_roles(kernel)) return;
   std::vector<Neighbourhood> read;
   for (const ValueId id : steering_reads(kernel)) {
     const auto place = neighbourhood_of(kernel, kernel[id]);
     // Each warp may have a pipeline of its own, but a load by thread is most likely one of data.
-    if (!place || (!place->is_common && kernel[id].op != Op::CountDown)) continue;
+    if (!place || (!place->is_common && kernel[id].op == Op::Load)) continue;
     read.push_back(*place);
     kernel.instructions[id].memory.is_followed = true;
   }
@@ -85,8 +89,9 @@ void find_cells(Kernel& kernel) {
   const Graph users = users_of(kernel);
   for (ValueId id = 0; id < users.size(); ++id) {
     Instruction& step = kernel.instructions[id];
-    const bool adds = step.op == Op::Atomic && static_cast<AtomicOp>(step.detail) == AtomicOp::Add && users[id].empty();
-    if ((step.op != Op::Store && !adds) || kernel[step.operands[2]].width != 8 * kCellBytes) continue;
+    const auto kind = static_cast<AtomicOp>(step.detail);
+    const bool updates = step.op == Op::Atomic && (kind == AtomicOp::Add || kind == AtomicOp::And) && users[id].empty();
+    if ((step.op != Op::Store && !updates) || kernel[step.operands[2]].width != 8 * kCellBytes) continue;
     const auto place = neighbourhood_of(kernel, step);
     step.memory.is_followed = place && std::ranges::any_of(read, [&](const Neighbourhood& other) {
                                 return other.variable == place->variable && other.is_common == place->is_common &&

@@ -11,6 +11,7 @@
 #include "ir/async.h"
 #include "ir/builder.h"
 #include "ir/closure.h"
+#include "ir/edges.h"
 #include "ir/passes.h"
 
 namespace syncprove::ir {
@@ -46,43 +47,6 @@ class CounterUse {
   }
 
  private:
-  struct Edge {
-    BlockId from;
-    BlockId to;
-  };
-
-  /// Past blocks that only jump on.
-  Edge follow(BlockId from, size_t side) const {
-    Edge edge{from, kernel_.blocks[from].successors[side]};
-    for (;;) {
-      const Block& block = kernel_.blocks[edge.to];
-      if (!block.body.empty() || !block.phis.empty() || block.exit != Block::Exit::Jump ||
-          block.successors[0] <= edge.to)
-        return edge;
-      edge = {edge.to, block.successors[0]};
-    }
-  }
-
-  bool lead_alike(Edge a, Edge b) const {
-    const Block& join = kernel_.blocks[a.to];
-    const auto input = [&](ValueId phi, Edge edge) {
-      return kernel_[phi].operands[std::ranges::find(join.predecessors, edge.from) - join.predecessors.begin()];
-    };
-    return a.to == b.to && std::ranges::all_of(join.phis, [&](ValueId phi) { return input(phi, a) == input(phi, b); });
-  }
-
-  /// The branch that alone leads to the block, and which side of it does.
-  std::optional<std::pair<BlockId, size_t>> branch_into(BlockId block) const {
-    while (kernel_.blocks[block].predecessors.size() == 1) {
-      const BlockId above = kernel_.blocks[block].predecessors[0];
-      const Block& before = kernel_.blocks[above];
-      if (before.exit == Block::Exit::Branch) return std::pair(above, before.successors[0] == block ? 0 : 1);
-      if (!before.body.empty()) break;
-      block = above;
-    }
-    return std::nullopt;
-  }
-
   bool decides_only(const std::vector<bool>& values, BlockId branch) const {
     for (BlockId id = 0; id < kernel_.blocks.size(); ++id) {
       const ValueId condition = kernel_.blocks[id].condition;
@@ -95,20 +59,17 @@ class CounterUse {
     const Block& block = kernel_.blocks[block_];
     if (!subtracts_ || block.exit != Block::Exit::Branch || users_[atomic_].size() != 1) return false;
     const ValueId old = users_[atomic_][0];
-    const Instruction& condition = kernel_[block.condition];
-    const bool inverts = condition.op == Op::Xor && kernel_.constant(condition.operands[1]) == 1;
-    test_ = inverts ? condition.operands[0] : block.condition;
-    last_side_ = inverts ? 1 : 0;
+    std::tie(test_, last_side_) = plain_condition(kernel_, block_);
     const std::vector<ValueId>& compared = kernel_[test_].operands;
     if (kernel_[test_].op != Op::Eq || users_[old] != std::vector{test_}) return false;
     const ValueId other = compared[compared[0] == old ? 1 : 0];
     if (size_ != kNone ? other != size_ : kernel_.constant(other) != 1) return false;
-    ending_ = follow(block_, last_side_).to;
+    ending_ = follow_jumps(kernel_, block_, last_side_).to;
     const Block& ending = kernel_.blocks[ending_];
     const auto is_plain = [&](ValueId id) { return !has_effect(kernel_[id].op) && !is_exchange(kernel_[id].op); };
     const auto invalidates = [&](ValueId id) { return is_invalidation(kernel_[id]); };
-    return branch_into(ending_) == std::pair(block_, last_side_) && ending.exit == Block::Exit::Jump &&
-           follow(ending_, 0).to == follow(block_, 1 - last_side_).to &&
+    return branch_into(kernel_, ending_) == std::pair(block_, last_side_) && ending.exit == Block::Exit::Jump &&
+           follow_jumps(kernel_, ending_, 0).to == follow_jumps(kernel_, block_, 1 - last_side_).to &&
            std::all_of(std::ranges::find(block.body, atomic_) + 1, block.body.end(), is_plain) &&
            std::ranges::any_of(ending.body, invalidates) &&
            std::ranges::all_of(ending.body, [&](ValueId id) { return is_plain(id) || invalidates(id); });
@@ -120,7 +81,7 @@ class CounterUse {
     const auto asks = [&](ValueId id, Op op, LaneQuery query) {
       return kernel_[id].op == op && static_cast<LaneQuery>(kernel_[id].detail) == query;
     };
-    const auto branch = branch_into(block_);
+    const auto branch = branch_into(kernel_, block_);
     if (!branch || !asks(mask, Op::Unknown, LaneQuery::MatchAny) ||
         !asks(kernel_[mask].operands[1], Op::Observe, LaneQuery::Active) || !is_one_address_in(mask))
       return false;
@@ -132,7 +93,8 @@ class CounterUse {
     };
     const auto counts = [&](ValueId user) { return user == amount_ || user == atomic_ || user == test_; };
     return (test_ != kNone || block.exit == Block::Exit::Jump) && std::ranges::all_of(block.body, is_own) &&
-           lead_alike(follow(election_, 1 - elected_side_), follow(block_, test_ != kNone ? 1 - last_side_ : 0)) &&
+           lead_alike(kernel_, follow_jumps(kernel_, election_, 1 - elected_side_),
+                      follow_jumps(kernel_, block_, test_ != kNone ? 1 - last_side_ : 0)) &&
            std::ranges::all_of(users_[size_], counts) && std::ranges::all_of(users_[amount_], counts) &&
            elects_lowest(mask);
   }

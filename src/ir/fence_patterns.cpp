@@ -20,10 +20,15 @@ bool is_transparent(const Instruction& step, FenceSide side) {
   return is_arrival(step) || (step.op == Op::Signal && static_cast<Signal>(step.detail) == Signal::Expect);
 }
 
-/// The narrowest scope among the fences that come first on each path from the instruction: backwards for a release.
-Ordering scope_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceSide side) {
+struct Cover {
+  Ordering scope = Ordering::Relaxed;
+  uint32_t flags = 0;
+};
+
+/// The least among the fences that come first on each path from the instruction: backwards for a release.
+Cover cover_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceSide side) {
   const bool backwards = side == kReleases;
-  Ordering scope = Ordering::Cluster;
+  Cover cover{Ordering::Cluster};
   std::vector<bool> seen(kernel.blocks.size());
   const size_t first = backwards ? kernel.blocks[start].body.size() - offset : offset + 1;
   for (std::vector<std::pair<BlockId, size_t>> work{{start, first}}; !work.empty();) {
@@ -33,13 +38,13 @@ Ordering scope_of_fences(const Kernel& kernel, BlockId start, size_t offset, Fen
     bool is_fenced = false;
     for (; passed < block.body.size() && !is_fenced; ++passed) {
       const Instruction& step = kernel[block.body[backwards ? block.body.size() - 1 - passed : passed]];
-      if (!is_transparent(step, side)) return Ordering::Relaxed;
+      if (!is_transparent(step, side)) return {};
       is_fenced = step.op == Op::Fence && (step.detail & side) != 0;
-      if (is_fenced) scope = std::min(scope, static_cast<Ordering>(step.immediate));
+      if (is_fenced) cover = {std::min(cover.scope, static_cast<Ordering>(step.immediate)), cover.flags | step.index};
     }
     if (is_fenced) continue;
     std::vector<BlockId> neighbours = backwards ? block.predecessors : block.successors;
-    if (neighbours.empty()) return Ordering::Relaxed;
+    if (neighbours.empty()) return {};
     // A spin loop that has become a wait leaves a branch that is never taken.
     if (const auto known = !backwards && neighbours.size() == 2 ? kernel.constant(block.condition) : std::nullopt)
       neighbours = {neighbours[*known != 0 ? 0 : 1]};
@@ -48,7 +53,7 @@ Ordering scope_of_fences(const Kernel& kernel, BlockId start, size_t offset, Fen
       seen[next] = true;
     }
   }
-  return scope;
+  return cover;
 }
 
 }  // namespace
@@ -60,10 +65,11 @@ void fold_fences(Kernel& kernel) {
       if ((!is_arrival(step) && step.op != Op::AwaitPhase) ||
           static_cast<Ordering>(step.immediate) != Ordering::Relaxed)
         continue;
-      const Ordering fences = scope_of_fences(kernel, block, offset, is_arrival(step) ? kReleases : kAcquires);
-      if (step.op == Op::ClusterArrive && fences != Ordering::Cluster) continue;
+      const Cover fences = cover_of_fences(kernel, block, offset, is_arrival(step) ? kReleases : kAcquires);
+      if (step.op == Op::ClusterArrive && fences.scope != Ordering::Cluster) continue;
       const Ordering own = (step.index & kClusterScope) != 0 ? Ordering::Cluster : Ordering::Block;
-      step.immediate = static_cast<int64_t>(std::min(own, fences));
+      step.immediate = static_cast<int64_t>(std::min(own, fences.scope));
+      step.index |= fences.flags;
     }
   }
 }

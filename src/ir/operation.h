@@ -85,6 +85,7 @@ enum class Op : uint8_t {
   TestPhase,      ///< (mbarrier, parity or token); only before `recognise_waits`
   AwaitPhase,     ///< The same operands; `detail` is 1 for a token, `immediate` an Ordering
   CountDown,      ///< (counter, mbarriers...): takes 1 off the counter; the thread that makes it 0 ends the mbarriers
+  WordBarrier,    ///< (word, own bit, mask): one lane of each warp in the mask meets the others, by atomics on the word
   BarrierArrive,  ///< (id, thread count): counts towards a Barrier, and does not wait
   ClusterArrive,  ///< `immediate` is an Ordering
   ClusterWait,

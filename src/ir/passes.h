@@ -43,6 +43,12 @@ void fold_fences(Kernel& kernel);
 /// counter whose last user ends some mbarriers into a CountDown.
 void recognise_counters(Kernel& kernel);
 
+/// Turns the atomic operations by which cooperative groups let some warps meet into a WordBarrier.
+void recognise_word_barriers(Kernel& kernel);
+
+/// Whether the access is to one word that a shared variable of its block is known to hold.
+bool points_into_shared_variable(const Kernel& kernel, const Instruction& access);
+
 /// Marks the accesses that may use a cell. A wrong guess costs only precision.
 void find_cells(Kernel& kernel);
 

@@ -179,6 +179,7 @@ void finish(Kernel& kernel) {
   split_zero_tests(kernel);
   recognise_waits(kernel);
   fold_fences(kernel);
+  recognise_word_barriers(kernel);
   recognise_counters(kernel);
   find_cells(kernel);
   track_product_registers(kernel);

@@ -86,7 +86,7 @@ Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
 
 bool orders_threads(Op op) {
   return op == Op::Barrier || op == Op::WarpBarrier || op == Op::Signal || op == Op::AwaitPhase ||
-         op == Op::BarrierArrive || op == Op::ClusterArrive || op == Op::ClusterWait;
+         op == Op::BarrierArrive || op == Op::WordBarrier || op == Op::ClusterArrive || op == Op::ClusterWait;
 }
 
 /// Marks all that can be reached from the blocks in `work`, those included, by way of `neighbours`.

@@ -34,7 +34,7 @@ bool is_morally_strong(const Access& a, const Access& b) {
   const bool both_volatile = a.strength == Strength::Volatile && b.strength == Strength::Volatile;
   return a.strength != Strength::Weak && b.strength != Strength::Weak && a.bytes == b.bytes &&
          a.is_mbarrier == b.is_mbarrier && a.is_followed == b.is_followed &&
-         !(both_volatile && a.space == ir::Space::Shared);
+         (!a.is_followed || a.strength == b.strength) && !(both_volatile && a.space == ir::Space::Shared);
 }
 
 bool may_race(Value first_address, const Access& first, const Access& second) {

@@ -357,6 +357,7 @@ class PhaseChecker {
       default: break;
     }
     Carriage carriage{execution || (trail.published && event.kind == Kind::Arrive)};
+    carriage.home = source_->block;
     if (event.kind == Kind::Barrier && event.number != ir::kNone) carriage.form = plan_.choices[event.number].form;
     if (carriage.form != BarrierForm::Block) note_weakened(trail.weakened, event.number);
     const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);

@@ -115,8 +115,9 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
   const LaneMask& lanes = algebra_.possible_lanes(event.guard);
   const bool follows_copies =
       event.contribution == Contribution::AfterCopies || event.contribution == Contribution::ExpectedCopies;
+  const bool releases = event.orders_memory && (!event.only_shared || carriage.home == event.block);
   LaneMask passed;
-  if (carriage.execution || (event.orders_memory && carriage.form == BarrierForm::Block)) {
+  if (carriage.execution || (releases && carriage.form == BarrierForm::Block)) {
     passed = heard_by(order, origin, event.block, lanes);
   } else if (follows_copies && carriage.is_copy && order.fenced && event.block == origin.block) {
     passed = origin.lanes & lanes;
@@ -160,7 +161,8 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
       }
       break;
     case Kind::Await:
-      if (reach != nullptr && reach->released[event.number] && (carriage.execution || event.orders_memory)) {
+      if (reach != nullptr && reach->released[event.number] &&
+          (carriage.execution || (event.orders_memory && (!event.only_shared || carriage.home)))) {
         reach = with_threads(reach, event.block, algebra_.possible_lanes(event.guard));
         awaited = true;
       }

@@ -58,6 +58,7 @@ struct Carriage {
   bool execution = false;
   bool is_copy = false;                   ///< It is one of the copies that an arrival can wait for
   BarrierForm form = BarrierForm::Block;  ///< Of the event, if it is a barrier that a plan has edited
+  std::optional<unsigned> home;           ///< Of an access to shared memory: the block that holds it
 };
 
 class Relay {

@@ -256,6 +256,7 @@ class Walk {
 
   bool relay(const Event& event, Pending& pending) {
     Carriage carriage{.is_copy = source_.access.is_async && source_.access.queue == ir::Queue::Copy};
+    if (source_.access.space == ir::Space::Shared) carriage.home = source_.access.block;
     const Origin origin{source_.block, pending.lanes};
     const std::optional<Passage> original = walker_.relay_.pass(event, pending.original, origin, carriage);
     const bool meets = event.kind == Kind::Barrier || (event.kind == Kind::Arrive && event.orders_memory);

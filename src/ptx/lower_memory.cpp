@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ir/async.h"
 #include "ptx/lowering.h"
 
 namespace syncprove::ptx {
@@ -104,6 +105,8 @@ void lower_atomic(Lowering& l) {
   if (l.opcode.has("cas")) append_values(l, at + 2, operands);
   const ValueId access =
       l.builder.access(Op::Atomic, describe(l), std::move(operands), static_cast<uint8_t>(atomic_kind(l)));
+  l.builder.kernel().instructions[access].immediate = (l.opcode.has_any({"release", "acq_rel"}) ? ir::kReleases : 0) |
+                                                      (l.opcode.has_any({"acquire", "acq_rel"}) ? ir::kAcquires : 0);
   if (at == 1) write_elements(l, access);
 }
 

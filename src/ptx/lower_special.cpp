@@ -39,6 +39,17 @@ ValueId read_cluster_register(ir::Builder& builder, std::string_view name) {
   return builder.binary(Op::UDiv, builder.builtin(whole, 32, axis), size(axis));
 }
 
+/// Cooperative groups keep their scratch there. It lies apart from all that the program declares.
+ValueId address_of_reserved_memory(KernelContext& context) {
+  constexpr uint64_t kReservedBytes = 1024;
+  std::vector<ir::Variable>& variables = context.builder.kernel().variables;
+  if (context.reserved_shared == ir::kNone) {
+    context.reserved_shared = variables.size();
+    variables.push_back({"reserved shared memory", ir::Space::Shared, kReservedBytes, 8});
+  }
+  return context.builder.append(Op::AddressOf, 32, {}, context.reserved_shared);
+}
+
 }  // namespace
 
 ValueId read_special_register(KernelContext& context, std::string_view name) {
@@ -58,6 +69,7 @@ ValueId read_special_register(KernelContext& context, std::string_view name) {
   if (name == "%laneid") return builder.builtin(Builtin::Lane, 32);
   if (name.starts_with("%lanemask_")) return read_lane_mask(builder, name.substr(name.find('_') + 1));
   if (starts_with_any(name, {"%clock", "%globaltimer", "%pm"})) return builder.append(Op::Observe, 64);
+  if (name == "%reserved_smem_offset_1") return address_of_reserved_memory(context);
   // These two can change while the thread runs.
   if (name == "%warpid" || name == "%smid") return builder.append(Op::Unknown, 32);
   if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%is_explicit_cluster", "%dynamic_smem_size",

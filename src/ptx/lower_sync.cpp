@@ -43,7 +43,8 @@ void lower_barrier(Lowering& l) {
 uint8_t sides_of_fence(const Lowering& l) {
   const Opcode& opcode = l.opcode;
   if ((opcode.name != "fence" && opcode.name != "membar") || l.builder.kernel().constant(l.guard()) != 1 ||
-      !opcode.has_only({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gpu", "gl", "sys"}))
+      !opcode.has_only({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gpu", "gl", "sys",
+                        "sync_restrict::shared::cta", "sync_restrict::shared::cluster"}))
     return 0;
   return (opcode.has("acquire") ? 0 : ir::kReleases) | (opcode.has("release") ? 0 : ir::kAcquires);
 }
@@ -54,13 +55,16 @@ void lower_fence(Lowering& l) {
     l.builder.append(Op::InitFence, 0);
     return;
   }
+  if (l.opcode.has("async::generic")) refuse(l, "one-way fences for the async proxy");
   const bool is_async_proxy = l.opcode.has("proxy") && l.opcode.has("async");
   if (is_async_proxy) l.require_modifiers({"proxy", "async", "shared::cta", "shared::cluster", "global"});
   if (is_async_proxy && !l.opcode.has("global"))
     l.builder.append({{Op::ProxyFence, 0, 0, static_cast<uint8_t>(l.opcode.has("shared::cta"))}});
   if (is_async_proxy && l.opcode.space() == ir::Space::Shared) return;
+  const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
-  l.builder.append({{Op::Fence, 0, 0, sides_of_fence(l)}, 0, 0, static_cast<int64_t>(scope)});
+  l.builder.append(
+      {{Op::Fence, 0, 0, sides_of_fence(l)}, 0, is_restricted ? ir::kOnlyShared : 0U, static_cast<int64_t>(scope)});
 }
 
 /// A result that depends on which lanes happen to run together.

@@ -35,6 +35,7 @@ struct KernelContext {
   std::unordered_map<std::string_view, uint32_t> launch_constants;
   ClusterLimits cluster_limits;
   bool marks_moves = false;
+  uint32_t reserved_shared = ir::kNone;  ///< The variable for the shared memory that the system keeps
 
   /// The kernel's variable for an object that exists once, however often it is named.
   uint32_t static_object(const Declaration& declaration);

@@ -42,30 +42,42 @@ Scheduler::Step Scheduler::arrive_at_barrier(ir::ValueId id) {
   if (threads < 0 || threads % ir::kWarpSize != 0 || (threads == 0 && barrier.op == Op::BarrierArrive))
     fail(Kind::Deadlock, {barrier.site},
          fmt::format("a barrier's count of {} is not a number of whole warps", threads));
-  Round& round = state_.rounds.try_emplace(channel, Round{threads}).first->second;
-  if (round.threads != threads)
-    fail(Kind::PhaseSlip, {barrier.site}, "threads that meet at a barrier may disagree about its count");
-  if (!(round.arrived & own.lanes()).empty())
-    fail(Kind::PhaseSlip, {barrier.site}, "a warp may arrive at a barrier again before the others have arrived once");
-  round.arrived = round.arrived | own.lanes();
-  if (barrier.op == Op::Barrier) {
-    own.status = Status::AtBarrier;
-    own.channel = channel;
-  }
+  join_round(id, channel, threads);
   if (threads == 0) {
     release_block(channel);
     return Step::Interrupted;
   }
   if ((own.lanes().whole_warps() & state_.living(own.rank)) != own.lanes())
     fail(Kind::DivergentBarrier, {barrier.site}, "");
+  count_arrival(id, channel);
+  return barrier.op == Op::Barrier ? Step::Interrupted : Step::Done;
+}
+
+void Scheduler::join_round(ir::ValueId id, uint32_t channel, int64_t threads) {
+  const ir::Instruction& barrier = kernel_[id];
+  Strand& own = strand();
+  Round& round = state_.rounds.try_emplace(channel, Round{threads}).first->second;
+  if (round.threads != threads)
+    fail(Kind::PhaseSlip, {barrier.site}, "threads that meet at a barrier may disagree about its count");
+  if (!(round.arrived & own.lanes()).empty())
+    fail(Kind::PhaseSlip, {barrier.site}, "a warp may arrive at a barrier again before the others have arrived once");
+  round.arrived = round.arrived | own.lanes();
+  if (barrier.op != Op::BarrierArrive) {
+    own.status = Status::AtBarrier;
+    own.channel = channel;
+  }
+}
+
+void Scheduler::count_arrival(ir::ValueId id, uint32_t channel) {
+  const Round& round = state_.rounds.at(channel);
+  const int64_t threads = round.threads;
   if (counted_threads(round.arrived) > threads) {
-    fail(Kind::PhaseSlip, {barrier.site},
+    fail(Kind::PhaseSlip, {kernel_[id].site},
          fmt::format("{} threads may arrive at a barrier that counts {}", counted_threads(round.arrived), threads));
   }
   channels_[channel].count = threads;
-  record({.kind = Event::Kind::Arrive, .instruction = id, .number = channel, .orders_memory = true}, own);
+  record({.kind = Event::Kind::Arrive, .instruction = id, .number = channel, .orders_memory = true}, strand());
   if (counted_threads(round.arrived) == threads) release_named(channel, id);
-  return barrier.op == Op::Barrier ? Step::Interrupted : Step::Done;
 }
 
 void Scheduler::resume_from_barrier(const std::vector<Strand*>& waiting) {
@@ -148,7 +160,8 @@ Scheduler::Step Scheduler::cluster_barrier(ir::ValueId id) {
   record({.kind = arrives ? Event::Kind::Arrive : Event::Kind::Await,
           .instruction = id,
           .number = channel,
-          .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed},
+          .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed,
+          .only_shared = (instruction.index & ir::kOnlyShared) != 0},
          own);
   own.cluster_phase = arrives ? std::optional(state_.cluster_parity) : std::nullopt;
   own.has_met_cluster |= !arrives;

@@ -7,6 +7,7 @@
 
 namespace syncprove::roles {
 
+using ir::Strength;
 using values::Event;
 
 std::optional<uint32_t> Scheduler::find_cell(const ir::Instruction& access) {
@@ -21,10 +22,16 @@ bool Scheduler::split_by_cell(const ir::Instruction& access) {
   return differs;
 }
 
-void Scheduler::touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Event::Kind kind) {
+Phase* Scheduler::contents_of(std::optional<uint32_t> cell) {
+  const auto known = cell ? state_.phases.find(*cell) : state_.phases.end();
+  return known != state_.phases.end() && known->second.use != Phase::Use::Cleared ? &known->second : nullptr;
+}
+
+/// Only accesses of one strength, which is not Weak, may come in any order.
+void Scheduler::touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Event::Kind kind, Strength strength) {
   touch(id, lanes,
-        {.strength = kind == Event::Kind::Arrive ? ir::Strength::Relaxed : ir::Strength::Weak,
-         .writes = kind != Event::Kind::Await,
+        {.strength = strength,
+         .writes = kernel_[id].op != ir::Op::Load,
          .bytes = ir::kCellBytes,
          .address = channels_[cell].address,
          .is_followed = true});
@@ -38,21 +45,21 @@ std::optional<Scheduler::Step> Scheduler::use_cell(ir::ValueId id) {
   const Value guard = (*strand().focus)(decider_.resolve(state_, operand(access.operands[1])));
   if (!cell || !guard->is_concrete()) return std::nullopt;
   const LaneMask lanes = strand().lanes() & algebra_.possible_lanes(guard);
-  const auto known = state_.phases.find(*cell);
+  Phase* const known = contents_of(cell);
   if (access.op == ir::Op::Load) {
-    if (known == state_.phases.end() || lanes.empty()) return std::nullopt;
-    touch_cell(id, *cell, lanes, Event::Kind::Await);
+    if (known == nullptr || lanes.empty()) return std::nullopt;
+    touch_cell(id, *cell, lanes, Event::Kind::Await, Strength::Weak);
     if (context_.slice.contains(id)) evaluator_.recompute(strand().group, id);
     return Step::Done;
   }
   if (lanes.empty()) return Step::Done;
   const Value value = (*focus_on(lanes))(operand(access.operands[2]));
+  if (access.op == ir::Op::Atomic && static_cast<ir::AtomicOp>(access.detail) == ir::AtomicOp::And)
+    return clear_bits(id, *cell, lanes, value) ? std::optional(Step::Done) : std::nullopt;
   if (access.op == ir::Op::Atomic) {
-    if (known == state_.phases.end() || known->second.use == Phase::Use::CountedDown || !value->scalar())
-      return std::nullopt;
-    known->second.bytes = algebra_.add(known->second.bytes, *value->scalar() * count_of(lanes));
-    known->second.use = Phase::Use::AddedTo;
-    touch_cell(id, *cell, lanes, Event::Kind::Arrive);
+    if (known == nullptr || known->use == Phase::Use::CountedDown || !value->scalar()) return std::nullopt;
+    *known = {.bytes = algebra_.add(known->bytes, *value->scalar() * count_of(lanes)), .use = Phase::Use::AddedTo};
+    touch_cell(id, *cell, lanes, Event::Kind::Arrive, Strength::Relaxed);
     return Step::Done;
   }
   if (count_of(lanes) > 1 && !value->scalar()) return std::nullopt;
@@ -61,18 +68,56 @@ std::optional<Scheduler::Step> Scheduler::use_cell(ir::ValueId id) {
   if (!is_common && lanes == strand().lanes()) return make_uniform({value}, access.site, ir::kNone, true);
   state_.phases[*cell] = {.bytes = is_common ? value : evaluator_.unknown(32, domain::Level::Block, value->provenance),
                           .use = Phase::Use::Set};
-  touch_cell(id, *cell, lanes, Event::Kind::Init);
+  touch_cell(id, *cell, lanes, Event::Kind::Init, Strength::Weak);
   return Step::Done;
 }
 
 void Scheduler::read_cell(ir::ValueId element) {
   const ir::Instruction& load = kernel_[kernel_[element].operands[0]];
-  const std::optional<uint32_t> cell = find_cell(load);
-  const auto known = cell ? state_.phases.find(*cell) : state_.phases.end();
-  const bool was_followed = known != state_.phases.end() &&
-                            (*strand().focus)(decider_.resolve(state_, operand(load.operands[1])))->is_concrete();
-  if (!was_followed) return evaluator_.recompute(strand().group, element);
-  strand().group.values[context_.slice.slot[element]] = domain::wrap(algebra_, known->second.bytes, 32);
+  const Phase* const known = contents_of(find_cell(load));
+  if (known == nullptr || !(*strand().focus)(decider_.resolve(state_, operand(load.operands[1])))->is_concrete())
+    return evaluator_.recompute(strand().group, element);
+  strand().group.values[context_.slice.slot[element]] = domain::wrap(algebra_, known->bytes, 32);
+}
+
+/// Returns false if it is to be run as an ordinary access.
+bool Scheduler::clear_bits(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Value kept) {
+  if (!kept->is_concrete() || contents_of(cell) != nullptr) return false;
+  const auto [entry, is_first] =
+      state_.phases.try_emplace(cell, Phase{.bytes = algebra_.zero(), .use = Phase::Use::Cleared});
+  int64_t cleared = entry->second.bytes->constant.offset;
+  lanes.for_each([&](unsigned lane) { cleared |= static_cast<uint32_t>(~kept->constant[lane]); });
+  entry->second.bytes = algebra_.constant(cleared);
+  touch_cell(id, cell, lanes, is_first ? Event::Kind::Init : Event::Kind::Arrive, Strength::Relaxed);
+  return true;
+}
+
+/// Each round leaves the bits as clear as it found them.
+Scheduler::Step Scheduler::meet_in_word(ir::ValueId id) {
+  const ir::Instruction& barrier = kernel_[id];
+  if (split_by_cell(barrier)) return Step::Interrupted;
+  const std::optional<uint32_t> cell = find_cell(barrier);
+  const Value bit = operand(barrier.operands[1]), members = operand(barrier.operands[2]);
+  if (members->is_concrete() && !members->scalar()) return make_uniform({members}, barrier.site, ir::kNone);
+  const auto mask = static_cast<uint32_t>(members->scalar().value_or(0));
+  const auto word = cell ? state_.phases.find(*cell) : state_.phases.end();
+  if (mask == 0 || word == state_.phases.end() || word->second.use != Phase::Use::Cleared ||
+      (mask & ~word->second.bytes->constant.offset) != 0)
+    throw values::GiveUp{barrier.site, "the word in which its warps meet is not known to start clear"};
+  const uint32_t channel = channels_.in_word(*cell, mask, barrier.site);
+  const LaneMask lanes = strand().lanes();
+  const LaneMask present = state_.rounds.contains(channel) ? lanes | state_.rounds.at(channel).arrived : lanes;
+  const auto is_stranger = [&](unsigned lane) {
+    const unsigned warp = lane / ir::kWarpSize;
+    return static_cast<uint32_t>(bit->constant[lane]) != 1U << warp || (mask >> warp & 1) == 0 ||
+           std::popcount(present.warp(warp)) != 1;
+  };
+  if (!bit->is_concrete() || !lanes.where(is_stranger).empty())
+    throw values::GiveUp{barrier.site, "it is not known that one lane of each warp sets that warp's bit in this word"};
+  touch_cell(id, *cell, lanes, Event::Kind::Arrive, Strength::Ordered);
+  join_round(id, channel, std::popcount(mask) * int64_t{ir::kWarpSize});
+  count_arrival(id, channel);
+  return Step::Interrupted;
 }
 
 /// Any thread may be the last, so each is shown to write the mbarriers, and none learns anything from having come late.
@@ -84,23 +129,23 @@ Scheduler::Step Scheduler::count_down(ir::ValueId id) {
   std::vector<uint32_t> mbarriers;
   for (const ir::ValueId address : std::span(instruction.operands).subspan(1))
     mbarriers.push_back(channels_.mbarrier(strand().rank, settled(address), instruction.site));
-  const auto known = cell ? state_.phases.find(*cell) : state_.phases.end();
-  const bool is_counted = known != state_.phases.end() && known->second.use != Phase::Use::AddedTo;
+  Phase* const known = contents_of(cell);
+  const bool is_counted = known != nullptr && known->use != Phase::Use::AddedTo;
   const int64_t left =
-      (is_counted ? state_.knowledge->simplify(known->second.bytes)->scalar().value_or(0) : 0) - count_of(lanes);
+      (is_counted ? state_.knowledge->simplify(known->bytes)->scalar().value_or(0) : 0) - count_of(lanes);
   if (left < 0 || channels_.ended_by.try_emplace(*cell, mbarriers).first->second != mbarriers)
     throw values::GiveUp{instruction.site,
                          "it is not known that the thread that ends these mbarriers is their last user"};
-  known->second = {.bytes = algebra_.constant(left), .use = Phase::Use::CountedDown};
+  *known = {.bytes = algebra_.constant(left), .use = Phase::Use::CountedDown};
   for (const uint32_t channel : mbarriers) {
     touch(id, lanes,
-          {.strength = ir::Strength::Relaxed,
+          {.strength = Strength::Relaxed,
            .writes = true,
            .bytes = ir::kMbarrierBytes,
            .address = channels_[channel].address,
            .is_mbarrier = true});
   }
-  touch_cell(id, *cell, lanes, Event::Kind::Arrive);
+  touch_cell(id, *cell, lanes, Event::Kind::Arrive, Strength::Relaxed);
   if (left > 0) return Step::Done;
   record({Event::Kind::Complete, id, *cell}, strand());
   for (const uint32_t channel : mbarriers) {

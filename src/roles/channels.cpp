@@ -59,6 +59,15 @@ uint32_t Channels::named(unsigned rank, int64_t id, ir::SiteId site) {
   return find({Channel::Kind::Named, static_cast<uint8_t>(rank), nullptr, static_cast<uint32_t>(id)}, site);
 }
 
+uint32_t Channels::in_word(uint32_t cell, uint32_t mask, ir::SiteId site) {
+  const auto shares_bits = [&](const auto& other) { return other.first == cell && (other.second & mask) != 0; };
+  const auto index = std::ranges::find_if(word_barriers_, shares_bits) - word_barriers_.begin();
+  if (index == std::ssize(word_barriers_)) word_barriers_.emplace_back(cell, mask);
+  if (word_barriers_[index].second != mask) throw values::GiveUp{site, "groups of warps that overlap meet in one word"};
+  return find({Channel::Kind::Named, (*this)[cell].block, nullptr, static_cast<uint32_t>(kNamedBarriers + index)},
+              site);
+}
+
 uint64_t Channels::feeders(uint32_t channel) {
   const Channel& own = (*this)[channel];
   for (uint32_t other = channel + 1; other-- > 0;) {

@@ -17,6 +17,8 @@ class Channels {
   /// Nothing unless the address is one place for the whole run, and apart from all other channels.
   std::optional<uint32_t> cell(unsigned rank, Value address, ir::SiteId site);
   uint32_t named(unsigned rank, int64_t id, ir::SiteId site);
+  /// The barrier of the warps whose bits in a cell are these. It must share no bit with another one.
+  uint32_t in_word(uint32_t cell, uint32_t mask, ir::SiteId site);
   uint32_t cluster(ir::SiteId site) { return find({values::Channel::Kind::Cluster}, site); }
   values::Channel& operator[](uint32_t channel) { return context_.recorder.graph.channels[channel]; }
 
@@ -38,6 +40,7 @@ class Channels {
   std::map<std::tuple<values::Channel::Kind, unsigned, int64_t>, uint32_t> numbers_;
   std::vector<std::pair<unsigned, unsigned>> warps_;
   std::vector<uint64_t> feeders_;
+  std::vector<std::pair<uint32_t, uint32_t>> word_barriers_;  ///< Cell and mask
 };
 
 }  // namespace syncprove::roles

@@ -78,6 +78,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     case Op::ClusterArrive:
     case Op::ClusterWait: return cluster_barrier(id);
     case Op::CountDown: return count_down(id);
+    case Op::WordBarrier: return meet_in_word(id);
     default: break;
   }
   if (instruction.op == Op::BulkCopy && ir::is_rendezvous(instruction)) return bulk_copy(id);

@@ -54,7 +54,8 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
           .number = channel,
           .guard = focus_on(lanes)->guard(),
           .contribution = kind,
-          .orders_memory = releases},
+          .orders_memory = releases,
+          .only_shared = (kernel_[id].index & ir::kOnlyShared) != 0},
          strand());
   channels_.add_feeder(channel, strand());
   state_.phases.at(channel).contributors |= channels_.bit_of(strand());
@@ -232,7 +233,8 @@ Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
   record({.kind = Event::Kind::Await,
           .instruction = id,
           .number = strand().channel,
-          .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed},
+          .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed,
+          .only_shared = (instruction.index & ir::kOnlyShared) != 0},
          strand());
   return Step::Done;
 }

@@ -90,14 +90,22 @@ class Scheduler {
   std::optional<uint32_t> find_cell(const ir::Instruction& access);
   /// Returns whether the strand's warps use different cells, and have been split.
   bool split_by_cell(const ir::Instruction& access);
+  /// Null unless its contents are known.
+  Phase* contents_of(std::optional<uint32_t> cell);
   /// Nothing if it is to be run as an ordinary access.
   std::optional<Step> use_cell(ir::ValueId id);
   void read_cell(ir::ValueId element);
-  void touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, values::Event::Kind kind);
+  void touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, values::Event::Kind kind,
+                  ir::Strength strength);
+  bool clear_bits(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Value kept);
   Step count_down(ir::ValueId id);
+  Step meet_in_word(ir::ValueId id);
 
   // barriers.cpp
   Step arrive_at_barrier(ir::ValueId id);
+  /// Adds the strand to a round of a barrier that counts this many threads, or all if 0.
+  void join_round(ir::ValueId id, uint32_t channel, int64_t threads);
+  void count_arrival(ir::ValueId id, uint32_t channel);
   void release_named(uint32_t channel, ir::ValueId id);
   void release_block(uint32_t channel);
   void resume_from_barrier(const std::vector<Strand*>& waiting);

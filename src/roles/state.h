@@ -53,8 +53,8 @@ struct Strand {
 
 /// The counts of an mbarrier, or in `bytes` the contents of a cell.
 struct Phase {
-  /// Of a cell: what has been done to it since it was set.
-  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown };
+  /// Of a cell: what has been done to it since it was set. Once Cleared, it holds only which bits are known to be 0.
+  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown, Cleared };
   int64_t expected = 0;
   int64_t pending = 0;
   bool parity = false;
@@ -64,7 +64,7 @@ struct Phase {
   Use use = Use::Mbarrier;
 
   /// Whether states that differ in `bytes` are kept apart. A cell may take ever new values.
-  bool is_exact() const { return use == Use::Mbarrier && bytes->is_concrete(); }
+  bool is_exact() const { return (use == Use::Mbarrier || use == Use::Cleared) && bytes->is_concrete(); }
 };
 
 /// A named barrier at which some threads have arrived.

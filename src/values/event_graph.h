@@ -112,6 +112,7 @@ struct Event {
   uint8_t block = 0;  ///< The rank of the threads' block
   Contribution contribution = Contribution::Arrival;
   bool orders_memory = false;  ///< An arrival releases, or a wait acquires
+  bool only_shared = false;    ///< See ir::kOnlyShared
 
   /// For a ProxyFence.
   bool covers(const Access& earlier) const { return number == 0 || earlier.block == block; }

@@ -66,6 +66,7 @@ class BlockObserver : public Observer {
       case Op::Signal:
       case Op::AwaitPhase: return use_mbarrier(executor, actor);
       case Op::CountDown: return count_down(executor, actor);
+      case Op::WordBarrier: return Progress::Stuck;
       case Op::Barrier:
       case Op::BarrierArrive: return meet(executor, actor);
       case Op::ClusterArrive:

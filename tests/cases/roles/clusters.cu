@@ -191,3 +191,18 @@ extern "C" __global__ void relaxed_wait_without_a_fence(int* out) {
 #endif
   out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x];
 }
+
+// verdict: unproved
+extern "C" __global__ void releases_only_its_own_memory(int* out) {
+  __shared__ int tile[64];
+  cluster_sync();
+#ifdef FIXED
+  tile[threadIdx.x] = threadIdx.x;
+#else
+  store_to_cluster(in_partner(&tile[threadIdx.x ^ 32]), 1);
+#endif
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(in_partner(&tile[threadIdx.x]));
+  cluster_sync();
+}

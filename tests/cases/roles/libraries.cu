@@ -140,3 +140,29 @@ extern "C" __global__ void group_copies_bytes(const char* in, float* out) { by_t
 extern "C" __global__ void group_only_syncs(const char* in, float* out) {
   by_the_group<Flaw::kNoWait>(in, out);  // <- error async-hazard, warning copy-in-flight-at-exit
 }
+
+template <int kDistance>
+__device__ void exchange_in_tiles(const float* in, float* out, int rounds) {
+  __shared__ float slots[128];
+  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  float sum = 0;
+  for (int round = 0; round < rounds; ++round) {
+    slots[threadIdx.x] = in[round * 128 + threadIdx.x];
+    tile.sync();
+    sum += slots[threadIdx.x ^ kDistance];
+    tile.sync();
+  }
+  out[threadIdx.x] = sum;
+}
+
+// block: 128
+extern "C" __global__ void within_a_tile_of_two_warps(const float* in, float* out, int rounds) {
+  exchange_in_tiles<32>(in, out, rounds);
+}
+
+// block: 128
+// verdict: faulty|unproved
+// mentions: slots
+extern "C" __global__ void between_tiles_of_two_warps(const float* in, float* out, int rounds) {
+  exchange_in_tiles<64>(in, out, rounds);  // <- error|note race
+}
