@@ -40,7 +40,14 @@ QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow
     meets.push_back(std::any_of(block.body.begin(), block.body.end(),
                                 [&](ir::ValueId id) { return ir::is_rendezvous(kernel[id]); }));
   }
-  reaches_rendezvous = ir::can_reach(kernel, meets);
+  // Lanes that have parted over a rendezvous may still have to meet at a warp barrier after the last one.
+  std::vector<bool> needs_others = meets;
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    if (std::ranges::any_of(kernel.blocks[id].body,
+                            [&](ir::ValueId step) { return kernel[step].op == ir::Op::WarpBarrier; }))
+      needs_others[id] = true;
+  }
+  reaches_rendezvous = ir::can_reach(kernel, std::move(needs_others));
   const std::vector<bool> traps = ir::always_traps(kernel);
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const ir::Block& block = kernel.blocks[id];

@@ -253,3 +253,18 @@ extern "C" __global__ void invalidated_under_a_copy(const int* in) {
 #endif
   invalidate(&barrier);  // <- error mbarrier-misuse
 }
+
+// verdict: faulty
+extern "C" __global__ void one_lane_waits_for_its_warp(int* out) {
+  __shared__ int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  __syncthreads();
+  tile[threadIdx.x] = threadIdx.x;  // <- error race
+  arrive(&barrier);
+  if (threadIdx.x % 32 == 0) wait(&barrier, 0);
+#ifdef FIXED
+  __syncwarp();
+#endif
+  out[threadIdx.x] = tile[threadIdx.x ^ 32];
+}
