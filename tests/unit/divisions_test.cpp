@@ -10,7 +10,7 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
-enum class Form : uint8_t { High, WideProduct, ExtraBit, Signed, SignedWithAdd };
+enum class Form : uint8_t { High, WideProduct, ExtraBit, Signed, SignedWithAdd, SignedLowBits };
 
 struct Sequence {
   Form form;
@@ -34,7 +34,8 @@ ValueId emit(ir::Builder& builder, ValueId x, const Sequence& sequence) {
   }
   ValueId high = with(Op::MulHighSigned, x, multiplier);
   if (form == Form::SignedWithAdd) high = builder.binary(Op::Add, high, x);
-  return builder.binary(Op::Add, with(Op::AShr, high, shift), with(Op::LShr, high, width - 1));
+  const Op scale = form == Form::SignedLowBits ? Op::LShr : Op::AShr;
+  return builder.binary(Op::Add, with(scale, high, shift), with(Op::LShr, high, width - 1));
 }
 
 /// A kernel that stores the sequence's result for its parameter.
@@ -70,7 +71,8 @@ int64_t divisor_in(const ir::Kernel& kernel) {
 
 TEST(RecoverDivisions, ChangesNoResultForAnyEightBitMultiplier) {
   const std::vector<int64_t> numbers = all_values(8);
-  for (const Form form : {Form::High, Form::WideProduct, Form::ExtraBit, Form::Signed, Form::SignedWithAdd}) {
+  for (const Form form :
+       {Form::High, Form::WideProduct, Form::ExtraBit, Form::Signed, Form::SignedWithAdd, Form::SignedLowBits}) {
     int recovered = 0;
     for (uint64_t multiplier = 0; multiplier < 256; ++multiplier) {
       for (unsigned shift = 0; shift < 8; ++shift) {
@@ -94,7 +96,7 @@ const std::pair<Sequence, int64_t> kCompiled[] = {
     {{Form::ExtraBit, 32, 0x24924925, 2}, 7},       {{Form::Signed, 32, 0x55555556, 0}, 3},
     {{Form::Signed, 32, 0x66666667, 1}, 5},         {{Form::SignedWithAdd, 32, 0x92492493, 2}, 7},
     {{Form::WideProduct, 16, 0xaaab, 2}, 6},        {{Form::High, 64, 0xaaaaaaaaaaaaaaab, 1}, 3},
-    {{Form::Signed, 64, 0x5555555555555556, 0}, 3},
+    {{Form::Signed, 64, 0x5555555555555556, 0}, 3}, {{Form::SignedLowBits, 32, 0x66666667, 1}, 5},
 };
 
 TEST(RecoverDivisions, FindsWhatCompilersEmit) {
