@@ -63,8 +63,10 @@ void lower_fence(Lowering& l) {
   if (is_async_proxy && l.opcode.space() == ir::Space::Shared) return;
   const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
-  l.builder.append(
-      {{Op::Fence, 0, 0, sides_of_fence(l)}, 0, is_restricted ? ir::kOnlyShared : 0U, static_cast<int64_t>(scope)});
+  l.builder.append({{Op::Fence, 0, 0, sides_of_fence(l)},
+                    0,
+                    is_restricted ? uint32_t{ir::kOnlyShared} : 0U,
+                    static_cast<int64_t>(scope)});
 }
 
 /// A result that depends on which lanes happen to run together.

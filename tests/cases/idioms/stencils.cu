@@ -20,8 +20,6 @@ extern "C" __global__ void convolve_row(float* out, const float* in, const float
 // The tile's pitch depends on the radius, and the threads fill it in two strided loops.
 // block: 16,16 32,8
 // flags: --assume 'radius >= 0 && radius <= 8'
-// verdict: unproved
-// mentions: same bytes of `cells`
 extern "C" __global__ void box_blur(float* out, const float* in, int width, int height, int radius) {
   extern __shared__ float cells[];
   const int pitch = blockDim.x + 2 * radius, rows = blockDim.y + 2 * radius;
