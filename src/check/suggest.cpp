@@ -36,12 +36,13 @@ bool is_clean(const Analysis& analysis) {
     return problem.kind != values::Problem::Kind::ExitBeforeBarrier;
   };
   const auto uses_memory = [](const values::Event& event) { return event.kind == values::Event::Kind::Access; };
-  return std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt) &&
+  return analysis.slips.empty() && std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt) &&
          std::none_of(analysis.graph.problems.begin(), analysis.graph.problems.end(), is_problem) &&
          std::any_of(analysis.graph.events.begin(), analysis.graph.events.end(), uses_memory);
 }
 
-bool settles(const Result& result, const Options& options, const std::string& text) {
+/// `events` grows by those of the analyses that it takes.
+bool settles(const Result& result, const Options& options, const std::string& text, size_t& events) {
   std::string unknown_name;
   const auto assumption = parse_assumption(result.subject->kernel, text, unknown_name);
   if (!assumption) return false;
@@ -50,6 +51,7 @@ bool settles(const Result& result, const Options& options, const std::string& te
   const Subject subject(std::move(kernel));
   return std::all_of(result.report.shapes.begin(), result.report.shapes.end(), [&](ir::Shape shape) {
     const auto analyses = analyse(subject, shape, result.assumptions, options);
+    for (const auto& analysis : analyses) events += analysis->graph.events.size();
     return !analyses.empty() &&
            std::all_of(analyses.begin(), analyses.end(), [](const auto& analysis) { return is_clean(*analysis); }) &&
            check_shape(subject, shape, result.assumptions, options, false).verdict == Verdict::Proved;
@@ -65,10 +67,10 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
       uses, [&](const ir::ParameterUse& use) { return use.is_pointer || kernel.parameters[use.parameter].is_float; });
   if (kernel.instructions.size() > kMaxInstructions || uses.size() > kMaxParameters ||
       !kernel.unsupported_reasons.empty() || result.report.findings.empty() ||
-      result.analyses.size() != result.report.shapes.size() || result.analyses[0]->walker.work() > kMaxWork ||
-      result.analyses[0]->graph.events.size() > kMaxEvents) {
+      result.analyses.size() != result.report.shapes.size() || result.analyses[0]->walker.work() > kMaxWork) {
     return std::nullopt;
   }
+  size_t events = result.analyses[0]->graph.events.size();
   const std::optional<Witness>& witness = result.report.findings[0].witness;
   for (const ir::ParameterUse& use : uses) {
     std::optional<int64_t> failing;
@@ -78,7 +80,8 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
     }
     for (const std::string& text :
          candidates_for(parameter_name(kernel, use), failing, result.report.shapes[0].threads())) {
-      if (settles(result, options, text)) return text;
+      if (events >= kMaxEvents) return std::nullopt;
+      if (settles(result, options, text, events)) return text;
     }
   }
   return std::nullopt;

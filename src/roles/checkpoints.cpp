@@ -291,6 +291,9 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     const bool is_hopeless = like != nullptr && !like->simplify(mode)->is_concrete();
     if (known->is_concrete() && !is_hopeless) finder.guess(algebra_.equal(mode, known));
   }
+  for (const Value entry : entries_) {
+    if (state.knowledge->bounds().decide(entry) == true) finder.guess(entry);
+  }
   // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
   // another exploration.
   finder.guess_facts([&](Value fact) {

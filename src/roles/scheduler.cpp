@@ -13,6 +13,8 @@ using Status = Strand::Status;
 
 /// A strand that does not lead comes to a checkpoint only after this many turns of its loops.
 constexpr int kMaxTurnsUnchecked = 3;
+constexpr uint64_t kStepsForSecondLook = 2'000'000;
+constexpr uint64_t kStepsAfterFailure = 200'000;
 
 /// Drops the events of checkpoints that have been replaced, and keeps the order of the rest.
 void drop_unreachable(std::vector<Event>& events) {
@@ -60,8 +62,7 @@ values::EventGraph Scheduler::run() {
       throw values::GiveUp{kernel_.site, "it stores an address in another block's shared memory"};
     graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
     explore_all(false);
-    // A schedule that ends badly may be one that no input leads to.
-    if (graph.is_cut_short) explore_all(true);
+    if (graph.is_cut_short) look_again();
     graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
     drop_unreachable(graph.events);
     report_narrow_waits();
@@ -69,7 +70,17 @@ values::EventGraph Scheduler::run() {
   return std::move(graph);
 }
 
-void Scheduler::explore_all(bool thorough) {
+/// A schedule that ends badly may be one that no input leads to. If that stays open, the suspicion stands.
+void Scheduler::look_again() {
+  values::EventGraph& graph = context_.recorder.graph;
+  std::vector<Problem> suspected = graph.problems;
+  last_step_ = work() + kStepsForSecondLook;
+  if (explore_all(true) || graph.is_cut_short) return;
+  graph.problems = std::move(suspected);
+  graph.is_cut_short = some_state_ends_ = true;
+}
+
+bool Scheduler::explore_all(bool thorough) {
   values::EventGraph& graph = context_.recorder.graph;
   graph.events.assign(1, {});
   graph.problems.clear();
@@ -84,7 +95,8 @@ void Scheduler::explore_all(bool thorough) {
   }
   decider_.forks.assign(1, std::move(start));
   try {
-    while (!decider_.forks.empty() && (thorough || !graph.is_cut_short)) {
+    while (!decider_.forks.empty()) {
+      if (work() > last_step_) return false;
       State state = std::move(decider_.forks.back());
       decider_.forks.pop_back();
       explore(std::move(state));
@@ -92,8 +104,9 @@ void Scheduler::explore_all(bool thorough) {
       if (auto next = checkpoints_.take_unexplored()) decider_.forks.push_back(std::move(*next));
     }
   } catch (const StartAgain&) {
-    explore_all(thorough);
+    return explore_all(thorough);
   }
+  return true;
 }
 
 bool Scheduler::can_run(const Strand& strand) const {
@@ -216,6 +229,8 @@ void Scheduler::record(Event event, const Strand& by) {
 void Scheduler::fail(Problem::Kind kind, std::vector<ir::SiteId> sites, std::string reason) {
   context_.recorder.report({kind, std::move(sites), std::move(reason)});
   context_.recorder.graph.is_cut_short = some_state_ends_ = true;
+  // Only a last look goes on, for the sake of other faults.
+  last_step_ = last_step_ == UINT64_MAX ? 0 : std::min(last_step_, work() + kStepsAfterFailure);
   throw DeadEnd();
 }
 

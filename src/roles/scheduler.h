@@ -28,7 +28,10 @@ class Scheduler {
   };
 
   // scheduler.cpp
-  void explore_all(bool thorough);
+  void look_again();
+  /// Returns false if it stopped at `last_step_`, with states left to explore.
+  bool explore_all(bool thorough);
+  uint64_t work() const { return context_.steps + context_.solver.work(); }
   void explore(State state);
   bool can_run(const Strand& strand) const;
   bool produces(const Strand& strand);
@@ -127,6 +130,7 @@ class Scheduler {
   std::map<LaneMask, Focus> focuses_;
   State state_;
   size_t current_ = 0;
+  uint64_t last_step_ = UINT64_MAX;
   bool some_state_ends_ = false;
   bool met_precondition_ = false;
 };

@@ -48,7 +48,7 @@ class Pipeline {
 
   Block build() {
     Block code{assign(steps_, b_.pick<Expr>({apply(Op::Max, parameter(0), 0), apply(Op::Max, parameter(0), 0),
-                                             b_.between(1, 7), takes_turns_ ? parameter(0) & 15 : parameter(0)}))};
+                                             b_.between(1, 7), takes_turns_ ? parameter(0) & 0xffff : parameter(0)}))};
     code += b_.initialize(mbarrier_counts(), ring_.multicasts);
     if (b_.percent(15)) code += barrier();
     const Expr member = b_.thread() - roles_.first_consumer;
