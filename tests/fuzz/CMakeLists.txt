@@ -11,15 +11,17 @@ add_library(syncprove_fuzzing STATIC
   launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp
   hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
   hopper/target.cpp)
-set_target_properties(syncprove_fuzzing PROPERTIES UNITY_BUILD ${SYNCPROVE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+syncprove_test_code(syncprove_fuzzing -O0)
 # The two printers mirror each other name for name.
 set_source_files_properties(cuda_printer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(syncprove_fuzzing PUBLIC syncprove_oracle PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(syncprove_fuzz main.cpp)
+syncprove_test_code(syncprove_fuzz -O0)
 target_link_libraries(syncprove_fuzz PRIVATE syncprove_fuzzing CLI11::CLI11)
 
 add_executable(fuzz_tests generator_test.cpp hopper/generator_test.cpp properties_test.cpp)
+syncprove_test_code(fuzz_tests -O0)
 target_compile_definitions(fuzz_tests PRIVATE SYNCPROVE_NVCC="${nvcc}")
 target_link_libraries(fuzz_tests PRIVATE syncprove_fuzzing GTest::gtest_main)
 include(GoogleTest)
@@ -35,7 +37,7 @@ if(regressions)
 endif()
 add_custom_target(fuzz COMMAND ${harness} ${SYNCPROVE_FUZZ_ARGS} USES_TERMINAL)
 
-# plant_bugs.py writes planted.cpp, a patched copy of one source. The linker then has no use for the original.
+# plant_bugs.py writes planted.cpp, a patched copy of one library. The linker then has no use for the original.
 set(planted ${CMAKE_CURRENT_BINARY_DIR}/planted.cpp)
 file(TOUCH ${planted})
 add_executable(syncprove_planted EXCLUDE_FROM_ALL ${planted} $<TARGET_OBJECTS:syncprove>)

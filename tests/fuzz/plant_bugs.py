@@ -1,6 +1,6 @@
 """Plants soundness bugs in the analysis, one at a time, and requires the differential harness to catch each.
 
-A patched copy of one source file is linked ahead of the libraries, so the sources and the real command do not change.
+A copy of one library, with one file patched, is linked ahead of the real ones, so the sources and the command stay.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from harness.paths import BUILD, ROOT
 FUZZ = BUILD / "tests" / "fuzz"
 KERNELS_PER_MODULE = 25
 MODULES_PER_RUN = 40
+HOPPER = ("--hopper",)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Bug:
     file: str
     right: str
     wrong: str
+    harness_flags: tuple[str, ...] = ()
 
     def patched_source(self) -> str:
         text = (ROOT / "src" / self.file).read_text()
@@ -30,6 +32,12 @@ class Bug:
         if count != 1:
             raise LookupError(f"{self.name}: src/{self.file} has {count} places that read `{self.right}`; update BUGS")
         return patched
+
+    def patched_library(self) -> str:
+        """All in one file, since a unity build could not replace less. SIMD code must be compiled apart."""
+        own = ROOT / "src" / self.file
+        others = sorted(path for path in own.parent.glob("*.cpp") if path != own and path.name != "simd.cpp")
+        return self.patched_source() + "".join(f'#include "{path}"\n' for path in others)
 
 
 BUGS = [
@@ -102,18 +110,39 @@ BUGS = [
         "std::all_of(pairs->begin(), pairs->end(), agree)",
         "std::any_of(pairs->begin(), pairs->end(), agree)",
     ),
+    Bug(
+        "an arrival passes on what its threads have not heard",
+        "ordering/relay.cpp",
+        "passed = heard_by(order, origin, event.block, lanes);",
+        "passed = origin.lanes;",
+        HOPPER,
+    ),
+    Bug(
+        "an access needs no proxy fence",
+        "ordering/walk.cpp",
+        "pending.edited.fenced = !question_.across_proxies;",
+        "",
+        HOPPER,
+    ),
+    Bug(
+        "the condensed graph loses its forks",
+        "ordering/condense.cpp",
+        "nodes[node].next.push_back(entry->second);",
+        "nodes[node].next = {entry->second};",
+        HOPPER,
+    ),
 ]
 
 
 def hunt(bug: Bug, most_kernels: int) -> str | None:
     """Describes the first wrong answer that the harness notices. A crash is none."""
-    (FUZZ / "planted.cpp").write_text(bug.patched_source())
+    (FUZZ / "planted.cpp").write_text(bug.patched_library())
     toolkit.run(["cmake", "--build", BUILD, "--target", "syncprove_planted"])
     harness: toolkit.Command = [FUZZ / "syncprove_fuzz", FUZZ / "syncprove_planted", "--parts", "1", "--stop-at-first"]
     seed = 1
     while (seed - 1) * KERNELS_PER_MODULE < most_kernels:
         sizes = ["--seed", str(seed), "--modules", str(MODULES_PER_RUN), "--kernels", str(KERNELS_PER_MODULE)]
-        report = toolkit.run([*harness, *sizes, "--saves-per-kind", "0"], accept=(0, 1)).stdout
+        report = toolkit.run([*harness, *sizes, *bug.harness_flags, "--saves-per-kind", "0"], accept=(0, 1)).stdout
         violations = re.findall(r"(?m)^s(\d+)k(\d+): (.*)", report)
         for module, index, kind in violations:
             if not kind.startswith("command-fails"):

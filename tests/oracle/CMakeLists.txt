@@ -2,11 +2,12 @@
 add_library(syncprove_oracle STATIC
   accesses.cpp arithmetic.cpp bulk_copies.cpp cluster.cpp floating.cpp gpu.cpp instruction.cpp machine.cpp
   matrix_layout.cpp mbarriers.cpp memory.cpp oracle.cpp ordering.cpp program.cpp rendezvous.cpp schedule.cpp wgmma.cpp)
-set_target_properties(syncprove_oracle PROPERTIES UNITY_BUILD ${SYNCPROVE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+syncprove_test_code(syncprove_oracle -O2)
 target_include_directories(syncprove_oracle PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(syncprove_oracle PUBLIC syncprove_ptx ${CMAKE_DL_LIBS})
 
 add_executable(oracle_tests gpu_test.cpp hopper_test.cpp oracle_test.cpp)
+syncprove_test_code(oracle_tests -O0)
 target_link_libraries(oracle_tests PRIVATE syncprove_oracle GTest::gtest_main)
 include(GoogleTest)
 gtest_discover_tests(oracle_tests TEST_PREFIX oracle. DISCOVERY_MODE PRE_TEST)

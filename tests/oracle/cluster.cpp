@@ -10,6 +10,8 @@ void Machine::arrive_in_cluster(Thread& thread, const Instruction& instruction) 
     return report(Event::BarrierMisuse, thread, instruction);
   }
   if (!instruction.is_relaxed) ordering_.release({&thread.id, 1}, cluster_.arrivals);
+  cluster_.executed.resize(cluster_.rounds + 1);
+  ordering_.release({&thread.id, 1}, cluster_.executed.back());
   for (const Ordering::AccessId init : std::exchange(thread.fenced_inits, {})) {
     ordering_.add_end(init, {cluster_.source, thread.cluster_arrivals});
   }
@@ -66,6 +68,9 @@ void Machine::check_watches() {
     const Clock& at_exit = blocks_[rank].at_exit;
     if (ordering_.ends_before(access, at_exit) || (round != 0 && at_exit.ended.include({cluster_.source, round})))
       continue;
+    // A copy that some thread has waited for is over, whether or not this block may read what it wrote.
+    const uint32_t passed = at_exit.ended[cluster_.source];
+    if (passed > 0 && ordering_.ends_before(access, cluster_.executed[passed - 1])) continue;
     outcome_.add({rank == threads_[site.thread].rank ? Event::CopyInFlightAtExit : Event::AbsentPeer, site, site});
   }
 }

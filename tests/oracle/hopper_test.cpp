@@ -55,9 +55,6 @@ string roles(const string& first, const string& others) {
   return "{ @!%p1 bra B;\n" + first + "bra E; B:\n" + others + "E: }\n";
 }
 
-const string kWrite = "st.shared.u32 [%own], %t;\n";
-const string kReadFar = "ld.shared.u32 %r0, [%far];\n";
-const string kBarrier = "bar.sync 0;\n";
 const string kArrive = "mbarrier.arrive.shared.b64 %d0, [m];\n";
 const string kFence = "fence.proxy.async.shared::cta;\n";
 const string kBulkLoad =

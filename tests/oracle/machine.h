@@ -132,6 +132,7 @@ class Machine {
     std::vector<uint32_t> waiting;
     Clock arrivals;
     SharedClock completed;
+    std::vector<Clock> executed;  ///< By round: what came before any arrival, even a relaxed one
   };
   struct Mbarrier {
     uint32_t source = 0;

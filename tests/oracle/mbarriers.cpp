@@ -90,7 +90,10 @@ void Machine::count_down(Mbarrier& barrier, const Access& object, int64_t arriva
 
 void Machine::signal_later(const Access& object, std::vector<Ordering::AccessId> accesses, int64_t arrivals,
                            int64_t bytes) {
-  if (find_mbarrier(object) == nullptr) return;
+  const Mbarrier* barrier = find_mbarrier(object);
+  if (barrier == nullptr) return;
+  if (!ordering_.clock_of(object.thread).ended.include({barrier->source, barrier->phase}))
+    report(Event::ArrivalMaySlip, threads_[object.thread], *object.instruction);
   accesses.push_back(record(object));
   in_flight_.push_back({object, std::move(accesses), arrivals, bytes});
 }

@@ -31,11 +31,8 @@ uint32_t result_of(const std::string& body, uint32_t thread = 0, uint64_t seed =
       .global_words.at(kTestBuffer + 4 * thread);
 }
 
-const std::string kWrite = "st.shared.u32 [%own], %t;\n";
 const std::string kReadOwn = "ld.shared.u32 %r0, [%own];\n";
 const std::string kReadNext = "ld.shared.u32 %r0, [%next];\n";
-const std::string kReadFar = "ld.shared.u32 %r0, [%far];\n";
-const std::string kBarrier = "bar.sync 0;\n";
 const std::string kCopy = "cp.async.ca.shared.global [%own], [%out], 4;\n";
 const std::string kCommit = "cp.async.commit_group;\n";
 const std::string kWaitAll = "cp.async.wait_all;\n";

@@ -11,6 +11,9 @@
 namespace syncprove::oracle {
 
 inline constexpr uint64_t kTestBuffer = 0x10000;
+inline const std::string kWrite = "st.shared.u32 [%own], %t;\n";
+inline const std::string kReadFar = "ld.shared.u32 %r0, [%far];\n";
+inline const std::string kBarrier = "bar.sync 0;\n";
 
 /// A kernel `k` around `body`, with these registers set: %t is the thread; %own, %next and %far are the shared
 /// addresses of its word, its neighbour's and that of a thread in the other warp; %g is the buffer and %out its word
