@@ -15,7 +15,7 @@ using oracle::Outcome;
 
 constexpr int kReplaySchedules = 12;
 /// Whether an mbarrier goes wrong often depends on which warp is slow.
-constexpr int kReplaySchedulesOnHopper = 100;
+constexpr int kReplaySchedulesOnHopper = 500;
 
 bool is_any_of(Event event, std::initializer_list<Event> events) {
   return std::find(events.begin(), events.end(), event) != events.end();
