@@ -29,9 +29,11 @@ struct Trail {
   uint8_t phases = 0;      ///< Of its channel, that have ended since
   bool published = false;  ///< A fence lets even a relaxed arrival publish the new mbarrier
   std::vector<uint32_t> weakened;
+  uint32_t products = 0;  ///< The groups of them that its threads have committed since, as far as any wait tells
 
   bool operator==(const Trail& other) const {
-    return phases == other.phases && published == other.published && order == other.order && lanes == other.lanes;
+    return products == other.products && phases == other.phases && published == other.published &&
+           order == other.order && lanes == other.lanes;
   }
 };
 
@@ -49,7 +51,11 @@ class PhaseChecker {
         plan_(plan),
         trusts_warpgroups_(trusts_warpgroups),
         users_(graph_.channels.size(), values::Threads(graph_.blocks)),
-        seen_(graph_.events.size()) {}
+        seen_(graph_.events.size()) {
+    for (const ir::SyncPoint& point : kernel.sync_points) {
+      if (point.queue == ir::Queue::Matrix) deepest_product_wait_ = std::max(deepest_product_wait_, point.count);
+    }
+  }
 
   PhaseCheck run() {
     survey();
@@ -298,7 +304,8 @@ class PhaseChecker {
   /// Sends on the lanes that a passage leaves out.
   void apply(const Event& event, Trail& trail, const Passage& passage) {
     if (passage.lanes != trail.lanes)
-      leave(event, {trail.lanes - passage.lanes, trail.order, trail.phases, trail.published, trail.weakened});
+      leave(event,
+            {trail.lanes - passage.lanes, trail.order, trail.phases, trail.published, trail.weakened, trail.products});
     trail.lanes = passage.lanes;
     trail.order = passage.order;
   }
@@ -312,20 +319,27 @@ class PhaseChecker {
     if (passage.order != trail.order) apply(event, trail, passage);
   }
 
-  void meet_in_warpgroups(const Event& event, Trail& trail) {
-    const LaneMask& present = lanes_of(event);
+  void count_products(const Event& commit, Trail& trail) {
+    const LaneMask lanes = trail.lanes & lanes_of(commit);
+    if (lanes.empty() || !trail.order.landed || trail.products > deepest_product_wait_) return;
+    apply(commit, trail, {lanes, trail.order});
+    ++trail.products;
+  }
+
+  /// A product that is over has been started by every warp of its group, so those are past all that came before it.
+  void meet_in_warpgroups(const Event& wait, Trail& trail) {
+    if (trail.products <= kernel_.sync_points[wait.number].count) return;
     for (unsigned first = 0; first < algebra_.pool().size(); first += ir::kWarpgroupSize) {
-      const LaneMask group = present & (LaneMask::first(first + ir::kWarpgroupSize) - LaneMask::first(first));
-      const LaneMask heard = relay_.heard_by(trail.order, {source_->block, trail.lanes}, event.block, group);
-      if (heard.empty()) continue;
-      Order order = trail.order;
-      order.reach = relay_.with_threads(order.reach, event.block, group);
-      if (heard == trail.lanes) {
-        trail.order = order;
-      } else {
-        leave(event, {heard, order, trail.phases, trail.published, trail.weakened});
-        trail.lanes = trail.lanes - heard;
-      }
+      const LaneMask group = lanes_of(wait) & (LaneMask::first(first + ir::kWarpgroupSize) - LaneMask::first(first));
+      if ((group & trail.lanes).empty()) continue;
+      Passage passage{group & trail.lanes, trail.order};
+      passage.order.reach = relay_.with_threads(passage.order.reach, wait.block, group);
+      if (passage.lanes == trail.lanes) return apply(wait, trail, passage);
+      Trail part = trail;
+      part.lanes = passage.lanes;
+      part.order = passage.order;
+      leave(wait, part);
+      trail.lanes = trail.lanes - group;
     }
   }
 
@@ -341,9 +355,13 @@ class PhaseChecker {
         if (execution && kernel_.constant(kernel_[event.instruction].operands.back()) == -1)
           meet_in_warps(event, trail, {-1});
         return true;
+      case Kind::Commit:
       case Kind::Wait:
-        if (execution && trusts_warpgroups_ && event.guard->is_concrete() &&
-            kernel_.sync_points[event.number].queue == ir::Queue::Matrix)
+        if (!execution || !trusts_warpgroups_ || event.block != source_->block || !event.guard->is_concrete())
+          return true;
+        if (event.kind == Kind::Commit && static_cast<ir::Queue>(event.number) == ir::Queue::Matrix)
+          count_products(event, trail);
+        if (event.kind == Kind::Wait && kernel_.sync_points[event.number].queue == ir::Queue::Matrix)
           meet_in_warpgroups(event, trail);
         return true;
       case Kind::InitFence:
@@ -375,6 +393,7 @@ class PhaseChecker {
   const values::EventGraph& graph_;
   const SyncPlan& plan_;
   bool trusts_warpgroups_;
+  uint32_t deepest_product_wait_ = 0;
   std::vector<values::Threads> users_;  ///< By channel
   std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
   std::vector<std::vector<Trail>> seen_;

@@ -42,7 +42,7 @@ struct PhaseCheck {
   std::vector<Slip> slips_of_lanes;
 };
 
-/// With `trusts_warpgroups`, a wait for matrix products is taken to order the execution of its whole warpgroup.
+/// With `trusts_warpgroups`, a wait for matrix products is taken to show that its whole warpgroup started them.
 PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups);
 
 }  // namespace syncprove::ordering

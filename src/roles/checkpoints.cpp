@@ -40,6 +40,27 @@ bool is_as_vague_as(Value symbol, Value value) {
          (symbol->has_data || !value->has_data);
 }
 
+/// How many turns of a loop of the source a strand may have done.
+struct Progress {
+  size_t strand = 0;
+  Value turns = nullptr;
+  /// In the loop for the last `n % 4` turns: those that an unrolled copy has done, which no register need hold.
+  Value unrolled = nullptr;
+};
+
+void note_progress(domain::Algebra& algebra, size_t strand, Value distance, Value gap, std::vector<Progress>& known) {
+  const Value length = algebra.add(gap, distance);
+  for (const int64_t sign : {1, -1}) {
+    const domain::Atom* rest = algebra.scale(length, {sign})->atom();
+    if (rest != nullptr && rest->kind == domain::Atom::Kind::Remainder && rest->modulus <= kMaxModulus) {
+      const Value unrolled = algebra.subtract(rest->operands[0], rest->value);
+      known.push_back({strand, algebra.add_multiple(unrolled, distance, {sign}), unrolled});
+    } else {
+      known.push_back({strand, algebra.scale(distance, {sign})});
+    }
+  }
+}
+
 }  // namespace
 
 void Checkpoints::settle_stages(State& state) {
@@ -199,7 +220,7 @@ Row Checkpoints::choose_variables(const Checkpoint& checkpoint, const State& sta
       const Root* root = summary.places[i].root;
       if (!column.entries[i].is(0) && root != nullptr && root->scrambles) spec.index_width = 255;
     }
-    spec.counts_rounds = spec.range.low == 0 && spec.index_width == 32;
+    spec.counts_rounds = spec.index_width == 32;
     const int64_t detail = column.pivot() * ir::kMaxThreads + column.lane;
     variables.push_back(symbol_for(state, summary.places[column.row], stand_ins ? -detail : detail, spec));
   }
@@ -260,6 +281,7 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
   Knowledge* const seed = summary.like != nullptr ? summary.like->knowledge : nullptr;
   Knowledge* const like = registers_.is_innermost(state.strands[summary.key.back()].group.block) ? seed : nullptr;
   uint64_t counted = 0, counted_here = 0;
+  std::vector<Progress> progress;
   for (const Place& place : summary.places) {
     if (place.root == nullptr) continue;
     Strand& strand = state.strands[place.strand];
@@ -276,6 +298,7 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     for (const auto& [bound, step] : place.root->bounds) {
       if (start != nullptr) note_entry(*state.knowledge, algebra_.subtract(value_of(bound), start));
       const Value gap = algebra_.subtract(value_of(bound), counter);
+      if (start != nullptr) note_progress(algebra_, place.strand, algebra_.subtract(counter, start), gap, progress);
       counted |= gap->symbols;
       if (place.root->is_innermost) counted_here |= gap->symbols;
       finder.guess_signs(gap);
@@ -284,6 +307,14 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     }
     if (place.residue >= 0)
       finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
+  }
+  for (const Progress& rest : progress) {
+    for (const Progress& other : progress) {
+      if (rest.unrolled != nullptr && other.strand != rest.strand)
+        finder.guess_constant(
+            algebra_.subtract(rest.turns, other.turns),
+            algebra_.subtract(rest.unrolled, other.unrolled != nullptr ? other.unrolled : algebra_.zero()));
+    }
   }
   for (const Value mode : decider_.modes()) {
     const Value known = state.knowledge->simplify(mode);

@@ -42,6 +42,20 @@ bool can_settle(Value value) {
   });
 }
 
+/// Compilers write `x % 3` as `x - 3 * (x / 3)`.
+Value with_remainders(domain::Algebra& algebra, Value value) {
+  Value folded = value;
+  for (const auto& [atom, factor] : value->terms) {
+    if (atom->kind != Atom::Kind::Quotient || atom->modulus > kMaxCases || !factor.is_uniform() ||
+        factor.offset % atom->modulus != 0)
+      continue;
+    const Value whole = algebra.subtract(atom->operands[0], algebra.remainder(atom->operands[0], atom->modulus));
+    folded = algebra.add_multiple(folded, algebra.add_multiple(whole, atom->value, {-atom->modulus}),
+                                  {factor.offset / atom->modulus});
+  }
+  return folded != value && can_settle(folded) ? folded : value;
+}
+
 }  // namespace
 
 bool is_fixed(Value value) {
@@ -161,6 +175,7 @@ bool Decider::split_residue(State& state, const Atom& remainder) {
 }
 
 void Decider::settle_stages(State& state, std::vector<Value*> stages) {
+  for (Value* stage : stages) *stage = with_remainders(algebra_, *stage);
   std::erase_if(stages, [](const Value* stage) { return is_fixed(*stage) || !can_settle(*stage); });
   // A stage comes before the phase that is computed from it.
   std::stable_sort(stages.begin(), stages.end(),
@@ -172,9 +187,10 @@ void Decider::settle_stages(State& state, std::vector<Value*> stages) {
 }
 
 Value Decider::settle(State& state, Value value) {
+  value = with_remainders(algebra_, value);
   std::vector<std::pair<const Atom*, Value>> answered;
   for (int splits = 0;; ++splits) {
-    Value simple = state.knowledge->simplify(value);
+    Value simple = with_remainders(algebra_, state.knowledge->simplify(value));
     for (const auto& [atom, answer] : answered) simple = domain::substitute(algebra_, simple, atom, answer);
     const Atom* question = splits < kMaxSplits ? question_in(simple) : nullptr;
     if (question == nullptr) return simple;

@@ -135,6 +135,15 @@ void InvariantFinder::guess_congruences() {
   }
 }
 
+void InvariantFinder::guess_constant(Value difference, Value skipped) {
+  for (const Value form : {difference, algebra_.subtract(difference, skipped)}) {
+    const domain::Range known = instances_[0].knowledge->range_of(in_instance_[0](form));
+    if (known.low == known.high && known.within(kNearTheEnd) &&
+        guess(algebra_.equal(difference, algebra_.constant(known.low))))
+      return;
+  }
+}
+
 void InvariantFinder::guess_distance(Value gap) {
   domain::Range hull{INT64_MAX, INT64_MIN};
   for (size_t i = 0; i < instances_.size(); ++i) {

@@ -27,6 +27,9 @@ class InvariantFinder {
   void guess_signs(Value gap);
   /// A loop that looks some turns ahead knows that far how near its end is.
   void guess_distance(Value gap);
+  /// Guesses that `difference` is the number that it seems to be in the latest instance, if need be with `skipped` as
+  /// 0.
+  void guess_constant(Value difference, Value skipped);
   /// A loop that has ended leaves its length known up to whole turns of the ring.
   void guess_congruences();
   /// Returns whether it holds.

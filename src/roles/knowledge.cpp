@@ -73,7 +73,9 @@ bool Knowledge::solve(Value zero) {
     if (domain::magnitude(term.coefficient.offset) != 1 || (atom != nullptr && atom->birth <= term.atom->birth))
       continue;
     const Value rest = algebra_.subtract(term.atom->value, algebra_.scale(zero, term.coefficient));
-    if (domain::mentions(rest, term.atom)) continue;
+    // A stage must keep its few values.
+    if (domain::mentions(rest, term.atom) || (term.atom->kind == Atom::Kind::Remainder && !rest->is_concrete()))
+      continue;
     atom = term.atom;
     by = rest;
   }

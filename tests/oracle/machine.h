@@ -102,6 +102,7 @@ class Machine {
     std::vector<BulkStore> bulk_stores;
     uint32_t committed_bulk_groups = 0;
     Products products;
+    uint32_t all_passed_waits = 0;
     uint32_t cluster_arrivals = 0;
     uint32_t cluster_waits = 0;
   };

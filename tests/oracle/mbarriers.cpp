@@ -150,6 +150,7 @@ void Machine::test_phase(Thread& thread, const Instruction& instruction) {
   write(thread, instruction.results.at(0), {seen != nullptr});
   if (seen) {
     if (round++ == passed.size()) passed.push_back({wanted, seen});
+    ++thread.all_passed_waits;
     record(*object);
     if (!instruction.is_relaxed) ordering_.acquire(thread.id, seen);
   } else if (launch_.seed == 0 || !random_.percent(kPercentThatTimeOutAtOnce)) {

@@ -64,7 +64,7 @@ bool Machine::is_ahead_of_its_warp(const Thread& thread) const {
   const size_t first = thread.id - thread.id % kWarpSize;
   const auto is_behind = [&](const Thread& lane) {
     return lane.rank == thread.rank && lane.is_slow == thread.is_slow && !lane.has_exited && !lane.waiting_at &&
-           !is_at_test(lane);
+           (!is_at_test(lane) || lane.all_passed_waits < thread.all_passed_waits);
   };
   return std::any_of(threads_.begin() + first, threads_.begin() + std::min(first + kWarpSize, threads_.size()),
                      is_behind);

@@ -74,3 +74,28 @@ extern "C" __global__ void prefetches_within_each_tile(const int* in, int* out, 
     }
   }
 }
+
+// nvcc gives the consumer a second loop for the last `steps % 4`, and the producer none.
+extern "C" __global__ void one_role_is_unrolled(const int* in, int* out, int steps) {
+  __shared__ int ring[3][32];
+  __shared__ Mbarrier full[3], empty[3];
+  const int lane = threadIdx.x % 32;
+  if (threadIdx.x < 3) init(&full[threadIdx.x], 32), init(&empty[threadIdx.x], 32);
+  __syncthreads();
+  unsigned count = 0;
+  if (threadIdx.x < 32) {
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step, ++count) {
+      wait(&empty[count % 3], (count / 3 & 1) ^ 1);
+      ring[count % 3][lane] = in[step];
+      arrive(&full[count % 3]);
+    }
+  } else if (threadIdx.x < 64) {
+#pragma unroll 4
+    for (int step = 0; step < steps; ++step, ++count) {
+      wait(&full[count % 3], count / 3 & 1);
+      out[lane] += ring[count % 3][31 - lane];
+      arrive(&empty[count % 3]);
+    }
+  }
+}
