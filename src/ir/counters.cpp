@@ -86,6 +86,9 @@ class CounterUse {
         !asks(kernel_[mask].operands[1], Op::Observe, LaneQuery::Active) || !is_one_address_in(mask))
       return false;
     std::tie(election_, elected_side_) = *branch;
+    // With a branch between, the mask could name lanes that never come to the election.
+    const std::vector<ValueId>& electing = kernel_.blocks[election_].body;
+    if (std::ranges::count(electing, mask) + std::ranges::count(electing, kernel_[mask].operands[1]) != 2) return false;
     const Block& block = kernel_.blocks[block_];
     const auto is_own = [&](ValueId id) {
       return id == atomic_ || kernel_[id].op == Op::Fence ||

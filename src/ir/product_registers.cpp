@@ -79,6 +79,12 @@ class Tracker {
       for (size_t i = op == Op::MatrixProduct ? kernel_[id].index : 0; i < operands.size(); ++i) {
         if (accumulates_[operands[i]]) sets.insert(set_of(operands[i]));
       }
+      // Only products of one shape may follow each other on the same accumulators.
+      for (size_t i = 0; op == Op::MatrixProduct && i < kernel_[id].index; ++i) {
+        if (is_product_result(kernel_, operands[i]) &&
+            kernel_[kernel_[operands[i]].operands[0]].index != kernel_[id].index)
+          sets.insert(set_of(operands[i]));
+      }
       for (const ValueId product : feeds_[id]) sets.insert(operands_of(product));
       for (const uint32_t set : sets) {
         if (!used.contains(set)) add_use(block, id, set, false);

@@ -135,7 +135,7 @@ class PhaseChecker {
       for (const EventId id : alike) {
         if (walker_.may_touch(place, graph_.events[id])) {
           found.insert(id);
-        } else if (access.address == nullptr || access.address->birth == 0) {
+        } else if (graph_.events[id].known.empty()) {
           break;
         }
       }

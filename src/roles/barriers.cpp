@@ -111,6 +111,9 @@ void Scheduler::release_named(uint32_t channel, ir::ValueId id) {
     record(
         {.kind = Event::Kind::Await, .instruction = instruction_at(*strand), .number = channel, .orders_memory = true},
         *strand);
+  for (const Strand* strand : waiting) {
+    if (kernel_[instruction_at(*strand)].op == Op::WordBarrier) leave_word(*strand);
+  }
   resume_from_barrier(waiting);
 }
 

@@ -106,7 +106,8 @@ Scheduler::Step Scheduler::meet_in_word(ir::ValueId id) {
     throw values::GiveUp{barrier.site, "the word in which its warps meet is not known to start clear"};
   const uint32_t channel = channels_.in_word(*cell, mask, barrier.site);
   const LaneMask lanes = strand().lanes();
-  const LaneMask present = state_.rounds.contains(channel) ? lanes | state_.rounds.at(channel).arrived : lanes;
+  // A second lane could set its warp's bit again before the first has seen it clear.
+  const LaneMask present = channels_.meeting_in[*cell] = channels_.meeting_in[*cell] | lanes;
   const auto is_stranger = [&](unsigned lane) {
     const unsigned warp = lane / ir::kWarpSize;
     return static_cast<uint32_t>(bit->constant[lane]) != 1U << warp || (mask >> warp & 1) == 0 ||
@@ -118,6 +119,16 @@ Scheduler::Step Scheduler::meet_in_word(ir::ValueId id) {
   join_round(id, channel, std::popcount(mask) * int64_t{ir::kWarpSize});
   count_arrival(id, channel);
   return Step::Interrupted;
+}
+
+/// Until they have passed, threads go on reading the word, and one of them clears it.
+void Scheduler::leave_word(const Strand& waiting) {
+  touch(instruction_at(waiting), waiting.lanes(),
+        {.strength = Strength::Ordered,
+         .writes = true,
+         .bytes = ir::kCellBytes,
+         .address = channels_[channels_.cell_of(waiting.channel)].address,
+         .is_followed = true});
 }
 
 /// Any thread may be the last, so each is shown to write the mbarriers, and none learns anything from having come late.

@@ -68,6 +68,8 @@ uint32_t Channels::in_word(uint32_t cell, uint32_t mask, ir::SiteId site) {
               site);
 }
 
+uint32_t Channels::cell_of(uint32_t channel) { return word_barriers_[(*this)[channel].id - kNamedBarriers].first; }
+
 uint64_t Channels::feeders(uint32_t channel) {
   const Channel& own = (*this)[channel];
   for (uint32_t other = channel + 1; other-- > 0;) {

@@ -19,6 +19,8 @@ class Channels {
   uint32_t named(unsigned rank, int64_t id, ir::SiteId site);
   /// The barrier of the warps whose bits in a cell are these. It must share no bit with another one.
   uint32_t in_word(uint32_t cell, uint32_t mask, ir::SiteId site);
+  /// For such a barrier.
+  uint32_t cell_of(uint32_t channel);
   uint32_t cluster(ir::SiteId site) { return find({values::Channel::Kind::Cluster}, site); }
   values::Channel& operator[](uint32_t channel) { return context_.recorder.graph.channels[channel]; }
 
@@ -31,6 +33,8 @@ class Channels {
   uint64_t producers = 0;
   /// By cell: the mbarriers that end when it has been counted down.
   std::map<uint32_t, std::vector<uint32_t>> ended_by;
+  /// By cell: the lanes that ever meet in it.
+  std::map<uint32_t, LaneMask> meeting_in;
 
  private:
   bool may_overlap_another(const values::Channel& channel);

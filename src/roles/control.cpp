@@ -131,6 +131,10 @@ Scheduler::Step Scheduler::leave_block() {
   const bool is_compound = condition->level == Level::Block && Decider::is_compound(condition) &&
                            context_.slice.places_shared[context_.slice.slot[block.condition]];
   if (quiet_.after_branch[id] != ir::kNone && !is_compound) return run_quietly(id, quiet_.after_branch[id]);
+  // Whether a loop can end at all must not be forgotten.
+  const Value test = condition->negated_atom() != nullptr ? algebra_.negate(condition) : condition;
+  if (test->birth == 0 && test->level == Level::Block && registers_.leaves_loop_by_invariant(id))
+    decider_.add_mode(test);
   condition = (*strand().focus)(decider_.resolve(state_, condition));
   const BlockId join = context_.flow.post_dominator[id];
   if (!condition->is_concrete()) return make_uniform({condition}, block.exit_site, join);

@@ -33,6 +33,12 @@ InvariantFinder::InvariantFinder(domain::Algebra& algebra, const Lattice& lattic
 bool InvariantFinder::guess(Value condition) {
   if (condition == nullptr || condition->is_concrete() || condition->level != domain::Level::Block) return false;
   const auto [entry, is_new] = tried_.try_emplace(condition, true);
+  // What an instance knows of any other symbol is about an earlier value of it.
+  if (is_new && condition->birth != 0) {
+    domain::for_each_atom(condition, [&, &holds = entry->second](const Atom* atom) {
+      holds &= atom->kind != Atom::Kind::Symbol || atom->birth == 0 || std::ranges::count(variables_, atom->value) > 0;
+    });
+  }
   for (size_t i = 0; is_new && entry->second && i < instances_.size(); ++i)
     entry->second = instances_[i].knowledge->proves(in_instance_[i](condition));
   if (is_new && entry->second) domain::add_condition(invariants_, condition);

@@ -148,6 +148,23 @@ bool Registers::is_root(ValueId id) const {
          op != Op::InPeer && !stable_[id];
 }
 
+bool Registers::leaves_loop_by_invariant(BlockId id) const {
+  const ir::Block& block = kernel_.blocks[id];
+  if (flow_.loop_depth[id] == 0 || flow_.loop_depth[block.successors[0]] == flow_.loop_depth[block.successors[1]])
+    return false;
+  BlockId header = id;
+  while (header > 0 && !(flow_.is_header(header) && flow_.loop_at(header).contains(id))) --header;
+  const ir::Loop loop = flow_.loop_at(header);
+  const auto is_invariant = [&](const auto& self, ValueId value, int depth) -> bool {
+    constexpr int kMaxDepth = 4;
+    return !loop.contains(block_of_[value]) ||
+           (!is_root(value) && depth < kMaxDepth &&
+            std::ranges::all_of(kernel_[value].operands, [&](ValueId part) { return self(self, part, depth + 1); }));
+  };
+  return loop.contains(block.successors[0]) != loop.contains(block.successors[1]) &&
+         is_invariant(is_invariant, block.condition, 0);
+}
+
 /// A counter only ever has something added to it.
 void Registers::find_counter(BlockId header, ValueId phi) {
   const ir::Loop loop = flow_.loop_at(header);

@@ -47,6 +47,8 @@ class Registers {
   bool is_root(ir::ValueId id) const;
   /// Whether no counter is carried by a loop within the one that this block heads.
   bool is_innermost(ir::BlockId header) const { return !has_inner_counter_[header]; }
+  /// Whether the block's branch can leave a loop, and goes the same way in each of its turns.
+  bool leaves_loop_by_invariant(ir::BlockId block) const;
   /// Whether it takes few values, and chooses a buffer, a barrier or a path to one.
   bool is_stage(ir::ValueId id) const { return traits_[id].steers && !traits_[id].grows; }
   /// By value: a load of global data that the kernel has no visible way to write.

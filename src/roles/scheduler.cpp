@@ -2,6 +2,7 @@
 
 #include "ir/async.h"
 #include "roles/producers.h"
+#include "roles/starvation.h"
 
 namespace syncprove::roles {
 namespace {
@@ -65,6 +66,8 @@ values::EventGraph Scheduler::run() {
     if (graph.is_cut_short) look_again();
     graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
     drop_unreachable(graph.events);
+    if (!graph.is_cut_short && starves_a_thread(context_))
+      throw values::GiveUp{kernel_.site, "some of its threads loop for ever without meeting the others"};
     report_narrow_waits();
   });
   return std::move(graph);
@@ -132,9 +135,9 @@ bool Scheduler::leads(const Strand& strand) {
                                           [&](const Strand& other) { return produces(other); });
 }
 
-/// Any choice is sound. Each place where a strand rests, and each distance between two roles, is a state of its own. So
-/// consumers go round their loops when everybody else has come to rest, and producers go on only when needed. In a
-/// cluster, whose blocks would drift apart, the consumers go round together.
+/// Any choice is sound that starves nobody (starvation.h). Each place where a strand rests, and each distance between
+/// two roles, is a state of its own. So consumers go round their loops when everybody else has come to rest, and
+/// producers go on only when needed. In a cluster, whose blocks would drift apart, the consumers go round together.
 std::optional<size_t> Scheduler::choose() {
   const bool together = context_.recorder.graph.blocks > 1;
   uint64_t awaited = 0;

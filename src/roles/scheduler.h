@@ -103,6 +103,7 @@ class Scheduler {
   bool clear_bits(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Value kept);
   Step count_down(ir::ValueId id);
   Step meet_in_word(ir::ValueId id);
+  void leave_word(const Strand& waiting);
 
   // barriers.cpp
   Step arrive_at_barrier(ir::ValueId id);

@@ -85,6 +85,7 @@ class Trial {
       oracle::Launch launch = generate_launch(seed_, number, blocks[number / 2 % blocks.size()]);
       if (hopper_) hopper::adapt(launch, *hopper_);
       keep(promise_, launch);
+      launch.shared_fill = shared_fill_;
       const oracle::Outcome outcome = oracle::run(program_, launch);
       ++judgement_.runs;
       if (is_discarded(outcome)) {
@@ -106,6 +107,8 @@ class Trial {
 
   void launch_restructured(const std::vector<Dim3>& blocks, const oracle::Program& restructured) {
     if (judgement_.violation) return;
+    // Variables may have moved, so what unwritten ones hold must not depend on their place.
+    shared_fill_ = oracle::Fill::Ones;
     launch(blocks, false, restructured);
     launch_against_flags(blocks[0], restructured);
     if (judgement_.violation) judgement_.violation->kind += "-at-O2";
@@ -116,6 +119,7 @@ class Trial {
     if (judgement_.violation) return;
     oracle::Launch launch = generate_launch(seed_, 2, block);
     if (hopper_) hopper::adapt(launch, *hopper_);
+    launch.shared_fill = shared_fill_;
     const oracle::Outcome after = oracle::run(edited, launch);
     if (after.has(oracle::Event::Trap)) return;
     if (const auto violation = compare_runs(oracle::run(program_, launch), after)) {
@@ -135,6 +139,7 @@ class Trial {
   oracle::Program program_;
   uint64_t seed_;
   Promise promise_;
+  oracle::Fill shared_fill_ = oracle::Fill::Hash;
   std::optional<hopper::Target> hopper_;
   const Report& report_;
   Judgement judgement_;
