@@ -14,8 +14,8 @@ using oracle::Finding;
 using oracle::Outcome;
 
 constexpr int kReplaySchedules = 12;
-/// Whether an mbarrier goes wrong often depends on which warp is slow.
-constexpr int kReplaySchedulesOnHopper = 500;
+/// Whether a split barrier goes wrong often depends on which warp is slow.
+constexpr int kReplayPaces = 500;
 
 bool is_any_of(Event event, std::initializer_list<Event> events) {
   return std::find(events.begin(), events.end(), event) != events.end();
@@ -123,7 +123,7 @@ std::optional<Finding> find_fault(const Outcome& outcome) {
 std::optional<Violation> replay(const oracle::Program& program, const ReportedError& error) {
   if (!error.witness) return Violation{"witness-missing", error.message};
   oracle::Launch launch = *error.witness;
-  const uint64_t schedules = program.is_for_hopper ? kReplaySchedulesOnHopper : kReplaySchedules;
+  const uint64_t schedules = program.depends_on_pace ? kReplayPaces : kReplaySchedules;
   Match best = Match::Nothing;
   std::string seen;
   std::set<uint64_t> paths;

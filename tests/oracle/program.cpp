@@ -267,6 +267,7 @@ Program Linker::link(std::string_view kernel) {
   for (const Routine& routine : program_.routines) {
     for (const Instruction& instruction : routine.code) {
       program_.is_for_hopper |= instruction.op >= Op::Init || instruction.op == Op::Mapa;
+      program_.depends_on_pace |= program_.is_for_hopper || instruction.op == Op::BarArrive;
       program_.has_wgmma |= instruction.op == Op::Wgmma;
     }
   }

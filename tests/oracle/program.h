@@ -32,7 +32,8 @@ struct Program {
   std::vector<Routine> routines;  ///< The kernel comes first
   std::vector<Region> static_shared;
   uint32_t dynamic_shared_base = kDynamicSharedBase;
-  bool is_for_hopper = false;  ///< Has mbarriers, the async proxy or clusters
+  bool is_for_hopper = false;    ///< Has mbarriers, the async proxy or clusters
+  bool depends_on_pace = false;  ///< Which round an arrival belongs to can depend on who is slow
   bool has_wgmma = false;
 };
 

@@ -15,7 +15,7 @@ constexpr int kIdleTimeouts = 16;
 Outcome Machine::run() && {
   const bool is_random = launch_.seed != 0;
   const int longest_turn = random_.pick({4, 40, kLongestTurn});
-  if (is_random && program_.is_for_hopper) choose_pace();
+  if (is_random && program_.depends_on_pace) choose_pace();
   for (const Thread& thread : threads_) make_runnable(thread.id);
   while (!is_stopped_) {
     if (runnable_.empty()) {

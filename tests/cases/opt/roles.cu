@@ -234,3 +234,24 @@ extern "C" __global__ void product_wait_stays(const int* in, float* out) {
   await_products();
   out[128 + threadIdx.x] = second[0];
 }
+
+// The first mbarrier's end rests on the warpgroup's wait. That is no reason to let the second one's rest on it too.
+// block: 128
+// flags: --assume-noalias --allow warpgroup-wait
+// barriers-after: 2
+extern "C" __global__ void barrier_spares_an_assumption(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  __shared__ Mbarrier first, second;
+  if (threadIdx.x == 0) init(&first, 1), init(&second, 1), arrive(&first), arrive(&second);
+  __syncthreads();  // <- needed
+  wait(&first, 0);
+  wait(&second, 0);
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  if (threadIdx.x == 0) invalidate(&first);
+  __syncthreads();  // <- needed
+  if (threadIdx.x == 0) invalidate(&second);
+  out[threadIdx.x] = sums[0];
+}
