@@ -6,29 +6,8 @@ from dataclasses import dataclass
 import pytest
 
 from corpus.catalog import cutlass_sm90, triton_sm90
+from corpus.hopper_flags import CUTLASS_VARIANTS, TENSOR_MAP_FLAGS, TRITON_FLAGS, cutlass_flags
 from harness import command, ptx_text
-
-TENSOR_MAP_FLAGS = ["--box", "param0=8192", "--box", "param5=8192", "--box", "16384", "--allow", "elected-lane"]
-TRITON_FLAGS = {
-    "matmul": ["--allow", "proxy-fence"],
-    "persistent_matmul": ["--allow", "proxy-fence"],
-    "attention": ["--allow", "proxy-fence"],
-    "tensor_map_matmul": TENSOR_MAP_FLAGS,
-}
-PROVED_CUTLASS = [(False, 1), (True, 1), (False, 2)]
-
-
-def cutlass_flags(pingpong, cluster):
-    a_tile, b_tile, c_tile = (8192, 16384, 4096) if pingpong else (16384, 16384, 8192)
-    flags = ["--box", f"param0[128]={a_tile}", "--box", f"param0[384]={b_tile // cluster}", "--box", str(c_tile)]
-    flags += ["--param", f"0+640={a_tile + b_tile}", "--param", f"0+1408={c_tile}"]
-    flags += ["--param", "0+784=0", "--param", "0+776=0"]
-    flags += ["--assume", "param0[12] >= 1", "--assume", "param0[1656] >= 0"]
-    flags += ["--cluster", str(cluster), "--allow", "elected-lane", "--allow", "race"]
-    if cluster == 2:
-        flags += ["--assume", "param0[1656] % 2 == 0", "--param", "0+1668=1"]
-        flags += ["--allow", "cluster-scope", "--allow", "warpgroup-wait"]
-    return flags
 
 
 def check(module, ptx, flags):
@@ -72,7 +51,7 @@ def test_triton_keeps_four_barriers_and_its_waits(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("pingpong", "cluster"), PROVED_CUTLASS)
+@pytest.mark.parametrize(("pingpong", "cluster"), CUTLASS_VARIANTS)
 def test_cutlass_is_proved(pingpong, cluster):
     module = cutlass_sm90(pingpong, cluster)
     kernel = check(module, module.build_ptx(), cutlass_flags(pingpong, cluster))
@@ -200,7 +179,7 @@ def test_triton_mutant_is_noticed(name, fault, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", CUTLASS_MUTATIONS)
-@pytest.mark.parametrize(("pingpong", "cluster"), PROVED_CUTLASS)
+@pytest.mark.parametrize(("pingpong", "cluster"), CUTLASS_VARIANTS)
 def test_cutlass_mutant_is_noticed(pingpong, cluster, fault, tmp_path):
     module = cutlass_sm90(pingpong, cluster)
     assert_noticed(module, cutlass_flags(pingpong, cluster), CUTLASS_MUTATIONS[fault], tmp_path)
