@@ -7,9 +7,10 @@ import argparse
 import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import toolkit
-from harness.paths import BUILD, ROOT
+from harness.paths import BUILD, ROOT, SYNCPROVE
 
 FUZZ = BUILD / "tests" / "fuzz"
 KERNELS_PER_MODULE = 25
@@ -134,18 +135,24 @@ BUGS = [
 ]
 
 
+def find_violations(prover: Path, bug: Bug, seed: int, modules: int) -> list[tuple[str, str, str]]:
+    """The module, kernel and kind of each in the first module that has any."""
+    sizes = ["--seed", str(seed), "--modules", str(modules), "--kernels", str(KERNELS_PER_MODULE), "--parts", "1"]
+    harness: toolkit.Command = [FUZZ / "syncprove_fuzz", prover, "--stop-at-first", "--saves-per-kind", "0"]
+    report = toolkit.run([*harness, *sizes, *bug.harness_flags], accept=(0, 1)).stdout
+    return re.findall(r"(?m)^s(\d+)k(\d+): (.*)", report)
+
+
 def hunt(bug: Bug, most_kernels: int) -> str | None:
-    """Describes the first wrong answer that the harness notices. A crash is none."""
+    """Describes the first wrong answer that the harness notices. A crash is none, nor one of the real prover too."""
     (FUZZ / "planted.cpp").write_text(bug.patched_library())
     toolkit.run(["cmake", "--build", BUILD, "--target", "syncprove_planted"])
-    harness: toolkit.Command = [FUZZ / "syncprove_fuzz", FUZZ / "syncprove_planted", "--parts", "1", "--stop-at-first"]
     seed = 1
     while (seed - 1) * KERNELS_PER_MODULE < most_kernels:
-        sizes = ["--seed", str(seed), "--modules", str(MODULES_PER_RUN), "--kernels", str(KERNELS_PER_MODULE)]
-        report = toolkit.run([*harness, *sizes, *bug.harness_flags, "--saves-per-kind", "0"], accept=(0, 1)).stdout
-        violations = re.findall(r"(?m)^s(\d+)k(\d+): (.*)", report)
+        violations = find_violations(FUZZ / "syncprove_planted", bug, seed, MODULES_PER_RUN)
+        anyway = find_violations(SYNCPROVE, bug, int(violations[0][0]), 1) if violations else []
         for module, index, kind in violations:
-            if not kind.startswith("command-fails"):
+            if not kind.startswith("command-fails") and (module, index, kind) not in anyway:
                 return f"{kind}, at kernel {(int(module) - 1) * KERNELS_PER_MODULE + int(index) + 1}"
         seed = int(violations[0][0]) + 1 if violations else seed + MODULES_PER_RUN
     return None
