@@ -9,6 +9,8 @@ namespace {
 using values::Problem;
 
 constexpr size_t kMaxLocations = 6;
+/// Each of the 32 analyses is kept, for the edits.
+constexpr size_t kMaxEventsPerElection = 15'000;
 
 size_t common_locations(const Finding& known, const Finding& finding) {
   return std::count_if(finding.locations.begin(), finding.locations.end(), [&](const Location& location) {
@@ -85,6 +87,8 @@ void try_other_elections(const Subject& subject, const Options& options, std::ve
   const auto is_doubt = [](const Finding& finding) { return !finding.is_advice && !finding.is_allowable; };
   if (!result.reasons.empty() || std::any_of(findings.begin(), findings.end(), is_doubt)) return;
   for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
+    if (result.analyses[i]->graph.events.size() > kMaxEventsPerElection)
+      return findings.push_back(describe_elected_lane(subject.kernel, std::nullopt));
     for (values::Launch launch = result.analyses[i]->launch; ++launch.elected < ir::kWarpSize;) {
       auto other = std::make_unique<Analysis>(subject, launch);
       if (!is_no_worse(*other, *result.analyses[i]))

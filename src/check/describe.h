@@ -21,8 +21,8 @@ Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs&
                                 const witness::ProtocolFault& fault);
 Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust);
 Finding describe_warpgroup_wait(std::vector<Location> locations);
-/// The kernel is proved if elections choose the lowest lane, but not this one.
-Finding describe_elected_lane(const ir::Kernel& kernel, unsigned lane);
+/// The kernel is proved if elections choose the lowest lane, but not this one; or no other was tried.
+Finding describe_elected_lane(const ir::Kernel& kernel, std::optional<unsigned> lane);
 Finding describe_role_problem(const ir::Kernel& kernel, const values::Problem& problem);
 Finding describe_missing_fence(const ir::Kernel& kernel, const ordering::Conflict& conflict,
                                const std::optional<Evidence>& evidence);

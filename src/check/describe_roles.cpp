@@ -204,13 +204,14 @@ Finding describe_warpgroup_wait(std::vector<Location> locations) {
   return finding;
 }
 
-Finding describe_elected_lane(const ir::Kernel& kernel, unsigned lane) {
+Finding describe_elected_lane(const ir::Kernel& kernel, std::optional<unsigned> lane) {
   const auto elect = std::find_if(kernel.instructions.begin(), kernel.instructions.end(),
                                   [](const ir::Instruction& step) { return step.op == ir::Op::Elect; });
   Finding finding = warning("elected-lane", "the proof needs `elect.sync` to choose the lowest lane",
                             locate(kernel, elect->site, "which lane this chooses is not specified"), "",
                             "choose the thread in one way throughout: by election, or by its index");
-  finding.notes = {fmt::format("it does not go through if lane {} is chosen", lane)};
+  finding.notes = {lane ? fmt::format("it does not go through if lane {} is chosen", *lane)
+                        : "trying the other lanes would take more than the limit on work"};
   return finding;
 }
 

@@ -1,6 +1,7 @@
 """The corpus's sm_90 kernels are proved with the flags of docs/hopper.md, and their wrong variants are not."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 import pytest
@@ -66,6 +67,14 @@ def test_cutlass_is_not_faulty_without_flags(pingpong, cluster):
     for flags in ([], ["--block", "384"], ["--block", "384", "--cluster", str(cluster)]):
         (kernel,) = command.check(ptx, *flags)
         assert kernel["verdict"] != "faulty", command.describe(kernel)
+
+
+@pytest.mark.slow
+def test_cutlass_is_too_large_to_try_every_election():
+    module = cutlass_sm90(False, 1)
+    flags = " ".join(map(shlex.quote, cutlass_flags(False, 1))).replace("--allow elected-lane", "")
+    (finding,) = check(module, module.build_ptx(), shlex.split(flags))["findings"]
+    assert (finding["rule"], "limit on work" in str(finding)) == ("elected-lane", True)
 
 
 @pytest.mark.slow

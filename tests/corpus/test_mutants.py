@@ -1,11 +1,21 @@
 """Deletes each barrier and loosens each wait of the corpus, one at a time, and holds `check` to what `explain` said."""
 
+import pytest
+
+from corpus.catalog import MODULES
 from corpus.expectations import NEEDED_BARRIERS, NEEDED_ONLY_BY_OTHER_BLOCKS, by_label
 from harness import command, ptx_text
 
 # A barrier that can be narrowed still cannot be deleted.
 INDISPENSABLE = {"needed", "narrowable"}
 DISPENSABLE = {"redundant", "too-strict"}
+# Each has many mutants, and a sibling that stays among the quick tests.
+SLOW = {"cutlass_gemm_3_stages", "cutlass_gemm_5_stages", "cutlass_gemm_simt", "bitonic_sort"}
+
+
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in MODULES])
+def module(request):
+    return MODULES[request.param]
 
 
 def explain_statuses(module):
