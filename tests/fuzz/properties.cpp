@@ -66,7 +66,7 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   if (error.rule == "proxy-fence" && !outcome.has(Event::MissingProxyFence))
     return find(outcome.findings, is_at_lines) ? Match::Exact : Match::Nothing;
   const auto is_named_register_hazard = [&](const Finding& finding) {
-    return finding.event == Event::RegisterHazard &&
+    return is_any_of(finding.event, {Event::RegisterHazard, Event::MoveInFlight}) &&
            includes(error.ptx_lines, finding.first.ptx_line, finding.first.ptx_line);
   };
   if (find(outcome.findings, is_named_register_hazard)) return Match::Exact;

@@ -27,6 +27,7 @@ Events faults_of(const string& body, Launch launch = test_launch()) {
   events.erase(Event::UndefinedValue);
   events.erase(Event::ExitBeforeBarrier);
   events.erase(Event::ArrivalMaySlip);
+  events.erase(Event::MoveInFlight);
   return events;
 }
 

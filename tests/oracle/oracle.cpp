@@ -62,6 +62,7 @@ std::string_view name_of(Event event) {
     case Event::MissingWgmmaFence: return "missing wgmma fence";
     case Event::AbsentPeer: return "absent peer";
     case Event::ArrivalMaySlip: return "arrival may slip";
+    case Event::MoveInFlight: return "move in flight";
   }
   return "";
 }

@@ -79,6 +79,7 @@ enum class Event : uint8_t {
   MissingWgmmaFence,  ///< A `wgmma` takes a register that was written since the last fence
   AbsentPeer,         ///< Another block's shared memory is used when it may not have started, or may have exited
   ArrivalMaySlip,     ///< No fault by itself: an arrival is not ordered after the end of the phase before its own
+  MoveInFlight,       ///< No fault by itself, since it may only rename: a `mov` reads an accumulator in flight
 };
 
 std::string_view name_of(Event event);

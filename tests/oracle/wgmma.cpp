@@ -98,13 +98,14 @@ void Machine::claim_registers(Thread& thread, const Instruction& instruction) {
 
 void Machine::check_registers(Thread& thread, const Instruction& instruction) {
   if (instruction.op == Op::Wgmma) return;
+  const auto is_busy = [&](const RegisterUse* use) { return use != nullptr && use->product > thread.products.awaited; };
   // Compilers move registers that are in flight, and ptxas gives both ends of such a move one register.
   if (instruction.op == Op::Mov && instruction.sources.size() == 1 && instruction.results.size() == 1) {
     const RegisterUse* from = use_of(thread, instruction.sources[0]);
+    if (is_busy(from) && from->accumulates) report(Event::MoveInFlight, thread, instruction);
     if (RegisterUse* to = use_of(thread, instruction.results[0])) *to = from != nullptr ? *from : RegisterUse{};
     return;
   }
-  const auto is_busy = [&](const RegisterUse* use) { return use != nullptr && use->product > thread.products.awaited; };
   for (const Operand& source : instruction.sources) {
     const RegisterUse* use = use_of(thread, source);
     if (is_busy(use) && use->accumulates) report(Event::RegisterHazard, thread, instruction);
