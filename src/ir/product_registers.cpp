@@ -18,12 +18,16 @@ class Tracker {
       : kernel_(kernel),
         parent_(kernel.instructions.size()),
         feeds_(kernel.instructions.size()),
-        starts_(kernel.instructions.size(), kNone) {
+        starts_(kernel.instructions.size(), kNone),
+        first_phi_(kernel.instructions.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
   }
 
   void run() {
     find_sets();
+    for (const Block& block : kernel_.blocks) {
+      for (const ValueId phi : block.phis) first_phi_[phi] = block.phis[0];
+    }
     for (Block& block : kernel_.blocks) mark(block);
     find_missing_fences();
   }
@@ -70,25 +74,32 @@ class Tracker {
         {{Op::RegisterUse, 0, 0, static_cast<uint8_t>(holds)}, kernel_[beside].site, set, needs_no_fence});
   }
 
+  /// A set, and where the value came from. Of two in one set, only one may be in flight, so a report must name both.
+  using Use = std::pair<uint32_t, ValueId>;
+
+  Use use_of(ValueId value) {
+    return {set_of(value), kernel_[value].op == Op::Phi ? first_phi_[value] : kernel_[value].operands[0]};
+  }
+
   void mark(Block& block) {
-    std::set<uint32_t> used;  // Since the last product or fence; a further use adds nothing
+    std::set<Use> used;  // Since the last product or fence; a further one adds nothing
     for (const ValueId id : std::exchange(block.body, {})) {
       const Op op = kernel_[id].op;
       const std::vector<ValueId> operands = kernel_[id].operands;
-      std::set<uint32_t> sets;
+      std::set<Use> uses;
       for (size_t i = op == Op::MatrixProduct ? kernel_[id].index : 0; i < operands.size(); ++i) {
-        if (accumulates_[operands[i]]) sets.insert(set_of(operands[i]));
+        if (accumulates_[operands[i]]) uses.insert(use_of(operands[i]));
       }
       // Only products of one shape may follow each other on the same accumulators.
       for (size_t i = 0; op == Op::MatrixProduct && i < kernel_[id].index; ++i) {
         if (is_product_result(kernel_, operands[i]) &&
             kernel_[kernel_[operands[i]].operands[0]].index != kernel_[id].index)
-          sets.insert(set_of(operands[i]));
+          uses.insert(use_of(operands[i]));
       }
-      for (const ValueId product : feeds_[id]) sets.insert(operands_of(product));
-      for (const uint32_t set : sets) {
-        if (!used.contains(set)) add_use(block, id, set, false);
-        if (!is_move(kernel_[id])) used.insert(set);
+      for (const ValueId product : feeds_[id]) uses.emplace(operands_of(product), 0);
+      for (const Use& use : uses) {
+        if (!used.contains(use)) add_use(block, id, use.first, false);
+        if (!is_move(kernel_[id])) used.insert(use);
       }
       block.body.push_back(id);
       if (op == Op::MatrixProduct || op == Op::MatrixFence) used.clear();
@@ -126,6 +137,7 @@ class Tracker {
   std::vector<ValueId> parent_;
   std::vector<std::vector<ValueId>> feeds_;  ///< By value: the products that read it other than as an accumulator
   std::vector<ValueId> starts_;              ///< By loaded value: a product that takes it as an accumulator
+  std::vector<ValueId> first_phi_;           ///< By phi: the first of its block
   std::vector<bool> accumulates_;
 };
 

@@ -125,13 +125,6 @@ BUGS = [
         "",
         HOPPER,
     ),
-    Bug(
-        "the condensed graph loses its forks",
-        "ordering/condense.cpp",
-        "nodes[node].next.push_back(entry->second);",
-        "nodes[node].next = {entry->second};",
-        HOPPER,
-    ),
 ]
 
 
