@@ -228,7 +228,7 @@ std::string access_noun(const ir::Instruction& instruction) {
     case Op::CountDown:
     case Op::WordBarrier:
     case Op::Atomic: return "atomic update";
-    case Op::BulkCopy: return "bulk copy";
+    case Op::BulkCopy: return ir::BulkCopy(instruction).route == ir::BulkCopy::Route::Value ? "write" : "bulk copy";
     case Op::MatrixRead: return "matrix product";
     case Op::RegisterUse: return instruction.detail != 0 ? "matrix product" : "use of registers";
     case Op::AwaitPhase: return "wait";

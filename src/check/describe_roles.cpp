@@ -43,10 +43,11 @@ constexpr Wording kLifetime{"mbarrier-misuse",
                             {"is not ordered with", "this"},
                             "put a barrier between `mbarrier.init` and every use, and between the last use and `inval` "
                             "or any reuse of the bytes"};
-constexpr Wording kPeerExit{"peer-exit",
-                            "a block's shared memory can be reached while that block is not running",
-                            {"reaches another block", ""},
-                            "start and end the kernel with a cluster barrier"};
+constexpr Wording kPeerExit{
+    "peer-exit",
+    "a block's shared memory can be reached while that block is not running",
+    {"reaches another block", ""},
+    "start and end the kernel with a cluster barrier; a relaxed one does not wait for earlier accesses"};
 constexpr Wording kOverflow{"deadlock",
                             "more threads arrive at an mbarrier than its phase takes",
                             {"is one too many", ""},
@@ -263,6 +264,8 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
              evidence ? touch_label(kernel, evidence->race.second) : "is not fenced from this " + second)};
   finding.help = fmt::format(
       "let each thread run `fence.proxy.async` after its {}, and before the barrier or arrival that follows", first);
+  if (kernel[conflict.first].op == ir::Op::BulkCopy)
+    finding.help = "run `fence.proxy.async` after the wait that sees the `st.async` end";
   switch (evidence ? Conflict::Excuse::None : conflict.excuse) {
     case Conflict::Excuse::None:
       finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy"

@@ -111,6 +111,8 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel) {
         "it is next to a clock read, a print, tcgen05 or something else that depends on timing or convergence",
         [](const Instruction& step, BlockId) { return step.op == Op::Observe; });
   }
+  pin(false, "it may pass on a wait for earlier grids",
+      [](const Instruction& step, BlockId) { return step.op == Op::Fence && (step.index & ir::kAwaitsGrids) != 0; });
   // The analysis does not follow a path that ends in a trap, but an error report on it should stay right.
   const std::vector<bool> traps = ir::always_traps(kernel);
   constexpr const char* kBeforeTrap = "code on the way to a trap may rely on it";

@@ -35,6 +35,11 @@ bool is_rendezvous(const Instruction& instruction) {
          instruction.memory.is_followed;
 }
 
+bool serves_products(const Kernel& kernel, const Instruction& step) {
+  return step.op == Op::MatrixFence || (step.op == Op::Commit && static_cast<Queue>(step.detail) == Queue::Matrix) ||
+         (step.op == Op::Wait && kernel.sync_points[step.index].queue == Queue::Matrix);
+}
+
 std::vector<ValueId> steering_conditions(const Kernel& kernel, const ControlFlow& flow) {
   std::vector<BlockId> meeting;
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {

@@ -15,11 +15,13 @@ inline constexpr uint32_t kCellBytes = 4;
 /// What an arrival releases, or a wait acquires.
 enum class Ordering : uint8_t { Relaxed, Block, Cluster };
 
-/// Bits in the `index` of an arrival or of a wait for a phase; a fence can have the last.
+/// Bits in the `index` of an arrival, a wait for a phase or a fence.
 enum PhaseFlag : uint8_t {
   kClusterScope = 1,  ///< Also where it is relaxed
   kNoComplete = 2,    ///< The program promises that this arrival does not end its phase
   kOnlyShared = 4,    ///< It releases only its own block's shared memory, or acquires only shared memory
+  kAligned = 8,       ///< The lanes of a warp must run it together
+  kAwaitsGrids = 16,  ///< Of a fence: earlier grids may write until then, even what this one takes as read-only
 };
 
 /// Bits in the `detail` of an Op::Fence that orders shared memory too, whose `immediate` is then an Ordering; and
@@ -88,6 +90,9 @@ unsigned elected_lane(uint32_t mask, unsigned choice);
 
 /// Whether the instruction arrives at, waits on or changes a barrier of any kind but a warp's own, or may use a cell.
 bool is_rendezvous(const Instruction& instruction);
+
+/// Whether it fences, commits or awaits matrix products, which the lanes of a warp must do together.
+bool serves_products(const Kernel& kernel, const Instruction& step);
 
 /// The conditions that decide whether a thread takes part in a rendezvous.
 std::vector<ValueId> steering_conditions(const Kernel& kernel, const ControlFlow& flow);

@@ -75,7 +75,7 @@ enum class Op : uint8_t {
   // Effects that go through the async proxy, or serve it. They have no guard.
   BulkCopy,       ///< See BulkCopy in async.h
   MatrixRead,     ///< (descriptor): a warpgroup starts to read `index` rows; `detail` is 1 if they are transposed
-  MatrixProduct,  ///< (`index` accumulators, other registers...); `detail` is 1 if a MatrixFence may be missing
+  MatrixProduct,  ///< (`index` accumulators, others...) of shape `immediate`; `detail` is 1 if a fence may be missing
   MatrixFence,    ///< Orders earlier uses of registers before later products
   RegisterUse,    ///< Of the set `index` of a product's registers; `detail` is 1 if the product itself holds them
   ProxyFence,     ///< Orders ordinary shared accesses before the async proxy's; `detail` is 1 if only in its own block

@@ -27,6 +27,9 @@ void simplify(Kernel& kernel);
 /// variables. Returns whether it changed anything.
 bool promote_private_memory(Kernel& kernel);
 
+/// A load through a pointer that the kernel also writes through is not read-only, whatever it promises.
+void doubt_read_only_loads(Kernel& kernel);
+
 /// Turns the multiplications by which compilers divide by a constant back into divisions.
 void recover_divisions(Kernel& kernel);
 

@@ -1,6 +1,7 @@
 // An asynchronous matrix product holds its registers until a wait covers it. Each set of registers becomes one place in
 // a space of its own, which the product writes asynchronously, so that the ordering phase finds a use that comes early.
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -38,6 +39,13 @@ class Tracker {
     return id;
   }
 
+  /// Compilers place constants and moves without regard to fences.
+  bool is_computed(ValueId id) const {
+    const Instruction& value = kernel_[id];
+    return !accumulates_[id] && !is_move(value) && value.op != Op::Constant && value.op != Op::Phi &&
+           value.op != Op::Parameter && !value.operands.empty();
+  }
+
   /// Accumulators are one set with the products that they pass through.
   void find_sets() {
     std::vector<std::vector<ValueId>> phis_of(parent_.size());
@@ -57,7 +65,7 @@ class Tracker {
       for (size_t i = 0; product.op == Op::MatrixProduct && i < product.operands.size(); ++i) {
         const ValueId input = product.operands[i];
         if (i < product.index && accumulates_[input]) parent_[set_of(input)] = set_of(id);
-        if (i < product.index && kernel_[input].op == Op::Element) starts_[input] = id;
+        if (i < product.index && is_computed(input)) starts_[input] = id;
         if (i >= product.index && kernel_[input].op != Op::Phi) feeds_[input].push_back(id);
       }
     }
@@ -68,8 +76,9 @@ class Tracker {
 
   void add_use(Block& block, ValueId beside, uint32_t set, bool holds) {
     block.body.push_back(kernel_.instructions.size());
-    // Compilers place moves without regard to fences, so one must only keep clear of a product in flight.
-    const int64_t needs_no_fence = is_move(kernel_[beside]) ? 1 : 0;
+    // Compilers place moves without regard to fences, and a product comes after its own. Both must only keep clear of a
+    // product in flight.
+    const int64_t needs_no_fence = is_move(kernel_[beside]) || kernel_[beside].op == Op::MatrixProduct ? 1 : 0;
     kernel_.instructions.push_back(
         {{Op::RegisterUse, 0, 0, static_cast<uint8_t>(holds)}, kernel_[beside].site, set, needs_no_fence});
   }
@@ -92,9 +101,11 @@ class Tracker {
       }
       // Only products of one shape may follow each other on the same accumulators.
       for (size_t i = 0; op == Op::MatrixProduct && i < kernel_[id].index; ++i) {
-        if (is_product_result(kernel_, operands[i]) &&
-            kernel_[kernel_[operands[i]].operands[0]].index != kernel_[id].index)
-          uses.insert(use_of(operands[i]));
+        if (!is_product_result(kernel_, operands[i])) continue;
+        const ValueId earlier = kernel_[operands[i]].operands[0];
+        if (kernel_[earlier].immediate == kernel_[id].immediate) continue;
+        uses.insert(use_of(operands[i]));
+        reshapers_[earlier].insert(id);
       }
       for (const ValueId product : feeds_[id]) uses.emplace(operands_of(product), 0);
       for (const Use& use : uses) {
@@ -125,6 +136,9 @@ class Tracker {
           if (instruction.op == Op::MatrixProduct &&
               (sets.contains(kNone) || sets.contains(set_of(step)) || sets.contains(operands_of(step))))
             instruction.detail = 1;
+          if (const auto found = reshapers_.find(step); found != reshapers_.end()) {
+            for (const ValueId later : found->second) sets.insert(operands_of(later));
+          }
         }
         for (const BlockId next : kernel_.blocks[id].successors) {
           for (const uint32_t set : sets) changed |= unfenced[next].insert(set).second;
@@ -136,8 +150,9 @@ class Tracker {
   Kernel& kernel_;
   std::vector<ValueId> parent_;
   std::vector<std::vector<ValueId>> feeds_;  ///< By value: the products that read it other than as an accumulator
-  std::vector<ValueId> starts_;              ///< By loaded value: a product that takes it as an accumulator
+  std::vector<ValueId> starts_;              ///< By computed value: a product that takes it as an accumulator
   std::vector<ValueId> first_phi_;           ///< By phi: the first of its block
+  std::map<ValueId, std::set<ValueId>> reshapers_;  ///< By product: those of other shapes that take its results
   std::vector<bool> accumulates_;
 };
 

@@ -175,6 +175,7 @@ void finish(Kernel& kernel) {
     build_ssa(kernel);
     simplify(kernel);
   }
+  doubt_read_only_loads(kernel);
   recover_divisions(kernel);
   split_zero_tests(kernel);
   recognise_waits(kernel);

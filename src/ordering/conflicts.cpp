@@ -33,7 +33,7 @@ bool differ_by_known_offset(Value a, Value b) {
 bool is_morally_strong(const Access& a, const Access& b) {
   const bool both_volatile = a.strength == Strength::Volatile && b.strength == Strength::Volatile;
   return a.strength != Strength::Weak && b.strength != Strength::Weak && a.bytes == b.bytes &&
-         a.is_mbarrier == b.is_mbarrier && a.is_followed == b.is_followed &&
+         a.is_mbarrier == b.is_mbarrier && a.by_async_proxy == b.by_async_proxy && a.is_followed == b.is_followed &&
          (!a.is_followed || a.strength == b.strength) && !(both_volatile && a.space == ir::Space::Shared);
 }
 
@@ -136,10 +136,11 @@ class ConflictFinder {
     domain::Algebra& algebra = walker_.algebra();
     const bool is_late =
         fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
-    const Excuse excuse = !source.access.writes || source.access.is_async ? Excuse::ShipsUnfenced
-                          : is_late                                       ? Excuse::LateFence
-                          : may_be_overwritten(source)                    ? Excuse::Overwritten
-                                                                          : Excuse::None;
+    const bool is_copy = source.access.is_async && source.access.queue == ir::Queue::Copy;
+    const Excuse excuse = !source.access.writes || is_copy ? Excuse::ShipsUnfenced
+                          : is_late                        ? Excuse::LateFence
+                          : may_be_overwritten(source)     ? Excuse::Overwritten
+                                                           : Excuse::None;
     return {.kind = Conflict::Kind::MissingFence,
             .excuse = excuse,
             .first = source.instruction,
@@ -256,8 +257,11 @@ class ConflictFinder {
   }
 
   bool is_surely_awaited(EventId copy, const LaneMask& may_abandon) {
-    const Value guard = walker_.graph().events[copy].guard;
-    return guard->is_concrete() && !(walker_.algebra().possible_lanes(guard) - may_abandon).empty();
+    const Event& event = walker_.graph().events[copy];
+    const Value guard = event.guard;
+    // Nobody misses what a load would have brought, but a store that is cut short leaves wrong output.
+    return event.access.queue == ir::Queue::Copy && guard->is_concrete() &&
+           !(walker_.algebra().possible_lanes(guard) - may_abandon).empty();
   }
 
   /// Whether the pair is already known to conflict in the worst way.

@@ -344,7 +344,8 @@ class PhaseChecker {
   }
 
   bool pass(const Event& event, Trail& trail) {
-    const bool execution = duty_ != Duty::Create;
+    // A load or store may still be on its way when a relaxed arrival after it is seen.
+    const bool execution = duty_ != Duty::Create && (source_->kind != Kind::Access || source_->access.is_async);
     switch (event.kind) {
       case Kind::Junction:
       case Kind::Assume:

@@ -66,6 +66,7 @@ class Walk {
                     std::move(start.conditions), order, order};
     pending.edited.fenced = !question_.across_proxies;
     pending.original.fenced = !question_.across_proxies || !question_.about_edit;
+    if (receivers_fence()) pending.edited.reach = nullptr;
     for (const EventId id : sources) {
       if (goes_on(pending)) leave(events_[id], pending);
     }
@@ -129,6 +130,12 @@ class Walk {
     return restrict(pending, event.guard);
   }
 
+  /// The thread that starts such a store never learns of its end, so the proxy fence falls to those who do.
+  bool receivers_fence() const {
+    return question_.across_proxies && !question_.about_edit && source_.access.is_async &&
+           source_.access.queue == ir::Queue::Mbarrier;
+  }
+
   /// Whether anything could still collide with the access.
   bool goes_on(const Pending& pending) const {
     const Order& order = pending.edited;
@@ -169,6 +176,11 @@ class Walk {
     } else if (event.kind == Kind::ProxyFence) {
       if (!event.covers(source_.access)) return true;
       note_late_fence(event, pending);
+      if (receivers_fence() && event.guard->is_concrete()) {
+        const LaneMask told =
+            Relay::threads_of(pending.original.reach, event.block) & algebra_.possible_lanes(event.guard);
+        pending.edited.reach = walker_.relay_.with_threads(pending.edited.reach, event.block, told);
+      }
     }
     if (event.block != source_.block) return true;
     Progress after{pending.original, pending.edited, pending.age, pending.exchanged};

@@ -107,6 +107,15 @@ unsigned product_columns(const Lowering& l) {
   return columns;
 }
 
+/// A number that tells the shapes apart.
+int64_t product_shape(const Lowering& l) {
+  unsigned depth = 0;
+  for (const std::string_view modifier : l.opcode.modifiers) {
+    if (modifier.starts_with("m64n")) std::from_chars(modifier.data() + modifier.find('k') + 1, modifier.end(), depth);
+  }
+  return int64_t{depth} * kMaxProductColumns + product_columns(l);
+}
+
 void lower_product(Lowering& l) {
   if (l.opcode.has("sp")) refuse(l, "sparse asynchronous matrix products");
   ir::Builder& b = l.builder;
@@ -123,7 +132,8 @@ void lower_product(Lowering& l) {
   for (size_t operand = 0; operand < (in_registers ? 2 : 1); ++operand) {
     for (const Operand& item : l.items(operand)) registers.push_back(l.read(item, 32));
   }
-  l.write_opaque(l.operand(0), Op::Unknown, {b.append(Op::MatrixProduct, 0, std::move(registers), l.items(0).size())});
+  l.write_opaque(l.operand(0), Op::Unknown,
+                 {b.append(Op::MatrixProduct, 0, std::move(registers), l.items(0).size(), product_shape(l))});
 }
 
 void lower_warpgroup(Lowering& l) {
@@ -236,8 +246,8 @@ void lower_copies_arrive(Lowering& l) {
 
 void lower_cluster_barrier(Lowering& l) {
   l.require_modifiers({"cluster", "arrive", "wait", "release", "relaxed", "acquire", "aligned"});
-  l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {}, flags_of(l.opcode),
-                   ordering_of(l.opcode));
+  l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {},
+                   flags_of(l.opcode) | (l.opcode.has("aligned") ? ir::kAligned : 0), ordering_of(l.opcode));
 }
 
 std::span<const Translation> async_translations() { return kAsyncTranslations; }

@@ -180,7 +180,7 @@ unsigned tile_extent(const Lowering& l, char letter) {
 }
 
 void lower_warp_matrix(Lowering& l) {
-  if (l.opcode.has("mma")) return l.write_opaque(l.operand(0), Op::Unknown, {});
+  if (l.opcode.has("mma")) return l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1));
   l.require_modifiers({"load",     "store",  "a",       "b",           "c",      "d",         "sync",     "aligned",
                        "row",      "col",    "shared",  "shared::cta", "global", "m16n16k16", "m8n32k16", "m32n8k16",
                        "m16n16k8", "m8n8k4", "m8n8k32", "m8n8k128",    "s4",     "u4",        "b1"});
@@ -200,12 +200,13 @@ void lower_warp_matrix(Lowering& l) {
 }
 
 /// Textures are read-only while a kernel runs, and lie outside the memory model.
-void lower_texture(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, {}); }
+void lower_texture(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1)); }
 
 /// These touch global memory in a place that the PTX does not show.
 void lower_hidden_global_access(Lowering& l) {
-  l.builder.append(Op::Fence, 0);
-  if (l.opcode.name == "suld" || l.opcode.has("ld_reduce")) l.write_opaque(l.operand(0), Op::Unknown, {});
+  const bool loads = l.opcode.name == "suld" || l.opcode.has("ld_reduce");
+  l.builder.append(Op::Fence, 0, l.held_inputs(loads ? 1 : 0));
+  if (loads) l.write_opaque(l.operand(0), Op::Unknown, {});
 }
 
 void lower_hint(Lowering& /*unused*/) {}

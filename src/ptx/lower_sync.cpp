@@ -63,10 +63,11 @@ void lower_fence(Lowering& l) {
   if (is_async_proxy && l.opcode.space() == ir::Space::Shared) return;
   const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
-  l.builder.append({{Op::Fence, 0, 0, sides_of_fence(l)},
-                    0,
-                    is_restricted ? uint32_t{ir::kOnlyShared} : 0U,
-                    static_cast<int64_t>(scope)});
+  l.builder.append(
+      {{Op::Fence, 0, 0, sides_of_fence(l)},
+       0,
+       static_cast<uint32_t>((is_restricted ? ir::kOnlyShared : 0) | (l.opcode.has("wait") ? ir::kAwaitsGrids : 0)),
+       static_cast<int64_t>(scope)});
 }
 
 /// A result that depends on which lanes happen to run together.
@@ -136,7 +137,7 @@ void lower_match(Lowering& l) {
 }
 
 /// Tensor-core arithmetic: no address survives it.
-void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, {}); }
+void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1)); }
 
 void lower_timing(Lowering& l) { l.builder.append(Op::Observe, 0); }
 

@@ -145,6 +145,11 @@ std::vector<ValueId> Lowering::inputs(size_t first) {
   return values;
 }
 
+std::vector<ValueId> Lowering::held_inputs(size_t first) {
+  if (!context.marks_moves) return {};
+  return {builder.append(Op::Unknown, 1, inputs(first))};
+}
+
 void Lowering::write(const Operand& target, ValueId value, bool is_signed) {
   if (target.kind == Kind::Vector && target.parts.size() == 1) return write(target.parts[0], value, is_signed);
   if (target.kind != Kind::Name) not_modelled();

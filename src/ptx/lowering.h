@@ -62,6 +62,8 @@ class Lowering {
   int64_t literal(size_t index) const;
   /// Every register and symbol among the operands from `first` on.
   std::vector<ValueId> inputs(size_t first);
+  /// For an instruction whose inputs matter only if a matrix product still holds them: at most one value made of them.
+  std::vector<ValueId> held_inputs(size_t first);
   /// The predicate under which the instruction runs.
   ValueId guard() const { return guard_; }
   void drop_guard() { guard_ = builder.constant(1, 1); }

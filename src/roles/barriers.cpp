@@ -47,8 +47,7 @@ Scheduler::Step Scheduler::arrive_at_barrier(ir::ValueId id) {
     release_block(channel);
     return Step::Interrupted;
   }
-  if ((own.lanes().whole_warps() & state_.living(own.rank)) != own.lanes())
-    fail(Kind::DivergentBarrier, {barrier.site}, "");
+  if (!has_whole_warps()) fail(Kind::DivergentBarrier, {barrier.site}, "");
   count_arrival(id, channel);
   return barrier.op == Op::Barrier ? Step::Interrupted : Step::Done;
 }
@@ -150,6 +149,7 @@ Scheduler::Step Scheduler::cluster_barrier(ir::ValueId id) {
   const uint32_t channel = channels_.cluster(instruction.site);
   const bool arrives = instruction.op == Op::ClusterArrive;
   Strand& own = strand();
+  if ((instruction.index & ir::kAligned) != 0 && !has_whole_warps()) return wait_for_warp();
   if (own.cluster_phase.has_value() == arrives) {
     fail(Kind::Deadlock, {instruction.site},
          arrives ? "a thread may arrive at the cluster barrier twice with no wait between"

@@ -1,5 +1,6 @@
 // How a strand moves through the control-flow graph: it forks the state where all its threads agree on something
 // unknown, splits where they are known to differ, and leaves everything else to the lockstep interpreter.
+#include "ir/async.h"
 #include "roles/scheduler.h"
 
 namespace syncprove::roles {
@@ -90,6 +91,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     if (condition->level == Level::Block) decider_.assume(state_, condition);
     return Step::Done;
   }
+  if (ir::serves_products(kernel_, instruction) && !has_whole_warps()) return wait_for_warp();
   values::World path = world();
   if (ir::is_exchange(instruction.op) || instruction.op == Op::WarpBarrier) {
     const Value members = operand(instruction.operands.back());

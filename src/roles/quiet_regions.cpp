@@ -40,11 +40,12 @@ QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow
     meets.push_back(std::any_of(block.body.begin(), block.body.end(),
                                 [&](ir::ValueId id) { return ir::is_rendezvous(kernel[id]); }));
   }
-  // Lanes that have parted over a rendezvous may still have to meet at a warp barrier after the last one.
+  // Lanes that have parted over a rendezvous may still have to meet in their warp after the last one.
   std::vector<bool> needs_others = meets;
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
-    if (std::ranges::any_of(kernel.blocks[id].body,
-                            [&](ir::ValueId step) { return kernel[step].op == ir::Op::WarpBarrier; }))
+    if (std::ranges::any_of(kernel.blocks[id].body, [&](ir::ValueId step) {
+          return kernel[step].op == ir::Op::WarpBarrier || ir::serves_products(kernel, kernel[step]);
+        }))
       needs_others[id] = true;
   }
   reaches_rendezvous = ir::can_reach(kernel, std::move(needs_others));

@@ -11,7 +11,7 @@ namespace syncprove::roles {
 struct QuietRegions {
   QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow);
 
-  /// By block: whether some path from its start leads to a rendezvous or a warp barrier.
+  /// By block: whether some path from its start leads to a rendezvous, or to what a warp must do together.
   std::vector<bool> reaches_rendezvous;
   /// By block: where the quiet region that its branch opens ends, or kNone.
   std::vector<ir::BlockId> after_branch;

@@ -8,6 +8,7 @@
 #include "domain/range.h"
 #include "ir/async.h"
 #include "ir/closure.h"
+#include "ir/origins.h"
 
 namespace syncprove::roles {
 namespace {
@@ -47,21 +48,6 @@ bool ends_soon(const ir::Kernel& kernel, ir::Loop loop, ValueId test, std::array
   };
   return domain::magnitude(length) / kMaxExactTrips <= domain::magnitude(kernel[counter[1]].immediate) &&
          std::any_of(kernel.blocks.begin() + loop.header, kernel.blocks.begin() + loop.end, leaves_by_test);
-}
-
-/// The parameters and variables that an address may point into; a loaded pointer is kNone.
-std::set<ir::ParameterField> origins(const ir::Kernel& kernel, std::vector<ValueId> addresses) {
-  std::set<ir::ParameterField> found;
-  ir::closure(kernel, std::move(addresses), [&](ValueId id, auto& work) {
-    const Instruction& part = kernel[id];
-    if (part.width != 64) return;
-    if (part.op == Op::Parameter) found.insert({part.index, part.immediate});
-    if (part.op == Op::AddressOf) found.insert({part.index, -1});
-    if (part.op == Op::Element || part.op == Op::Unknown) found.insert({kNone, 0});
-    if (part.op != Op::Mul && part.op != Op::Shl && part.op != Op::Element)
-      work.insert(work.end(), part.operands.begin(), part.operands.end());
-  });
-  return found;
 }
 
 /// By how much the operand must move for the result to repeat with this period.
@@ -118,22 +104,16 @@ Registers::Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, cons
 }
 
 void Registers::find_stable_loads() {
-  std::vector<ValueId> targets;
-  for (const Instruction& step : kernel_.instructions) {
-    const bool writes =
-        step.op == Op::Store || step.op == Op::Atomic || (step.op == Op::BulkCopy && !ir::BulkCopy(step).is_tensor);
-    if (writes && step.memory.space != ir::Space::Shared) targets.push_back(step.operands[0]);
-  }
-  const std::set<ir::ParameterField> written = origins(kernel_, std::move(targets));
+  const std::set<ir::ParameterField> written = ir::written_origins(kernel_);
   for (const ValueId id : in_order_) {
     const Instruction& load = kernel_[id];
     if (load.op != Op::Load || load.memory.strength != ir::Strength::Weak) continue;
     const ir::Space space = load.memory.space;
     stable_[id] = load.memory.read_only || space == ir::Space::Constant;
     if (stable_[id] || (space != ir::Space::Global && space != ir::Space::Generic)) continue;
-    const std::set<ir::ParameterField> read = origins(kernel_, {load.operands[0]});
+    const std::set<ir::ParameterField> read = ir::origins(kernel_, {load.operands[0]});
     stable_[id] = !read.empty() && std::none_of(read.begin(), read.end(), [&](const ir::ParameterField& origin) {
-      return origin.first == kNone || written.contains(origin) || written.contains({kNone, 0});
+      return origin == ir::kLoadedPointer || written.contains(origin) || written.contains(ir::kLoadedPointer);
     });
   }
 }

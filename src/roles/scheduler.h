@@ -41,6 +41,7 @@ class Scheduler {
   bool leads(const Strand& strand);
   std::optional<size_t> choose();
   Strand& strand() { return state_.strands[current_]; }
+  bool has_whole_warps() { return (strand().lanes().whole_warps() & state_.living(strand().rank)) == strand().lanes(); }
   Focus* focus_on(const LaneMask& lanes);
   void set_lanes(Strand& strand, const LaneMask& lanes);
   void insert(Strand strand);

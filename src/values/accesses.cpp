@@ -78,8 +78,19 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
         event.guard, algebra_.negate(arithmetic_.apply({Op::Eq, 1, 32}, std::array{bytes, algebra_.zero()})));
     global_access(world, std::move(source));
   }
-  if (memory.space == Space::Generic) return generic_access(world, std::move(event), 0);
-  memory.space == Space::Shared ? cluster_access(world, std::move(event)) : global_access(world, std::move(event));
+  if (memory.space == Space::Global) return global_access(world, std::move(event));
+  const Value guard = event.guard;
+  memory.space == Space::Shared ? cluster_access(world, std::move(event)) : generic_access(world, std::move(event), 0);
+  // A flag in shared memory can hand over global memory, in a way that no walk follows.
+  const bool is_flag = memory.strength == ir::Strength::Ordered ||
+                       (memory.strength != ir::Strength::Weak && context_.recorder.graph.blocks > 1);
+  if (is_flag) publish(world, group, id, guard);
+}
+
+void Evaluator::publish(World& world, const Group& group, ir::ValueId id, Value guard) {
+  if (algebra_.possible_lanes(guard).empty()) return;
+  context_.recorder.add(world,
+                        {Event::Kind::Access, id, 0, guard, group.known, {Space::Global, ir::Strength::Ordered, true}});
 }
 
 void Evaluator::note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event) {
@@ -97,7 +108,7 @@ void Evaluator::note_access(const World& world, const Group& group, ir::ValueId 
   } else if (instruction.op == Op::Element && instruction.width >= 32 && world.tails.size() == 1) {
     const ir::ValueId load = instruction.operands[0];
     if (kernel_[load].op != Op::Load || kernel_[load].memory.space != Space::Shared ||
-        events[world.tails[0]].instruction != load) {
+        events[world.tails[0]].instruction != load || events[world.tails[0]].access.space != Space::Shared) {
       return;
     }
     context_.transfers->origins[value_of(group, id)->atom()] = Transfers::Loaded{world.tails[0], instruction.immediate};

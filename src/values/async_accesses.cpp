@@ -35,6 +35,21 @@ bool may_hold_fields(const domain::Term& term) {
          (!is_small && (atom.kind == Atom::Kind::Opaque || atom.index_width > 32 || atom.provenance.other != 0));
 }
 
+bool is_same_in_warpgroups(Value value) {
+  if (value->level != Level::Warp) return value->level == Level::Block;
+  const auto agrees = [](domain::Lanes numbers) {
+    for (size_t lane = 0; !numbers.is_uniform() && lane < numbers.table->values.size(); lane += ir::kWarpSize) {
+      if (numbers[lane] != numbers[lane - lane % ir::kWarpgroupSize]) return false;
+    }
+    return true;
+  };
+  return agrees(value->constant) && std::ranges::all_of(value->terms, [&](const domain::Term& term) {
+           return agrees(term.coefficient) && (term.atom->kind == Atom::Kind::Symbol
+                                                   ? term.atom->level == Level::Block
+                                                   : std::ranges::all_of(term.atom->operands, is_same_in_warpgroups));
+         });
+}
+
 }  // namespace
 
 void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId id) {
@@ -117,7 +132,7 @@ void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
     context_.recorder.report({Problem::Kind::NotModelled, {instruction.site}, reason});
   };
   const LaneMask& lanes = context_.lanes(group);
-  bool whole = group.guard()->level <= Level::Warp;
+  bool whole = is_same_in_warpgroups(group.guard());
   for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) whole &= lanes.warp(warp) == lanes.warp(warp & ~3U);
   if (!whole) return give_up("a matrix product may be run by only part of a warpgroup");
   Value descriptor = current_value(group, instruction.operands[0]);

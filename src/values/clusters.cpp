@@ -85,7 +85,12 @@ void Evaluator::cluster_access(World& world, Event event) {
   const ir::SiteId site = kernel_[event.instruction].site;
   Value owner = nullptr;
   std::tie(event.access.address, owner) = place_in_cluster(address);
-  if (owner == nullptr) throw GiveUp{site, "it is not known where in the cluster this address is"};
+  // An address that went through memory still names the block that made it.
+  const bool may_be_handed_over =
+      context_.recorder.graph.blocks > 1 && context_.slice.shared_address_escapes &&
+      (address->provenance.shared == 0 || (address->provenance.other & Provenance::kLoaded) != 0);
+  if (owner == nullptr || may_be_handed_over)
+    throw GiveUp{site, "it is not known where in the cluster this address is"};
   if (owner->is(rank())) return shared_access(world, std::move(event));
   std::set<int64_t> ranks;
   if (owner->is_concrete())

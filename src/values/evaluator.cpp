@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "domain/substitution.h"
+#include "ir/async.h"
 
 namespace syncprove::values {
 namespace {
@@ -100,6 +101,10 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   group_ = &group;
   Recorder& recorder = context_.recorder;
   const size_t first_event = recorder.graph.events.size();
+  if (ir::serves_products(kernel_, instruction) && group.guard()->level == Level::Thread)
+    recorder.report({Problem::Kind::NotModelled,
+                     {instruction.site},
+                     "only part of a warp may fence, commit or await its matrix products"});
   if (ir::is_access(instruction.op)) {
     access(world, group, id);
   } else if (instruction.op == Op::Commit) {
@@ -109,8 +114,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   } else if (ir::has_effect(instruction.op) && ir::is_specialised(instruction.op)) {
     specialised_effect(world, group, id);
   } else if (instruction.op == Op::Fence) {
-    recorder.add(
-        world, {Event::Kind::Access, id, 0, group.guard(), group.known, {Space::Global, ir::Strength::Ordered, true}});
+    publish(world, group, id, group.guard());
   } else if (exchanges && group.guard()->level <= Level::Warp) {
     recorder.add(world, {Event::Kind::Exchange, id, 0, group.guard()});
   } else if (instruction.op == Op::Unsupported &&

@@ -135,6 +135,8 @@ class Evaluator {
   /// Fills in `Context::transfers` for a load or store that has just run, with its events from `first_event` on.
   void note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event);
   void access(World& world, const Group& group, ir::ValueId id);
+  /// Records that the instruction may publish or acquire any of global memory.
+  void publish(World& world, const Group& group, ir::ValueId id, Value guard);
   void generic_access(World& world, Event event, int depth);
   void shared_access(World& world, Event event);
   void global_access(World& world, Event event);

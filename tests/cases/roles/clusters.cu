@@ -206,3 +206,101 @@ extern "C" __global__ void releases_only_its_own_memory(int* out) {
   out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(in_partner(&tile[threadIdx.x]));
   cluster_sync();
 }
+
+// verdict: unproved
+// mentions: peer-exit
+extern "C" __global__ void relaxed_barrier_before_the_exit(int* out) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = threadIdx.x;
+  cluster_sync();
+  const int value = load_from_cluster(in_partner(&tile[threadIdx.x]));
+#ifdef FIXED
+  cluster_sync();
+#else
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+#endif
+  out[blockIdx.x * 64 + threadIdx.x] = value;
+}
+
+// verdict: unproved
+extern "C" __global__ void asynchronous_store_then_bulk_store(int* out) {
+  __shared__ __align__(128) int tile[64];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) {
+    init(&barrier, 1);
+    arrive_expecting(&barrier, sizeof tile);
+  }
+  cluster_sync();
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 1, [%1];"
+               :
+               : "r"(in_partner(&tile[threadIdx.x])), "r"(in_partner(&barrier))
+               : "memory");
+  proxy_fence();
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+#ifdef FIXED
+  proxy_fence();
+#endif
+  if (threadIdx.x == 0) {
+    bulk_store(out + blockIdx.x * 64, tile, sizeof tile);  // <- warning proxy-fence
+    await_bulk_reads();
+  }
+  cluster_sync();
+}
+
+// verdict: unproved
+// mentions: where in the cluster
+extern "C" __global__ void own_address_handed_to_the_peer(int** slots, int* out) {
+  __shared__ int word;
+  if (threadIdx.x == 0) slots[blockIdx.x] = &word;
+  cluster_sync();
+  if (threadIdx.x == 0) {
+    *slots[blockIdx.x ^ 1] = 1;
+    out[blockIdx.x] = word;
+  }
+  cluster_sync();
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void aligned_barrier_in_two_branches(int* out) {
+#ifdef FIXED
+  const bool first = threadIdx.x < 32;
+#else
+  const bool first = threadIdx.x % 2 == 0;
+#endif
+  if (first) {
+    asm volatile("barrier.cluster.arrive.aligned;" ::: "memory");
+    out[blockIdx.x * 64 + threadIdx.x] = 1;
+    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+  } else {
+    asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+  }
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void volatile_read_of_a_bulk_reduction(int4* out) {
+  __shared__ int4 sums, terms;
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) {
+    init(&barrier, 1);
+    arrive_expecting(&barrier, 16);
+  }
+  cluster_sync();
+  if (threadIdx.x == 0) {
+    asm volatile(
+        "cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.add.u32 [%0], [%1], 16, [%2];" ::
+            "r"(in_partner(&sums)),
+        "r"(shared_address(&terms)), "r"(in_partner(&barrier))
+        : "memory");
+  }
+#ifdef FIXED
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+#endif
+  int4 seen;
+  asm volatile("ld.volatile.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(seen.x), "=r"(seen.y), "=r"(seen.z), "=r"(seen.w)
+               : "r"(shared_address(&sums))
+               : "memory");
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+  out[blockIdx.x * 64 + threadIdx.x] = seen;
+  cluster_sync();
+}

@@ -80,3 +80,129 @@ extern "C" __global__ void accumulates_through_an_unrolled_loop(float* out, int 
   await_products();
   out[threadIdx.x] = sums[0];
 }
+
+// verdict: faulty
+extern "C" __global__ void accumulators_in_flight_feed_another_product(const int* in, float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {}, total[4];
+  product_fence();
+  product(sums, tiles, tiles + 512);  // <- error async-hazard
+#ifdef FIXED
+  await_products();
+#endif
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %4}, {%4}, {%5, %6, %7, %8};"
+               : "=f"(total[0]), "=f"(total[1]), "=f"(total[2]), "=f"(total[3])
+               : "r"(in[threadIdx.x]), "f"(sums[0]), "f"(sums[1]), "f"(sums[2]), "f"(sums[3]));
+  await_products();
+  out[threadIdx.x] = total[0];
+}
+
+// verdict: unproved
+extern "C" __global__ void accumulators_rescaled_after_the_fence(float* out, float scale) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  product_fence();
+  for (float& sum : sums) asm volatile("mul.f32 %0, %0, %1;" : "+f"(sum) : "f"(scale));
+#ifdef FIXED
+  product_fence();
+#endif
+  product(sums, tiles, tiles + 512);  // <- warning register-hazard
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+__device__ __forceinline__ void shallow_product(float (&sums)[4], const void* tile) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n8k8.f32.tf32.tf32 {%0, %1, %2, %3}, %4, %4, 1, 1, 1;"
+      "wgmma.commit_group.sync.aligned;"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "l"((shared_address(tile) & 0x3FFFF) >> 4 | uint64_t{8} << 16 | uint64_t{16} << 32)
+      : "memory");
+}
+
+// verdict: faulty
+extern "C" __global__ void another_shape_without_a_wait(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);  // <- error async-hazard
+  product_fence();
+  shallow_product(sums, tiles);
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: unproved
+extern "C" __global__ void another_shape_without_a_fence(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+#ifdef FIXED
+  product_fence();
+#endif
+  shallow_product(sums, tiles);  // <- warning register-hazard
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// block: 256
+// verdict: unproved
+// mentions: only part of a warpgroup
+extern "C" __global__ void edge_tile_skips_warps(float* out, int rows) {
+  __shared__ __align__(128) int tiles[640];
+#ifdef FIXED
+  if (static_cast<int>(threadIdx.x / 128) * 64 >= rows) return;
+#else
+  if (static_cast<int>(threadIdx.x / 32) * 16 >= rows) return;
+#endif
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: unproved
+// mentions: only part of a warp may
+extern "C" __global__ void one_thread_awaits_the_product(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  if (threadIdx.x != 0) return;
+  await_products();
+  out[0] = sums[0];
+}
+
+extern "C" __global__ void lanes_part_and_meet_again_for_the_last_wait(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  __shared__ Mbarrier barrier;
+  if (threadIdx.x == 0) init(&barrier, 4);
+  __syncthreads();
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  if (threadIdx.x % 32 == 0) arrive(&barrier);
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: unproved
+// mentions: copy-in-flight-at-exit
+extern "C" __global__ void one_thread_awaits_the_stores_of_four(int* out, int n) {
+  __shared__ __align__(128) int tile[128];
+  if (n < 100000) return;
+  tile[threadIdx.x] = n;
+  proxy_fence();
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) bulk_store(out + threadIdx.x, tile + threadIdx.x, 128);
+#ifndef FIXED
+  if (threadIdx.x != 0) return;
+#endif
+  await_bulk_reads();
+}
