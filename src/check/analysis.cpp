@@ -98,6 +98,13 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
       graph(roles::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
   if (graph.is_complete) order(subject, *this);
+  const auto is_doubt = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
+  const auto is_at_exit = [](const ordering::Conflict& one) {
+    return one.kind == ordering::Conflict::Kind::InFlightAtExit;
+  };
+  doubts_only_exits =
+      is_faithful() && std::ranges::any_of(conflicts, is_doubt) &&
+      std::ranges::all_of(conflicts, [&](const ordering::Conflict& one) { return !is_doubt(one) || is_at_exit(one); });
   settle_inferred_boxes(subject, *this);
 }
 

@@ -31,6 +31,8 @@ struct Analysis {
   values::EventGraph graph;
   ordering::Walker walker;
   std::vector<ordering::Conflict> conflicts;
+  /// Nothing is amiss but copies in flight at exit.
+  bool doubts_only_exits = false;
   std::vector<ordering::Slip> slips;
   /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
   std::vector<ordering::Slip> trusting_slips;

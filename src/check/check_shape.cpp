@@ -64,6 +64,16 @@ void collect(const Subject& subject, const Analysis& analysis, bool shape_is_gue
   result.reliance.add(analysis.graph.reliance);
 }
 
+/// Where invariants are missing, a prefetch may seem to run past the end of its loop.
+std::unique_ptr<Analysis> analyse_launch(const Subject& subject, values::Launch launch) {
+  auto quick = std::make_unique<Analysis>(subject, launch);
+  if (!quick->graph.has_roles || !quick->doubts_only_exits) return quick;
+  launch.thorough = true;
+  auto thorough = std::make_unique<Analysis>(subject, launch);
+  const auto is_serious = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
+  return std::move(thorough->is_faithful() && std::ranges::none_of(thorough->conflicts, is_serious) ? thorough : quick);
+}
+
 /// Whether an analysis suspects nothing that another does not.
 bool is_no_worse(const Analysis& other, const Analysis& known) {
   const auto is_known = [&](const ordering::Conflict& conflict) {
@@ -141,7 +151,7 @@ std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape
   std::vector<std::unique_ptr<Analysis>> analyses;
   for (unsigned exponent = 0; exponent < (use ? use->width - 1 : 1); ++exponent) {
     if (use) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
-    auto analysis = std::make_unique<Analysis>(subject, launch);
+    auto analysis = analyse_launch(subject, launch);
     if (!analysis->graph.is_vacuous) analyses.push_back(std::move(analysis));
   }
   return analyses;

@@ -98,11 +98,14 @@ class Search {
   }
 
   Confirmation result;
+  /// Among roles, a run on hashed data has met the limit on steps. It may have taken those for trip counts.
+  bool has_run_too_long = false;
 
  private:
   bool attempt_in_cluster(const witness::Inputs& inputs) {
     const witness::ClusterRun run(subject_.kernel, subject_.flow, inputs, watched_, kMaxStepsPerTrial);
     steps_ += run.outcome.steps;
+    has_run_too_long |= inputs.fill == witness::Fill::Hash && run.outcome.steps >= kMaxStepsPerTrial;
     if (!run.outcome.is_valid()) return false;
     note_races(inputs, run.hazards, run.outcome);
     if ((!protocol_in_doubt_ && !barriers_in_doubt_) || !result.protocol_faults.empty()) return true;
@@ -208,7 +211,8 @@ Confirmation confirm(const Subject& subject, const Analysis& analysis, bool beni
       if (search.attempt(inputs)) break;
     }
   } else {
-    for (size_t index = 0; search.should_go_on(index); ++index) search.attempt(trials.nth(index));
+    for (size_t index = 0; search.should_go_on(index); ++index)
+      search.attempt(trials.nth(index, search.has_run_too_long));
   }
   return std::move(search.result);
 }

@@ -46,6 +46,19 @@ uint64_t possible_bits(Value value) {
   return value->range.low >= 0 && value->range.has_high() ? aligned & bits_up_to(value->range.high) : aligned;
 }
 
+/// A shared address plus the padding that aligns it, as one quotient, whose alignment is plain to see.
+Value fold_padding(Algebra& algebra, Value sum) {
+  for (const auto& [atom, factor] : sum->terms) {
+    if (atom->kind != Atom::Kind::Remainder || sum->provenance.shared == 0) continue;
+    const Value address = atom->operands[0];
+    if (address->provenance.shared == 0 || address->terms.size() != 1) continue;
+    const Value rest = algebra.add_multiple(address, algebra.quotient(address, atom->modulus), {-atom->modulus});
+    const Value folded = algebra.add_multiple(sum, algebra.subtract(rest, atom->value), factor);
+    if (folded->terms.size() < sum->terms.size()) return folded;
+  }
+  return sum;
+}
+
 bool is_ring_count(Value number) {
   return std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
     return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
@@ -345,8 +358,8 @@ Value Arithmetic::apply(ir::Operation operation, std::span<const Value> operands
   const unsigned width = operation.width;
   const Value a = operands[0], b = operands.back();
   if (operation.operand_width == 1) return wrap(apply_to_conditions(operation, operands), width);
-  if (operation.op == Op::Add) return wrap(algebra_.add(a, b), width);
-  if (operation.op == Op::Sub) return wrap(algebra_.subtract(a, b), width);
+  if (operation.op == Op::Add) return wrap(fold_padding(algebra_, algebra_.add(a, b)), width);
+  if (operation.op == Op::Sub) return wrap(fold_padding(algebra_, algebra_.subtract(a, b)), width);
   if (operation.op == Op::Mul) return wrap(algebra_.multiply(a, b), width);
   if (operation.op == Op::SExt && is_concrete(a)) return a;
   if (operation.op == Op::ZExt && is_concrete(a) && a->range.low >= 0) return a;

@@ -145,8 +145,13 @@ class Query {
             into, {a.both(factor, a.equal(atom.value, other)), a.both(a.negate(factor), a.is_zero(atom.value))}, party);
       }
     }
-    // (x - low x) * (y - low y) is not negative, which is linear in the product.
     const Value x = atom.operands[0], y = atom.operands[1];
+    // A place in a ring may be a count of tiles times their length, whose sign only the facts give.
+    for (const auto& [count, length] : {std::pair(x, y), std::pair(y, x)}) {
+      if (count->atom() != nullptr && count->atom()->counts_rounds && count->range.low >= 0 && length->range.low < 0)
+        choose(into, {a.less(length, a.zero()), a.non_negative(atom.value)}, party);
+    }
+    // (x - low x) * (y - low y) is not negative, which is linear in the product.
     if (x->range.low < 0 || y->range.low < 0 || x->range.low > INT32_MAX || y->range.low > INT32_MAX) return;
     const Value linear = a.add(a.scale(x, {y->range.low}), a.scale(y, {x->range.low}));
     constrain(into, a.add(a.subtract(atom.value, linear), x->range.low * y->range.low), party, false);

@@ -21,6 +21,13 @@ constexpr int64_t kFirstRankBit = 24;
 
 bool passes_address_on(Op op) { return ir::is_arithmetic(op) || op == Op::Phi || op == Op::Shuffle; }
 
+/// What is left is an offset, such as the padding that aligns the address.
+bool keeps_only_low_bits(const Kernel& kernel, const Instruction& step) {
+  constexpr uint64_t kMaxAlignment = 4096;
+  return (step.op == Op::And || step.op == Op::URem) &&
+         static_cast<uint64_t>(kernel.constant(step.operands[1]).value_or(-1)) <= kMaxAlignment;
+}
+
 /// With `only_local`, not by way of `mapa`.
 std::vector<bool> derived_from_shared_variables(const Kernel& kernel, bool only_local = false) {
   std::vector<std::vector<ValueId>> users(kernel.instructions.size());
@@ -29,7 +36,7 @@ std::vector<bool> derived_from_shared_variables(const Kernel& kernel, bool only_
     const Instruction& step = kernel[id];
     if (step.op == Op::AddressOf && kernel.variables[step.index].space == ir::Space::Shared) variables.push_back(id);
     if (step.op == Op::InPeer && !only_local) variables.push_back(id);
-    if (!passes_address_on(step.op) || step.width == 1) continue;
+    if (!passes_address_on(step.op) || step.width == 1 || keeps_only_low_bits(kernel, step)) continue;
     for (const ValueId operand : step.operands) {
       if (operand < users.size()) users[operand].push_back(id);
     }

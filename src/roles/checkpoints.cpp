@@ -13,7 +13,6 @@ constexpr size_t kMaxExactValues = 40;
 /// After this many versions a checkpoint only loses invariants, so that it settles.
 constexpr int kMaxGuessingVersions = 5;
 constexpr int64_t kMaxModulus = 32;
-constexpr size_t kMaxEntries = 6;
 constexpr size_t kMaxAlike = 24;
 constexpr size_t kMaxCheckpoints = 20'000;
 constexpr uint64_t kStepsPerVersion = 200;
@@ -38,27 +37,6 @@ bool stands_for(Value symbol, Value value) {
 bool is_as_vague_as(Value symbol, Value value) {
   return symbol->level >= value->level && (symbol->provenance | value->provenance) == symbol->provenance &&
          (symbol->has_data || !value->has_data);
-}
-
-/// How many turns of a loop of the source a strand may have done.
-struct Progress {
-  size_t strand = 0;
-  Value turns = nullptr;
-  /// In the loop for the last `n % 4` turns: those that an unrolled copy has done, which no register need hold.
-  Value unrolled = nullptr;
-};
-
-void note_progress(domain::Algebra& algebra, size_t strand, Value distance, Value gap, std::vector<Progress>& known) {
-  const Value length = algebra.add(gap, distance);
-  for (const int64_t sign : {1, -1}) {
-    const domain::Atom* rest = algebra.scale(length, {sign})->atom();
-    if (rest != nullptr && rest->kind == domain::Atom::Kind::Remainder && rest->modulus <= kMaxModulus) {
-      const Value unrolled = algebra.subtract(rest->operands[0], rest->value);
-      known.push_back({strand, algebra.add_multiple(unrolled, distance, {sign}), unrolled});
-    } else {
-      known.push_back({strand, algebra.scale(distance, {sign})});
-    }
-  }
 }
 
 }  // namespace
@@ -114,15 +92,6 @@ void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Su
     if (ignores_lengths && comparison_in(mode) == nullptr) continue;
     const Value known = knowledge.simplify(mode);
     summary.key.push_back(known->is_concrete() ? known->id : 0);
-  }
-}
-
-void Checkpoints::note_entry(Knowledge& knowledge, Value length) {
-  if (length->birth != 0 || length->is_concrete() || length->level != Level::Block) return;
-  for (const int64_t sign : {1, -1}) {
-    const Value entry = algebra_.less(algebra_.zero(), algebra_.scale(length, {sign}));
-    if (entries_.size() < kMaxEntries && !entry->is_concrete() && knowledge.bounds().decide(entry) == true)
-      domain::add_condition(entries_, entry);
   }
 }
 
@@ -274,71 +243,6 @@ void Checkpoints::link(const std::vector<values::EventId>& tails, const Checkpoi
   context_.recorder.link(world.tails, checkpoint.start);
 }
 
-Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
-                                        const std::vector<Instance>& instances, bool guesses) {
-  InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
-                         choose_variables(checkpoint, state, summary, instances, true), instances, thorough_);
-  Knowledge* const seed = summary.like != nullptr ? summary.like->knowledge : nullptr;
-  Knowledge* const like = registers_.is_innermost(state.strands[summary.key.back()].group.block) ? seed : nullptr;
-  uint64_t counted = 0, counted_here = 0;
-  std::vector<Progress> progress;
-  for (const Place& place : summary.places) {
-    if (place.root == nullptr) continue;
-    Strand& strand = state.strands[place.strand];
-    const auto value_of = [&](ir::ValueId id) {
-      if (context_.kernel[id].op == ir::Op::Parameter) evaluator_.recompute(strand.group, id);
-      return (*strand.focus)(evaluator_.value_of(strand.group, id));
-    };
-    const Value counter = value_of(place.root->id);
-    const Value start = place.root->start != ir::kNone ? value_of(place.root->start) : nullptr;
-    // The variables may have either sign, though the counter has never been below its start.
-    if (const Range run = summary.row[&place - summary.places.data()]->range;
-        start != nullptr && (run.low >= 0 || run.high > 0))
-      finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
-    for (const auto& [bound, step] : place.root->bounds) {
-      if (start != nullptr) note_entry(*state.knowledge, algebra_.subtract(value_of(bound), start));
-      const Value gap = algebra_.subtract(value_of(bound), counter);
-      if (start != nullptr) note_progress(algebra_, place.strand, algebra_.subtract(counter, start), gap, progress);
-      counted |= gap->symbols;
-      if (place.root->is_innermost) counted_here |= gap->symbols;
-      finder.guess_signs(gap);
-      if (place.root->looks_ahead) finder.guess_distance(gap);
-      if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
-    }
-    if (place.residue >= 0)
-      finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
-  }
-  for (const Progress& rest : progress) {
-    for (const Progress& other : progress) {
-      if (rest.unrolled != nullptr && other.strand != rest.strand)
-        finder.guess_constant(
-            algebra_.subtract(rest.turns, other.turns),
-            algebra_.subtract(rest.unrolled, other.unrolled != nullptr ? other.unrolled : algebra_.zero()));
-    }
-  }
-  for (const Value mode : decider_.modes()) {
-    const Value known = state.knowledge->simplify(mode);
-    // What a checkpoint like this one has had to give up is not worth a try.
-    const bool is_hopeless = like != nullptr && !like->simplify(mode)->is_concrete();
-    if (known->is_concrete() && !is_hopeless) finder.guess(algebra_.equal(mode, known));
-  }
-  for (const Value entry : entries_) {
-    if (state.knowledge->bounds().decide(entry) == true) finder.guess(entry);
-  }
-  // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
-  // another exploration.
-  finder.guess_facts([&](Value fact) {
-    return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact) ||
-           (seed == nullptr ? (fact->symbols & counted_here) == 0
-                            : fact->birth == 0 && domain::holds(seed->facts(), fact));
-  });
-  if (thorough_ && guesses) {
-    finder.guess_widely();
-    finder.guess_congruences();
-  }
-  return finder.invariants();
-}
-
 void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summary, uint32_t depth) {
   context_.spend(kStepsPerVersion, context_.kernel.site);
   Row row = summary.row, earlier = checkpoint.versions == 0 ? row : checkpoint.lattice.at(checkpoint.variables);
@@ -415,7 +319,10 @@ void Checkpoints::arrive(State state, size_t strand) {
   } else if (const auto variables = match(found->second, summary.row, *state.knowledge)) {
     return link(state.tails, found->second, *variables);
   }
-  for (Strand& other : state.strands) other.turns = 0;
+  for (Strand& other : state.strands) {
+    other.turns = 0;
+    other.has_kept_up = false;
+  }
 
   widen(found->second, std::move(state), summary, depth);
   std::deque<const Checkpoint*>& alike = latest_[summary.layout];

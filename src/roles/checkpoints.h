@@ -11,7 +11,7 @@
 
 namespace syncprove::roles {
 
-/// Thrown when a new mode shows that states may have been joined that should stay apart.
+/// Thrown when it turns out that states may have been joined that should stay apart, or that roles need another pace.
 struct StartAgain {};
 
 class Checkpoints {

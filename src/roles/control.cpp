@@ -167,14 +167,15 @@ Scheduler::Step Scheduler::follow_edge(BlockId target) {
   // What is computed from a stage that is left unknown soon grows past all use.
   decider_.settle_stages(state_, std::move(stages));
   for (const auto& [slot, value] : arriving) group.values[slot] = value;
-  if (target <= group.block) strand().status = Status::Turned;
-  if (context_.flow.is_header(target)) strand().pace = Strand::Pace::OwesRest;
+  const bool goes_round = target <= group.block;
+  if (goes_round) strand().status = Status::Turned;
   if (!state_.has_looped && context_.flow.is_header(target) && !block.phis.empty()) {
     checkpoints_.note_first_facts(state_.knowledge->facts());
     state_.has_looped = true;
   }
   group.block = target;
   group.offset = 0;
+  if (context_.flow.is_header(target)) pace_turn(goes_round);
   return enter_block();
 }
 
@@ -333,6 +334,7 @@ void Scheduler::exit() {
   for (Strand& other : state_.strands) {
     if (other.status == Status::InWarp) other.status = Status::Running;
   }
+  if (keeps_idlers_in_step_) let_others_keep_up();
   std::vector<uint32_t> channels;
   for (const auto& [channel, round] : state_.rounds) {
     if (channels_[channel].block == gone.rank && round.threads == 0) channels.push_back(channel);

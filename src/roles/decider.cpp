@@ -46,7 +46,7 @@ bool can_settle(Value value) {
 Value with_remainders(domain::Algebra& algebra, Value value) {
   Value folded = value;
   for (const auto& [atom, factor] : value->terms) {
-    if (atom->kind != Atom::Kind::Quotient || atom->modulus > kMaxCases || !factor.is_uniform() ||
+    if (atom->kind != Atom::Kind::Quotient || is_pointer(*atom) || atom->modulus > kMaxCases || !factor.is_uniform() ||
         factor.offset % atom->modulus != 0)
       continue;
     const Value whole = algebra.subtract(atom->operands[0], algebra.remainder(atom->operands[0], atom->modulus));
@@ -141,7 +141,8 @@ Value Decider::resolve(State& state, Value condition) {
     Value all = algebra_.one();
     for (const Value part : atom->operands) {
       if (const Atom* test = comparison_in(part);
-          test != nullptr && test->birth == 0 && test->operands[0]->atom() != nullptr)
+          test != nullptr && test->birth == 0 && test->operands[0]->atom() != nullptr &&
+          (!lengths_vary || test->operands[0]->atom()->kind == Atom::Kind::Symbol))
         add_mode(test->value);
       if (!all->is(0)) all = algebra_.both(all, resolve(state, part));
     }

@@ -38,6 +38,8 @@ class Decider {
   std::vector<State> forks;
   /// A test whose outcome follows from the facts is added to them, for a search for invariants to find.
   bool leaves_traces = false;
+  /// Each tile has a length of its own, whose sign is then no mode.
+  bool lengths_vary = false;
 
  private:
   /// The conditions must cover all cases.

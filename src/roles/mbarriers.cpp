@@ -26,7 +26,7 @@ uint32_t Scheduler::locate(Value address, const LaneMask& lanes, ir::SiteId site
   const auto known = rank ? *rank : owner != nullptr ? owner->scalar() : std::nullopt;
   if (!known) throw values::GiveUp{site, "it is not known which block this mbarrier belongs to"};
   evaluator_.check_peer(*known, site);
-  return channels_.mbarrier(*known, local, site);
+  return channels_.mbarrier(*known, evaluator_.in_shared_space(local, ir::Space::Shared), site);
 }
 
 Phase& Scheduler::phase_of(uint32_t channel, ir::ValueId id) {

@@ -29,11 +29,25 @@ std::optional<std::vector<BlockId>> blocks_between(const ir::Kernel& kernel, con
   return inside;
 }
 
+bool has_quiet_turn(const ir::Kernel& kernel, const std::vector<bool>& meets, ir::Loop loop) {
+  std::vector<bool> reached(loop.end - loop.header);
+  reached[0] = true;
+  for (BlockId block = loop.header; block < loop.end; ++block) {
+    if (!reached[block - loop.header] || meets[block]) continue;
+    for (const BlockId next : kernel.blocks[block].successors) {
+      if (next == loop.header) return true;
+      if (loop.contains(next)) reached[next - loop.header] = true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow)
     : after_branch(kernel.blocks.size(), ir::kNone),
       after_loop(kernel.blocks.size(), ir::kNone),
+      may_idle(kernel.blocks.size()),
       in_quiet_loop(kernel.blocks.size()) {
   std::vector<bool> meets;
   for (const ir::Block& block : kernel.blocks) {
@@ -60,6 +74,8 @@ QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow
     if (const auto inside = blocks_between(kernel, meets, traps, {id}, id, end)) {
       after_loop[id] = end;
       for (const BlockId member : *inside) in_quiet_loop[member] = true;
+    } else {
+      may_idle[id] = has_quiet_turn(kernel, meets, flow.loop_at(id));
     }
   }
 }

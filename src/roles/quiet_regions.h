@@ -17,6 +17,8 @@ struct QuietRegions {
   std::vector<ir::BlockId> after_branch;
   /// By block: the same for the loop that it heads.
   std::vector<ir::BlockId> after_loop;
+  /// By block: it heads a loop that meets others in some turns, but need not in all.
+  std::vector<bool> may_idle;
   /// By block: only the interpreter ever runs it.
   std::vector<bool> in_quiet_loop;
 };

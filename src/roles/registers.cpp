@@ -53,7 +53,8 @@ bool ends_soon(const ir::Kernel& kernel, ir::Loop loop, ValueId test, std::array
 /// By how much the operand must move for the result to repeat with this period.
 int64_t operand_period(const ir::Kernel& kernel, const Instruction& instruction, int64_t period) {
   const int64_t constant = instruction.operands.size() == 2 ? kernel.constant(instruction.operands[1]).value_or(0) : 0;
-  if (constant <= 0 || constant > INT32_MAX) return period;
+  const bool divides = instruction.op >= Op::SDiv && instruction.op <= Op::URem;
+  if (constant <= 0 || constant > INT32_MAX) return divides ? 1 : period;
   const auto unit = int64_t{1} << std::min<int64_t>(constant, 31);
   switch (instruction.op) {
     case Op::And: return std::lcm(period, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(constant) + 1)));
@@ -128,6 +129,12 @@ bool Registers::is_root(ValueId id) const {
          op != Op::InPeer && !stable_[id];
 }
 
+bool Registers::has_varying_length() const {
+  return std::ranges::any_of(traits_, [&](const Root& root) {
+    return !quiet_.in_quiet_loop[block_of_[root.id]] && std::ranges::any_of(root.bounds, &Bound::varies);
+  });
+}
+
 bool Registers::leaves_loop_by_invariant(BlockId id) const {
   const ir::Block& block = kernel_.blocks[id];
   if (flow_.loop_depth[id] == 0 || flow_.loop_depth[block.successors[0]] == flow_.loop_depth[block.successors[1]])
@@ -192,9 +199,19 @@ void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
     const Instruction& test = kernel_[id];
     for (size_t side = 0; is_comparison(test.op) && traits_[id].steers && loop.contains(block_of_[id]) && side < 2;
          ++side) {
-      const ValueId compared = without_constant(kernel_, test.operands[side]);
-      const Bound bound{test.operands[1 - side], compared == next ? step : kNone};
+      ValueId compared = without_constant(kernel_, test.operands[side]);
+      Bound bound{test.operands[1 - side]};
+      // Unrolled loops often end when `counter + (n % 4 - n)` is 0.
+      if (const Instruction& sum = kernel_[compared];
+          compared != next && (sum.op == Op::Add || sum.op == Op::Sub) && kernel_.constant(bound.value)) {
+        const size_t fixed = is_invariant(sum.operands[0]) ? 0 : 1;
+        bound = {.value = sum.operands[fixed], .is_negated = sum.op == Op::Add};
+        compared = without_constant(kernel_, sum.operands[1 - fixed]);
+      }
+      if (compared == next) bound.step = step;
       if ((compared != counter.id && bound.step == kNone) || !is_invariant(bound.value)) continue;
+      bound.varies =
+          depends_on_outer_turn(loop.header, {bound.value, counter.start != kNone ? counter.start : bound.value});
       // A second test against the same number, give or take a constant.
       counter.looks_ahead |= std::any_of(counter.bounds.begin(), counter.bounds.end(), [&](const Bound& other) {
         return !kernel_.constant(bound.value) &&
@@ -202,9 +219,22 @@ void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
       });
       if (std::find(counter.bounds.begin(), counter.bounds.end(), bound) != counter.bounds.end()) continue;
       counter.bounds.push_back(bound);
-      if (step != kNone && ends_soon(kernel_, loop, id, {counter.start, step, bound.value})) counter.grows = false;
+      if (step != kNone && bound.value == test.operands[1 - side] &&
+          ends_soon(kernel_, loop, id, {counter.start, step, bound.value}))
+        counter.grows = false;
     }
   }
+}
+
+bool Registers::depends_on_outer_turn(BlockId header, std::vector<ValueId> values) const {
+  bool depends = false;
+  ir::closure(kernel_, std::move(values), [&](ValueId id, auto& work) {
+    const BlockId block = block_of_[id];
+    depends |=
+        kernel_[id].op == Op::Phi && block != header && flow_.is_header(block) && flow_.loop_at(block).contains(header);
+    work.insert(work.end(), kernel_[id].operands.begin(), kernel_[id].operands.end());
+  });
+  return depends;
 }
 
 void Registers::find_growth() {

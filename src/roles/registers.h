@@ -13,6 +13,8 @@ namespace syncprove::roles {
 struct Bound {
   ir::ValueId value = 0;
   ir::ValueId step = ir::kNone;  ///< What it adds to the counter first, unless that is a constant
+  bool varies = false;           ///< The length of the loop depends on the turn of one around it
+  bool is_negated = false;       ///< The loop adds the value to its counter, and compares the sum with a constant
 
   bool operator==(const Bound&) const = default;
 };
@@ -49,6 +51,8 @@ class Registers {
   bool is_innermost(ir::BlockId header) const { return !has_inner_counter_[header]; }
   /// Whether the block's branch can leave a loop, and goes the same way in each of its turns.
   bool leaves_loop_by_invariant(ir::BlockId block) const;
+  /// Whether the length of some loop that meets others depends on the turn of one around it.
+  bool has_varying_length() const;
   /// Whether it takes few values, and chooses a buffer, a barrier or a path to one.
   bool is_stage(ir::ValueId id) const { return traits_[id].steers && !traits_[id].grows; }
   /// By value: a load of global data that the kernel has no visible way to write.
@@ -58,6 +62,7 @@ class Registers {
   void find_stable_loads();
   void find_counter(ir::BlockId header, ir::ValueId phi);
   void find_bounds(ir::Loop loop, Root& counter, ir::ValueId next);
+  bool depends_on_outer_turn(ir::BlockId header, std::vector<ir::ValueId> values) const;
   void find_growth();
 
   void find_periods();

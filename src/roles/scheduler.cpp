@@ -14,7 +14,7 @@ using Status = Strand::Status;
 
 /// A strand that does not lead comes to a checkpoint only after this many turns of its loops.
 constexpr int kMaxTurnsUnchecked = 3;
-constexpr uint64_t kStepsForSecondLook = 2'000'000;
+constexpr uint64_t kStepsForSecondLook = 5'000'000;
 constexpr uint64_t kStepsAfterFailure = 200'000;
 
 /// Drops the events of checkpoints that have been replaced, and keeps the order of the rest.
@@ -50,7 +50,9 @@ Scheduler::Scheduler(values::Context& context)
       registers_(kernel_, context.flow, context.slice, quiet_),
       decider_(context),
       checkpoints_(context, evaluator_, registers_, decider_),
-      channels_(context) {}
+      channels_(context) {
+  decider_.lengths_vary = registers_.has_varying_length();
+}
 
 values::EventGraph Scheduler::run() {
   values::EventGraph& graph = context_.recorder.graph;
@@ -62,8 +64,12 @@ values::EventGraph Scheduler::run() {
     if (context_.slice.peer_address_escapes)
       throw values::GiveUp{kernel_.site, "it stores an address in another block's shared memory"};
     graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
-    explore_all(false);
-    if (graph.is_cut_short) look_again();
+    if (!context_.launch.thorough) explore_all(false);
+    if (graph.is_cut_short && decider_.lengths_vary && !std::exchange(keeps_idlers_in_step_, true)) {
+      last_step_ = UINT64_MAX;
+      explore_all(false);
+    }
+    if (context_.launch.thorough || graph.is_cut_short) look_again();
     graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
     drop_unreachable(graph.events);
     if (!graph.is_cut_short && starves_a_thread(context_))
@@ -79,6 +85,7 @@ void Scheduler::look_again() {
   std::vector<Problem> suspected = graph.problems;
   last_step_ = work() + kStepsForSecondLook;
   if (explore_all(true) || graph.is_cut_short) return;
+  if (suspected.empty()) throw values::GiveUp{kernel_.site, "following its values takes more than the limit on work"};
   graph.problems = std::move(suspected);
   graph.is_cut_short = some_state_ends_ = true;
 }
@@ -122,12 +129,42 @@ bool Scheduler::produces(const Strand& strand) { return (channels_.bit_of(strand
 
 bool Scheduler::takes_rest(const ir::Instruction& next) {
   Strand& own = strand();
-  if (!fills_[own.group.block] || !ir::is_rendezvous(next)) return false;
+  if (!ir::is_rendezvous(next)) return false;
+  own.idle_in = ir::kNone;
+  if (!fills_[own.group.block]) return false;
   channels_.producers |= channels_.bit_of(own);
   // A wait on an mbarrier is a rest in itself.
   const bool rests = own.pace == Strand::Pace::OwesRest && next.op != ir::Op::AwaitPhase;
   own.pace = rests ? Strand::Pace::Resting : Strand::Pace::Free;
   return rests;
+}
+
+/// Roles that skip the same turns, as for an empty tile, must skip them together: no invariant can say that all the
+/// turns between two roles are idle.
+void Scheduler::pace_turn(bool goes_round) {
+  Strand& own = strand();
+  const ir::BlockId header = own.group.block;
+  const bool was_idle = goes_round && own.idle_in == header;
+  own.pace = Strand::Pace::OwesRest;
+  if (!quiet_.may_idle[header]) return;
+  if (own.idle_in == ir::kNone || !context_.flow.loop_at(own.idle_in).contains(header)) own.idle_in = header;
+  if (!goes_round) return;
+  // A loop that idles in all its turns or in none needs no such care.
+  if (was_idle && own.busy_in == header && !std::exchange(keeps_idlers_in_step_, true)) throw StartAgain();
+  if (!was_idle) own.busy_in = header;
+  if (!keeps_idlers_in_step_) return;
+  if (fills_[header]) own.pace = Strand::Pace::Resting;
+  if (was_idle && !std::exchange(own.has_kept_up, true)) let_others_keep_up();
+}
+
+/// They take their next turn with no checkpoint before it, at which they would be one behind.
+void Scheduler::let_others_keep_up() {
+  for (Strand& other : state_.strands) {
+    if (other.status != Status::Turned || !quiet_.may_idle[other.group.block] || std::exchange(other.has_kept_up, true))
+      continue;
+    other.status = Status::Running;
+    other.pace = Strand::Pace::OwesRest;
+  }
 }
 
 bool Scheduler::leads(const Strand& strand) {

@@ -37,6 +37,9 @@ class Scheduler {
   bool produces(const Strand& strand);
   /// Whether the running strand stops before this rendezvous, until it is needed.
   bool takes_rest(const ir::Instruction& next);
+  /// For the running strand, which has just come to the head of a loop.
+  void pace_turn(bool goes_round);
+  void let_others_keep_up();
   /// Whether each turn of its loops is a checkpoint.
   bool leads(const Strand& strand);
   std::optional<size_t> choose();
@@ -133,6 +136,7 @@ class Scheduler {
   State state_;
   size_t current_ = 0;
   uint64_t last_step_ = UINT64_MAX;
+  bool keeps_idlers_in_step_ = false;
   bool some_state_ends_ = false;
   bool met_precondition_ = false;
 };

@@ -47,6 +47,9 @@ struct Strand {
   // These bear only on the schedule.
   int turns = 0;  ///< Of its loops, since the last checkpoint
   Pace pace = Pace::Free;
+  ir::BlockId idle_in = ir::kNone;  ///< The outermost loop in whose present turn it has met nobody
+  ir::BlockId busy_in = ir::kNone;  ///< The last that may idle, and in a turn of which it has not
+  bool has_kept_up = false;         ///< With an idle turn, since the last checkpoint
 
   const LaneMask& lanes() const { return focus->lanes(); }
 };

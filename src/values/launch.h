@@ -40,6 +40,8 @@ struct Launch {
   Boxes boxes;
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
+  /// Among roles, the slow search for invariants is made from the start.
+  bool thorough = false;
 };
 
 }  // namespace syncprove::values

@@ -63,6 +63,12 @@ std::vector<Inputs> Trials::benign() const {
           uniform(threads, Fill::Iota)};
 }
 
+Inputs Trials::nth(size_t index, bool with_small_data) const {
+  Inputs inputs = nth(index);
+  if (with_small_data && inputs.fill == Fill::Hash) inputs.fill = static_cast<Fill>(1 + index % (kFills - 1));
+  return inputs;
+}
+
 Inputs Trials::nth(size_t index) const {
   if (index < sweep_.size()) return uniform(sweep_[index]);
   const size_t later = index - sweep_.size();

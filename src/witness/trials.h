@@ -16,6 +16,7 @@ class Trials {
   std::vector<Inputs> benign() const;
   /// The index-th of an endless series: small numbers first, then mixes of those that the kernel compares with.
   Inputs nth(size_t index) const;
+  Inputs nth(size_t index, bool with_small_data) const;
 
  private:
   template <class Choose>

@@ -1,0 +1,137 @@
+// Which invariants are worth a try at a checkpoint: mostly what the loops' own tests suggest.
+#include "roles/checkpoints.h"
+
+namespace syncprove::roles {
+namespace {
+
+using domain::Level;
+using domain::Range;
+
+constexpr int64_t kMaxUnrolling = 32;
+constexpr size_t kMaxEntries = 6;
+
+/// The first lane in which a counter has come furthest.
+unsigned fastest_lane(Value counter) {
+  const domain::Lanes pace = counter->is_concrete() ? counter->constant : counter->terms[0].coefficient;
+  if (pace.is_uniform()) return 0;
+  return std::ranges::max_element(pace.table->values) - pace.table->values.begin();
+}
+
+Value in_lane(domain::Algebra& algebra, Value value, unsigned lane) {
+  if (value->level == Level::Block) return value;
+  std::vector<domain::Term> terms = value->terms;
+  for (domain::Term& term : terms) term.coefficient = {term.coefficient[lane]};
+  return algebra.polynomial({value->constant[lane]}, std::move(terms));
+}
+
+/// How many turns of a loop of the source a strand may have done.
+struct Progress {
+  size_t strand = 0;
+  Value turns = nullptr;
+  /// In the loop for the last `n % 4` turns: those that an unrolled copy has done, which no register need hold.
+  Value unrolled = nullptr;
+  Value left = nullptr;  ///< In that loop: the turns to go
+};
+
+void note_progress(domain::Algebra& algebra, size_t strand, Value distance, Value gap, std::vector<Progress>& known) {
+  const Value length = algebra.add(gap, distance);
+  for (const int64_t sign : {1, -1}) {
+    const domain::Atom* rest = algebra.scale(length, {sign})->atom();
+    if (rest != nullptr && rest->kind == domain::Atom::Kind::Remainder && rest->modulus <= kMaxUnrolling) {
+      const Value unrolled = algebra.subtract(rest->operands[0], rest->value);
+      known.push_back({strand, algebra.add_multiple(unrolled, distance, {sign}), unrolled, algebra.scale(gap, {sign})});
+    } else {
+      known.push_back({strand, algebra.scale(distance, {sign})});
+    }
+  }
+}
+
+}  // namespace
+
+void Checkpoints::note_entry(Knowledge& knowledge, Value length) {
+  if (length->birth != 0 || length->is_concrete() || length->level != Level::Block) return;
+  for (const int64_t sign : {1, -1}) {
+    const Value entry = algebra_.less(algebra_.zero(), algebra_.scale(length, {sign}));
+    if (entries_.size() < kMaxEntries && !entry->is_concrete() && knowledge.bounds().decide(entry) == true)
+      domain::add_condition(entries_, entry);
+  }
+}
+
+Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
+                                        const std::vector<Instance>& instances, bool guesses) {
+  InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
+                         choose_variables(checkpoint, state, summary, instances, true), instances, thorough_);
+  Knowledge* const seed = summary.like != nullptr ? summary.like->knowledge : nullptr;
+  Knowledge* const like = registers_.is_innermost(state.strands[summary.key.back()].group.block) ? seed : nullptr;
+  uint64_t counted = 0, counted_here = 0;
+  std::vector<Progress> progress;
+  std::vector<std::pair<size_t, Value>> look_aheads;
+  for (const Place& place : summary.places) {
+    if (place.root == nullptr) continue;
+    Strand& strand = state.strands[place.strand];
+    const auto value_of = [&](ir::ValueId id) {
+      if (context_.kernel[id].op == ir::Op::Parameter) evaluator_.recompute(strand.group, id);
+      return (*strand.focus)(evaluator_.value_of(strand.group, id));
+    };
+    // A counter that only one thread keeps, such as that of a prefetch, is judged in that thread.
+    const unsigned keeper = fastest_lane(value_of(place.root->id));
+    const Value counter = in_lane(algebra_, value_of(place.root->id), keeper);
+    const Value start =
+        place.root->start != ir::kNone ? in_lane(algebra_, value_of(place.root->start), keeper) : nullptr;
+    // The variables may have either sign, though the counter has never been below its start.
+    if (const Range run = summary.row[&place - summary.places.data()]->range;
+        start != nullptr && (run.low >= 0 || run.high > 0))
+      finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
+    for (const auto& [bound, step, varies, is_negated] : place.root->bounds) {
+      const Value end = algebra_.scale(value_of(bound), {is_negated ? -1 : 1});
+      if (start != nullptr && !varies) note_entry(*state.knowledge, algebra_.subtract(end, start));
+      const Value gap = algebra_.subtract(end, counter);
+      if (start != nullptr) note_progress(algebra_, place.strand, algebra_.subtract(counter, start), gap, progress);
+      counted |= gap->symbols;
+      if (place.root->is_innermost) counted_here |= gap->symbols;
+      if (!end->is_concrete()) look_aheads.emplace_back(place.strand, gap);
+      finder.guess_signs(gap);
+      if (place.root->looks_ahead) finder.guess_distance(gap);
+      if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
+    }
+    if (place.root->period > 1 && counter->range.low < 0) finder.guess(algebra_.non_negative(counter));
+    if (place.residue >= 0)
+      finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
+  }
+  for (const Progress& rest : progress) {
+    // A prefetch in the last turns still compares the source's own counter with its end.
+    for (const auto& [strand, gap] : look_aheads) {
+      if (rest.left != nullptr && strand == rest.strand)
+        finder.guess_constant(algebra_.subtract(gap, rest.left), rest.unrolled);
+    }
+    for (const Progress& other : progress) {
+      if (rest.unrolled != nullptr && other.strand != rest.strand)
+        finder.guess_constant(
+            algebra_.subtract(rest.turns, other.turns),
+            algebra_.subtract(rest.unrolled, other.unrolled != nullptr ? other.unrolled : algebra_.zero()));
+    }
+  }
+  for (const Value mode : decider_.modes()) {
+    const Value known = state.knowledge->simplify(mode);
+    // What a checkpoint like this one has had to give up is not worth a try.
+    const bool is_hopeless = like != nullptr && !like->simplify(mode)->is_concrete();
+    if (known->is_concrete() && !is_hopeless) finder.guess(algebra_.equal(mode, known));
+  }
+  for (const Value entry : entries_) {
+    if (state.knowledge->bounds().decide(entry) == true) finder.guess(entry);
+  }
+  // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
+  // another exploration.
+  finder.guess_facts([&](Value fact) {
+    return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact) ||
+           (seed == nullptr ? (fact->symbols & counted_here) == 0
+                            : fact->birth == 0 && domain::holds(seed->facts(), fact));
+  });
+  if (thorough_ && guesses) {
+    finder.guess_widely();
+    finder.guess_congruences();
+  }
+  return finder.invariants();
+}
+
+}  // namespace syncprove::roles
