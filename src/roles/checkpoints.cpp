@@ -84,7 +84,7 @@ void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Su
     if (known.modulus > 1 && known.modulus <= kMaxModulus && (known.number->symbols & decider_.stage_symbols()) != 0)
       decider_.add_mode(algebra_.remainder(known.number, known.modulus));
   }
-  const size_t modes = decider_.modes().size() + entries_.size();
+  const size_t modes = decider_.modes().size() + entries_.size() + last_turns_.size();
   if (std::exchange(modes_known_, modes) != modes && !checkpoints_.empty()) throw StartAgain();
   for (const Value entry : entries_) summary.key.push_back(knowledge.bounds().decide(entry) == false ? 1 : 0);
   for (const Value mode : decider_.modes()) {

@@ -61,6 +61,8 @@ class Checkpoints {
   Conditions find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
                              const std::vector<Instance>& instances, bool guesses);
   void note_entry(Knowledge& knowledge, Value length);
+  void note_unrolling(Value length);
+  bool counts_last_turns(Value fact) const;
   void summarise_roots(State& state, size_t strand, Summary& summary);
   bool is_exact(const Strand& strand, const Root& root, Value value);
   /// What the checkpoint's variables are in a state that it covers.
@@ -86,6 +88,8 @@ class Checkpoints {
   Conditions first_facts_;
   /// Conditions on the launch under which a loop is entered. A role that skips its loop leaves no other trace of why.
   Conditions entries_;
+  /// Each `n % 4` of turns that follow an unrolled loop.
+  std::vector<const domain::Atom*> last_turns_;
   size_t modes_known_ = 0;
   bool thorough_ = false;
   std::map<std::vector<int64_t>, Value> symbols_;

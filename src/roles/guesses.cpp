@@ -57,6 +57,21 @@ void Checkpoints::note_entry(Knowledge& knowledge, Value length) {
   }
 }
 
+void Checkpoints::note_unrolling(Value length) {
+  for (const domain::Term& term : length->terms) {
+    const domain::Atom* rest = term.atom;
+    if (rest->kind == domain::Atom::Kind::Remainder && rest->modulus <= kMaxUnrolling && rest->birth == 0 &&
+        last_turns_.size() < kMaxEntries && std::ranges::find(last_turns_, rest) == last_turns_.end())
+      last_turns_.push_back(rest);
+  }
+}
+
+bool Checkpoints::counts_last_turns(Value fact) const {
+  const domain::Atom* test = comparison_in(fact);
+  const std::vector<domain::Term>& terms = (test != nullptr ? test->operands[0] : fact)->terms;
+  return terms.size() == 1 && std::ranges::find(last_turns_, terms[0].atom) != last_turns_.end();
+}
+
 Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
                                         const std::vector<Instance>& instances, bool guesses) {
   InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
@@ -84,7 +99,10 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
     for (const auto& [bound, step, varies, is_negated] : place.root->bounds) {
       const Value end = algebra_.scale(value_of(bound), {is_negated ? -1 : 1});
-      if (start != nullptr && !varies) note_entry(*state.knowledge, algebra_.subtract(end, start));
+      if (start != nullptr && !varies) {
+        note_entry(*state.knowledge, algebra_.subtract(end, start));
+        note_unrolling(algebra_.subtract(end, start));
+      }
       const Value gap = algebra_.subtract(end, counter);
       if (start != nullptr) note_progress(algebra_, place.strand, algebra_.subtract(counter, start), gap, progress);
       counted |= gap->symbols;
@@ -97,6 +115,11 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
     if (place.root->period > 1 && counter->range.low < 0) finder.guess(algebra_.non_negative(counter));
     if (place.residue >= 0)
       finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
+  }
+  // A role that has left its unrolled loop may keep no counter for the last turns.
+  for (const domain::Atom* rest : last_turns_) {
+    const Value skipped = algebra_.subtract(rest->value, rest->operands[0]);
+    for (const Progress& other : progress) finder.guess_constant(algebra_.add(other.turns, skipped), skipped);
   }
   for (const Progress& rest : progress) {
     // A prefetch in the last turns still compares the source's own counter with its end.
@@ -123,7 +146,8 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
   // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
   // another exploration.
   finder.guess_facts([&](Value fact) {
-    return thorough_ || (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact) ||
+    return thorough_ || counts_last_turns(fact) || (fact->symbols & counted) == 0 ||
+           domain::holds(first_facts_, fact) ||
            (seed == nullptr ? (fact->symbols & counted_here) == 0
                             : fact->birth == 0 && domain::holds(seed->facts(), fact));
   });

@@ -99,3 +99,32 @@ extern "C" __global__ void one_role_is_unrolled(const int* in, int* out, int ste
     }
   }
 }
+
+extern "C" __global__ void only_the_producer_is_unrolled(int* out, int tiles, int steps) {
+  __shared__ int ring[2][32];
+  __shared__ Mbarrier full[2], empty[2];
+  if (threadIdx.x < 2) init(&full[threadIdx.x], 32), init(&empty[threadIdx.x], 32);
+  __syncthreads();
+  int stage = 0, phase = 0;
+  if (threadIdx.x < 32) {
+    for (int tile = 0; tile < tiles; ++tile) {
+#pragma unroll 4
+      for (int step = 0; step < steps; ++step) {
+        wait(&empty[stage], phase ^ 1);
+        ring[stage][threadIdx.x] = step;
+        arrive(&full[stage]);
+        if (++stage == 2) stage = 0, phase ^= 1;
+      }
+    }
+  } else if (threadIdx.x < 64) {
+    for (int tile = 0; tile < tiles; ++tile) {
+#pragma unroll 1
+      for (int step = 0; step < steps; ++step) {
+        wait(&full[stage], phase);
+        out[32 * step + threadIdx.x] = ring[stage][0];
+        arrive(&empty[stage]);
+        if (++stage == 2) stage = 0, phase ^= 1;
+      }
+    }
+  }
+}
