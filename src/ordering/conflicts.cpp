@@ -211,8 +211,14 @@ class ConflictFinder {
                                           bool trusts_warpgroups) {
     std::optional<Suspects> suspects =
         find_suspects(sources, Precision::Addresses, nullptr, across_proxies, trusts_warpgroups);
+    // Where a product is known to lack its fence after one copy, a closer look at the next copy changes no verdict.
+    const auto repeats_warning = [&](const Conflict& suspect) {
+      return suspect.excuse == Excuse::ShipsUnfenced && std::ranges::any_of(conflicts_, [&](const Conflict& known) {
+               return known.excuse == suspect.excuse && known.second == suspect.second;
+             });
+    };
     for (const Precision precision : {Precision::Guards, Precision::Paths}) {
-      if (!suspects || suspects->conflicts.empty() || sources.size() > 1) break;
+      if (!suspects || sources.size() > 1 || std::ranges::all_of(suspects->conflicts, repeats_warning)) break;
       if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, trusts_warpgroups))
         suspects = std::move(fewer);
     }
