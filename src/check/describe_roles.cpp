@@ -235,7 +235,7 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
   }
   if (problem.kind == Problem::Kind::UnfencedRegisters) {
     return warning(
-        "register-hazard", "a matrix product may start with no `wgmma.fence` since its accumulators were last used",
+        "register-hazard", "a matrix product may start with no `wgmma.fence` since its registers were last used",
         first, "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
   }
   Finding finding{problem.kind == Problem::Kind::PeerExit         ? "peer-exit"

@@ -45,7 +45,8 @@ std::vector<bool> find_neighbours(const Kernel& kernel, bool backwards, const st
       pending |= is_of_interest(step, id);
       if (step.op != Op::Barrier || gone[step.index] != Idle::No) continue;
       if (pending) result[step.index] = true;
-      pending = false;
+      // One with a count may be for only some of the threads.
+      pending = pending && kernel.constant(step.operands[1]) != 0;
     }
     for (const BlockId next : backwards ? block.predecessors : block.successors) {
       if (!pending || entered[next]) continue;
@@ -113,6 +114,13 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel) {
   }
   pin(false, "it may pass on a wait for earlier grids",
       [](const Instruction& step, BlockId) { return step.op == Op::Fence && (step.index & ir::kAwaitsGrids) != 0; });
+  const bool stores_asynchronously = std::ranges::any_of(kernel.instructions, [](const Instruction& step) {
+    return step.op == Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Value;
+  });
+  for (const bool backwards : {false, true}) {
+    pin(backwards, "it is next to a proxy fence that may be for an asynchronous store",
+        [&](const Instruction& step, BlockId) { return stores_asynchronously && step.op == Op::ProxyFence; });
+  }
   // The analysis does not follow a path that ends in a trap, but an error report on it should stay right.
   const std::vector<bool> traps = ir::always_traps(kernel);
   constexpr const char* kBeforeTrap = "code on the way to a trap may rely on it";

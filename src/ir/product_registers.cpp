@@ -1,7 +1,6 @@
 // An asynchronous matrix product holds its registers until a wait covers it. Each set of registers becomes one place in
 // a space of its own, which the product writes asynchronously, so that the ordering phase finds a use that comes early.
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -19,7 +18,6 @@ class Tracker {
       : kernel_(kernel),
         parent_(kernel.instructions.size()),
         feeds_(kernel.instructions.size()),
-        starts_(kernel.instructions.size(), kNone),
         first_phi_(kernel.instructions.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
   }
@@ -30,20 +28,13 @@ class Tracker {
       for (const ValueId phi : block.phis) first_phi_[phi] = block.phis[0];
     }
     for (Block& block : kernel_.blocks) mark(block);
-    find_missing_fences();
+    find_missing_product_fences(kernel_);
   }
 
  private:
   ValueId set_of(ValueId id) {
     while (parent_[id] != id) id = parent_[id] = parent_[parent_[id]];
     return id;
-  }
-
-  /// Compilers place constants and moves without regard to fences.
-  bool is_computed(ValueId id) const {
-    const Instruction& value = kernel_[id];
-    return !accumulates_[id] && !is_move(value) && value.op != Op::Constant && value.op != Op::Phi &&
-           value.op != Op::Parameter && !value.operands.empty();
   }
 
   /// Accumulators are one set with the products that they pass through.
@@ -65,7 +56,6 @@ class Tracker {
       for (size_t i = 0; product.op == Op::MatrixProduct && i < product.operands.size(); ++i) {
         const ValueId input = product.operands[i];
         if (i < product.index && accumulates_[input]) parent_[set_of(input)] = set_of(id);
-        if (i < product.index && is_computed(input)) starts_[input] = id;
         if (i >= product.index && kernel_[input].op != Op::Phi) feeds_[input].push_back(id);
       }
     }
@@ -101,11 +91,9 @@ class Tracker {
       }
       // Only products of one shape may follow each other on the same accumulators.
       for (size_t i = 0; op == Op::MatrixProduct && i < kernel_[id].index; ++i) {
-        if (!is_product_result(kernel_, operands[i])) continue;
-        const ValueId earlier = kernel_[operands[i]].operands[0];
-        if (kernel_[earlier].immediate == kernel_[id].immediate) continue;
-        uses.insert(use_of(operands[i]));
-        reshapers_[earlier].insert(id);
+        if (is_product_result(kernel_, operands[i]) &&
+            kernel_[kernel_[operands[i]].operands[0]].immediate != kernel_[id].immediate)
+          uses.insert(use_of(operands[i]));
       }
       for (const ValueId product : feeds_[id]) uses.emplace(operands_of(product), 0);
       for (const Use& use : uses) {
@@ -120,39 +108,10 @@ class Tracker {
     }
   }
 
-  /// A fence is due before the first product, and after any other use of its registers.
-  void find_missing_fences() {
-    std::vector<std::set<uint32_t>> unfenced(kernel_.blocks.size());
-    unfenced[0].insert(kNone);
-    for (bool changed = true; std::exchange(changed, false);) {
-      for (BlockId id = 0; id < unfenced.size(); ++id) {
-        std::set<uint32_t> sets = unfenced[id];
-        for (const ValueId step : kernel_.blocks[id].body) {
-          Instruction& instruction = kernel_.instructions[step];
-          if (instruction.op == Op::MatrixFence) sets.clear();
-          if (instruction.op == Op::RegisterUse && instruction.detail == 0 && instruction.immediate == 0)
-            sets.insert(instruction.index);
-          if (step < starts_.size() && starts_[step] != kNone) sets.insert(set_of(starts_[step]));
-          if (instruction.op == Op::MatrixProduct &&
-              (sets.contains(kNone) || sets.contains(set_of(step)) || sets.contains(operands_of(step))))
-            instruction.detail = 1;
-          if (const auto found = reshapers_.find(step); found != reshapers_.end()) {
-            for (const ValueId later : found->second) sets.insert(operands_of(later));
-          }
-        }
-        for (const BlockId next : kernel_.blocks[id].successors) {
-          for (const uint32_t set : sets) changed |= unfenced[next].insert(set).second;
-        }
-      }
-    }
-  }
-
   Kernel& kernel_;
   std::vector<ValueId> parent_;
   std::vector<std::vector<ValueId>> feeds_;  ///< By value: the products that read it other than as an accumulator
-  std::vector<ValueId> starts_;              ///< By computed value: a product that takes it as an accumulator
   std::vector<ValueId> first_phi_;           ///< By phi: the first of its block
-  std::map<ValueId, std::set<ValueId>> reshapers_;  ///< By product: those of other shapes that take its results
   std::vector<bool> accumulates_;
 };
 

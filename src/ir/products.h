@@ -21,4 +21,7 @@ inline bool is_move(const Instruction& instruction) {
   return instruction.op == Op::Or && instruction.operands[0] == instruction.operands[1];
 }
 
+/// Sets the `detail` of each product that may lack its fence. The uses of registers must have been marked.
+void find_missing_product_fences(Kernel& kernel);
+
 }  // namespace syncprove::ir

@@ -3,7 +3,8 @@
 //
 // With the barrier, it passes only arithmetic, which nothing orders. Alone it also passes shared loads and stores, and
 // the new proof shows that those keep clear of the copies in flight. It passes no other access: one might overwrite a
-// copy's source.
+// copy's source, or tell another thread that it may.
+#include "ptx/opcode.h"
 #include "restructure/patch.h"
 #include "restructure/rewrites.h"
 
@@ -14,7 +15,8 @@ namespace {
 constexpr unsigned kMinArithmetic = 32;
 
 bool is_shared_load_or_store(const Line& line) {
-  return line.is("ld.shared") || line.is("st.shared") || line.is("ldmatrix");
+  return line.is("ldmatrix") || ((line.is("ld.shared") || line.is("st.shared")) &&
+                                 ptx::Opcode(line.front().text).has_only({"shared", "weak", "v2", "v4"}));
 }
 
 struct Move {

@@ -47,6 +47,8 @@ bool is_needless(const Traced& kernel, BlockId id, const std::map<LineId, LaneMa
   for (LineId at = target + 1; at-- > block.end;) {
     const Line& line = listing[at];
     if (line.is(ptx::Statement::Kind::Label)) labels_ahead.insert(line.front().text);
+    // What is uniform among the lanes that get here need not be among all.
+    if (line.is("bra.uni") && !line.front().guard.empty()) return false;
     if (!line.is_code() || (line.is("bra") && labels_ahead.contains(line.front().operands[0].name))) continue;
     if (moves.contains(at) ? !(moves.at(at) & taken).empty() : !line.is_arithmetic()) return false;
     if (has_result(line)) add_names(line.front().operands[0], written);

@@ -164,7 +164,10 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
   }
   if (counts_bytes) channel.bytes += kind == Signal::Expect ? amount : -amount;
   if (follows_copies) hazards_.tie_copies(thread_of(actor), *number, channel.phases);
-  if (kind == Signal::Arrive && (releases || hazards_.has_fenced()))
+  // The ISA can be read as saying that `st.async` releases what came before it, so no error may rest on the contrary.
+  const ir::Instruction& step = kernel_[actor.instruction];
+  const bool is_store = step.op == ir::Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Value;
+  if (is_store || (kind == Signal::Arrive && (releases || hazards_.has_fenced())))
     hazards_.clocks().release(thread_of(actor), *number);
   const bool is_async = follows_copies || kind == Signal::Deliver;
   visit(actor, mbarrier.block,
@@ -176,9 +179,7 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
     contribute(actor, *number, is_async);
   }
   if (channel.pending != 0 || channel.bytes != 0) return token;
-  if (const ir::Instruction& last = kernel_[actor.instruction];
-      last.op == ir::Op::Signal && (last.index & ir::kNoComplete) != 0)
-    report(Kind::FinalArrival, {actor});
+  if (step.op == ir::Op::Signal && (step.index & ir::kNoComplete) != 0) report(Kind::FinalArrival, {actor});
   complete(*number, actor);
   return token;
 }

@@ -268,6 +268,19 @@ KERNEL(early_wait) {
   out[T] = v;
 }
 
+// expect: -sink-wait; barriers 0
+KERNEL(wait_before_a_flag) {
+  __shared__ int s[128], other[128];
+  __pipeline_memcpy_async(&s[T], in + T, 4);
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  int v;
+  asm volatile("st.shared.volatile.u32 [%0], %1;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(&other[T]))),
+               "r"(n));
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(v) : "r"(static_cast<unsigned>(__cvta_generic_to_shared(&s[T]))));
+  out[T] = v;
+}
+
 // expect: align; barriers 1
 KERNEL(group_sync) {
   __shared__ int s[128];

@@ -155,3 +155,38 @@ def test_line_endings_are_kept(here):
 )
 def test_bad_flags(here, flags, message):
     assert message in here.run("opt", here.ptx(kernels.SAFE), *flags).refusal()
+
+
+NESTED_BRANCHES = """.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry k(.param .u64 out)
+{
+.reg .b32 %r<7>; .reg .b64 %rd<4>; .reg .pred %outer; .reg .pred %inner;
+.shared .align 4 .b8 tile[128];
+ld.param.u64 %rd1, [out];
+mov.u32 %r1, %tid.x;
+mov.u32 %r2, tile;
+mad.lo.u32 %r3, %r1, 4, %r2;
+st.shared.u32 [%r3], %r1;
+bar.sync 0;
+setp.ge.u32 %outer, %r1, 16;
+@%outer bra DONE;
+ld.shared.u32 %r4, [%r3+64];
+setp.ge.u32 %inner, %r1, 16;
+@%inner BRANCH DONE;
+add.u32 %r5, %r4, 100;
+DONE:
+mul.wide.u32 %rd2, %r1, 8;
+add.u64 %rd3, %rd1, %rd2;
+st.global.b32 [%rd3], %r1;
+ret;
+}
+"""
+
+
+@pytest.mark.parametrize(("branch", "stays"), [("bra", False), ("bra.uni", True)])
+def test_a_branch_stays_if_it_keeps_an_inner_one_uniform(here, branch, stays):
+    (here.folder / "nested.ptx").write_text(NESTED_BRANCHES.replace("BRANCH", branch))
+    restructure(here, "nested.ptx", "--block", "32")
+    assert ("@%outer bra" in here.read("out.ptx")) == stays

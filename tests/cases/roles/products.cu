@@ -206,3 +206,57 @@ extern "C" __global__ void one_thread_awaits_the_stores_of_four(int* out, int n)
 #endif
   await_bulk_reads();
 }
+
+// verdict: unproved
+extern "C" __global__ void accumulators_loaded_after_the_fence_of_a_loop(float* out, int steps) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4];
+  product_fence();
+  for (int i = 0; i < 4; ++i) sums[i] = out[i * 128 + threadIdx.x];
+#ifdef FIXED
+  product_fence();
+#endif
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) product(sums, tiles, tiles + 512);  // <- warning register-hazard
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: unproved
+extern "C" __global__ void another_shape_after_a_loop(float* out, int steps) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) product(sums, tiles, tiles + 512);
+  await_products();
+#ifdef FIXED
+  product_fence();
+#endif
+  shallow_product(sums, tiles);  // <- warning register-hazard
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: unproved
+extern "C" __global__ void fragment_carried_round_a_loop(const int* in, float* out, int steps) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  int fragment = 0;
+  product_fence();
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+#ifdef FIXED
+    product_fence();
+#endif
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, {%4, %4, %4, %4}, %5, 1, 1, 1, 0;"
+        "wgmma.commit_group.sync.aligned;"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(fragment), "l"((shared_address(tiles) & 0x3FFFF) >> 4 | uint64_t{8} << 16 | uint64_t{16} << 32)
+        : "memory");  // <- warning register-hazard
+    await_products();
+    fragment = in[step];
+  }
+  out[threadIdx.x] = sums[0];
+}

@@ -64,3 +64,62 @@ extern "C" __global__ void read_only_load_of_what_it_overwrites(int* data) {
   __syncthreads();  // <- needed
   data[threadIdx.x] = value;
 }
+
+// barriers-after: 3
+extern "C" __global__ void one_warp_meets_after_the_earlier_grid(const int* __restrict__ in, int* out) {
+  __shared__ int tile[64];
+  if (threadIdx.x == 0) asm volatile("griddepcontrol.wait;" ::: "memory");
+  if (threadIdx.x < 32) named_sync(1, 32);
+  __syncthreads();  // <- needed
+  tile[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+
+__device__ __forceinline__ void send_word(int* word, Mbarrier* barrier) {
+  if (threadIdx.x != 0) return;
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], 1, [%1];"
+               :
+               : "r"(in_partner(word)), "r"(in_partner(barrier))
+               : "memory");
+}
+
+__device__ __forceinline__ void expect_word(Mbarrier* barrier) {
+  if (threadIdx.x == 0) {
+    init(barrier, 1);
+    arrive_expecting(barrier, 4);
+  }
+  cluster_sync();
+}
+
+// flags: --cluster 2 --allow proxy-fence
+// barriers-after: 2
+extern "C" __global__ void another_thread_fences_the_asynchronous_store(int* out) {
+  __shared__ __align__(16) int words[4];
+  __shared__ Mbarrier barrier;
+  expect_word(&barrier);
+  send_word(words, &barrier);
+  if (threadIdx.x == 0) WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+  __syncthreads();  // <- needed
+  if (threadIdx.x == 32) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __syncthreads();  // <- needed
+  if (threadIdx.x == 0) {
+    bulk_store(out + 4 * blockIdx.x, words, sizeof words);
+    await_bulk_reads();
+  }
+  cluster_sync();
+}
+
+// The ISA leaves open whether `st.async` publishes the earlier store.
+// flags: --cluster 2
+// verdict: unproved
+extern "C" __global__ void asynchronous_store_as_a_flag(int* out) {
+  __shared__ int flag, data;
+  __shared__ Mbarrier barrier;
+  expect_word(&barrier);
+  if (threadIdx.x == 0) store_to_cluster(in_partner(&data), 1);
+  send_word(&flag, &barrier);
+  WAIT_FOR_FIRST_PHASE(".acquire.cluster", &barrier);
+  out[blockIdx.x * 64 + threadIdx.x] = data;
+  cluster_sync();
+}
