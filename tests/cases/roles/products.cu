@@ -243,6 +243,7 @@ extern "C" __global__ void fragment_carried_round_a_loop(const int* in, float* o
   __shared__ __align__(128) int tiles[640];
   float sums[4] = {};
   int fragment = 0;
+  const uint64_t descriptor = (shared_address(tiles) & 0x3FFFF) >> 4 | uint64_t{8} << 16 | uint64_t{16} << 32;
   product_fence();
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
@@ -253,8 +254,8 @@ extern "C" __global__ void fragment_carried_round_a_loop(const int* in, float* o
         "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, {%4, %4, %4, %4}, %5, 1, 1, 1, 0;"
         "wgmma.commit_group.sync.aligned;"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(fragment), "l"((shared_address(tiles) & 0x3FFFF) >> 4 | uint64_t{8} << 16 | uint64_t{16} << 32)
-        : "memory");  // <- warning register-hazard
+        : "r"(fragment), "l"(descriptor)  // <- warning register-hazard
+        : "memory");
     await_products();
     fragment = in[step];
   }
