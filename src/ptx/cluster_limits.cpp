@@ -28,15 +28,17 @@ bool keeps_only_low_bits(const Kernel& kernel, const Instruction& step) {
          static_cast<uint64_t>(kernel.constant(step.operands[1]).value_or(-1)) <= kMaxAlignment;
 }
 
-/// With `only_local`, not by way of `mapa`.
-std::vector<bool> derived_from_shared_variables(const Kernel& kernel, bool only_local = false) {
+/// With `only_local`, not by way of `mapa`; with `even_low_bits`, also what has only those of an address.
+std::vector<bool> derived_from_shared_variables(const Kernel& kernel, bool only_local = false,
+                                                bool even_low_bits = false) {
   std::vector<std::vector<ValueId>> users(kernel.instructions.size());
   std::vector<ValueId> variables;
   for (ValueId id = 0; id < users.size(); ++id) {
     const Instruction& step = kernel[id];
     if (step.op == Op::AddressOf && kernel.variables[step.index].space == ir::Space::Shared) variables.push_back(id);
     if (step.op == Op::InPeer && !only_local) variables.push_back(id);
-    if (!passes_address_on(step.op) || step.width == 1 || keeps_only_low_bits(kernel, step)) continue;
+    if (!passes_address_on(step.op) || step.width == 1 || (!even_low_bits && keeps_only_low_bits(kernel, step)))
+      continue;
     for (const ValueId operand : step.operands) {
       if (operand < users.size()) users[operand].push_back(id);
     }
@@ -74,15 +76,18 @@ bool touches_rank(const Kernel& kernel, Op op, ValueId operand) {
 
 ValueId find_rank_edit(const Kernel& kernel) {
   const std::vector<bool> derived = derived_from_shared_variables(kernel);
+  const std::vector<bool> has_low_bits = derived_from_shared_variables(kernel, false, true);
   ValueId found = ir::kNone;
   ir::closure(kernel, addresses_used(kernel), [&](ValueId id, auto& work) {
     const Instruction& step = kernel[id];
+    if (!derived[id] && has_low_bits[id]) found = id;
     if (!derived[id] || step.op == Op::InPeer) return;
+    const bool chooses = step.op == Op::Phi || step.op == Op::Select;
     for (const ValueId operand : step.operands) {
       if (operand >= derived.size()) continue;
-      if (derived[operand]) {
+      if (derived[operand] || chooses) {
         work.push_back(operand);
-      } else if (step.op != Op::Phi && step.op != Op::Select && touches_rank(kernel, step.op, operand)) {
+      } else if (touches_rank(kernel, step.op, operand)) {
         found = id;
       }
     }

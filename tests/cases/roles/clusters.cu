@@ -304,3 +304,15 @@ extern "C" __global__ void volatile_read_of_a_bulk_reduction(int4* out) {
   out[blockIdx.x * 64 + threadIdx.x] = seen;
   cluster_sync();
 }
+
+// Without its upper bits, the address is the first block's in both.
+// verdict: unproved
+// mentions: bits of a shared address
+extern "C" __global__ void only_the_low_bits_of_an_address() {
+  __shared__ Mbarrier barrier;
+  const uint32_t address = shared_address(&barrier) & 0xfff;
+  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 64;" ::"r"(address) : "memory");
+  cluster_sync();
+  ARRIVE_IN_CLUSTER(".release.cluster", address);
+  cluster_sync();
+}
