@@ -206,7 +206,9 @@ Confirmation confirm(const Subject& subject, const Analysis& analysis, bool beni
   if (lacks_flags || !search.should_go_on(0) || subject.flow.irreducible_at != ir::kNone)
     return std::move(search.result);
   const witness::Trials trials(subject.kernel, analysis.launch);
-  if (benign_only) {
+  // Without their boxes no run gets past a tensor copy, and odd inputs that avoid them all are mostly not meant.
+  const auto lacks_box = [&](const auto& map) { return !analysis.launch.boxes.of(map); };
+  if (benign_only || (analysis.graph.has_roles && std::ranges::any_of(ir::tensor_maps_of(subject.kernel), lacks_box))) {
     for (const witness::Inputs& inputs : trials.benign()) {
       if (search.attempt(inputs)) break;
     }
