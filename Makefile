@@ -76,7 +76,7 @@ bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`,
 fuzz: configure-tests ## Run the fuzzers
 	$(COMPILE) --target fuzz
 
-plant-bugs: configure-tests $(VENV)/.created ## Plant soundness bugs one at a time, and see the fuzzer catch each
+plant-bugs: configure-tests $(VENV)/.pytest ## Plant soundness bugs one at a time, and see the tests catch each
 	$(COMPILE) --target syncprove syncprove_fuzz
 	@PYTHONPATH=tests $(VENV)/bin/python -m fuzz.plant_bugs
 

@@ -1,9 +1,11 @@
-"""Plants soundness bugs in the analysis, one at a time, and requires the differential harness to catch each.
+"""Plants soundness bugs in the analysis, one at a time, and requires the differential harness or a file test to
+catch each.
 
 A copy of one library, with one file patched, is linked ahead of the real ones, so the sources and the command stay.
 """
 
 import argparse
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -25,6 +27,8 @@ class Bug:
     right: str
     wrong: str
     harness_flags: tuple[str, ...] = ()
+    # The file test that must catch it, where the generator has not been seen to.
+    case: str = ""
 
     def patched_source(self) -> str:
         text = (ROOT / "src" / self.file).read_text()
@@ -92,18 +96,21 @@ BUGS = [
         "values/evaluator.cpp",
         "variable.bytes == 0 ? 0 : ++shared_regions_",
         "++shared_regions_",
+        case="two_names_for_dynamic_memory",
     ),
     Bug(
         "a scatter's addresses need only be in order",
         "ordering/scatter.cpp",
         "lower.record->conditions, lower.record->bytes)",
         "lower.record->conditions, 0)",
+        case="scatters",
     ),
     Bug(
         "a load gives a stored value that may have been replaced",
         "ordering/forwarding.cpp",
         "!has_known_offsets(access.address)) return Effect::Obscures;",
         "!has_known_offsets(access.address)) return Effect::None;",
+        case="total_may_be_replaced",
     ),
     Bug(
         "two colliding threads that agree speak for all",
@@ -136,10 +143,18 @@ def find_violations(prover: Path, bug: Bug, seed: int, modules: int) -> list[tup
     return re.findall(r"(?m)^s(\d+)k(\d+): (.*)", report)
 
 
+def passes(prover: Path, case: str) -> bool:
+    tests: toolkit.Command = [sys.executable, "-m", "pytest", ROOT / "tests" / "cases", "-k", case]
+    return toolkit.run(tests, accept=(0, 1), env=os.environ | {"SYNCPROVE_UNDER_TEST": str(prover)}).returncode == 0
+
+
 def hunt(bug: Bug, most_kernels: int) -> str | None:
     """Describes the first wrong answer that the harness notices. A crash is none, nor one of the real prover too."""
     (FUZZ / "planted.cpp").write_text(bug.patched_library())
     toolkit.run(["cmake", "--build", BUILD, "--target", "syncprove_planted"])
+    if bug.case:
+        is_caught = passes(SYNCPROVE, bug.case) and not passes(FUZZ / "syncprove_planted", bug.case)
+        return f"the file test {bug.case}" if is_caught else None
     seed = 1
     while (seed - 1) * KERNELS_PER_MODULE < most_kernels:
         violations = find_violations(FUZZ / "syncprove_planted", bug, seed, MODULES_PER_RUN)

@@ -53,3 +53,15 @@ extern "C" __global__ void shared_address_or_parameter(unsigned address, int own
   out[threadIdx.x] = other[63 - threadIdx.x];
   other[63 - threadIdx.x] = own;
 }
+
+// With different alignments the two need not start at one address, but they still overlap.
+// verdict: faulty
+extern "C" __global__ void two_names_for_dynamic_memory(int* out) {
+  extern __shared__ int first_name[];
+  extern __shared__ __align__(128) int second_name[];
+  first_name[threadIdx.x] = 1;  // <- error race
+#ifdef FIXED
+  __syncthreads();
+#endif
+  out[threadIdx.x] = second_name[63 - threadIdx.x];
+}
