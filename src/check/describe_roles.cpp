@@ -235,8 +235,8 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
   }
   if (problem.kind == Problem::Kind::UnfencedRegisters) {
     return warning(
-        "register-hazard", "a matrix product may start with no `wgmma.fence` since its registers were last used",
-        first, "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
+        "register-hazard", "a matrix product may start with no `wgmma.fence` since its registers were last used", first,
+        "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
   }
   Finding finding{problem.kind == Problem::Kind::PeerExit         ? "peer-exit"
                   : problem.kind == Problem::Kind::MbarrierMisuse ? "mbarrier-misuse"
@@ -264,8 +264,8 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
              evidence ? touch_label(kernel, evidence->race.second) : "is not fenced from this " + second)};
   finding.help = fmt::format(
       "let each thread run `fence.proxy.async` after its {}, and before the barrier or arrival that follows", first);
-  if (kernel[conflict.first].op == ir::Op::BulkCopy)
-    finding.help = "run `fence.proxy.async` after the wait that sees the `st.async` end";
+  const bool is_asynchronous_store = kernel[conflict.first].op == ir::Op::BulkCopy;
+  if (is_asynchronous_store) finding.help = "run `fence.proxy.async` after the wait that sees the `st.async` end";
   switch (evidence ? Conflict::Excuse::None : conflict.excuse) {
     case Conflict::Excuse::None:
       finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy"
@@ -280,7 +280,9 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
       break;
     default:
       finding.notes.emplace_back(
-          "the PTX ISA asks for a fence here, but Triton and CUTLASS ship this order without one");
+          is_asynchronous_store
+              ? "the PTX ISA does not count `st.async` as part of the async proxy"
+              : "the PTX ISA asks for a fence here, but Triton and CUTLASS ship this order without one");
   }
   finding.severity = Severity::Warning;
   finding.is_allowable = true;
