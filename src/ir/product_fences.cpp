@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "ir/closure.h"
 #include "ir/products.h"
 
 namespace syncprove::ir {
@@ -30,16 +29,6 @@ struct Unfenced {
     return grows;
   }
 };
-
-std::vector<bool> find_inputs(const Kernel& kernel) {
-  std::vector<ValueId> inputs;
-  for (const Instruction& step : kernel.instructions) {
-    if (step.op == Op::MatrixProduct) inputs.insert(inputs.end(), step.operands.begin(), step.operands.end());
-  }
-  return closure(kernel, std::move(inputs), [&](ValueId id, auto& work) {
-    if (kernel[id].op == Op::Phi) work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
-  });
-}
 
 bool takes_unfenced_value(const Instruction& product, const Unfenced& state) {
   for (size_t i = 0; i < product.operands.size(); ++i) {
@@ -84,7 +73,7 @@ Unfenced along_edge(const Kernel& kernel, BlockId from, const Block& to, const U
 }  // namespace
 
 void find_missing_product_fences(Kernel& kernel) {
-  const std::vector<bool> is_input = find_inputs(kernel);
+  const std::vector<bool> is_input = product_inputs(kernel);
   std::vector<Unfenced> at_start(kernel.blocks.size());
   at_start[0].entry = true;
   std::set<BlockId> work;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
+#include "ir/closure.h"
 #include "ir/kernel.h"
 
 namespace syncprove::ir {
@@ -19,6 +22,17 @@ inline bool is_product_result(const Kernel& kernel, ValueId id) {
 
 inline bool is_move(const Instruction& instruction) {
   return instruction.op == Op::Or && instruction.operands[0] == instruction.operands[1];
+}
+
+/// By value: whether a product takes it as a register, at once or through phis.
+inline std::vector<bool> product_inputs(const Kernel& kernel) {
+  std::vector<ValueId> inputs;
+  for (const Instruction& step : kernel.instructions) {
+    if (step.op == Op::MatrixProduct) inputs.insert(inputs.end(), step.operands.begin(), step.operands.end());
+  }
+  return closure(kernel, std::move(inputs), [&](ValueId id, auto& work) {
+    if (kernel[id].op == Op::Phi) work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+  });
 }
 
 /// Sets the `detail` of each product that may lack its fence. The uses of registers must have been marked.

@@ -1,6 +1,8 @@
 // What an asynchronous matrix product holds until it is awaited.
 // block: 128
 // arch: sm_90a
+#include <cstdio>
+
 #include "hopper.cuh"
 
 // verdict: faulty
@@ -259,5 +261,77 @@ extern "C" __global__ void fragment_carried_round_a_loop(const int* in, float* o
     await_products();
     fragment = in[step];
   }
+  out[threadIdx.x] = sums[0];
+}
+
+// verdict: faulty
+extern "C" __global__ void accumulator_printed_in_flight(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);  // <- error async-hazard
+#ifdef FIXED
+  await_products();
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+#endif
+  printf("%f\n", sums[0]);
+  await_products();
+  out[threadIdx.x] = sums[1];
+}
+
+// nvcc would keep even a volatile array in registers.
+__device__ __forceinline__ void store_local(float* slot, float value) {
+  asm volatile("st.local.f32 [%0], %1;" ::"l"(__cvta_generic_to_local(slot)), "f"(value) : "memory");
+}
+
+__device__ __forceinline__ float load_local(const float* slot) {
+  float value = 0;
+  asm volatile("ld.local.f32 %0, [%1];" : "=f"(value) : "l"(__cvta_generic_to_local(slot)) : "memory");
+  return value;
+}
+
+// verdict: faulty
+extern "C" __global__ void accumulator_put_in_a_local_array_in_flight(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {}, kept[2];
+  product_fence();
+  product(sums, tiles, tiles + 512);  // <- error async-hazard
+#ifdef FIXED
+  await_products();
+#endif
+  store_local(kept, sums[0]);
+  await_products();
+  out[threadIdx.x] = load_local(kept);
+}
+
+__device__ __noinline__ void store_once_awaited(float* out, float sum) {
+  await_products();
+  out[threadIdx.x] = sum;
+}
+
+// verdict: faulty
+extern "C" __global__ void accumulator_passed_to_a_function_in_flight(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);  // <- error async-hazard
+#ifdef FIXED
+  await_products();
+#endif
+  store_once_awaited(out, sums[0]);
+}
+
+// verdict: unproved
+extern "C" __global__ void accumulators_loaded_from_a_local_array_after_the_fence(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4], kept[4];
+  for (int i = 0; i < 4; ++i) store_local(kept + i, out[i * 128 + threadIdx.x]);
+  product_fence();
+  for (int i = 0; i < 4; ++i) sums[i] = load_local(kept + i);
+#ifdef FIXED
+  product_fence();
+#endif
+  product(sums, tiles, tiles + 512);  // <- warning register-hazard
+  await_products();
   out[threadIdx.x] = sums[0];
 }
