@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ir/builder.h"
-#include "ir/closure.h"
 #include "ir/passes.h"
 #include "ir/products.h"
 
@@ -35,10 +34,10 @@ class Promoter {
   bool run() {
     for_each_instruction([&](ValueId id) { trace(id); });
     for_each_instruction([&](ValueId id) { survey(id); });
-    if (has_products(kernel_)) keep_product_traffic();
     bool any = false;
     for_each_instruction([&](ValueId id) { any |= is_promoted(id); });
     if (!any) return false;
+    if (has_products(kernel_)) keep_product_traffic(kernel_, promoted_local_accesses());
     for (BlockId block = 0; block < kernel_.blocks.size(); ++block) rewrite(block);
     return true;
   }
@@ -109,29 +108,6 @@ class Promoter {
     }
   }
 
-  /// Promotion would erase the moment at which a product's registers are stored or loaded, and that may be too early
-  /// for its wait or too late for its fence.
-  void keep_product_traffic() {
-    const auto users = users_of(kernel_);
-    std::vector<ValueId> results;
-    for_each_instruction([&](ValueId id) {
-      if (is_product_result(kernel_, id)) results.push_back(id);
-    });
-    const std::vector<bool> follows_product = closure(kernel_, std::move(results), [&](ValueId id, auto& work) {
-      work.insert(work.end(), users[id].begin(), users[id].end());
-    });
-    const std::vector<bool> feeds_product = product_inputs(kernel_);
-    const auto keep = [&](const Instruction& access) {
-      if (const uint32_t variable = pointers_[access.operands[0]].variable; variable != kNone)
-        objects_[variable].escapes = true;
-    };
-    for_each_instruction([&](ValueId id) {
-      const Instruction& step = kernel_[id];
-      if ((step.op == Op::Store || step.op == Op::Load) && follows_product[id]) keep(step);
-      if (step.op == Op::Element && feeds_product[id]) keep(kernel_[step.operands[0]]);
-    });
-  }
-
   bool is_promoted(ValueId access) const {
     const Instruction& instruction = kernel_[access];
     if (instruction.op != Op::Load && instruction.op != Op::Store) return false;
@@ -144,6 +120,15 @@ class Promoter {
              static_cast<uint64_t>(pointer.offset) + instruction.memory.bytes <= variable.bytes;
     }
     return !object.escapes && !(object.indexed && object.pieces.size() > kMaxIndexedPieces);
+  }
+
+  std::vector<bool> promoted_local_accesses() {
+    std::vector<bool> accesses(kernel_.instructions.size());
+    for_each_instruction([&](ValueId id) {
+      accesses[id] =
+          is_promoted(id) && kernel_.variables[pointers_[kernel_[id].operands[0]].variable].space == Space::Local;
+    });
+    return accesses;
   }
 
   /// Whether the address, moved by `shift` bytes, is that of the piece at `offset`.

@@ -35,6 +35,9 @@ inline std::vector<bool> product_inputs(const Kernel& kernel) {
   });
 }
 
+/// Keeps the moments at which a product's registers pass through the accesses that are about to be promoted.
+void keep_product_traffic(Kernel& kernel, const std::vector<bool>& is_promoted);
+
 /// Sets the `detail` of each product that may lack its fence. The uses of registers must have been marked.
 void find_missing_product_fences(Kernel& kernel);
 

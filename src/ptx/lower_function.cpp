@@ -243,7 +243,7 @@ class FunctionLowering {
     if (formal.space == "reg") {
       callee.names_.declare_registers(formal);
       const uint32_t variable = callee.names_.find(formal.name).value().index;
-      if (!is_result) builder_.write(variable, l.read(actual, builder_.variable_width(variable)));
+      if (!is_result) builder_.write(variable, l.moved(l.read(actual, builder_.variable_width(variable))));
     } else if (binding && !binding->is_register) {
       callee.names_.bind(formal.name, *binding);
     } else {
@@ -278,7 +278,7 @@ class FunctionLowering {
     callee.lower_body();
     builder_.set_site(site_);
     for (size_t i = 0; i < results.size(); ++i) {
-      if (returned[i]->is_register) l.write(results[i], builder_.read(returned[i]->index));
+      if (returned[i]->is_register) l.write(results[i], l.moved(builder_.read(returned[i]->index)));
     }
   }
 

@@ -335,3 +335,48 @@ extern "C" __global__ void accumulators_loaded_from_a_local_array_after_the_fenc
   await_products();
   out[threadIdx.x] = sums[0];
 }
+
+// verdict: unproved
+extern "C" __global__ void late_load_behind_an_operation_that_folds(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {}, kept[2];
+  store_local(kept, out[threadIdx.x]);
+  store_local(kept + 1, 0);
+  product_fence();
+  sums[0] = __int_as_float(__float_as_int(load_local(kept)) ^ __float_as_int(load_local(kept + 1)));
+#ifdef FIXED
+  asm volatile("" : "+f"(sums[0])::"memory");
+  product_fence();
+#endif
+  product(sums, tiles, tiles + 512);  // <- warning register-hazard
+  await_products();
+  out[threadIdx.x] = sums[0];
+}
+
+extern "C" __global__ void saved_accumulator_is_read_during_the_next_product(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {}, kept[2];
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  store_local(kept, sums[0]);
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  out[threadIdx.x] = load_local(kept);
+  await_products();
+  out[128 + threadIdx.x] = sums[0];
+}
+
+extern "C" __global__ void index_shares_a_local_array_with_an_accumulator(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  __shared__ float staged[128];
+  float sums[4] = {}, kept[2];
+  store_local(kept, __int_as_float(static_cast<int>(threadIdx.x)));
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  store_local(kept + 1, sums[0]);
+  staged[__float_as_int(load_local(kept))] = load_local(kept + 1);
+  __syncthreads();
+  out[threadIdx.x] = staged[127 - threadIdx.x];
+}

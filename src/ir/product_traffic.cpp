@@ -1,0 +1,70 @@
+// Promoting local memory erases its loads and stores. One of a product's registers may be too late for its fence or too
+// early for its wait, so something must stay in its place. The other values in the same memory are still followed.
+#include <iterator>
+#include <utility>
+
+#include "ir/builder.h"
+#include "ir/closure.h"
+#include "ir/passes.h"
+#include "ir/products.h"
+#include "ir/rewrite.h"
+
+namespace syncprove::ir {
+namespace {
+
+/// The values that are computed from those for which `is_source` holds, through users for which `passes` does.
+template <class IsSource, class Passes>
+std::vector<bool> derived_values(const Kernel& kernel, IsSource is_source, Passes passes) {
+  const auto users = users_of(kernel);
+  std::vector<ValueId> sources;
+  for (ValueId id = 0; id < users.size(); ++id) {
+    if (is_source(id)) sources.push_back(id);
+  }
+  return closure(kernel, std::move(sources), [&](ValueId id, auto& work) {
+    std::copy_if(users[id].begin(), users[id].end(), std::back_inserter(work), passes);
+  });
+}
+
+/// Leaves a use of what is stored, and stores a copy: loading that back reads no accumulator.
+void keep_stores(Kernel& kernel, const std::vector<bool>& is_promoted) {
+  const auto is_result = [&](ValueId id) { return is_product_result(kernel, id); };
+  const auto accumulates = derived_values(kernel, is_result, [&](ValueId id) { return kernel[id].op == Op::Phi; });
+  const auto follows_product = derived_values(kernel, is_result, [](ValueId) { return true; });
+  rewrite_values(kernel, [&](Builder& builder, ValueId id) {
+    if (!is_promoted[id] || !follows_product[id]) return kNone;
+    std::vector<ValueId> used = kernel[id].operands;
+    for (size_t i = 0; i < used.size(); ++i) {
+      if (!accumulates[used[i]]) continue;
+      const ValueId copy = builder.append(Op::Pure, builder.width(used[i]), {used[i]});
+      kernel.instructions[id].operands[i] = copy;
+    }
+    // An address would escape.
+    std::erase_if(used, [&](ValueId operand) { return !follows_product[operand]; });
+    builder.append(Op::Observe, 0, std::move(used));
+    return kNone;
+  });
+}
+
+/// Keeps a product's input that comes from a load from being folded to the value that was stored.
+void keep_loads(Kernel& kernel, const std::vector<bool>& is_promoted) {
+  const auto is_loaded = [&](ValueId id) {
+    return kernel[id].op == Op::Element && is_promoted[kernel[id].operands[0]];
+  };
+  const auto may_fold = derived_values(
+      kernel, is_loaded, [&](ValueId id) { return kernel[id].op == Op::Phi || is_arithmetic(kernel[id].op); });
+  const auto is_input = product_inputs(kernel);
+  rewrite_values(kernel, [&](Builder& builder, ValueId id) {
+    if (!is_input[id] || !may_fold[id]) return kNone;
+    const ValueId value = builder.append(kernel[id]);
+    return builder.append(Op::Pure, builder.width(value), {value});
+  });
+}
+
+}  // namespace
+
+void keep_product_traffic(Kernel& kernel, const std::vector<bool>& is_promoted) {
+  keep_stores(kernel, is_promoted);
+  keep_loads(kernel, is_promoted);
+}
+
+}  // namespace syncprove::ir
