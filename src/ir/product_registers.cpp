@@ -101,6 +101,8 @@ class Tracker {
         if (!is_move(kernel_[id])) used.insert(use);
       }
       block.body.push_back(id);
+      // What `keep_product_traffic` left for a store has now done its job.
+      if (op == Op::RegisterUse) kernel_.instructions[id] = {{Op::Unknown, 1}, kernel_[id].site};
       if (op == Op::MatrixProduct || op == Op::MatrixFence) used.clear();
       if (op != Op::MatrixProduct) continue;
       add_use(block, id, set_of(id), true);

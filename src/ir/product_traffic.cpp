@@ -1,5 +1,6 @@
 // Promoting local memory erases its loads and stores. One of a product's registers may be too late for its fence or too
 // early for its wait, so something must stay in its place. The other values in the same memory are still followed.
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -28,7 +29,9 @@ std::vector<bool> derived_values(const Kernel& kernel, IsSource is_source, Passe
 /// Leaves a use of what is stored, and stores a copy: loading that back reads no accumulator.
 void keep_stores(Kernel& kernel, const std::vector<bool>& is_promoted) {
   const auto is_result = [&](ValueId id) { return is_product_result(kernel, id); };
-  const auto accumulates = derived_values(kernel, is_result, [&](ValueId id) { return kernel[id].op == Op::Phi; });
+  const auto accumulates = derived_values(kernel, is_result, [&](ValueId id) {
+    return kernel[id].op == Op::Phi || kernel[id].op == Op::ZExt || kernel[id].op == Op::SExt;
+  });
   const auto follows_product = derived_values(kernel, is_result, [](ValueId) { return true; });
   rewrite_values(kernel, [&](Builder& builder, ValueId id) {
     if (!is_promoted[id] || !follows_product[id]) return kNone;
@@ -40,12 +43,12 @@ void keep_stores(Kernel& kernel, const std::vector<bool>& is_promoted) {
     }
     // An address would escape.
     std::erase_if(used, [&](ValueId operand) { return !follows_product[operand]; });
-    builder.append(Op::Observe, 0, std::move(used));
+    builder.append(Op::RegisterUse, 0, std::move(used));
     return kNone;
   });
 }
 
-/// Keeps a product's input that comes from a load from being folded to the value that was stored.
+/// Gives products a copy of each input that comes from a load, since the input may fold to the value that was stored.
 void keep_loads(Kernel& kernel, const std::vector<bool>& is_promoted) {
   const auto is_loaded = [&](ValueId id) {
     return kernel[id].op == Op::Element && is_promoted[kernel[id].operands[0]];
@@ -53,11 +56,21 @@ void keep_loads(Kernel& kernel, const std::vector<bool>& is_promoted) {
   const auto may_fold = derived_values(
       kernel, is_loaded, [&](ValueId id) { return kernel[id].op == Op::Phi || is_arithmetic(kernel[id].op); });
   const auto is_input = product_inputs(kernel);
-  rewrite_values(kernel, [&](Builder& builder, ValueId id) {
-    if (!is_input[id] || !may_fold[id]) return kNone;
-    const ValueId value = builder.append(kernel[id]);
-    return builder.append(Op::Pure, builder.width(value), {value});
-  });
+  const auto users = users_of(kernel);
+  Builder builder(kernel);
+  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
+    builder.move_to(block);
+    for (const ValueId id : std::exchange(kernel.blocks[block].body, {})) {
+      kernel.blocks[block].body.push_back(id);
+      if (!is_input[id] || !may_fold[id]) continue;
+      builder.set_site(kernel[id].site);
+      const ValueId copy = builder.append(Op::Pure, builder.width(id), {id});
+      for (const ValueId user : users[id]) {
+        if (kernel[user].op == Op::MatrixProduct || (kernel[user].op == Op::Phi && is_input[user]))
+          std::ranges::replace(kernel.instructions[user].operands, id, copy);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -29,13 +29,15 @@ class Renamings {
     });
     for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
       const Block& block = kernel.blocks[id];
-      size_t moves = 0;
+      std::set<ValueId> moves, sources;
       for (const ValueId phi : block.phis) places_[phi] = {id, 0};
       for (size_t i = 0; i < block.body.size(); ++i) {
         places_[block.body[i]] = {id, i + 1};
-        moves += is_move(kernel[block.body[i]]) && accumulates_[block.body[i]] ? 1 : 0;
+        if (!is_move(kernel[block.body[i]]) || !accumulates_[block.body[i]]) continue;
+        moves.insert(block.body[i]);
+        if (const ValueId source = kernel[block.body[i]].operands[0]; !moves.contains(source)) sources.insert(source);
       }
-      moves_whole_product_.push_back(moves >= fewest);
+      moves_whole_product_.push_back(sources.size() >= fewest);
     }
   }
 

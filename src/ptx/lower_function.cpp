@@ -236,6 +236,16 @@ class FunctionLowering {
     }
   }
 
+  /// A `.reg` argument or result is a real copy of a product's register, never a new name for it, as a `.param` one is.
+  ValueId pass_register(Lowering& l, const Declaration& formal, ValueId value) {
+    if (!context_.marks_moves || builder_.width(value) != 32) return value;
+    const ir::Memory word{.space = Space::Local, .bytes = 4};
+    const ValueId slot =
+        builder_.append(Op::AddressOf, l.address_bits(), {}, context_.add_object(formal, Space::Local));
+    builder_.access(Op::Store, word, {slot, l.guard(), value});
+    return builder_.append(Op::Element, 32, {builder_.access(Op::Load, word, {slot, l.guard()})});
+  }
+
   /// A `.param` argument is the caller's object itself: the caller does not read it again before writing it anew.
   void bind_formal(Lowering& l, FunctionLowering& callee, const Declaration& formal, const Operand& actual,
                    bool is_result) {
@@ -243,7 +253,8 @@ class FunctionLowering {
     if (formal.space == "reg") {
       callee.names_.declare_registers(formal);
       const uint32_t variable = callee.names_.find(formal.name).value().index;
-      if (!is_result) builder_.write(variable, l.moved(l.read(actual, builder_.variable_width(variable))));
+      if (!is_result)
+        builder_.write(variable, pass_register(l, formal, l.read(actual, builder_.variable_width(variable))));
     } else if (binding && !binding->is_register) {
       callee.names_.bind(formal.name, *binding);
     } else {
@@ -278,7 +289,8 @@ class FunctionLowering {
     callee.lower_body();
     builder_.set_site(site_);
     for (size_t i = 0; i < results.size(); ++i) {
-      if (returned[i]->is_register) l.write(results[i], l.moved(builder_.read(returned[i]->index)));
+      if (returned[i]->is_register)
+        l.write(results[i], pass_register(l, function->results[i], builder_.read(returned[i]->index)));
     }
   }
 

@@ -222,7 +222,9 @@ void lower_move(Lowering& l) {
   for (size_t i = 1; i < sources.size(); ++i) {
     whole = b.binary(Op::Or, whole, b.with_constant(Op::Shl, b.resize(l.read(sources[i], part), bits), i * part));
   }
-  l.write(0, sources.size() == 1 ? l.moved(whole) : whole);
+  // See `drop_renamings`. Accumulators have 32 bits.
+  if (l.context.marks_moves && bits == 32 && sources.size() == 1) whole = b.binary(Op::Or, whole, whole);
+  l.write(0, whole);
 }
 
 void lower_convert(Lowering& l) {

@@ -70,11 +70,6 @@ class Lowering {
 
   void write(const Operand& target, ValueId value, bool is_signed = false);
   void write(size_t index, ValueId value) { write(operand(index), value); }
-  /// The value, copied to another register. See `drop_renamings`; accumulators have 32 bits.
-  ValueId moved(ValueId value) {
-    return context.marks_moves && builder.width(value) == 32 ? builder.binary(ir::Op::Or, value, value) : value;
-  }
-
   /// Gives each register of an operand a value that is Pure or Unknown in `sources`.
   void write_opaque(const Operand& target, Op op, const std::vector<ValueId>& sources);
   void write_pure() { write_opaque(operand(0), Op::Pure, inputs(1)); }

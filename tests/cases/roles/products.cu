@@ -380,3 +380,41 @@ extern "C" __global__ void index_shares_a_local_array_with_an_accumulator(float*
   __syncthreads();
   out[threadIdx.x] = staged[127 - threadIdx.x];
 }
+
+// verdict: faulty
+extern "C" __global__ void one_accumulator_moved_four_times(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {};
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  float copy = sums[0];
+  for (int i = 0; i < 4; ++i) asm volatile("mov.f32 %0, %1;" : "=f"(copy) : "f"(copy));  // <- error async-hazard
+  await_products();
+  out[threadIdx.x] = copy;
+}
+
+// barriers-after: 0
+extern "C" __global__ void saving_an_accumulator_keeps_no_barrier(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  float sums[4] = {}, kept[2];
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  store_local(kept, sums[0]);
+  __syncthreads();  // <- redundant
+  out[threadIdx.x] = load_local(kept);
+}
+
+extern "C" __global__ void loaded_input_is_also_an_index(float* out) {
+  __shared__ __align__(128) int tiles[640];
+  __shared__ float staged[128];
+  float sums[4] = {}, kept[2];
+  store_local(kept, __int_as_float(static_cast<int>(threadIdx.x)));
+  sums[0] = load_local(kept);
+  staged[__float_as_int(sums[0])] = 1;
+  product_fence();
+  product(sums, tiles, tiles + 512);
+  await_products();
+  __syncthreads();
+  out[threadIdx.x] = sums[0] + staged[127 - threadIdx.x];
+}
