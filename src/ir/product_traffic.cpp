@@ -1,7 +1,6 @@
 // Promoting local memory erases its loads and stores. One of a product's registers may be too late for its fence or too
 // early for its wait, so something must stay in its place. The other values in the same memory are still followed.
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "ir/builder.h"
@@ -13,26 +12,15 @@
 namespace syncprove::ir {
 namespace {
 
-/// The values that are computed from those for which `is_source` holds, through users for which `passes` does.
-template <class IsSource, class Passes>
-std::vector<bool> derived_values(const Kernel& kernel, IsSource is_source, Passes passes) {
-  const auto users = users_of(kernel);
-  std::vector<ValueId> sources;
-  for (ValueId id = 0; id < users.size(); ++id) {
-    if (is_source(id)) sources.push_back(id);
-  }
-  return closure(kernel, std::move(sources), [&](ValueId id, auto& work) {
-    std::copy_if(users[id].begin(), users[id].end(), std::back_inserter(work), passes);
-  });
-}
+using Users = std::vector<std::vector<ValueId>>;
 
 /// Leaves a use of what is stored, and stores a copy: loading that back reads no accumulator.
-void keep_stores(Kernel& kernel, const std::vector<bool>& is_promoted) {
+void keep_stores(Kernel& kernel, const Users& users, const std::vector<bool>& is_promoted) {
   const auto is_result = [&](ValueId id) { return is_product_result(kernel, id); };
-  const auto accumulates = derived_values(kernel, is_result, [&](ValueId id) {
+  const auto accumulates = derived_values(kernel, users, is_result, [&](ValueId id) {
     return kernel[id].op == Op::Phi || kernel[id].op == Op::ZExt || kernel[id].op == Op::SExt;
   });
-  const auto follows_product = derived_values(kernel, is_result, [](ValueId) { return true; });
+  const auto follows_product = derived_values(kernel, users, is_result, [](ValueId) { return true; });
   rewrite_values(kernel, [&](Builder& builder, ValueId id) {
     if (!is_promoted[id] || !follows_product[id]) return kNone;
     std::vector<ValueId> used = kernel[id].operands;
@@ -49,14 +37,13 @@ void keep_stores(Kernel& kernel, const std::vector<bool>& is_promoted) {
 }
 
 /// Gives products a copy of each input that comes from a load, since the input may fold to the value that was stored.
-void keep_loads(Kernel& kernel, const std::vector<bool>& is_promoted) {
+void keep_loads(Kernel& kernel, const Users& users, const std::vector<bool>& is_promoted) {
   const auto is_loaded = [&](ValueId id) {
     return kernel[id].op == Op::Element && is_promoted[kernel[id].operands[0]];
   };
   const auto may_fold = derived_values(
-      kernel, is_loaded, [&](ValueId id) { return kernel[id].op == Op::Phi || is_arithmetic(kernel[id].op); });
+      kernel, users, is_loaded, [&](ValueId id) { return kernel[id].op == Op::Phi || is_arithmetic(kernel[id].op); });
   const auto is_input = product_inputs(kernel);
-  const auto users = users_of(kernel);
   Builder builder(kernel);
   for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
     builder.move_to(block);
@@ -76,8 +63,9 @@ void keep_loads(Kernel& kernel, const std::vector<bool>& is_promoted) {
 }  // namespace
 
 void keep_product_traffic(Kernel& kernel, const std::vector<bool>& is_promoted) {
-  keep_stores(kernel, is_promoted);
-  keep_loads(kernel, is_promoted);
+  const Users users = users_of(kernel);  // The first step changes only accesses, which the second does not follow
+  keep_stores(kernel, users, is_promoted);
+  keep_loads(kernel, users, is_promoted);
 }
 
 }  // namespace syncprove::ir

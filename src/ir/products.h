@@ -36,6 +36,7 @@ inline std::vector<bool> product_inputs(const Kernel& kernel) {
 }
 
 /// Keeps the moments at which a product's registers pass through the accesses that are about to be promoted.
+/// A store leaves a RegisterUse with operands, which `track_product_registers` replaces.
 void keep_product_traffic(Kernel& kernel, const std::vector<bool>& is_promoted);
 
 /// Sets the `detail` of each product that may lack its fence. The uses of registers must have been marked.

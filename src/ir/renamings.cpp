@@ -17,25 +17,23 @@ class Renamings {
  public:
   explicit Renamings(const Kernel& kernel)
       : kernel_(kernel), users_(users_of(kernel)), places_(kernel.instructions.size()) {
-    std::vector<ValueId> results;
     size_t fewest = SIZE_MAX;
     for (ValueId id = 0; id < users_.size(); ++id) {
-      if (is_product_result(kernel, id)) results.push_back(id);
       if (kernel[id].op == Op::MatrixProduct) fewest = std::min<size_t>(fewest, kernel[id].index);
     }
-    accumulates_ = closure(kernel, std::move(results), [&](ValueId id, auto& work) {
-      std::copy_if(users_[id].begin(), users_[id].end(), std::back_inserter(work),
-                   [&](ValueId user) { return kernel[user].op == Op::Phi || is_move(kernel[user]); });
-    });
+    accumulates_ = derived_values(
+        kernel, users_, [&](ValueId id) { return is_product_result(kernel, id); },
+        [&](ValueId user) { return kernel[user].op == Op::Phi || is_move(kernel[user]); });
     for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
       const Block& block = kernel.blocks[id];
-      std::set<ValueId> moves, sources;
+      std::set<ValueId> sources;
       for (const ValueId phi : block.phis) places_[phi] = {id, 0};
       for (size_t i = 0; i < block.body.size(); ++i) {
         places_[block.body[i]] = {id, i + 1};
         if (!is_move(kernel[block.body[i]]) || !accumulates_[block.body[i]]) continue;
-        moves.insert(block.body[i]);
-        if (const ValueId source = kernel[block.body[i]].operands[0]; !moves.contains(source)) sources.insert(source);
+        // A chain of moves in one block takes only one accumulator along.
+        const ValueId source = kernel[block.body[i]].operands[0];
+        if (!is_move(kernel[source]) || places_[source].first != id) sources.insert(source);
       }
       moves_whole_product_.push_back(sources.size() >= fewest);
     }

@@ -236,7 +236,7 @@ class FunctionLowering {
     }
   }
 
-  /// A `.reg` argument or result is a real copy of a product's register, never a new name for it, as a `.param` one is.
+  /// A call copies a product's register and never just renames it, so a `.reg` goes through memory like a `.param`.
   ValueId pass_register(Lowering& l, const Declaration& formal, ValueId value) {
     if (!context_.marks_moves || builder_.width(value) != 32) return value;
     const ir::Memory word{.space = Space::Local, .bytes = 4};
