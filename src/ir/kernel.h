@@ -30,6 +30,13 @@ enum class Strength : uint8_t {
   Ordered,  ///< Atomic, with acquire or release
 };
 
+/// Whether the kernel itself can change the global memory that a load reads.
+enum class Rewritten : uint8_t {
+  Never,
+  ThroughAlias,  ///< Only if two of its pointers overlap
+  Possibly,
+};
+
 struct Memory {
   Space space = Space::Generic;
   Strength strength = Strength::Weak;
@@ -37,6 +44,8 @@ struct Memory {
   bool read_only = false;  ///< The program promises that nobody writes them while it runs
   uint32_t bytes = 0;
   bool is_followed = false;  ///< It may use a cell: a word of shared memory whose contents steer the roles
+  Rewritten rewritten = Rewritten::Never;
+  uint32_t unused = 0;  ///< Of a load: a bit for each byte on which nothing depends
 };
 
 struct Instruction : Operation {

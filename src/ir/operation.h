@@ -43,17 +43,21 @@ enum class Op : uint8_t {
   Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
 
   Constant,
-  Pure,       ///< Some function of its operands that is the same in every thread
-  Unknown,    ///< Any value, in each thread its own; it may carry its operands' addresses. `detail` is a LaneQuery
-  Parameter,  ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
-  Builtin,    ///< `detail` is a Builtin, `index` the dimension
-  AddressOf,  ///< `index` is the variable
-  InSpace,    ///< Whether a generic address lies in the Space `detail`
-  Element,    ///< The part at byte `immediate` of what a Load or Atomic read
-  Shuffle,    ///< (value, source lane, member mask); `immediate` is the XOR distance of a butterfly, else 0
-  Ballot,     ///< (predicate, member mask)
-  Elect,      ///< (member mask): the lane that is chosen
-  InPeer,     ///< (shared address, rank): the same place in that block of the cluster
+  Pure,        ///< Some function of its operands that is the same in every thread
+  Unknown,     ///< Any value, in each thread its own; it may carry its operands' addresses. `detail` is a LaneQuery
+  Parameter,   ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
+  Builtin,     ///< `detail` is a Builtin, `index` the dimension
+  AddressOf,   ///< `index` is the variable
+  InSpace,     ///< Whether a generic address lies in the Space `detail`
+  Element,     ///< The part at byte `immediate` of what a Load or Atomic read
+  Shuffle,     ///< (value, source lane, member mask); `immediate` is the XOR distance of a butterfly, else 0
+  Ballot,      ///< (predicate, member mask)
+  Elect,       ///< (member mask): the lane that is chosen
+  WarpReduce,  ///< (value, member mask): the members' values, combined by the AtomicOp `detail`
+  /// (guard, member mask): the lanes wait for each other, as before any warp-wide instruction, and order no memory.
+  /// Only those with one `immediate` can meet. `detail` is 1 if the whole warp must be here, with no lane exited.
+  Meet,
+  InPeer,  ///< (shared address, rank): the same place in that block of the cluster
   Phi,
   ReadVariable,   ///< Only before `build_ssa`
   WriteVariable,  ///< Only before `build_ssa`
@@ -149,7 +153,9 @@ struct Operation {
 constexpr bool is_arithmetic(Op op) { return op <= Op::Float; }
 constexpr bool has_effect(Op op) { return op >= Op::Load; }
 constexpr bool is_access(Op op) { return op >= Op::Load && op <= Op::AsyncCopy; }
-constexpr bool is_exchange(Op op) { return op == Op::Shuffle || op == Op::Ballot || op == Op::Elect; }
+constexpr bool is_exchange(Op op) {
+  return op == Op::Shuffle || op == Op::Ballot || op == Op::Elect || op == Op::WarpReduce;
+}
 constexpr bool is_specialised(Op op) { return op >= Op::BulkCopy || op == Op::InPeer; }
 
 constexpr uint64_t to_unsigned(int64_t value, unsigned width) {

@@ -64,7 +64,7 @@ std::vector<bool> find_live(const Kernel& kernel) {
     for (const ValueId id : block.body) {
       // An exchange whose result is unused still decides which others pair up.
       const Op op = kernel[id].op;
-      if (has_effect(op) || is_exchange(op)) work.push_back(id);
+      if (has_effect(op) || is_exchange(op) || op == Op::Meet) work.push_back(id);
     }
   }
   return backward_slice(kernel, std::move(work));

@@ -49,6 +49,7 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
     case Op::Unknown:
     case Op::Observe:
     case Op::Elect:
+    case Op::WarpReduce:
     case Op::Signal:
     case Op::Atomic: return kAllThreadBits;
     case Op::Load: return loads_one_value(instruction) ? operands | trips : kAllThreadBits;

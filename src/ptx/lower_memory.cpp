@@ -164,6 +164,7 @@ void access_rows(Lowering& l, bool is_store, ValueId address, unsigned rows, uns
 
 void lower_matrix(Lowering& l) {
   l.require_modifiers({"sync", "aligned", "m8n8", "x1", "x2", "x4", "trans", "shared", "shared::cta"});
+  l.meet_whole_warp();
   const bool is_store = l.opcode.name == "stmatrix";
   access_rows(l, is_store, l.address(is_store ? 0 : 1), l.opcode.has("x4") ? 32 : l.opcode.has("x2") ? 16 : 8, 16);
 }
@@ -180,6 +181,7 @@ unsigned tile_extent(const Lowering& l, char letter) {
 }
 
 void lower_warp_matrix(Lowering& l) {
+  l.meet_whole_warp();
   if (l.opcode.has("mma")) return l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1));
   l.require_modifiers({"load",     "store",  "a",       "b",           "c",      "d",         "sync",     "aligned",
                        "row",      "col",    "shared",  "shared::cta", "global", "m16n16k16", "m8n32k16", "m32n8k16",
@@ -199,8 +201,14 @@ void lower_warp_matrix(Lowering& l) {
   access_rows(l, is_store, b.binary(Op::Add, base, b.resize(offset, b.width(base))), lines, length * element_bits / 8);
 }
 
-/// Textures are read-only while a kernel runs, and lie outside the memory model.
-void lower_texture(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1)); }
+void lower_texture_query(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1)); }
+
+/// A texture can be bound to any of global memory, and reads it like `ld.global.nc`.
+void lower_texture(Lowering& l) {
+  l.builder.access(Op::Load, {.space = Space::Global, .read_only = true, .bytes = 1},
+                   {l.builder.append(Op::Unknown, 64), l.guard()});
+  lower_texture_query(l);
+}
 
 /// These touch global memory in a place that the PTX does not show.
 void lower_hidden_global_access(Lowering& l) {
@@ -225,9 +233,9 @@ constexpr Translation kMemoryTranslations[] = {
     {"wmma", lower_warp_matrix},
     {"tex", lower_texture},
     {"tld4", lower_texture},
-    {"txq", lower_texture},
-    {"suq", lower_texture},
-    {"istypep", lower_texture},
+    {"txq", lower_texture_query},
+    {"suq", lower_texture_query},
+    {"istypep", lower_texture_query},
     {"suld", lower_hidden_global_access},
     {"sust", lower_hidden_global_access},
     {"sured", lower_hidden_global_access},

@@ -96,6 +96,7 @@ void lower_shuffle(Lowering& l) {
                                                         lane, amount);
   const ValueId outside = l.opcode.has("up") ? b.binary(Op::SLt, wanted, bound) : b.binary(Op::SLt, bound, wanted);
   const bool is_butterfly = l.opcode.has("bfly") && b.kernel().constant(bound) == 31;
+  l.meet(l.read(4, 32));
   // Under a guard, the source lane may not take part.
   const ValueId members = b.select(l.guard(), l.read(4, 32), b.constant(0, 32));
   const ValueId result = b.append(Op::Shuffle, 32, {value, b.select(outside, lane, wanted), members}, 0,
@@ -110,6 +111,7 @@ void lower_vote(Lowering& l) {
   l.require_modifiers({"sync", "all", "any", "uni", "ballot"});
   ir::Builder& b = l.builder;
   const ValueId predicate = l.read(1, 1), members = l.read(2, 32);
+  l.meet(members);
   const auto ballot = [&](ValueId holds) {
     return b.append(Op::Ballot, 32, {b.binary(Op::And, holds, l.guard()), members});
   };
@@ -124,6 +126,7 @@ void lower_elect(Lowering& l) {
   l.require_modifiers({"sync"});
   const std::span<const Operand> targets = l.items(0);
   if (targets.size() != 2) l.not_modelled();
+  l.meet(l.read(1, 32));
   const ValueId chosen = l.builder.append(Op::Elect, 32, {l.read(1, 32)});
   l.write(targets[0], chosen);
   l.write(targets[1], l.builder.binary(Op::Eq, chosen, l.builder.builtin(ir::Builtin::Lane, 32)));
@@ -131,13 +134,39 @@ void lower_elect(Lowering& l) {
 
 void lower_exchange(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1)); }
 
+void lower_warp_reduction(Lowering& l) {
+  using ir::AtomicOp;
+  const bool is_signed = l.type().is_signed();
+  const AtomicOp kind = !l.type().is_integer() ? AtomicOp::Other
+                        : l.opcode.has("add")  ? AtomicOp::Add
+                        : l.opcode.has("and")  ? AtomicOp::And
+                        : l.opcode.has("or")   ? AtomicOp::Or
+                        : l.opcode.has("xor")  ? AtomicOp::Xor
+                        : l.opcode.has("min")  ? (is_signed ? AtomicOp::SMin : AtomicOp::UMin)
+                                               : (is_signed ? AtomicOp::SMax : AtomicOp::UMax);
+  ir::Builder& b = l.builder;
+  const ValueId members = l.read(2, 32);
+  l.meet(members);
+  std::vector<ValueId> operands{l.read_float(l.operand(1), l.type()), b.select(l.guard(), members, b.constant(0, 32))};
+  l.write(0, b.append({{Op::WarpReduce, 32, 32, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, std::move(operands)}));
+}
+
+void lower_transpose(Lowering& l) {
+  l.meet_whole_warp();
+  lower_exchange(l);
+}
+
 void lower_match(Lowering& l) {
+  l.meet(l.read(2, 32));
   if (!l.opcode.has("any") || l.items(0).size() != 1) return lower_exchange(l);
   write_lanes(l, Op::Unknown, ir::LaneQuery::MatchAny, {l.read(1, l.type().bits), l.read(2, 32)});
 }
 
 /// Tensor-core arithmetic: no address survives it.
-void lower_matrix_product(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1)); }
+void lower_matrix_product(Lowering& l) {
+  l.meet_whole_warp();
+  l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1));
+}
 
 void lower_timing(Lowering& l) { l.builder.append(Op::Observe, 0); }
 
@@ -160,9 +189,9 @@ constexpr Translation kSyncTranslations[] = {
     {"vote", lower_vote},
     {"activemask", lower_active_mask},
     {"match", lower_match},
-    {"redux", lower_exchange},
+    {"redux", lower_warp_reduction},
     {"elect", lower_elect},
-    {"movmatrix", lower_exchange},
+    {"movmatrix", lower_transpose},
     {"mma", lower_matrix_product},
     {"nanosleep", lower_timing},
     {"pmevent", lower_timing},

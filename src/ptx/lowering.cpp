@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "support/error.h"
+#include "support/hash.h"
 
 namespace syncprove::ptx {
 
@@ -166,6 +167,15 @@ void Lowering::write_opaque(const Operand& target, Op op, const std::vector<Valu
   } else if (target.name != "_") {
     write(target, builder.append(op, builder.variable_width(register_named(target.name)), sources));
   }
+}
+
+void Lowering::meet(ValueId members) {
+  const auto form = static_cast<uint32_t>(SequenceHash()(statement_.text));
+  builder.append(Op::Meet, 0, {guard_, members}, 0, form);
+}
+
+void Lowering::meet_whole_warp() {
+  builder.append({{Op::Meet, 0, 0, 1}, 0, 0, 0, {}, {guard_, builder.constant(-1, 32)}});
 }
 
 uint32_t Lowering::sync_point(ir::SyncPoint point) {

@@ -74,6 +74,11 @@ class Lowering {
   void write_opaque(const Operand& target, Op op, const std::vector<ValueId>& sources);
   void write_pure() { write_opaque(operand(0), Op::Pure, inputs(1)); }
 
+  /// The instruction waits for the lanes in this mask to run one with the same qualifiers.
+  void meet(ValueId members);
+  /// The instruction is `.aligned`: every lane of the warp must run it.
+  void meet_whole_warp();
+
   uint32_t sync_point(ir::SyncPoint point);
   unsigned address_bits() const { return context.program.module().address_bits; }
   std::optional<Binding> find(std::string_view name);

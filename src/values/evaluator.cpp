@@ -149,6 +149,7 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Shuffle: return shuffle(group, instruction);
     case Op::Ballot: return ballot(group, instruction);
     case Op::Elect: return elect(group, instruction);
+    case Op::WarpReduce: return unknown(32, Level::Thread, value_of(group, instruction.operands[0])->provenance);
     case Op::InPeer: return in_peer(group, instruction);
     case Op::MatrixProduct: return algebra_.zero();
     case Op::Float:
