@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/error.h"
-
 namespace syncprove::ptx {
 namespace {
 
@@ -16,6 +14,14 @@ constexpr size_t kLongestQuote = 40;
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$'; }
 bool continues_name(char c) { return is_letter(c) || is_digit(c); }
+
+/// What a preprocessor leaves behind, as in `# 12 "a.ptx"`.
+bool is_line_marker(std::string_view text) { return text.size() > 2 && text.starts_with("# ") && is_digit(text[2]); }
+
+bool is_operator(char first, char second) {
+  return second == '=' ? first == '=' || first == '!' || first == '<' || first == '>'
+                       : second == first && (first == '<' || first == '>' || first == '&' || first == '|');
+}
 
 }  // namespace
 
@@ -43,6 +49,20 @@ void Lexer::expect(char punctuation) {
   if (!accept(punctuation)) fail_expected(fmt::format("`{}`", punctuation));
 }
 
+void Lexer::rewind(const Token& to) {
+  position_ = to.begin;
+  line_ = to.line;
+  advance();
+}
+
+void Lexer::skip_text_through(std::string_view marker) {
+  const size_t found = text_.find(marker, position_);
+  if (found == std::string_view::npos) fail(fmt::format("no `{}` follows this; is the file truncated?", marker));
+  line_ += std::count(text_.begin() + position_, text_.begin() + found, '\n');
+  position_ = found + marker.size();
+  take();
+}
+
 void Lexer::skip_braces() {
   if (!current_.is('{')) fail_expected("`{`");
   for (int depth = 1; depth > 0; ++position_) {
@@ -53,15 +73,23 @@ void Lexer::skip_braces() {
   take();
 }
 
+std::string Lexer::expectation(std::string_view what) const {
+  if (current_.kind == Token::Kind::End) return fmt::format("expected {}, but the file ends; is it truncated?", what);
+  return fmt::format("expected {}, found `{}{}`", what, current_.kind == Token::Kind::Directive ? "." : "",
+                     current_.text.substr(0, kLongestQuote));
+}
+
 void Lexer::fail_expected(std::string_view what) const {
-  if (current_.kind == Token::Kind::End) fail(fmt::format("expected {}, but the file ends; is it truncated?", what));
-  fail(fmt::format("expected {}, found `{}{}`", what, current_.kind == Token::Kind::Directive ? "." : "",
-                   current_.text.substr(0, kLongestQuote)));
+  throw UnexpectedToken(located(current_.begin, current_.line, expectation(what)));
 }
 
 void Lexer::fail_at(uint32_t offset, uint32_t line, const std::string& cause) const {
+  throw InputError(located(offset, line, cause));
+}
+
+std::string Lexer::located(uint32_t offset, uint32_t line, const std::string& cause) const {
   const size_t line_begin = text_.substr(0, offset).rfind('\n') + 1;
-  throw InputError(fmt::format("{}:{}:{}: {}", path_, line, offset - line_begin + 1, cause));
+  return fmt::format("{}:{}:{}: {}", path_, line, offset - line_begin + 1, cause);
 }
 
 void Lexer::skip_blanks() {
@@ -70,7 +98,7 @@ void Lexer::skip_blanks() {
     if (c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == '\f' || c == '\v') {
       line_ += static_cast<uint32_t>(c == '\n');
       ++position_;
-    } else if (c == '/' && at(position_ + 1) == '/') {
+    } else if ((c == '/' && at(position_ + 1) == '/') || (c == '#' && is_line_marker(text_.substr(position_)))) {
       position_ = std::min(text_.find('\n', position_), text_.size());
     } else if (c == '/' && at(position_ + 1) == '*') {
       const size_t close = text_.find("*/", position_ + 2);
@@ -98,13 +126,14 @@ void Lexer::advance() {
   } else if (c == '.' && is_letter(at(position_ + 1))) {
     current_.kind = Token::Kind::Directive;
     begin = ++position_;
-    while (continues_name(at(position_))) ++position_;
+    while (continues_name(at(position_)) || (at(position_) == ':' && at(position_ + 1) == ':'))
+      position_ += at(position_) == ':' ? 2 : 1;
   } else if (c == '"') {
     scan_string();
     return;
   } else if (c > ' ' && c < 0x7f) {
     current_.kind = Token::Kind::Punctuation;
-    ++position_;
+    position_ += is_operator(c, at(position_ + 1)) ? 2 : 1;
   } else {
     fail(fmt::format("unexpected byte 0x{:02x}; PTX is ASCII or UTF-8 text", static_cast<unsigned char>(c)));
   }
@@ -113,9 +142,11 @@ void Lexer::advance() {
 
 void Lexer::scan_word() {
   ++position_;
-  for (;;) {
+  for (bool has_qualifier = false;;) {
     while (continues_name(at(position_))) ++position_;
-    if (at(position_) == '.' && continues_name(at(position_ + 1))) {
+    const bool is_ratio = has_qualifier && at(position_) == ':' && is_digit(at(position_ + 1));  // `.sp::2:4`
+    if (is_ratio || (at(position_) == '.' && continues_name(at(position_ + 1)))) {
+      has_qualifier = true;
       ++position_;
     } else if (at(position_) == ':' && at(position_ + 1) == ':') {
       position_ += 2;

@@ -1,5 +1,4 @@
-// PTX ISA: mbarriers, bulk and tensor copies, wgmma and clusters. All but `mapa` run in a block of their own, so they
-// need no guard.
+// PTX ISA: mbarriers, commit groups, bulk and tensor copies, wgmma and clusters.
 #include <charconv>
 
 #include "ir/async.h"
@@ -56,28 +55,20 @@ void lower_arrival(Lowering& l) {
   l.write(0, signal(l, Signal::Arrive, mbarrier, count));
 }
 
-void lower_mbarrier(Lowering& l) {
-  const Opcode& opcode = l.opcode;
-  l.require_modifiers({"init", "inval", "arrive", "arrive_drop", "expect_tx", "complete_tx", "noComplete", "test_wait",
-                       "try_wait", "parity", "pending_count", "release", "acquire", "relaxed", "cta", "cluster",
-                       "shared", "shared::cta", "shared::cluster"});
-  if (opcode.has("pending_count")) return l.write_opaque(l.operand(0), Op::Unknown, {});
-  if (opcode.has_any({"arrive", "arrive_drop"})) return lower_arrival(l);
-  if (opcode.has_any({"test_wait", "try_wait"})) {
-    const bool by_token = !opcode.has("parity");
-    const ir::Operation test{Op::TestPhase, 1, 32, static_cast<uint8_t>(by_token)};
-    return l.write(
-        0,
-        l.builder.append(
-            {test, 0, flags_of(opcode), ordering_of(opcode), {}, {mbarrier_at(l, 1), l.read(2, by_token ? 64 : 32)}}));
-  }
-  if (!opcode.has_any({"init", "inval", "expect_tx", "complete_tx"})) l.not_modelled();
-  const Signal kind = opcode.has("init")        ? Signal::Init
-                      : opcode.has("inval")     ? Signal::Invalidate
-                      : opcode.has("expect_tx") ? Signal::Expect
-                                                : Signal::Deliver;
-  signal(l, kind, mbarrier_at(l, 0), kind == Signal::Invalidate ? l.builder.constant(0, 32) : l.read(1, 32));
+void lower_phase_test(Lowering& l) {
+  const bool by_token = !l.opcode.has("parity");
+  const ir::Operation test{Op::TestPhase, 1, 32, static_cast<uint8_t>(by_token)};
+  std::vector<ValueId> operands{mbarrier_at(l, 1), l.read(2, by_token ? 64 : 32)};
+  l.write(0, l.builder.append({test, 0, flags_of(l.opcode), ordering_of(l.opcode), {}, std::move(operands)}));
 }
+
+template <Signal kind>
+void lower_signal(Lowering& l) {
+  const ValueId mbarrier = mbarrier_at(l, 0);
+  signal(l, kind, mbarrier, kind == Signal::Invalidate ? l.builder.constant(0, 32) : l.read(1, 32));
+}
+
+void lower_pending_count(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, {}); }
 
 void append_copy(Lowering& l, Route route, int flags, std::vector<ValueId> operands) {
   l.builder.append({{Op::BulkCopy, 0, 0, static_cast<uint8_t>(route)}, 0, 0, flags, {}, std::move(operands)});
@@ -117,7 +108,6 @@ int64_t product_shape(const Lowering& l) {
 }
 
 void lower_product(Lowering& l) {
-  if (l.opcode.has("sp")) refuse(l, "sparse asynchronous matrix products");
   ir::Builder& b = l.builder;
   const bool in_registers = l.operand(1).kind == Operand::Kind::Vector;
   // Only the 16-bit forms have the flags, which follow three scale operands.
@@ -136,29 +126,17 @@ void lower_product(Lowering& l) {
                  {b.append(Op::MatrixProduct, 0, std::move(registers), l.items(0).size(), product_shape(l))});
 }
 
-void lower_warpgroup(Lowering& l) {
-  if (l.opcode.has("mma_async")) return lower_product(l);
-  l.require_modifiers({"fence", "commit_group", "wait_group", "sync", "aligned"});
-  l.opcode.has("fence") ? void(l.builder.append(Op::MatrixFence, 0)) : lower_group_control(l, ir::Queue::Matrix);
-}
+void lower_product_fence(Lowering& l) { l.builder.append(Op::MatrixFence, 0); }
 
 void lower_map_address(Lowering& l) {
-  l.require_modifiers({"shared::cluster"});
   const unsigned bits = l.type().bits;
   l.write(0,
           l.builder.append({{Op::InPeer, static_cast<uint8_t>(bits)}, 0, 0, 0, {}, {l.read(1, bits), l.read(2, 32)}}));
 }
 
-constexpr Translation kAsyncTranslations[] = {
-    {"mbarrier", lower_mbarrier},
-    {"wgmma", lower_warpgroup},
-    {"mapa", lower_map_address},
-};
-
-}  // namespace
-
-void lower_group_control(Lowering& l, ir::Queue queue) {
-  if (!l.opcode.has_any({"commit_group", "wait_group", "wait_all"})) l.not_modelled();
+/// `commit_group`, `wait_group` or `wait_all`.
+template <ir::Queue queue>
+void lower_group_control(Lowering& l) {
   if (!l.opcode.has("wait_group")) l.builder.append({{Op::Commit, 0, 0, static_cast<uint8_t>(queue)}});
   if (l.opcode.has("commit_group")) return;
   // ptxas clamps larger counts, which only makes the wait stricter.
@@ -171,43 +149,12 @@ void lower_group_control(Lowering& l, ir::Queue queue) {
 
 void lower_bulk_copy(Lowering& l) {
   const Opcode& opcode = l.opcode;
-  if (opcode.has("prefetch")) return;
-  if (opcode.has_any({"commit_group", "wait_group"})) {
-    l.require_modifiers({"async", "bulk", "commit_group", "wait_group", "read"});
-    return lower_group_control(l, ir::Queue::Bulk);
-  }
-  l.require_modifiers({"async",
-                       "bulk",
-                       "tensor",
-                       "1d",
-                       "2d",
-                       "3d",
-                       "4d",
-                       "5d",
-                       "tile",
-                       "im2col",
-                       "im2col_no_offs",
-                       "global",
-                       "shared::cta",
-                       "shared::cluster",
-                       "mbarrier::complete_tx::bytes",
-                       "bulk_group",
-                       "multicast::cluster",
-                       "L2::cache_hint",
-                       "reduce",
-                       "add",
-                       "min",
-                       "max",
-                       "inc",
-                       "dec",
-                       "and",
-                       "or",
-                       "xor",
-                       "noftz"});
   ir::Builder& b = l.builder;
   const Route route = route_of(l);
   const bool is_tensor = opcode.has("tensor"), multicasts = opcode.has("multicast::cluster");
   if ((is_tensor && route == Route::ToPeer) || (multicasts && route != Route::Load)) l.not_modelled();
+  if (route == Route::ToPeer && opcode.has("reduce") && opcode.has("cta"))
+    refuse(l, "reductions in a cluster that are atomic only within a block");
   const auto end = [&](size_t index, bool is_global) {
     if (!is_global) return shared_address(l, index, false);
     // The coordinates of a tensor copy choose only global memory.
@@ -227,9 +174,6 @@ void lower_bulk_copy(Lowering& l) {
 }
 
 void lower_async_store(Lowering& l) {
-  l.require_modifiers({"async", "weak", "relaxed", "cluster", "shared::cluster", "mbarrier::complete_tx::bytes", "v2",
-                       "v4", "add", "min", "max", "inc", "dec", "and", "or", "xor"});
-  if (!l.opcode.has("mbarrier::complete_tx::bytes")) l.not_modelled();
   ir::Builder& b = l.builder;
   const ValueId none = b.constant(0, 32), bytes = b.constant(l.type().bits / 8 * l.opcode.vector_width(), 32);
   std::vector<ValueId> values;
@@ -239,16 +183,72 @@ void lower_async_store(Lowering& l) {
 }
 
 void lower_copies_arrive(Lowering& l) {
-  l.require_modifiers({"async", "mbarrier", "arrive", "noinc", "shared", "shared::cta"});
   signal(l, l.opcode.has("noinc") ? Signal::ArriveAfterCopies : Signal::ExpectCopies, mbarrier_at(l, 0),
          l.builder.constant(1, 32));
 }
 
 void lower_cluster_barrier(Lowering& l) {
-  l.require_modifiers({"cluster", "arrive", "wait", "release", "relaxed", "acquire", "aligned"});
   l.builder.append(l.opcode.has("wait") ? Op::ClusterWait : Op::ClusterArrive, 0, {},
                    flags_of(l.opcode) | (l.opcode.has("aligned") ? ir::kAligned : 0), ordering_of(l.opcode));
 }
+
+constexpr std::string_view kMbarrierAccess = "TYPE shared shared::cta shared::cluster";
+constexpr std::string_view kBulkEnds = "global shared::cta shared::cluster mbarrier::complete_tx::bytes bulk_group";
+/// A scope only makes the elements atomic, and taking them as weak can only add conflicts.
+constexpr std::string_view kBulkAccess = "TYPE weak relaxed cta cluster gpu sys L2::cache_hint";
+
+constexpr Translation kAsyncTranslations[] = {
+    {"mbarrier.init", lower_signal<Signal::Init>, {kMbarrierAccess, "layout::v0"}, kBranches},
+    {"mbarrier.inval", lower_signal<Signal::Invalidate>, {kMbarrierAccess}, kBranches},
+    {"mbarrier.expect_tx", lower_signal<Signal::Expect>, {kMbarrierAccess, "relaxed cta cluster"}, kBranches},
+    {"mbarrier.complete_tx", lower_signal<Signal::Deliver>, {kMbarrierAccess, "relaxed cta cluster"}, kBranches},
+    {"mbarrier.arrive mbarrier.arrive_drop",
+     lower_arrival,
+     {kMbarrierAccess, "expect_tx noComplete release relaxed cta cluster"},
+     kBranches},
+    {"mbarrier.test_wait mbarrier.try_wait",
+     lower_phase_test,
+     {kMbarrierAccess, "parity acquire relaxed cta cluster"},
+     kBranches},
+    {"mbarrier.pending_count", lower_pending_count, {kTyped, "layout::v0"}},
+    {"cp.async.mbarrier.arrive", lower_copies_arrive, {kTyped, "noinc shared shared::cta"}, kBranches},
+    {"cp.async.commit_group cp.async.wait_group cp.async.wait_all",
+     lower_group_control<ir::Queue::Copy>,
+     {},
+     kBranches},
+    {"cp.async.bulk.commit_group cp.async.bulk.wait_group", lower_group_control<ir::Queue::Bulk>, {"read"}, kBranches},
+    // `.cp_mask` only spares bytes of the destination, which is global.
+    {"cp.async.bulk", lower_bulk_copy, {kBulkEnds, kBulkAccess, "multicast::cluster cp_mask"}, kBranches},
+    {"cp.async.bulk.tensor",
+     lower_bulk_copy,
+     {kBulkEnds, kBulkAccess, "#d tile im2col im2col_no_offs multicast::cluster cta_group::1"},
+     kBranches},
+    {"cp.reduce.async.bulk",
+     lower_bulk_copy,
+     {kBulkEnds, kBulkAccess, kReductions, "noftz tensor #d tile im2col_no_offs"},
+     kBranches},
+    {"multimem.cp.async.bulk.global.shared::cta.bulk_group", lower_bulk_copy, {kBulkAccess, "cp_mask"}, kBranches},
+    {"multimem.cp.reduce.async.bulk.global.shared::cta.bulk_group",
+     lower_bulk_copy,
+     {kBulkAccess, kReductions, "noftz"},
+     kBranches},
+    {"st.async.mbarrier::complete_tx::bytes",
+     lower_async_store,
+     {kTyped, "weak cluster shared::cluster v2 v4"},
+     kBranches},
+    {"red.async.mbarrier::complete_tx::bytes",
+     lower_async_store,
+     {kTyped, kReductions, "relaxed cluster shared::cluster"},
+     kBranches},
+    {"wgmma.mma_async", lower_product, {kMatrixArithmetic, "sync aligned m64n#k#"}, kBranches},
+    {"wgmma.fence", lower_product_fence, {"sync aligned"}, kBranches},
+    {"wgmma.commit_group wgmma.wait_group", lower_group_control<ir::Queue::Matrix>, {"sync aligned"}, kBranches},
+    {"barrier.cluster.arrive", lower_cluster_barrier, {"release relaxed aligned"}, kBranches},
+    {"barrier.cluster.wait", lower_cluster_barrier, {"acquire aligned"}, kBranches},
+    {"mapa", lower_map_address, {kTyped, "shared::cluster"}},
+};
+
+}  // namespace
 
 std::span<const Translation> async_translations() { return kAsyncTranslations; }
 

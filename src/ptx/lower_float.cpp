@@ -29,26 +29,20 @@ constexpr FloatForm kForms[] = {
 
 /// Rounds to an integral value in the same format, as `.rzi` and its kin ask.
 ValueId round_as_asked(Lowering& l, ValueId value) {
-  static constexpr std::pair<std::string_view, FloatOp> kRoundings[] = {
+  static constexpr std::pair<std::string_view, FloatOp> kToIntegral[] = {
       {"rzi", FloatOp::Truncate}, {"rmi", FloatOp::Floor}, {"rpi", FloatOp::Ceil}, {"rni", FloatOp::Nearest}};
-  for (const auto& [modifier, kind] : kRoundings) {
+  for (const auto& [modifier, kind] : kToIntegral) {
     if (l.opcode.has(modifier)) return emit(l, kind, l.builder.width(value), {value}, true);
   }
   return value;
 }
 
 constexpr Translation kFloatTranslations[] = {
-    {"fma", lower_float_arithmetic},
-    {"rcp", lower_float_arithmetic},
-    {"sqrt", lower_float_arithmetic},
-    {"rsqrt", lower_pure},
-    {"sin", lower_pure},
-    {"cos", lower_pure},
-    {"lg2", lower_pure},
-    {"ex2", lower_pure},
-    {"tanh", lower_pure},
-    {"copysign", lower_pure},
-    {"testp", lower_pure},
+    {"fma", lower_float_arithmetic, {kTyped, kRoundings, "ftz sat relu oob"}},
+    {"rcp sqrt", lower_float_arithmetic, {kTyped, kRoundings, "approx ftz"}},
+    {"rsqrt sin cos lg2 ex2 tanh", lower_pure, {kTyped, "approx ftz"}},
+    {"copysign", lower_pure, {kTyped}},
+    {"testp", lower_pure, {kTyped, "finite infinite number notanumber normal subnormal"}},
 };
 
 }  // namespace

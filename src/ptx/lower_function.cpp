@@ -17,31 +17,16 @@ using ir::Space;
 using Exit = ir::Block::Exit;
 
 constexpr uint32_t kFirstVersionWithWarpBarriers = 6;
-constexpr uint32_t kNewestMajorVersion = 9;
 constexpr size_t kMaxInlinedStatements = 2'000'000;
 constexpr size_t kMaxCallDepth = 200;
 
-auto find_translation(std::string_view name) -> void (*)(Lowering&) {
-  static const auto table = [] {
-    std::unordered_map<std::string_view, void (*)(Lowering&)> all;
-    for (const auto family : {integer_translations(), float_translations(), memory_translations(), sync_translations(),
-                              async_translations()}) {
-      for (const Translation& translation : family) all.emplace(translation.name, translation.lower);
-    }
-    return all;
-  }();
-  const auto found = table.find(name);
-  return found == table.end() ? nullptr : found->second;
+/// Text that was not understood may do anything, even branch.
+void note_misreading(KernelContext& context, std::string reason) {
+  context.builder.unsupported(std::move(reason));
+  context.is_misread = true;
 }
 
-/// Whether a guard must become a branch. The other instructions apply their guard themselves.
-bool needs_own_block(const Opcode& opcode) {
-  return opcode.name == "call" || opcode.name == "bar" || opcode.name == "barrier" || opcode.name == "brx" ||
-         opcode.name == "ret" || opcode.name == "exit" || opcode.name == "trap" || opcode.name == "mbarrier" ||
-         opcode.name == "wgmma" || opcode.name == "elect" ||
-         opcode.has_any({"commit_group", "wait_group", "wait_all", "bulk", "mbarrier", "mbarrier::complete_tx::bytes",
-                         "proxy", "mbarrier_init"});
-}
+}  // namespace
 
 class FunctionLowering {
  public:
@@ -58,6 +43,18 @@ class FunctionLowering {
       names_.bind(parameter.name, {false, variable, &parameter});
     }
     lower_body();
+  }
+
+  static std::span<const Translation> translations() {
+    static constexpr Translation kRows[] = {
+        {"bra", [](Lowering& l) { l.frame.branch_if(l.guard(), l.frame.target_of(l, l.operand(0)).block); }, {"uni"}},
+        {"brx.idx", [](Lowering& l) { l.frame.lower_jump_table(l); }, {"uni"}, kBranches},
+        {"call", [](Lowering& l) { l.frame.lower_call(l); }, {"uni"}, kBranches},
+        {"ret", [](Lowering& l) { l.frame.branch_if(l.guard(), l.frame.done_); }, {"uni"}, kBranches},
+        {"exit", [](Lowering& l) { l.frame.end(Exit::Return); }, {}, kBranches},
+        {"trap", [](Lowering& l) { l.frame.end(Exit::Trap); }, {}, kBranches},
+    };
+    return kRows;
   }
 
  private:
@@ -107,7 +104,26 @@ class FunctionLowering {
     builder_.move_to(block);
   }
 
+  void start_site(uint32_t ptx_line, int32_t source_line) {
+    std::vector<ir::Site>& sites = builder_.kernel().sites;
+    site_ = sites.size();
+    sites.push_back({ptx_line, static_cast<uint32_t>(source_line), caller_ ? caller_->site_ : kNone});
+    builder_.set_site(site_);
+  }
+
+  void note_unknown_text() {
+    const auto note = [&](const UnknownText& text) {
+      start_site(text.ptx_line, -1);
+      note_misreading(context_, text.reason);
+    };
+    std::ranges::for_each(function_.unknown, note);
+    for (const std::string_view name : {function_.name, std::string_view()}) {
+      if (const UnknownText* text = context_.program.find_unknown(name)) note(*text);
+    }
+  }
+
   void lower_body() {
+    note_unknown_text();
     collect_labels();
     context_.statements_lowered += function_.body.size();
     done_ = builder_.add_block();
@@ -144,16 +160,17 @@ class FunctionLowering {
   }
 
   void lower_instruction(const Statement& statement) {
-    std::vector<ir::Site>& sites = builder_.kernel().sites;
-    site_ = sites.size();
-    sites.push_back(
-        {statement.ptx_line, static_cast<uint32_t>(statement.source_line), caller_ ? caller_->site_ : kNone});
-    builder_.set_site(site_);
-    const Opcode& opcode = context_.opcodes.try_emplace(statement.text, statement.text).first->second;
+    start_site(statement.ptx_line, statement.source_line);
+    const auto& [opcode, translation] = context_.spellings.try_emplace(statement.text, statement.text).first->second;
     BlockId skip = kNone;
     try {
-      Lowering l(context_, names_, function_, statement, opcode);
-      if (!statement.guard.empty() && needs_own_block(opcode)) {
+      Lowering l(context_, *this, names_, function_, statement, opcode);
+      if (translation == nullptr) {
+        if (auto reason = reason_for_refusal(opcode)) throw NotModelled{std::move(*reason)};
+        context_.is_misread = true;
+        l.not_modelled();
+      }
+      if (!statement.guard.empty() && translation->guard == kBranches) {
         const BlockId taken = builder_.add_block();
         skip = builder_.add_block();
         builder_.branch(l.guard(), taken, skip);
@@ -161,8 +178,10 @@ class FunctionLowering {
         l.drop_guard();
       }
       context_.cluster_limits.note(l.opcode, site_);
-      dispatch(l);
+      translation->lower(l);
     } catch (NotModelled& unknown) {
+      // A barrier beside it may order something that is not in sight.
+      builder_.append(Op::Observe, 0);
       builder_.unsupported(std::move(unknown.reason));
       forget_results(statement.operands);
     }
@@ -175,19 +194,9 @@ class FunctionLowering {
       forget_results(operand.parts);
       const auto binding = names_.find(operand.name.substr(0, operand.name.find('.')));
       if (!binding || !binding->is_register) continue;
-      builder_.write(binding->index, builder_.append(Op::Unknown, builder_.variable_width(binding->index)));
+      for (uint32_t variable = binding->index; variable < binding->index + binding->elements(); ++variable)
+        builder_.write(variable, builder_.append(Op::Unknown, builder_.variable_width(variable)));
     }
-  }
-
-  void dispatch(Lowering& l) {
-    const std::string_view name = l.opcode.name;
-    if (const auto lower = find_translation(name)) return lower(l);
-    if (name == "call") return lower_call(l);
-    if (name == "bra") return branch_if(l.guard(), target_of(l, l.operand(0)).block);
-    if (name == "brx") return lower_jump_table(l);
-    if (name == "ret") return branch_if(l.guard(), done_);
-    if (name != "exit" && name != "trap") l.not_modelled();
-    end(name == "exit" ? Exit::Return : Exit::Trap);
   }
 
   void end(Exit exit) {
@@ -207,21 +216,6 @@ class FunctionLowering {
     for (size_t i = 0; i < targets.size(); ++i) {
       const ValueId taken = i + 1 == targets.size() ? l.guard() : builder_.with_constant(Op::Eq, index, i);
       branch_if(taken, target_of(l, targets[i]).block);
-    }
-  }
-
-  void lower_library_call(Lowering& l, std::string_view name, std::span<const Operand> results) {
-    if (name == "__assertfail") return end(Exit::Trap);
-    if (name != "vprintf" && name != "malloc" && name != "free") {
-      throw NotModelled{fmt::format("it calls `{}`, whose body is not in this module", name)};
-    }
-    builder_.append(Op::Fence, 0);
-    // `%s` can read shared memory too.
-    if (name == "vprintf") builder_.append(Op::Observe, 0);
-    // A result in memory stays unwritten, which reads as unknown.
-    for (const Operand& result : results) {
-      if (const auto binding = l.find(result.name); binding && binding->is_register)
-        l.write_opaque(result, Op::Unknown, {});
     }
   }
 
@@ -251,6 +245,7 @@ class FunctionLowering {
                    bool is_result) {
     const auto binding = actual.name.empty() ? std::nullopt : l.find(actual.name);
     if (formal.space == "reg") {
+      if (formal.vector_width != 1) l.not_modelled();
       callee.names_.declare_registers(formal);
       const uint32_t variable = callee.names_.find(formal.name).value().index;
       if (!is_result)
@@ -275,8 +270,9 @@ class FunctionLowering {
     const std::string_view name = l.operand(at++).name;
     if (at < l.operand_count() && l.operand(at).kind == Operand::Kind::List) arguments = l.operand(at).parts;
     const Function* function = context_.program.find_function(name);
+    if (const UnknownText* text = context_.program.find_unknown(name)) throw NotModelled{text->reason};
     if (function == nullptr) throw NotModelled{"it calls a function through a pointer"};
-    if (!function->has_body) return lower_library_call(l, name, results);
+    if (!function->has_body) return lower_library_call(l, name, results, arguments);
     if (arguments.size() != function->parameters.size() || results.size() != function->results.size()) l.not_modelled();
     check_inlinable(*function);
     FunctionLowering callee(context_, *function, this);
@@ -307,50 +303,59 @@ class FunctionLowering {
   BlockId done_ = kNone;
 };
 
+namespace {
+
+/// Gives nothing for a shape of more than `limit` members.
 std::optional<ir::Shape> shape_of(const Program& program, const Function& function,
-                                  const std::optional<ThreadDirective>& directive) {
+                                  const std::optional<ThreadDirective>& directive, uint32_t limit) {
   if (!directive) return std::nullopt;
-  uint64_t threads = 1;
-  for (const uint32_t extent : directive->extent) threads *= std::min(extent, ir::kMaxThreads + 1);
-  if (threads > ir::kMaxThreads && &directive == &function.maxntid) return std::nullopt;
-  if (threads == 0 || threads > ir::kMaxThreads) {
-    throw InputError(fmt::format("{}:{}: `{}` asks for a block that has no threads or more than {}",
-                                 program.module().path, function.ptx_line, function.name, ir::kMaxThreads));
+  uint64_t members = 1;
+  for (const uint32_t extent : directive->extent) members *= std::min(extent, limit + 1);
+  if (members == 0) {
+    throw InputError(fmt::format("{}:{}: `{}` asks for a block that has no threads, or a cluster that has no blocks",
+                                 program.module().path, function.ptx_line, function.name));
   }
-  return ir::Shape{directive->extent};
+  return members <= limit ? std::optional(ir::Shape{directive->extent}) : std::nullopt;
 }
 
-std::optional<ir::Shape> cluster_of(const Program& program, const Function& function) {
-  if (!function.reqnctapercluster) return std::nullopt;
-  uint64_t blocks = 1;
-  for (const uint32_t extent : function.reqnctapercluster->extent) blocks *= std::min(extent, ir::kMaxThreads);
-  if (blocks == 0 || blocks > ir::kMaxClusterBlocks) {
-    throw InputError(fmt::format("{}:{}: `{}` asks for a cluster that has no blocks or more than {}",
-                                 program.module().path, function.ptx_line, function.name, ir::kMaxClusterBlocks));
-  }
-  return ir::Shape{function.reqnctapercluster->extent};
+void read_shapes(KernelContext& context, const Function& function) {
+  ir::Kernel& kernel = context.builder.kernel();
+  kernel.required_shape = shape_of(context.program, function, function.reqntid, ir::kMaxThreads);
+  kernel.largest_shape = shape_of(context.program, function, function.maxntid, ir::kMaxThreads);
+  kernel.required_cluster = shape_of(context.program, function, function.reqnctapercluster, ir::kMaxClusterBlocks);
+  if (function.reqntid && !kernel.required_shape)
+    note_misreading(context, fmt::format("it asks for a block of more than {} threads", ir::kMaxThreads));
+  if (function.reqnctapercluster && !kernel.required_cluster)
+    note_misreading(context, fmt::format("it asks for a cluster of more than {} blocks", ir::kMaxClusterBlocks));
 }
 
 }  // namespace
 
-ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel, bool may_mark_moves) {
-  kernel.has_warps = program.module().version_major >= kFirstVersionWithWarpBarriers;
-  kernel.required_shape = shape_of(program, function, function.reqntid);
-  kernel.largest_shape = shape_of(program, function, function.maxntid);
-  kernel.required_cluster = cluster_of(program, function);
+std::span<const Translation> control_translations() { return FunctionLowering::translations(); }
+
+ClusterLimits lower_kernel(const Program& program, const Function& function, ir::Kernel& kernel, Purpose purpose) {
+  const Module& module = program.module();
+  kernel.has_warps = module.version_major >= kFirstVersionWithWarpBarriers;
   const auto first_line = std::find_if(function.body.begin(), function.body.end(),
                                        [](const Statement& statement) { return statement.source_line >= 0; });
   kernel.sites.push_back({function.ptx_line, first_line == function.body.end() ? kNone : first_line->source_line});
   kernel.instructions.reserve(3 * function.body.size());
-  KernelContext context{program, ir::Builder(kernel)};
-  context.marks_moves = may_mark_moves && program.has_products();
+  KernelContext context{program, ir::Builder(kernel), purpose};
+  context.marks_moves = purpose == Purpose::Analysis && program.has_products();
   context.carry = context.builder.add_variable(1);
+  context.borrow = context.builder.add_variable(1);
   context.builder.add_block();
-  if (const Module& module = program.module(); module.version_major > kNewestMajorVersion) {
-    context.builder.unsupported(fmt::format("PTX ISA {}.{} is newer than the {}.x that syncprove knows",
-                                            module.version_major, module.version_minor, kNewestMajorVersion));
+  read_shapes(context, function);
+  if (std::pair(module.version_major, module.version_minor) > kNewestIsa) {
+    note_misreading(context,
+                    fmt::format("PTX ISA {}.{} is newer than the {}.{} that syncprove knows", module.version_major,
+                                module.version_minor, kNewestIsa.first, kNewestIsa.second));
   }
   FunctionLowering(context, function, nullptr).lower_as_kernel();
+  add_reads_of_prints(context);
+  if (context.is_misread) {
+    for (ir::SyncPoint& point : kernel.sync_points) point.pinned = "the kernel has PTX that is not understood";
+  }
   return context.cluster_limits;
 }
 

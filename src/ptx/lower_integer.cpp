@@ -9,26 +9,15 @@ bool is_integer_form(const Lowering& l, std::initializer_list<std::string_view> 
   return l.opcode.types.size() == 1 && l.type().is_integer() && l.opcode.has_only(known);
 }
 
-/// `add.cc` and its kin. The carry is some function of the operands, which keeps it as uniform as they are.
-void lower_with_carry(Lowering& l) {
-  std::vector<ValueId> sources = l.inputs(1);
-  const ValueId carry = l.builder.read(l.context.carry);
-  if (l.opcode.name.ends_with('c')) sources.push_back(carry);
-  l.write_opaque(l.operand(0), Op::Pure, sources);
-  if (!l.opcode.has("cc")) return;
-  l.builder.write(l.context.carry, l.builder.select(l.guard(), l.builder.append(Op::Pure, 1, sources), carry));
-}
-
 Op by_sign(Type type, Op if_signed, Op if_unsigned) { return type.is_signed() ? if_signed : if_unsigned; }
-
-void lower_other_form(Lowering& l) { l.opcode.has("cc") ? lower_with_carry(l) : lower_float_arithmetic(l); }
 
 template <Op if_signed, Op if_unsigned = if_signed>
 void lower_binary(Lowering& l) {
-  if (!is_integer_form(l, {}) || l.operand_count() > 3) return lower_other_form(l);
+  if (!is_integer_form(l, {"relu"}) || l.operand_count() > 3) return lower_float_arithmetic(l);
   const Type type = l.type();
   const ValueId left = l.read(1, type.bits), right = l.read(2, type.bits);
-  l.write(0, l.builder.binary(by_sign(type, if_signed, if_unsigned), left, right));
+  const ValueId result = l.builder.binary(by_sign(type, if_signed, if_unsigned), left, right);
+  l.write(0, l.opcode.has("relu") ? l.builder.with_constant(Op::SMax, result, 0) : result);
 }
 
 template <Op if_signed, Op if_unsigned = if_signed>
@@ -38,17 +27,42 @@ void lower_shift(Lowering& l) {
   l.write(0, l.builder.binary(by_sign(l.type(), if_signed, if_unsigned), value, count));
 }
 
-void lower_multiply(Lowering& l) {
-  if (!is_integer_form(l, {"lo", "hi", "wide"})) return lower_other_form(l);
+ValueId read_product(Lowering& l) {
   ir::Builder& b = l.builder;
   const Type type = l.type();
   const unsigned bits = l.opcode.has("wide") ? 2 * type.bits : type.bits;
   if (bits > 64) l.not_modelled();
   const ValueId left = b.resize(l.read(1, type.bits), bits, type.is_signed());
   const ValueId right = b.resize(l.read(2, type.bits), bits, type.is_signed());
-  const Op op = !l.opcode.has("hi") ? Op::Mul : type.is_signed() ? Op::MulHighSigned : Op::MulHighUnsigned;
-  const ValueId product = b.binary(op, left, right);
-  l.write(0, l.opcode.name == "mad" ? b.binary(Op::Add, product, l.read(3, bits)) : product);
+  return b.binary(l.opcode.has("hi") ? by_sign(type, Op::MulHighSigned, Op::MulHighUnsigned) : Op::Mul, left, right);
+}
+
+void lower_multiply(Lowering& l) {
+  if (!is_integer_form(l, {"lo", "hi", "wide"})) return lower_float_arithmetic(l);
+  ir::Builder& b = l.builder;
+  const ValueId product = read_product(l);
+  l.write(0, l.opcode.name == "mad" ? b.binary(Op::Add, product, l.read(3, b.width(product))) : product);
+}
+
+/// `add.cc` and its kin.
+void lower_with_carry(Lowering& l) {
+  ir::Builder& b = l.builder;
+  if (!l.type().is_integer()) l.not_modelled();
+  const bool subtracts = l.opcode.name.starts_with("sub"), multiplies = l.opcode.name.starts_with("mad");
+  const uint32_t flag = subtracts ? l.context.borrow : l.context.carry;
+  const unsigned bits = l.type().bits;
+  const ValueId left = multiplies ? read_product(l) : l.read(1, bits), right = l.read(multiplies ? 3 : 2, bits);
+  const ValueId in = l.opcode.name.ends_with('c') ? b.read(flag) : b.constant(0, 1);
+  const Op op = subtracts ? Op::Sub : Op::Add;
+  l.write(0, b.binary(op, b.binary(op, left, right), b.resize(in, bits)));
+  if (!l.opcode.has("cc")) return;
+  // Comparing with the room that is left needs no sum that wraps.
+  const ValueId room = subtracts ? left : b.invert(left);
+  const ValueId out =
+      b.binary(Op::Or, b.binary(Op::ULt, room, right), b.binary(Op::And, in, b.binary(Op::Eq, room, right)));
+  // The ISA does not say how a carry reads as a borrow, or the reverse.
+  for (const uint32_t each : {l.context.carry, l.context.borrow})
+    b.write(each, b.select(l.guard(), each == flag ? out : b.append(Op::Pure, 1, {out}), b.read(each)));
 }
 
 ValueId sign_extend_from(ir::Builder& b, ValueId value, unsigned bits) {
@@ -64,6 +78,23 @@ void lower_multiply24(Lowering& l) {
   };
   const ValueId left = low(1), product = b.binary(Op::Mul, left, low(2));
   l.write(0, l.opcode.name == "mad24" ? b.binary(Op::Add, product, l.read(3, 32)) : product);
+}
+
+/// `dp4a` and `dp2a`.
+void lower_dot_product(Lowering& l) {
+  ir::Builder& b = l.builder;
+  const auto field = [&](size_t side, unsigned index, unsigned bits) {
+    const ValueId shifted = b.with_constant(Op::LShr, l.read(1 + side, 32), index * bits);
+    return l.type(side).is_signed() ? sign_extend_from(b, shifted, bits)
+                                    : b.with_constant(Op::And, shifted, (1 << bits) - 1);
+  };
+  const unsigned terms = l.opcode.name == "dp4a" ? 4 : 2;
+  ValueId sum = l.read(3, 32);
+  for (unsigned i = 0; i < terms; ++i) {
+    const ValueId left = field(0, i, 32 / terms);
+    sum = b.binary(Op::Add, sum, b.binary(Op::Mul, left, field(1, l.opcode.has("hi") ? i + 2 : i, 8)));
+  }
+  l.write(0, sum);
 }
 
 void lower_unary(Lowering& l) {
@@ -133,9 +164,12 @@ void lower_bit_mask(Lowering& l) {
 }
 
 void lower_extend_field(Lowering& l) {
-  if (!is_integer_form(l, {"clamp", "wrap"}) || l.type().is_signed()) return l.write_pure();
-  const ValueId value = l.read(1, 32);
-  l.write(0, l.builder.binary(Op::And, value, low_bits_mask(l.builder, read_bit_count(l, 2), 32)));
+  if (!is_integer_form(l, {"clamp", "wrap"})) return l.write_pure();
+  ir::Builder& b = l.builder;
+  const ValueId value = l.read(1, 32), count = read_bit_count(l, 2);
+  if (!l.type().is_signed()) return l.write(0, b.binary(Op::And, value, low_bits_mask(b, count, 32)));
+  const ValueId rest = b.binary(Op::Sub, b.constant(32, 32), count);
+  l.write(0, b.binary(Op::AShr, b.binary(Op::Shl, value, rest), rest));
 }
 
 /// The function of `inputs` whose truth table is `table`, with the first input as the table's highest index bit.
@@ -206,12 +240,34 @@ void lower_select(Lowering& l) {
   l.write(0, l.builder.select(l.read(3, 1), if_true, if_false));
 }
 
+void lower_select_by_sign(Lowering& l) {
+  ir::Builder& b = l.builder;
+  const ValueId if_true = l.read_float(l.operand(1), l.type()), if_false = l.read_float(l.operand(2), l.type());
+  const ValueId chooser = l.read_float(l.operand(3), l.type(1));
+  const ValueId fails =
+      l.type(1).is_integer() ? b.with_constant(Op::SLt, chooser, 0) : b.append(Op::Pure, 1, {chooser});
+  l.write(0, b.select(fails, if_false, if_true));
+}
+
+/// See `drop_renamings`. Accumulators have 32 bits.
+ValueId marked_as_move(Lowering& l, ValueId value) {
+  return l.context.marks_moves && l.builder.width(value) == 32 ? l.builder.binary(Op::Or, value, value) : value;
+}
+
+void move_vector(Lowering& l) {
+  const std::span<const Operand> targets = l.items(0), sources = l.items(1);
+  if (targets.size() != sources.size()) return l.write_pure();
+  std::vector<ValueId> values;
+  for (const Operand& source : sources) values.push_back(marked_as_move(l, l.read_float(source, l.type())));
+  for (size_t i = 0; i < targets.size(); ++i) l.write(targets[i], values[i]);
+}
+
 void lower_move(Lowering& l) {
   ir::Builder& b = l.builder;
   const unsigned bits = l.type().bits;
   const std::span<const Operand> targets = l.items(0), sources = l.items(1);
   const unsigned part = bits / (targets.size() * sources.size());
-  if (bits > 64 || !l.opcode.modifiers.empty() || part == 0) return l.write_pure();
+  if (bits > 64 || part == 0) return l.write_pure();
   if (targets.size() > 1) {
     const ValueId whole = l.read(1, bits);
     for (size_t i = 0; i < targets.size(); ++i)
@@ -222,87 +278,95 @@ void lower_move(Lowering& l) {
   for (size_t i = 1; i < sources.size(); ++i) {
     whole = b.binary(Op::Or, whole, b.with_constant(Op::Shl, b.resize(l.read(sources[i], part), bits), i * part));
   }
-  // See `drop_renamings`. Accumulators have 32 bits.
-  if (l.context.marks_moves && bits == 32 && sources.size() == 1) whole = b.binary(Op::Or, whole, whole);
-  l.write(0, whole);
+  l.write(0, sources.size() == 1 ? marked_as_move(l, whole) : whole);
+}
+
+ValueId saturate(ir::Builder& b, ValueId value, Type from, Type to) {
+  const auto value_bits = [](Type type) { return type.is_signed() ? type.bits - 1 : type.bits; };
+  if (from.is_signed() && (!to.is_signed() || to.bits < from.bits))
+    value = b.with_constant(Op::SMax, value, to.is_signed() ? -(int64_t{1} << value_bits(to)) : 0);
+  if (value_bits(to) >= value_bits(from)) return value;
+  return b.with_constant(by_sign(from, Op::SMin, Op::UMin), value,
+                         static_cast<int64_t>((uint64_t{1} << value_bits(to)) - 1));
 }
 
 void lower_convert(Lowering& l) {
   if (l.opcode.types.size() != 2 || l.operand_count() != 2) return l.write_pure();
   const Type to = l.type(0), from = l.type(1);
   if (!to.is_integer() || !from.is_integer()) return convert_float(l);
-  if (!l.opcode.modifiers.empty()) return l.write_pure();
-  l.write(l.operand(0), l.builder.resize(l.read(1, from.bits), to.bits, from.is_signed()), to.is_signed());
+  if (!l.opcode.has_only({"sat"})) return l.write_pure();
+  const ValueId source = l.read(1, from.bits);
+  const ValueId value = l.opcode.has("sat") ? saturate(l.builder, source, from, to) : source;
+  l.write(l.operand(0), l.builder.resize(value, to.bits, from.is_signed()), to.is_signed());
 }
 
+/// The register of a video instruction's operand, such as `-%r1.b0`.
+Operand without_selector(Operand operand) {
+  const size_t dot = operand.name.rfind('.');
+  const std::string_view selector = dot == std::string_view::npos ? "" : operand.name.substr(dot + 1);
+  if (selector.size() > 1 && (selector[0] == 'b' || selector[0] == 'h')) operand.name = operand.name.substr(0, dot);
+  operand.has_minus = false;
+  return operand;
+}
+
+/// A selector on the result merges it with the last operand, so the whole register is written all the same.
+void lower_video(Lowering& l) {
+  l.refuse_rewriting();
+  std::vector<ValueId> sources;
+  for (size_t i = 1; i < l.operand_count(); ++i) sources.push_back(l.read(without_selector(l.operand(i)), 32));
+  l.write_opaque(without_selector(l.operand(0)), Op::Pure, sources);
+}
+
+constexpr std::string_view kRelations = "eq ne lt le gt ge";
+constexpr std::string_view kOtherRelations = "lo ls hi hs equ neu ltu leu gtu geu num nan";
+
 constexpr Translation kIntegerTranslations[] = {
-    {"add", lower_binary<Op::Add>},
-    {"sub", lower_binary<Op::Sub>},
-    {"div", lower_binary<Op::SDiv, Op::UDiv>},
-    {"rem", lower_binary<Op::SRem, Op::URem>},
-    {"min", lower_binary<Op::SMin, Op::UMin>},
-    {"max", lower_binary<Op::SMax, Op::UMax>},
-    {"and", lower_binary<Op::And>},
-    {"or", lower_binary<Op::Or>},
-    {"xor", lower_binary<Op::Xor>},
-    {"shl", lower_shift<Op::Shl>},
-    {"shr", lower_shift<Op::AShr, Op::LShr>},
-    {"mul", lower_multiply},
-    {"mad", lower_multiply},
-    {"mul24", lower_multiply24},
-    {"mad24", lower_multiply24},
-    {"addc", lower_with_carry},
-    {"subc", lower_with_carry},
-    {"madc", lower_with_carry},
-    {"not", lower_unary},
-    {"cnot", lower_unary},
-    {"neg", lower_unary},
-    {"abs", lower_unary},
-    {"popc", lower_unary},
-    {"clz", lower_unary},
-    {"brev", lower_unary},
-    {"bfind", lower_find_bit},
-    {"bfe", lower_extract_field},
-    {"bfi", lower_insert_field},
-    {"lop3", lower_logic3},
-    {"shf", lower_funnel_shift},
-    {"prmt", lower_permute},
-    {"setp", lower_compare},
-    {"set", lower_compare},
-    {"selp", lower_select},
-    {"mov", lower_move},
-    {"cvt", lower_convert},
-    {"slct", lower_pure},
-    {"sad", lower_pure},
-    {"fns", lower_pure},
-    {"szext", lower_extend_field},
-    {"bmsk", lower_bit_mask},
-    {"dp4a", lower_pure},
-    {"dp2a", lower_pure},
-    {"createpolicy", lower_pure},
-    {"vadd", lower_pure},
-    {"vadd2", lower_pure},
-    {"vadd4", lower_pure},
-    {"vsub", lower_pure},
-    {"vsub2", lower_pure},
-    {"vsub4", lower_pure},
-    {"vabsdiff", lower_pure},
-    {"vabsdiff2", lower_pure},
-    {"vabsdiff4", lower_pure},
-    {"vmin", lower_pure},
-    {"vmin2", lower_pure},
-    {"vmin4", lower_pure},
-    {"vmax", lower_pure},
-    {"vmax2", lower_pure},
-    {"vmax4", lower_pure},
-    {"vset", lower_pure},
-    {"vset2", lower_pure},
-    {"vset4", lower_pure},
-    {"vavrg2", lower_pure},
-    {"vavrg4", lower_pure},
-    {"vshl", lower_pure},
-    {"vshr", lower_pure},
-    {"vmad", lower_pure},
+    {"add", lower_binary<Op::Add>, {kTyped, kRoundings, "ftz sat"}},
+    {"sub", lower_binary<Op::Sub>, {kTyped, kRoundings, "ftz sat"}},
+    {"div", lower_binary<Op::SDiv, Op::UDiv>, {kTyped, kRoundings, "ftz approx full"}},
+    {"rem", lower_binary<Op::SRem, Op::URem>, {kTyped}},
+    {"min", lower_binary<Op::SMin, Op::UMin>, {kTyped, "ftz NaN xorsign abs relu"}},
+    {"max", lower_binary<Op::SMax, Op::UMax>, {kTyped, "ftz NaN xorsign abs relu"}},
+    {"and", lower_binary<Op::And>, {kTyped}},
+    {"or", lower_binary<Op::Or>, {kTyped}},
+    {"xor", lower_binary<Op::Xor>, {kTyped}},
+    {"shl", lower_shift<Op::Shl>, {kTyped}},
+    {"shr", lower_shift<Op::AShr, Op::LShr>, {kTyped}},
+    {"mul mad", lower_multiply, {kTyped, kRoundings, "lo hi wide ftz sat"}},
+    {"mul24 mad24", lower_multiply24, {kTyped, "lo hi sat"}},
+    {"add.cc sub.cc addc subc", lower_with_carry, {kTyped, "cc"}},
+    {"mad.cc madc", lower_with_carry, {kTyped, "cc lo hi"}},
+    {"dp4a", lower_dot_product, {kTyped}},
+    {"dp2a", lower_dot_product, {kTyped, "lo hi"}},
+    {"not cnot popc clz brev", lower_unary, {kTyped}},
+    {"neg abs", lower_unary, {kTyped, "ftz"}},
+    {"bfind", lower_find_bit, {kTyped, "shiftamt"}},
+    {"bfe", lower_extract_field, {kTyped}},
+    {"bfi", lower_insert_field, {kTyped}},
+    {"szext", lower_extend_field, {kTyped, "clamp wrap"}},
+    {"bmsk", lower_bit_mask, {kTyped, "clamp wrap"}},
+    {"lop3", lower_logic3, {kTyped, "and or"}},
+    {"shf", lower_funnel_shift, {kTyped, "l r clamp wrap"}},
+    {"prmt", lower_permute, {kTyped, "f4e b4e rc8 ecl ecr rc16"}},
+    {"setp set", lower_compare, {kTyped, kRelations, kOtherRelations, "and or xor ftz"}},
+    {"selp", lower_select, {kTyped}},
+    {"slct", lower_select_by_sign, {kTyped, "ftz"}},
+    {"mov", lower_move, {kTyped}},
+    {"mov.v2 mov.v4", move_vector, {kTyped}},
+    {"cvt",
+     lower_convert,
+     {kTyped, kRoundings, "rni rzi rmi rpi rna rs ftz sat satfinite relu pzo pack",
+      "s4 u4 s2 u2 s2f6x2 ue5m3x2 scaled::n#::ue8m0"}},
+    {"sad fns", lower_pure, {kTyped}},
+    {"clmad", lower_pure, {kTyped, "lo hi"}},
+    {"createpolicy", lower_pure, {kTyped, kL2Priorities, "range fractional cvt global L2"}},
+    {"vadd vsub vabsdiff vmin vmax", lower_video, {kTyped, "sat add min max"}},
+    {"vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4",
+     lower_video,
+     {kTyped, "sat add"}},
+    {"vset vset2 vset4", lower_video, {kTyped, kRelations, "add min max"}},
+    {"vshl vshr", lower_video, {kTyped, "sat clamp wrap add min max"}},
+    {"vmad", lower_video, {kTyped, "po sat shr7 shr15"}},
 };
 
 }  // namespace

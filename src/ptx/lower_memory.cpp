@@ -1,5 +1,6 @@
-// PTX ISA: loads, stores, atomics, cp.async and the matrix accesses. A modifier that is not listed here may change what
-// an access touches or orders, so it makes the instruction unknown.
+// PTX ISA: loads, stores, atomics, cp.async and the matrix accesses.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -17,18 +18,6 @@ using ir::Strength;
 /// Bounds the bytes of one access; real ones have at most 32.
 constexpr unsigned kMaxAccessBytes = 128;
 
-void require_access_modifiers(const Lowering& l, std::initializer_list<std::string_view> own) {
-  static constexpr std::string_view kCommon[] = {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio",
-                                                 "cta",  "cluster",  "gpu",     "sys",     "v2",      "v4",      "v8"};
-  for (const std::string_view modifier : l.opcode.modifiers) {
-    const bool is_cache_hint = modifier.starts_with("L1::") || modifier.starts_with("L2::");
-    if (!is_cache_hint && !space_named(modifier) && std::find(own.begin(), own.end(), modifier) == own.end() &&
-        std::find(std::begin(kCommon), std::end(kCommon), modifier) == std::end(kCommon)) {
-      l.not_modelled();
-    }
-  }
-}
-
 Memory describe(const Lowering& l) {
   const Opcode& opcode = l.opcode;
   Memory memory{.space = opcode.space().value_or(Space::Generic), .bytes = l.type().bits / 8 * opcode.vector_width()};
@@ -42,7 +31,7 @@ Memory describe(const Lowering& l) {
   return memory;
 }
 
-std::span<const Operand> elements(const Lowering& l, size_t index) {
+std::span<const Operand> elements(Lowering& l, size_t index) {
   const std::span<const Operand> items = l.items(index);
   if (items.size() != l.opcode.vector_width()) l.not_modelled();
   return items;
@@ -65,15 +54,9 @@ void append_values(Lowering& l, size_t index, std::vector<ValueId>& operands) {
   }
 }
 
-void lower_load(Lowering& l) {
-  require_access_modifiers(l, {"ca", "cg", "cs", "lu", "cv", "nc"});
-  write_elements(l, l.builder.access(Op::Load, describe(l), {l.address(1), l.guard()}));
-}
+void lower_load(Lowering& l) { write_elements(l, l.builder.access(Op::Load, describe(l), {l.address(1), l.guard()})); }
 
 void lower_store(Lowering& l) {
-  if (l.opcode.has("async")) return lower_async_store(l);
-  if (l.opcode.has("bulk")) refuse(l, "bulk stores");
-  require_access_modifiers(l, {"wb", "cg", "cs", "wt"});
   std::vector<ValueId> operands{l.address(0), l.guard()};
   append_values(l, 1, operands);
   l.builder.access(Op::Store, describe(l), std::move(operands));
@@ -97,8 +80,6 @@ AtomicOp atomic_kind(const Lowering& l) {
 }
 
 void lower_atomic(Lowering& l) {
-  if (l.opcode.has("async")) return lower_async_store(l);
-  require_access_modifiers(l, {"add", "and", "or", "xor", "min", "max", "exch", "cas", "inc", "dec", "noftz"});
   const size_t at = l.opcode.name == "atom" ? 1 : 0;
   std::vector<ValueId> operands{l.address(at), l.guard()};
   append_values(l, at + 1, operands);
@@ -111,7 +92,6 @@ void lower_atomic(Lowering& l) {
 }
 
 void lower_convert_address(Lowering& l) {
-  require_access_modifiers(l, {"to"});
   ir::Builder& b = l.builder;
   const unsigned bits = l.type().bits;
   const ValueId address = l.read(1, bits);
@@ -120,21 +100,18 @@ void lower_convert_address(Lowering& l) {
   l.write(0, b.binary(l.opcode.has("to") ? Op::Sub : Op::Add, address, b.builtin(ir::Builtin::SharedWindow, 64)));
 }
 
+ValueId is_in_space(ir::Builder& b, ValueId address, Space space) {
+  return b.append({{Op::InSpace, 1, 64, static_cast<uint8_t>(space)}, 0, 0, 0, {}, {address}});
+}
+
 void lower_space_test(Lowering& l) {
   const auto space = l.opcode.space();
   if (!space) return l.write_pure();
-  l.write(0, l.builder.append({{Op::InSpace, 1, 64, static_cast<uint8_t>(*space)}, 0, 0, 0, {}, {l.read(1, 64)}}));
+  l.write(0, is_in_space(l.builder, l.read(1, 64), *space));
 }
 
 void lower_copy(Lowering& l) {
   ir::Builder& b = l.builder;
-  if (l.opcode.has("bulk")) return lower_bulk_copy(l);
-  if (l.opcode.has("mbarrier")) return lower_copies_arrive(l);
-  if (l.opcode.has_any({"commit_group", "wait_group", "wait_all"})) {
-    l.require_modifiers({"async", "commit_group", "wait_group", "wait_all"});
-    return lower_group_control(l, ir::Queue::Copy);
-  }
-  require_access_modifiers(l, {"async", "ca", "cg"});
   if (l.opcode.space() != Space::Shared) l.not_modelled();
   const int64_t bytes = l.literal(2);
   if (bytes != 4 && bytes != 8 && bytes != 16) l.invalid("the size must be 4, 8 or 16");
@@ -163,10 +140,12 @@ void access_rows(Lowering& l, bool is_store, ValueId address, unsigned rows, uns
 }
 
 void lower_matrix(Lowering& l) {
-  l.require_modifiers({"sync", "aligned", "m8n8", "x1", "x2", "x4", "trans", "shared", "shared::cta"});
   l.meet_whole_warp();
   const bool is_store = l.opcode.name == "stmatrix";
-  access_rows(l, is_store, l.address(is_store ? 0 : 1), l.opcode.has("x4") ? 32 : l.opcode.has("x2") ? 16 : 8, 16);
+  // Whatever the shape and the type, a row in memory has 16 bytes.
+  const unsigned rows = (l.opcode.has("x4") ? 4 : l.opcode.has("x2") ? 2 : 1) * (l.opcode.has("m16n16") ? 16 : 8);
+  if (rows > ir::kWarpSize) l.not_modelled();
+  access_rows(l, is_store, l.address(is_store ? 0 : 1), rows, 16);
 }
 
 /// The extent named `letter` in a shape such as `m16n16k8`.
@@ -182,10 +161,6 @@ unsigned tile_extent(const Lowering& l, char letter) {
 
 void lower_warp_matrix(Lowering& l) {
   l.meet_whole_warp();
-  if (l.opcode.has("mma")) return l.write_opaque(l.operand(0), Op::Unknown, l.held_inputs(1));
-  l.require_modifiers({"load",     "store",  "a",       "b",           "c",      "d",         "sync",     "aligned",
-                       "row",      "col",    "shared",  "shared::cta", "global", "m16n16k16", "m8n32k16", "m32n8k16",
-                       "m16n16k8", "m8n8k4", "m8n8k32", "m8n8k128",    "s4",     "u4",        "b1"});
   ir::Builder& b = l.builder;
   unsigned lines = tile_extent(l, l.opcode.has("b") ? 'k' : 'm'),
            length = tile_extent(l, l.opcode.has("a") ? 'k' : 'n');
@@ -217,33 +192,76 @@ void lower_hidden_global_access(Lowering& l) {
   if (loads) l.write_opaque(l.operand(0), Op::Unknown, {});
 }
 
+/// The ISA leaves open what these do with a generic address that is not global.
+void lower_global_only_access(Lowering& l) {
+  ir::Builder& b = l.builder;
+  if (!l.opcode.space()) {
+    const ValueId shared = is_in_space(b, b.resize(l.address(l.opcode.has("ld_reduce") ? 1 : 0), 64), Space::Shared);
+    std::vector<std::string>& reasons = b.kernel().unsupported_reasons;
+    b.append(Op::Unsupported, 0, {b.invert(b.binary(Op::And, l.guard(), shared))}, reasons.size());
+    reasons.push_back(fmt::format("the address of `{}` may be in shared memory", l.opcode.name));
+  }
+  lower_hidden_global_access(l);
+}
+
 void lower_hint(Lowering& /*unused*/) {}
 
+constexpr std::string_view kSpaces =
+    "global local const param param::entry param::func shared shared::cta shared::cluster";
+constexpr std::string_view kCacheHints =
+    "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate L2::cache_hint L2::#B";
+constexpr std::string_view kTextureShapes = "1d 2d 3d a1d a2d cube acube 2dms a2dms";
+constexpr std::string_view kSurfaceAccess = "b p 1d 2d 3d a1d a2d v2 v4 trap clamp zero";
+constexpr std::string_view kImageProperties = "width height depth channel_data_type channel_order array_size";
+constexpr std::string_view kMultimemData = "TYPE global v2 v4 v8 e4m3 e5m2";
+
 constexpr Translation kMemoryTranslations[] = {
-    {"ld", lower_load},
-    {"ldu", lower_load},
-    {"st", lower_store},
-    {"atom", lower_atomic},
-    {"red", lower_atomic},
-    {"cvta", lower_convert_address},
-    {"isspacep", lower_space_test},
-    {"cp", lower_copy},
-    {"ldmatrix", lower_matrix},
-    {"stmatrix", lower_matrix},
-    {"wmma", lower_warp_matrix},
-    {"tex", lower_texture},
-    {"tld4", lower_texture},
-    {"txq", lower_texture_query},
-    {"suq", lower_texture_query},
-    {"istypep", lower_texture_query},
-    {"suld", lower_hidden_global_access},
-    {"sust", lower_hidden_global_access},
-    {"sured", lower_hidden_global_access},
-    {"multimem", lower_hidden_global_access},
-    {"discard", lower_hidden_global_access},
-    {"prefetch", lower_hint},
-    {"prefetchu", lower_hint},
-    {"applypriority", lower_hint},
+    {"ld",
+     lower_load,
+     {kTyped, kSpaces, kScopes, kCacheHints, kL2Priorities,
+      "v2 v4 v8 weak volatile relaxed acquire mmio ca cg cs lu cv nc proxy::readonly"}},
+    {"ldu", lower_load, {kTyped, "global v2 v4"}},
+    {"st",
+     lower_store,
+     {kTyped, kSpaces, kScopes, kCacheHints, kL2Priorities, "v2 v4 v8 weak volatile relaxed release mmio wb cg cs wt"}},
+    {"atom red",
+     lower_atomic,
+     {kTyped, kSharedSpaces, kScopes, kReductions,
+      "global v2 v4 v8 relaxed acquire release acq_rel exch cas noftz L2::cache_hint"}},
+    {"cvta", lower_convert_address, {kTyped, kSpaces, "to"}},
+    {"isspacep", lower_space_test, {kSpaces}},
+    {"cp.async.global", lower_copy, {"shared shared::cta ca cg L2::cache_hint L2::#B"}},
+    {"ldmatrix",
+     lower_matrix,
+     {kTyped, "sync aligned shared shared::cta x1 x2 x4 trans m8n8 m8n16 m16n16 b8x16 b6x16_p32 b4x16_p64"}},
+    {"stmatrix", lower_matrix, {kTyped, "sync aligned shared shared::cta x1 x2 x4 trans m8n8 m16n8"}},
+    {"wmma.load wmma.store",
+     lower_warp_matrix,
+     {kTyped, "s4 u4 b1 a b c d sync aligned row col shared shared::cta global",
+      "m16n16k16 m8n32k16 m32n8k16 m16n16k8 m8n8k4 m8n8k32 m8n8k128"}},
+    {"tex", lower_texture, {kTyped, kTextureShapes, "v2 v4 base level grad"}},
+    {"tld4", lower_texture, {kTyped, kTextureShapes, "v4 r g b a"}},
+    {"txq",
+     lower_texture_query,
+     {kTyped, kImageProperties,
+      "level normalized_coords force_unnormalized_coords num_mipmap_levels num_samples filter_mode addr_mode_#"}},
+    {"suq", lower_texture_query, {kTyped, kImageProperties, "memory_layout"}},
+    {"istypep", lower_texture_query, {kTyped}},
+    {"suld", lower_hidden_global_access, {kTyped, kSurfaceAccess, "ca cg cs cv"}},
+    {"sust", lower_hidden_global_access, {kTyped, kSurfaceAccess, "wb cg cs wt"}},
+    {"sured", lower_hidden_global_access, {kTyped, kSurfaceAccess, "add min max and or"}},
+    {"multimem.ld_reduce",
+     lower_global_only_access,
+     {kMultimemData, kScopes, kReductions, "weak relaxed acquire acc::f32 acc::f16"}},
+    {"multimem.st", lower_global_only_access, {kMultimemData, kScopes, "weak relaxed release"}},
+    {"multimem.red", lower_global_only_access, {kMultimemData, kScopes, kReductions, "relaxed release"}},
+    {"discard.L2", lower_global_only_access, {"global"}},
+    {"prefetch prefetchu", lower_hint, {kSpaces, kL2Priorities, "L1 L2 L1::32B valid_addr tensormap"}},
+    {"applypriority", lower_hint, {kL2Priorities, "global"}},
+    {"cp.async.bulk.prefetch.L2.global",
+     lower_hint,
+     {kL2Priorities, "L2::cache_hint tensor #d tile tile::gather4 im2col im2col::w im2col::w::128",
+      "override::global_address override::global_dim override::global_dim_stride"}},
 };
 
 }  // namespace

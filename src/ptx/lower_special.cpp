@@ -52,6 +52,11 @@ ValueId address_of_reserved_memory(KernelContext& context) {
 
 }  // namespace
 
+bool is_special_vector(std::string_view name) {
+  return name == "%tid" || name == "%ntid" || name == "%ctaid" || name == "%nctaid" || name == "%clusterid" ||
+         name == "%nclusterid" || name == "%cluster_ctaid" || name == "%cluster_nctaid";
+}
+
 ValueId read_special_register(KernelContext& context, std::string_view name) {
   static constexpr std::pair<std::string_view, Builtin> kVectors[] = {{"%tid.", Builtin::ThreadIndex},
                                                                       {"%ntid.", Builtin::BlockSize},
@@ -65,13 +70,14 @@ ValueId read_special_register(KernelContext& context, std::string_view name) {
       return builder.builtin(which, 32, name.back() - 'x');
     }
   }
+  if (name.ends_with(".w") && is_special_vector(name.substr(0, name.size() - 2))) return builder.constant(0, 32);
   if (const ValueId value = read_cluster_register(builder, name); value != ir::kNone) return value;
   if (name == "%laneid") return builder.builtin(Builtin::Lane, 32);
   if (name.starts_with("%lanemask_")) return read_lane_mask(builder, name.substr(name.find('_') + 1));
   if (starts_with_any(name, {"%clock", "%globaltimer", "%pm"})) return builder.append(Op::Observe, 64);
   if (name == "%reserved_smem_offset_1") return address_of_reserved_memory(context);
-  // These two can change while the thread runs.
-  if (name == "%warpid" || name == "%smid") return builder.append(Op::Unknown, 32);
+  // These can change while the thread runs.
+  if (name == "%warpid" || name == "%smid" || name == "%locality_domain_id") return builder.append(Op::Unknown, 32);
   if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%is_explicit_cluster", "%dynamic_smem_size",
                              "%total_smem_size", "%aggr_smem_size", "%reserved_smem_offset", "%current_graph_exec"})) {
     const uint32_t index = context.launch_constants.try_emplace(name, context.launch_constants.size()).first->second;

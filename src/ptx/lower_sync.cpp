@@ -8,20 +8,12 @@ namespace {
 
 using ir::Reduction;
 
+void lower_warp_barrier(Lowering& l) { l.builder.append(Op::WarpBarrier, 0, {l.read(0, 32)}); }
+
+void lower_barrier_arrival(Lowering& l) { l.builder.append(Op::BarrierArrive, 0, {l.read(0, 32), l.read(1, 32)}); }
+
 void lower_barrier(Lowering& l) {
   ir::Builder& b = l.builder;
-  if (l.opcode.has("warp")) {
-    l.require_modifiers({"warp", "sync"});
-    b.append(Op::WarpBarrier, 0, {l.read(0, 32)});
-    return;
-  }
-  if (l.opcode.has("cluster")) return lower_cluster_barrier(l);
-  if (l.opcode.has("arrive")) {
-    l.require_modifiers({"cta", "arrive", "aligned"});
-    b.append(Op::BarrierArrive, 0, {l.read(0, 32), l.read(1, 32)});
-    return;
-  }
-  l.require_modifiers({"cta", "sync", "red", "aligned", "popc", "and", "or"});
   const Reduction reduction = !l.opcode.has("red")   ? Reduction::None
                               : l.opcode.has("popc") ? Reduction::Count
                               : l.opcode.has("and")  ? Reduction::All
@@ -39,36 +31,28 @@ void lower_barrier(Lowering& l) {
   if (reduces) l.write(0, result);
 }
 
-/// Only a plain memory fence that surely runs can be part of a release or acquire pattern.
-uint8_t sides_of_fence(const Lowering& l) {
-  const Opcode& opcode = l.opcode;
-  if ((opcode.name != "fence" && opcode.name != "membar") || l.builder.kernel().constant(l.guard()) != 1 ||
-      !opcode.has_only({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gpu", "gl", "sys",
-                        "sync_restrict::shared::cta", "sync_restrict::shared::cluster"}))
-    return 0;
-  return (opcode.has("acquire") ? 0 : ir::kReleases) | (opcode.has("release") ? 0 : ir::kAcquires);
+void append_fence(Lowering& l, uint8_t sides, uint32_t flags) {
+  const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
+  l.builder.append({{Op::Fence, 0, 0, sides}, 0, flags, static_cast<int64_t>(scope)});
 }
 
-void lower_fence(Lowering& l) {
-  if (l.opcode.has("mbarrier_init")) {
-    l.require_modifiers({"mbarrier_init", "release", "cluster"});
-    l.builder.append(Op::InitFence, 0);
-    return;
-  }
-  if (l.opcode.has("async::generic")) refuse(l, "one-way fences for the async proxy");
-  const bool is_async_proxy = l.opcode.has("proxy") && l.opcode.has("async");
-  if (is_async_proxy) l.require_modifiers({"proxy", "async", "shared::cta", "shared::cluster", "global"});
-  if (is_async_proxy && !l.opcode.has("global"))
-    l.builder.append({{Op::ProxyFence, 0, 0, static_cast<uint8_t>(l.opcode.has("shared::cta"))}});
-  if (is_async_proxy && l.opcode.space() == ir::Space::Shared) return;
+void lower_memory_fence(Lowering& l) {
+  const uint8_t sides = (l.opcode.has("acquire") ? 0 : ir::kReleases) | (l.opcode.has("release") ? 0 : ir::kAcquires);
   const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
-  const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
-  l.builder.append(
-      {{Op::Fence, 0, 0, sides_of_fence(l)},
-       0,
-       static_cast<uint32_t>((is_restricted ? ir::kOnlyShared : 0) | (l.opcode.has("wait") ? ir::kAwaitsGrids : 0)),
-       static_cast<int64_t>(scope)});
+  // Only a fence that surely runs can be part of a release or acquire pattern.
+  append_fence(l, l.builder.kernel().constant(l.guard()) == 1 ? sides : 0, is_restricted ? ir::kOnlyShared : 0);
 }
+
+/// One that orders no shared memory.
+void lower_global_fence(Lowering& l) { append_fence(l, 0, l.opcode.has("wait") ? ir::kAwaitsGrids : 0); }
+
+void lower_async_proxy_fence(Lowering& l) {
+  if (!l.opcode.has("global"))
+    l.builder.append({{Op::ProxyFence, 0, 0, static_cast<uint8_t>(l.opcode.has("shared::cta"))}});
+  if (l.opcode.space() != ir::Space::Shared) lower_global_fence(l);
+}
+
+void lower_init_fence(Lowering& l) { l.builder.append(Op::InitFence, 0); }
 
 /// A result that depends on which lanes happen to run together.
 void lower_convergence_query(Lowering& l) { l.write_opaque(l.operand(0), Op::Observe, l.inputs(1)); }
@@ -80,8 +64,6 @@ void write_lanes(Lowering& l, Op op, ir::LaneQuery query, std::vector<ValueId> o
 void lower_active_mask(Lowering& l) { write_lanes(l, Op::Observe, ir::LaneQuery::Active, {}); }
 
 void lower_shuffle(Lowering& l) {
-  if (!l.opcode.has("sync")) return lower_convergence_query(l);
-  l.require_modifiers({"sync", "up", "down", "bfly", "idx"});
   ir::Builder& b = l.builder;
   const ValueId value = l.read(1, 32), lane = b.builtin(ir::Builtin::Lane, 32), control = l.read(3, 32);
   const ValueId amount = b.with_constant(Op::And, l.read(2, 32), 31);
@@ -107,8 +89,6 @@ void lower_shuffle(Lowering& l) {
 }
 
 void lower_vote(Lowering& l) {
-  if (!l.opcode.has("sync")) return lower_convergence_query(l);
-  l.require_modifiers({"sync", "all", "any", "uni", "ballot"});
   ir::Builder& b = l.builder;
   const ValueId predicate = l.read(1, 1), members = l.read(2, 32);
   l.meet(members);
@@ -123,7 +103,6 @@ void lower_vote(Lowering& l) {
 }
 
 void lower_elect(Lowering& l) {
-  l.require_modifiers({"sync"});
   const std::span<const Operand> targets = l.items(0);
   if (targets.size() != 2) l.not_modelled();
   l.meet(l.read(1, 32));
@@ -132,7 +111,11 @@ void lower_elect(Lowering& l) {
   l.write(targets[1], l.builder.binary(Op::Eq, chosen, l.builder.builtin(ir::Builtin::Lane, 32)));
 }
 
-void lower_exchange(Lowering& l) { l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1)); }
+ValueId reduce_in_warp(Lowering& l, ir::AtomicOp kind, ValueId value, ValueId members) {
+  ir::Builder& b = l.builder;
+  std::vector<ValueId> operands{value, b.select(l.guard(), members, b.constant(0, 32))};
+  return b.append({{Op::WarpReduce, 32, 32, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, std::move(operands)});
+}
 
 void lower_warp_reduction(Lowering& l) {
   using ir::AtomicOp;
@@ -144,22 +127,35 @@ void lower_warp_reduction(Lowering& l) {
                         : l.opcode.has("xor")  ? AtomicOp::Xor
                         : l.opcode.has("min")  ? (is_signed ? AtomicOp::SMin : AtomicOp::UMin)
                                                : (is_signed ? AtomicOp::SMax : AtomicOp::UMax);
-  ir::Builder& b = l.builder;
   const ValueId members = l.read(2, 32);
   l.meet(members);
-  std::vector<ValueId> operands{l.read_float(l.operand(1), l.type()), b.select(l.guard(), members, b.constant(0, 32))};
-  l.write(0, b.append({{Op::WarpReduce, 32, 32, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, std::move(operands)}));
+  l.write(0, reduce_in_warp(l, kind, l.read_float(l.operand(1), l.type()), members));
 }
 
 void lower_transpose(Lowering& l) {
   l.meet_whole_warp();
-  lower_exchange(l);
+  l.write_opaque(l.operand(0), Op::Unknown, l.inputs(1));
 }
 
-void lower_match(Lowering& l) {
+void lower_match_any(Lowering& l) {
   l.meet(l.read(2, 32));
-  if (!l.opcode.has("any") || l.items(0).size() != 1) return lower_exchange(l);
   write_lanes(l, Op::Unknown, ir::LaneQuery::MatchAny, {l.read(1, l.type().bits), l.read(2, 32)});
+}
+
+/// The values are all equal if, in each of their words, the least is the greatest.
+void lower_match_all(Lowering& l) {
+  ir::Builder& b = l.builder;
+  const ValueId value = l.read(1, l.type().bits), members = l.read(2, 32);
+  l.meet(members);
+  ValueId equal = b.constant(1, 1);
+  for (unsigned bit = 0; bit < b.width(value); bit += 32) {
+    const ValueId word = b.resize(b.with_constant(Op::LShr, value, bit), 32);
+    const ValueId least = reduce_in_warp(l, ir::AtomicOp::UMin, word, members);
+    equal = b.binary(Op::And, equal, b.binary(Op::Eq, least, reduce_in_warp(l, ir::AtomicOp::UMax, word, members)));
+  }
+  const std::span<const Operand> targets = l.items(0);
+  l.write(targets[0], b.select(equal, b.append(Op::Ballot, 32, {l.guard(), members}), b.constant(0, 32)));
+  if (targets.size() > 1) l.write(targets[1], equal);
 }
 
 /// Tensor-core arithmetic: no address survives it.
@@ -170,40 +166,46 @@ void lower_matrix_product(Lowering& l) {
 
 void lower_timing(Lowering& l) { l.builder.append(Op::Observe, 0); }
 
-/// A barrier beside these may be what orders tensor memory, with no conflict in sight.
-void refuse_tensor_memory(Lowering& l) {
-  lower_timing(l);
-  refuse(l, "Blackwell's tensor-memory operations");
-}
-void refuse_cluster(Lowering& l) { refuse(l, "cluster operations"); }
-void refuse_tensor_map(Lowering& l) { refuse(l, "changes to a tensor map"); }
-void refuse_stack(Lowering& l) { refuse(l, "run-time stack allocations"); }
+constexpr std::string_view kShuffleModes = "up down bfly idx";
+constexpr std::string_view kVoteModes = "all any uni ballot";
 
 constexpr Translation kSyncTranslations[] = {
-    {"bar", lower_barrier},
-    {"barrier", lower_barrier},
-    {"fence", lower_fence},
-    {"membar", lower_fence},
-    {"griddepcontrol", lower_fence},
-    {"shfl", lower_shuffle},
-    {"vote", lower_vote},
-    {"activemask", lower_active_mask},
-    {"match", lower_match},
-    {"redux", lower_warp_reduction},
-    {"elect", lower_elect},
-    {"movmatrix", lower_transpose},
-    {"mma", lower_matrix_product},
-    {"nanosleep", lower_timing},
-    {"pmevent", lower_timing},
+    {"bar barrier", lower_barrier, {"cta sync aligned"}, kBranches},
+    {"bar.red barrier.red", lower_barrier, {kTyped, "cta aligned popc and or"}, kBranches},
+    {"bar.arrive barrier.arrive", lower_barrier_arrival, {"cta aligned"}, kBranches},
+    {"bar.warp.sync", lower_warp_barrier, {}, kBranches},
+    {"membar", lower_memory_fence, {"cta gl sys"}},
+    {"fence",
+     lower_memory_fence,
+     {kScopes, "sc acq_rel acquire release sync_restrict::shared::cta sync_restrict::shared::cluster"}},
+    {"fence.mbarrier_init", lower_init_fence, {"release cluster"}, kBranches},
+    {"fence.proxy.async membar.proxy.async",
+     lower_async_proxy_fence,
+     {"global shared::cta shared::cluster"},
+     kBranches},
+    {"fence.proxy.alias membar.proxy.alias fence.proxy.tensormap::generic",
+     lower_global_fence,
+     {kScopes, "acquire release"},
+     kBranches},
+    {"griddepcontrol.wait griddepcontrol.launch_dependents", lower_global_fence},
+    {"shfl.sync", lower_shuffle, {kTyped, kShuffleModes}},
+    {"shfl", lower_convergence_query, {kTyped, kShuffleModes}},
+    {"vote.sync", lower_vote, {kTyped, kVoteModes}},
+    {"vote", lower_convergence_query, {kTyped, kVoteModes}},
+    {"activemask", lower_active_mask, {kTyped}},
+    {"match.any.sync", lower_match_any, {kTyped}},
+    {"match.all.sync", lower_match_all, {kTyped}},
+    {"redux.sync", lower_warp_reduction, {kTyped, "add min max and or xor abs NaN"}},
+    {"elect.sync", lower_elect, {}, kBranches},
+    {"movmatrix", lower_transpose, {kTyped, "sync aligned m8n8 trans"}},
+    {"mma wmma.mma",
+     lower_matrix_product,
+     {kMatrixArithmetic, kRoundings, "sync aligned m#n#k# row col sp sp::ordered_metadata",
+      "kind::f8f6f4 kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4 block_scale scale_vec::#X ue8m0 ue4m3"}},
+    {"nanosleep", lower_timing, {kTyped}},
+    {"pmevent", lower_timing, {"mask"}},
     {"brkpt", lower_timing},
-    {"setmaxnreg", lower_timing},
-    {"tcgen05", refuse_tensor_memory},
-    {"getctarank", refuse_cluster},
-    {"clusterlaunchcontrol", refuse_cluster},
-    {"tensormap", refuse_tensor_map},
-    {"alloca", refuse_stack},
-    {"stacksave", refuse_stack},
-    {"stackrestore", refuse_stack},
+    {"setmaxnreg", lower_timing, {kTyped, "inc dec sync aligned"}},
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "support/error.h"
-#include "support/hash.h"
 
 namespace syncprove::ptx {
 
@@ -26,9 +25,10 @@ uint32_t KernelContext::static_object(const Declaration& declaration) {
   return entry->second;
 }
 
-Lowering::Lowering(KernelContext& context, Names& names, const Function& function, const Statement& statement,
-                   const Opcode& opcode)
+Lowering::Lowering(KernelContext& context, FunctionLowering& frame, Names& names, const Function& function,
+                   const Statement& statement, const Opcode& opcode)
     : context(context),
+      frame(frame),
       builder(context.builder),
       opcode(opcode),
       names_(names),
@@ -42,8 +42,21 @@ const Operand& Lowering::operand(size_t index) const {
   return statement_.operands[index];
 }
 
-std::span<const Operand> Lowering::items(size_t index) const {
-  const Operand& whole = operand(index);
+const Operand& Lowering::expanded(const Operand& operand) {
+  if (operand.kind != Kind::Name) return operand;
+  const auto binding = names_.find(operand.name);
+  const unsigned elements = binding ? binding->elements() : is_special_vector(operand.name) ? 4 : 1;
+  if (elements == 1) return operand;
+  if (elements > 4) not_modelled();
+  Operand& vector = expansions_.emplace_front(Operand{.kind = Kind::Vector});
+  for (unsigned i = 0; i < elements; ++i)
+    vector.parts.push_back(
+        {.name = *context.element_names.insert(fmt::format("{}.{}", operand.name, "xyzw"[i])).first});
+  return vector;
+}
+
+std::span<const Operand> Lowering::items(size_t index) {
+  const Operand& whole = expanded(operand(index));
   if (whole.kind != Kind::Vector && whole.kind != Kind::Pair) return {&whole, 1};
   if (whole.parts.empty()) invalid("a vector is empty");
   return whole.parts;
@@ -55,25 +68,32 @@ Type Lowering::type(size_t index) const {
 }
 
 std::optional<Binding> Lowering::find(std::string_view name) {
-  if (const auto binding = names_.find(name)) return binding;
-  const Declaration* variable = context.program.find_variable(name);
-  if (variable == nullptr) return std::nullopt;
-  if (variable->space == "reg") throw NotModelled{"registers declared outside a function are not modelled"};
-  return Binding{false, context.static_object(*variable), variable};
+  std::optional<Binding> binding = names_.find(name);
+  if (!binding) {
+    if (const UnknownText* text = context.program.find_unknown(name)) throw NotModelled{text->reason};
+    const Declaration* variable = context.program.find_variable(name);
+    if (variable == nullptr) return std::nullopt;
+    if (variable->space == "reg") throw NotModelled{"registers declared outside a function are not modelled"};
+    binding = Binding{false, context.static_object(*variable), variable};
+  }
+  if (const std::string_view word = binding->declaration->unknown_qualifier; !word.empty())
+    throw NotModelled{fmt::format("the qualifier `.{}` of `{}` is not known", word, name)};
+  if (binding->is_element) refuse_rewriting();
+  return binding;
 }
 
 uint32_t Lowering::register_named(std::string_view name) {
   const auto binding = find(name);
   if (!binding && name.find('.') != std::string_view::npos) not_modelled();
   if (!binding || !binding->is_register) invalid(fmt::format("`{}` is not a declared register", name));
-  if (binding->declaration->vector_width != 1) not_modelled();
+  if (binding->elements() != 1) not_modelled();
   return binding->index;
 }
 
 ValueId Lowering::read_name(const Operand& source) {
   const auto binding = find(source.name);
   if (binding && binding->is_register) {
-    if (binding->declaration->vector_width != 1) not_modelled();
+    if (binding->elements() != 1) not_modelled();
     return builder.read(binding->index);
   }
   if (binding) {
@@ -100,6 +120,7 @@ ValueId Lowering::read(const Operand& source, unsigned bits) {
     case Kind::Float32:
     case Kind::Float64: return builder.constant(source.value, bits);
     case Kind::Name: {
+      if (source.has_minus) not_modelled();
       const ValueId value = builder.with_constant(Op::Add, builder.resize(read_name(source), bits), source.value);
       return source.negated ? builder.invert(value) : value;
     }
@@ -125,19 +146,23 @@ ValueId Lowering::read_float(const Operand& source, Type as) {
 ValueId Lowering::address(size_t index) {
   const Operand& source = operand(index);
   if (source.kind != Kind::Address || !source.parts.empty()) not_modelled();
+  if (source.is_unified) refuse_rewriting();
   if (source.name.empty()) return builder.constant(source.value, address_bits());
   return builder.with_constant(Op::Add, read_name(source), source.value);
 }
 
 int64_t Lowering::literal(size_t index) const {
-  const Operand& source = operand(index);
-  if (source.kind != Kind::Integer || source.value < 0) invalid("a count must be a constant, and not negative");
-  return source.value;
+  const Operand* source = &operand(index);
+  while (source->kind == Kind::List && source->parts.size() == 1) source = source->parts.data();
+  if (source->kind != Kind::Integer) invalid("a count must be a constant");
+  if (source->value < 0) refuse(*this, "negative counts");
+  return source->value;
 }
 
 void Lowering::collect_inputs(const Operand& source, std::vector<ValueId>& values) {
-  if (!source.name.empty() && source.name != "_") values.push_back(read_name(source));
-  for (const Operand& part : source.parts) collect_inputs(part, values);
+  const Operand& whole = expanded(source);
+  if (!whole.name.empty() && whole.name != "_") values.push_back(read_name(whole));
+  for (const Operand& part : whole.parts) collect_inputs(part, values);
 }
 
 std::vector<ValueId> Lowering::inputs(size_t first) {
@@ -162,17 +187,14 @@ void Lowering::write(const Operand& target, ValueId value, bool is_signed) {
 }
 
 void Lowering::write_opaque(const Operand& target, Op op, const std::vector<ValueId>& sources) {
-  if (target.kind != Kind::Name) {
-    for (const Operand& part : target.parts) write_opaque(part, op, sources);
+  if (const Operand& whole = expanded(target); whole.kind != Kind::Name) {
+    for (const Operand& part : whole.parts) write_opaque(part, op, sources);
   } else if (target.name != "_") {
     write(target, builder.append(op, builder.variable_width(register_named(target.name)), sources));
   }
 }
 
-void Lowering::meet(ValueId members) {
-  const auto form = static_cast<uint32_t>(SequenceHash()(statement_.text));
-  builder.append(Op::Meet, 0, {guard_, members}, 0, form);
-}
+void Lowering::meet(ValueId members) { builder.append(Op::Meet, 0, {guard_, members}, 0, opcode.form()); }
 
 void Lowering::meet_whole_warp() {
   builder.append({{Op::Meet, 0, 0, 1}, 0, 0, 0, {}, {guard_, builder.constant(-1, 32)}});
@@ -190,8 +212,8 @@ uint32_t Lowering::sync_point(ir::SyncPoint point) {
   return entry->second;
 }
 
-void Lowering::require_modifiers(std::initializer_list<std::string_view> known) const {
-  if (!opcode.has_only(known)) not_modelled();
+void Lowering::refuse_rewriting() const {
+  if (context.purpose == Purpose::Rewriting) not_modelled();
 }
 
 void Lowering::not_modelled() const {
@@ -199,6 +221,7 @@ void Lowering::not_modelled() const {
 }
 
 void Lowering::invalid(const std::string& cause) const {
+  if (context.is_misread) not_modelled();
   throw InputError(
       fmt::format("{}:{}: in `{}`, {}", context.program.module().path, statement_.ptx_line, statement_.text, cause));
 }

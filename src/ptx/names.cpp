@@ -21,7 +21,10 @@ void Names::bind(std::string_view name, Binding binding) { add(single_, name, bi
 
 uint32_t Names::new_register(const Declaration& declaration) {
   // A 128-bit register is only ever moved whole or taken apart by opaque instructions, so 64 bits can stand for it.
-  return builder_.add_variable(std::min(type_bits(declaration.type), 64U));
+  const unsigned bits = std::min(type_bits(declaration.type), 64U);
+  const uint32_t first = builder_.add_variable(bits);
+  for (uint32_t element = 1; element < declaration.vector_width; ++element) builder_.add_variable(bits);
+  return first;
 }
 
 void Names::declare_registers(const Declaration& declaration) {
@@ -33,6 +36,15 @@ void Names::declare_registers(const Declaration& declaration) {
 }
 
 std::optional<Binding> Names::find(std::string_view name) {
+  if (name.size() < 3 || name[name.size() - 2] != '.') return find_whole(name);
+  const size_t element = std::string_view("xyzwrgba").find(name.back());
+  const auto whole = find_whole(name.substr(0, name.size() - 2));
+  if (!whole || whole->elements() == 1 || element == std::string_view::npos || element % 4 >= whole->elements())
+    return std::nullopt;
+  return Binding{true, static_cast<uint32_t>(whole->index + element % 4), whole->declaration, true};
+}
+
+std::optional<Binding> Names::find_whole(std::string_view name) {
   std::optional<Binding> found;
   size_t depth = 0;
   if (const auto single = single_.find(name); single != single_.end() && !single->second.empty()) {

@@ -14,8 +14,11 @@ namespace syncprove::ptx {
 /// What a name stands for: a register or an object in memory.
 struct Binding {
   bool is_register = false;
-  uint32_t index = 0;  ///< The builder's variable, or the kernel's
+  uint32_t index = 0;  ///< The builder's variable, or the kernel's. A vector register's elements follow it
   const Declaration* declaration = nullptr;
+  bool is_element = false;  ///< Of a vector register, as in `v.x`
+
+  unsigned elements() const { return is_register && !is_element ? declaration->vector_width : 1; }
 };
 
 /// The names in scope within one call of one function.
@@ -39,6 +42,7 @@ class Names {
   using Table = std::unordered_map<std::string_view, std::vector<Entry>>;
 
   void add(Table& table, std::string_view name, Binding binding);
+  std::optional<Binding> find_whole(std::string_view name);
   uint32_t new_register(const Declaration& declaration);
 
   ir::Builder& builder_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ptx/syntax.h"
+#include "support/hash.h"
 
 namespace syncprove::ptx {
 
@@ -49,6 +50,14 @@ std::optional<ir::Space> Opcode::space() const {
 }
 
 unsigned Opcode::vector_width() const { return has("v2") ? 2 : has("v4") ? 4 : has("v8") ? 8 : 1; }
+
+uint32_t Opcode::form() const {
+  const SequenceHash hash;
+  uint64_t form = hash(name);
+  for (const Type& type : types) form = mix(form, hash(type.name));
+  for (const std::string_view modifier : modifiers) form += hash(modifier);
+  return static_cast<uint32_t>(form);
+}
 
 std::optional<ir::Space> space_named(std::string_view name) {
   if (name == "shared" || name == "shared::cta" || name == "shared::cluster") return ir::Space::Shared;

@@ -25,10 +25,12 @@ struct Opcode {
 
   bool has(std::string_view modifier) const;
   bool has_any(std::initializer_list<std::string_view> wanted) const;
-  /// Whether there is no modifier but these. A modifier that is not known may change the meaning.
+  /// Whether there is no modifier but these.
   bool has_only(std::initializer_list<std::string_view> known) const;
   std::optional<ir::Space> space() const;
   unsigned vector_width() const;
+  /// A number that all spellings of one instruction share, whatever their blanks and the order of their qualifiers.
+  uint32_t form() const;
 
   std::string_view name;
   std::vector<std::string_view> modifiers;  ///< All but the name and the types

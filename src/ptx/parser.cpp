@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <tuple>
 
 #include "ptx/lexer.h"
 #include "ptx/operand_parser.h"
+#include "ptx/skipping.h"
 #include "support/error.h"
 
 namespace syncprove::ptx {
@@ -17,6 +19,20 @@ constexpr uint64_t kMaxElements = uint64_t{1} << 48;
 bool is_state_space(std::string_view name) {
   return name == "reg" || name == "param" || name == "shared" || name == "local" || name == "global" ||
          name == "const" || name == "tex";
+}
+
+/// The directives of a function that change nothing that we model.
+bool is_tuning_directive(std::string_view name) {
+  static constexpr std::string_view kNames[] = {
+      "maxnreg",        "local_maxnreg",        "minnctapersm",       "maxnctapersm",
+      "maxclusterrank", "explicitcluster",      "blocksareclusters",  "noreturn",
+      "abi_preserve",   "abi_preserve_control", "abi_preserve_after", "language"};
+  return std::ranges::find(kNames, name) != std::end(kNames);
+}
+
+bool starts_definition(std::string_view directive) {
+  return is_state_space(directive) || directive == "extern" || directive == "visible" || directive == "weak" ||
+         directive == "common" || directive == "entry" || directive == "func";
 }
 
 /// Undoes the escapes that compilers write into `.file` paths: octal bytes, quotes and backslashes.
@@ -99,15 +115,40 @@ class Parser {
       skip_past(',');
       module_.variables.push_back({.space = "alias", .initializer_names = {take_name()}});
       lexer_.expect(';');
-    } else if (!parse_annotation()) {
+    } else if (accept_directive("nv_intermediate_source_section")) {
+      skip_source_section();
+    } else if (lexer_.accept('@')) {
+      skip_debug_line();
+    } else if (!at(Token::Kind::Directive) || starts_definition(lexer_.peek().text)) {
       parse_definition();
+    } else if (!parse_annotation()) {
+      module_.unknown.push_back(skip_directive(lexer_));
     }
+  }
+
+  /// It quotes a compiler's input, which need not be made of PTX tokens.
+  void skip_source_section() {
+    lexer_.expect('{');
+    for (int depth = 1; depth > 0;) {
+      if (at(Token::Kind::End)) lexer_.fail_expected("`}`");
+      depth += static_cast<int>(lexer_.peek().is('{')) - static_cast<int>(lexer_.peek().is('}'));
+      lexer_.peek().is_directive("source_begin") ? lexer_.skip_text_through(".source_end") : void(lexer_.take());
+    }
+  }
+
+  /// The rest of `@@DWARF ...`.
+  void skip_debug_line() {
+    lexer_.expect('@');
+    if (lexer_.peek().text != "DWARF") lexer_.fail_expected("`DWARF`");
+    lexer_.skip_text_through("\n");
   }
 
   /// The directives that may stand both inside and outside a function, and change no behaviour.
   bool parse_annotation() {
     if (accept_directive("loc")) {
       parse_loc();
+    } else if (accept_directive("loc_intermediate")) {
+      parse_place();
     } else if (accept_directive("pragma")) {
       skip_past(';');
     } else if (accept_directive("file")) {
@@ -194,8 +235,12 @@ class Parser {
         variable.vector_width = word[1] - '0';
       } else if (type_bits(word) != 0) {
         variable.type = word;
+      } else if (!variable.is_pointer || !is_state_space(word)) {
+        variable.unknown_qualifier = word;
       }
     }
+    // The unknown one may be its type. Whatever uses the variable is not modelled.
+    if (variable.type.empty() && !variable.unknown_qualifier.empty()) variable.type = "b8";
     if (variable.type.empty()) lexer_.fail_expected("a type");
     return variable;
   }
@@ -218,11 +263,13 @@ class Parser {
 
   void parse_initializer(Declaration& variable) {
     variable.has_initializer = true;
+    const uint32_t begin = lexer_.peek().begin;
     for (int depth = 0; depth > 0 || !(lexer_.peek().is(';') || lexer_.peek().is(','));) {
       if (at(Token::Kind::End)) lexer_.fail_expected("`;`");
       const Token token = lexer_.take();
       depth += static_cast<int>(token.is('{')) - static_cast<int>(token.is('}'));
       if (token.kind == Token::Kind::Word) variable.initializer_names.push_back(token.text);
+      variable.initializer = std::string_view(*module_.text).substr(begin, lexer_.taken_end() - begin);
     }
   }
 
@@ -261,6 +308,8 @@ class Parser {
 
   void parse_function_directive(Function& function) {
     const Token name = lexer_.take();
+    if (name.text != "reqntid" && name.text != "maxntid" && name.text != "reqnctapercluster")
+      return skip_function_directive(function, name);
     ThreadDirective directive;
     for (size_t count = 0; at(Token::Kind::Number) && count < directive.extent.size(); ++count) {
       directive.extent[count] = parse_count(lexer_);
@@ -272,10 +321,18 @@ class Parser {
     } else if (name.text == "maxntid") {
       if (function.maxntid) function.overridden_maxntid.push_back(function.maxntid->span);
       function.maxntid = directive;
-    } else if (name.text == "reqnctapercluster") {
-      function.reqnctapercluster = directive;
     } else {
-      function.other_directives.push_back(name.text);
+      function.reqnctapercluster = directive;
+    }
+  }
+
+  void skip_function_directive(Function& function, const Token& name) {
+    if (!is_tuning_directive(name.text))
+      function.unknown.push_back({fmt::format("the directive `.{}` is not known", name.text), name.line});
+    if (lexer_.peek().is('(')) skip_attribute();
+    while (at(Token::Kind::Number) || at(Token::Kind::String) || at(Token::Kind::Word)) {
+      lexer_.take();
+      if (!lexer_.accept(',')) break;
     }
   }
 
@@ -296,7 +353,7 @@ class Parser {
       } else if (at(Token::Kind::Directive)) {
         if (!parse_annotation()) parse_local_variables(function, statement);
         continue;
-      } else if (lexer_.accept(';') || !parse_label_or_instruction(statement)) {
+      } else if (lexer_.accept(';') || !parse_label_or_instruction(function, statement)) {
         continue;
       }
       statement.span.end = lexer_.taken_end();
@@ -305,6 +362,7 @@ class Parser {
   }
 
   void parse_local_variables(Function& function, Statement statement) {
+    if (!starts_definition(lexer_.peek().text)) return function.unknown.push_back(skip_directive(lexer_));
     const bool is_extern = accept_directive("extern");
     if (!is_state_space(lexer_.peek().text)) lexer_.fail_expected("an instruction or a declaration");
     statement.kind = Statement::Kind::Declaration;
@@ -316,8 +374,8 @@ class Parser {
     }
   }
 
-  /// Returns false for a labelled prototype or target list of an indirect call, which is no statement.
-  bool parse_label_or_instruction(Statement& statement) {
+  /// Returns false where there is no statement: for the prototype or targets of an indirect call, and unknown text.
+  bool parse_label_or_instruction(Function& function, Statement& statement) {
     if (lexer_.accept('@')) {
       statement.guard_negated = lexer_.accept('!');
       statement.guard = take_name();
@@ -333,12 +391,25 @@ class Parser {
     }
     if (at(Token::Kind::Directive)) statement.text = parse_detached_modifiers(statement.text);
     if (lexer_.accept(';')) return true;
+    const Token first = lexer_.peek();
+    try {
+      parse_operands(statement);
+      return true;
+    } catch (const UnexpectedToken&) {
+      lexer_.rewind(first);
+      std::optional<UnknownText> unknown = skip_operands(lexer_, statement.text);
+      if (!unknown) throw;
+      function.unknown.push_back(std::move(*unknown));
+      return false;
+    }
+  }
+
+  void parse_operands(Statement& statement) {
     statement.operands.reserve(3);
     do {
       statement.operands.push_back(parse_operand(lexer_));
     } while (lexer_.accept(','));
     lexer_.expect(';');
-    return true;
   }
 
   /// Inline assembly may write `ld.shared .f32`; the opcode then spans the blanks.

@@ -42,6 +42,10 @@ Program::Program(Module module) : module_(std::move(module)), line_table_(make_l
     for (const Declaration& variable : function.declarations) note_alignment(variable);
     for (const Statement& statement : function.body) has_products_ |= statement.text.starts_with("wgmma");
   }
+  for (const UnknownText& text : module_.unknown) {
+    if (text.names.empty()) unknown_.try_emplace("", &text);
+    for (const std::string_view name : text.names) unknown_.try_emplace(name, &text);
+  }
   dynamic_arrays_coincide_ = dynamic_alignments.size() <= 1;
   if (kernels_.size() < module_.functions.size()) count_users();
 }
@@ -59,6 +63,9 @@ void Program::count_users() {
     if (function.is_visible && !function.is_kernel) note_address(function.name);
     for (const Declaration& variable : function.declarations) {
       for (const std::string_view name : variable.initializer_names) note_address(name);
+    }
+    for (const UnknownText& text : function.unknown) {
+      for (const std::string_view name : text.names) note_address(name);
     }
     for (const Statement& statement : function.body) {
       for (const Operand& operand : statement.operands) {
@@ -94,6 +101,11 @@ const Declaration* Program::find_variable(std::string_view name) const {
   return found == variables_.end() ? nullptr : found->second;
 }
 
+const UnknownText* Program::find_unknown(std::string_view name) const {
+  const auto found = unknown_.find(name);
+  return found == unknown_.end() ? nullptr : found->second;
+}
+
 bool Program::is_shared(const Function& function) const {
   const auto found = users_.find(&function);
   return !function.is_kernel && found != users_.end() && found->second > 1;
@@ -101,7 +113,7 @@ bool Program::is_shared(const Function& function) const {
 
 ir::Kernel Program::lower(const Function& kernel) const {
   ir::Kernel result{.name = std::string(kernel.name), .line_table = line_table_};
-  const ClusterLimits limits = lower_kernel(*this, kernel, result, true);
+  const ClusterLimits limits = lower_kernel(*this, kernel, result, Purpose::Analysis);
   ir::finish(result);
   limits.apply(result);
   return result;

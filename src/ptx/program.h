@@ -21,6 +21,8 @@ class Program {
   const std::vector<const Function*>& kernels() const { return kernels_; }
   const Function* find_function(std::string_view name) const;
   const Declaration* find_variable(std::string_view name) const;
+  /// The unknown directive outside any function that mentions the name; for an empty name, one that mentions none.
+  const UnknownText* find_unknown(std::string_view name) const;
   /// Whether code other than one kernel of this module may run the function, so that an edit in it could harm them.
   bool is_shared(const Function& function) const;
   /// Whether all dynamic shared arrays start at one address, which holds only if their alignments agree.
@@ -39,6 +41,7 @@ class Program {
   std::vector<const Function*> kernels_;
   std::unordered_map<std::string_view, const Function*> functions_;
   std::unordered_map<std::string_view, const Declaration*> variables_;
+  std::unordered_map<std::string_view, const UnknownText*> unknown_;
   std::unordered_map<const Function*, unsigned> users_;
   bool dynamic_arrays_coincide_ = true;
   bool has_products_ = false;

@@ -32,6 +32,8 @@ struct Operand {
   };
   Kind kind = Kind::Name;
   bool negated = false;
+  bool has_minus = false;   ///< `-%r1`
+  bool is_unified = false;  ///< `[%rd1].unified`
   std::string_view name;
   int64_t value = 0;  ///< The integer, the float's bits, or the offset from `name`
   std::vector<Operand> parts;
@@ -49,6 +51,8 @@ struct Declaration {
   bool is_extern = false;
   bool is_pointer = false;  ///< Has the `.ptr` attribute
   bool has_initializer = false;
+  std::string_view unknown_qualifier;               ///< Without the dot, or empty
+  std::string_view initializer;                     ///< The text after `=`, or empty
   std::vector<std::string_view> initializer_names;  ///< The symbols whose addresses the initializer takes
 };
 
@@ -73,6 +77,13 @@ struct Statement {
   uint32_t declaration = 0;  ///< Index into Function::declarations
 };
 
+/// A directive or instruction that the parser stepped over.
+struct UnknownText {
+  std::string reason;
+  uint32_t ptx_line = 0;
+  std::vector<std::string_view> names;  ///< All that it mentions, and so may declare, change or call
+};
+
 struct ThreadDirective {
   std::array<uint32_t, 3> extent{1, 1, 1};
   Span span;
@@ -89,11 +100,11 @@ struct Function {
   std::optional<ThreadDirective> maxntid;
   std::vector<Span> overridden_maxntid;  ///< ptxas heeds only the last
   std::optional<ThreadDirective> reqnctapercluster;
-  std::vector<std::string_view> other_directives;  ///< Names without the dot, such as `minnctapersm`
   uint32_t ptx_line = 0;
   uint32_t body_begin = 0;  ///< Offset of the opening brace
   std::vector<Declaration> declarations;
   std::vector<Statement> body;
+  std::vector<UnknownText> unknown;
 };
 
 struct Module {
@@ -104,7 +115,8 @@ struct Module {
   std::string_view target;  ///< `sm_80`, `sm_90a`
   uint32_t address_bits = 32;
   std::vector<Declaration> variables;
-  std::vector<Function> functions;  ///< Prototypes included
+  std::vector<Function> functions;   ///< Prototypes included
+  std::vector<UnknownText> unknown;  ///< Outside any function
   std::vector<SourceLine> lines;
   std::map<uint32_t, std::string> files;
 };
