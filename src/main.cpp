@@ -62,6 +62,7 @@ ExitStatus run(const Request& request, std::span<const char* const> arguments) {
     if (request.command == Command::Fix) throw InputError("`fix` takes PTX or CUDA, not MLIR");
     if (request.speed.level == 2 || request.speed.shows_sass)
       throw InputError("-O2 and `--sass` take PTX or CUDA, not MLIR");
+    if (!request.dumps.empty()) throw InputError("`--dump` and `--stats` take PTX or CUDA, not MLIR");
     if (request.edits_source() || !request.baseline.empty() || !request.new_baseline.empty())
       throw InputError("`.mlir` input takes no `--diff`, `--write` or baseline");
     const MlirOutcome outcome = run_in_mlir_opt(arguments, colour);
@@ -71,6 +72,7 @@ ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   const Workload workload(request);
   for (const auto& origin : workload.origins) protect_inputs(request, {origin->path});
   const Outcome outcome = perform(workload, request);
+  for (const report::Entry& entry : outcome.entries) std::fputs(entry.dump.c_str(), stderr);
   deliver(request, render(outcome.entries, request, colour), outcome.product);
   for (const std::string& remark : outcome.remarks) std::fputs(message("note", remark).c_str(), stderr);
   for (const std::string& cause : workload.unchecked)

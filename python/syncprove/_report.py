@@ -1,5 +1,6 @@
 """The JSON report as typed records. docs/reference.md describes the fields."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -47,6 +48,8 @@ class Edit:
 class Kernel:
     name: str
     verdict: Verdict
+    properties: Mapping[str, Verdict]
+    """The verdicts on `shared` and `global`."""
     block: tuple[int, int, int]
     block_guessed: bool
     assumptions: tuple[str, ...]
@@ -104,6 +107,7 @@ def read_kernel(json: Json) -> Kernel:
     return Kernel(
         name=json["name"],
         verdict=json["verdict"],
+        properties=json["properties"],
         block=tuple(json["block"]),
         block_guessed=json["block_guessed"],
         assumptions=tuple(json["assumptions"]),

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ordering/coverage.h"
 #include "ordering/same_value.h"
 #include "ordering/scatter.h"
 #include "roles/scheduler.h"
@@ -24,11 +25,15 @@ void reconsider_scatters(const Subject& subject, Analysis& analysis) {
   domain::Algebra algebra(analysis.launch.block.threads(), kMaxAtomSizeInSums);
   domain::Solver solver(algebra);
   values::Transfers transfers;
-  const values::EventGraph graph =
-      values::build_event_graph(subject.kernel, subject.flow, slice, analysis.launch, algebra, solver, &transfers);
+  const values::EventGraph graph = values::build_event_graph(subject.kernel, subject.flow, slice, analysis.launch,
+                                                             algebra, solver, [&](values::Context& context) {
+                                                               context.transfers = &(transfers = {});
+                                                               return values::Interpreter(context).run();
+                                                             });
   const size_t before = analysis.conflicts.size();
   ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
-  if (analysis.conflicts.size() < before) analysis.graph.reliance.add(graph.reliance);
+  if (analysis.conflicts.size() < before)
+    analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
 }
 
 /// Returns false past the limit on work.
@@ -43,9 +48,27 @@ bool find_slips(const Subject& subject, Analysis& analysis) {
   analysis.slips = std::move(check.slips);
   for (const ir::ValueId commit : check.unawaited)
     analysis.graph.problems.push_back({Problem::Kind::UnawaitedStage, {subject.kernel[commit].site}});
-  if (!check.slips_of_lanes.empty())
-    analysis.graph.reliance.others.insert("the lanes of a warp that wait on an mbarrier together see the same phase");
+  for (const ordering::Slip& slip : check.slips_of_lanes)
+    analysis.graph.reliances.insert({values::Premise::SamePhase, subject.kernel[slip.first].site});
   return check.finished;
+}
+
+/// The count that a box is inferred from may be the very mistake, so the box must bring all that is read.
+void rely_on_boxes(const ir::Kernel& kernel, Analysis& analysis) {
+  values::EventGraph& graph = analysis.graph;
+  if (const auto pair = ordering::find_read_past_boxes(kernel, graph, analysis.algebra)) {
+    graph.problems.push_back({Problem::Kind::UncoveredBox,
+                              {kernel[(*pair)[0]].site, kernel[(*pair)[1]].site},
+                              values::describe_missing_boxes(kernel, analysis.launch.boxes)});
+    return;
+  }
+  for (const ir::Instruction& step : kernel.instructions) {
+    const bool is_tensor = step.op == ir::Op::BulkCopy && ir::BulkCopy(step).is_tensor;
+    const auto map = is_tensor ? ir::tensor_map_of(kernel, ir::BulkCopy(step)) : std::nullopt;
+    if (map && graph.inferred_boxes.contains(*map))
+      graph.reliances.insert({values::Premise::InferredBox, step.site,
+                              fmt::format("{} through {}", graph.inferred_boxes.at(*map), values::map_name(*map))});
+  }
 }
 
 /// An inferred box can support a proof. Any doubt may as well come from a wrong inference.
@@ -57,9 +80,7 @@ void settle_inferred_boxes(const Subject& subject, Analysis& analysis) {
   };
   if (graph.is_complete && !graph.is_cut_short && analysis.slips.empty() &&
       std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt)) {
-    for (const auto& [map, bytes] : graph.inferred_boxes)
-      graph.reliance.others.insert(
-          fmt::format("a copy through {} moves the {} bytes that its mbarrier expects", values::map_name(map), bytes));
+    rely_on_boxes(subject.kernel, analysis);
     return;
   }
   graph.problems = {{Problem::Kind::NotModelled,
@@ -76,17 +97,19 @@ void order(const Subject& subject, Analysis& analysis) {
   auto found = ordering::find_conflicts(subject.kernel, subject.flow, analysis.launch.block, analysis.walker);
   if (!found || !find_slips(subject, analysis)) {
     graph.is_complete = false;
+    graph.limit = "steps in ordering accesses";
     graph.problems.push_back(
         {Problem::Kind::NotModelled, {subject.kernel.site}, "ordering its accesses takes more than the limit on work"});
     return;
   }
   analysis.conflicts = std::move(*found);
   reconsider_scatters(subject, analysis);
-  graph.reliance.uniform_loads |=
-      std::any_of(analysis.conflicts.begin(), analysis.conflicts.end(), [&](const ordering::Conflict& one) {
-        return one.excuse == ordering::Conflict::Excuse::SameValue && one.space == ir::Space::Shared &&
-               ordering::stores_global_data(subject.kernel, one.first);
-      });
+  for (const ordering::Conflict& one : analysis.conflicts) {
+    if (one.excuse != ordering::Conflict::Excuse::SameValue || one.space != ir::Space::Shared) continue;
+    const ir::ValueId load =
+        values::find_uniform_load(subject.kernel, std::span(subject.kernel[one.first].operands).subspan(2));
+    if (load != ir::kNone) graph.reliances.insert({values::Premise::UniformLoads, subject.kernel[load].site});
+  }
 }
 
 }  // namespace
@@ -97,6 +120,7 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
       solver(algebra),
       graph(roles::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
+  walker.queries().keeps_records = launch.keeps_queries;
   if (graph.is_complete) order(subject, *this);
   const auto is_doubt = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
   const auto is_at_exit = [](const ordering::Conflict& one) {

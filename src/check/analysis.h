@@ -36,6 +36,7 @@ struct Analysis {
   std::vector<ordering::Slip> slips;
   /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
   std::vector<ordering::Slip> trusting_slips;
+  size_t witness_runs = 0;
 };
 
 }  // namespace syncprove::check

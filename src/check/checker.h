@@ -5,12 +5,11 @@
 
 #include "check/analysis.h"
 #include "check/assumptions.h"
-#include "check/findings.h"
+#include "check/edit_basis.h"
+#include "check/obligation.h"
+#include "check/verdict.h"
 
 namespace syncprove::check {
-
-inline constexpr std::string_view kUniformLoadsAssumption =
-    "nobody else writes global data that the kernel reads with plain loads at a uniform address";
 
 struct Options {
   std::vector<ir::Shape> blocks;
@@ -20,30 +19,41 @@ struct Options {
   std::optional<ir::Shape> cluster;
   values::Boxes boxes;
   std::vector<std::string> assumptions;
+  std::vector<std::string> entry_limits;  ///< Assumptions that an edit makes for its own sake, and checks at entry
   std::set<std::string> allowed_rules;
   bool assume_no_alias = false;
   /// Whether to look for an `--assume` that would settle a kernel that is not proved.
   bool suggest_assumptions = true;
+  bool seeks_unwritten_reads = true;
+  bool keeps_queries = false;  ///< For a dump
 };
 
-/// The findings for one block shape.
+/// The obligations for one block shape.
 struct ShapeResult {
   ir::Shape shape;
   std::vector<std::unique_ptr<Analysis>> analyses;  ///< Several if an assumption is split into cases
-  std::vector<Finding> findings;
-  std::vector<std::string> allowed;  ///< What `--allow` turned into assumptions
-  std::vector<std::string> reasons;  ///< Why it is unproved, other than findings
-  values::Reliance reliance;
-  Verdict verdict = Verdict::Proved;
+  std::vector<Obligation> obligations;
+
+  Verdict verdict() const { return fold(obligations, {&shape, 1}).overall(); }
 };
 
 struct Result {
   std::unique_ptr<Subject> subject;
+  Options options;
   std::vector<Assumption> assumptions;
   /// For each of the options' assumptions, the name that keeps it from applying to this kernel, or empty.
   std::vector<std::string> unknown_names;
+  std::vector<ir::Shape> shapes;
+  bool shape_is_guess = false;
   std::vector<std::unique_ptr<Analysis>> analyses;
-  KernelReport report;
+  std::vector<Obligation> obligations;
+  std::optional<std::string> suggestion;  ///< An `--assume` under which it is proved
+  mutable std::unique_ptr<EditBasis> known_basis;
+
+  Verdicts verdicts() const { return fold(obligations, shapes); }
+  Verdict verdict() const { return verdicts().overall(); }
+  /// It is made when first asked for. A guessed shape is taken as given.
+  const EditBasis& edit_basis() const;
 };
 
 /// Throws InputError if the options contradict the kernel.
@@ -57,8 +67,5 @@ std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape
                                                const std::vector<Assumption>& assumptions, const Options& options);
 
 values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assumptions, const Options& options);
-
-/// Adds a finding, or folds it into one that has the same cause.
-void add_finding(std::vector<Finding>& findings, Finding finding);
 
 }  // namespace syncprove::check

@@ -1,5 +1,6 @@
 #include "check/confirm.h"
 
+#include "ir/closure.h"
 #include "witness/cluster_run.h"
 #include "witness/trials.h"
 
@@ -27,7 +28,25 @@ bool is_confirmable(const Conflict& conflict) {
 
 bool is_about_barriers(const Problem& problem) {
   return problem.kind == Problem::Kind::DivergentBarrier || problem.kind == Problem::Kind::DivergentWarpBarrier ||
-         problem.kind == Problem::Kind::MatchedBarriers;
+         problem.kind == Problem::Kind::MatchedBarriers || problem.kind == Problem::Kind::WarpMask;
+}
+
+bool is_about_bounds(const Problem& problem) {
+  return problem.kind == Problem::Kind::OutOfBounds || problem.kind == Problem::Kind::PossibleOverrun;
+}
+
+/// Whether the address is computed from a byte of global memory, which may be a `bool`.
+bool is_indexed_by_byte(const ir::Kernel& kernel, ir::ValueId access) {
+  bool found = false;
+  if (access == ir::kNone || !ir::is_access(kernel[access].op)) return false;
+  ir::closure(kernel, {kernel[access].operands[0]}, [&](ir::ValueId id, auto& work) {
+    const ir::Instruction& part = kernel[id];
+    if (part.op == ir::Op::Element)
+      found |= part.width == 8 && kernel[part.operands[0]].memory.space != ir::Space::Shared;
+    if (part.op != ir::Op::Element && part.width > 1)
+      work.insert(work.end(), part.operands.begin(), part.operands.end());
+  });
+  return found;
 }
 
 bool is_about_protocol(const Problem& problem) {
@@ -59,6 +78,9 @@ class Search {
     barriers_in_doubt_ &= !analysis.graph.has_roles;
     result.of_conflict.resize(conflicts_.size());
     for (const Conflict& conflict : conflicts_) {
+      needs_plain_data_.push_back(
+          is_confirmable(conflict) && conflict.space == ir::Space::Shared &&
+          (is_indexed_by_byte(subject.kernel, conflict.first) || is_indexed_by_byte(subject.kernel, conflict.second)));
       if (!is_confirmable(conflict)) continue;
       watched_[conflict.first] = true;
       if (conflict.second != ir::kNone) watched_[conflict.second] = true;
@@ -66,9 +88,9 @@ class Search {
   }
 
   bool should_go_on(size_t trials) const {
-    bool primary =
-             (barriers_in_doubt_ && !result.barrier_fault) || (protocol_in_doubt_ && result.protocol_faults.empty()),
-         secondary = false;
+    bool primary = (barriers_in_doubt_ && !result.barrier_fault) ||
+                   (protocol_in_doubt_ && result.protocol_faults.empty() && !result.barrier_fault),
+         secondary = result.overruns.empty() && std::ranges::any_of(problems_, is_about_bounds);
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const Conflict& conflict = conflicts_[i];
       if (!is_confirmable(conflict) || (result.of_conflict[i] && !result.of_conflict[i]->race.stores_agree())) continue;
@@ -83,11 +105,13 @@ class Search {
 
   /// Returns whether the run met the kernel's preconditions.
   bool attempt(const witness::Inputs& inputs) {
+    ++result.runs;
     if (is_specialised_) return attempt_in_cluster(inputs);
     witness::RaceDetector detector(subject_.kernel, watched_, inputs.block.threads());
     const witness::Outcome outcome =
         witness::run_block(subject_.kernel, subject_.flow, inputs, detector, kMaxStepsPerTrial);
     steps_ += outcome.steps;
+    note_overrun(inputs, outcome);
     if (!outcome.is_valid()) return false;
     if (outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
@@ -105,9 +129,16 @@ class Search {
   bool attempt_in_cluster(const witness::Inputs& inputs) {
     const witness::ClusterRun run(subject_.kernel, subject_.flow, inputs, watched_, kMaxStepsPerTrial);
     steps_ += run.outcome.steps;
+    note_overrun(inputs, run.outcome);
     has_run_too_long |= inputs.fill == witness::Fill::Hash && run.outcome.steps >= kMaxStepsPerTrial;
     if (!run.outcome.is_valid()) return false;
     note_races(inputs, run.hazards, run.outcome);
+    const auto& fault = run.outcome.barrier_fault;
+    if (fault && fault->kind >= witness::BarrierFault::Kind::MeetingStuck && !result.barrier_fault &&
+        was_suspected(*fault)) {
+      result.barrier_fault = {inputs, *fault};
+      found_error_ = true;
+    }
     if ((!protocol_in_doubt_ && !barriers_in_doubt_) || !result.protocol_faults.empty()) return true;
     for (const witness::ProtocolFault& fault : run.rendezvous.faults)
       result.protocol_faults.emplace_back(inputs, fault);
@@ -115,11 +146,34 @@ class Search {
     found_error_ = true;
     for (const auto& [pair, race] : run.hazards.races()) {
       const bool is_plain = race.in_flight || race.first.thread / ir::kWarpSize != race.second.thread / ir::kWarpSize;
-      if (!is_plain || race.first.place.space != ir::Space::Shared || race.stores_agree()) continue;
+      if (!is_plain || race.first.place.space != ir::Space::Shared || race.stores_agree() ||
+          (subject_.kernel[race.first.instruction].memory.strength != ir::Strength::Weak &&
+           subject_.kernel[race.second.instruction].memory.strength != ir::Strength::Weak))
+        continue;
       result.further_races.emplace_back(Conflict{.first = race.first.instruction, .second = race.second.instruction},
                                         Evidence{inputs, race});
     }
     return true;
+  }
+
+  void note_overrun(const witness::Inputs& inputs, const witness::Outcome& outcome) {
+    for (size_t i = 0; outcome.overrun && i < problems_.size(); ++i) {
+      if (is_about_bounds(problems_[i]) && problems_[i].sites[0] == subject_.kernel[outcome.overrun->instruction].site)
+        result.overruns.try_emplace(i, Overrun{inputs, *outcome.overrun});
+    }
+  }
+
+  /// Whether the race is as grave as the conflict says.
+  bool shows(size_t index, const witness::Race& race, const witness::Inputs& inputs) const {
+    if (needs_plain_data_[index] && inputs.fill != witness::Fill::Zero && inputs.fill != witness::Fill::Ones)
+      return false;
+    const Conflict& conflict = conflicts_[index];
+    if (conflict.kind != Conflict::Kind::Race || conflict.excuse != Conflict::Excuse::None) return true;
+    const auto is_volatile = [&](ir::ValueId id) {
+      return subject_.kernel[id].memory.strength == ir::Strength::Volatile;
+    };
+    return !witness::are_atomic(subject_.kernel, race.first, race.second) &&
+           (race.crosses_warps() || !is_volatile(conflict.first) || !is_volatile(conflict.second));
   }
 
   template <class Detector>
@@ -127,7 +181,8 @@ class Search {
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const auto race = is_confirmable(conflicts_[i]) ? find_race(conflicts_[i], detector, outcome) : std::nullopt;
       std::optional<Evidence>& evidence = result.of_conflict[i];
-      if (!race || (evidence && (!evidence->race.stores_agree() || race->stores_agree()))) continue;
+      if (!race || !shows(i, *race, inputs) || (evidence && (!evidence->race.stores_agree() || race->stores_agree())))
+        continue;
       evidence = {inputs, *race};
       found_error_ |=
           conflicts_[i].second != ir::kNone && conflicts_[i].excuse == Conflict::Excuse::None && !race->stores_agree();
@@ -139,9 +194,10 @@ class Search {
     const auto is_involved = [&](ir::SiteId site) {
       return site == subject_.kernel[fault.instructions[0]].site || site == subject_.kernel[fault.instructions[1]].site;
     };
-    return fault.kind != witness::BarrierFault::Kind::UnequalCounts ||
+    const bool is_at_meeting = fault.kind >= witness::BarrierFault::Kind::MeetingStuck;
+    return (fault.kind != witness::BarrierFault::Kind::UnequalCounts && !is_at_meeting) ||
            std::any_of(problems_.begin(), problems_.end(), [&](const Problem& problem) {
-             return problem.kind == Problem::Kind::DivergentBarrier &&
+             return problem.kind == (is_at_meeting ? Problem::Kind::WarpMask : Problem::Kind::DivergentBarrier) &&
                     std::any_of(problem.sites.begin(), problem.sites.end(), is_involved);
            });
   }
@@ -190,6 +246,7 @@ class Search {
   const std::vector<Conflict>& conflicts_;
   const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
+  std::vector<bool> needs_plain_data_;  ///< By conflict: only zeros and ones are surely valid
   bool barriers_in_doubt_;
   bool is_specialised_;
   bool protocol_in_doubt_;

@@ -12,12 +12,19 @@ struct Evidence {
   witness::Race race;  ///< For a copy in flight at exit, only the first thread is set
 };
 
+struct Overrun {
+  witness::Inputs inputs;
+  witness::Touch touch;
+};
+
 struct Confirmation {
   std::vector<std::optional<Evidence>> of_conflict;
   std::optional<std::pair<witness::Inputs, witness::BarrierFault>> barrier_fault;
   std::vector<std::pair<witness::Inputs, witness::ProtocolFault>> protocol_faults;
   /// What runs have shown past the point where the analysis found the barriers in disorder.
   std::vector<std::pair<ordering::Conflict, Evidence>> further_races;
+  std::map<size_t, Overrun> overruns;  ///< By problem
+  size_t runs = 0;
 };
 
 /// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition.

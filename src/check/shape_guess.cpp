@@ -117,6 +117,7 @@ Survey survey(const Subject& subject, const values::Launch& launch, const std::v
                   outcome.barrier_fault.has_value(),
                   outcome.static_bytes_written};
     for (const auto& [instructions, race] : detector.races()) {
+      if (witness::are_atomic(subject.kernel, race.first, race.second)) continue;
       result.fails |= !race.stores_agree();
       result.writes_collide |= race.first.step == race.second.step;
     }
@@ -132,6 +133,14 @@ bool hangs_on_data(const ShapeResult& result) {
       return conflict.data_dependent && conflict.space == ir::Space::Shared;
     });
   });
+}
+
+/// A fault under a guessed shape may be the guess's own.
+void blame_guess(Obligation& obligation) {
+  if (obligation.status != Status::Refuted) return;
+  obligation.status = Status::Open;
+  obligation.is_certain = false;
+  obligation.fails_on_guess = true;
 }
 
 class Guesser {
@@ -152,7 +161,7 @@ class Guesser {
       ShapeResult first = check(candidates[0]);
       const bool is_beyond_reach =
           !kernel.unsupported_reasons.empty() || (kernel.largest_shape && hangs_on_data(first));
-      if (first.verdict == Verdict::Proved || (first.verdict == Verdict::Unproved && is_beyond_reach)) return first;
+      if (first.verdict() == Verdict::Proved || (first.verdict() == Verdict::Unproved && is_beyond_reach)) return first;
     }
     const std::vector<Survey> plausible = find_plausible(candidates);
     const auto passes =
@@ -160,14 +169,14 @@ class Guesser {
     ShapeResult result = check((passes != plausible.end() ? *passes : plausible[0]).shape);
     // The survey sees only shared memory, and only the start of a run.
     std::optional<ShapeResult> failing;
-    for (size_t i = 0; i < plausible.size() && result.verdict == Verdict::Faulty; ++i) {
+    for (size_t i = 0; i < plausible.size() && result.verdict() == Verdict::Faulty; ++i) {
       if (plausible[i].shape == result.shape) continue;
-      if (ShapeResult other = check(plausible[i].shape); other.verdict != Verdict::Faulty)
+      if (ShapeResult other = check(plausible[i].shape); other.verdict() != Verdict::Faulty)
         failing = std::exchange(result, std::move(other));
     }
-    for (size_t i = 0; i < plausible.size() && !failing && result.verdict != Verdict::Faulty; ++i) {
+    for (size_t i = 0; i < plausible.size() && !failing && result.verdict() != Verdict::Faulty; ++i) {
       if (!plausible[i].fails || plausible[i].shape == result.shape) continue;
-      if (ShapeResult other = check(plausible[i].shape); other.verdict == Verdict::Faulty) failing = std::move(other);
+      if (ShapeResult other = check(plausible[i].shape); other.verdict() == Verdict::Faulty) failing = std::move(other);
       break;
     }
     if (failing) note_other_shape(result, std::move(*failing));
@@ -184,23 +193,18 @@ class Guesser {
     std::optional<ShapeResult> first;
     for (const Shape shape : bound ? std::vector{*bound} : shapes_of_roles()) {
       ShapeResult result = check(shape);
-      const bool only_warns = std::all_of(result.findings.begin(), result.findings.end(), [](const Finding& finding) {
-        return finding.is_allowable || finding.is_advice;
+      const bool only_warns = std::ranges::all_of(result.obligations, [](const Obligation& one) {
+        const auto* problem = std::get_if<values::Problem>(&one.subject);
+        const bool is_beyond_reach = std::holds_alternative<Coverage>(one.subject) ||
+                                     (problem != nullptr && problem->kind == values::Problem::Kind::NotModelled);
+        return one.status != Status::Refuted && (one.status != Status::Open || one.property == Property::Global ||
+                                                 !one.waiver.empty() || one.is_echo || is_beyond_reach);
       });
       if (only_warns && !result.analyses.empty()) return result;
       if (!first) first = std::move(result);
     }
-    for (Finding& finding : first->findings) {
-      if (finding.severity != Severity::Error) continue;
-      finding.severity = Severity::Note;
-      finding.witness.reset();
-      finding.message = fmt::format("with a block of {}, {}", shape_text(first->shape), finding.message);
-    }
-    first->reasons.insert(
-        first->reasons.begin(),
-        fmt::format("it is not proved with a block of {}, which is only a guess; `--block` states the shape",
-                    shape_text(first->shape)));
-    first->verdict = Verdict::Unproved;
+    std::ranges::for_each(first->obligations, blame_guess);
+    first->obligations.insert(first->obligations.begin(), {.subject = Guess(), .shape = first->shape});
     return std::move(*first);
   }
 
@@ -231,24 +235,17 @@ class Guesser {
     for (const Shape shape : options_.launched_blocks) {
       if (bound && shape.threads() > bound->threads()) continue;
       ShapeResult result = check(shape);
-      std::optional<ShapeResult>& worst = result.verdict == Verdict::Faulty ? failing : passing;
-      if (!worst || result.verdict > worst->verdict) worst = std::move(result);
+      std::optional<ShapeResult>& worst = result.verdict() == Verdict::Faulty ? failing : passing;
+      if (!worst || result.verdict() > worst->verdict()) worst = std::move(result);
     }
     if (passing && failing) note_other_shape(*passing, std::move(*failing));
     return std::move(passing ? passing : failing);
   }
 
   static void note_other_shape(ShapeResult& result, ShapeResult failing) {
-    Finding finding = std::move(failing.findings[0]);
-    finding.severity = Severity::Note;
-    finding.witness.reset();
-    finding.message = fmt::format("with a block of {}, {}", shape_text(failing.shape), finding.message);
-    finding.help = fmt::format("state the shape, as in `--block {}`", shape_flag(result.shape));
-    result.reasons.push_back(
-        fmt::format("it is faulty with a block of {} but not with {}, and no shape was given; `--block` settles that",
-                    shape_text(failing.shape), shape_text(result.shape)));
-    result.findings.push_back(std::move(finding));
-    result.verdict = Verdict::Unproved;
+    result.obligations.push_back({.subject = Guess{failing.shape}, .shape = result.shape});
+    blame_guess(result.obligations.emplace_back(
+        std::move(*std::ranges::find(failing.obligations, Status::Refuted, &Obligation::status))));
   }
 
   const Subject& subject_;

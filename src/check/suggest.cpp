@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ir/print.h"
+
 namespace syncprove::check {
 namespace {
 
@@ -27,13 +29,29 @@ std::vector<std::string> candidates_for(const std::string& name, const std::opti
   return texts;
 }
 
+/// The first of those that weigh most, among the obligations that a condition might settle.
+const Obligation* find_gravest(const std::vector<Obligation>& obligations) {
+  const Obligation* gravest = nullptr;
+  for (const Obligation& one : obligations) {
+    const bool counts =
+        one.status == Status::Refuted || (one.status == Status::Open && one.property == Property::Shared);
+    if (!counts || one.is_echo || std::holds_alternative<Coverage>(one.subject) ||
+        std::holds_alternative<Feasibility>(one.subject))
+      continue;
+    if (gravest == nullptr || std::pair(one.status, one.is_certain) > std::pair(gravest->status, gravest->is_certain))
+      gravest = &one;
+  }
+  return gravest;
+}
+
 bool is_clean(const Analysis& analysis) {
   const auto is_doubt = [](const ordering::Conflict& conflict) {
     return conflict.kind != ordering::Conflict::Kind::InFlightAtExit &&
            conflict.excuse != ordering::Conflict::Excuse::SameValue;
   };
   const auto is_problem = [](const values::Problem& problem) {
-    return problem.kind != values::Problem::Kind::ExitBeforeBarrier;
+    return problem.kind != values::Problem::Kind::ExitBeforeBarrier &&
+           problem.kind != values::Problem::Kind::PossibleOverrun;
   };
   const auto uses_memory = [](const values::Event& event) { return event.kind == values::Event::Kind::Access; };
   return analysis.slips.empty() && std::none_of(analysis.conflicts.begin(), analysis.conflicts.end(), is_doubt) &&
@@ -49,12 +67,12 @@ bool settles(const Result& result, const Options& options, const std::string& te
   ir::Kernel kernel = result.subject->kernel;
   ir::assume_on_entry(kernel, {&assumption->condition, 1});
   const Subject subject(std::move(kernel));
-  return std::all_of(result.report.shapes.begin(), result.report.shapes.end(), [&](ir::Shape shape) {
+  return std::all_of(result.shapes.begin(), result.shapes.end(), [&](ir::Shape shape) {
     const auto analyses = analyse(subject, shape, result.assumptions, options);
     for (const auto& analysis : analyses) events += analysis->graph.events.size();
     return !analyses.empty() &&
            std::all_of(analyses.begin(), analyses.end(), [](const auto& analysis) { return is_clean(*analysis); }) &&
-           check_shape(subject, shape, result.assumptions, options, false).verdict == Verdict::Proved;
+           check_shape(subject, shape, result.assumptions, options, false).verdict() == Verdict::Proved;
   });
 }
 
@@ -62,24 +80,25 @@ bool settles(const Result& result, const Options& options, const std::string& te
 
 std::optional<std::string> suggest_assumption(const Result& result, const Options& options) {
   const ir::Kernel& kernel = result.subject->kernel;
+  const Obligation* gravest = find_gravest(result.obligations);
   std::vector<ir::ParameterUse> uses = ir::parameter_uses(kernel);
   std::erase_if(
       uses, [&](const ir::ParameterUse& use) { return use.is_pointer || kernel.parameters[use.parameter].is_float; });
   if (kernel.instructions.size() > kMaxInstructions || uses.size() > kMaxParameters ||
-      !kernel.unsupported_reasons.empty() || result.report.findings.empty() ||
-      result.analyses.size() != result.report.shapes.size() || result.analyses[0]->walker.work() > kMaxWork) {
+      !kernel.unsupported_reasons.empty() || gravest == nullptr || result.analyses.size() != result.shapes.size() ||
+      result.analyses[0]->walker.work() > kMaxWork) {
     return std::nullopt;
   }
   size_t events = result.analyses[0]->graph.events.size();
-  const std::optional<Witness>& witness = result.report.findings[0].witness;
+  const std::optional<witness::Inputs>& witness = gravest->witness;
   for (const ir::ParameterUse& use : uses) {
     std::optional<int64_t> failing;
-    for (size_t i = 0; witness && i < witness->inputs.arguments.size(); ++i) {
-      const witness::Argument& argument = witness->inputs.arguments[i];
+    for (size_t i = 0; witness && i < witness->arguments.size(); ++i) {
+      const witness::Argument& argument = witness->arguments[i];
       if (argument.use.parameter == use.parameter && argument.use.offset == use.offset) failing = argument.value;
     }
     for (const std::string& text :
-         candidates_for(parameter_name(kernel, use), failing, result.report.shapes[0].threads())) {
+         candidates_for(ir::parameter_name(kernel, use), failing, result.shapes[0].threads())) {
       if (events >= kMaxEvents) return std::nullopt;
       if (settles(result, options, text, events)) return text;
     }

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "cli/input.h"
+#include "diagnose/report.h"
+#include "ir/print.h"
 
 namespace syncprove::cli {
 namespace {
@@ -12,8 +14,8 @@ using Action = ptx::SyncEdit::Action;
 using Kind = edit::Repair::Kind;
 
 /// Each repair goes to the first instruction on its line that it can apply to.
-ptx::KernelEdit translate(const Job& job, const edit::Repairs& repairs, const check::KernelReport& report) {
-  ptx::KernelEdit edit{job.kernel, {}, report.shapes};
+ptx::KernelEdit translate(const Job& job, const edit::Repairs& repairs, const check::Result& checked) {
+  ptx::KernelEdit edit{job.kernel, {}, checked.shapes};
   const std::vector<ptx::Statement>& body = job.kernel->body;
   for (const edit::Repair& repair : repairs) {
     const auto found = std::find_if(body.begin(), body.end(), [&](const ptx::Statement& statement) {
@@ -27,7 +29,7 @@ ptx::KernelEdit translate(const Job& job, const edit::Repairs& repairs, const ch
 
 edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_t work) {
   const auto rebuild = [&](const edit::Repairs& repairs) {
-    return lower_edited(job, ptx::apply_in_place(job.program->module(), translate(job, repairs, checked.report)));
+    return lower_edited(job, ptx::apply_in_place(job.program->module(), translate(job, repairs, checked)));
   };
   return edit::find_repairs({rebuild}, checked, job.options, work);
 }
@@ -50,19 +52,19 @@ std::string cuda_statement(const edit::Repair& repair) {
   return fmt::format(R"(asm volatile("{}" ::: "memory");)", ptx::added_instructions(sync_edit({}, repair)));
 }
 
-std::string reason_not_to_fix(const check::KernelReport& report) {
-  if (report.verdict == check::Verdict::Proved) return "it is proved already";
-  if (!report.shape_is_guess) return {};
+std::string reason_not_to_fix(const check::Result& result) {
+  if (result.verdict() == check::Verdict::Proved) return "it is proved already";
+  if (!result.shape_is_guess) return {};
   return fmt::format("no edit may rest on a guessed shape; state it, as in `--block {}`",
-                     check::shape_flag(report.shapes[0]));
+                     ir::shape_flag(result.shapes[0]));
 }
 
 std::string remark_on_failure(const edit::RepairOutcome& outcome) {
   return "no added barrier or wait, no tighter wait and no proxy fence was found to mend it: " + outcome.failure;
 }
 
-void advise_fix(const Job& job, const check::Result& result, check::KernelReport& report) {
-  const auto is_certain = [](const check::Finding& finding) { return finding.severity != check::Severity::Note; };
+void advise_fix(const Job& job, const check::Result& result, diagnose::KernelReport& report) {
+  const auto is_certain = [](const diagnose::Finding& finding) { return finding.severity != diagnose::Severity::Note; };
   if (std::none_of(report.findings.begin(), report.findings.end(), is_certain)) return;
   const edit::Repairs repairs = search(job, result, edit::kRepairWorkForAdvice).repairs;
   if (repairs.empty()) return;
@@ -75,7 +77,7 @@ void advise_fix(const Job& job, const check::Result& result, check::KernelReport
                            : fmt::format("add `{}` {}", cuda_statement(repair), edit::describe_place(result, repair));
     if (std::find(steps.begin(), steps.end(), step) == steps.end()) steps.push_back(std::move(step));
   }
-  for (check::Finding& finding : report.findings) {
+  for (diagnose::Finding& finding : report.findings) {
     if (is_certain(finding))
       finding.help =
           fmt::format("{} (checked: with `syncprove fix`, the kernel is then proved)", fmt::join(steps, ", and "));
@@ -90,16 +92,16 @@ Rewritten fix(const Workload& workload, const Request& request) {
       check_all(workload.jobs, request, [&](size_t index, const check::Result& checked, report::Entry& entry) {
         const Job& job = workload.jobs[index];
         entry.edits.emplace();
-        entry.edit_remark = reason_not_to_fix(checked.report);
+        entry.edit_remark = reason_not_to_fix(checked);
         if (!entry.edit_remark.empty()) return;
         const edit::RepairOutcome outcome = search(job, checked, edit::kRepairWork);
         entry.edit_remark = remark_on_failure(outcome);
         if (outcome.repairs.empty()) return;
-        ptx::KernelEdit edit = translate(job, outcome.repairs, checked.report);
+        ptx::KernelEdit edit = translate(job, outcome.repairs, checked);
         rest_on_launch(edit, check::check_kernel(lower_edited(job, ptx::apply_in_place(module, edit)), job.options),
                        job.options);
-        check::KernelReport after =
-            check::check_kernel(lower_edited(job, ptx::apply_edits(module, {edit})), job.options).report;
+        diagnose::KernelReport after =
+            diagnose::report_on(check::check_kernel(lower_edited(job, ptx::apply_edits(module, {edit})), job.options));
         entry.edit_remark = "its edited form could not be proved again, so it is left alone";
         if (after.verdict != check::Verdict::Proved) return;
         after.file = entry.kernel.file;

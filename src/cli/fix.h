@@ -9,10 +9,10 @@ namespace syncprove::cli {
 Rewritten fix(const Workload& workload, const Request& request);
 
 /// Makes a proved repair the help of the findings that it mends, if a short search finds one.
-void advise_fix(const Job& job, const check::Result& result, check::KernelReport& report);
+void advise_fix(const Job& job, const check::Result& result, diagnose::KernelReport& report);
 
 /// Why `fix` does not try to mend a kernel, or empty.
-std::string reason_not_to_fix(const check::KernelReport& report);
+std::string reason_not_to_fix(const check::Result& result);
 
 std::string remark_on_failure(const edit::RepairOutcome& outcome);
 

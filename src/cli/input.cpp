@@ -80,7 +80,7 @@ std::vector<std::string> parameter_names(std::string_view source, uint32_t line,
 
 ir::Kernel lower_with_names(const ptx::Program& program, const ptx::Function& function) {
   ir::Kernel kernel = program.lower(function);
-  const check::Location start = check::locate(kernel, kernel.site);
+  const diagnose::Location start = diagnose::locate(kernel, kernel.site);
   // Triton drops and adds parameters, so those of its source do not line up with the kernel's.
   if (start.frames.empty() || start.frames.back().file.ends_with(".py")) return kernel;
   report::Sources sources;

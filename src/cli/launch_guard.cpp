@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "source/constant.h"
+#include "support/demangle.h"
 #include "support/error.h"
 
 namespace syncprove::cli {
@@ -55,12 +56,12 @@ Extents extents_of(ir::Shape shape) {
 /// One extent of the block in terms of a template parameter, such that it is right for every instantiation.
 std::string extent_from_template(const std::vector<const check::Result*>& all, size_t axis,
                                  const std::vector<std::string_view>& names) {
-  const auto extent = [&](const check::Result* result) { return int64_t{result->report.shapes[0].extent[axis]}; };
+  const auto extent = [&](const check::Result* result) { return int64_t{result->shapes[0].extent[axis]}; };
   if (std::all_of(all.begin(), all.end(), [&](auto* result) { return extent(result) == extent(all[0]); }))
     return std::to_string(extent(all[0]));
   for (size_t i = 0; i < names.size(); ++i) {
     const auto argument = [&](const check::Result* result) {
-      const source::Instantiation kernel(result->report.display_name);
+      const source::Instantiation kernel(function_name(result->subject->kernel.name));
       return kernel.arguments.size() == names.size() ? kernel.arguments[i].value_or(0) : 0;
     };
     const int64_t factor = argument(all[0]) > 0 ? extent(all[0]) / argument(all[0]) : 0;
@@ -72,13 +73,13 @@ std::string extent_from_template(const std::vector<const check::Result*>& all, s
 }
 
 std::string wrong_block(const std::vector<const check::Result*>& all, const std::vector<std::string_view>& names) {
-  const std::vector<ir::Shape>& shapes = all[0]->report.shapes;
+  const std::vector<ir::Shape>& shapes = all[0]->shapes;
   std::vector<std::string> cases;
-  if (std::all_of(all.begin(), all.end(), [&](auto* result) { return result->report.shapes == shapes; })) {
+  if (std::all_of(all.begin(), all.end(), [&](auto* result) { return result->shapes == shapes; })) {
     for (const ir::Shape shape : shapes) cases.push_back(differs("blockDim", extents_of(shape)));
     return cases.size() == 1 ? cases[0] : fmt::format("({})", fmt::join(cases, ") && ("));
   }
-  if (std::any_of(all.begin(), all.end(), [](auto* result) { return result->report.shapes.size() > 1; }))
+  if (std::any_of(all.begin(), all.end(), [](auto* result) { return result->shapes.size() > 1; }))
     throw InputError("its instantiations have different lists of shapes");
   return differs("blockDim", {extent_from_template(all, 0, names), extent_from_template(all, 1, names),
                               extent_from_template(all, 2, names)});
@@ -106,12 +107,12 @@ std::vector<std::string> other_checks(const check::Result& result, const check::
 
 void find_definition(const SourceView& view, const check::Result& result, LaunchGuard& guard) {
   const ir::Kernel& kernel = result.subject->kernel;
-  const std::vector<check::Frame> frames = check::locate(kernel, kernel.site).frames;
+  const std::vector<diagnose::Frame> frames = diagnose::locate(kernel, kernel.site).frames;
   const std::optional<size_t> file = frames.empty() ? std::nullopt : view.file_named(frames.back().file);
   if (!file) return;
   const SourceFile& source = *view.files[guard.file = *file];
   const source::Function* function = source.function_at(frames.back().line);
-  const std::string name = source::Instantiation(result.report.display_name).name;
+  const std::string name = source::Instantiation(function_name(result.subject->kernel.name)).name;
   for (size_t at = function == nullptr ? 0 : function->head.first; function != nullptr && at < function->head.end;
        ++at) {
     if (source.tokens[at] == name) guard.function = function;
@@ -146,7 +147,7 @@ std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<c
       guard.statements = other_checks(results[kernels[0]], view.kernels[kernels[0]].options);
       for (const size_t kernel : kernels) {
         all.push_back(&results[kernel]);
-        if (all.back()->report.shape_is_guess || !view.is_selected(kernel))
+        if (all.back()->shape_is_guess || !view.is_selected(kernel))
           throw InputError("an instantiation of it has no stated shape");
         if (other_checks(results[kernel], view.kernels[kernel].options) != guard.statements)
           throw InputError("its instantiations have different assumptions");

@@ -1,9 +1,11 @@
 #include "cli/optimize.h"
 
 #include "cli/input.h"
+#include "diagnose/report.h"
 #include "ptx/parser.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "edit/entry_limits.h"
 
 namespace syncprove::cli {
 namespace {
@@ -22,20 +24,19 @@ ptx::KernelEdit translate(const edit::Plan& plan, const check::Result& result, c
       edit.edits.push_back({origin, form == BarrierForm::None ? Action::Remove : Action::Narrow});
     if (count != kernel.sync_points[point].count) edit.edits.push_back({origin, Action::SetCount, count});
   }
-  if (!plan.rests_on_launch) {
-    if (plan.relies_on_uniform_loads) edit.assumptions.emplace_back(check::kUniformLoadsAssumption);
-    return edit;
-  }
-  rest_on_launch(edit, result, options);
+  if (plan.rests_on_launch) rest_on_launch(edit, result, options);
   return edit;
 }
 
-std::string remark_on(const ptx::KernelEdit& edit, const check::KernelReport& report) {
-  if (report.verdict == Verdict::Faulty) return "it is faulty, so it is left alone";
-  if (report.shape_is_guess)
+std::string remark_on(const ptx::KernelEdit& edit, const check::Result& result) {
+  if (result.verdict() == Verdict::Faulty) return "it is faulty, so it is left alone";
+  if (result.shape_is_guess)
     return "with no `--block`, only barriers that have no memory effect beside them are removed";
-  if (report.verdict == Verdict::Unproved)
+  if (result.verdict() == Verdict::Unproved)
     return "it is unproved, so only barriers that have no memory effect beside them are removed";
+  if (result.edit_basis().allowance != check::Allowance::Everything)
+    return "its proof rests on assumptions that an edit cannot check, so only barriers that have no memory effect "
+           "beside them are removed";
   if (edit.edits.empty() || edit.shapes.empty()) return {};
   const bool traps = edit.shapes.size() > 1 || edit.grid || !edit.preconditions.empty();
   if (traps) return "a launch that breaks the given shape or assumptions now fails";
@@ -59,9 +60,9 @@ std::vector<size_t> find_regressions(const Workload& workload, const std::vector
     const auto position =
         std::find(before.kernels().begin(), before.kernels().end(), edits[i].kernel) - before.kernels().begin();
     check::Options options = workload.jobs[i].options;
-    options.suggest_assumptions = false;
+    options.suggest_assumptions = options.seeks_unwritten_reads = false;
     const check::Result again = check::check_kernel(lower_with_names(*after, *after->kernels()[position]), options);
-    worse[i] = again.report.verdict > result.entries[i].kernel.verdict ? 1 : 0;
+    worse[i] = again.verdict() > result.entries[i].kernel.verdict ? 1 : 0;
   });
   std::vector<size_t> regressions;
   for (size_t i = 0; i < worse.size(); ++i) {
@@ -73,23 +74,27 @@ std::vector<size_t> find_regressions(const Workload& workload, const std::vector
 }  // namespace
 
 void rest_on_launch(ptx::KernelEdit& edit, const check::Result& result, const check::Options& options) {
-  edit.shapes = result.report.shapes;
+  edit.shapes = result.shapes;
   edit.grid = options.grid;
-  edit.assumptions = result.report.assumptions;
+  edit.assumptions = diagnose::list_assumptions(result);
   for (const check::Assumption& assumption : result.assumptions) edit.preconditions.push_back(assumption.condition);
 }
 
 Rewritten optimize(const Workload& workload, const Request& request) {
   std::vector<ptx::KernelEdit> edits(workload.jobs.size());
-  Rewritten result;
+  Rewritten result{.entry_limits = std::vector<std::vector<std::string>>(edits.size())};
   result.entries =
-      check_all(workload.jobs, request, [&](size_t job, const check::Result& checked, report::Entry& entry) {
+      check_all(workload.jobs, request, [&](size_t job, const check::Result& plain, report::Entry& entry) {
+        const std::optional<check::Result> limited = plain.shape_is_guess ? std::nullopt : edit::limit_for_edits(plain);
+        const check::Result& checked = limited ? *limited : plain;
+        if (limited) entry.kernel.assumptions = diagnose::list_assumptions(checked);
+        result.entry_limits[job] = checked.options.entry_limits;
         const check::Options& options = workload.jobs[job].options;
-        const edit::Plan plan = edit::Planner(checked, options).plan();
+        const edit::Plan plan = edit::Planner(checked).plan();
         edits[job] = translate(plan, checked, options);
         edits[job].kernel = workload.jobs[job].kernel;
         entry.edits = edit::describe_edits(checked.subject->kernel, plan);
-        entry.edit_remark = remark_on(edits[job], checked.report);
+        entry.edit_remark = remark_on(edits[job], checked);
       });
   const ptx::Module& module = workload.programs[0]->module();
   result.ptx = ptx::apply_edits(module, edits);

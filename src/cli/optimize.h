@@ -8,6 +8,7 @@ namespace syncprove::cli {
 struct Rewritten {
   std::string ptx;
   std::vector<report::Entry> entries;
+  std::vector<std::vector<std::string>> entry_limits;  ///< By kernel, from `opt`
 };
 
 /// Makes an edit record what the kernel was checked under, and fail on any other launch.

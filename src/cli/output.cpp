@@ -35,7 +35,10 @@ std::string message(std::string_view kind, std::string_view text) {
 }
 
 ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request) {
-  const auto fails = [&](const report::Entry& entry) { return entry.fails(request.strict); };
+  const auto fails = [&](const report::Entry& entry) {
+    return entry.fails(request.strict) ||
+           (request.requires_global && entry.kernel.properties.global != check::Verdict::Proved);
+  };
   return std::any_of(entries.begin(), entries.end(), fails) ? kFindings : kClean;
 }
 

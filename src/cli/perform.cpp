@@ -16,7 +16,7 @@ Outcome survey(const Workload& workload, const Request& request) {
     const Job& job = workload.jobs[index];
     advise_fix(job, result, entry.kernel);
     if (request.command == Command::Explain || request.format == Format::Html)
-      entry.explanation = edit::explain(result, job.options);
+      entry.explanation = edit::explain(result);
     if (request.format == Format::Html)
       entry.footprints = report::trace_footprints(*result.subject, entry.kernel.findings);
   })};

@@ -120,7 +120,7 @@ constexpr LaunchFlag kLaunchFlags[] = {
      }},
     {"grid", "X[,Y[,Z]]", false, "Grid size; any size if absent",
      [](check::Options& options, const std::string& value) { options.grid = parse_shape("--grid", value); }},
-    {"shared", "BYTES", false, "Dynamic shared memory at launch, for -O2, bench and tune",
+    {"shared", "BYTES", false, "Dynamic shared memory at launch",
      [](check::Options& options, const std::string& value) { options.dynamic_shared_bytes = parse_bytes(value); }},
     {"cluster", "X[,Y[,Z]]", false, "Cluster shape, for a kernel that does not state it",
      [](check::Options& options, const std::string& value) { options.cluster = parse_cluster(value); }},
@@ -162,6 +162,9 @@ void add_common_flags(CLI::App& command, Request& request) {
   command.add_option("--kernel", request.kernel_pattern, "Only kernels whose mangled or demangled name matches")
       ->type_name("REGEX");
   command.add_flag("--strict", request.strict, "Exit with 1 also if a kernel is unproved");
+  const auto require = [&request](const std::string&) { request.requires_global = true; };
+  command.add_option_function<std::string>("--require", require, "Exit with 1 also if this property is not proved")
+      ->check(CLI::IsMember({"global"}));
   static const std::vector<std::string> kFormats{"text", "json", "sarif", "html"};
   const auto set_format = [&request](const std::string& name) {
     request.format = static_cast<Format>(std::find(kFormats.begin(), kFormats.end(), name) - kFormats.begin());
@@ -186,6 +189,22 @@ void add_common_flags(CLI::App& command, Request& request) {
     add_path("--write-baseline", request.new_baseline, "Accept today's findings, in this file")->excludes(baseline);
   command.add_flag("!--no-cache", request.uses_cache, "Neither read nor write cached results")->group("The project");
   command.footer("Flags after `--` go to nvcc. `-` as a path is standard input.");
+}
+
+void add_dump_flags(CLI::App& command, Request& request) {
+  static const std::vector<std::string> kDumps{"ir", "events", "queries"};
+  const auto add_dumps = [&request](const std::vector<std::string>& names) {
+    for (const std::string& name : names)
+      request.dumps.insert(static_cast<diagnose::Dump>(std::ranges::find(kDumps, name) - kDumps.begin()));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--dump", add_dumps,
+                                                     "Print this part of the analysis to standard error")
+      ->check(CLI::IsMember(kDumps))
+      ->allow_extra_args(false);
+  command.add_flag_callback(
+      "--stats", [&request] { request.dumps.insert(diagnose::Dump::Statistics); },
+      "Print the analysis's work, and the limits that it hit, to standard error");
 }
 
 void add_level_flags(CLI::App& command, SpeedFlags& speed) {
@@ -299,6 +318,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
                             add_command(Command::Explain, "explain", "Say why each barrier and wait is there")}) {
     command->add_option("PATH", request.paths, ".cu, .ptx or .mlir files, binaries with PTX in them, or folders");
     add_common_flags(*command, request);
+    add_dump_flags(*command, request);
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
   CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");

@@ -6,6 +6,7 @@
 
 #include "check/checker.h"
 #include "cli/speed_flags.h"
+#include "diagnose/dump.h"
 #include "project/config.h"
 
 namespace syncprove::cli {
@@ -28,6 +29,8 @@ struct Request {
   LaunchFlags launch_flags;
   check::Options options;  ///< From `launch_flags` alone; a Job has those of its own kernel
   bool strict = false;
+  bool requires_global = false;
+  std::set<diagnose::Dump> dumps;
   Format format = Format::Text;
   std::string colour = "auto";
   unsigned jobs = 1;

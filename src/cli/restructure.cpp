@@ -45,8 +45,10 @@ Rewritten optimize_at_level(const Workload& workload, const Request& request) {
     entry.restructurings.emplace();
     if (entry.kernel.verdict != check::Verdict::Proved || entry.kernel.shape_is_guess) return;
     progress.show(fmt::format("[{}/{}] restructuring {}", i + 1, definitions.size(), function_name(entry.kernel.name)));
+    check::Options options = job.options;
+    options.entry_limits = result.entry_limits[i];
     restructure::Outcome outcome =
-        restructure::restructure(job.program->module(), *job.kernel, lower_with_names, job.options, settings);
+        restructure::restructure(job.program->module(), *job.kernel, lower_with_names, options, settings);
     report_on(outcome, entry);
     definitions[i] = std::move(outcome.definition);
   });

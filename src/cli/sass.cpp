@@ -75,7 +75,7 @@ MachineView view_of(const Job& job, const Built& built) {
       const auto site = sites.find(statement.ptx_line);
       if (site == sites.end() || !synchronizes(statement)) continue;
       const auto became = by_line.extract(statement.ptx_line);
-      MachineView::Sync sync{check::locate(kernel, site->second), std::string(statement.text)};
+      MachineView::Sync sync{diagnose::locate(kernel, site->second), std::string(statement.text)};
       if (!became.empty()) sync.instructions = became.mapped();
       sync.remark = remark_on(sync.ptx, sync.instructions);
       view.synchronization.push_back(std::move(sync));
@@ -83,8 +83,9 @@ MachineView view_of(const Job& job, const Built& built) {
   }
   for (auto& [line, instructions] : by_line) {
     const auto site = sites.find(line);
-    view.synchronization.push_back({site == sites.end() ? check::Location{line} : check::locate(kernel, site->second),
-                                    "", std::move(instructions), "ptxas added this"});
+    view.synchronization.push_back(
+        {site == sites.end() ? diagnose::Location{line} : diagnose::locate(kernel, site->second), "",
+         std::move(instructions), "ptxas added this"});
   }
   return view;
 }

@@ -25,9 +25,9 @@ class Comments {
   /// A comment may stand at either access, or at a call that leads to one.
   void silence(report::Entry& entry) {
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
-      const check::Finding& finding = entry.kernel.findings[i];
+      const diagnose::Finding& finding = entry.kernel.findings[i];
       for (size_t at = 0; at < std::min<size_t>(finding.locations.size(), 2); ++at) {
-        for (const check::Frame& frame : finding.locations[at].frames) {
+        for (const diagnose::Frame& frame : finding.locations[at].frames) {
           File& file = files_[report::relative_path(frame.file)];
           for (const source::Suppression& comment : file.comments) {
             if (comment.covers != frame.line || comment.rule != finding.rule) continue;

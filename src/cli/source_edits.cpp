@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/input.h"
+#include "diagnose/report.h"
 #include "report/sources.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -20,10 +21,10 @@ check::Result check_again(const Job& job) {
 }
 
 /// By kernel: its report after the edits, where they touch it. The kernels that came out wrong are added to `failed`.
-std::vector<check::KernelReport> verify(const SourceSurvey& survey, const Proposal& proposal,
-                                        std::set<size_t>& failed) {
+std::vector<diagnose::KernelReport> verify(const SourceSurvey& survey, const Proposal& proposal,
+                                           std::set<size_t>& failed) {
   const SourceVariant edited = survey.view.build(proposal.edits, false);
-  std::vector<check::KernelReport> reports(edited.kernels.size());
+  std::vector<diagnose::KernelReport> reports(edited.kernels.size());
   std::vector<uint8_t> is_wrong(reports.size());
   parallel_for(reports.size(), survey.view.jobs, [&](size_t i) {
     const Proposal::Effect& effect = proposal.effects[i];
@@ -33,9 +34,9 @@ std::vector<check::KernelReport> verify(const SourceSurvey& survey, const Propos
     for (const ir::SyncPoint& point : result.subject->kernel.sync_points) {
       if (point.kind == ir::SyncPoint::Kind::Wait) counts.insert(point.count);
     }
-    const check::Verdict worst = effect.must_be_proved ? check::Verdict::Proved : survey.results[i].report.verdict;
-    is_wrong[i] = result.report.verdict > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
-    reports[i] = result.report;
+    const check::Verdict worst = effect.must_be_proved ? check::Verdict::Proved : survey.results[i].verdict();
+    is_wrong[i] = result.verdict() > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
+    reports[i] = diagnose::report_on(result);
   });
   for (size_t i = 0; i < reports.size(); ++i) {
     if (is_wrong[i] != 0) failed.insert(i);
@@ -119,7 +120,7 @@ Outcome edit_sources(const Workload& workload, const Request& request) {
 
   std::set<size_t> set_aside;
   Proposal proposal;
-  std::vector<check::KernelReport> reports;
+  std::vector<diagnose::KernelReport> reports;
   for (size_t known = SIZE_MAX; known != set_aside.size();) {
     known = set_aside.size();
     proposal = propose(set_aside);

@@ -5,6 +5,7 @@
 #include "cli/fix.h"
 #include "cli/input.h"
 #include "cli/source_edits.h"
+#include "diagnose/report.h"
 #include "ir/thread_dependence.h"
 #include "support/error.h"
 
@@ -71,7 +72,7 @@ class SourceFixer {
     chosen_.clear();
     for (size_t kernel = 0; kernel < view_.kernels.size(); ++kernel) {
       Proposal::Effect& effect = proposal.effects[kernel];
-      effect.remark = reason_not_to_fix(survey_.results[kernel].report);
+      effect.remark = reason_not_to_fix(survey_.results[kernel]);
       if (is_patient(kernel) && !set_aside.contains(kernel)) mend(kernel, set_aside, effect);
     }
     std::sort(chosen_.begin(), chosen_.end());
@@ -97,15 +98,16 @@ class SourceFixer {
   };
 
   bool is_patient(size_t kernel) const {
-    return view_.is_selected(kernel) && reason_not_to_fix(survey_.results[kernel].report).empty();
+    return view_.is_selected(kernel) && reason_not_to_fix(survey_.results[kernel]).empty();
   }
 
   /// Every gap of the functions that the kernel has code from.
   void add_places(const check::Result& result) {
+    const std::vector<diagnose::Finding> findings = diagnose::report_on(result).findings;
     const ir::Kernel& kernel = result.subject->kernel;
     std::map<std::string, std::set<uint32_t>> lines;
     for (ir::SiteId site = 0; site < kernel.sites.size(); ++site) {
-      for (const check::Frame& frame : check::locate(kernel, site).frames) lines[frame.file].insert(frame.line);
+      for (const diagnose::Frame& frame : diagnose::locate(kernel, site).frames) lines[frame.file].insert(frame.line);
     }
     for (const auto& [name, numbers] : lines) {
       const std::optional<size_t> index = view_.file_named(name);
@@ -124,13 +126,12 @@ class SourceFixer {
       }
       for (const source::Statement& statement : file.outline.statements) {
         const std::pair line(name, file.tokens[statement.tokens.first].line);
-        const auto is_involved = [&](const check::Finding& finding) {
+        const auto is_involved = [&](const diagnose::Finding& finding) {
           return std::any_of(finding.locations.begin(), finding.locations.end(),
                              [&](const auto& at) { return at.identity() == line; });
         };
         const source::TokenRange operation = assigning_operator(file.tokens, statement.tokens);
-        if (operation.size() > 0 && is_used(statement.function) &&
-            std::any_of(result.report.findings.begin(), result.report.findings.end(), is_involved) &&
+        if (operation.size() > 0 && is_used(statement.function) && std::ranges::any_of(findings, is_involved) &&
             known_.emplace(*index, operation.first).second)
           places_.push_back({*index, {}, statement.tokens, operation});
       }
@@ -238,7 +239,7 @@ class SourceFixer {
     for (size_t kernel = 0; kernel < reached_.size(); ++kernel) {
       const auto reach = reached_[kernel].find(repair.place);
       if (reach == reached_[kernel].end()) continue;
-      const check::KernelReport& report = survey_.results[kernel].report;
+      const diagnose::KernelReport report = diagnose::report_on(survey_.results[kernel]);
       const bool has_whole_warps = std::all_of(report.shapes.begin(), report.shapes.end(),
                                                [](ir::Shape shape) { return shape.threads() % ir::kWarpSize == 0; });
       if (set_aside.contains(kernel) || (repair.kind == Kind::WarpBarrier && !has_whole_warps)) return false;
@@ -268,7 +269,7 @@ class SourceFixer {
                                     }};
     const check::Options& options = view_.kernels[kernel].options;
     const check::Result before = check::check_kernel(target.rebuild({}), options);
-    if (before.report.verdict != check::Verdict::Proved) {
+    if (before.verdict() != check::Verdict::Proved) {
       const edit::RepairOutcome outcome = edit::find_repairs(target, before, options, edit::kRepairWork);
       effect.remark = remark_on_failure(outcome) +
                       (was_vetoed ? "; some places were ruled out by other kernels that share them" : "");

@@ -133,7 +133,7 @@ class SourceOptimizer {
     check::Result result;
     std::optional<edit::Planner> planner;
     edit::Plan best;
-    edit::IdleBarriers idle;
+    std::vector<edit::Idle> idle;
     std::vector<uint64_t> weights;
     std::string held_back;   ///< Why only idle barriers may go
     bool is_frozen = false;  ///< Not even those
@@ -145,10 +145,10 @@ class SourceOptimizer {
     const Job& job = marked_.kernels[index];
     kernel.result = check::check_kernel(lower_with_names(*job.program, *job.kernel), job.options);
     const check::Subject& subject = *kernel.result.subject;
-    kernel.best = kernel.planner.emplace(kernel.result, job.options).plan();
-    kernel.idle = edit::find_idle_barriers(subject.kernel, subject.flow);
+    kernel.best = kernel.planner.emplace(kernel.result).plan();
+    kernel.idle = kernel.planner->idle_barriers();
     kernel.weights = edit::sync_weights(subject.kernel, subject.flow);
-    const check::Verdict verdict = std::max(kernel.result.report.verdict, survey_.results[index].report.verdict);
+    const check::Verdict verdict = std::max(kernel.result.verdict(), survey_.results[index].verdict());
     const std::string only_idle = "only barriers that have no memory effect beside them are removed";
     const LaunchGuard& guard = survey_.guards[index];
     kernel.is_frozen =
@@ -156,10 +156,11 @@ class SourceOptimizer {
     kernel.held_back =
         verdict == check::Verdict::Faulty ? "it is faulty, so it is left alone"
         : kernel.is_frozen ? "it has code under `#if`, whose other arms may need its barriers, so it is left alone"
-        : kernel.result.report.shape_is_guess                                ? "with no `--block`, " + only_idle
-        : verdict == check::Verdict::Unproved || !kernel.planner->can_test() ? "it is unproved, so " + only_idle
-        : !guard.obstacle.empty() ? fmt::format("{}; so {}", guard.obstacle, only_idle)
-                                  : "";
+        : kernel.result.shape_is_guess        ? "with no `--block`, " + only_idle
+        : verdict == check::Verdict::Unproved ? "it is unproved, so " + only_idle
+        : !kernel.planner->may_edit() ? "its proof rests on assumptions that an edit cannot check, so " + only_idle
+        : !guard.obstacle.empty()     ? fmt::format("{}; so {}", guard.obstacle, only_idle)
+                                      : "";
   }
 
   /// In any of the project's functions that the kernel has code from, or in what those name: a helper may leave no
@@ -167,7 +168,7 @@ class SourceOptimizer {
   bool has_conditional_code_in(const ir::Kernel& kernel) const {
     std::set<std::pair<std::string, uint32_t>> lines;
     for (ir::SiteId site = 0; site < kernel.sites.size(); ++site) {
-      for (const check::Frame& frame : check::locate(kernel, site).frames) {
+      for (const diagnose::Frame& frame : diagnose::locate(kernel, site).frames) {
         if (!frame.is_library()) lines.emplace(frame.file, frame.line);
       }
     }
@@ -213,9 +214,8 @@ class SourceOptimizer {
   }
 
   bool may_change(const Kernel& kernel, uint32_t point, Change change) const {
-    if (!kernel.held_back.empty())
-      return change.form == BarrierForm::None && kernel.idle.by_point[point] != edit::Idle::No;
-    const std::vector<ir::Shape>& shapes = kernel.result.report.shapes;
+    if (!kernel.held_back.empty()) return change.form == BarrierForm::None && kernel.idle[point] != edit::Idle::No;
+    const std::vector<ir::Shape>& shapes = kernel.result.shapes;
     const bool has_whole_warps =
         std::all_of(shapes.begin(), shapes.end(), [](ir::Shape shape) { return shape.threads() % ir::kWarpSize == 0; });
     return kernel.planner->pinned(point).empty() &&
@@ -227,7 +227,7 @@ class SourceOptimizer {
     std::map<size_t, SyncPlan> plans;
     bool is_useful = false;
     for (const auto& [index, points] : uses_[statement]) {
-      const Kernel& kernel = kernels_[index];
+      Kernel& kernel = kernels_[index];
       const ir::Kernel& code = kernel.result.subject->kernel;
       SyncPlan& plan = plans[index] = kernel.plan;
       for (const uint32_t point : points) {
@@ -235,12 +235,10 @@ class SourceOptimizer {
         plan.choices[point] = {change.form, code.sync_points[point].count + change.loosening};
         is_useful |= change.loosening == 0 && (kernel.planner->is_reached(point) || !kernel.held_back.empty());
       }
-      for (size_t i = 0; kernel.held_back.empty() && i < kernel.result.analyses.size(); ++i) {
-        const ordering::PlanTest test = ordering::test_plan(code, kernel.result.analyses[i]->walker, plan,
-                                                            view_.kernels[index].options.assume_no_alias, true);
-        if (!test.is_safe()) return false;
-        for (const uint32_t point : points) is_useful |= test.wait_lands[point];
-      }
+      if (!kernel.held_back.empty()) continue;
+      const ordering::PlanTest test = kernel.planner->test(plan, true);
+      if (!test.is_safe()) return false;
+      for (const uint32_t point : points) is_useful |= test.wait_lands[point];
     }
     if (!is_useful) return false;
     for (auto& [index, plan] : plans) kernels_[index].plan = std::move(plan);
@@ -271,7 +269,7 @@ class SourceOptimizer {
       for (size_t point = 0; point < code.sync_points.size(); ++point) {
         const SyncPlan::Choice choice = kernel.plan.choices[point];
         if (code.sync_points[point].kind == ir::SyncPoint::Kind::Wait) effect.wait_counts->insert(choice.count);
-        rests_on_launch |= kernel.idle.by_point[point] == edit::Idle::No &&
+        rests_on_launch |= kernel.idle[point] == edit::Idle::No &&
                            choice != SyncPlan::Choice{BarrierForm::Block, code.sync_points[point].count};
       }
       if (rests_on_launch) {

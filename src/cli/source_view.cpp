@@ -56,7 +56,7 @@ bool calls_cooperative_groups(const ptx::Module& module, const ptx::Statement& b
   bool in_groups = false;
   for (int32_t at = barrier.source_line; at >= 0 && module.files.contains(module.lines[at].file);
        at = module.lines[at].inlined_at) {
-    const check::Frame frame{module.files.at(module.lines[at].file)};
+    const diagnose::Frame frame{module.files.at(module.lines[at].file)};
     if (!frame.is_library()) return in_groups && module.lines[at].line == line;
     in_groups = frame.file.find("cooperative_groups") != std::string::npos;
   }
@@ -115,7 +115,7 @@ SourceView::SourceView(const Workload& workload, const Request& request)
       included.insert(path);
       const bool is_ours = is_under(path, root) || is_under(path, fs::current_path()) ||
                            (!origin->config->folder.empty() && is_under(path, origin->config->folder));
-      if (is_ours && !check::Frame{path}.is_library() && !origin->config->excludes(path)) editable.insert(path);
+      if (is_ours && !diagnose::Frame{path}.is_library() && !origin->config->excludes(path)) editable.insert(path);
     }
   }
   for (const fs::path& path : editable) files.push_back(std::make_unique<SourceFile>(path));

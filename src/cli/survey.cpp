@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/progress.h"
+#include "diagnose/report.h"
 #include "project/cache.h"
 #include "support/demangle.h"
 #include "support/error.h"
@@ -34,7 +35,7 @@ void require_assumptions_used(const std::vector<Job>& jobs, const std::vector<st
 
 /// One from syncprove.toml is meant for this very kernel, so its absence may be why the kernel is not proved.
 void remark_on_unused(const Job& job, const std::vector<std::string>& unknown_names, const Request& request,
-                      check::KernelReport& report) {
+                      diagnose::KernelReport& report) {
   const std::vector<std::string>& given = request.options.assumptions;
   for (size_t i = 0; i < unknown_names.size() && !report.findings.empty(); ++i) {
     const std::string& text = job.options.assumptions[i];
@@ -46,7 +47,9 @@ void remark_on_unused(const Job& job, const std::vector<std::string>& unknown_na
 }
 
 std::string cache_key(const Job& job, const ir::Kernel& kernel, const Request& request) {
-  if (job.cache_key.empty() || request.command != Command::Check || request.format == Format::Html) return {};
+  if (job.cache_key.empty() || request.command != Command::Check || request.format == Format::Html ||
+      !request.dumps.empty())
+    return {};
   std::vector<std::string_view> parts{job.cache_key, kernel.name};
   for (const ir::Parameter& parameter : kernel.parameters) parts.emplace_back(parameter.source_name);
   return project::digest(parts);
@@ -65,15 +68,18 @@ std::vector<report::Entry> check_all(const std::vector<Job>& jobs, const Request
     report::Entry& entry = entries[i] = {.input = module.text, .target = std::string(module.target)};
     progress.show(fmt::format("[{}/{}] checking {}", i + 1, jobs.size(), function_name(std::string(job.kernel->name))));
     ir::Kernel kernel = lower_with_names(*job.program, *job.kernel);
-    entry.definition = check::locate(kernel, kernel.site);
+    entry.definition = diagnose::locate(kernel, kernel.site);
     const std::string key = cache_key(job, kernel, request);
     std::optional<project::Checked> known = key.empty() ? std::nullopt : project::recall_check(key);
     if (known) {
       entry.kernel = std::move(known->report);
       unknown_names[i] = std::move(known->unknown_names);
     } else {
-      const check::Result result = check::check_kernel(std::move(kernel), job.options);
-      entry.kernel = result.report;
+      check::Options options = job.options;
+      options.keeps_queries = request.dumps.contains(diagnose::Dump::Queries);
+      const check::Result result = check::check_kernel(std::move(kernel), options);
+      entry.kernel = diagnose::report_on(result);
+      entry.dump = diagnose::dump(result, request.dumps);
       unknown_names[i] = result.unknown_names;
       if (extend) extend(i, result, entry);
       if (!key.empty()) project::remember_check(key, {entry.kernel, unknown_names[i]});

@@ -5,6 +5,7 @@
 
 #include "cli/input.h"
 #include "cli/restructure.h"
+#include "diagnose/report.h"
 #include "ir/async.h"
 #include "ptx/parser.h"
 #include "restructure/restructure.h"
@@ -55,17 +56,18 @@ Contestant::Contestant(Request request, const std::string& path)
   original_ = with_text(path, *job().program->module().text);
   if (request_.launch_flags.contains("cluster") && !result_.subject->kernel.required_cluster)
     throw InputError("timing launches no clusters, other than those that the kernel states with `__cluster_dims__`");
-  for (const check::Finding& finding : result_.report.findings) {
-    if (finding.severity == check::Severity::Error &&
-        (finding.rule == "deadlock" || finding.rule == "divergent-barrier" || finding.rule == "mbarrier-misuse"))
+  for (const diagnose::Finding& finding : diagnose::report_on(result_).findings) {
+    if (finding.severity == diagnose::Severity::Error &&
+        (finding.rule == "deadlock" || finding.rule == "divergent-barrier" || finding.rule == "mbarrier-misuse" ||
+         finding.rule == "warp-mask"))
       original_.dropped = "it may hang: " + finding.message;
   }
 }
 
 std::string Contestant::describe_verdict() const {
-  const check::KernelReport& report = result_.report;
-  for (const check::Finding& finding : report.findings) {
-    if (finding.severity == check::Severity::Error)
+  const diagnose::KernelReport report = diagnose::report_on(result_);
+  for (const diagnose::Finding& finding : report.findings) {
+    if (finding.severity == diagnose::Severity::Error)
       return fmt::format("it is faulty: {}, at {}", finding.message, finding.locations[0].line_text());
   }
   return report.unproved.empty() ? "it is unproved" : "it is unproved: " + report.unproved[0];
@@ -83,11 +85,11 @@ Variant Contestant::with_text(std::string label, std::string ptx) const {
   std::vector<uint64_t> parameter_bytes;
   for (const ptx::Declaration& parameter : function.parameters)
     parameter_bytes.push_back(ptx::size_in_bytes(parameter));
-  return {.launch = {std::move(label), std::move(ptx), kernel.name, grid_, result_.report.shapes[0],
+  return {.launch = {std::move(label), std::move(ptx), kernel.name, grid_, result_.shapes[0],
                      std::max(job().options.dynamic_shared_bytes.value_or(0), ptx::least_dynamic_bytes(function)),
                      std::move(parameter_bytes)},
           .target = std::string(program.module().target),
-          .verdict = result_.report.verdict,
+          .verdict = result_.verdict(),
           .block_barriers =
               std::count_if(kernel.sync_points.begin(), kernel.sync_points.end(),
                             [](const ir::SyncPoint& point) { return point.kind == ir::SyncPoint::Kind::Barrier; })};
@@ -112,7 +114,7 @@ Variant Contestant::optimized(const SpeedFlags& flags, std::set<std::string>* ma
 
 std::string Contestant::place_of(size_t sync_point) const {
   const ir::Kernel& kernel = result_.subject->kernel;
-  const check::Location location = check::locate(kernel, kernel.sync_points[sync_point].site);
+  const diagnose::Location location = diagnose::locate(kernel, kernel.sync_points[sync_point].site);
   return location.frames.empty() ? fmt::format("PTX line {}", location.input_line)
                                  : fmt::format("{} (PTX {})", location.line_text(), location.input_line);
 }
@@ -120,19 +122,18 @@ std::string Contestant::place_of(size_t sync_point) const {
 std::vector<Variant> Contestant::single_edits() const {
   const ir::Kernel& kernel = result_.subject->kernel;
   const ptx::Module& module = job().program->module();
-  const edit::Plan plan = edit::Planner(result_, job().options).plan();
+  const edit::Plan plan = edit::Planner(result_).plan();
   std::vector<Variant> variants;
   // Knowing the shape lets ptxas simplify, which is no merit of any barrier.
   if (!job().kernel->reqntid)
-    variants.push_back(
-        with_text("only pin the shape",
-                  ptx::apply_edits(
-                      module, {{.kernel = job().kernel, .shapes = result_.report.shapes, .is_restructured = true}})));
+    variants.push_back(with_text(
+        "only pin the shape",
+        ptx::apply_edits(module, {{.kernel = job().kernel, .shapes = result_.shapes, .is_restructured = true}})));
   // Part of a safe plan keeps more order than the whole, so it is safe too.
   for (size_t point = 0; point < plan.sync.choices.size(); ++point) {
     ordering::SyncPlan alone = ordering::SyncPlan::unchanged(kernel);
     alone.choices[point] = plan.sync.choices[point];
-    const ptx::KernelEdit edit{job().kernel, restructure::sync_edits(kernel, alone), result_.report.shapes};
+    const ptx::KernelEdit edit{job().kernel, restructure::sync_edits(kernel, alone), result_.shapes};
     if (edit.edits.empty()) continue;
     using Action = ptx::SyncEdit::Action;
     const Action action = edit.edits[0].action;
@@ -145,13 +146,13 @@ std::vector<Variant> Contestant::single_edits() const {
 std::vector<Variant> Contestant::ceilings(bool each) const {
   const ir::Kernel& kernel = result_.subject->kernel;
   // A race between roles can leave one waiting for ever.
-  if (result_.report.verdict != check::Verdict::Proved || ir::may_have_roles(kernel)) return {};
-  const edit::Planner planner(result_, job().options);
+  if (result_.verdict() != check::Verdict::Proved || ir::may_have_roles(kernel)) return {};
+  const edit::Planner planner(result_);
   std::vector<Variant> variants;
   const auto add = [&](std::string label, std::vector<ptx::SyncEdit> edits) {
-    Variant& variant = variants.emplace_back(with_text(
-        std::move(label),
-        ptx::apply_in_place(job().program->module(), {job().kernel, std::move(edits), result_.report.shapes})));
+    Variant& variant = variants.emplace_back(
+        with_text(std::move(label),
+                  ptx::apply_in_place(job().program->module(), {job().kernel, std::move(edits), result_.shapes})));
     variant.role = Variant::Role::Ceiling;
     variant.verdict.reset();
   };

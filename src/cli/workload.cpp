@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/progress.h"
+#include "ir/print.h"
 #include "project/cache.h"
 #include "project/database.h"
 #include "project/embedded.h"
@@ -155,7 +156,7 @@ std::string host_text(const Origin& origin, const ptx::Module& module) {
   report::Sources sources;
   for (auto file = module.files.rbegin(); !origin.own && file != module.files.rend(); ++file) {
     const std::string* source =
-        check::Frame{file->second}.is_library() ? nullptr : sources.text(file->second, module.path);
+        diagnose::Frame{file->second}.is_library() ? nullptr : sources.text(file->second, module.path);
     if (source != nullptr) text.append(*source).push_back('\n');
   }
   return text.find("<<<") == std::string::npos ? "" : text;
@@ -228,7 +229,7 @@ void Workload::add_jobs(const Request& request, size_t module) {
     if (job.options.blocks.empty() && !kernel->reqntid) {
       if (!sites) sites.emplace(host_text(origin, program.module()));
       job.options.launched_blocks = sites->shapes_of(source::Instantiation(function_name(name)));
-      for (const ir::Shape shape : job.options.launched_blocks) flags["launched"].push_back(check::shape_flag(shape));
+      for (const ir::Shape shape : job.options.launched_blocks) flags["launched"].push_back(ir::shape_flag(shape));
     }
     for (const auto& [flag, values] : module_key.empty() ? project::LaunchFlags() : flags) {
       std::vector<std::string_view> parts{job.cache_key, flag};

@@ -35,6 +35,7 @@ void absorb(Summary& into, const Summary& part) {
   into.size = std::min<unsigned>(into.size + part.size, UINT16_MAX);
   into.has_choice |= part.has_choice;
   into.has_data |= part.has_data;
+  into.is_cut |= part.is_cut;
 }
 
 void summarize(Polynomial& value) {
@@ -48,6 +49,7 @@ void summarize(Polynomial& value) {
     value.level = std::max(value.level, term.coefficient.level());
     value.index_width =
         std::max(value.index_width, index_width_of(term.coefficient, kMaxIndexFactor32, kMaxIndexFactor64));
+    if (may_cancel_wrap(term)) value.index_width = std::max<uint8_t>(value.index_width, 64);
     const bool scaled = term.coefficient.gcd() > 1;
     if (!term.atom->pointer_if_unscaled || !scaled) value.provenance = value.provenance | term.atom->provenance;
   }
@@ -136,7 +138,7 @@ Value Algebra::find_or_make(Lanes constant, std::span<const Term> terms) {
 }
 
 SymbolSpec Algebra::spec_of(const Summary& value) {
-  return {value.range, value.level, value.provenance, value.index_width, value.has_data};
+  return {value.range, value.level, value.provenance, value.index_width, value.has_data, false, false, value.is_cut};
 }
 
 Value Algebra::symbol(const SymbolSpec& spec, uint32_t birth) {
@@ -150,6 +152,7 @@ Value Algebra::symbol(const SymbolSpec& spec, uint32_t birth) {
   atom.has_data = spec.has_data;
   atom.pointer_if_unscaled = spec.pointer_if_unscaled;
   atom.counts_rounds = spec.counts_rounds;
+  atom.is_cut = spec.is_cut && spec.range.largest_magnitude() < kSmallMagnitude;
   atom.symbols = uint64_t{1} << (symbol_count_++ % 64);
   atom.birth = birth;
   atom.size = 1;
@@ -174,7 +177,10 @@ Value Algebra::intern(Atom atom) {
   const bool scrambles =
       atom.kind == Kind::Opaque && (op == ir::Op::Xor || op == ir::Op::BitReverse || op == ir::Op::PermuteBytes ||
                                     op == ir::Op::Trunc || op == ir::Op::MulHighUnsigned);
+  atom.is_cut = false;
   if (atom.range.largest_magnitude() < kSmallMagnitude) {
+    const auto is_cut = [](Value operand) { return operand->is_cut && is_small(operand); };
+    atom.is_cut = !atom.is_condition() && (atom.kind == Kind::Remainder || atom.index_width > 32 || std::ranges::any_of(atom.operands, is_cut));
     atom.index_width = 32;
   } else if (atom.kind == Kind::Remainder || scrambles ||
              std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {

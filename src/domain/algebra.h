@@ -17,6 +17,7 @@ struct SymbolSpec {
   bool has_data = false;
   bool pointer_if_unscaled = false;
   bool counts_rounds = false;
+  bool is_cut = false;
 
   bool operator==(const SymbolSpec&) const = default;
 };

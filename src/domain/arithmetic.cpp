@@ -30,6 +30,8 @@ bool has_wide_atom(Value value) {
                      [](const Term& term) { return term.atom->range.largest_magnitude() >= kLargeMagnitude; });
 }
 
+bool is_index(Value value, unsigned width) { return value->index_width <= width && has_wide_atom(value); }
+
 unsigned trailing_zeros_of_terms(Value value) {
   unsigned zeros = 64;
   for (const Term& term : value->terms) zeros = std::min(zeros, term.coefficient.trailing_zeros());
@@ -105,9 +107,7 @@ Value Arithmetic::exact_number(Value value, unsigned width) {
 Value Arithmetic::as_signed(Value value, unsigned width) {
   value = wrap(value, width);
   if (fits(value, width)) return value;
-  if (value->index_width > width || !has_wide_atom(value)) return wrap_exactly(value, width);
-  assumed_no_overflow_ = true;
-  return value;
+  return is_index(value, width) && takes_({value, static_cast<uint8_t>(width)}) ? value : wrap_exactly(value, width);
 }
 
 Value Arithmetic::as_address(Value value) {
@@ -123,15 +123,14 @@ Value Arithmetic::as_address(Value value) {
           algebra_.add(value, algebra_.scale(algebra_.subtract(atom.operands[0], atom.value), term.coefficient)));
     }
   }
-  const bool is_index = std::all_of(value->terms.begin(), value->terms.end(), [](const Term& term) {
-    return term.coefficient.range().largest_magnitude() < kLargeMagnitude &&
+  const bool is_offset = std::all_of(value->terms.begin(), value->terms.end(), [](const Term& term) {
+    return term.coefficient.range().largest_magnitude() < kLargeMagnitude && !may_cancel_wrap(term) &&
            (term.atom->index_width == kWidth || term.atom->kind == Atom::Kind::Symbol);
   });
-  if (!is_index || !has_wide_atom(value) || value->constant.range().largest_magnitude() >= kLargeMagnitude) {
+  if (!is_offset || !has_wide_atom(value) || value->constant.range().largest_magnitude() >= kLargeMagnitude) {
     return wrap_exactly(value, kWidth);
   }
-  assumed_no_overflow_ = true;
-  return value;
+  return takes_({value, kWidth}) ? value : wrap_exactly(value, kWidth);
 }
 
 Value Arithmetic::is_negative(Value number) {
@@ -140,6 +139,8 @@ Value Arithmetic::is_negative(Value number) {
 }
 
 Value Arithmetic::if_natural(Value value, unsigned width) {
+  // No fit is taken that would be of no use.
+  if (value = wrap(value, width); is_index(value, width) && !is_negative(value)->is(0)) return nullptr;
   const Value number = as_signed(value, width);
   return is_negative(number)->is(0) ? number : nullptr;
 }

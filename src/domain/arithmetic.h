@@ -1,7 +1,7 @@
 // Machine arithmetic on abstract values. A register of width w holds any polynomial that is congruent to its contents
 // modulo 2^w, so addition, multiplication and masking are exact. Only a comparison, a division or a widening must know
 // the number itself. If ranges do not show that the polynomial fits, index arithmetic (small factors, no per-thread
-// data) is assumed to, and everything else is wrapped exactly.
+// data) may be taken to, if the caller agrees. Everything else is wrapped exactly.
 #pragma once
 
 #include <functional>
@@ -14,26 +14,30 @@ namespace syncprove::domain {
 /// The congruent polynomial with the smallest numbers.
 Value wrap(Algebra& algebra, Value value, unsigned width);
 
+/// That a polynomial is a register's own number.
+struct Fit {
+  Value value = nullptr;
+  uint8_t width = 32;
+  bool is_natural = false;  ///< It is not negative either
+};
+
 class Arithmetic {
  public:
-  /// `proves` says whether a condition is known to hold where the operation runs.
-  Arithmetic(Algebra& algebra, std::function<bool(Value)> proves) : algebra_(algebra), proves_(std::move(proves)) {}
+  /// `proves` says whether a condition is known to hold where the operation runs. `takes` says whether a fit may be
+  /// relied on there; the caller then has to prove it, or to own up to it.
+  Arithmetic(Algebra& algebra, std::function<bool(Value)> proves, std::function<bool(const Fit&)> takes)
+      : algebra_(algebra), proves_(std::move(proves)), takes_(std::move(takes)) {}
 
   /// Any arithmetic operation but Float.
   Value apply(ir::Operation operation, std::span<const Value> operands);
   /// A right shift with no assumption about overflow, for bit fields cut out by a pair of shifts.
   Value extract_bits(Value value, unsigned width, unsigned count, bool is_signed);
   Value as_signed(Value value, unsigned width);
-  /// The number in an unsigned 32-bit index, which is assumed to stay below 2^31.
-  Value as_index(Value value) {
-    assumed_no_overflow_ = true;
-    return value;
-  }
-  /// The number in a 32-bit address that is known to be in bounds, whatever data it was computed from.
+  /// The number in an unsigned 32-bit index, which is expected to stay below 2^31.
+  Value as_index(Value value) { return takes_({value, 32, true}) ? value : as_unsigned(value, 32); }
+  /// The number in a 32-bit address in shared memory, whatever data it was computed from.
   Value as_address(Value value);
   Value wrap(Value value, unsigned width) { return domain::wrap(algebra_, value, width); }
-
-  bool assumed_no_overflow() const { return assumed_no_overflow_; }
 
  private:
   Value apply_by_cases(ir::Operation operation, std::span<const Value> operands);
@@ -57,7 +61,7 @@ class Arithmetic {
 
   Algebra& algebra_;
   std::function<bool(Value)> proves_;
-  bool assumed_no_overflow_ = false;
+  std::function<bool(const Fit&)> takes_;
 };
 
 }  // namespace syncprove::domain

@@ -12,6 +12,8 @@ using Kind = Atom::Kind;
 
 /// Bounds beyond this say little and make elimination slow.
 constexpr uint64_t kLargestUsefulBound = uint64_t{1} << 28;
+/// A question about overflow needs them all the same.
+constexpr uint64_t kLargestRegisterBound = uint64_t{1} << 40;
 constexpr size_t kMaxVariables = 64;
 constexpr size_t kMaxChoices = 24;
 constexpr int kMaxSplitDepth = 4;
@@ -24,8 +26,9 @@ constexpr uint64_t kMaxWorkOnFacts = 15'000'000;
 
 class Query {
  public:
-  Query(Algebra& algebra, const std::array<Party, 2>& parties, Level shared, uint64_t& work)
-      : algebra_(algebra), parties_(parties), shared_(shared), work_(work) {}
+  Query(Algebra& algebra, const std::array<Party, 2>& parties, Level shared, uint64_t& work,
+        uint64_t largest_bound = kLargestUsefulBound)
+      : algebra_(algebra), parties_(parties), shared_(shared), largest_bound_(largest_bound), work_(work) {}
 
   LaneRelation solve() {
     Case root;
@@ -80,8 +83,8 @@ class Query {
     if (into.defined[index]) return index;
     into.defined[index] = true;
     const Range range = atom->range * scale.range();
-    if (magnitude(range.low) < kLargestUsefulBound) into.system.non_negative.push_back({-range.low, {{index, 1}}});
-    if (magnitude(range.high) < kLargestUsefulBound) into.system.non_negative.push_back({range.high, {{index, -1}}});
+    if (magnitude(range.low) < largest_bound_) into.system.non_negative.push_back({-range.low, {{index, 1}}});
+    if (magnitude(range.high) < largest_bound_) into.system.non_negative.push_back({range.high, {{index, -1}}});
     if (scale.is(1) && index < kMaxVariables) define(into, *atom, party);
     return index;
   }
@@ -316,6 +319,7 @@ class Query {
   Algebra& algebra_;
   const std::array<Party, 2>& parties_;
   Level shared_;
+  uint64_t largest_bound_;
   uint64_t& work_;
   const uint64_t work_limit_ = work_ + kMaxWorkPerQuery;
   std::map<std::tuple<uint32_t, int64_t, uint32_t, unsigned>, uint32_t> variables_;
@@ -361,6 +365,20 @@ LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
   if (related.empty() && condition->size <= 2) return algebra_.possible_lanes(condition);
   add_condition(related, condition);
   return possible_lanes(related);
+}
+
+bool Solver::proves_within(const Conditions& known, const LaneMask& lanes, Value value, Range range) {
+  const auto excludes = [&](Value excess) {
+    if (excess->is(0)) return true;
+    Party party{related_conditions(known, value->symbols), nullptr, 0, lanes & algebra_.possible_lanes(excess)};
+    if (party.lanes.empty()) return true;
+    add_condition(party.conditions, excess);
+    const std::array<Party, 2> parties{party};
+    const LaneRelation relation = Query(algebra_, parties, Level::Thread, work_, kLargestRegisterBound).solve();
+    return party.lanes.where([&](unsigned lane) { return relation.may_hold(lane, lane); }).empty();
+  };
+  return excludes(algebra_.less(algebra_.constant(range.high), value)) &&
+         excludes(algebra_.less(value, algebra_.constant(range.low)));
 }
 
 Conditions related_conditions(const Conditions& conditions, uint64_t symbols) {

@@ -54,6 +54,9 @@ class Solver {
     return holds(known, condition) || (possible_lanes(known, algebra_.negate(condition)) & lanes).empty();
   }
 
+  /// Whether the value stays in the range, in these lanes. It also draws on the width of each register.
+  bool proves_within(const Conditions& known, const LaneMask& lanes, Value value, Range range);
+
   /// A count of steps taken, the same on every machine.
   uint64_t work() const { return work_; }
 

@@ -48,6 +48,8 @@ struct Summary {
   uint16_t size = 0;
   bool has_choice = false;  ///< A condition occurs as a number within
   bool has_data = false;    ///< It depends on data that each thread loaded for itself
+  /// It is small because it was cut from a wider number, as a remainder is. Scaled up, it is no index again.
+  bool is_cut = false;
 };
 
 struct Polynomial;
@@ -106,6 +108,9 @@ struct Polynomial : Summary {
   Range range_in(unsigned lane) const;
 };
 
+/// Whether the term may undo part of a sum that has wrapped, as `384 * (x / 384)` does in a remainder.
+bool may_cancel_wrap(const Term& term);
+
 /// Conditions that all hold. Sorted by id, with no repeats.
 using Conditions = std::vector<Value>;
 
@@ -135,5 +140,8 @@ void for_each_atom(Value value, Visit visit) {
 }
 
 bool mentions(Value value, const Atom* atom);
+
+/// A condition that decides whether the address points into one of the objects, or null.
+const Atom* deciding_condition(Value address, Provenance objects);
 
 }  // namespace syncprove::domain

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "ir/async.h"
-#include "ir/passes.h"
 #include "ir/thread_dependence.h"
 
 namespace syncprove::edit {
@@ -21,8 +20,7 @@ constexpr unsigned kDeepestPricedLevel = 6;
 bool has_memory_effect(const Instruction& instruction) {
   const ir::Space space = instruction.memory.space;
   if (ir::is_access(instruction.op)) {
-    return !instruction.memory.read_only &&
-           (space == ir::Space::Shared || space == ir::Space::Global || space == ir::Space::Generic);
+    return space == ir::Space::Shared || space == ir::Space::Global || space == ir::Space::Generic;
   }
   return instruction.op == Op::Fence || instruction.op == Op::Wait || instruction.op == Op::Observe ||
          instruction.op == Op::Unsupported || (ir::has_effect(instruction.op) && ir::is_specialised(instruction.op));
@@ -60,7 +58,7 @@ std::vector<bool> find_neighbours(const Kernel& kernel, bool backwards, const st
 /// How far threads can differ in the barriers that they reach.
 enum class Divergence : uint8_t { None, EarlyExit, Any };
 
-Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow, bool& relies_on_loads) {
+Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow) {
   std::vector<bool> has_barrier(kernel.blocks.size());
   for (BlockId id = 0; id < has_barrier.size(); ++id) {
     for (const ir::ValueId step : kernel.blocks[id].body) {
@@ -77,20 +75,16 @@ Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow,
   const ir::ThreadDependence dependence(kernel, flow);
   const std::vector<bool> reaches = ir::can_reach(kernel, has_barrier);
   Divergence divergence = Divergence::None;
-  std::vector<ir::ValueId> conditions;
   std::vector<BlockId> meeting;
   for (BlockId id = 0; id < has_barrier.size(); ++id) {
     if (has_barrier[id]) meeting.push_back(id);
   }
   for (const BlockId branch : flow.all_controllers(std::move(meeting))) {
     const ir::Block& fork = kernel.blocks[branch];
-    conditions.push_back(fork.condition);
     if (dependence.of_value[fork.condition] == 0) continue;
     if (reaches[fork.successors[0]] && reaches[fork.successors[1]]) return Divergence::Any;
     divergence = Divergence::EarlyExit;
   }
-  const std::vector<bool> deciding = ir::backward_slice(kernel, std::move(conditions));
-  for (ir::ValueId id = 0; id < deciding.size(); ++id) relies_on_loads |= deciding[id] && kernel[id].op == Op::Load;
   return divergence;
 }
 
@@ -148,12 +142,10 @@ std::vector<uint64_t> sync_weights(const Kernel& kernel, const ir::ControlFlow& 
   return weights;
 }
 
-IdleBarriers find_idle_barriers(const Kernel& kernel, const ir::ControlFlow& flow) {
+std::vector<Idle> find_idle_barriers(const Kernel& kernel, const ir::ControlFlow& flow) {
   const size_t points = kernel.sync_points.size();
-  IdleBarriers best{std::vector<Idle>(points)};
-  const Divergence divergence = flow.irreducible_at != ir::kNone
-                                    ? Divergence::Any
-                                    : barrier_divergence(kernel, flow, best.relies_on_uniform_loads);
+  std::vector<Idle> best(points);
+  const Divergence divergence = flow.irreducible_at != ir::kNone ? Divergence::Any : barrier_divergence(kernel, flow);
   if (divergence == Divergence::Any) return best;
   const std::vector<std::string> pinned = pinned_reasons(kernel);
   const std::vector<uint64_t> weights = sync_weights(kernel, flow);
@@ -176,7 +168,7 @@ IdleBarriers find_idle_barriers(const Kernel& kernel, const ir::ControlFlow& flo
     }
     if (gain <= best_gain) continue;
     best_gain = gain;
-    best.by_point = std::move(gone);
+    best = std::move(gone);
   }
   return best;
 }

@@ -10,13 +10,8 @@ namespace syncprove::edit {
 
 enum class Idle : uint8_t { No, NothingBefore, NothingAfter };
 
-struct IdleBarriers {
-  std::vector<Idle> by_point;  ///< A set that can be removed together
-  /// Reaching the barriers is the same in all threads only because a load from one address gives them one value.
-  bool relies_on_uniform_loads = false;
-};
-
-IdleBarriers find_idle_barriers(const ir::Kernel& kernel, const ir::ControlFlow& flow);
+/// By sync point: a set that can be removed together.
+std::vector<Idle> find_idle_barriers(const ir::Kernel& kernel, const ir::ControlFlow& flow);
 
 /// By sync point: why it cannot be edited, or empty.
 std::vector<std::string> pinned_reasons(const ir::Kernel& kernel);

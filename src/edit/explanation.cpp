@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "check/describe.h"
+#include "diagnose/describe.h"
+#include "ir/print.h"
 #include "witness/trials.h"
+#include "edit/entry_limits.h"
 
 namespace syncprove::edit {
 namespace {
@@ -25,7 +27,7 @@ std::string counted(uint64_t count, std::string_view noun) {
 SyncNote note_for(const ir::Kernel& kernel, uint32_t point) {
   const ir::SyncPoint& sync = kernel.sync_points[point];
   return {.kind = sync.kind,
-          .location = check::locate(kernel, sync.site),
+          .location = diagnose::locate(kernel, sync.site),
           .count = sync.count,
           .loosest_count = sync.count};
 }
@@ -47,16 +49,16 @@ std::string cite(const ir::Kernel& kernel, const Clause& clause, SyncNote& note)
   };
   const bool has_threads = !is_meeting(clause.first) && !is_meeting(clause.second);
   const auto add = [&](ir::ValueId access, unsigned thread) {
-    const std::string noun = check::access_noun(kernel[access]);
-    note.accesses.push_back(
-        check::locate(kernel, kernel[access].site, has_threads ? fmt::format("{} by thread {}", noun, thread) : noun));
+    const std::string noun = diagnose::access_noun(kernel[access]);
+    note.accesses.push_back(diagnose::locate(kernel, kernel[access].site,
+                                             has_threads ? fmt::format("{} by thread {}", noun, thread) : noun));
     return fmt::format("the {} at {}", noun, note.accesses.back().line_text());
   };
   const std::string first = add(clause.first, clause.threads[0]);
   if (clause.second == ir::kNone) return first + " and the kernel's exit";
   const std::string second = add(clause.second, clause.threads[1]);
   const bool publishes = kernel[clause.first].op == ir::Op::Fence || kernel[clause.second].op == ir::Op::Fence;
-  return fmt::format("{} and {}, in {}{}", first, second, check::object_text(kernel, clause.first, clause.space),
+  return fmt::format("{} and {}, in {}{}", first, second, diagnose::object_text(kernel, clause.first, clause.space),
                      clause.may_only_alias ? " (their pointers may overlap; `--assume-noalias` says they do not)"
                      : publishes           ? " (which another block may be waiting for)"
                                            : "");
@@ -64,12 +66,8 @@ std::string cite(const ir::Kernel& kernel, const Clause& clause, SyncNote& note)
 
 class Explainer {
  public:
-  Explainer(const check::Result& result, const check::Options& options)
-      : result_(result),
-        kernel_(result.subject->kernel),
-        planner_(result, options),
-        plan_(planner_.plan_for_guess()),
-        is_proved_(result.report.verdict == check::Verdict::Proved) {}
+  Explainer(const check::Result& result, const check::EditBasis& basis)
+      : result_(result), kernel_(result.subject->kernel), planner_(result, basis), plan_(planner_.plan_for_guess()) {}
 
   Explanation run() {
     Explanation explanation{.timeline = trace(), .roles = map_roles(result_), .summary = summarize()};
@@ -108,8 +106,12 @@ class Explainer {
     } else {
       note.kind == ir::SyncPoint::Kind::Barrier ? judge_barrier(point, note) : judge_wait(point, note);
     }
-    if (note.status != Status::Needed && note.status != Status::Unknown && plan_.idle[point] == Idle::No && !is_proved_)
-      overrule(note, Status::Unknown, "it may be spare, but the kernel is not proved");
+    if (note.status != Status::Needed && note.status != Status::Unknown && plan_.idle[point] == Idle::No &&
+        !planner_.may_edit())
+      overrule(note, Status::Unknown,
+               result_.verdict() == check::Verdict::Proved
+                   ? "it may be spare, but only under assumptions that an edit cannot check"
+                   : "it may be spare, but the kernel is not proved");
   }
 
   void judge_barrier(uint32_t point, SyncNote& note) {
@@ -121,7 +123,7 @@ class Explainer {
       note.reason = fmt::format("{}; but it cannot go together with all the others that can", removal_reason(Idle::No));
     } else if (clause->first == ir::kNone) {
       note.reason = "finding out takes more than the limit on work";
-    } else if (clause->form == BarrierForm::Warp && planner_.can_narrow(point) && is_proved_) {
+    } else if (clause->form == BarrierForm::Warp && planner_.can_narrow(point) && planner_.may_edit()) {
       note.status = Status::Narrowable;
       note.reason = fmt::format("it orders only lanes of one warp, such as for {}", cite(kernel_, *clause, note));
     } else {
@@ -158,8 +160,8 @@ class Explainer {
       if (timeline.trace.stage_of_tile.size() >= kWantedSteps) break;
     }
     for (const witness::PipelineTrace::Step& step : timeline.trace.steps) {
-      timeline.waits.push_back(step.wait == ir::kNone ? check::Location()
-                                                      : check::locate(kernel_, kernel_[step.wait].site));
+      timeline.waits.push_back(step.wait == ir::kNone ? diagnose::Location()
+                                                      : diagnose::locate(kernel_, kernel_[step.wait].site));
     }
     return timeline.trace.stages == 0 ? std::nullopt : std::optional(std::move(timeline));
   }
@@ -196,8 +198,8 @@ class Explainer {
         parts.push_back(fmt::format("{} {}", verb, counted(total, noun)));
     }
     if (parts.empty()) return "`opt` would change nothing";
-    const bool needs_shape = result_.report.shape_is_guess && plan_.rests_on_launch;
-    return fmt::format("`opt{}` would {}", needs_shape ? " --block " + check::shape_flag(result_.report.shapes[0]) : "",
+    const bool needs_shape = result_.shape_is_guess && plan_.rests_on_launch;
+    return fmt::format("`opt{}` would {}", needs_shape ? " --block " + ir::shape_flag(result_.shapes[0]) : "",
                        fmt::join(parts, ", "));
   }
 
@@ -205,13 +207,20 @@ class Explainer {
   const ir::Kernel& kernel_;
   Planner planner_;
   Plan plan_;
-  bool is_proved_;
 };
 
 }  // namespace
 
-Explanation explain(const check::Result& result, const check::Options& options) {
-  return Explainer(result, options).run();
+Explanation explain(const check::Result& result) {
+  const std::optional<check::Result> limited = limit_for_edits(result);
+  if (!limited) return explain(result, result.edit_basis());
+  Explanation explanation = explain(*limited, limited->edit_basis());
+  explanation.summary += fmt::format(", and check at entry that `{}`", fmt::join(limited->options.entry_limits, " && "));
+  return explanation;
+}
+
+Explanation explain(const check::Result& result, const check::EditBasis& basis) {
+  return Explainer(result, basis).run();
 }
 
 std::vector<SyncNote> describe_edits(const ir::Kernel& kernel, const Plan& plan) {

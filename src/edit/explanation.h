@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diagnose/findings.h"
 #include "edit/planner.h"
 #include "edit/role_map.h"
 #include "witness/pipeline_trace.h"
@@ -12,10 +13,10 @@ struct SyncNote {
   enum class Status : uint8_t { Needed, Redundant, Narrowable, TooStrict, Unknown, AddedFence };
   ir::SyncPoint::Kind kind = ir::SyncPoint::Kind::Barrier;
   Status status = Status::Unknown;
-  check::Location location;
+  diagnose::Location location;
   std::string reason;
-  std::vector<check::Location> accesses;  ///< The pair that needs it
-  uint32_t count = 0;                     ///< Of a wait, as written
+  std::vector<diagnose::Location> accesses;  ///< The pair that needs it
+  uint32_t count = 0;                        ///< Of a wait, as written
   uint32_t loosest_count = 0;
   std::string meaning;  ///< Of a wait, in plain words
 };
@@ -23,14 +24,14 @@ struct SyncNote {
 /// One change of `-O2`, or one that it held back from.
 struct Restructuring {
   std::string_view kind;
-  check::Location location;
+  diagnose::Location location;
   std::string reason;
   bool is_made = true;
 };
 
 struct Timeline {
   witness::PipelineTrace trace;
-  std::vector<check::Location> waits;  ///< By step; the prologue's is empty
+  std::vector<diagnose::Location> waits;  ///< By step; the prologue's is empty
 };
 
 struct Explanation {
@@ -40,7 +41,10 @@ struct Explanation {
   std::string summary;  ///< What can be edited together
 };
 
-Explanation explain(const check::Result& result, const check::Options& options);
+/// On the basis that `opt` would take.
+Explanation explain(const check::Result& result);
+
+Explanation explain(const check::Result& result, const check::EditBasis& basis);
 
 /// One note for each edit of a plan, saying why it is safe.
 std::vector<SyncNote> describe_edits(const ir::Kernel& kernel, const Plan& plan);

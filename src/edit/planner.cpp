@@ -26,12 +26,26 @@ bool rests_on_late_fence(const check::Result& result) {
 
 }  // namespace
 
-Planner::Planner(const check::Result& result, const check::Options& options)
+uint64_t gain_of(const check::Subject& subject, const Plan& plan) {
+  const std::vector<uint64_t> weights = sync_weights(subject.kernel, subject.flow);
+  uint64_t gain = 0;
+  for (size_t point = 0; point < weights.size(); ++point) {
+    const auto [form, count] = plan.sync.choices[point];
+    const uint64_t steps = form == BarrierForm::None ? 2 : form == BarrierForm::Warp ? 1 : count - subject.kernel.sync_points[point].count;
+    gain += steps * weights[point];
+  }
+  return gain;
+}
+
+Planner::Planner(const check::Result& result) : Planner(result, result.edit_basis()) {}
+
+Planner::Planner(const check::Result& result, const check::EditBasis& basis)
     : result_(result),
-      kernel_(result.subject->kernel),
-      assume_no_alias_(options.assume_no_alias),
-      can_test_(!result.analyses.empty() && std::all_of(result.analyses.begin(), result.analyses.end(),
-                                                        [](const auto& analysis) { return analysis->is_faithful(); })),
+      basis_(basis),
+      analyses_(basis.analyses.empty() ? result.analyses : basis.analyses),
+      kernel_(basis.subject->kernel),
+      can_test_(!analyses_.empty() &&
+                std::ranges::all_of(analyses_, [](const auto& analysis) { return analysis->is_faithful(); })),
       pinned_(pinned_reasons(kernel_)),
       can_narrow_(kernel_.sync_points.size(), kernel_.has_warps),
       reached_(kernel_.sync_points.size()) {
@@ -42,7 +56,7 @@ Planner::Planner(const check::Result& result, const check::Options& options)
 
 void Planner::survey_events() {
   bool pairs_across_instructions = false;
-  for (const auto& analysis : result_.analyses) {
+  for (const auto& analysis : analyses_) {
     const values::LaneMask& all = analysis->algebra.pool().all();
     for (const Event& event : analysis->graph.events) {
       if (event.kind == Event::Kind::Arrive && kernel_[event.instruction].op == ir::Op::Barrier) {
@@ -72,8 +86,9 @@ void Planner::survey_events() {
 
 PlanTest Planner::test(const SyncPlan& plan, bool first_only, bool only_counts) {
   PlanTest total{.wait_lands = std::vector<bool>(pinned_.size())};
-  for (const auto& analysis : result_.analyses) {
-    PlanTest one = ordering::test_plan(kernel_, analysis->walker, plan, assume_no_alias_, first_only, only_counts);
+  for (const auto& analysis : analyses_) {
+    PlanTest one =
+        ordering::test_plan(kernel_, analysis->walker, plan, result_.options.assume_no_alias, first_only, only_counts);
     std::move(one.broken.begin(), one.broken.end(), std::back_inserter(total.broken));
     total.finished &= one.finished;
     for (size_t point = 0; point < pinned_.size(); ++point)
@@ -92,12 +107,12 @@ const PlanTest& Planner::test_counts(const SyncPlan& plan) {
 
 uint64_t Planner::work() const {
   uint64_t total = 0;
-  for (const auto& analysis : result_.analyses) total += analysis->walker.work();
+  for (const auto& analysis : analyses_) total += analysis->walker.work();
   return total;
 }
 
 bool Planner::choose_barriers(SyncPlan& plan) {
-  const std::vector<uint64_t> weights = sync_weights(kernel_, result_.subject->flow);
+  const std::vector<uint64_t> weights = sync_weights(kernel_, basis_.subject->flow);
   std::vector<BarrierOption> options;
   for (size_t point = 0; point < weights.size(); ++point) options.push_back({weights[point], can_narrow_[point]});
   for (int proposal = 0; proposal < kMaxProposals; ++proposal) {
@@ -141,12 +156,13 @@ std::optional<Clause> Planner::weaken_alone(uint32_t barrier, BarrierForm form) 
   return outcome.broken.empty() ? Clause() : std::move(outcome.broken[0]);
 }
 
+std::vector<Idle> Planner::idle_barriers() const {
+  if (basis_.allowance == check::Allowance::Nothing) return std::vector<Idle>(pinned_.size());
+  return find_idle_barriers(kernel_, basis_.subject->flow);
+}
+
 Plan Planner::idle_plan() const {
-  Plan plan{SyncPlan::unchanged(kernel_), std::vector<Idle>(pinned_.size())};
-  if (result_.report.verdict == check::Verdict::Faulty) return plan;
-  IdleBarriers idle = find_idle_barriers(kernel_, result_.subject->flow);
-  plan.idle = std::move(idle.by_point);
-  plan.relies_on_uniform_loads = idle.relies_on_uniform_loads;
+  Plan plan{SyncPlan::unchanged(kernel_), idle_barriers()};
   for (size_t point = 0; point < plan.idle.size(); ++point) {
     if (plan.idle[point] != Idle::No) plan.sync.choices[point].form = BarrierForm::None;
   }
@@ -156,7 +172,7 @@ Plan Planner::idle_plan() const {
 Plan Planner::plan_for_guess() {
   Plan plan = idle_plan();
   SyncPlan full = SyncPlan::unchanged(kernel_);
-  if (result_.report.verdict != check::Verdict::Proved || !can_test_ || !choose_barriers(full)) return plan;
+  if (!may_edit() || !choose_barriers(full)) return plan;
   for (uint32_t point = 0; point < full.choices.size(); ++point) {
     if (kernel_.sync_points[point].kind == ir::SyncPoint::Kind::Wait && pinned_[point].empty())
       full.choices[point].count = loosen(full, point).count;
@@ -165,6 +181,6 @@ Plan Planner::plan_for_guess() {
   return {std::move(full), std::vector<Idle>(pinned_.size()), true};
 }
 
-Plan Planner::plan() { return result_.report.shape_is_guess ? idle_plan() : plan_for_guess(); }
+Plan Planner::plan() { return result_.shape_is_guess ? idle_plan() : plan_for_guess(); }
 
 }  // namespace syncprove::edit

@@ -15,18 +15,29 @@ struct Plan {
   std::vector<Idle> idle;
   /// The edits hold only for the shapes and assumptions that were given.
   bool rests_on_launch = false;
-  bool relies_on_uniform_loads = false;
 };
+
+/// A measure of what the plan saves, by which plans for one kernel compare.
+uint64_t gain_of(const check::Subject& subject, const Plan& plan);
 
 class Planner {
  public:
-  Planner(const check::Result& result, const check::Options& options);
+  explicit Planner(const check::Result& result);
+  /// Where the basis has no analyses, those of the result can still say why a barrier is needed.
+  Planner(const check::Result& result, const check::EditBasis& basis);
 
-  /// What `opt` may do: everything for a kernel that is proved for stated shapes, nothing for a faulty one, and
-  /// otherwise only the removal of idle barriers.
+  /// What `opt` may do: what the basis allows, but with a guessed shape only the removal of idle barriers.
   Plan plan();
   /// The same, but taking a guessed shape as given. It is for advice, never for an edit.
   Plan plan_for_guess();
+
+  /// Whether more than idle barriers may go.
+  bool may_edit() const { return basis_.allowance == check::Allowance::Everything; }
+
+  /// The barriers that no memory effect is beside.
+  std::vector<Idle> idle_barriers() const;
+
+  ordering::PlanTest test(const ordering::SyncPlan& plan, bool first_only, bool only_counts = false);
 
   /// Whether orderings can be asked about at all.
   bool can_test() const { return can_test_; }
@@ -49,15 +60,15 @@ class Planner {
 
  private:
   void survey_events();
-  ordering::PlanTest test(const ordering::SyncPlan& plan, bool first_only, bool only_counts = false);
   /// Each wait is loosened from the same plan, and `explain` asks again what the plan has found.
   const ordering::PlanTest& test_counts(const ordering::SyncPlan& plan);
   bool choose_barriers(ordering::SyncPlan& plan);
   Plan idle_plan() const;
 
   const check::Result& result_;
+  const check::EditBasis& basis_;
+  const std::vector<std::unique_ptr<check::Analysis>>& analyses_;
   const ir::Kernel& kernel_;
-  bool assume_no_alias_;
   bool can_test_;
   std::vector<std::string> pinned_;
   std::vector<bool> can_narrow_;

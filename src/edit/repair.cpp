@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "check/describe.h"
+#include "check/standing.h"
+#include "diagnose/report.h"
+#include "edit/repair_limits.h"
 #include "edit/repair_moves.h"
 
 namespace syncprove::edit {
@@ -64,10 +66,14 @@ uint64_t work_of(const check::Subject& subject, const check::Analysis& analysis)
 class RepairSearch {
  public:
   RepairSearch(const RepairTarget& target, const check::Result& before, check::Options options, uint64_t work)
-      : target_(target), before_(before), options_(std::move(options)), work_left_(work) {
+      : target_(target),
+        before_(before),
+        options_(std::move(options)),
+        work_left_(work),
+        handovers_(find_handovers(*before.subject)) {
     options_.suggest_assumptions = false;
-    options_.blocks = before.report.shapes;
-    note_errors(before.report);
+    options_.blocks = before.shapes;
+    note_errors(diagnose::report_on(before));
   }
 
   RepairOutcome run() {
@@ -85,9 +91,9 @@ class RepairSearch {
 
  private:
   /// A verdict says nothing about global memory, so a race that was once seen there is remembered until it is gone.
-  void note_errors(const check::KernelReport& report) {
-    for (const check::Finding& finding : report.findings) {
-      for (size_t i = 1; finding.severity == check::Severity::Error && i < finding.locations.size(); ++i) {
+  void note_errors(const diagnose::KernelReport& report) {
+    for (const diagnose::Finding& finding : report.findings) {
+      for (size_t i = 1; finding.severity == diagnose::Severity::Error && i < finding.locations.size(); ++i) {
         for (size_t j = 0; j < std::min<size_t>(i, 2); ++j) {
           if (seen_races_.insert(std::minmax(finding.locations[i].identity(), finding.locations[j].identity())).second)
             ratings_.clear();
@@ -99,15 +105,16 @@ class RepairSearch {
   bool matters(const ir::Kernel& kernel, const Conflict& conflict) const {
     if (conflict.excuse == Conflict::Excuse::SameValue || conflict.at_once) return false;
     if (conflict.space != ir::Space::Global || conflict.second == ir::kNone) return true;
-    const Line first = check::locate(kernel, kernel[conflict.first].site).identity();
-    const Line second = check::locate(kernel, kernel[conflict.second].site).identity();
+    const Line first = diagnose::locate(kernel, kernel[conflict.first].site).identity();
+    const Line second = diagnose::locate(kernel, kernel[conflict.second].site).identity();
     return seen_races_.contains(std::minmax(first, second));
   }
 
   std::string why_hopeless() const {
+    if (std::string cause = why_not_to_order(before_); !cause.empty()) return cause;
     for (const auto& analysis : before_.analyses) {
       const ir::Kernel& kernel = before_.subject->kernel;
-      if (!analysis->is_faithful() || !analysis->slips.empty()) return first_cause(before_.report);
+      if (!analysis->is_faithful() || !analysis->slips.empty()) return first_cause(diagnose::report_on(before_));
       if (work_of(*before_.subject, *analysis) * kLeastTrials > work_left_) return kTooMuchWork;
       for (const Conflict& conflict : analysis->conflicts) {
         if (conflict.at_once && conflict.space == ir::Space::Shared && conflict.excuse == Conflict::Excuse::None &&
@@ -116,14 +123,14 @@ class RepairSearch {
                              line_of(kernel, conflict.first));
       }
     }
-    return before_.analyses.empty() ? first_cause(before_.report) : "";
+    return before_.analyses.empty() ? first_cause(diagnose::report_on(before_)) : "";
   }
 
   static std::string line_of(const ir::Kernel& kernel, ir::ValueId access) {
-    return check::locate(kernel, kernel[access].site).line_text();
+    return diagnose::locate(kernel, kernel[access].site).line_text();
   }
 
-  static std::string first_cause(const check::KernelReport& report) {
+  static std::string first_cause(const diagnose::KernelReport& report) {
     if (!report.unproved.empty()) return report.unproved[0];
     return fmt::format("{}, at {}", report.findings[0].message, report.findings[0].locations[0].line_text());
   }
@@ -135,6 +142,10 @@ class RepairSearch {
     Trial trial{{}, std::make_unique<check::Subject>(std::move(kernel))};
     const check::Subject& subject = *trial.subject;
     trial.cost = sync_cost(subject);
+    if (!std::ranges::includes(find_handovers(subject), handovers_)) {
+      trial.score += kProblemScore;
+      trial.is_surely_unproved = true;
+    }
     size_t skipped_barriers = 0;
     for (const ir::Shape shape : options_.blocks) {
       const auto analyses = check::analyse(subject, shape, before_.assumptions, options_);
@@ -143,9 +154,8 @@ class RepairSearch {
         work_left_ -= std::min(work_left_, work_of(subject, *analysis));
         trial.score += analysis->slips.size() * kProblemScore;
         for (const values::Problem& problem : analysis->graph.problems) {
-          const bool is_advice =
-              problem.kind != values::Problem::Kind::NotModelled && check::describe_problem(subject, problem).is_advice;
-          is_advice ? ++skipped_barriers : trial.score += kProblemScore;
+          skipped_barriers += problem.kind == values::Problem::Kind::ExitBeforeBarrier ? 1 : 0;
+          trial.score += check::stays_open(subject, problem) ? kProblemScore : 0;
         }
         for (const Conflict& conflict : analysis->conflicts) {
           if (!matters(subject.kernel, conflict)) continue;
@@ -172,7 +182,7 @@ class RepairSearch {
 
   bool is_mended(const Repairs& repairs) {
     if (rate(repairs).is_surely_unproved) return false;
-    const check::KernelReport report = check::check_kernel(target_.rebuild(repairs), options_).report;
+    const diagnose::KernelReport report = diagnose::report_on(check::check_kernel(target_.rebuild(repairs), options_));
     if (report.verdict == check::Verdict::Proved) return true;
     obstacle_ = first_cause(report);
     note_errors(report);
@@ -252,6 +262,7 @@ class RepairSearch {
   const check::Result& before_;
   check::Options options_;
   uint64_t work_left_;
+  std::set<std::pair<uint32_t, uint32_t>> handovers_;
   std::set<std::pair<Line, Line>> seen_races_;
   std::map<Repairs, Rating> ratings_;
   Repairs best_;

@@ -112,7 +112,7 @@ std::vector<Move> tighter_waits(const ir::Kernel& kernel, ir::Queue queue, const
     const uint32_t line = kernel.sites[point.site].input_line;
     if (point.kind == ir::SyncPoint::Kind::Wait && point.queue == queue && point.pinned.empty() &&
         (!target.places || target.places->contains(line)))
-      counts[check::locate(kernel, point.site).identity()][target.places ? target.places->at(line) : line] =
+      counts[diagnose::locate(kernel, point.site).identity()][target.places ? target.places->at(line) : line] =
           point.count;
   }
   std::vector<Move> moves, singles;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "diagnose/report.h"
 #include "edit/repair_moves.h"
 
 namespace syncprove::edit {
@@ -19,8 +20,8 @@ std::string describe_place(const check::Result& result, const Repair& repair) {
   const uint32_t line = repair.place;
   const ir::Kernel& kernel = result.subject->kernel;
   const ir::ControlFlow& flow = result.subject->flow;
-  const std::vector<check::Finding>& findings = result.report.findings;
-  const bool is_about_global = std::any_of(findings.begin(), findings.end(), [](const check::Finding& finding) {
+  const std::vector<diagnose::Finding> findings = diagnose::report_on(result).findings;
+  const bool is_about_global = std::any_of(findings.begin(), findings.end(), [](const diagnose::Finding& finding) {
     return finding.variable.empty() && !finding.is_advice;
   });
   std::vector<std::pair<ir::BlockId, ir::SiteId>> marks;
@@ -39,7 +40,7 @@ std::string describe_place(const check::Result& result, const Repair& repair) {
     }
     pass(kernel.blocks[id].exit_site);
   }
-  std::string plain = "before " + check::locate(kernel, site_on_line(kernel, line)).line_text();
+  std::string plain = "before " + diagnose::locate(kernel, site_on_line(kernel, line)).line_text();
   if (own == ir::kNone || next == 0) return plain;
   // In a loop, the first mark follows the last.
   ir::BlockId header = own;
@@ -50,8 +51,8 @@ std::string describe_place(const check::Result& result, const Repair& repair) {
   if (begin == end) return plain;
   if (header == 0 && next == end) return "at the end of the kernel";
   const auto &previous = marks[next > begin ? next - 1 : end - 1], &following = marks[next < end ? next : begin];
-  std::vector<check::Frame> before = check::locate(kernel, previous.second).frames,
-                            after = check::locate(kernel, following.second).frames;
+  std::vector<diagnose::Frame> before = diagnose::locate(kernel, previous.second).frames,
+                               after = diagnose::locate(kernel, following.second).frames;
   if (before.empty() || after.empty()) return plain;
   // A call that holds both says nothing.
   while (before.size() > 1 && after.size() > 1 && before.back().line == after.back().line)
@@ -73,7 +74,8 @@ SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
                                        "a block barrier"};
   const bool is_barrier = repair.kind >= Kind::ProxyFence;
   SyncNote note{is_barrier ? ir::SyncPoint::Kind::Barrier : ir::SyncPoint::Kind::Wait, SyncNote::Status::Needed,
-                check::locate(kernel, site_on_line(kernel, repair.place)), kReasons[static_cast<size_t>(repair.kind)]};
+                diagnose::locate(kernel, site_on_line(kernel, repair.place)),
+                kReasons[static_cast<size_t>(repair.kind)]};
   if (repair.kind == Kind::ProxyFence) note.status = SyncNote::Status::AddedFence;
   if (repair.kind != Kind::TightenWait) {
     note.count = note.loosest_count = repair.count;

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "check/describe.h"
+#include "diagnose/describe.h"
 
 namespace syncprove::edit {
 namespace {
@@ -96,21 +96,22 @@ std::vector<Deed> collect_deeds(const ir::Kernel& kernel, check::Analysis& analy
 }
 
 /// The frames of a location from one of them outwards, as a key.
-std::string stack_from(const check::Location& location, size_t first) {
+std::string stack_from(const diagnose::Location& location, size_t first) {
   std::string key;
-  for (const check::Frame& frame : std::span(location.frames).subspan(first))
+  for (const diagnose::Frame& frame : std::span(location.frames).subspan(first))
     key += fmt::format("{}:{}:{}\n", frame.file, frame.line, frame.column);
   return key;
 }
 
 /// Most of these instructions stand in small wrappers, whose line says nothing. So each is placed in the innermost of
 /// the user's calls that also does something on another line.
-std::map<ir::ValueId, check::Location> place_deeds(const ir::Kernel& kernel, const std::vector<Deed>& deeds) {
-  std::map<ir::ValueId, check::Location> places;
+std::map<ir::ValueId, diagnose::Location> place_deeds(const ir::Kernel& kernel, const std::vector<Deed>& deeds) {
+  std::map<ir::ValueId, diagnose::Location> places;
   std::map<std::string, std::set<uint32_t>> lines_in_call;
   for (const Deed& deed : deeds) {
     if (places.contains(deed.instruction)) continue;
-    const check::Location& place = places[deed.instruction] = check::locate(kernel, kernel[deed.instruction].site);
+    const diagnose::Location& place = places[deed.instruction] =
+        diagnose::locate(kernel, kernel[deed.instruction].site);
     for (size_t i = 0; i < place.frames.size(); ++i)
       lines_in_call[stack_from(place, i + 1)].insert(place.frames[i].line);
   }
@@ -187,7 +188,7 @@ class RoleMapper {
       const std::tuple in_any_block(channel.kind, channel.address != nullptr ? channel.address->id : channel.id,
                                     channel.count);
       link(deed.channel, by_place.try_emplace(in_any_block, deed.channel).first->second);
-      const check::Location& place = places_.at(deed.instruction);
+      const diagnose::Location& place = places_.at(deed.instruction);
       const std::string code = place.frames.empty() ? std::to_string(place.input_line) : stack_from(place, 0);
       link(deed.channel,
            by_code.try_emplace({code, channel.kind, deed.kind, first_role_in(deed), channel.count}, deed.channel)
@@ -218,7 +219,7 @@ class RoleMapper {
   }
 
   std::string variable_of(const Deed& deed) const {
-    const std::string object = check::object_text(kernel_, deed.instruction, ir::Space::Shared);
+    const std::string object = diagnose::object_text(kernel_, deed.instruction, ir::Space::Shared);
     return object.starts_with('`') ? object.substr(1, object.size() - 2) : "";
   }
 
@@ -235,9 +236,9 @@ class RoleMapper {
     if (action == actions.end()) action = actions.insert(action, wanted);
     action->threads[deed.rank] = action->threads[deed.rank] | lanes;
     action->reaches_peers |= deed.reaches_peers;
-    const check::Location& place = places_.at(deed.instruction);
+    const diagnose::Location& place = places_.at(deed.instruction);
     if (std::none_of(action->locations.begin(), action->locations.end(),
-                     [&](const check::Location& other) { return other.identity() == place.identity(); }))
+                     [&](const diagnose::Location& other) { return other.identity() == place.identity(); }))
       action->locations.push_back(place);
     if (deed.arrives()) map_.rings[ring_of_.at(deed.channel)].arriving.insert(role);
     if (deed.waits()) map_.rings[ring_of_.at(deed.channel)].waiting.insert(role);
@@ -247,7 +248,7 @@ class RoleMapper {
   const values::EventGraph& graph_;
   const LaneMask& all_;
   const std::vector<Deed> deeds_;  ///< In the order of their first events
-  const std::map<ir::ValueId, check::Location> places_;
+  const std::map<ir::ValueId, diagnose::Location> places_;
   std::map<uint32_t, size_t> ring_of_;  ///< By channel
   RoleMap map_;
 };

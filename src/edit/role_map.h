@@ -4,6 +4,7 @@
 #pragma once
 
 #include "check/checker.h"
+#include "diagnose/findings.h"
 
 namespace syncprove::edit {
 
@@ -33,7 +34,7 @@ struct RoleMap {
     values::Threads threads;
     bool reaches_peers = false;
     /// One for each source line. Where a helper does nothing else, it is the line of the call.
-    std::vector<check::Location> locations;
+    std::vector<diagnose::Location> locations;
   };
 
   struct Role {

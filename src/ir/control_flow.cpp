@@ -172,6 +172,15 @@ std::vector<bool> can_reach(const Kernel& kernel, std::vector<bool> marked) {
   return marked;
 }
 
+std::vector<BlockId> blocks_of_values(const Kernel& kernel) {
+  std::vector<BlockId> block_of(kernel.instructions.size(), kNone);
+  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
+    for (const ValueId id : kernel.blocks[block].phis) block_of[id] = block;
+    for (const ValueId id : kernel.blocks[block].body) block_of[id] = block;
+  }
+  return block_of;
+}
+
 std::vector<bool> always_traps(const Kernel& kernel) {
   std::vector<bool> traps(kernel.blocks.size());
   for (BlockId id = kernel.blocks.size(); id-- > 0;) {

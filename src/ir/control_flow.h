@@ -28,6 +28,10 @@ struct ControlFlow {
 
   bool is_header(BlockId block) const { return loop_end[block] != kNone; }
   Loop loop_at(BlockId header) const { return {header, loop_end[header]}; }
+  bool dominates(BlockId above, BlockId block) const {
+    while (block > above) block = dominator[block];
+    return block == above;
+  }
   /// The branches that decide, directly or through others, whether these blocks run.
   std::vector<BlockId> all_controllers(std::vector<BlockId> blocks) const;
 
@@ -41,6 +45,9 @@ struct ControlFlow {
   /// For each block, the branches that directly decide whether it runs. A branch to a trap decides nothing.
   Graph controllers;
 };
+
+/// By value: the block that holds it, or kNone for a constant.
+std::vector<BlockId> blocks_of_values(const Kernel& kernel);
 
 /// For each block, whether every path from it ends in a trap.
 std::vector<bool> always_traps(const Kernel& kernel);

@@ -202,6 +202,23 @@ ValueId shift_before_cutting(Builder& builder, ValueId id) {
   return builder.with_constant(Op::And, quotient, (int64_t{1} << (width - count)) - 1);
 }
 
+/// `x - c * (x / c)` has a range that its two terms do not show.
+ValueId recover_remainder(Builder& builder, ValueId id) {
+  const Kernel& kernel = builder.kernel();
+  const Op op = kernel[id].op;
+  for (size_t side = op == Op::Sub ? 1 : 0; (op == Op::Add || op == Op::Sub) && side < 2; ++side) {
+    const Instruction& product = kernel[kernel[id].operands[side]];
+    if (product.op != Op::Mul) continue;
+    const Instruction& quotient = kernel[product.operands[0]];
+    const auto factor = kernel.constant(product.operands[1]);
+    if ((quotient.op != Op::UDiv && quotient.op != Op::SDiv) || !factor || *factor == INT64_MIN) continue;
+    const ValueId dividend = quotient.operands[0], divisor = quotient.operands[1];
+    if (dividend == kernel[id].operands[1 - side] && kernel.constant(divisor) == (op == Op::Sub ? *factor : -*factor))
+      return builder.binary(quotient.op == Op::UDiv ? Op::URem : Op::SRem, dividend, divisor);
+  }
+  return kNone;
+}
+
 }  // namespace
 
 void recover_divisions(Kernel& kernel) {
@@ -211,6 +228,7 @@ void recover_divisions(Kernel& kernel) {
   };
   if (rewrite_values(kernel, restore_sign)) simplify(kernel);
   if (DivisionFinder(kernel).run()) simplify(kernel);
+  if (rewrite_values(kernel, recover_remainder)) simplify(kernel);
 }
 
 }  // namespace syncprove::ir

@@ -30,13 +30,6 @@ enum class Strength : uint8_t {
   Ordered,  ///< Atomic, with acquire or release
 };
 
-/// Whether the kernel itself can change the global memory that a load reads.
-enum class Rewritten : uint8_t {
-  Never,
-  ThroughAlias,  ///< Only if two of its pointers overlap
-  Possibly,
-};
-
 struct Memory {
   Space space = Space::Generic;
   Strength strength = Strength::Weak;
@@ -44,9 +37,21 @@ struct Memory {
   bool read_only = false;  ///< The program promises that nobody writes them while it runs
   uint32_t bytes = 0;
   bool is_followed = false;  ///< It may use a cell: a word of shared memory whose contents steer the roles
-  Rewritten rewritten = Rewritten::Never;
-  uint32_t unused = 0;  ///< Of a load: a bit for each byte on which nothing depends
+  bool may_change = false;   ///< Of a load: someone may write meanwhile, so that threads need not read the same
+  uint32_t unused = 0;       ///< Of a load: a bit for each byte on which nothing depends
 };
+
+/// The offset and length of each run of bytes that something depends on.
+inline std::vector<std::pair<uint32_t, uint32_t>> used_runs(const Memory& memory) {
+  if (memory.unused == 0) return {{0, memory.bytes}};
+  std::vector<std::pair<uint32_t, uint32_t>> runs;
+  for (uint32_t byte = 0; byte < memory.bytes; ++byte) {
+    if ((memory.unused >> byte & 1) != 0) continue;
+    if (runs.empty() || runs.back().first + runs.back().second != byte) runs.emplace_back(byte, 0);
+    ++runs.back().second;
+  }
+  return runs;
+}
 
 struct Instruction : Operation {
   SiteId site = 0;

@@ -1,48 +1,83 @@
 #include "ir/origins.h"
 
-#include <algorithm>
+#include <map>
 
-#include "ir/closure.h"
+#include "ir/async.h"
 #include "ir/passes.h"
 
 namespace syncprove::ir {
+namespace {
 
-std::set<ParameterField> origins(const Kernel& kernel, std::vector<ValueId> addresses) {
-  std::set<ParameterField> found;
-  closure(kernel, std::move(addresses), [&](ValueId id, auto& work) {
-    const Instruction& part = kernel[id];
-    if (part.width != 64) return;
-    if (part.op == Op::Parameter) found.insert({part.index, part.immediate});
-    if (part.op == Op::AddressOf) found.insert({part.index, -1});
-    if (part.op == Op::Element || part.op == Op::Unknown) found.insert(kLoadedPointer);
-    if (part.op != Op::Mul && part.op != Op::Shl && part.op != Op::Element)
-      work.insert(work.end(), part.operands.begin(), part.operands.end());
-  });
-  return found;
+constexpr unsigned kObjectBits = 31;
+/// Tells an address in another space from a number whose origin is lost.
+constexpr uint64_t kNotGlobal = uint64_t{1} << kObjectBits;
+constexpr Origins kAnywhere = ~kNotGlobal;
+
+}  // namespace
+
+PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instructions.size()) {
+  std::map<ParameterField, uint64_t> objects;
+  const auto object = [&](uint32_t index, int64_t offset) {
+    return objects.try_emplace({index, offset}, uint64_t{1} << objects.size() % kObjectBits).first->second;
+  };
+  const auto compute = [&](const Instruction& step) -> uint64_t {
+    if (step.width != 64 || step.op == Op::Mul || step.op == Op::Shl) return 0;
+    if (step.op == Op::Parameter) return object(step.index, step.immediate);
+    if (step.op == Op::AddressOf)
+      return kernel.variables[step.index].space == Space::Global ? object(step.index, -1) : kNotGlobal;
+    if (step.op == Op::Builtin) return static_cast<Builtin>(step.detail) == Builtin::SharedWindow ? kNotGlobal : 0;
+    if (step.op == Op::Unknown) return kAnywhere;
+    if (step.op == Op::Element) {
+      const Instruction& load = kernel[step.operands[0]];
+      const uint64_t through = of_value_[load.operands[0]];
+      if (load.memory.space == Space::Constant) return kLoadedPointers;
+      // The kernel may have put any of its own pointers into shared or local memory.
+      if ((load.memory.space != Space::Global && load.memory.space != Space::Generic) || (through & kNotGlobal) != 0)
+        return kAnywhere;
+      return through == 0 ? kLoadedPointers : through << 32 | (through & kLoadedPointers);
+    }
+    uint64_t all = 0;
+    for (const ValueId operand : step.operands) all |= of_value_[operand];
+    return all;
+  };
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const Block& block : kernel.blocks) {
+      for (const auto* list : {&block.phis, &block.body}) {
+        for (const ValueId id : *list) {
+          const uint64_t found = compute(kernel[id]);
+          changed |= (found & ~of_value_[id]) != 0;
+          of_value_[id] |= found;
+        }
+      }
+    }
+  }
+  for (const Instruction& step : kernel.instructions) {
+    const bool is_bulk_store =
+        step.op == Op::BulkCopy && BulkCopy(step).route == BulkCopy::Route::Store && !BulkCopy(step).is_tensor;
+    if (step.op != Op::Store && step.op != Op::Atomic && !is_bulk_store) continue;
+    const Origins target = is_bulk_store ? of_address(BulkCopy(step).destination) : of_access(step);
+    written_ |= target;
+    if (target != kAnywhere) plainly_written_ |= target & ~kLoadedPointers;
+  }
 }
 
-std::set<ParameterField> written_origins(const Kernel& kernel) {
-  std::vector<ValueId> targets;
-  for (const Instruction& step : kernel.instructions) {
-    const bool writes =
-        step.op == Op::Store || step.op == Op::Atomic || (step.op == Op::BulkCopy && !BulkCopy(step).is_tensor);
-    if (writes && step.memory.space != Space::Shared) targets.push_back(step.operands[0]);
-  }
-  return origins(kernel, std::move(targets));
+Origins PointerOrigins::of_address(ValueId address) const {
+  return of_value_[address] == 0 ? kAnywhere : of_value_[address] & ~kNotGlobal;
 }
 
-void doubt_read_only_loads(Kernel& kernel) {
-  std::vector<ValueId> addresses;
-  for (const Instruction& step : kernel.instructions) {
-    if (step.memory.read_only) addresses.push_back(step.operands[0]);
-  }
-  if (addresses.empty()) return;
-  const std::set<ParameterField> written = written_origins(kernel);
-  const auto is_written = [&](const ParameterField& one) { return one != kLoadedPointer && written.contains(one); };
-  if (std::ranges::none_of(origins(kernel, std::move(addresses)), is_written)) return;
+Origins PointerOrigins::of_access(const Instruction& access) const {
+  const Space space = access.memory.space;
+  return space == Space::Global || space == Space::Generic ? of_address(access.operands[0]) : 0;
+}
+
+void mark_rewritten_loads(Kernel& kernel) {
+  const PointerOrigins origins(kernel);
   for (Instruction& step : kernel.instructions) {
-    if (step.memory.read_only && std::ranges::any_of(origins(kernel, {step.operands[0]}), is_written))
-      step.memory.read_only = false;
+    if (step.op != Op::Load) continue;
+    const Origins read = origins.of_access(step);
+    // A promise stands unless the very same pointer is seen to be written through.
+    if (read != kAnywhere && (read & origins.plainly_written()) != 0) step.memory.read_only = false;
+    step.memory.may_change = (read & origins.written()) != 0 && !step.memory.read_only;
   }
 }
 

@@ -10,8 +10,12 @@ namespace syncprove::ir {
 /// Placing phis takes time cubic in the depth of a loop nest.
 inline constexpr size_t kMaxLoopDepth = 100;
 
-/// Runs all the passes below. Afterwards the blocks are in the order that ControlFlow describes.
-void finish(Kernel& kernel);
+/// Runs all the passes below. Afterwards the blocks are in the order that ControlFlow describes. A front end
+/// that leaves out some uses of loaded values must say so, or their loads would be narrowed.
+void finish(Kernel& kernel, bool shows_every_use);
+
+/// Throws InternalError unless the kernel is in SSA form, with sound edges and operands of the right widths.
+void verify(const Kernel& kernel);
 
 /// Drops unreachable blocks, sorts the rest and fills in their predecessors. Must run before there are phis. Returns
 /// false if loops nest deeper than kMaxLoopDepth.
@@ -27,10 +31,14 @@ void simplify(Kernel& kernel);
 /// variables. Returns whether it changed anything.
 bool promote_private_memory(Kernel& kernel);
 
-/// A load through a pointer that the kernel also writes through is not read-only, whatever it promises.
-void doubt_read_only_loads(Kernel& kernel);
+/// A load through a pointer that the kernel also writes through may change, and is not read-only whatever it promises.
+void mark_rewritten_loads(Kernel& kernel);
 
-/// Turns the multiplications by which compilers divide by a constant back into divisions.
+/// Compilers widen a load, and hoist it above the test that guards its use. This takes back the bytes and the threads
+/// whose result nothing depends on.
+void narrow_loads(Kernel& kernel);
+
+/// Turns the multiplications by which compilers divide by a constant back into divisions and remainders.
 void recover_divisions(Kernel& kernel);
 
 /// Turns `(a | b) == 0` back into `a == 0 && b == 0`.

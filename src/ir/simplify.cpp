@@ -164,26 +164,33 @@ void simplify(Kernel& kernel) {
   drop_dead(kernel);
 }
 
-void finish(Kernel& kernel) {
+void finish(Kernel& kernel, bool shows_every_use) {
+  const auto run = [&](void (*pass)(Kernel&)) {
+    pass(kernel);
+#ifndef NDEBUG
+    verify(kernel);
+#endif
+  };
   if (!order_blocks(kernel))
     give_up_on(kernel, "its loops nest deeper than the limit of " + std::to_string(kMaxLoopDepth));
   build_ssa(kernel);
-  simplify(kernel);
-  drop_renamings(kernel);
+  run(simplify);
+  run(drop_renamings);
   // Promoting the arguments of a call can show that the address of another object does not escape.
   for (int round = 0; round < kMaxPromotionRounds && promote_private_memory(kernel); ++round) {
     build_ssa(kernel);
-    simplify(kernel);
+    run(simplify);
   }
-  doubt_read_only_loads(kernel);
-  recover_divisions(kernel);
-  split_zero_tests(kernel);
-  recognise_waits(kernel);
-  fold_fences(kernel);
-  recognise_word_barriers(kernel);
-  recognise_counters(kernel);
-  find_cells(kernel);
-  track_product_registers(kernel);
+  run(mark_rewritten_loads);
+  run(recover_divisions);
+  run(split_zero_tests);
+  run(recognise_waits);
+  run(fold_fences);
+  run(recognise_word_barriers);
+  run(recognise_counters);
+  run(find_cells);
+  if (shows_every_use) run(narrow_loads);
+  run(track_product_registers);
 }
 
 }  // namespace syncprove::ir

@@ -29,7 +29,7 @@ ThreadBits symmetric_bit(const Kernel& kernel, const Instruction& instruction) {
 
 bool loads_one_value(const Instruction& load) {
   const Memory& memory = load.memory;
-  return memory.strength == Strength::Weak && !memory.by_warp &&
+  return memory.strength == Strength::Weak && !memory.by_warp && !memory.may_change &&
          (memory.space == Space::Shared || memory.space == Space::Global || memory.space == Space::Constant);
 }
 
@@ -49,11 +49,11 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
     case Op::Unknown:
     case Op::Observe:
     case Op::Elect:
-    case Op::WarpReduce:
     case Op::Signal:
     case Op::Atomic: return kAllThreadBits;
     case Op::Load: return loads_one_value(instruction) ? operands | trips : kAllThreadBits;
     case Op::Barrier: return trips;
+    case Op::WarpReduce:
     case Op::Ballot: return kernel.constant(instruction.operands[1]) == -1 ? control | kWarpBit : kAllThreadBits;
     case Op::Shuffle:
       if (!is_full_shuffle(kernel, instruction)) return kAllThreadBits;

@@ -4,7 +4,8 @@
 //   x = load(in + tid)            every bit
 //   y = x + shuffle_xor(x, 1)     every bit but the lowest, because addition commutes
 //
-// Like the rest of the analysis, it takes a plain load from one address to give every thread the same value.
+// Like the rest of the analysis, it takes a plain load from one address to give every thread the same value,
+// unless it is marked as one that may change.
 #pragma once
 
 #include <cstdint>

@@ -4,6 +4,7 @@
 #include <mlir/Parser/Parser.h>
 
 #include "cli/mlir_input.h"
+#include "ir/print.h"
 #include "mlir/module_plan.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -43,8 +44,8 @@ std::vector<KernelSource> select_kernels(Operation* module, const cli::Request& 
   llvm::erase_if(kernels, [&](const KernelSource& kernel) { return !pattern.match(kernel.name); });
   for (const KernelSource& kernel : kernels) {
     if (!blocks.empty() && kernel.shape() != blocks[0]) {
-      throw InputError("`--block " + check::shape_flag(blocks[0]) + "` is not the block size of kernel `" +
-                       kernel.name + "`; `--kernel` selects others");
+      throw InputError("`--block " + ir::shape_flag(blocks[0]) + "` is not the block size of kernel `" + kernel.name +
+                       "`; `--kernel` selects others");
     }
   }
   return kernels;

@@ -1,5 +1,6 @@
 #include "mlir/kernel_plan.h"
 
+#include "diagnose/report.h"
 #include "mlir/lower.h"
 
 namespace syncprove::plugin {
@@ -31,39 +32,10 @@ bool has_problem(const check::Analysis& analysis, ProblemKind kind) {
   return llvm::any_of(analysis.graph.problems, [&](const values::Problem& problem) { return problem.kind == kind; });
 }
 
-/// Returns whether any load was newly found to be in a possible race.
-bool distrust_racing_loads(ir::Kernel& kernel, const check::Subject& subject, const check::Analysis& analysis) {
-  bool changed = false;
-  for (const ordering::Conflict& conflict : analysis.conflicts) {
-    for (const ir::ValueId id : {conflict.first, conflict.second}) {
-      if (id == ir::kNone || kernel[id].op != ir::Op::Load || !subject.slice.contains(id)) continue;
-      changed |= std::exchange(kernel.instructions[id].memory.strength, ir::Strength::Volatile) == ir::Strength::Weak;
-    }
-  }
-  return changed;
-}
-
-/// `Proved` here tells the planner that the analysis can be relied on, not that it found no conflict.
-check::Result analyse_for_edits(ir::Kernel kernel, const Model& model) {
-  check::Result result;
-  do {
-    result.analyses.clear();
-    result.subject = std::make_unique<check::Subject>(kernel);
-    result.analyses.push_back(std::make_unique<check::Analysis>(*result.subject, values::Launch{model.block}));
-  } while (distrust_racing_loads(kernel, *result.subject, *result.analyses[0]));
-  // The largest block is bound to run past buffers that are meant for a smaller one.
-  const bool overruns =
-      model.threads != ThreadModel::Largest && has_problem(*result.analyses[0], ProblemKind::OutOfBounds);
-  result.report.shapes = {model.block};
-  result.report.verdict =
-      overruns || result.analyses[0]->graph.is_vacuous ? check::Verdict::Unproved : check::Verdict::Proved;
-  return result;
-}
-
 /// Tries one set of inputs. A full search for a fault would take most of the pass's time where there is none.
 bool is_plainly_faulty(const KernelSource& source, ir::Shape block) {
   const check::Subject subject(lower_kernel(source, {}).kernel);
-  return check::check_shape(subject, block, {}, {}, true).verdict == check::Verdict::Faulty;
+  return check::check_shape(subject, block, {}, {}, true).verdict() == check::Verdict::Faulty;
 }
 
 std::string reason_to_hold_back(const KernelSource& source, const check::Analysis& analysis) {
@@ -77,38 +49,24 @@ std::string reason_to_hold_back(const KernelSource& source, const check::Analysi
                                                                         : "";
 }
 
-void reword_for_mlir(check::Finding& finding) {
-  if (finding.help.find("__syncthreads") != std::string::npos)
-    finding.help = "put a `gpu.barrier` between them, where every thread reaches it";
-  if (finding.rule == "divergent-barrier" && finding.severity == check::Severity::Error)
-    finding.message = "not all threads of the block reach this barrier";
-  if (finding.locations.size() > 1)
-    llvm::erase_if(finding.locations, [](const check::Location& place) { return place.input_line == kEndOfKernel; });
-}
-
-uint64_t gain_of(const check::Result& result, const edit::Plan& plan) {
-  const std::vector<uint64_t> weights = edit::sync_weights(result.subject->kernel, result.subject->flow);
-  const ordering::SyncPlan unchanged = ordering::SyncPlan::unchanged(result.subject->kernel);
-  uint64_t gain = 0;
-  for (size_t point = 0; point < weights.size(); ++point)
-    gain += plan.sync.choices[point] == unchanged.choices[point] ? 0 : weights[point];
-  return gain;
-}
-
 }  // namespace
 
-check::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules) {
+diagnose::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules) {
   ir::Kernel kernel = lower_kernel(source, {}).kernel;
   kernel.required_shape = source.shape();
   const check::Options options{.allowed_rules = std::move(allowed_rules), .suggest_assumptions = false};
-  check::KernelReport report = check::check_kernel(std::move(kernel), options).report;
-  for (check::Finding& finding : report.findings) reword_for_mlir(finding);
+  diagnose::KernelReport report =
+      diagnose::report_on(check::check_kernel(std::move(kernel), options), diagnose::Language::Mlir);
+  for (diagnose::Finding& finding : report.findings) {
+    if (finding.locations.size() > 1)
+      llvm::erase_if(finding.locations,
+                     [](const diagnose::Location& place) { return place.input_line == kEndOfKernel; });
+  }
   return report;
 }
 
 KernelPlan plan_kernel(const KernelSource& source, const llvm::DenseMap<Operation*, std::string>& pins,
                        PlanOptions options) {
-  const check::Options engine_options{.assume_no_alias = true};
   KernelPlan best;
   std::optional<uint64_t> best_gain;
   for (const Model& model : models_for(source)) {
@@ -119,19 +77,30 @@ KernelPlan plan_kernel(const KernelSource& source, const llvm::DenseMap<Operatio
     for (const auto [op, point] : llvm::zip(best.sync_ops, lowered.kernel.sync_points)) {
       if (pins.contains(op)) point.pinned = pins.at(op);
     }
-    check::Result result = analyse_for_edits(std::move(lowered.kernel), model);
-    if (model.threads == ThreadModel::Exact) best.held_back = reason_to_hold_back(source, *result.analyses[0]);
+    // It has no obligations, and so no verdict. Its plain analysis shows the kernel's problems.
+    check::Result result{.subject = std::make_unique<check::Subject>(lowered.kernel),
+                         .options = {.assume_no_alias = true},
+                         .shapes = {model.block}};
+    const values::Launch launch{model.block};
+    const check::Analysis& analysis =
+        *result.analyses.emplace_back(std::make_unique<check::Analysis>(*result.subject, launch));
+    if (model.threads == ThreadModel::Exact) best.held_back = reason_to_hold_back(source, analysis);
+    // The largest block is bound to run past buffers that are meant for a smaller one.
+    const bool overruns = model.threads != ThreadModel::Largest && has_problem(analysis, ProblemKind::OutOfBounds);
+    check::EditBasis basis = overruns ? check::basis_for_idle_barriers(std::move(lowered.kernel))
+                                      : check::analyse_strictly(std::move(lowered.kernel), {&launch, 1});
     // Where threads may miss a barrier, MLIR does not say what it orders.
-    if (!best.held_back.empty() || has_problem(*result.analyses[0], ProblemKind::ExitBeforeBarrier))
-      result.report.verdict = check::Verdict::Faulty;
-    const edit::Plan plan = edit::Planner(result, engine_options).plan();
-    const uint64_t gain = gain_of(result, plan);
+    const auto may_be_missed = [](const auto& one) { return has_problem(*one, ProblemKind::ExitBeforeBarrier); };
+    if (!best.held_back.empty() || may_be_missed(result.analyses[0]) || llvm::any_of(basis.analyses, may_be_missed))
+      basis.allowance = check::Allowance::Nothing;
+    const edit::Plan plan = edit::Planner(result, basis).plan();
+    const uint64_t gain = edit::gain_of(*result.subject, plan);
     if (best_gain && gain <= *best_gain) continue;
     best_gain = gain;
     best.sync = plan.sync;
     best.edits = edit::describe_edits(result.subject->kernel, plan);
     best.rests_on_size = plan.rests_on_launch && model.threads == ThreadModel::Exact;
-    if (options.explains) best.explanation = edit::explain(result, engine_options);
+    if (options.explains) best.explanation = edit::explain(result, basis);
   }
   return best;
 }

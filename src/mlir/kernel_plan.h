@@ -1,21 +1,20 @@
 // Asks the engine about one kernel.
 //
 // Edits need no proof that the kernel is free of races. The engine's test of an edit is that any two accesses that may
-// collide, and that were ordered, still are; that holds as long as its picture of the kernel's values does. A race can
-// spoil the picture in one way only, by giving threads different results for a load from one address. So a load that
-// may race is taken to give each thread its own value, and the kernel is analysed again.
+// collide, and that were ordered, still are; that holds as long as its picture of the kernel's values does. That is
+// what check/edit_basis.h provides.
 #pragma once
 
 #include <set>
 
-#include "check/findings.h"
+#include "diagnose/findings.h"
 #include "edit/explanation.h"
 #include "mlir/kernels.h"
 
 namespace syncprove::plugin {
 
 /// The verdict and findings. Throws what the engine throws.
-check::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules = {});
+diagnose::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules = {});
 
 struct PlanOptions {
   bool assume_no_alias = false;

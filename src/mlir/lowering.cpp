@@ -55,7 +55,7 @@ LoweredKernel Lowering::run() {
   builder_.move_to(roots_block_);
   close_roots();
   builder_.jump(host_block_);
-  ir::finish(kernel_);
+  ir::finish(kernel_, false);
   return std::move(result_);
 }
 

@@ -126,7 +126,7 @@ class Check : public EnginePass<Check> {
  private:
   void run_engine(std::vector<KernelSource> kernels) override {
     for (const KernelSource& kernel : kernels) {
-      const check::KernelReport report = check_source(kernel);
+      const diagnose::KernelReport report = check_source(kernel);
       emit_report(kernel.op, report, strict_);
       ++(report.verdict == check::Verdict::Proved   ? proved_
          : report.verdict == check::Verdict::Faulty ? faulty_

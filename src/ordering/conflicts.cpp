@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/access_patterns.h"
 #include "ordering/same_value.h"
 #include "ordering/strides.h"
 
@@ -31,20 +32,22 @@ bool differ_by_known_offset(Value a, Value b) {
 /// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations"). What the first
 /// phase has followed it took in one order, and only operations of one kind give the same in any other.
 bool is_morally_strong(const Access& a, const Access& b) {
-  const bool both_volatile = a.strength == Strength::Volatile && b.strength == Strength::Volatile;
   return a.strength != Strength::Weak && b.strength != Strength::Weak && a.bytes == b.bytes &&
          a.is_mbarrier == b.is_mbarrier && a.by_async_proxy == b.by_async_proxy && a.is_followed == b.is_followed &&
-         (!a.is_followed || a.strength == b.strength) && !(both_volatile && a.space == ir::Space::Shared);
+         (!a.is_followed || a.strength == b.strength);
 }
 
-bool may_race(Value first_address, const Access& first, const Access& second) {
-  if ((!first.writes && !second.writes) || first_address == nullptr || second.address == nullptr ||
-      is_morally_strong(first, second)) {
+bool may_overlap(Value first_address, const Access& first, const Access& second) {
+  if ((!first.writes && !second.writes) || first_address == nullptr || second.address == nullptr || first.read_only ||
+      second.read_only)
     return false;
-  }
   return first.space != ir::Space::Global ? (first.variables & second.variables) != 0
                                           : (first.is_async && first_address == second.address) ||
                                                 differ_by_known_offset(first_address, second.address);
+}
+
+bool are_volatile(const Access& a, const Access& b) {
+  return a.strength == Strength::Volatile && b.strength == Strength::Volatile;
 }
 
 class ConflictFinder {
@@ -53,14 +56,16 @@ class ConflictFinder {
       : kernel_(kernel),
         walker_(walker),
         plan_(SyncPlan::unchanged(kernel)),
-        same_value_(kernel, flow, shape, walker.algebra()) {}
+        same_value_(kernel, flow, shape, walker.algebra()),
+        patterns_(kernel, flow) {}
 
   std::optional<std::vector<Conflict>> run() {
     const std::vector<Event>& events = walker_.graph().events;
     for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
       const Event& first = events[alike[0]];
       const Access& access = first.access;
-      if (access.address == nullptr || (access.space == ir::Space::Register && !access.is_async)) continue;
+      if (access.address == nullptr || access.read_only || (access.space == ir::Space::Register && !access.is_async))
+        continue;
       for (const EventId id : alike) test_against_itself(events[id]);
       if (!test_against_later(alike, false)) return std::nullopt;
       if (access.space == ir::Space::Shared && !access.by_async_proxy && walker_.meets_async_proxy(first) &&
@@ -97,26 +102,61 @@ class ConflictFinder {
                       });
   }
 
+  /// Whether some loop waits for the word to change.
+  bool is_flag(const Event& access) {
+    if (patterns_.polls().empty()) return false;
+    const auto [known, is_new] = flags_.try_emplace(&access);
+    if (!is_new) return known->second;
+    return known->second = std::ranges::any_of(walker_.alike_accesses(), [&](const std::vector<EventId>& alike) {
+             const Event& poll = walker_.graph().events[alike[0]];
+             return std::ranges::binary_search(patterns_.polls(), poll.instruction) &&
+                    (poll.instruction == access.instruction || walker_.may_rival(access, poll, false));
+           });
+  }
+
+  /// Strong accesses do not race, but in shared memory their order is nearly always meant to come from a barrier.
+  bool may_conflict(Value first_address, const Event& first, const Event& second) {
+    const Access &a = first.access, &b = second.access;
+    if (!may_overlap(first_address, a, b)) return false;
+    if (!is_morally_strong(a, b)) return true;
+    if (a.space != ir::Space::Shared) return false;
+    if (are_volatile(a, b)) return true;
+    const auto is_plain = [&](const Event& event) { return ir::is_access(kernel_[event.instruction].op); };
+    if (a.is_followed || !is_plain(first) || !is_plain(second)) return false;
+    const auto [known, is_new] = commuting_.try_emplace({first.instruction, second.instruction});
+    if (is_new) known->second = patterns_.commute(first.instruction, second.instruction);
+    return !known->second && !is_flag(a.writes ? first : second);
+  }
+
+  Excuse excuse_by_kind(const Event& first, const Event& second, bool crosses_warps) {
+    const Access &a = first.access, &b = second.access;
+    if (are_volatile(a, b) && (!crosses_warps || is_flag(a.writes ? first : second))) return Excuse::Volatile;
+    if (!are_volatile(a, b) && is_morally_strong(a, b)) return Excuse::Atomics;
+    if (a.address != b.address || first.guard != second.guard || !first.guard->has_data) return Excuse::None;
+    const auto [known, is_new] = chosen_by_data_.try_emplace(first.instruction);
+    if (is_new) known->second = patterns_.is_chosen_by_data(first.instruction);
+    return known->second ? Excuse::ChosenByData : Excuse::None;
+  }
+
   void test_against_itself(const Event& event) {
     const Access& access = event.access;
-    if (access.space == ir::Space::Register || !may_race(access.address, access, access) ||
+    if (access.space == ir::Space::Register || !may_conflict(access.address, event, event) ||
         walker_.overlap_with_itself(event, Precision::Addresses).empty())
       return;
     const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
     if (overlap.empty()) return;
-    const Excuse excuse = same_value_.holds(event, overlap)       ? Excuse::SameValue
-                          : access.strength == Strength::Volatile ? Excuse::Volatile
-                                                                  : Excuse::None;
+    const Excuse excuse =
+        same_value_.holds(event, overlap) ? Excuse::SameValue : excuse_by_kind(event, event, !overlap.far.empty());
     record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
             access.address->has_data, overlap.example});
   }
 
-  Excuse excuse_for(const Collision& collision) const {
+  Excuse excuse_for(const Collision& collision) {
     const Access &first = collision.source.access, &second = collision.target.access;
     if (!collision.pending.original.landed || first.by_async_proxy) return Excuse::None;
     if (store_same_constants(collision.source.instruction, collision.target.instruction)) return Excuse::SameValue;
-    if (first.strength == Strength::Volatile && second.strength == Strength::Volatile) return Excuse::Volatile;
-    if (collision.crosses_warps) return Excuse::None;
+    const Excuse excuse = excuse_by_kind(collision.source, collision.target, collision.crosses_warps);
+    if (excuse != Excuse::None || collision.crosses_warps) return excuse;
     if (first.by_warp || second.by_warp) return Excuse::WarpWide;
     return collision.pending.exchanged ? Excuse::AcrossShuffle : Excuse::None;
   }
@@ -148,7 +188,7 @@ class ConflictFinder {
             .threads = collision.threads};
   }
 
-  Conflict describe(const Collision& collision) const {
+  Conflict describe(const Collision& collision) {
     const Event &source = collision.source, &target = collision.target;
     if (target.kind != Event::Kind::Access) {
       return {.kind = Conflict::Kind::InFlightAtExit,
@@ -173,7 +213,6 @@ class ConflictFinder {
   struct Suspects {
     std::vector<Conflict> conflicts;
     std::set<const Event*> targets;
-    LaneMask abandoning;
   };
 
   /// Nothing past the limit on work. With `among`, only those targets are tested.
@@ -186,7 +225,7 @@ class ConflictFinder {
         .matters =
             [&](const Pending& pending, const Event& first, const Event& second) {
               return (among == nullptr || among->targets.contains(&second)) &&
-                     may_race(pending.address, first.access, second.access) &&
+                     may_conflict(pending.address, first, second) &&
                      (sources.size() > 1 || across_proxies || !is_recorded(first, second, pending));
             },
         .on_collision =
@@ -195,8 +234,6 @@ class ConflictFinder {
               if (std::find(found.conflicts.begin(), found.conflicts.end(), conflict) == found.conflicts.end())
                 found.conflicts.push_back(conflict);
               found.targets.insert(&collision.target);
-              if (collision.target.kind != Event::Kind::Access)
-                found.abandoning = found.abandoning | collision.pending.lanes;
               return true;
             },
         .across_proxies = across_proxies,
@@ -254,20 +291,8 @@ class ConflictFinder {
       }
       return true;
     }
-    for (Conflict& conflict : suspects->conflicts) {
-      if (conflict.kind == Conflict::Kind::InFlightAtExit && is_surely_awaited(sources[0], suspects->abandoning))
-        conflict.excuse = Excuse::OthersWait;
-      record(conflict);
-    }
+    for (const Conflict& conflict : suspects->conflicts) record(conflict);
     return true;
-  }
-
-  bool is_surely_awaited(EventId copy, const LaneMask& may_abandon) {
-    const Event& event = walker_.graph().events[copy];
-    const Value guard = event.guard;
-    // Nobody misses what a load would have brought, but a store that is cut short leaves wrong output.
-    return event.access.queue == ir::Queue::Copy && guard->is_concrete() &&
-           !(walker_.algebra().possible_lanes(guard) - may_abandon).empty();
   }
 
   /// Whether the pair is already known to conflict in the worst way.
@@ -282,6 +307,10 @@ class ConflictFinder {
   Walker& walker_;
   SyncPlan plan_;
   SameValueTest same_value_;
+  const ir::AccessPatterns patterns_;
+  std::map<const Event*, bool> flags_;
+  std::map<std::pair<ir::ValueId, ir::ValueId>, bool> commuting_;
+  std::map<ir::ValueId, bool> chosen_by_data_;
   std::vector<Conflict> conflicts_;
   std::map<Key, size_t> index_;
 };

@@ -18,11 +18,12 @@ struct Conflict {
   /// Why shipped code may rely on a race.
   enum class Excuse : uint8_t {
     None,
-    Volatile,       ///< Both accesses are volatile
+    Volatile,       ///< Both accesses are volatile, and within one warp or to a flag that is waited on
+    Atomics,        ///< Neither is torn, but they do not commute
+    ChosenByData,   ///< Data that is unique or sorted would let only one thread get there
     AcrossShuffle,  ///< A read, then a shuffle or vote, then a write by another lane of the warp
     WarpWide,       ///< A matrix access against an access by the same warp
     SameValue,      ///< All the threads provably write the same value
-    OthersWait,     ///< Some threads leave a copy in flight, but another provably awaits its own
     Overwritten,    ///< A copy may replace what the first wrote before the async proxy uses it
     WarpgroupWait,  ///< Another warp of the first one's warpgroup has awaited it
     LateFence,      ///< A thread that is already ordered after the first runs the proxy fence

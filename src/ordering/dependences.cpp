@@ -107,7 +107,9 @@ class PlanTester {
     if (publishes(first) || publishes(second)) return true;
     if (!first.writes && !second.writes) return false;
     if (first.space != ir::Space::Global) return (first.variables & second.variables) != 0;
-    return !assume_no_alias_ || !come_from_different_pointers(pending.address, second.address);
+    // A read-only load promises that no other parameter reaches its bytes. A texture or a loaded pointer may be any.
+    const bool is_promised = assume_no_alias_ || first.read_only || second.read_only;
+    return !is_promised || !come_from_different_pointers(pending.address, second.address);
   }
 
   static Clause describe(const Collision& collision) {

@@ -247,6 +247,7 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
   Overlap found = enumerate(pair, scope, nullptr);
   if (found.empty()) return;
   if (!pair[0].conditions.empty() || !pair[1].conditions.empty()) {
+    tier_ = std::max(tier_, Tier::Solver);
     const domain::LaneRelation relation = solver_.relate(pair, scope.farthest);
     if (!relation.is_total()) found = enumerate(pair, scope, &relation);
     if (found.empty()) return;
@@ -254,8 +255,11 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
   const bool comparable = pair[0].address != nullptr && pair[1].address != nullptr &&
                           pair[0].address->provenance.other == pair[1].address->provenance.other;
   if (comparable && work() < splitting_limit_ &&
-      (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into)))
+      (search_by_classes(pair, scope, budget, into) || search_by_cases(pair, scope, budget, into))) {
+    tier_ = Tier::Cases;
     return;
+  }
+  queries.ran_out_of_cases |= work() >= kMaxSplittingWork;
   absorb(into, found);
 }
 
@@ -279,16 +283,20 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   const Level nearest = with_self ? Level::Thread : Level::Warp;
   int64_t budget = kMaxCases;
   splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork);
+  tier_ = Tier::Strides;
+  Overlap& overlap = entry->second;
   if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {
-    search(pair, {Level::Block, nearest}, budget, entry->second);
-    return entry->second;
+    search(pair, {Level::Block, nearest}, budget, overlap);
+  } else {
+    // Closer threads have more values in common, so each distance is a question of its own.
+    for (const Level level : {Level::Block, Level::Warp, Level::Thread}) {
+      if (level > nearest || (pair[0].lanes - overlap.far).empty()) break;
+      search(pair, {level, level}, budget, overlap);
+    }
   }
-  // Closer threads have more values in common, so each distance is a question of its own.
-  for (const Level level : {Level::Block, Level::Warp, Level::Thread}) {
-    if (level > nearest || (pair[0].lanes - entry->second.far).empty()) break;
-    search(pair, {level, level}, budget, entry->second);
-  }
-  return entry->second;
+  ++(overlap.empty() ? queries.apart[static_cast<size_t>(tier_)] : queries.overlapping);
+  if (queries.keeps_records) queries.records.push_back({first, second, tier_, &overlap});
+  return overlap;
 }
 
 }  // namespace syncprove::ordering

@@ -36,6 +36,24 @@ struct Overlap {
   void add(unsigned first, unsigned second, unsigned lanes);
 };
 
+/// The dearest means that a question needed.
+enum class Tier : uint8_t { Strides, Solver, Cases };
+
+struct Queries {
+  struct Record {
+    Footprint first;
+    Footprint second;
+    Tier tier;
+    const Overlap* overlap;
+  };
+
+  std::array<uint64_t, 3> apart{};  ///< By the Tier that showed it
+  uint64_t overlapping = 0;
+  bool ran_out_of_cases = false;
+  bool keeps_records = false;
+  std::vector<Record> records;
+};
+
 class OverlapFinder {
  public:
   OverlapFinder(domain::Algebra& algebra, domain::Solver& solver) : algebra_(algebra), solver_(solver) {}
@@ -44,6 +62,8 @@ class OverlapFinder {
   const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
   /// A count of steps, the solver's included, that is the same on every machine.
   uint64_t work() const { return work_ / kPairsPerUnit + solver_.work(); }
+
+  Queries queries;
 
  private:
   static constexpr uint64_t kPairsPerUnit = 16;
@@ -62,6 +82,7 @@ class OverlapFinder {
 
   domain::Algebra& algebra_;
   domain::Solver& solver_;
+  Tier tier_ = Tier::Strides;
   uint64_t work_ = 0;
   uint64_t splitting_limit_ = 0;
   std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;

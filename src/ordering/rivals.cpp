@@ -22,7 +22,7 @@ std::vector<uint32_t> signature_of(const Event& event, bool by_instruction) {
           by_instruction ? event.instruction : 0,
           bits(event.block, access.block, access.space, access.strength, access.queue),
           bits(access.writes, access.by_warp, access.is_async, access.by_async_proxy, access.is_mbarrier,
-               access.is_followed)};
+               access.is_followed, access.read_only)};
 }
 
 }  // namespace

@@ -551,12 +551,14 @@ bool Walker::walk(std::span<const EventId> sources, const Question& question, Pr
       access.space != ir::Space::Global && access.address->birth == 0 && &condensed() != this)
     return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
   if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, kMaxWork);
-  if (refining_work_ > kMaxRefiningWork) return false;
+  if (has_stopped_refining()) return false;
   const uint64_t before = work();
   const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
   refining_work_ += work() - before;
   return finished;
 }
+
+bool Walker::has_stopped_refining() const { return refining_work_ > kMaxRefiningWork; }
 
 Footprint Walker::footprint_of(const Event& access, Precision precision) {
   Footprint footprint{access.access.address, access.access.bytes, access.guard};

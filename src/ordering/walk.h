@@ -111,6 +111,10 @@ class Walker {
   const Overlap& overlap_with_itself(const Event& access, Precision precision);
   /// A count of steps that is the same on every machine.
   uint64_t work() const { return steps_ / 4 + finder_.work() + (condensed_ ? condensed_->work() : 0); }
+  /// Those about the whole graph. A condensed one only spares some.
+  Queries& queries() { return finder_.queries; }
+  bool has_stopped_refining() const;
+
   const values::EventGraph& graph() const { return graph_; }
   domain::Algebra& algebra() { return algebra_; }
 

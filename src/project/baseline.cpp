@@ -62,7 +62,7 @@ Baseline::Record Baseline::kernel_record(const report::Entry& entry) const {
   return {file, entry.kernel.display_name};
 }
 
-Baseline::Record Baseline::finding_record(const report::Entry& entry, const check::Finding& finding) {
+Baseline::Record Baseline::finding_record(const report::Entry& entry, const diagnose::Finding& finding) {
   Record record = kernel_record(entry);
   record.insert(record.end(), {finding.rule, std::string(report::name_of(finding.severity))});
   for (std::string& text : sources_.quotations(entry, finding)) record.push_back(std::move(text));
@@ -80,7 +80,7 @@ size_t Baseline::write(const fs::path& path, const std::vector<report::Entry>& e
     baseline.kernels_seen_.insert(kernel);
     std::multiset<Record> own;
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
-      const check::Finding& finding = entry.kernel.findings[i];
+      const diagnose::Finding& finding = entry.kernel.findings[i];
       if (!finding.is_advice && !entry.silenced.contains(i)) own.insert(baseline.finding_record(entry, finding));
     }
     kernel.insert(kernel.end(), kUnproved.begin(), kUnproved.end());

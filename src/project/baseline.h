@@ -28,7 +28,7 @@ class Baseline {
 
   Baseline() = default;
   Record kernel_record(const report::Entry& entry) const;
-  Record finding_record(const report::Entry& entry, const check::Finding& finding);
+  Record finding_record(const report::Entry& entry, const diagnose::Finding& finding);
 
   std::filesystem::path folder_;
   std::multiset<Record> records_;

@@ -49,19 +49,19 @@ class Archive {
   Archive(std::string& bytes, bool reads) : bytes_(bytes), reads_(reads) {}
 
   void move(Checked& all) {
-    check::KernelReport& r = all.report;
-    each(r.name, r.display_name, r.shapes, r.shape_is_guess, r.verdict, r.assumptions, r.unproved, r.findings,
-         all.unknown_names);
+    diagnose::KernelReport& r = all.report;
+    each(r.name, r.display_name, r.shapes, r.shape_is_guess, r.verdict, r.properties.shared, r.properties.global,
+         r.assumptions, r.unproved, r.findings, all.unknown_names);
   }
 
  private:
-  void move(check::Finding& f) {
+  void move(diagnose::Finding& f) {
     each(f.rule, f.severity, f.message, f.locations, f.notes, f.help, f.variable, f.is_advice, f.is_allowable,
          f.witness);
   }
-  void move(check::Location& l) { each(l.input_line, l.frames, l.label); }
-  void move(check::Frame& f) { each(f.file, f.line, f.column); }
-  void move(check::Witness& w) { each(w.threads, w.inputs); }
+  void move(diagnose::Location& l) { each(l.input_line, l.frames, l.label); }
+  void move(diagnose::Frame& f) { each(f.file, f.line, f.column); }
+  void move(diagnose::Witness& w) { each(w.threads, w.inputs); }
   void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill, i.cluster, i.boxes); }
   void move(values::Boxes& boxes) {
     std::vector<std::array<int64_t, 3>> rows;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "check/findings.h"
+#include "diagnose/findings.h"
 
 namespace syncprove::project {
 
@@ -21,7 +21,7 @@ void remember(const std::string& key, std::string_view content);
 
 /// The part of a check that outlives its analyses.
 struct Checked {
-  check::KernelReport report;
+  diagnose::KernelReport report;
   std::vector<std::string> unknown_names;  ///< As in check::Result
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "check/findings.h"
+#include "diagnose/findings.h"
 #include "project/cache.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -229,7 +229,7 @@ OwnPart::OwnPart(std::string_view preprocessed) {
     if (open < close) {
       const std::string_view file = marker.substr(open + 1, close - open - 1);
       if (!foreign.contains(file) && (marker.substr(close).starts_with("\" 1 3") || file.starts_with('<') ||
-                                      check::Frame{std::string(file)}.is_library()))
+                                      diagnose::Frame{std::string(file)}.is_library()))
         foreign.insert(file);
       is_own = !foreign.contains(file);
       if (is_own) files.emplace(file);

@@ -114,7 +114,7 @@ bool Program::is_shared(const Function& function) const {
 ir::Kernel Program::lower(const Function& kernel) const {
   ir::Kernel result{.name = std::string(kernel.name), .line_table = line_table_};
   const ClusterLimits limits = lower_kernel(*this, kernel, result, Purpose::Analysis);
-  ir::finish(result);
+  ir::finish(result, true);
   limits.apply(result);
   return result;
 }

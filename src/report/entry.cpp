@@ -1,19 +1,21 @@
 #include "report/entry.h"
 
+#include <fmt/core.h>
+
 namespace syncprove::report {
 
 bool Entry::has_other_doubts() const {
   return std::any_of(kernel.unproved.begin(), kernel.unproved.end(), [&](const std::string& reason) {
     return std::none_of(kernel.findings.begin(), kernel.findings.end(),
-                        [&](const check::Finding& finding) { return reason.starts_with(finding.message); });
+                        [&](const diagnose::Finding& finding) { return reason.starts_with(finding.message); });
   });
 }
 
 bool Entry::fails(bool strict) const {
   if (kernel.verdict < (strict ? check::Verdict::Unproved : check::Verdict::Faulty)) return false;
   for (size_t i = 0; i < kernel.findings.size(); ++i) {
-    const check::Finding& finding = kernel.findings[i];
-    if (!silenced.contains(i) && (strict ? !finding.is_advice : finding.severity == check::Severity::Error))
+    const diagnose::Finding& finding = kernel.findings[i];
+    if (!silenced.contains(i) && (strict ? !finding.is_advice : finding.severity == diagnose::Severity::Error))
       return true;
   }
   return !doubts_accepted && (silenced.empty() || (strict && has_other_doubts()));
@@ -23,7 +25,11 @@ std::string_view name_of(check::Verdict verdict) {
   return std::array{"proved", "unproved", "faulty"}[static_cast<size_t>(verdict)];
 }
 
-std::string_view name_of(check::Severity severity) {
+std::string properties_text(const diagnose::KernelReport& kernel) {
+  return fmt::format("shared: {}, global: {}", name_of(kernel.properties.shared), name_of(kernel.properties.global));
+}
+
+std::string_view name_of(diagnose::Severity severity) {
   return std::array{"note", "warning", "error"}[static_cast<size_t>(severity)];
 }
 

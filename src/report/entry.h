@@ -21,15 +21,16 @@ struct Silence {
 
 /// All that is to be said about one kernel.
 struct Entry {
-  check::KernelReport kernel;
+  diagnose::KernelReport kernel;
   std::optional<edit::Explanation> explanation;      ///< From `explain`
   std::optional<std::vector<edit::SyncNote>> edits;  ///< From `opt` or `fix`
   std::string edit_remark;                           ///< Why `opt` held back, or what the edits pin
   std::shared_ptr<const std::string> input;          ///< The text to quote where there is no source
   std::string target;                                ///< `sm_80`; empty for MLIR
-  check::Location definition;
+  diagnose::Location definition;
   std::map<size_t, Footprint> footprints;  ///< By finding, for pictures
   std::map<size_t, Silence> silenced;      ///< By finding
+  std::string dump;                        ///< From `--dump` and `--stats`
   bool doubts_accepted = false;            ///< The baseline knows of its other doubts
 
   std::optional<std::vector<edit::Restructuring>> restructurings;  ///< From `opt -O2`
@@ -43,7 +44,9 @@ struct Entry {
 };
 
 std::string_view name_of(check::Verdict verdict);
-std::string_view name_of(check::Severity severity);
+/// "shared: proved, global: unproved".
+std::string properties_text(const diagnose::KernelReport& kernel);
+std::string_view name_of(diagnose::Severity severity);
 std::string_view name_of(edit::SyncNote::Status status);
 std::string_view name_of(ir::SyncPoint::Kind kind);
 /// "barrier", "wait" or "fence".

@@ -12,7 +12,7 @@ constexpr size_t kMaxTouches = 200'000;
 
 class Recorder : public witness::Observer {
  public:
-  Recorder(const ir::Kernel& kernel, const check::Finding& finding) : kernel_(kernel), finding_(finding) {}
+  Recorder(const ir::Kernel& kernel, const diagnose::Finding& finding) : kernel_(kernel), finding_(finding) {}
 
   void touch(const Touch& touch) override {
     for (size_t side = 0; side < 2; ++side) {
@@ -69,14 +69,14 @@ class Recorder : public witness::Observer {
   }
 
   const ir::Kernel& kernel_;
-  const check::Finding& finding_;
+  const diagnose::Finding& finding_;
   std::array<std::vector<Touch>, 2> touches_;
 };
 
 }  // namespace
 
 std::map<size_t, Footprint> trace_footprints(const check::Subject& subject,
-                                             const std::vector<check::Finding>& findings) {
+                                             const std::vector<diagnose::Finding>& findings) {
   std::map<size_t, Footprint> footprints;
   for (size_t i = 0; i < findings.size(); ++i) {
     if (!findings[i].witness || findings[i].locations.size() < 2) continue;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "check/checker.h"
+#include "diagnose/findings.h"
 
 namespace syncprove::report {
 
@@ -20,6 +21,6 @@ struct Footprint {
 
 /// By finding, for those that have a witness with two accesses.
 std::map<size_t, Footprint> trace_footprints(const check::Subject& subject,
-                                             const std::vector<check::Finding>& findings);
+                                             const std::vector<diagnose::Finding>& findings);
 
 }  // namespace syncprove::report

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "ir/print.h"
 #include "report/role_words.h"
 #include "report/terminal.h"
 
@@ -131,13 +132,14 @@ class KernelSection {
       : entry_(entry), number_(number), sources_(sources) {}
 
   std::string render(bool is_open) {
-    const check::KernelReport& kernel = entry_.kernel;
+    const diagnose::KernelReport& kernel = entry_.kernel;
     std::vector<std::string> shapes;
-    for (const ir::Shape shape : kernel.shapes) shapes.push_back(check::shape_text(shape));
+    for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
     std::string html = fmt::format(
-        R"(<details class="kernel" id="k{}"{}><summary>{} <b>{}</b> <small>{} {} &middot; block {}{}</small></summary>)",
+        R"(<details class="kernel" id="k{}"{}><summary>{} <b>{}</b> <small>{} {} &middot; block {}{} &middot; {}</small></summary>)",
         number_, is_open ? " open" : "", tag(name_of(kernel.verdict)), escape(short_name(kernel)), escape(kernel.file),
-        escape(entry_.target), fmt::join(shapes, " or "), kernel.shape_is_guess ? ", guessed" : "");
+        escape(entry_.target), fmt::join(shapes, " or "), kernel.shape_is_guess ? ", guessed" : "",
+        properties_text(kernel));
     html += list_of(kernel.unproved);
     for (size_t i = 0; i < kernel.findings.size(); ++i) html += finding(i);
     if (entry_.explanation) {
@@ -172,7 +174,7 @@ class KernelSection {
   std::string id_of(size_t listing, uint32_t line) const { return fmt::format("k{}f{}l{}", number_, listing, line); }
 
   /// Makes the line part of a listing, and gives its id too.
-  std::pair<Line*, std::string> show(const check::Location& location) {
+  std::pair<Line*, std::string> show(const diagnose::Location& location) {
     const Sources::Line place = sources_.find(entry_, location);
     auto known = std::find_if(listings_.begin(), listings_.end(),
                               [&](const Listing& one) { return one.file.text == place.text; });
@@ -181,7 +183,7 @@ class KernelSection {
   }
 
   std::string finding(size_t index) {
-    const check::Finding& finding = entry_.kernel.findings[index];
+    const diagnose::Finding& finding = entry_.kernel.findings[index];
     std::string html = fmt::format(R"(<div class="finding"><div><h3><span class="{0}">{0}[{1}]</span> {2}</h3><ul>)",
                                    name_of(finding.severity), escape(finding.rule), prose(finding.message));
     for (size_t i = 0; i < finding.locations.size(); ++i) {
@@ -219,7 +221,7 @@ class KernelSection {
   void add_note(const SyncNote& note, std::string_view label) {
     std::set<std::string> ordered;
     std::vector<std::string> accesses;
-    for (const check::Location& access : note.accesses) {
+    for (const diagnose::Location& access : note.accesses) {
       ordered.insert(show(access).second);
       accesses.push_back(fmt::format("{}: {}", access.line_text(), access.label));
     }

@@ -18,11 +18,11 @@ Json array_of(const Items& items, Convert convert) {
   return array;
 }
 
-Json frame_json(const check::Frame& frame) {
+Json frame_json(const diagnose::Frame& frame) {
   return {{"file", frame.file}, {"line", frame.line}, {"column", frame.column}};
 }
 
-Json location_json(const check::Location& location) {
+Json location_json(const diagnose::Location& location) {
   Json json = location.frames.empty() ? Json::object() : frame_json(location.frames[0]);
   json["ptx_line"] = location.input_line;
   if (!location.frames.empty()) json["inlined_at"] = array_of(std::span(location.frames).subspan(1), frame_json);
@@ -30,7 +30,7 @@ Json location_json(const check::Location& location) {
   return json;
 }
 
-Json witness_json(const check::Witness& witness) {
+Json witness_json(const diagnose::Witness& witness) {
   const witness::Inputs& inputs = witness.inputs;
   const auto argument_json = [](const witness::Argument& argument) -> Json {
     const ir::ParameterUse& use = argument.use;
@@ -48,12 +48,19 @@ Json witness_json(const check::Witness& witness) {
           {"threads", witness.threads}};
 }
 
-Json finding_json(const check::Finding& finding) {
+Json finding_json(const diagnose::Finding& finding) {
   Json json{{"rule", finding.rule},
             {"severity", name_of(finding.severity)},
             {"message", finding.message},
             {"locations", array_of(finding.locations, location_json)},
             {"notes", finding.notes}};
+  // A script that reads only `file` and `line` would otherwise see nothing but a library's header.
+  for (diagnose::Location call : std::span(finding.locations).first(std::min<size_t>(finding.locations.size(), 2))) {
+    const diagnose::Frame* own = call.user_frame();
+    if (own == nullptr || own == call.frames.data() || own->is_library()) continue;
+    call.frames.erase(call.frames.begin(), call.frames.begin() + (own - call.frames.data()));
+    json["locations"].push_back(location_json(call));
+  }
   if (!finding.variable.empty()) json["variable"] = finding.variable;
   if (!finding.help.empty()) json["help"] = finding.help;
   if (finding.witness) json["witness"] = witness_json(*finding.witness);
@@ -156,17 +163,19 @@ Json role_map_json(const edit::RoleMap& map) {
 }
 
 Json entry_json(const Entry& entry) {
-  const check::KernelReport& kernel = entry.kernel;
-  Json json{{"name", kernel.name},
-            {"demangled", kernel.display_name},
-            {"file", kernel.file},
-            {"block", kernel.shapes[0].extent},
-            {"blocks", array_of(kernel.shapes, [](ir::Shape shape) { return Json(shape.extent); })},
-            {"block_guessed", kernel.shape_is_guess},
-            {"verdict", name_of(kernel.verdict)},
-            {"assumptions", kernel.assumptions},
-            {"unproved", kernel.unproved},
-            {"findings", array_of(kernel.findings, finding_json)}};
+  const diagnose::KernelReport& kernel = entry.kernel;
+  Json json{
+      {"name", kernel.name},
+      {"demangled", kernel.display_name},
+      {"file", kernel.file},
+      {"block", kernel.shapes[0].extent},
+      {"blocks", array_of(kernel.shapes, [](ir::Shape shape) { return Json(shape.extent); })},
+      {"block_guessed", kernel.shape_is_guess},
+      {"verdict", name_of(kernel.verdict)},
+      {"properties", {{"shared", name_of(kernel.properties.shared)}, {"global", name_of(kernel.properties.global)}}},
+      {"assumptions", kernel.assumptions},
+      {"unproved", kernel.unproved},
+      {"findings", array_of(kernel.findings, finding_json)}};
   if (!entry.target.empty()) json["target"] = entry.target;
   for (const auto& [finding, silence] : entry.silenced) {
     json["findings"][finding]["silenced"] = {{"by", silence.by == Silence::By::Comment ? "comment" : "baseline"},

@@ -2,14 +2,14 @@
 
 #include <map>
 
-#include "check/findings.h"
+#include "diagnose/findings.h"
 
 namespace syncprove::report {
 
 /// What ptxas made of a kernel.
 struct MachineView {
   struct Sync {
-    check::Location location;
+    diagnose::Location location;
     std::string ptx;  ///< The opcode; empty for what ptxas added
     std::vector<std::string> instructions;
     std::string remark;

@@ -34,8 +34,8 @@ Json message(std::string_view text) {
   return {{"text", escaped}};
 }
 
-Json location_json(const Entry& entry, const check::Location& location) {
-  const check::Frame* frame = location.user_frame();
+Json location_json(const Entry& entry, const diagnose::Location& location) {
+  const diagnose::Frame* frame = location.user_frame();
   const std::string path = relative_path(std::filesystem::absolute(frame != nullptr ? frame->file : entry.kernel.file));
   Json physical{{"artifactLocation", path.starts_with('/') ? Json{{"uri", "file://" + uri_path(path)}}
                                                            : Json{{"uri", uri_path(path)}, {"uriBaseId", "SRCROOT"}}},
@@ -65,12 +65,7 @@ class Log {
     }
     const Silence accepted{Silence::By::Baseline};
     if (entry.has_other_doubts()) {
-      add(entry,
-          {std::string(kUnproved.name),
-           check::Severity::Note,
-           "nothing is proved",
-           {entry.definition},
-           entry.kernel.unproved},
+      add(entry, {std::string(kUnproved.name), "nothing is proved", {entry.definition}, entry.kernel.unproved},
           entry.doubts_accepted ? &accepted : nullptr);
     }
   }
@@ -87,7 +82,7 @@ class Log {
   }
 
  private:
-  void add(const Entry& entry, const check::Finding& finding, const Silence* silence) {
+  void add(const Entry& entry, const diagnose::Finding& finding, const Silence* silence) {
     const std::string identity = fmt::format("{}\n{}\n{}", finding.rule, entry.kernel.display_name,
                                              fmt::join(sources_.quotations(entry, finding), "\n"));
     const std::string place = place_of(entry, finding.locations[0]);

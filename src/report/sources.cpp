@@ -21,17 +21,17 @@ const std::string* Sources::text(const std::string& path, const std::string& inp
   return entry->second ? &*entry->second : nullptr;
 }
 
-Sources::Line Sources::find(const Entry& entry, const check::Location& location) {
-  const check::Frame* frame = location.user_frame();
+Sources::Line Sources::find(const Entry& entry, const diagnose::Location& location) {
+  const diagnose::Frame* frame = location.user_frame();
   const std::string* source = frame != nullptr ? text(frame->file, entry.kernel.file) : nullptr;
   if (source != nullptr && line_of(*source, frame->line)) return {relative_path(frame->file), frame->line, source};
   return {entry.kernel.file + (entry.kernel.file.ends_with(".cu") ? " (its PTX)" : ""), location.input_line,
           entry.input.get()};
 }
 
-std::vector<std::string> Sources::quotations(const Entry& entry, const check::Finding& finding) {
+std::vector<std::string> Sources::quotations(const Entry& entry, const diagnose::Finding& finding) {
   std::vector<std::string> texts;
-  for (const check::Location& location : finding.locations) {
+  for (const diagnose::Location& location : finding.locations) {
     const Line line = find(entry, location);
     const source::Tokens tokens(line_of(*line.text, line.number).value_or(""));
     std::string& code = texts.emplace_back();

@@ -22,10 +22,10 @@ class Sources {
     const std::string* text = nullptr;  ///< Of the whole file
   };
   /// In the user's source, or where that is absent in the input.
-  Line find(const Entry& entry, const check::Location& location);
+  Line find(const Entry& entry, const diagnose::Location& location);
 
   /// Names a finding's lines by their code, sorted. Comments, spacing and register numbers make no difference.
-  std::vector<std::string> quotations(const Entry& entry, const check::Finding& finding);
+  std::vector<std::string> quotations(const Entry& entry, const diagnose::Finding& finding);
 
  private:
   std::map<std::string, std::optional<std::string>> files_;

@@ -15,7 +15,7 @@ struct Quote {
   std::string file;
   uint32_t line;
   const std::string* text;
-  const check::Location* location;
+  const diagnose::Location* location;
 };
 
 std::string expand_tabs(std::string_view line) {
@@ -40,9 +40,9 @@ void Terminal::line(std::string_view text, Style style) {
   text_ += '\n';
 }
 
-void Terminal::quote(const Entry& entry, const std::vector<check::Location>& locations, Style style) {
+void Terminal::quote(const Entry& entry, const std::vector<diagnose::Location>& locations, Style style) {
   std::vector<Quote> quotes;
-  for (const check::Location& location : locations) {
+  for (const diagnose::Location& location : locations) {
     const Sources::Line line = sources_.find(entry, location);
     quotes.push_back({line.file, line.number, line.text, &location});
   }
@@ -78,14 +78,14 @@ void Terminal::quote(const Entry& entry, const std::vector<check::Location>& loc
   margin("").line();
 }
 
-std::string place_of(const Entry& entry, const check::Location& location) {
-  const check::Frame* frame = location.user_frame();
+std::string place_of(const Entry& entry, const diagnose::Location& location) {
+  const diagnose::Frame* frame = location.user_frame();
   if (frame == nullptr) return fmt::format("{}:{}", entry.kernel.file, location.input_line);
   return fmt::format("{}:{}{}", relative_path(frame->file), frame->line,
                      frame->column == 0 ? "" : fmt::format(":{}", frame->column));
 }
 
-std::string short_name(const check::KernelReport& kernel) {
+std::string short_name(const diagnose::KernelReport& kernel) {
   const std::string& name = kernel.display_name;
   return name.size() <= kLongestName ? name
                                      : name.substr(0, kLongestName - 25) + " ... " + name.substr(name.size() - 20);

@@ -19,7 +19,7 @@ class Terminal {
   Terminal& put(std::string_view text, Style style = Style::Plain);
   void line(std::string_view text = {}, Style style = Style::Plain);
   /// The quoted lines, each with its label under it.
-  void quote(const Entry& entry, const std::vector<check::Location>& locations, Style style);
+  void quote(const Entry& entry, const std::vector<diagnose::Location>& locations, Style style);
   std::string take() { return std::move(text_); }
 
  private:
@@ -29,9 +29,9 @@ class Terminal {
 };
 
 /// "file:line:column" in the user's source, or else in the input.
-std::string place_of(const Entry& entry, const check::Location& location);
+std::string place_of(const Entry& entry, const diagnose::Location& location);
 
 /// A kernel's name, with the middle of a very long one left out.
-std::string short_name(const check::KernelReport& kernel);
+std::string short_name(const diagnose::KernelReport& kernel);
 
 }  // namespace syncprove::report

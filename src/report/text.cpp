@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "ir/print.h"
+
 namespace syncprove::report {
 namespace {
 
-using check::Finding;
-using check::Severity;
 using check::Verdict;
+using diagnose::Finding;
+using diagnose::Severity;
 
 constexpr size_t kMaxNamedKernels = 3;
 
@@ -28,7 +30,7 @@ std::vector<Cause> group_findings(const std::vector<Entry>& entries, bool with_a
       if (entry.silenced.contains(&finding - entry.kernel.findings.data()) || (finding.is_advice && !with_advice))
         continue;
       std::set<std::string> places;
-      for (const check::Location& location : finding.locations) {
+      for (const diagnose::Location& location : finding.locations) {
         const auto [file, line] = location.identity();
         places.insert(fmt::format("{}:{}", file.empty() ? entry.kernel.file : file, line));
       }
@@ -91,7 +93,8 @@ void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   out.line("assuming that", Style::Strong);
   for (const auto& [text, kernels] : users)
     out.line(fmt::format("  - {}{}", text, kernels.size() == judged ? "" : ", for " + names_of(kernels)));
-  out.line("`proved` covers shared memory, barriers and asynchronous copies; it makes no claim about global memory.");
+  out.line(
+      "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
 }
 
 std::string tally(const std::vector<Entry>& entries) {
@@ -111,18 +114,18 @@ void render_verdicts(Terminal& out, const std::vector<Entry>& entries) {
                                            [&](const Entry& entry) { return entry.target != entries[0].target; });
   const bool several_files = entries.front().kernel.file != entries.back().kernel.file;
   for (const Entry& entry : entries) {
-    const check::KernelReport& kernel = entry.kernel;
+    const diagnose::KernelReport& kernel = entry.kernel;
     std::vector<std::string> shapes;
-    for (const ir::Shape shape : kernel.shapes) shapes.push_back(check::shape_text(shape));
-    out.put(fmt::format("{:<9}", name_of(kernel.verdict)),
+    for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
+    out.put(fmt::format("{:<36}", properties_text(kernel)),
             std::array{Style::Good, Style::Warning, Style::Error}[static_cast<size_t>(kernel.verdict)]);
     out.line(fmt::format("{} ({}{}block {}{})", short_name(kernel), several_files ? kernel.file + ", " : "",
                          several_targets ? entry.target + ", " : "", fmt::join(shapes, " or "),
                          kernel.shape_is_guess ? ", guessed" : ""));
-    for (const std::string& reason : kernel.unproved) out.line("         " + reason);
+    for (const std::string& reason : kernel.unproved) out.line("    " + reason);
     for (const auto& [index, silence] : entry.silenced) {
       const Finding& finding = kernel.findings[index];
-      out.line(fmt::format("         `{}` at {} is silenced {}", finding.rule, place_of(entry, finding.locations[0]),
+      out.line(fmt::format("    `{}` at {} is silenced {}", finding.rule, place_of(entry, finding.locations[0]),
                            silence.text()));
     }
   }

@@ -86,7 +86,7 @@ void render_explanation(Terminal& out, const Entry& entry, const edit::Explanati
     out.line(fmt::format("{} at {} ({})", name_of(note.kind), place_of(entry, note.location), copies));
     if (!note.meaning.empty()) out.line("             " + note.meaning);
     out.line("             " + note.reason);
-    for (const check::Location& access : note.accesses)
+    for (const diagnose::Location& access : note.accesses)
       out.line(fmt::format("               {}: {}", place_of(entry, access), access.label));
   });
   if (explanation.timeline) render_timeline(out, *explanation.timeline);

@@ -10,10 +10,10 @@ namespace syncprove::report {
 namespace {
 
 /// "ring.cu:12, 40".
-std::string places_text(const Entry& entry, const std::vector<check::Location>& locations) {
+std::string places_text(const Entry& entry, const std::vector<diagnose::Location>& locations) {
   std::vector<std::string> parts;
   std::string previous;
-  for (const check::Location& location : std::span(locations).first(std::min(locations.size(), kMaxPlacesShown))) {
+  for (const diagnose::Location& location : std::span(locations).first(std::min(locations.size(), kMaxPlacesShown))) {
     const auto [path, line] = location.identity();
     const std::string file = std::filesystem::path(path.empty() ? entry.kernel.file : path).filename();
     parts.push_back(file == previous ? std::to_string(line) : fmt::format("{}:{}", file, line));

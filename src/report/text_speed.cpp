@@ -27,7 +27,7 @@ void for_each_group(const std::vector<Item>& items, Key key, Render render) {
 }
 
 /// Without line information, the members of a group have no source line to share.
-std::pair<std::string, uint32_t> source_of(const check::Location& location) {
+std::pair<std::string, uint32_t> source_of(const diagnose::Location& location) {
   return location.frames.empty() ? std::pair<std::string, uint32_t>() : location.identity();
 }
 

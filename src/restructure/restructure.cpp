@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "diagnose/report.h"
 #include "edit/effect_free.h"
 #include "ir/async.h"
 #include "restructure/cost.h"
@@ -26,7 +27,7 @@ struct Draft {
 /// By sync point: whether all threads of the block are there whenever one is.
 std::vector<bool> find_gathering_barriers(const check::Result& result) {
   std::vector<bool> gathers(result.subject->kernel.sync_points.size(), true);
-  for (const auto& analysis : result.analyses) {
+  for (const auto& analysis : result.edit_basis().analyses) {
     for (const values::Event& event : analysis->graph.events) {
       if (event.kind != values::Event::Kind::Barrier) continue;
       if (event.number == kNone) return std::vector<bool>(gathers.size());
@@ -65,20 +66,20 @@ class Restructurer {
  public:
   Restructurer(const Lower& lower, check::Options options, const Settings& settings)
       : lower_(lower), options_(std::move(options)), settings_(settings) {
-    options_.suggest_assumptions = false;
+    options_.suggest_assumptions = options_.seeks_unwritten_reads = false;
     // What else `--allow` lets through is a race or a mismatch of barriers, and then no one store feeds a load.
     std::erase_if(options_.allowed_rules, [](const std::string& rule) { return rule != "proxy-fence"; });
   }
 
   Outcome run(const Listing& listing) {
-    original_ = prove(listing);
-    if (!original_ || original_->report.shape_is_guess || original_->report.shapes.size() != 1) return {};
+    original_ = prove(listing, options_.dynamic_shared_bytes.value_or(0));
+    if (!original_ || original_->shape_is_guess || original_->shapes.size() != 1) return {};
     if (ir::may_have_roles(original_->subject->kernel)) return {};
     // Only the kernel's own text is replaced, so no plan may reach into a function that it calls.
     const std::vector<ir::Site>& sites = original_->subject->kernel.sites;
     if (std::any_of(sites.begin(), sites.end(), [](const ir::Site& site) { return site.caller != kNone; })) return {};
-    launch_ = check::launch_for(original_->report.shapes[0], original_->assumptions, options_);
-    Draft draft{listing, original_, edit::Planner(*original_, options_).plan(), shared_use()};
+    launch_ = check::launch_for(original_->shapes[0], original_->assumptions, options_);
+    Draft draft{listing, original_, edit::Planner(*original_).plan(), shared_use()};
     align(draft);
     Draft unrolled = draft;
     const bool is_unrolled = attempt(unrolled, Pass::Unroll, unroll_loops, [](const Draft&) { return true; });
@@ -95,10 +96,14 @@ class Restructurer {
  private:
   using Propose = std::function<std::optional<Rewrite>(const Traced&)>;
 
-  std::shared_ptr<const check::Result> prove(const Listing& listing) const {
+  /// Values are moved on the strength of the proof, so it must need no assumption that an edit cannot check.
+  std::shared_ptr<const check::Result> prove(const Listing& listing, uint64_t dynamic_bytes) const {
+    check::Options options = options_;
+    if (options.dynamic_shared_bytes) options.dynamic_shared_bytes = dynamic_bytes;
     auto result =
-        std::make_shared<check::Result>(check::check_kernel(lower_(listing.program(), listing.kernel()), options_));
-    return result->report.verdict == check::Verdict::Proved ? result : nullptr;
+        std::make_shared<check::Result>(check::check_kernel(lower_(listing.program(), listing.kernel()), options));
+    const check::EditBasis& basis = result->edit_basis();
+    return basis.allowance == check::Allowance::Everything && basis.is_race_free() ? result : nullptr;
   }
 
   SharedUse shared_use() {
@@ -111,12 +116,12 @@ class Restructurer {
     return use;
   }
 
-  check::Location locate(uint32_t input_line) const {
+  diagnose::Location locate(uint32_t input_line) const {
     const ir::Kernel& kernel = original_->subject->kernel;
     const auto site = std::find_if(kernel.sites.begin(), kernel.sites.end(),
                                    [&](const ir::Site& known) { return known.input_line == input_line; });
-    return site == kernel.sites.end() ? check::Location{input_line}
-                                      : check::locate(kernel, site - kernel.sites.begin());
+    return site == kernel.sites.end() ? diagnose::Location{input_line}
+                                      : diagnose::locate(kernel, site - kernel.sites.begin());
   }
 
   /// Why a rewrite that frees a barrier is still not made, or nothing.
@@ -138,9 +143,10 @@ class Restructurer {
   }
 
   bool adopt(Draft& draft, Pass pass, std::optional<Rewrite> rewrite, const std::function<bool(const Draft&)>& pays) {
-    const auto result = rewrite ? prove(rewrite->listing) : nullptr;
+    const auto result =
+        rewrite ? prove(rewrite->listing, rewrite->dynamic_bytes.value_or(draft.shared.dynamic_bytes)) : nullptr;
     if (result == nullptr) return false;
-    Draft next{rewrite->listing, result, is_final_ ? edit::Plan() : edit::Planner(*result, options_).plan(),
+    Draft next{rewrite->listing, result, is_final_ ? edit::Plan() : edit::Planner(*result).plan(),
                SharedUse{draft.shared.static_bytes + rewrite->more_static_bytes,
                          rewrite->dynamic_bytes.value_or(draft.shared.dynamic_bytes)},
                draft.restructurings};
@@ -210,8 +216,7 @@ class Restructurer {
     outcome_.edits = edit::describe_edits(planned, draft.plan);
     for (edit::SyncNote& note : outcome_.edits)
       note.location = locate(draft.listing.input_lines()[note.location.input_line - 1]);
-    note_assumptions(*original_);
-    note_assumptions(*draft.result);
+    outcome_.assumptions = diagnose::list_assumptions(*original_);
     const bool gathers = always_gathers(*draft.result);
     ptx::KernelEdit edit{&draft.listing.kernel(), sync_edits(planned, draft.plan.sync), {launch_.block}};
     draft.listing = {ptx::apply_in_place(draft.listing.program().module(), edit), draft.listing,
@@ -219,27 +224,21 @@ class Restructurer {
 
     is_final_ = true;
     const auto always = [](const Draft&) { return true; };
-    const auto is_proved = [&](const Listing& listing) { return prove(listing) != nullptr; };
+    const auto is_proved = [&](const Listing& listing) {
+      return prove(listing, draft.shared.dynamic_bytes) != nullptr;
+    };
     attempt(
         draft, Pass::SinkWait, [&](const Traced& kernel) { return sink_waits(kernel, is_proved); }, always);
     for (const bool counts : {true, false}) {
       const auto release = [&](const Traced& kernel) { return release_idle_warps(kernel, counts); };
       if (!gathers || attempt(draft, Pass::IdleWarps, release, always)) break;
     }
-    note_assumptions(*draft.result);
     const std::optional<Listing> pinned = draft.restructurings.empty() ? std::nullopt : pin_launch(draft);
     if (!pinned) return {.restructurings = std::move(outcome_.restructurings)};
     outcome_.definition = pinned->text(definition_of(pinned->program().module(), pinned->kernel()));
     outcome_.restructurings.insert(outcome_.restructurings.begin(), draft.restructurings.begin(),
                                    draft.restructurings.end());
     return std::move(outcome_);
-  }
-
-  void note_assumptions(const check::Result& result) {
-    for (const std::string& assumption : result.report.assumptions) {
-      if (std::find(outcome_.assumptions.begin(), outcome_.assumptions.end(), assumption) == outcome_.assumptions.end())
-        outcome_.assumptions.push_back(assumption);
-    }
   }
 
   /// The text that will be written, if it is proved.
@@ -254,7 +253,7 @@ class Restructurer {
     if (draft.shared.dynamic_bytes != options_.dynamic_shared_bytes.value_or(0))
       outcome_.dynamic_bytes = edit.least_dynamic_bytes = draft.shared.dynamic_bytes;
     Listing pinned(ptx::apply_edits(draft.listing.program().module(), {edit}), draft.listing, {});
-    return prove(pinned) ? std::optional(std::move(pinned)) : std::nullopt;
+    return prove(pinned, draft.shared.dynamic_bytes) ? std::optional(std::move(pinned)) : std::nullopt;
   }
 
   const Lower& lower_;

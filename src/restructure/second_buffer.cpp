@@ -5,7 +5,7 @@
 // copies swap roles in every iteration, which is safe because no web that moves outlives its chain.
 #include <fmt/core.h>
 
-#include "check/findings.h"
+#include "ir/print.h"
 #include "restructure/dataflow.h"
 #include "restructure/patch.h"
 #include "restructure/rewrites.h"
@@ -107,7 +107,7 @@ class Doubler {
       result.notes.push_back(
           {kernel_.listing.input_line(accesses_[id].step->line),
            fmt::format("{} a second copy of `{}`", swaps ? "every other iteration uses" : "this uses",
-                       check::variable_name(array))});
+                       ir::variable_name(array))});
     }
   }
 

@@ -11,7 +11,7 @@ using ir::Strength;
 using values::Event;
 
 std::optional<uint32_t> Scheduler::find_cell(const ir::Instruction& access) {
-  const Value address = evaluator_.in_shared_space(settled(access.operands[0]), access.memory.space);
+  const Value address = evaluator_.in_shared_space(strand().group, settled(access.operands[0]), access.memory.space);
   return channels_.cell(strand().rank, (*strand().focus)(address), access.site);
 }
 

@@ -23,6 +23,7 @@ SymbolSpec widened(SymbolSpec spec, Value value) {
   spec.provenance = spec.provenance | value->provenance;
   spec.index_width = std::max(spec.index_width, value->index_width);
   spec.has_data |= value->has_data;
+  spec.is_cut |= value->is_cut;
   if (spec.range.low == 0 && value->range.low < 0) spec.range.low = INT64_MIN;
   if (spec.range.high == 0 && value->range.high > 0) spec.range.high = INT64_MAX;
   return spec;
@@ -157,7 +158,7 @@ Value Checkpoints::symbol_for(const State& state, const Place& place, int64_t de
                             place.root != nullptr ? place.root->id : -int64_t{place.channel} - 1, detail,
                             spec.range.low, spec.range.high, static_cast<int64_t>(spec.level), spec.index_width,
                             static_cast<int64_t>(spec.provenance.other), static_cast<int64_t>(spec.provenance.shared),
-                            spec.has_data ? 1 : 0, spec.counts_rounds ? 1 : 0}];
+                            spec.has_data ? 1 : 0, spec.counts_rounds ? 1 : 0, spec.is_cut ? 1 : 0}];
   if (symbol == nullptr) symbol = algebra_.fresh_symbol(spec);
   return symbol;
 }

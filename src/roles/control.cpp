@@ -63,7 +63,8 @@ void Scheduler::run_strand() {
 Scheduler::Step Scheduler::execute(ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
   values::Group& group = strand().group;
-  if (!ir::has_effect(instruction.op) && !ir::is_exchange(instruction.op)) {
+  const bool meets = ir::is_exchange(instruction.op) || instruction.op == Op::Meet;
+  if (!ir::has_effect(instruction.op) && !meets) {
     // With no facts at hand, the result is a function of the operands alone, as a checkpoint takes it to be.
     if (!context_.slice.contains(id)) return Step::Done;
     const bool may_read_cell = instruction.op == Op::Element && kernel_[instruction.operands[0]].memory.is_followed;
@@ -93,14 +94,13 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   }
   if (ir::serves_products(kernel_, instruction) && !has_whole_warps()) return wait_for_warp();
   values::World path = world();
-  if (ir::is_exchange(instruction.op) || instruction.op == Op::WarpBarrier) {
+  if (meets || instruction.op == Op::WarpBarrier) {
     const Value members = operand(instruction.operands.back());
     if (members->is_concrete() && !interpreter_.is_converged(path, group.guard(), members)) return wait_for_warp();
   }
   const auto is_open = [&](ir::ValueId part) { return !is_fixed(evaluator_.value_of(group, part)); };
   const std::span<const ir::ValueId> read = context_.slice.operands_read(kernel_, id);
-  if (!ir::is_exchange(instruction.op) && std::any_of(read.begin(), read.end(), is_open))
-    group.known = state_.knowledge->facts();
+  if (!meets && std::any_of(read.begin(), read.end(), is_open)) group.known = state_.knowledge->facts();
   interpreter_.execute(path, group, id);
   group.known.clear();
   if (instruction.op == Op::Load && context_.slice.contains(id)) evaluator_.recompute(group, id);
@@ -122,6 +122,7 @@ Scheduler::Step Scheduler::leave_block() {
     if (!context_.slice.always_traps[block.successors[1 - side]]) continue;
     const Value required = side == 0 ? condition : algebra_.negate(condition);
     met_precondition_ = true;
+    if (!required->is(1)) context_.recorder.rely(values::Premise::Assertions, block.exit_site);
     if (!(strand().lanes() - algebra_.possible_lanes(required)).empty()) throw DeadEnd();
     if (required->level == Level::Block && state_.knowledge->decide(required) == false) throw DeadEnd();
     if (required->level == Level::Block) decider_.assume(state_, required);

@@ -26,7 +26,7 @@ uint32_t Scheduler::locate(Value address, const LaneMask& lanes, ir::SiteId site
   const auto known = rank ? *rank : owner != nullptr ? owner->scalar() : std::nullopt;
   if (!known) throw values::GiveUp{site, "it is not known which block this mbarrier belongs to"};
   evaluator_.check_peer(*known, site);
-  return channels_.mbarrier(*known, evaluator_.in_shared_space(local, ir::Space::Shared), site);
+  return channels_.mbarrier(*known, evaluator_.in_shared_space(strand().group, local, ir::Space::Shared), site);
 }
 
 Phase& Scheduler::phase_of(uint32_t channel, ir::ValueId id) {
@@ -120,7 +120,7 @@ void Scheduler::require_known_end(const Phase& phase, ir::SiteId site) {
 
 void Scheduler::touch(ir::ValueId id, const LaneMask& lanes, const values::Access& access) {
   values::World path = world();
-  evaluator_.touch(path, id, focus_on(lanes)->guard(), access);
+  evaluator_.touch(path, strand().group, id, focus_on(lanes)->guard(), access);
   state_.tails = std::move(path.tails);
 }
 

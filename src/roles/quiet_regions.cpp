@@ -58,7 +58,8 @@ QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow
   std::vector<bool> needs_others = meets;
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
     if (std::ranges::any_of(kernel.blocks[id].body, [&](ir::ValueId step) {
-          return kernel[step].op == ir::Op::WarpBarrier || ir::serves_products(kernel, kernel[step]);
+          const ir::Op op = kernel[step].op;
+          return op == ir::Op::WarpBarrier || op == ir::Op::Meet || ir::serves_products(kernel, kernel[step]);
         }))
       needs_others[id] = true;
   }

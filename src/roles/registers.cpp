@@ -105,17 +105,15 @@ Registers::Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, cons
 }
 
 void Registers::find_stable_loads() {
-  const std::set<ir::ParameterField> written = ir::written_origins(kernel_);
+  const ir::PointerOrigins origins(kernel_);
   for (const ValueId id : in_order_) {
     const Instruction& load = kernel_[id];
     if (load.op != Op::Load || load.memory.strength != ir::Strength::Weak) continue;
     const ir::Space space = load.memory.space;
     stable_[id] = load.memory.read_only || space == ir::Space::Constant;
     if (stable_[id] || (space != ir::Space::Global && space != ir::Space::Generic)) continue;
-    const std::set<ir::ParameterField> read = ir::origins(kernel_, {load.operands[0]});
-    stable_[id] = !read.empty() && std::none_of(read.begin(), read.end(), [&](const ir::ParameterField& origin) {
-      return origin == ir::kLoadedPointer || written.contains(origin) || written.contains(ir::kLoadedPointer);
-    });
+    const ir::Origins read = origins.of_access(load);
+    stable_[id] = read != 0 && !load.memory.may_change && ((read | origins.written()) & ir::kLoadedPointers) == 0;
   }
 }
 

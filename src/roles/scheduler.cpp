@@ -94,6 +94,7 @@ bool Scheduler::explore_all(bool thorough) {
   values::EventGraph& graph = context_.recorder.graph;
   graph.events.assign(1, {});
   graph.problems.clear();
+  context_.recorder.fits.clear();
   graph.is_cut_short = some_state_ends_ = false;
   checkpoints_.reset(thorough);
   decider_.leaves_traces = thorough;
@@ -247,6 +248,7 @@ void Scheduler::take_viewpoint() {
   view.rank = running.rank;
   view.focus = [focus = running.focus](Value value) { return (*focus)(value); };
   view.simplify = [this](Value value) { return state_.knowledge->simplify(value); };
+  view.facts = [this]() -> const Conditions& { return state_.knowledge->facts(); };
   view.stable_loads = &registers_.stable_loads();
   for (const Strand& other : state_.strands) view.peers_present |= running.has_met_cluster ? 1U << other.rank : 0;
   context_.recorder.block = running.rank;
@@ -280,17 +282,15 @@ ir::ValueId Scheduler::instruction_at(const Strand& waiting) const {
 
 values::EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
                                      const values::Launch& launch, domain::Algebra& algebra, domain::Solver& solver) {
-  bool has_roles = ir::has_roles(kernel), exchanges_in_step = true;
-  for (;;) {
-    values::Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step};
-    try {
-      return has_roles ? Scheduler(context).run() : values::Interpreter(context).run();
-    } catch (const values::ExchangeOutOfStep&) {
-      exchanges_in_step = false;
-    } catch (const values::PartialBarrier&) {
-      has_roles = true;
-    }
+  const auto lockstep = [](values::Context& context) { return values::Interpreter(context).run(); };
+  const auto by_schedule = [](values::Context& context) { return Scheduler(context).run(); };
+  try {
+    if (!ir::has_roles(kernel))
+      return values::build_event_graph(kernel, flow, slice, launch, algebra, solver, lockstep);
+  } catch (const values::PartialBarrier&) {
+    // Some of its warps meet without the others, so it has roles after all.
   }
+  return values::build_event_graph(kernel, flow, slice, launch, algebra, solver, by_schedule);
 }
 
 }  // namespace syncprove::roles

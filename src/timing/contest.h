@@ -1,7 +1,7 @@
 // Variants of one kernel, timed against the first of them. `bench` and `tune` differ in who enters.
 #pragma once
 
-#include "check/findings.h"
+#include "diagnose/findings.h"
 #include "gpu/machine_code.h"
 #include "gpu/statistics.h"
 #include "gpu/stopwatch.h"

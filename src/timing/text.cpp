@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "ir/print.h"
 #include "report/terminal.h"
 #include "support/demangle.h"
 #include "timing/formats.h"
@@ -73,7 +74,7 @@ std::string render_text(const Contest& contest, bool colour) {
                        contest.device, contest.architecture),
            Style::Strong);
   out.line(fmt::format("grid {}, block {}; medians of {} shuffled rounds, with {} launches to a sample",
-                       check::shape_text(launch.grid), check::shape_text(launch.block), contest.rounds,
+                       ir::shape_text(launch.grid), ir::shape_text(launch.block), contest.rounds,
                        contest.launches_per_sample));
   out.line();
   size_t width = 0;

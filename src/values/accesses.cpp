@@ -16,19 +16,6 @@ using ir::Space;
 constexpr int kMaxPointerChoices = 3;
 constexpr int kMaxVariableChoices = 6;
 
-/// A condition that decides whether the address points into one of the objects.
-const Atom* deciding_condition(Value address, Provenance objects) {
-  const Atom* found = nullptr;
-  domain::for_each_atom(address, [&](const Atom* atom) {
-    const bool matters = ((atom->provenance.other & objects.other) | (atom->provenance.shared & objects.shared)) != 0;
-    if (atom->kind != Atom::Kind::Product || !matters) return;
-    for (const Value factor : atom->operands) {
-      if (found == nullptr && factor->atom() != nullptr && factor->range == domain::Range{0, 1}) found = factor->atom();
-    }
-  });
-  return found;
-}
-
 /// Whether some outcome of the choices in a shared address leaves a parameter in it, but no variable. A parameter is
 /// otherwise taken for an offset into the variable.
 bool may_be_parameter(domain::Algebra& algebra, Value address, int depth = 0) {
@@ -53,7 +40,7 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
   const ir::Memory& memory = instruction.memory;
   const bool is_copy = instruction.op == Op::AsyncCopy;
-  if (memory.read_only ||
+  if ((memory.read_only && !context_.launch.is_strict) ||
       (memory.space != Space::Generic && memory.space != Space::Shared && memory.space != Space::Global))
     return;
   const Value predicate = current_value(group, instruction.operands[1]);
@@ -64,6 +51,7 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
               group.known,
               {memory.space, memory.strength, instruction.op != Op::Load, memory.by_warp, is_copy, memory.bytes,
                current_value(group, instruction.operands[0])}};
+  event.access.read_only = memory.read_only;
   if (event.access.address->has_choice && !predicate->is_concrete()) {
     domain::Substitution under_predicate(algebra_);
     under_predicate.assume({predicate});
@@ -78,13 +66,31 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
         event.guard, algebra_.negate(arithmetic_.apply({Op::Eq, 1, 32}, std::array{bytes, algebra_.zero()})));
     global_access(world, std::move(source));
   }
-  if (memory.space == Space::Global) return global_access(world, std::move(event));
   const Value guard = event.guard;
-  memory.space == Space::Shared ? cluster_access(world, std::move(event)) : generic_access(world, std::move(event), 0);
+  // A transfer names its load by one event.
+  if (memory.unused == 0 || context_.transfers != nullptr) {
+    route(world, std::move(event));
+  } else {
+    for (const auto& [offset, bytes] : ir::used_runs(memory)) {
+      Event run = event;
+      run.access.address = algebra_.add(event.access.address, offset);
+      run.access.bytes = bytes;
+      route(world, std::move(run));
+    }
+  }
+  if (memory.space == Space::Global) return;
   // A flag in shared memory can hand over global memory, in a way that no walk follows.
   const bool is_flag = memory.strength == ir::Strength::Ordered ||
                        (memory.strength != ir::Strength::Weak && context_.recorder.graph.blocks > 1);
   if (is_flag) publish(world, group, id, guard);
+}
+
+void Evaluator::route(World& world, Event event) {
+  switch (event.access.space) {
+    case Space::Global: return global_access(world, std::move(event));
+    case Space::Shared: return cluster_access(world, std::move(event));
+    default: return generic_access(world, std::move(event), 0);
+  }
 }
 
 void Evaluator::publish(World& world, const Group& group, ir::ValueId id, Value guard) {
@@ -120,7 +126,7 @@ void Evaluator::generic_access(World& world, Event event, int depth) {
   if (!may_be_shared(address)) {
     const uint64_t provenance = address->provenance.other;
     if (provenance == Provenance::kLocal || provenance == Provenance::kReadOnly) return;
-    reliance_.pointers_not_shared = true;
+    if (context_.slice.has_shared_memory) rely(Premise::PointersNotShared);
     return global_access(world, std::move(event));
   }
   const Value offset = algebra_.subtract(address, window());
@@ -150,7 +156,9 @@ void Evaluator::generic_access(World& world, Event event, int depth) {
 void Evaluator::global_access(World& world, Event event) {
   if (algebra_.possible_lanes(event.guard).empty()) return;
   event.access.space = Space::Global;
-  event.access.address = arithmetic_.as_signed(event.access.address, 64);
+  // A pointer plus an offset that passes 64 bits is no address of anything, so this sum need not be shown to fit.
+  const auto always = [](const domain::Fit&) { return true; };
+  event.access.address = domain::Arithmetic(algebra_, nullptr, always).as_signed(event.access.address, 64);
   context_.recorder.add(world, std::move(event));
 }
 
@@ -161,14 +169,10 @@ void Evaluator::shared_access(World& world, Event event) {
   if (const Value address = event.access.address;
       address->provenance.shared != 0 && address->size > address->terms.size() && may_be_parameter(algebra_, address))
     event.access.address = unknown(32, Level::Thread);
-  reliance_.in_bounds = true;
   if (event.access.is_async && event.access.queue == ir::Queue::Copy) check_alignment(event);
   const Provenance origin = event.access.address->provenance;
-  if (origin.shared != 0 && (!context_.slice.shared_address_escapes || (origin.other & Provenance::kLoaded) == 0)) {
+  if (origin.shared != 0 && (!context_.slice.shared_address_escapes || (origin.other & Provenance::kLoaded) == 0))
     event.access.variables = origin.shared;
-    // The tiles of a matrix are taken as larger than they are.
-    if (event.access.queue != ir::Queue::Matrix) check_bounds(event);
-  }
   context_.recorder.add(world, std::move(event));
 }
 
@@ -182,34 +186,6 @@ void Evaluator::check_alignment(const Event& copy) {
       {Problem::Kind::MisalignedCopy,
        {kernel_[copy.instruction].site},
        fmt::format("a copy of {} bytes goes to an address that is not a multiple of that", copy.access.bytes)});
-}
-
-/// Turns the assumption that accesses stay in bounds into facts, and reports where it is plainly false.
-void Evaluator::check_bounds(Event& event) {
-  const Value address = event.access.address;
-  for (uint32_t index = 0; index < addresses_.size(); ++index) {
-    const ir::Variable& variable = kernel_.variables[index];
-    const Value base = addresses_[index];
-    if (base == nullptr || variable.space != Space::Shared || base->provenance.shared != address->provenance.shared ||
-        std::find(address->terms.begin(), address->terms.end(), base->terms[0]) == address->terms.end()) {
-      continue;
-    }
-    const auto last = static_cast<int64_t>(variable.bytes == 0 ? INT32_MAX : variable.bytes) - event.access.bytes;
-    if (address->terms.size() == 1 && address->constant.range().within({0, last})) return;
-    const Value offset = algebra_.subtract(address, base);
-    Value in_bounds = algebra_.non_negative(offset);
-    if (variable.bytes != 0) in_bounds = algebra_.both(in_bounds, algebra_.less(offset, algebra_.constant(last + 1)));
-    const LaneMask outside = algebra_.possible_lanes(event.guard) - algebra_.possible_lanes(in_bounds);
-    if (event.guard->is_concrete() && event.known.empty() && !outside.empty()) {
-      context_.recorder.report(
-          {Problem::Kind::OutOfBounds,
-           {kernel_[event.instruction].site},
-           fmt::format("thread {} reaches outside a shared variable of {} bytes", outside.front(), variable.bytes)});
-    }
-    // Threads that are always outside keep their access, or a fault would be assumed away.
-    if (outside.empty() && !offset->is_concrete()) domain::add_condition(event.known, in_bounds);
-    return;
-  }
 }
 
 }  // namespace syncprove::values

@@ -190,6 +190,7 @@ Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
 std::string Evaluator::missing_boxes() const { return describe_missing_boxes(kernel_, context_.launch.boxes); }
 
 void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, const Transfer& transfer) {
+  arithmetic_for(group, id);
   const ir::BulkCopy copy(kernel_[id]);
   Event event{Event::Kind::Access,
               id,
@@ -207,7 +208,7 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
       throw GiveUp{kernel_[id].site, "the size of a bulk copy is not a multiple of 16 bytes"};
     event.access.bytes = *bytes;
   } else {
-    const Value size = arithmetic_for(group).as_signed(transfer.bytes, 32);
+    const Value size = arithmetic_.as_signed(transfer.bytes, 32);
     const int64_t most = size->range.low >= 0 ? std::min(size->range.high, kMaxCopyBytes) : kMaxCopyBytes;
     event.access.bytes = kBulkUnit;
     offset = algebra_.scale(algebra_.fresh_symbol({{0, std::max<int64_t>(most - 1, 0) / kBulkUnit}, Level::Thread}),
@@ -236,7 +237,8 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
   }
 }
 
-void Evaluator::touch(World& world, ir::ValueId id, Value guard, const Access& access) {
+void Evaluator::touch(World& world, const Group& group, ir::ValueId id, Value guard, const Access& access) {
+  arithmetic_for(group, id);
   cluster_access(world, {Event::Kind::Access, id, 0, guard, {}, access});
 }
 

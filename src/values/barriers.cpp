@@ -63,16 +63,8 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
     return;
   }
   if (!is_converged(world, guard, members)) return report("its mask names lanes that may be elsewhere");
-  const LaneMask& lanes = algebra_.possible_lanes(guard);
   const domain::Lanes masks = members->constant;
-  const auto disagrees = [&](unsigned lane) {
-    const auto mask = static_cast<uint32_t>(masks[lane]);
-    for (uint32_t rest = masks.level() <= Level::Warp ? 0 : mask & lanes.warp(lane / 32); rest != 0; rest &= rest - 1) {
-      if (static_cast<uint32_t>(masks[lane / 32 * 32 + std::countr_zero(rest)]) != mask) return true;
-    }
-    return (mask >> lane % 32 & 1) == 0;
-  };
-  if (!masks.is(-1) && !lanes.where(disagrees).empty())
+  if (!masks_are_sound(algebra_.possible_lanes(guard), masks))
     return report("its lanes may disagree about the mask, or be outside it");
   recorder_.add(world,
                 {.kind = Event::Kind::WarpBarrier, .instruction = instructions[0], .guard = guard, .members = masks});
@@ -80,7 +72,7 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
 
 void Interpreter::check_exchange(const World& world, const Group& group, const ir::Instruction& exchange) {
   const Value members = evaluator_.value_of(group, exchange.operands.back());
-  if (context_.exchanges_in_step && members->is_concrete() && !is_converged(world, group.guard(), members))
+  if (context_.lessons.exchanges_in_step && members->is_concrete() && !is_converged(world, group.guard(), members))
     throw ExchangeOutOfStep();
 }
 

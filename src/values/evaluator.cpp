@@ -4,6 +4,7 @@
 
 #include "domain/substitution.h"
 #include "ir/async.h"
+#include "values/fits.h"
 
 namespace syncprove::values {
 namespace {
@@ -42,34 +43,39 @@ uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
 
 void Context::spend(uint64_t amount, ir::SiteId site) {
   steps += amount;
-  if (steps + solver.work() > kMaxSteps ||
-      recorder.graph.events.size() > (viewpoint ? kMaxEventsAmongRoles : kMaxEvents) ||
-      algebra.bytes_held() > kMaxBytes) {
-    throw GiveUp{site, "following its values takes more than the limit on work"};
+  EventGraph& graph = recorder.graph;
+  if (steps + solver.work() > kMaxSteps) {
+    graph.limit = "steps in following values";
+  } else if (graph.events.size() > (viewpoint ? kMaxEventsAmongRoles : kMaxEvents)) {
+    graph.limit = "events";
+  } else if (algebra.bytes_held() > kMaxBytes) {
+    graph.limit = "memory for values";
+  } else {
+    return;
   }
+  throw GiveUp{site, "following its values takes more than the limit on work"};
 }
 
 Evaluator::Evaluator(Context& context)
     : context_(context),
       kernel_(context.kernel),
       algebra_(context.algebra),
-      arithmetic_(algebra_,
-                  [this](Value condition) {
-                    const auto is_related = [&](Value known) { return (known->symbols & condition->symbols) != 0; };
-                    return std::any_of(group_->known.begin(), group_->known.end(), is_related) &&
-                           context_.solver.proves(group_->known, context_.lanes(*group_), condition);
-                  }),
-      constants_(kernel_.instructions.size()),
-      addresses_(kernel_.variables.size()) {}
-
-Reliance Evaluator::reliance() const {
-  Reliance all = reliance_;
-  all.no_overflow = arithmetic_.assumed_no_overflow();
-  return all;
+      arithmetic_(
+          algebra_,
+          [this](Value condition) {
+            const auto is_related = [&](Value known) { return (known->symbols & condition->symbols) != 0; };
+            return std::any_of(group_->known.begin(), group_->known.end(), is_related) &&
+                   context_.solver.proves(group_->known, context_.lanes(*group_), condition);
+          },
+          [this](const domain::Fit& fit) { return take_fit(context_, *group_, current_, fit); }),
+      constants_(kernel_.instructions.size()) {
+  context.recorder.graph.addresses.resize(kernel_.variables.size());
+  context.recorder.is_assumed_to_fit.resize(kernel_.instructions.size());
 }
 
-domain::Arithmetic& Evaluator::arithmetic_for(const Group& group) {
+domain::Arithmetic& Evaluator::arithmetic_for(const Group& group, ir::ValueId id) {
   group_ = &group;
+  current_ = id;
   return arithmetic_;
 }
 
@@ -98,7 +104,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   const bool exchanges = ir::is_exchange(instruction.op);
   if (!needed && !exchanges && !ir::has_effect(instruction.op)) return;
   context_.spend(1, instruction.site);
-  group_ = &group;
+  arithmetic_for(group, id);
   Recorder& recorder = context_.recorder;
   const size_t first_event = recorder.graph.events.size();
   if (ir::serves_products(kernel_, instruction) && group.guard()->level == Level::Thread)
@@ -122,14 +128,37 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
                                                                       current_value(group, instruction.operands[0])))) {
     recorder.report({Problem::Kind::NotModelled, {instruction.site}, kernel_.unsupported_reasons[instruction.index]});
   }
-  if (needed) group.values[context_.slice.slot[id]] = compute(world, group, id);
+  if (needed) note_source(group, id, group.values[context_.slice.slot[id]] = compute(world, group, id));
   if (context_.transfers != nullptr) note_access(world, group, id, first_event);
 }
 
 void Evaluator::recompute(Group& group, ir::ValueId id) {
   ++context_.steps;
-  group_ = &group;
-  group.values[context_.slice.slot[id]] = compute({}, group, id);
+  arithmetic_for(group, id);
+  note_source(group, id, group.values[context_.slice.slot[id]] = compute({}, group, id));
+}
+
+void Evaluator::note_source(const Group& group, ir::ValueId id, Value value) {
+  const Instruction& instruction = kernel_[id];
+  if (value->terms.size() != 1 || value->terms[0].atom->kind != domain::Atom::Kind::Symbol ||
+      (ir::is_arithmetic(instruction.op) && instruction.op != Op::Float) || ir::is_access(instruction.op))
+    return;
+  const bool is_new = context_.recorder.graph.sources.try_emplace(value->terms[0].atom, id).second;
+  if (!is_new || value->atom() == nullptr) return;
+  const bool is_query = (instruction.op == Op::Observe || instruction.op == Op::Unknown) &&
+                        static_cast<ir::LaneQuery>(instruction.detail) != ir::LaneQuery::None;
+  if (is_query) masks_[value->atom()] = group.guard();
+  if (instruction.op == Op::Ballot && context_.lessons.exchanges_in_step)
+    masks_[value->atom()] = algebra_.both(group.guard(), current_value(group, instruction.operands[0]));
+}
+
+Value Evaluator::named_by(Value mask) {
+  const domain::Atom* atom = mask->atom();
+  if (atom == nullptr) return nullptr;
+  if (const auto known = masks_.find(atom); known != masks_.end()) return known->second;
+  if (atom->kind != domain::Atom::Kind::Opaque || atom->operation.op != Op::And) return nullptr;
+  const Value first = named_by(atom->operands[0]), second = named_by(atom->operands[1]);
+  return first != nullptr && second != nullptr ? algebra_.both(first, second) : nullptr;
 }
 
 Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id) {
@@ -149,7 +178,7 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Shuffle: return shuffle(group, instruction);
     case Op::Ballot: return ballot(group, instruction);
     case Op::Elect: return elect(group, instruction);
-    case Op::WarpReduce: return unknown(32, Level::Thread, value_of(group, instruction.operands[0])->provenance);
+    case Op::WarpReduce: return reduce_in_warp(group, instruction);
     case Op::InPeer: return in_peer(group, instruction);
     case Op::MatrixProduct: return algebra_.zero();
     case Op::Float:
@@ -272,7 +301,8 @@ bool Evaluator::is_token(Value value) const {
   return value->has_data && value->constant.is(0) && std::all_of(value->terms.begin(), value->terms.end(), names_token);
 }
 
-Value Evaluator::in_shared_space(Value address, Space space) {
+Value Evaluator::in_shared_space(const Group& group, Value address, Space space) {
+  arithmetic_for(group, kernel_.blocks[group.block].body[group.offset]);
   return arithmetic_.as_address(space == Space::Generic ? algebra_.subtract(address, window()) : address);
 }
 
@@ -288,12 +318,13 @@ std::string Evaluator::fixing_hint(Value value, std::optional<int64_t> wanted) c
 }
 
 Value Evaluator::address_of(uint32_t index) {
-  if (addresses_[index] != nullptr) return addresses_[index];
+  Value& address = context_.recorder.graph.addresses[index];
+  if (address != nullptr) return address;
   const ir::Variable& variable = kernel_.variables[index];
   int64_t alignment = std::clamp<uint32_t>(variable.alignment, 1, kMaxAlignment);
   if (variable.space == Space::Shared && alignment < kSwizzleAlignment && holds_all_matrices(kernel_, variable)) {
     alignment = kSwizzleAlignment;
-    reliance_.others.insert(fmt::format("dynamic shared memory starts at a multiple of {} bytes", alignment));
+    rely(Premise::AlignedDynamicMemory);
   }
   domain::SymbolSpec spec{{1, (int64_t{1} << 56) / alignment}, Level::Block, {}, 64};
   if (variable.space == Space::Shared) {
@@ -308,7 +339,7 @@ Value Evaluator::address_of(uint32_t index) {
     spec.range.low = 0;
     spec.provenance.other = variable.space == Space::Local ? Provenance::kLocal : Provenance::kReadOnly;
   }
-  return addresses_[index] = algebra_.scale(algebra_.lasting_symbol(spec), {alignment});
+  return address = algebra_.scale(algebra_.lasting_symbol(spec), {alignment});
 }
 
 Value Evaluator::in_space(const Group& group, const Instruction& instruction) {
@@ -317,7 +348,7 @@ Value Evaluator::in_space(const Group& group, const Instruction& instruction) {
   if ((address->provenance.other & Provenance::kPeer) != 0) return unknown(1, address->level);
   if (!may_be_shared(algebra_.subtract(address, window()))) return algebra_.constant(space == Space::Shared ? 1 : 0);
   if (space != Space::Shared || may_be_shared(address)) return unknown(1, address->level);
-  reliance_.pointers_not_shared = true;
+  rely(Premise::PointersNotShared);
   return algebra_.zero();
 }
 
@@ -330,15 +361,15 @@ Value Evaluator::loaded(const Group& group, const Instruction& element) {
       space == Space::Generic || space == Space::Parameter ? Provenance::kLocal | Provenance::kLoaded : 0;
   const bool may_be_local =
       space == Space::Local || (context_.slice.has_local_memory && (address->provenance.other & private_memory) != 0);
-  const bool repeatable = load.op == Op::Load && load.memory.strength == ir::Strength::Weak && !may_be_local;
+  const bool repeatable =
+      load.op == Op::Load && load.memory.strength == ir::Strength::Weak && !load.memory.may_change && !may_be_local;
   const Level level = repeatable ? address->level : Level::Thread;
-  if (level != Level::Thread && (space == Space::Global || space == Space::Generic)) reliance_.uniform_loads = true;
+  const bool may_be_global = space == Space::Global || (space == Space::Generic && address->provenance.shared == 0);
+  if (level != Level::Thread && may_be_global && !load.memory.read_only && context_.slice.steers[current_])
+    rely(Premise::UniformLoads);
   const bool is_data = level == Level::Thread;
   if (context_.viewpoint && level == Level::Block && (*context_.viewpoint->stable_loads)[element.operands[0]] &&
       !address->is_concrete() && !(space == Space::Generic && may_be_shared(address))) {
-    if (space != Space::Constant && !load.memory.read_only)
-      reliance_.others.insert(
-          "the kernel's own writes leave alone the global data that its roles read at a uniform address");
     return algebra_.opaque({Op::Element, element.width, 64}, {algebra_.add(address, element.immediate)});
   }
   return algebra_.fresh_symbol({Range::of_width(element.width),
@@ -354,7 +385,7 @@ LaneMask Evaluator::converged_lanes(const Group& group) {
   domain::add_condition(parts, group.guard());
   const bool whole = std::all_of(parts.begin(), parts.end(),
                                  [](Value part) { return part->is_concrete() || part->level <= Level::Warp; });
-  return whole && context_.exchanges_in_step ? context_.lanes(group) : LaneMask();
+  return whole && context_.lessons.exchanges_in_step ? context_.lanes(group) : LaneMask();
 }
 
 Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
@@ -390,6 +421,12 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
   return algebra_.polynomial(permute(value->constant), std::move(terms));
 }
 
+Value Evaluator::reduce_in_warp(const Group& group, const Instruction& instruction) {
+  const Value value = value_of(group, instruction.operands[0]), members = current_value(group, instruction.operands[1]);
+  const Level level = context_.lessons.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
+  return algebra_.fresh_symbol({Range::of_width(32), level, value->provenance, 255, true});
+}
+
 Value Evaluator::elect(const Group& group, const Instruction& instruction) {
   const Value members = current_value(group, instruction.operands[0]);
   const LaneMask present = converged_lanes(group);
@@ -414,7 +451,7 @@ Value Evaluator::ballot(const Group& group, const Instruction& instruction) {
     return (members->constant[lane] & algebra_.pool().all().warp(lane / 32) & ~present.warp(lane / 32)) != 0;
   };
   const bool complete = members->is_concrete() && context_.lanes(group).where(names_absent_lane).empty();
-  const Level level = context_.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
+  const Level level = context_.lessons.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
   if (!complete) return unknown(32, level);
   const LaneMask voters = predicate->is_concrete() ? present & algebra_.possible_lanes(predicate) : present;
   const Lanes votes = algebra_.pool().generate(

@@ -18,6 +18,8 @@ struct Viewpoint {
   std::function<Value(Value)> focus;
   /// An equal value, by what is known on this path.
   std::function<Value(Value)> simplify;
+  /// What is known on this path. It is not set while values that have been checked are only computed again.
+  std::function<const Conditions&()> facts;
   const std::vector<bool>* stable_loads = nullptr;  ///< By value: it gives the same each time, in every role
   uint32_t peers_present = 0;                       ///< A bit for each block that has surely started and not yet ended
 };
@@ -30,6 +32,13 @@ struct Transfer {
   std::optional<unsigned> rank;  ///< Of a multicast: the block that this part goes to
 };
 
+/// What earlier runs of the first phase have found out, at the price of starting again.
+struct Lessons {
+  /// False once a shuffle or vote has named lanes that are elsewhere: they pair up by count, so any may be out of step.
+  bool exchanges_in_step = true;
+  std::vector<bool> may_wrap;  ///< By value: a sum that it reads could not be shown to fit
+};
+
 /// What all parts of one run of the first phase share.
 struct Context {
   const ir::Kernel& kernel;
@@ -38,8 +47,7 @@ struct Context {
   const Launch& launch;
   domain::Algebra& algebra;
   domain::Solver& solver;
-  /// False once a shuffle or vote has named lanes that are elsewhere: they pair up by count, so any may be out of step.
-  bool exchanges_in_step = true;
+  const Lessons& lessons;
   Transfers* transfers = nullptr;  ///< Filled in if it is given
   Recorder recorder;
   Splits splits{algebra};
@@ -70,9 +78,11 @@ class Evaluator {
   Value current_value(const Group& group, ir::ValueId id);
   /// A new symbol for any contents of a register.
   Value unknown(unsigned width, Level level, domain::Provenance provenance = {});
-  /// The arithmetic, using what this group knows.
-  domain::Arithmetic& arithmetic_for(const Group& group);
-  Reliance reliance() const;
+  /// The arithmetic for an instruction, using what this group knows.
+  domain::Arithmetic& arithmetic_for(const Group& group, ir::ValueId id);
+  /// For a mask that lanes have voted on or asked the hardware for: a condition that holds in exactly the lanes that
+  /// are in their own mask. Those that it names agree on it. Null for any other value.
+  Value named_by(Value mask);
 
   // async_accesses.cpp
   /// Null for a tensor copy whose box is not known.
@@ -81,7 +91,7 @@ class Evaluator {
   std::string missing_boxes() const;
   void bulk_copy(World& world, const Group& group, ir::ValueId id, const Transfer& transfer);
   /// Records an access that the schedule has resolved to one place in the running block.
-  void touch(World& world, ir::ValueId id, Value guard, const Access& access);
+  void touch(World& world, const Group& group, ir::ValueId id, Value guard, const Access& access);
 
   // clusters.cpp
   /// An address within its own block, and that block's rank, which is null if it cannot be told.
@@ -94,8 +104,8 @@ class Evaluator {
   bool has_token(uint32_t channel, bool parity) const { return tokens_.contains({channel, parity}); }
   /// Whether it is one in each lane.
   bool is_token(Value value) const;
-  /// An address as one in shared memory, given the space that its access names.
-  Value in_shared_space(Value address, ir::Space space);
+  /// An address as one in shared memory, given the space that the group's next instruction names.
+  Value in_shared_space(const Group& group, Value address, ir::Space space);
   /// If the value is a parameter plus a constant, words that name the flag that fixes it; else nothing.
   std::string fixing_hint(Value value, std::optional<int64_t> wanted) const;
 
@@ -111,6 +121,10 @@ class Evaluator {
   Value loaded(const Group& group, const ir::Instruction& element);
   Value shuffle(const Group& group, const ir::Instruction& instruction);
   Value ballot(const Group& group, const ir::Instruction& instruction);
+  Value reduce_in_warp(const Group& group, const ir::Instruction& instruction);
+  /// Notes what a value that has just been computed stands for.
+  void note_source(const Group& group, ir::ValueId id, Value value);
+  void rely(Premise premise) { context_.recorder.rely(premise, kernel_[current_].site); }
   /// The lanes that are in the group whenever any lane of their warp is.
   LaneMask converged_lanes(const Group& group);
 
@@ -137,10 +151,10 @@ class Evaluator {
   void access(World& world, const Group& group, ir::ValueId id);
   /// Records that the instruction may publish or acquire any of global memory.
   void publish(World& world, const Group& group, ir::ValueId id, Value guard);
+  void route(World& world, Event event);
   void generic_access(World& world, Event event, int depth);
   void shared_access(World& world, Event event);
   void global_access(World& world, Event event);
-  void check_bounds(Event& event);
   void check_alignment(const Event& copy);
   bool may_be_shared(Value generic_address) const;
 
@@ -148,10 +162,10 @@ class Evaluator {
   const ir::Kernel& kernel_;
   domain::Algebra& algebra_;
   const Group* group_ = nullptr;
+  ir::ValueId current_ = 0;
   domain::Arithmetic arithmetic_;
-  Reliance reliance_;
+  std::map<const domain::Atom*, Value> masks_;
   std::vector<Value> constants_;
-  std::vector<Value> addresses_;
   std::map<std::tuple<ir::Op, uint32_t, int64_t, unsigned>, Value> inputs_;
   std::map<std::tuple<Value, uint32_t, uint8_t, size_t>, Value> tile_offsets_;
   std::vector<std::pair<Value, uint32_t>> batch_;

@@ -13,6 +13,7 @@
 
 #include "domain/value.h"
 #include "ir/async.h"
+#include "values/premises.h"
 
 namespace syncprove::values {
 
@@ -62,6 +63,7 @@ struct Access {
   bool is_mbarrier = false;  ///< It creates or ends one
   uint8_t block = 0;         ///< Whose shared memory or registers it is in
   uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles, and a CountDown's cell
+  bool read_only = false;    ///< The program promises that nobody writes it. Only edits are told of such a load
   bool is_followed = false;  ///< The first phase has accounted for it in a cell
 
   bool operator==(const Access&) const = default;
@@ -126,7 +128,11 @@ struct Problem {
     MatchedBarriers,   ///< Whole warps meet at different aligned barriers
     DivergentBarrier,  ///< Some threads may wait at a barrier that others skip
     DivergentWarpBarrier,
+    WarpMask,  ///< The lanes that a shuffle, vote or matrix operation names may not all run it
     OutOfBounds,
+    PossibleOverrun,  ///< The code bounds an index, but not tightly enough. It counts only if a run shows it
+    CounterWrap,  ///< A ring's place is a remainder of a count that nothing keeps from wrapping
+    UncoveredBox,     ///< More is read than an inferred box would bring
     MisalignedCopy,
     ExitBeforeBarrier,  ///< Legal; worth a note
     Deadlock,
@@ -141,33 +147,20 @@ struct Problem {
   Kind kind = Kind::NotModelled;
   std::vector<ir::SiteId> sites;
   std::string reason;
+  bool hangs_on_data = false;  ///< Of an overrun: data that is as it should be may rule it out
 
   bool operator==(const Problem&) const = default;
 };
 
-/// The standing assumptions that the analysis has used.
-struct Reliance {
-  bool no_overflow = false;
-  bool in_bounds = false;
-  bool uniform_loads = false;
-  bool pointers_not_shared = false;
-  bool no_trap = false;
-  std::set<std::string> others;  ///< Those that only some kernels need, in words
-
-  void add(const Reliance& other) {
-    others.insert(other.others.begin(), other.others.end());
-    no_overflow |= other.no_overflow;
-    in_bounds |= other.in_bounds;
-    uniform_loads |= other.uniform_loads;
-    pointers_not_shared |= other.pointers_not_shared;
-    no_trap |= other.no_trap;
-  }
+/// An order that is the same in every run of the program.
+struct ByAge {
+  bool operator()(const domain::Atom* a, const domain::Atom* b) const { return a->id < b->id; }
 };
 
 struct EventGraph {
   std::vector<Event> events;  ///< The first is the start
   std::vector<Problem> problems;
-  Reliance reliance;
+  std::set<Reliance> reliances;
   /// False if the analysis gave up, so that the events mean nothing; a problem says why.
   bool is_complete = true;
   /// No run meets the preconditions.
@@ -180,6 +173,13 @@ struct EventGraph {
   std::vector<Channel> channels;
   std::vector<Threads> censuses;
   std::map<ir::ParameterField, uint32_t> inferred_boxes;
+  std::vector<Value> addresses;  ///< By variable; null if it is never used
+  /// The instruction that each symbol stands for. A loop's count of trips has none.
+  std::map<const domain::Atom*, ir::ValueId, ByAge> sources;
+  /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.
+  std::map<std::string, int64_t> limits;
+  uint64_t steps = 0;
+  std::string_view limit;  ///< The limit on work that was hit, if any
 };
 
 }  // namespace syncprove::values

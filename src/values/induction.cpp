@@ -85,9 +85,14 @@ bool Induction::confirm_symbol(Algebra& algebra, Arithmetic& arithmetic, Value n
   if (stride > INT32_MAX) stride = 1;
   if (stride == 0) return true;
   const Value index = algebra.quotient(distance, static_cast<int64_t>(stride));
-  const domain::SymbolSpec wider{spec_.range.hull(index->range), std::max(spec_.level, index->level),
-                                 spec_.provenance | index->provenance, std::max(spec_.index_width, index->index_width),
-                                 spec_.has_data || index->has_data};
+  const domain::SymbolSpec wider{spec_.range.hull(index->range),
+                                 std::max(spec_.level, index->level),
+                                 spec_.provenance | index->provenance,
+                                 std::max(spec_.index_width, index->index_width),
+                                 spec_.has_data || index->has_data,
+                                 false,
+                                 false,
+                                 spec_.is_cut || index->is_cut};
   if (stride == stride_ && wider == spec_) {
     const Value step = algebra.subtract(index, symbol_);
     if (const Atom* atom = symbol(); atom != nullptr && step->index_width <= 64 && !domain::mentions(step, atom))

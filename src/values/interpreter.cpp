@@ -1,5 +1,7 @@
 #include "values/interpreter.h"
 
+#include "values/bounds.h"
+#include "values/fits.h"
 #include "values/loops.h"
 
 namespace syncprove::values {
@@ -10,6 +12,8 @@ using ir::Op;
 using State = Group::State;
 
 constexpr size_t kMaxWorlds = 512;
+/// After this many runs, every sum that may not be assumed to fit is wrapped exactly.
+constexpr int kMaxRunsForFits = 5;
 
 /// The whole kernel as a region. It has no back edge, because the entry block has no predecessor.
 ir::Loop whole(const ir::Kernel& kernel) { return {0, static_cast<BlockId>(kernel.blocks.size())}; }
@@ -23,7 +27,8 @@ Interpreter::Interpreter(Context& context)
       algebra_(context.algebra),
       recorder_(context.recorder),
       evaluator_(context),
-      loops_(std::make_unique<Loops>(context, *this, evaluator_)) {}
+      loops_(std::make_unique<Loops>(context, *this, evaluator_)),
+      agreement_(context.kernel, context.flow, context.launch.block, context.algebra.pool()) {}
 
 Interpreter::~Interpreter() = default;
 
@@ -34,13 +39,13 @@ void Interpreter::guard(const std::function<void()>& explore) {
       throw GiveUp{kernel_.blocks[entry].exit_site, "it jumps into the middle of a loop"};
     }
     explore();
+    settle_fits(context_);
+    check_bounds(context_);
   } catch (GiveUp& stop) {
     recorder_.report({Problem::Kind::NotModelled, {stop.site}, std::move(stop.reason)});
     graph.is_complete = false;
   }
-  graph.reliance.add(evaluator_.reliance());
-  graph.reliance.no_trap =
-      std::find(slice_.always_traps.begin(), slice_.always_traps.end(), true) != slice_.always_traps.end();
+  graph.steps = context_.steps;
 }
 
 EventGraph Interpreter::run() {
@@ -59,6 +64,11 @@ void Interpreter::execute(World& world, Group& group, ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
   if (instruction.op == Op::WarpBarrier)
     return pass_warp_barrier(world, group.guard(), evaluator_.current_value(group, instruction.operands[0]), {id});
+  if (instruction.op == Op::Meet) {
+    if (const char* doubt = doubt_meeting(world, group, id))
+      recorder_.report({Problem::Kind::WarpMask, {instruction.site}, doubt});
+    return;
+  }
   if (ir::is_exchange(instruction.op)) check_exchange(world, group, instruction);
   evaluator_.execute(world, group, id);
 }
@@ -131,6 +141,7 @@ void Interpreter::advance(World world, size_t index, ir::Loop region, std::vecto
 void Interpreter::run_block(World world, Group group, std::vector<World>& out) {
   const ir::Block& block = kernel_.blocks[group.block];
   if (slice_.always_traps[group.block]) {
+    recorder_.rely(Premise::Assertions, block.exit_site);
     if (require(world, group, algebra_.zero())) out.push_back(std::move(world));
     return;
   }
@@ -200,6 +211,7 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
   for (const size_t side : {0, 1}) {
     const bool other_traps = slice_.always_traps[block.successors[1 - side]];
     if (possible[1 - side] && !other_traps) continue;
+    if (other_traps && possible[1 - side]) recorder_.rely(Premise::Assertions, block.exit_site);
     if (other_traps && !require(world, group, sides[side])) return;
     if (!condition->is_concrete()) domain::add_condition(group.known, sides[side]);
     follow_edge(world, std::move(group), block.successors[side]);
@@ -235,15 +247,20 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
 
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
                              const Launch& launch, domain::Algebra& algebra, domain::Solver& solver,
-                             Transfers* transfers) {
-  const auto run = [&](bool exchanges_in_step) {
-    Context context{kernel, flow, slice, launch, algebra, solver, exchanges_in_step, transfers};
-    return Interpreter(context).run();
-  };
-  try {
-    return run(true);
-  } catch (const ExchangeOutOfStep&) {
-    return run(false);
+                             const std::function<EventGraph(Context&)>& explore) {
+  Lessons lessons{.may_wrap = std::vector<bool>(kernel.instructions.size())};
+  for (int runs = 0;;) {
+    try {
+      Context context{kernel, flow, slice, launch, algebra, solver, lessons};
+      return explore(context);
+    } catch (const ExchangeOutOfStep&) {
+      lessons.exchanges_in_step = false;
+    } catch (const MayWrap& wraps) {
+      for (const ir::ValueId id : wraps.instructions) lessons.may_wrap[id] = true;
+      if (++runs < kMaxRunsForFits) continue;
+      for (ir::ValueId id = 0; id < lessons.may_wrap.size(); ++id)
+        lessons.may_wrap[id] = launch.is_strict || slice.sums.exactness[id] != Exactness::Never;
+    }
   }
 }
 

@@ -8,13 +8,14 @@
 #include <memory>
 #include <optional>
 
+#include "values/agreement.h"
 #include "values/evaluator.h"
 
 namespace syncprove::values {
 
 class Loops;
 
-/// Thrown to start again without `Context::exchanges_in_step`.
+/// Thrown to start again without `Lessons::exchanges_in_step`.
 struct ExchangeOutOfStep {};
 /// Thrown at a barrier for only some of the block's threads, which lockstep cannot follow.
 struct PartialBarrier {};
@@ -69,6 +70,13 @@ class Interpreter {
   std::vector<Group> take_groups(World& world, Group::State state);
   ir::ValueId instruction_at(const Group& group) const { return kernel_.blocks[group.block].body[group.offset]; }
 
+  // collectives.cpp
+  /// Why the lanes of an Op::Meet may not meet, or null.
+  const char* doubt_meeting(const World& world, const Group& group, ir::ValueId id);
+  const char* doubt_voted_mask(const Group& group, ir::ValueId id, Value guard, Value members);
+  /// Whether the lanes in each mask take the same way at each branch that leads to it, or else are bound to exit.
+  bool come_together(ir::ValueId meet, const LaneMask& lanes, domain::Lanes masks, bool may_exit);
+
   Context& context_;
   const ir::Kernel& kernel_;
   const Slice& slice_;
@@ -76,12 +84,17 @@ class Interpreter {
   Recorder& recorder_;
   Evaluator evaluator_;
   std::unique_ptr<Loops> loops_;
+  Agreement agreement_;
+  std::map<std::tuple<ir::BlockId, ir::ValueId, bool, Agreement::Pairs>, bool> together_;
   bool met_precondition_ = false;
 };
 
-/// For a kernel whose warps have no roles.
+/// Whether each of the lanes is in its own mask, and has the same mask as those of them that it names.
+bool masks_are_sound(const LaneMask& lanes, domain::Lanes masks);
+
+/// Calls `explore` until it learns no more Lessons.
 EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
                              const Launch& launch, domain::Algebra& algebra, domain::Solver& solver,
-                             Transfers* transfers = nullptr);
+                             const std::function<EventGraph(Context&)>& explore);
 
 }  // namespace syncprove::values

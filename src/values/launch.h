@@ -38,10 +38,14 @@ struct Launch {
   std::map<ParameterField, FixedValue> parameters;
   std::optional<ir::Shape> cluster;
   Boxes boxes;
+  std::optional<uint64_t> dynamic_shared_bytes;
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
   /// Among roles, the slow search for invariants is made from the start.
   bool thorough = false;
+  /// The analysis is for edits: it takes no sum to fit and no access to stay in its variable unless it proves that.
+  bool is_strict = false;
+  bool keeps_queries = false;  ///< For a dump
 };
 
 }  // namespace syncprove::values

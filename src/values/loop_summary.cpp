@@ -50,6 +50,7 @@ class Pass {
   /// The worlds after the loop, or nothing if the plan had to change.
   std::optional<std::vector<World>> run() {
     enter();
+    first_fit_ = recorder_.fits.size();
     for (size_t copy = 0; copy < copies_.size(); ++copy) {
       if (!run_copy(copy)) return std::nullopt;
     }
@@ -71,6 +72,10 @@ class Pass {
     std::vector<World> exits;
   };
 
+  domain::Arithmetic& arithmetic_for(const Group& group, size_t carried) {
+    return evaluator_.arithmetic_for(group, context_.slice.value_in[plan_.slots[carried]]);
+  }
+
   void enter() {
     Group& group = top_.groups[0];
     std::vector<Value> exact;
@@ -78,10 +83,11 @@ class Pass {
     for (size_t i = 0; i < plan_.carried.size(); ++i) {
       Induction& carried = plan_.carried[i];
       Value& value = group.values[plan_.slots[i]];
-      const Value top = carried.begin_pass(algebra_, evaluator_.arithmetic_for(entry_.groups[0]));
+      const Value top = carried.begin_pass(algebra_, arithmetic_for(entry_.groups[0], i));
       exact.push_back(top == nullptr ? value : nullptr);
       value = top;
       const Atom* symbol = carried.symbol();
+      if (symbol != nullptr) recorder_.graph.sources.try_emplace(symbol, context_.slice.value_in[plan_.slots[i]]);
       if (symbol != nullptr && symbol->level == Level::Block)
         domain::add_condition(first_iteration, algebra_.is_zero(symbol->value));
     }
@@ -156,7 +162,8 @@ class Pass {
     if (group.guard() == top_.groups[0].guard() && world.groups.empty()) return true;
     const Level level = std::max({plan_.divergence, group.guard()->level, Level::Warp});
     const bool leavers_wait = plan_.leavers_wait || !world.groups.empty();
-    const bool matters = context_.slice.has_barrier(loop_) || context_.slice.has_warp_barrier(loop_);
+    const bool matters =
+        context_.slice.has_barrier(loop_) || context_.slice.has_warp_barrier(loop_) || context_.slice.has_meet(loop_);
     const bool same = level == plan_.divergence && (leavers_wait == plan_.leavers_wait || !matters);
     plan_.divergence = level;
     plan_.leavers_wait = leavers_wait;
@@ -199,8 +206,7 @@ class Pass {
     for (size_t i = 0; i < plan_.slots.size(); ++i) {
       const Value next = group.values[plan_.slots[i]];
       // Once a description has changed, this pass no longer speaks of it.
-      changed_[i] =
-          changed_[i] || !plan_.carried[i].confirm(algebra_, evaluator_.arithmetic_for(group), next, event.steps);
+      changed_[i] = changed_[i] || !plan_.carried[i].confirm(algebra_, arithmetic_for(group, i), next, event.steps);
       exact.push_back(plan_.carried[i].form() == Form::Finite ? next : nullptr);
     }
     if (std::find(changed_.begin(), changed_.end(), true) != changed_.end()) return false;
@@ -212,6 +218,9 @@ class Pass {
   /// Adds what only the finished pass can show: the invariants, and the iterations in which each copy runs.
   void add_facts() {
     const Conditions invariants = find_invariants(context_, entry_.groups[0], returning_, counter_);
+    for (TakenFit& taken : std::span(recorder_.fits).subspan(first_fit_)) {
+      for (const Value invariant : invariants) domain::add_condition(taken.known, invariant);
+    }
     for (Copy& copy : copies_) {
       Conditions facts = invariants;
       if (period_ == 0) {
@@ -248,6 +257,7 @@ class Pass {
   std::vector<bool> changed_;
   std::vector<Group> returning_;
   int64_t period_ = 0;
+  size_t first_fit_ = 0;
   bool has_exit_event_ = false;
 };
 

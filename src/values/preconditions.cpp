@@ -61,6 +61,9 @@ void Interpreter::learn(World& world, Group& group, Value condition) {
     parts.pop_back();
     if (rewrite.atom == nullptr) continue;
     world.rewrites.emplace_back(rewrite.atom, rewrite.by);
+    auto& sources = recorder_.graph.sources;
+    if (const auto source = sources.find(rewrite.atom); source != sources.end() && rewrite.by->atom() != nullptr)
+      sources.try_emplace(rewrite.by->atom(), source->second);
     domain::Substitution substitution(algebra_);
     substitution.replace(rewrite.atom, rewrite.by);
     for (Value& part : parts) part = substitution(part);

@@ -21,6 +21,10 @@ bool is_window(const Instruction& instruction) {
 
 bool is_exchange(const Instruction& instruction) { return ir::is_exchange(instruction.op); }
 
+bool always_runs(const Instruction& instruction) {
+  return ir::has_effect(instruction.op) || instruction.op == Op::Meet;
+}
+
 /// The operands that the analysis reads. What a barrier reduces is not among them, nor what is stored outside a cell.
 std::span<const ValueId> needed_operands(const Instruction& instruction) {
   const std::span<const ValueId> all = instruction.operands;
@@ -33,15 +37,6 @@ std::span<const ValueId> needed_operands(const Instruction& instruction) {
 std::span<const ValueId> stored_to_shared(const Instruction& instruction) {
   const bool stores = instruction.op == Op::Store && instruction.memory.space == ir::Space::Shared;
   return stores ? std::span(instruction.operands).subspan(2) : std::span<const ValueId>();
-}
-
-std::vector<BlockId> blocks_of_values(const Kernel& kernel) {
-  std::vector<BlockId> block_of(kernel.instructions.size(), kNone);
-  for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
-    for (const ValueId id : kernel.blocks[block].phis) block_of[id] = block;
-    for (const ValueId id : kernel.blocks[block].body) block_of[id] = block;
-  }
-  return block_of;
 }
 
 void add_needed_operands(const Instruction& instruction, std::vector<ValueId>& work) {
@@ -60,7 +55,7 @@ std::vector<ValueId> branch_conditions(const Kernel& kernel) {
 std::vector<bool> find_needed(const Kernel& kernel, bool follows_stores) {
   std::vector<ValueId> roots = branch_conditions(kernel);
   for (const Instruction& instruction : kernel.instructions) {
-    if (ir::has_effect(instruction.op)) add_needed_operands(instruction, roots);
+    if (always_runs(instruction)) add_needed_operands(instruction, roots);
     if (is_exchange(instruction)) roots.push_back(instruction.operands.back());
     if (follows_stores) std::ranges::copy(stored_to_shared(instruction), std::back_inserter(roots));
   }
@@ -117,6 +112,19 @@ std::vector<bool> find_only_addresses(const Kernel& kernel, const std::vector<bo
   return exact;
 }
 
+std::vector<bool> find_steering(const Kernel& kernel) {
+  std::vector<ValueId> roots = branch_conditions(kernel);
+  for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
+    const Instruction& step = kernel[id];
+    if (always_runs(step) && (!ir::is_access(step.op) || step.memory.space != ir::Space::Global)) roots.push_back(id);
+  }
+  return closure(kernel, std::move(roots), [&](ValueId id, auto& work) {
+    const bool copies = kernel[id].op == Op::AsyncCopy;
+    std::ranges::copy(needed_operands(kernel[id]).first(copies ? 2 : needed_operands(kernel[id]).size()),
+                      std::back_inserter(work));
+  });
+}
+
 template <class IsSource>
 bool is_stored(const Kernel& kernel, IsSource is_source) {
   std::vector<bool> derived(kernel.instructions.size());
@@ -154,7 +162,7 @@ std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& 
     }
     for (const ValueId step : block.body) {
       if (is_exchange(kernel[step])) use(kernel[step].operands.back(), id);
-      if (!slice.contains(step) && !ir::has_effect(kernel[step].op)) continue;
+      if (!slice.contains(step) && !always_runs(kernel[step])) continue;
       for (const ValueId operand : needed_operands(kernel[step])) use(operand, id);
       if (!follows_stores) continue;
       for (const ValueId operand : stored_to_shared(kernel[step])) use(operand, id);
@@ -176,12 +184,17 @@ std::vector<std::vector<uint32_t>> find_live(const Kernel& kernel, const Slice& 
 }  // namespace
 
 Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_stores)
-    : slot(kernel.instructions.size(), kNone),
+    : block_of(ir::blocks_of_values(kernel)),
+      slot(kernel.instructions.size(), kNone),
+      steers(find_steering(kernel)),
+      sums(kernel, flow, block_of),
       reaches_barrier(kernel.blocks.size()),
+      reaches_meeting(kernel.blocks.size()),
       reaches_effect(kernel.blocks.size()),
       always_traps(ir::always_traps(kernel)),
       barriers_before{0},
       warp_barriers_before{0},
+      meets_before{0},
       shared_pointer_escapes(is_stored(kernel, is_window)),
       shared_address_escapes(is_stored(kernel,
                                        [&](const Instruction& source) {
@@ -189,12 +202,13 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
                                                 kernel.variables[source.index].space == ir::Space::Shared;
                                        })),
       peer_address_escapes(is_stored(kernel, [](const Instruction& source) { return source.op == Op::InPeer; })) {
-  const std::vector<BlockId> block_of = blocks_of_values(kernel);
+  has_shared_memory = std::ranges::count(kernel.variables, ir::Space::Shared, &ir::Variable::space) > 0;
   const std::vector<bool> needed = find_needed(kernel, follows_stores), placing = find_placing(kernel, flow, block_of);
   for (ValueId id = 0; id < needed.size(); ++id) {
     has_local_memory |= kernel[id].op == Op::AddressOf && kernel.variables[kernel[id].index].space == ir::Space::Local;
     if (!needed[id] || kernel[id].op == Op::Constant) continue;
     slot[id] = slot_count++;
+    value_in.push_back(id);
     // The slot of a load holds its address.
     width.push_back(ir::is_access(kernel[id].op) ? 64 : kernel[id].width);
     places_shared.push_back(placing[id]);
@@ -211,15 +225,17 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
                               }));
     warp_barriers_before.push_back(warp_barriers_before.back() + count(Op::WarpBarrier));
     reaches_barrier[id] = has_barrier({id, id + 1}) || has_warp_barrier({id, id + 1});
-    reaches_effect[id] =
-        std::any_of(body.begin(), body.end(), [&](ValueId step) { return ir::has_effect(kernel[step].op); });
+    meets_before.push_back(meets_before.back() + count(Op::Meet));
+    reaches_meeting[id] = reaches_barrier[id] || has_meet({id, id + 1});
+    reaches_effect[id] = std::any_of(body.begin(), body.end(), [&](ValueId step) { return always_runs(kernel[step]); });
   }
   reaches_barrier = ir::can_reach(kernel, std::move(reaches_barrier));
+  reaches_meeting = ir::can_reach(kernel, std::move(reaches_meeting));
   reaches_effect = ir::can_reach(kernel, std::move(reaches_effect));
 }
 
 std::span<const ValueId> Slice::operands_read(const Kernel& kernel, ValueId id) const {
-  if (contains(id) || ir::has_effect(kernel[id].op)) return needed_operands(kernel[id]);
+  if (contains(id) || always_runs(kernel[id])) return needed_operands(kernel[id]);
   return std::span(kernel[id].operands).last(is_exchange(kernel[id]) ? 1 : 0);
 }
 

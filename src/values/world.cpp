@@ -67,6 +67,7 @@ uint32_t Recorder::census(Threads living) {
 void Recorder::roll_back(Mark mark, const World& world) {
   graph.events.resize(mark.events);
   graph.problems.resize(mark.problems);
+  fits.resize(mark.fits);
   for (const EventId tail : world.tails)
     std::erase_if(graph.events[tail].next, [&](EventId next) { return next >= mark.events; });
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "domain/algebra.h"
+#include "domain/arithmetic.h"
 #include "values/event_graph.h"
 
 namespace syncprove::values {
@@ -59,12 +60,22 @@ struct World {
   std::vector<std::pair<const domain::Atom*, Value>> rewrites;
 };
 
+/// A polynomial that was taken for a register's number, and what was known there.
+struct TakenFit {
+  ir::ValueId instruction = 0;
+  domain::Fit fit;
+  bool must_hold = false;  ///< It may not be assumed
+  Value guard = nullptr;
+  Conditions known;
+};
+
 /// Records events, and can take them back when a guess about a loop fails.
 class Recorder {
  public:
   struct Mark {
     size_t events;
     size_t problems;
+    size_t fits;
   };
 
   Recorder() { graph.events.emplace_back(); }
@@ -73,14 +84,19 @@ class Recorder {
   void assume(World& world, Conditions conditions);
   void link(const std::vector<EventId>& tails, EventId to);
   void report(Problem problem);
+  void rely(Premise premise, ir::SiteId site, std::string detail = {}) {
+    graph.reliances.insert({premise, site, std::move(detail)});
+  }
   /// The `number` of a Census of these threads.
   uint32_t census(Threads living);
-  Mark mark() const { return {graph.events.size(), graph.problems.size()}; }
+  Mark mark() const { return {graph.events.size(), graph.problems.size(), fits.size()}; }
   /// `world` is as it was at the mark.
   void roll_back(Mark mark, const World& world);
 
   EventGraph graph;
-  uint8_t block = 0;  ///< The rank of the threads whose events are being added
+  std::vector<TakenFit> fits;
+  std::vector<bool> is_assumed_to_fit;  ///< By value, for the fits that are too many to keep
+  uint8_t block = 0;                    ///< The rank of the threads whose events are being added
 };
 
 /// Thrown when the analysis cannot go on.

@@ -99,7 +99,7 @@ class BlockObserver : public Observer {
     const Instruction& read = kernel_[actor.instruction];
     if (actor.thread % ir::kWarpgroupSize != 0) return Progress::Done;
     const auto layout =
-        operands_[0] == kUnknown ? std::nullopt : ir::MatrixLayout::decode(operands_[0], read.index, read.detail != 0);
+        is_unknown(operands_[0]) ? std::nullopt : ir::MatrixLayout::decode(operands_[0], read.index, read.detail != 0);
     if (!layout) return Progress::Stuck;
     for (const int64_t address : layout->pieces((operands_[0] & (ir::kDescriptorStarts - 1)) * ir::kDescriptorUnit)) {
       auto touch = executor.reach(actor.instruction, actor.thread, Space::Shared, address, kPieceBytes);
@@ -119,10 +119,10 @@ class BlockObserver : public Observer {
       bytes = box ? int64_t{*box} : kUnknown;
     }
     const int64_t ranks = copy.multicasts ? value_of(copy.ranks) : 1;
-    if (bytes < 0 || bytes > INT32_MAX || ranks == kUnknown) return Progress::Stuck;
+    if (bytes < 0 || bytes > INT32_MAX || is_unknown(ranks)) return Progress::Stuck;
     for (auto rest = static_cast<uint32_t>(ranks); rest != 0; rest &= rest - 1) {
       const auto in_target = [&](int64_t address) {
-        return copy.multicasts && address != kUnknown ? Memory::in_peer(address, std::countr_zero(rest)) : address;
+        return copy.multicasts && !is_unknown(address) ? Memory::in_peer(address, std::countr_zero(rest)) : address;
       };
       if (!copy_once(executor, actor, in_target(value_of(copy.destination)), in_target(value_of(copy.mbarrier)), bytes))
         return Progress::Stuck;
@@ -158,7 +158,7 @@ class BlockObserver : public Observer {
   Progress use_mbarrier(Executor& executor, Actor actor) {
     const Instruction& instruction = kernel_[actor.instruction];
     const auto mbarrier = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[0], kMbarrierBytes);
-    if (!mbarrier || operands_[1] == kUnknown) return Progress::Stuck;
+    if (!mbarrier || is_unknown(operands_[1])) return Progress::Stuck;
     if (instruction.op == Op::AwaitPhase)
       return rendezvous_.await_phase(actor, mbarrier->place, operands_[1], orders_memory(instruction));
     const auto token = rendezvous_.signal(actor, mbarrier->place, static_cast<ir::Signal>(instruction.detail),
@@ -171,7 +171,7 @@ class BlockObserver : public Observer {
     const auto counter = executor.reach(actor.instruction, actor.thread, kernel_[actor.instruction].memory.space,
                                         operands_[0], ir::kCellBytes);
     const int64_t old = counter ? executor.count_down(*counter) : kUnknown;
-    if (old == kUnknown) return Progress::Stuck;
+    if (is_unknown(old)) return Progress::Stuck;
     for (size_t i = 1; old == 1 && i < operands_.size(); ++i) {
       const auto ended = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[i], kMbarrierBytes);
       if (!ended || !rendezvous_.signal(actor, ended->place, ir::Signal::Invalidate, 0, false)) return Progress::Stuck;
@@ -180,7 +180,7 @@ class BlockObserver : public Observer {
   }
 
   Progress meet(Executor& executor, Actor actor) {
-    if (operands_[0] == kUnknown || operands_[1] == kUnknown) return Progress::Stuck;
+    if (is_unknown(operands_[0]) || is_unknown(operands_[1])) return Progress::Stuck;
     std::array<int64_t, 2> votes{operands_.size() > 2 ? operands_[2] : 0};
     const Progress progress = rendezvous_.barrier(actor, operands_[0], operands_[1], votes);
     if (progress == Progress::Done) executor.reduce(actor.instruction, actor.thread, votes[0], votes[1]);

@@ -4,6 +4,9 @@
 
 namespace syncprove::witness {
 
+/// What an atomic operation or a warp's reduction makes of the old value.
+int64_t apply_atomic(ir::AtomicOp kind, uint8_t width, int64_t old, int64_t operand, int64_t replacement);
+
 /// The registers and memory of a run, and the instructions that need no other thread.
 class Executor {
  public:
@@ -33,10 +36,14 @@ class Executor {
   uint64_t steps() const { return outcome_.steps; }
 
  private:
-  int64_t compute(const ir::Instruction& instruction, unsigned thread);
+  int64_t compute(ir::ValueId id, unsigned thread);
+  /// The result of an instruction that cannot be computed.
+  int64_t unknown_result(ir::ValueId id, unsigned thread) const;
   int64_t builtin(const ir::Instruction& instruction, unsigned thread) const;
   int64_t element(const ir::Instruction& instruction, unsigned thread);
   bool access(ir::ValueId id, unsigned thread);
+  int64_t read(ir::ValueId access, const Place& place, int64_t offset, unsigned bytes);
+  void note_result(const ir::Instruction& instruction, const Touch& touch);
   void store(const ir::Instruction& instruction, Touch& touch);
   void update(const ir::Instruction& instruction, const Touch& touch);
   void copy(const ir::Instruction& instruction, const Touch& destination);

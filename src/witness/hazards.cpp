@@ -13,10 +13,6 @@ constexpr uint64_t kHazardChunkBytes = 16;
 /// More than a chunk has bytes, or a pass over single bytes would drop each record just before it is needed.
 constexpr size_t kMaxHazardsPerChunk = 20;
 
-bool is_strong(const ir::Instruction& access) {
-  return access.op == ir::Op::BulkCopy ? ir::BulkCopy(access).reduces : access.memory.strength != ir::Strength::Weak;
-}
-
 }  // namespace
 
 Hazards::Hazards(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads_per_block,
@@ -87,7 +83,8 @@ void Hazards::compare(const Record& earlier, const Record& later) {
                        first.place.address < second.place.address + second.bytes &&
                        second.place.address < first.place.address + first.bytes;
   if ((!first.writes && !second.writes) || !overlap || last_in_order_ == std::pair(earlier.serial, later.serial) ||
-      (is_strong(kernel_[first.instruction]) && is_strong(kernel_[second.instruction])) ||
+      ((first.instruction == second.instruction || first.is_async || second.is_async) &&
+       are_atomic(kernel_, first, second)) ||
       (first.place.space == ir::Space::Register && second.is_async))
     return;
   last_in_order_ = {earlier.serial, later.serial};

@@ -29,6 +29,7 @@ struct Inputs {
   Fill fill = Fill::Hash;
   ir::Shape cluster;  ///< `block_index` is that of its first block
   values::Boxes boxes;
+  std::optional<uint64_t> dynamic_shared_bytes;
 };
 
 }  // namespace syncprove::witness

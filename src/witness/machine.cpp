@@ -83,7 +83,8 @@ class Machine {
     const std::vector<ir::ValueId>& body = kernel_.blocks[at.block].body;
     for (; at.offset < body.size() && outcome_.is_valid(); ++at.offset) {
       const Op op = kernel_[body[at.offset]].op;
-      if ((op == Op::Barrier && !observer_.runs_barriers()) || op == Op::WarpBarrier || ir::is_exchange(op)) {
+      if ((op == Op::Barrier && !observer_.runs_barriers()) || op == Op::WarpBarrier || op == Op::Meet ||
+          ir::is_exchange(op)) {
         at.state = op == Op::Barrier ? State::AtBarrier : State::InWarpOperation;
         some_in_warp_operation_ |= op != Op::Barrier;
         for (const unsigned id : active) threads_[id] = at;
@@ -115,7 +116,7 @@ class Machine {
       return observer_.exit(id);
     }
     const int64_t condition = block.exit == ir::Block::Exit::Jump ? 1 : executor_.get(block.condition, id);
-    if (condition == kUnknown) return skip_branch(id);
+    if (is_unknown(condition)) return skip_branch(id, condition);
     const BlockId target = block.successors[condition != 0 ? 0 : 1];
     const ir::Block& next = kernel_.blocks[target];
     const auto from =
@@ -128,7 +129,7 @@ class Machine {
   }
 
   /// A branch on an unknown value can be passed if its arms only compute: whichever is taken, the rest is the same.
-  void skip_branch(unsigned id) {
+  void skip_branch(unsigned id, int64_t condition) {
     Thread& thread = threads_[id];
     const BlockId join = flow_.post_dominator[thread.block];
     thread.state = State::Stuck;
@@ -145,9 +146,11 @@ class Machine {
       }
     }
     for (BlockId block = thread.block + 1; block <= join; ++block) {
-      for (const ir::ValueId phi : kernel_.blocks[block].phis) executor_.set(phi, id, kUnknown);
+      for (const ir::ValueId phi : kernel_.blocks[block].phis)
+        executor_.set(phi, id, unknown_named(mix(condition, phi)));
       if (block == join) break;
-      for (const ir::ValueId step : kernel_.blocks[block].body) executor_.set(step, id, kUnknown);
+      for (const ir::ValueId step : kernel_.blocks[block].body)
+        executor_.set(step, id, unknown_named(mix(condition, step)));
       outcome_.steps += kernel_.blocks[block].body.size();
     }
     thread = {join};
@@ -156,15 +159,64 @@ class Machine {
   /// The lanes that a waiting thread needs and that have not exited; 0 if its mask is unknown or leaves it out.
   uint32_t members_of(unsigned id) const {
     const int64_t mask = operand(id, kernel_[instruction_of(id)].operands.size() - 1);
-    uint32_t members = mask == kUnknown ? 0 : static_cast<uint32_t>(mask);
+    uint32_t members = is_unknown(mask) ? 0 : static_cast<uint32_t>(mask);
     for (unsigned lane = 0, first = id / 32 * 32; lane < 32; ++lane) {
       if (first + lane >= threads_.size() || threads_[first + lane].state == State::Exited) members &= ~(1U << lane);
     }
     return (members >> id % 32 & 1) != 0 ? members : 0;
   }
 
+  bool is_at(unsigned id, Op op) const {
+    return id < threads_.size() && threads_[id].state == State::InWarpOperation && kernel_[instruction_of(id)].op == op;
+  }
+
+  /// Whether the other lane waits for the same meeting.
+  bool joins_meeting(unsigned id, unsigned other) const {
+    if (!is_at(other, Op::Meet) || operand(other, 0) != 1 || operand(other, 1) != operand(id, 1)) return false;
+    const ir::Instruction &own = kernel_[instruction_of(id)], &theirs = kernel_[instruction_of(other)];
+    return &own == &theirs || (own.detail == 0 && theirs.detail == 0 && own.immediate == theirs.immediate);
+  }
+
+  bool release_meeting(unsigned id) {
+    const ir::ValueId meet = instruction_of(id);
+    const int64_t guard = operand(id, 0), mask = operand(id, 1);
+    const auto fail = [&](BarrierFault::Kind kind, unsigned other) {
+      if (!outcome_.barrier_fault) outcome_.barrier_fault = {kind, {meet, meet}, {id, other}};
+      threads_[id].state = State::Stuck;
+      return true;
+    };
+    if (guard != 1 || is_unknown(mask)) {
+      resume(id);
+      return true;
+    }
+    if ((mask >> id % 32 & 1) == 0) return fail(BarrierFault::Kind::OutsideMask, id);
+    uint32_t present = 0;
+    for (auto rest = static_cast<uint32_t>(mask); rest != 0; rest &= rest - 1) {
+      const unsigned other = id / 32 * 32 + std::countr_zero(rest);
+      if (other >= threads_.size() || threads_[other].state == State::Exited) {
+        if (kernel_[meet].detail != 0) return fail(BarrierFault::Kind::PartOfWarp, other);
+      } else if (joins_meeting(id, other)) {
+        present |= 1U << other % 32;
+      } else {
+        const bool disagrees = is_at(other, Op::Meet) && instruction_of(other) == meet && operand(other, 0) == 1 &&
+                               !is_unknown(operand(other, 1));
+        return disagrees && fail(BarrierFault::Kind::DifferentMasks, other);
+      }
+    }
+    for (; present != 0; present &= present - 1) resume(id / 32 * 32 + std::countr_zero(present));
+    return true;
+  }
+
+  int64_t reduce(std::span<const unsigned> lanes) const {
+    const auto kind = static_cast<ir::AtomicOp>(kernel_[instruction_of(lanes[0])].detail);
+    int64_t result = operand(lanes[0], 0);
+    for (const unsigned lane : lanes.subspan(1)) result = apply_atomic(kind, 32, result, operand(lane, 0), 0);
+    return result;
+  }
+
   bool release_warp_operation(unsigned id) {
     const Op op = kernel_[instruction_of(id)].op;
+    if (op == Op::Meet) return release_meeting(id);
     const uint32_t members = members_of(id);
     std::vector<unsigned> lanes;
     for (uint32_t rest = members; rest != 0; rest &= rest - 1) {
@@ -174,20 +226,22 @@ class Machine {
     }
     if (members == 0 && op == Op::WarpBarrier) threads_[id].state = State::Stuck;
     if (members == 0 && op != Op::WarpBarrier) lanes.push_back(id);
-    int64_t votes = members == 0 ? kUnknown : 0;
+    int64_t votes = members == 0 ? kUnknown : op == Op::WarpReduce ? reduce(lanes) : 0;
     for (const unsigned lane : lanes) {
-      if (op == Op::Ballot && votes != kUnknown)
-        votes = operand(lane, 0) == kUnknown ? kUnknown : ir::wrap(votes | operand(lane, 0) << lane % 32, 32);
+      if (op != Op::Ballot) break;
+      const int64_t vote = operand(lane, 0);
+      votes = is_unknown(votes) || is_unknown(vote) ? unknown_named(mix(votes, vote))
+                                                    : ir::wrap(votes | vote << lane % 32, 32);
     }
     for (const unsigned lane : lanes) {
       const int64_t source = op == Op::Shuffle ? operand(lane, 1) : kUnknown;
-      const bool takes_part = source != kUnknown && (members >> (source & 31) & 1) != 0;
+      const bool takes_part = !is_unknown(source) && (members >> (source & 31) & 1) != 0;
       if (op == Op::WarpBarrier) break;
       executor_.set(instruction_of(lane), lane,
-                    op == Op::Ballot                  ? votes
-                    : op == Op::Elect && members != 0 ? ir::elected_lane(members, 0)
-                    : takes_part                      ? operand(id / 32 * 32 + (source & 31), 0)
-                                                      : kUnknown);
+                    op == Op::Ballot || op == Op::WarpReduce ? votes
+                    : op == Op::Elect && members != 0        ? ir::elected_lane(members, 0)
+                    : takes_part                             ? operand(id / 32 * 32 + (source & 31), 0)
+                                                             : kUnknown);
     }
     if (op == Op::WarpBarrier) observer_.warp_barrier(id / 32, members);
     for (const unsigned lane : lanes) resume(lane);
@@ -209,13 +263,19 @@ class Machine {
     if (!into) into = {kind, {instruction_of(first), instruction_of(second)}, {first, second}};
   }
 
-  void find_stuck_warp_barrier() {
+  /// When no thread can go on.
+  void find_stuck_warp_operation() {
     for (unsigned id = 0; id < threads_.size(); ++id) {
-      if (threads_[id].state != State::InWarpOperation || kernel_[instruction_of(id)].op != Op::WarpBarrier) continue;
+      const bool meets = is_at(id, Op::Meet);
+      if (!meets && !is_at(id, Op::WarpBarrier)) continue;
       for (uint32_t rest = members_of(id); rest != 0; rest &= rest - 1) {
         const unsigned other = id / 32 * 32 + std::countr_zero(rest);
-        if (threads_[other].state == State::AtBarrier)
-          report(BarrierFault::Kind::WarpBarrierStuck, id, other, outcome_.barrier_fault);
+        const bool is_held =
+            threads_[other].state == State::AtBarrier ||
+            (meets && (is_at(other, Op::WarpBarrier) || (is_at(other, Op::Meet) && !joins_meeting(id, other))));
+        if (is_held)
+          report(meets ? BarrierFault::Kind::MeetingStuck : BarrierFault::Kind::WarpBarrierStuck, id, other,
+                 outcome_.barrier_fault);
       }
     }
   }
@@ -227,7 +287,7 @@ class Machine {
       outcome_.barrier_fault = mismatch_;
     for (size_t i = 0; i < waiting.size(); ++i) {
       const unsigned id = waiting[i], before = waiting[i == 0 ? 0 : i - 1];
-      if (operand(id, 0) == kUnknown || (operand(id, 1) != 0 && operand(id, 1) != static_cast<int64_t>(waiting.size())))
+      if (is_unknown(operand(id, 0)) || (operand(id, 1) != 0 && operand(id, 1) != static_cast<int64_t>(waiting.size())))
         return false;
       if (operand(id, 0) != operand(before, 0)) {
         report(BarrierFault::Kind::DifferentIds, before, id, outcome_.barrier_fault);
@@ -243,7 +303,7 @@ class Machine {
 
   bool release_barrier() {
     if (count(State::Stuck) > 0) return false;
-    if (some_in_warp_operation_) find_stuck_warp_barrier();
+    if (some_in_warp_operation_) find_stuck_warp_operation();
     std::vector<unsigned> waiting;
     for (unsigned id = 0; id < threads_.size(); ++id) {
       if (threads_[id].state == State::AtBarrier) waiting.push_back(id);
@@ -251,7 +311,7 @@ class Machine {
     if (some_in_warp_operation_ || waiting.empty() || !check_meeting(waiting)) return false;
     int64_t yes = 0;
     for (const unsigned id : waiting)
-      yes = yes == kUnknown || operand(id, 2) == kUnknown ? kUnknown : yes + operand(id, 2);
+      yes = is_unknown(yes) || is_unknown(operand(id, 2)) ? kUnknown : yes + operand(id, 2);
     for (const unsigned id : waiting) {
       executor_.reduce(instruction_of(id), id, yes, std::ssize(waiting));
       resume(id);

@@ -3,6 +3,7 @@
 // counts.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "ir/control_flow.h"
@@ -18,10 +19,11 @@ struct Touch {
   uint32_t bytes = 0;
   bool writes = false;
   bool is_async = false;
-  int64_t value = kUnknown;  ///< A digest of what a store writes
-  bool is_store = false;     ///< As opposed to an atomic update; a copy into memory is one
-  uint64_t step = 0;         ///< The same for all threads in one execution of the instruction
-  unsigned block = 0;        ///< The rank of the thread's block
+  int64_t value = kUnknown;      ///< A digest of what a store writes
+  bool is_store = false;         ///< As opposed to an atomic update; a copy into memory is one
+  uint64_t step = 0;             ///< The same for all threads in one execution of the instruction
+  unsigned block = 0;            ///< The rank of the thread's block
+  bool reads_unwritten = false;  ///< Shared memory that nobody has written yet
 };
 
 class Executor;
@@ -45,10 +47,25 @@ class Observer {
 };
 
 struct BarrierFault {
-  enum class Kind : uint8_t { SplitWarp, UnequalCounts, DifferentIds, WarpBarrierStuck };
+  enum class Kind : uint8_t {
+    SplitWarp,
+    UnequalCounts,
+    DifferentIds,
+    WarpBarrierStuck,
+    MeetingStuck,  ///< A shuffle or the like waits for a lane that waits elsewhere
+    OutsideMask,
+    DifferentMasks,
+    PartOfWarp,  ///< The second thread has exited, or does not exist
+  };
   Kind kind = Kind::SplitWarp;
   std::array<ir::ValueId, 2> instructions{};
   std::array<unsigned, 2> threads{};
+};
+
+/// A never-written word of shared memory on its way out of the kernel.
+struct UnwrittenResult {
+  ir::ValueId store = ir::kNone;
+  unsigned thread = 0;
 };
 
 struct Outcome {
@@ -57,6 +74,8 @@ struct Outcome {
   std::optional<BarrierFault> barrier_fault;
   bool all_wait = false;  ///< Some threads are left, and all of those wait for others
   bool read_unwritten_shared = false;
+  std::optional<Touch> overrun;                              ///< The access that left its bounds; it has no place
+  std::map<ir::ValueId, UnwrittenResult> unwritten_results;  ///< By the instruction that read the word
   uint64_t static_bytes_written = 0;
   uint64_t steps = 0;
 

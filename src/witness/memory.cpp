@@ -37,7 +37,9 @@ Memory::Memory(const ir::Kernel& kernel, const Inputs& inputs)
       blocks_(inputs.cluster.threads()),
       names_blocks_(ir::reaches_peers(kernel)),
       addresses_(kernel.variables.size()),
-      parameter_addresses_(kernel.parameters.size()) {
+      parameter_addresses_(kernel.parameters.size()),
+      dynamic_bytes_(static_cast<int64_t>(
+          std::min<uint64_t>(inputs.dynamic_shared_bytes.value_or(kLargestBlockBytes), kSharedBytes))) {
   int64_t shared = kSpacing, local = kLocalBegin, parameters = kParameterBegin, constants = kConstantBegin,
           globals = kGlobalVariableBegin;
   for (uint32_t index = 0; index < addresses_.size(); ++index) {
@@ -88,7 +90,7 @@ Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned bloc
   }
   for (const uint32_t index : shared_variables_) {
     const auto size = static_cast<int64_t>(kernel_.variables[index].bytes);
-    const int64_t end = std::min(addresses_[index] + (size != 0 ? size : kLargestBlockBytes), kSharedBytes);
+    const int64_t end = std::min(addresses_[index] + (size != 0 ? size : dynamic_bytes_), kSharedBytes);
     if (begin >= addresses_[index] && begin + bytes <= end)
       return {space, static_cast<uint64_t>(block * kSharedBytes + begin), index, begin - addresses_[index], block};
   }
@@ -114,7 +116,19 @@ Memory::Page& Memory::page(Space space, uint64_t address) {
 int64_t Memory::load(const Place& place, int64_t offset, unsigned bytes) {
   const uint64_t address = place.address + offset, first = address % kPageBytes;
   const Page& held = page(place.space, address);
-  if (first + bytes > kPageBytes || (~held.known >> first & ((1U << bytes) - 1)) != 0) return kUnknown;
+  if (first + bytes > kPageBytes) return kUnknown;
+  if ((~held.known >> first & ((1U << bytes) - 1)) != 0) {
+    const auto part = [&](uint64_t at) -> int64_t {
+      return (held.known >> at & 1) != 0     ? held.bytes[at]
+             : (held.written >> at & 1) != 0 ? held.unknowns[at]
+                                             : unknown_named(address);
+    };
+    int64_t whole = part(first);
+    for (uint64_t at = first + 1; at < first + bytes; ++at) {
+      if (part(at) != part(at - 1)) whole = unknown_named(mix(whole, part(at)));
+    }
+    return whole;
+  }
   uint64_t value = 0;
   for (unsigned i = 0; i < bytes; ++i) value |= uint64_t{held.bytes[first + i]} << (8 * i);
   return ir::wrap(value, 8 * bytes);
@@ -126,8 +140,11 @@ void Memory::store(const Place& place, int64_t offset, unsigned bytes, int64_t v
     const uint64_t address = place.address + offset + i, bit = uint64_t{1} << address % kPageBytes;
     if (held == nullptr || bit == 1) held = &page(place.space, address);
     held->bytes[address % kPageBytes] = static_cast<uint8_t>(value >> (8 * (i % 8)));
-    held->known = value == kUnknown ? held->known & ~bit : held->known | bit;
+    held->known = is_unknown(value) ? held->known & ~bit : held->known | bit;
     held->written |= bit;
+    if (!is_unknown(value)) continue;
+    held->unknowns.resize(kPageBytes);
+    held->unknowns[address % kPageBytes] = value;
   }
 }
 
@@ -135,8 +152,9 @@ int64_t Memory::parameter(uint32_t index, int64_t offset, unsigned bytes) {
   return load({Space::Parameter, static_cast<uint64_t>(parameter_addresses_[index])}, offset, bytes);
 }
 
-bool Memory::is_written(const Place& place) {
-  return (page(place.space, place.address).written >> place.address % kPageBytes & 1) != 0;
+bool Memory::is_written(const Place& place, int64_t offset, unsigned bytes) {
+  const uint64_t address = place.address + offset;
+  return (page(place.space, address).written >> address % kPageBytes & ir::to_unsigned(-1, bytes)) != 0;
 }
 
 uint64_t Memory::static_bytes_written() const {

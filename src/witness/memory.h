@@ -4,11 +4,9 @@
 #include <unordered_map>
 
 #include "witness/inputs.h"
+#include "witness/unknown.h"
 
 namespace syncprove::witness {
-
-/// Stands for a value that the run cannot compute. A register that really holds this number only ends the run early.
-inline constexpr int64_t kUnknown = INT64_MIN + 0x5eed;
 
 struct Place {
   ir::Space space = ir::Space::Global;
@@ -32,7 +30,8 @@ class Memory {
   int64_t load(const Place& place, int64_t offset, unsigned bytes);
   void store(const Place& place, int64_t offset, unsigned bytes, int64_t value);
   int64_t parameter(uint32_t index, int64_t offset, unsigned bytes);
-  bool is_written(const Place& place);
+  /// Whether any of the bytes has been written.
+  bool is_written(const Place& place, int64_t offset, unsigned bytes);
   /// The bytes of statically sized shared variables that have been written.
   uint64_t static_bytes_written() const;
 
@@ -42,6 +41,7 @@ class Memory {
     std::array<uint8_t, kPageBytes> bytes{};
     uint64_t known = 0;
     uint64_t written = 0;
+    std::vector<int64_t> unknowns;  ///< By byte, once one has been stored: the value that it is part of
   };
 
   Page& page(ir::Space space, uint64_t address);
@@ -54,6 +54,7 @@ class Memory {
   std::vector<uint32_t> shared_variables_;
   std::vector<int64_t> parameter_addresses_;
   int64_t dynamic_begin_ = 0;
+  int64_t dynamic_bytes_;
   std::vector<Page> shared_;
   std::unordered_map<uint64_t, Page> others_;
 };

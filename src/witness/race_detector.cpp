@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/async.h"
+
 namespace syncprove::witness {
 namespace {
 
@@ -17,6 +19,16 @@ bool overlap(const Touch& a, const Touch& b) {
 }
 
 }  // namespace
+
+bool are_atomic(const ir::Kernel& kernel, const Touch& first, const Touch& second) {
+  const auto strength = [&](const Touch& touch) {
+    const ir::Instruction& access = kernel[touch.instruction];
+    return access.op == ir::Op::BulkCopy && ir::BulkCopy(access).reduces ? Strength::Relaxed : access.memory.strength;
+  };
+  const auto [weaker, stronger] = std::minmax({strength(first), strength(second)});
+  return weaker != Strength::Weak && stronger != Strength::Volatile &&
+         (first.bytes == second.bytes || first.is_async || second.is_async);
+}
 
 RaceDetector::RaceDetector(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads)
     : kernel_(kernel), watched_(watched), threads_(threads) {}
@@ -69,10 +81,7 @@ bool RaceDetector::is_ordered(const Record& record, const Touch& later) const {
 void RaceDetector::compare(const Record& earlier, const Touch& later) {
   const Touch& first = earlier.touch;
   if ((!first.writes && !later.writes) || !overlap(first, later)) return;
-  const Strength a = kernel_[first.instruction].memory.strength, b = kernel_[later.instruction].memory.strength;
-  const bool both_volatile = a == Strength::Volatile && b == Strength::Volatile;
-  if ((a != Strength::Weak && b != Strength::Weak && first.bytes == later.bytes && !both_volatile) ||
-      is_ordered(earlier, later))
+  if ((first.instruction == later.instruction && are_atomic(kernel_, first, later)) || is_ordered(earlier, later))
     return;
   const Thread& thread = threads_[first.thread];
   const bool in_flight = !completed_at(earlier) && first.step != later.step;
@@ -118,16 +127,11 @@ void RaceDetector::touch(const Touch& touch) {
 }
 
 std::optional<unsigned> RaceDetector::abandons(ir::ValueId instruction) const {
-  std::optional<unsigned> found;
   for (unsigned id = 0; id < threads_.size(); ++id) {
-    const std::vector<Copy>& copies = threads_[id].copies;
-    const auto last =
-        std::find_if(copies.rbegin(), copies.rend(), [&](const Copy& copy) { return copy.instruction == instruction; });
-    if (last == copies.rend()) continue;
-    if (last->landed) return std::nullopt;
-    if (!found) found = id;
+    const auto is_abandoned = [&](const Copy& copy) { return copy.instruction == instruction && !copy.landed; };
+    if (std::ranges::any_of(threads_[id].copies, is_abandoned)) return id;
   }
-  return found;
+  return std::nullopt;
 }
 
 }  // namespace syncprove::witness

@@ -14,8 +14,16 @@ struct Race {
   int64_t age = -1;        ///< Of that copy: groups committed after its own, or -1 if it is not committed
   bool first_thread_exited = false;
 
-  bool stores_agree() const { return first.is_store && second.is_store && first.value == second.value; }
+  bool stores_agree() const {
+    return first.is_store && second.is_store && first.value == second.value && first.value != kUnknown;
+  }
+  bool crosses_warps() const {
+    return first.block != second.block || first.thread / ir::kWarpSize != second.thread / ir::kWarpSize;
+  }
 };
+
+/// Whether they are whole accesses to the same bytes of which one is atomic, so that only their order is in question.
+bool are_atomic(const ir::Kernel& kernel, const Touch& first, const Touch& second);
 
 /// One race for each pair of instructions, in the order of the run, and for whether the first is in flight.
 using Races = std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, Race>;
@@ -34,7 +42,7 @@ class RaceDetector : public Observer {
   void exit(unsigned thread) override { threads_[thread].exit_epoch = epoch_; }
 
   const Races& races() const { return races_; }
-  /// After a finished run: a thread that left this copy in flight, if no thread awaited all of its own.
+  /// After a finished run: a thread that left this copy in flight, when it exited.
   std::optional<unsigned> abandons(ir::ValueId copy) const;
 
  private:

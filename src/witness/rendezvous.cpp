@@ -252,7 +252,7 @@ Progress Rendezvous::barrier(Actor actor, int64_t id, int64_t count, std::array<
     channel.id = id;
     channel.block = actor.block;
     channel.expected = count;
-    channel.votes = {channel.votes[0] == kUnknown || votes[0] == kUnknown ? kUnknown : channel.votes[0] + votes[0],
+    channel.votes = {is_unknown(channel.votes[0]) || is_unknown(votes[0]) ? kUnknown : channel.votes[0] + votes[0],
                      channel.votes[1] + 1};
     hold(actor, number);
     warp.gathered.push_back(actor);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "support/demangle.h"
 #include "support/hash.h"
 
 namespace syncprove::witness {
@@ -12,6 +13,13 @@ namespace {
 constexpr int64_t kLargestUsefulConstant = 1 << 16;
 constexpr int kPointerShift = 40;
 constexpr size_t kFills = 4;
+
+/// PTX passes a `bool` as a byte, and only a mangled name tells the two apart.
+bool may_be_bool(const ir::Kernel& kernel, const ir::ParameterUse& use) {
+  if (use.width != 8) return false;
+  const std::string name = demangle(kernel.name);
+  return kernel.parameters[use.parameter].bytes > 1 || name == kernel.name || name.find("bool") != std::string::npos;
+}
 
 }  // namespace
 
@@ -35,7 +43,8 @@ Trials::Trials(const ir::Kernel& kernel, values::Launch launch)
 template <class Choose>
 Inputs Trials::make(Fill fill, Choose choose) const {
   const ir::Shape cluster = launch_.cluster.value_or(ir::Shape());
-  Inputs inputs{launch_.block, launch_.grid.value_or(cluster), {}, {}, fill, cluster, launch_.boxes};
+  Inputs inputs{launch_.block, launch_.grid.value_or(cluster), {}, {}, fill, cluster,
+                launch_.boxes, launch_.dynamic_shared_bytes};
   int64_t pointers = 0;
   for (const ir::ParameterUse& use : uses_) {
     const auto fixed = launch_.parameters.find({use.parameter, use.offset});
@@ -43,6 +52,7 @@ Inputs Trials::make(Fill fill, Choose choose) const {
     const int64_t value = fixed != launch_.parameters.end()            ? fixed->second.value
                           : use.is_pointer                             ? ++pointers << kPointerShift
                           : kernel_.parameters[use.parameter].is_float ? one
+                          : may_be_bool(kernel_, use)                  ? choose() & 1
                                                                        : choose();
     inputs.arguments.push_back({use, ir::wrap(value, use.width)});
   }

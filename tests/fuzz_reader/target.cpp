@@ -2,7 +2,7 @@
 // mended, its input belongs in seeds/, which every run starts by replaying.
 #include <cstdlib>
 
-#include "check/checker.h"
+#include "diagnose/report.h"
 #include "ptx/parser.h"
 #include "ptx/program.h"
 #include "support/error.h"
@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       ir::Kernel kernel = program.lower(*function);
       if (front_end_only) continue;
       const check::Options options{.blocks = {kernel.required_shape.value_or(kBlock)}, .suggest_assumptions = false};
-      const check::KernelReport report = check::check_kernel(std::move(kernel), options).report;
+      const diagnose::KernelReport report = diagnose::report_on(check::check_kernel(std::move(kernel), options));
       require(report.verdict != check::Verdict::Unproved || !report.unproved.empty(), "unproved for no reason");
       require(report.verdict != check::Verdict::Faulty || !report.findings.empty(), "faulty with no finding");
     }

@@ -32,7 +32,7 @@ class Formula {
     }
   }
 
-  bool assumed_no_overflow() const { return arithmetic_.assumed_no_overflow(); }
+  bool assumed_no_overflow() const { return took_fit_; }
   uint8_t width(Node node) const { return steps_[node].operation.width; }
   Value value(Node node) const { return steps_[node].value; }
 
@@ -135,7 +135,9 @@ class Formula {
 
   Range range_;
   domain::Algebra algebra_{kLanes};
-  domain::Arithmetic arithmetic_{algebra_, [](Value) { return false; }};
+  bool took_fit_ = false;
+  domain::Arithmetic arithmetic_{algebra_, [](Value) { return false; },
+                                 [this](const domain::Fit&) { return took_fit_ = true; }};
   std::vector<Step> steps_;
 };
 

@@ -54,9 +54,10 @@ extern "C" __global__ void rarely_abandoned(const int* in, int key) {
   __pipeline_wait_prior(0);
 }
 
+// verdict: unproved
 extern "C" __global__ void awaited_by_one_warp(const int* in, int* out) {
   __shared__ int s[64];
-  __pipeline_memcpy_async(&s[threadIdx.x], in + threadIdx.x, 4);  // <- note copy-in-flight-at-exit
+  __pipeline_memcpy_async(&s[threadIdx.x], in + threadIdx.x, 4);  // <- warning copy-in-flight-at-exit
   __pipeline_commit();
   if (threadIdx.x >= 32) return;
   __pipeline_wait_prior(0);

@@ -1,13 +1,11 @@
-#include "check/findings.h"
+#include "diagnose/findings.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "support/demangle.h"
-
-namespace syncprove::check {
+namespace syncprove::diagnose {
 
 bool Frame::is_library() const {
   static constexpr std::string_view kMarks[] = {"/targets/x86_64-linux/include/",
@@ -66,23 +64,4 @@ Location locate(const ir::Kernel& kernel, ir::SiteId site, std::string label) {
   return location;
 }
 
-std::string shape_text(ir::Shape shape) { return fmt::format("{}", fmt::join(shape.extent, "x")); }
-
-std::string shape_flag(ir::Shape shape) { return fmt::format("{}", fmt::join(shape.extent, ",")); }
-
-std::string variable_name(const ir::Variable& variable) {
-  std::string name = demangle(variable.name);
-  // nvcc numbers same-named locals with a suffix that the demangler rejects.
-  if (name == variable.name) name = demangle(name.substr(0, name.find_first_of("$.")));
-  const size_t scope = name.rfind("::");
-  return scope == std::string::npos ? name : name.substr(scope + 2);
-}
-
-std::string parameter_name(const ir::Kernel& kernel, const ir::ParameterUse& use) {
-  const ir::Parameter& parameter = kernel.parameters[use.parameter];
-  const std::string name =
-      parameter.source_name.empty() ? fmt::format("param{}", use.parameter) : parameter.source_name;
-  return use.offset == 0 && parameter.bytes <= 8 ? name : fmt::format("{}[{}]", name, use.offset);
-}
-
-}  // namespace syncprove::check
+}  // namespace syncprove::diagnose

@@ -3,10 +3,11 @@
 
 #include <set>
 
-#include "check/describe.h"
+#include "diagnose/describe.h"
 #include "ir/closure.h"
+#include "ir/print.h"
 
-namespace syncprove::check {
+namespace syncprove::diagnose {
 namespace {
 
 using ir::Op;
@@ -49,7 +50,7 @@ std::string headline(const ir::Kernel& kernel, const std::string& object, const 
   return fmt::format("two threads can write the same bytes of {}", object);
 }
 
-void explain_order(const ir::Kernel& kernel, const Race& race, Finding& finding) {
+void explain_order(const ir::Kernel& kernel, const Race& race, Language language, Finding& finding) {
   const std::string first = finding.locations[0].line_text(), second = finding.locations[1].line_text();
   const bool wraps = finding.locations[1].identity().first == finding.locations[0].identity().first &&
                      finding.locations[1].input_line <= finding.locations[0].input_line;
@@ -86,7 +87,8 @@ void explain_order(const ir::Kernel& kernel, const Race& race, Finding& finding)
     finding.notes.push_back(fmt::format("no barrier lies between {}{} and {}",
                                         race.first.is_async ? fmt::format("the wait for the {} of ", work) : "", first,
                                         later));
-    finding.help = in_warp
+    finding.help = language == Language::Mlir ? "put a `gpu.barrier` between them, where every thread reaches it"
+                   : in_warp
                        ? "order them with `__syncwarp()` if only lanes of one warp collide, else with `__syncthreads()`"
                        : "put a `__syncthreads()` between them, where every thread reaches it";
   }
@@ -96,6 +98,9 @@ const char* excuse_note(Excuse excuse) {
   switch (excuse) {
     case Excuse::Volatile:
       return "both accesses are volatile, which keeps each of them whole but puts them in no order";
+    case Excuse::Atomics: return "neither access can be torn, but the result depends on which comes first";
+    case Excuse::ChosenByData:
+      return "a lookup in loaded data picks the threads; if that data is unique or sorted, it picks only one";
     case Excuse::AcrossShuffle:
       return "only a shuffle or vote lies between them; those wait for the warp but do not order memory";
     default:
@@ -107,7 +112,7 @@ std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inpu
   std::vector<std::string> parts;
   for (const auto& [use, value] : inputs.arguments) {
     if (!use.is_pointer && !kernel.parameters[use.parameter].is_float)
-      parts.push_back(fmt::format("{} = {}", parameter_name(kernel, use), value));
+      parts.push_back(fmt::format("{} = {}", ir::parameter_name(kernel, use), value));
   }
   if (parts.size() > kMaxNamedArguments) {
     parts.resize(kMaxNamedArguments);
@@ -118,26 +123,27 @@ std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inpu
   return parts.empty() ? std::string() : fmt::format(" with {}", fmt::join(parts, ", "));
 }
 
-Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const Evidence& evidence) {
+Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const check::Evidence& evidence,
+                      Language language) {
   const Race& race = evidence.race;
   const bool shared = conflict.space == ir::Space::Shared;
-  Finding finding{race.in_flight ? "async-hazard" : "race", Severity::Error};
-  finding.variable = shared ? variable_name(kernel.variables[race.first.place.variable]) : "";
+  Finding finding{race.in_flight ? "async-hazard" : "race"};
+  finding.variable = shared ? ir::variable_name(kernel.variables[race.first.place.variable]) : "";
   const std::string object = shared ? fmt::format("`{}`", finding.variable) : "global memory";
   finding.message = headline(kernel, object, race);
   for (const Touch* touch : {&race.first, &race.second}) {
     finding.locations.push_back(locate(kernel, kernel[touch->instruction].site, touch_label(kernel, *touch)));
   }
-  explain_order(kernel, race, finding);
+  explain_order(kernel, race, language, finding);
   if (conflict.excuse != Excuse::None) {
-    finding.severity = Severity::Warning;
     finding.notes.emplace_back(excuse_note(conflict.excuse));
   } else if (race.stores_agree() && !race.in_flight) {
     finding.rule = "same-value-write";
-    finding.severity = Severity::Warning;
     finding.notes.emplace_back("no run showed different values, but it is not proved that they agree");
+  } else if (kernel[conflict.first].memory.strength == ir::Strength::Volatile &&
+             kernel[conflict.second].memory.strength == ir::Strength::Volatile) {
+    finding.notes.emplace_back(excuse_note(Excuse::Volatile));
   }
-  finding.is_allowable = finding.severity == Severity::Warning;
   add_witness(kernel, {evidence.inputs, {race.first.thread, race.second.thread}}, finding);
   return finding;
 }
@@ -145,7 +151,7 @@ Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const 
 Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
   const std::string object = object_text(kernel, conflict.first, conflict.space);
   const bool in_flight = conflict.kind == Conflict::Kind::AsyncHazard;
-  Finding finding{in_flight ? "async-hazard" : "race", Severity::Note};
+  Finding finding{in_flight ? "async-hazard" : "race"};
   if (object.starts_with('`')) finding.variable = object.substr(1, object.size() - 2);
   finding.locations = {locate(kernel, kernel[conflict.first].site, "this " + access_noun(kernel[conflict.first])),
                        locate(kernel, kernel[conflict.second].site,
@@ -155,7 +161,6 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
     finding.rule = "same-value-write";
     finding.message = fmt::format("several threads write one value to the same bytes of {}", object);
     finding.notes.emplace_back("the values are proved equal, so the result does not depend on which write comes last");
-    finding.is_advice = true;
     return finding;
   }
   finding.message =
@@ -163,20 +168,17 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
       : in_flight             ? fmt::format("{} may be used while {} is in flight", object,
                                 is_product(kernel[conflict.first]) ? "a matrix product" : "a copy")
                   : fmt::format("two threads may touch the same bytes of {} with no barrier between", object);
-  finding.notes.emplace_back(conflict.data_dependent
-                                 ? "they are apart only if the data makes them so, as a permutation would"
-                                 : "this could be neither excluded nor shown on concrete values");
+  finding.notes.emplace_back(
+      conflict.data_dependent ? "they are apart only if the data makes them so, as a permutation would" : kUndecided);
   if (conflict.excuse != Excuse::None) finding.notes.emplace_back(excuse_note(conflict.excuse));
-  finding.is_allowable = conflict.excuse != Excuse::None;
   return finding;
 }
 
 Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& conflict,
-                                const std::optional<Evidence>& evidence) {
+                                const std::optional<check::Evidence>& evidence) {
   Finding finding{
       "copy-in-flight-at-exit",
-      evidence ? Severity::Warning : Severity::Note,
-      evidence ? "no thread waits for a copy before the kernel ends" : "a copy may be in flight when its thread exits",
+      evidence ? "a thread exits without waiting for its copy" : "a copy may be in flight when its thread exits",
       {locate(kernel, kernel[conflict.first].site, "this copy"),
        locate(kernel, conflict.exit_site, "may not have landed here")}};
   const ir::Instruction& copy = kernel[conflict.first];
@@ -184,8 +186,6 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
                  : copy.op == Op::BulkCopy
                      ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
                      : "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
-  finding.is_advice = !evidence && conflict.excuse == Excuse::OthersWait;
-  finding.is_allowable = true;
   if (evidence)
     add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.first.thread}}, finding);
   return finding;
@@ -210,12 +210,12 @@ std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
   if (touch.place.space != ir::Space::Shared)
     return fmt::format("{} {} {} bytes of global memory at {:#x}", who, verb, touch.bytes, touch.place.address);
   return fmt::format("{} {} bytes {}-{} of `{}`{}", who, verb, touch.offset, touch.offset + touch.bytes - 1,
-                     variable_name(kernel.variables[touch.place.variable]),
+                     ir::variable_name(kernel.variables[touch.place.variable]),
                      touch.place.block != touch.block ? fmt::format(" in block {}", touch.place.block) : "");
 }
 
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
-  finding.notes.push_back(fmt::format("seen in a block of {} threads{}", shape_text(witness.inputs.block),
+  finding.notes.push_back(fmt::format("seen in a block of {} threads{}", ir::shape_text(witness.inputs.block),
                                       arguments_text(kernel, witness.inputs)));
   finding.witness = std::move(witness);
 }
@@ -244,21 +244,18 @@ std::string access_noun(const ir::Instruction& instruction) {
 std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space space) {
   if (space != ir::Space::Shared) return space == ir::Space::Register ? "registers" : "global memory";
   const uint32_t variable = variable_of(kernel, kernel[access]);
-  return variable == ir::kNone ? "shared memory" : fmt::format("`{}`", variable_name(kernel.variables[variable]));
+  return variable == ir::kNone ? "shared memory" : fmt::format("`{}`", ir::variable_name(kernel.variables[variable]));
 }
 
-std::optional<Finding> describe_conflict(const Subject& subject, const Conflict& conflict,
-                                         const std::optional<Evidence>& evidence) {
-  if (conflict.kind == Conflict::Kind::InFlightAtExit)
-    return describe_abandoned_copy(subject.kernel, conflict, evidence);
-  if (conflict.kind == Conflict::Kind::MissingFence) return describe_missing_fence(subject.kernel, conflict, evidence);
+Finding describe_conflict(const ir::Kernel& kernel, const check::Obligation& obligation, Language language) {
+  const auto& [conflict, race] = std::get<check::Ordering>(obligation.subject);
+  const auto evidence =
+      race && obligation.witness ? std::optional(check::Evidence{*obligation.witness, *race}) : std::nullopt;
+  if (conflict.kind == Conflict::Kind::InFlightAtExit) return describe_abandoned_copy(kernel, conflict, evidence);
+  if (conflict.kind == Conflict::Kind::MissingFence) return describe_missing_fence(kernel, conflict, evidence);
   if (conflict.excuse == Excuse::WarpgroupWait)
-    return describe_warpgroup_wait(describe_suspicion(subject.kernel, conflict).locations);
-  std::optional<Finding> finding;
-  if (evidence) finding = describe_race(subject.kernel, conflict, *evidence);
-  if (conflict.space == ir::Space::Global)
-    return finding && finding->severity == Severity::Error ? finding : std::nullopt;
-  return finding ? finding : describe_suspicion(subject.kernel, conflict);
+    return describe_warpgroup_wait(describe_suspicion(kernel, conflict).locations);
+  return evidence ? describe_race(kernel, conflict, *evidence, language) : describe_suspicion(kernel, conflict);
 }
 
-}  // namespace syncprove::check
+}  // namespace syncprove::diagnose

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "check/verdict.h"
 #include "witness/inputs.h"
 
-namespace syncprove::check {
+namespace syncprove::diagnose {
 
 enum class Severity : uint8_t { Note, Warning, Error };
-enum class Verdict : uint8_t { Proved, Unproved, Faulty };
 
 struct Frame {
   std::string file;
@@ -41,12 +41,12 @@ struct Witness {
 
 struct Finding {
   std::string rule;
-  Severity severity = Severity::Note;
   std::string message;
   std::vector<Location> locations;
   std::vector<std::string> notes;
   std::string help;
   std::string variable;
+  Severity severity = Severity::Note;
   bool is_advice = false;     ///< It has no bearing on the verdict
   bool is_allowable = false;  ///< `--allow` can turn it into an assumption
   std::optional<Witness> witness;
@@ -58,20 +58,12 @@ struct KernelReport {
   std::string file;
   std::vector<ir::Shape> shapes;
   bool shape_is_guess = false;
-  Verdict verdict = Verdict::Proved;
+  check::Verdict verdict = check::Verdict::Unproved;
+  check::Verdicts properties;
   std::vector<std::string> assumptions;
   std::vector<std::string> unproved;
   std::vector<Finding> findings;
 };
 
 Location locate(const ir::Kernel& kernel, ir::SiteId site, std::string label = {});
-/// "128x1x1".
-std::string shape_text(ir::Shape shape);
-/// "128,1,1".
-std::string shape_flag(ir::Shape shape);
-/// A shared variable's name in the source.
-std::string variable_name(const ir::Variable& variable);
-/// The name by which `--param` and `--assume` know a parameter, or bytes of one.
-std::string parameter_name(const ir::Kernel& kernel, const ir::ParameterUse& use);
-
-}  // namespace syncprove::check
+}  // namespace syncprove::diagnose

@@ -2,9 +2,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "check/describe.h"
+#include "diagnose/describe.h"
+#include "ir/print.h"
 
-namespace syncprove::check {
+namespace syncprove::diagnose {
 namespace {
 
 using ordering::Conflict;
@@ -131,7 +132,7 @@ std::string who(const witness::Inputs& inputs, witness::Actor actor) {
 std::string stall_label(const ir::Kernel& kernel, const witness::Inputs& inputs, const ProtocolFault::Stall& stall) {
   const std::string barrier =
       stall.mbarrier  ? fmt::format("phase {} of the mbarrier at byte {} of `{}`", stall.phases, stall.mbarrier->offset,
-                                    variable_name(kernel.variables[stall.mbarrier->variable]))
+                                    ir::variable_name(kernel.variables[stall.mbarrier->variable]))
       : stall.barrier ? fmt::format("barrier {}", *stall.barrier)
                       : "the cluster barrier";
   std::vector<std::string> lacks;
@@ -147,13 +148,13 @@ std::string stall_label(const ir::Kernel& kernel, const witness::Inputs& inputs,
 }
 
 Finding warning(const char* rule, const char* message, Location location, const char* note, const char* help) {
-  return {rule, Severity::Warning, message, {std::move(location)}, {note}, help, {}, false, true};
+  return {rule, message, {std::move(location)}, {note}, help};
 }
 
 }  // namespace
 
 Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs& inputs, const ProtocolFault& fault) {
-  Finding finding{"deadlock", Severity::Error, "threads wait for each other for ever"};
+  Finding finding{"deadlock", "threads wait for each other for ever"};
   finding.help =
       "on every path, each phase needs all its arrivals and exactly the bytes that it expects; a wait's parity must "
       "follow the phases";
@@ -162,7 +163,7 @@ Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs&
         locate(kernel, kernel[fault.stalls[i].first.instruction].site, stall_label(kernel, inputs, fault.stalls[i])));
   if (fault.kind != ProtocolFault::Kind::Deadlock) {
     const Wording& wording = wording_of(fault.kind);
-    finding = {wording.rule, Severity::Error, wording.message, {}, {}, wording.help};
+    finding = {wording.rule, wording.message, {}, {}, wording.help};
     const bool is_missing = fault.kind == ProtocolFault::Kind::Uninitialised && fault.actors.size() == 1;
     for (size_t i = 0; i < fault.actors.size() && fault.actors[i].instruction != ir::kNone; ++i) {
       const char* label = fault.kind != ProtocolFault::Kind::Uninitialised ? wording.labels[i]
@@ -180,10 +181,9 @@ Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs&
 Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust) {
   const Wording& wording = wording_of(slip.kind);
   Finding finding{wording.rule,
-                  Severity::Note,
                   wording.message,
                   {locate(kernel, kernel[slip.first].site, fmt::format("this {}", wording.labels[0]))},
-                  {"this could be neither excluded nor shown on concrete values"},
+                  {kUndecided},
                   wording.help};
   if (slip.second != ir::kNone)
     finding.locations.push_back(
@@ -241,21 +241,19 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
   Finding finding{problem.kind == Problem::Kind::PeerExit         ? "peer-exit"
                   : problem.kind == Problem::Kind::MbarrierMisuse ? "mbarrier-misuse"
                                                                   : "deadlock",
-                  Severity::Note,
                   problem.reason,
                   {},
-                  {"this could be neither excluded nor shown on concrete values"}};
+                  {kUndecided}};
   for (const ir::SiteId site : problem.sites) finding.locations.push_back(locate(kernel, site, "here"));
   return finding;
 }
 
 Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflict,
-                               const std::optional<Evidence>& evidence) {
+                               const std::optional<check::Evidence>& evidence) {
   const std::string object = object_text(kernel, conflict.first, conflict.space);
   const std::string first = access_noun(kernel[conflict.first]), second = access_noun(kernel[conflict.second]);
-  Finding finding{"proxy-fence", evidence ? Severity::Error : Severity::Note,
-                  fmt::format("a {} {} {} after an ordinary {}, with no proxy fence between them", second,
-                              evidence ? "can use" : "may use", object, first)};
+  Finding finding{"proxy-fence", fmt::format("a {} {} {} after an ordinary {}, with no proxy fence between them",
+                                             second, evidence ? "can use" : "may use", object, first)};
   if (object.starts_with('`')) finding.variable = object.substr(1, object.size() - 2);
   finding.locations = {
       locate(kernel, kernel[conflict.first].site,
@@ -268,8 +266,7 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
   if (is_asynchronous_store) finding.help = "run `fence.proxy.async` after the wait that sees the `st.async` end";
   switch (evidence ? Conflict::Excuse::None : conflict.excuse) {
     case Conflict::Excuse::None:
-      finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy"
-                                          : "this could be neither excluded nor shown on concrete values");
+      finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy" : kUndecided);
       if (evidence)
         add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.second.thread}}, finding);
       return finding;
@@ -284,9 +281,7 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
               ? "the PTX ISA does not count `st.async` as part of the async proxy"
               : "the PTX ISA asks for a fence here, but Triton and CUTLASS ship this order without one");
   }
-  finding.severity = Severity::Warning;
-  finding.is_allowable = true;
   return finding;
 }
 
-}  // namespace syncprove::check
+}  // namespace syncprove::diagnose

@@ -1,0 +1,83 @@
+// All that has to hold for a kernel to be proved, and how each part stands. A verdict comes from these alone.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "ordering/conflicts.h"
+#include "ordering/phases.h"
+#include "witness/race_detector.h"
+#include "witness/rendezvous.h"
+
+namespace syncprove::check {
+
+enum class Property : uint8_t {
+  Shared,  ///< Shared memory, barriers, warp collectives and asynchronous operations
+  Global,
+};
+
+enum class Status : uint8_t {
+  Discharged,
+  Assumed,  ///< It is printed with the verdict
+  Open,
+  Refuted,  ///< A run on concrete values has shown it false
+};
+
+/// The analysis has followed every run of a shape, and each pair or barrier that it could not clear is an obligation.
+struct Coverage {};
+
+/// Some run meets the preconditions.
+struct Feasibility {};
+
+/// Two accesses are apart or ordered.
+struct Ordering {
+  ordering::Conflict conflict;
+  std::optional<witness::Race> race;  ///< For a copy in flight at exit, only the first thread is set
+};
+
+/// An arrival or wait belongs to the same phase under every schedule.
+struct Phasing {
+  ordering::Slip slip;
+  bool needs_only_trust = false;  ///< In one warp's wait speaking for its warpgroup
+};
+
+/// An access stays in its variable.
+struct Bounds {
+  values::Problem problem;
+  std::optional<witness::Touch> overrun;
+};
+
+/// The proof holds whichever lane `elect.sync` chooses.
+struct Election {
+  std::optional<unsigned> failing_lane;  ///< Nothing if no other was tried
+};
+
+/// A word is written before what is read from it becomes a result.
+struct Initialisation {
+  ir::ValueId read = ir::kNone;
+  witness::UnwrittenResult result;
+};
+
+/// The shape that was guessed is the one that is meant.
+struct Guess {
+  std::optional<ir::Shape> failing;  ///< Another that is as plausible
+};
+
+struct Obligation {
+  std::variant<Coverage, Feasibility, values::Reliance, Ordering, Phasing, Bounds, values::Problem,
+               witness::BarrierFault, witness::ProtocolFault, Election, Initialisation, Guess>
+      subject;
+  Status status = Status::Open;
+  /// The rule by which `--allow` turns it into an assumption, or empty.
+  std::string_view waiver;
+  /// It is open because the program does something that may be meant, and not because the analysis fell short.
+  bool is_certain = false;
+  std::optional<witness::Inputs> witness;
+  Property property = Property::Shared;
+  ir::Shape shape;
+  bool is_echo = false;         ///< Another obligation most likely explains it
+  bool fails_on_guess = false;  ///< It would be refuted, but its shape is only a guess
+};
+
+}  // namespace syncprove::check

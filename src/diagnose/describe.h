@@ -1,0 +1,53 @@
+// Puts single obligations into words. Their severity is not for these functions to say.
+#pragma once
+
+#include "check/confirm.h"
+#include "check/obligation.h"
+#include "diagnose/findings.h"
+
+namespace syncprove::diagnose {
+
+/// What the user writes barriers in.
+enum class Language : uint8_t { Cuda, Mlir };
+
+/// The note on a suspicion.
+inline constexpr const char* kUndecided = "this could be neither excluded nor shown on concrete values";
+
+// describe_conflict.cpp
+Finding describe_conflict(const ir::Kernel& kernel, const check::Obligation& obligation, Language language);
+
+// describe_barriers.cpp
+/// Any problem but NotModelled, which is a reason and not a finding.
+Finding describe_problem(const ir::Kernel& kernel, const values::Problem& problem, bool is_certain);
+Finding describe_barrier_fault(const ir::Kernel& kernel, const witness::Inputs& inputs,
+                               const witness::BarrierFault& fault, Language language);
+
+// describe_memory.cpp
+Finding describe_overrun(const ir::Kernel& kernel, const check::Bounds& bounds,
+                         const std::optional<witness::Inputs>& inputs);
+Finding describe_unwritten_read(const ir::Kernel& kernel, const check::Initialisation& read,
+                                const witness::Inputs& inputs);
+
+// describe_roles.cpp
+Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs& inputs,
+                                const witness::ProtocolFault& fault);
+Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust);
+Finding describe_warpgroup_wait(std::vector<Location> locations);
+/// The kernel is proved if elections choose the lowest lane, but not this one; or no other was tried.
+Finding describe_elected_lane(const ir::Kernel& kernel, std::optional<unsigned> lane);
+Finding describe_role_problem(const ir::Kernel& kernel, const values::Problem& problem);
+Finding describe_missing_fence(const ir::Kernel& kernel, const ordering::Conflict& conflict,
+                               const std::optional<check::Evidence>& evidence);
+
+/// Who touches what.
+std::string touch_label(const ir::Kernel& kernel, const witness::Touch& touch);
+
+void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding);
+
+/// "read", "write", "copy" and so on.
+std::string access_noun(const ir::Instruction& instruction);
+
+/// The shared variable that an access names, as "`tile`"; else "shared memory" or "global memory".
+std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space space);
+
+}  // namespace syncprove::diagnose

@@ -1,0 +1,177 @@
+#include "diagnose/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/print.h"
+#include "support/demangle.h"
+
+namespace syncprove::diagnose {
+namespace {
+
+using check::Obligation;
+using check::Status;
+
+constexpr size_t kMaxLocations = 6;
+
+size_t common_locations(const Finding& known, const Finding& finding) {
+  return std::count_if(finding.locations.begin(), finding.locations.end(), [&](const Location& location) {
+    return std::any_of(known.locations.begin(), known.locations.end(),
+                       [&](const Location& other) { return other.identity() == location.identity(); });
+  });
+}
+
+void add_once(std::vector<std::string>& texts, std::string text) {
+  if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
+}
+
+/// Adds a finding, or folds it into one that has the same cause.
+void add_finding(std::vector<Finding>& findings, Finding finding) {
+  for (Finding& known : findings) {
+    const size_t common = common_locations(known, finding);
+    const bool related = known.rule == finding.rule && known.variable == finding.variable && common > 0;
+    const bool outranks = known.severity > finding.severity && common == finding.locations.size();
+    // After an error, mere suspicions about the same variable are most likely its echoes.
+    const bool is_echo =
+        known.severity == Severity::Error && finding.severity == Severity::Note && (related || finding.is_advice);
+    if (outranks || is_echo) return;
+    if (!related || known.severity != finding.severity || known.is_advice != finding.is_advice) continue;
+    for (Location& location : finding.locations) {
+      if (known.locations.size() < kMaxLocations && common_locations(known, {.locations = {location}}) == 0)
+        known.locations.push_back(std::move(location));
+    }
+    return;
+  }
+  findings.push_back(std::move(finding));
+}
+
+/// Nothing for an obligation that is about the kernel as a whole.
+std::optional<Finding> word(const ir::Kernel& kernel, const Obligation& one, Language language) {
+  const auto& subject = one.subject;
+  if (std::holds_alternative<check::Ordering>(subject)) return describe_conflict(kernel, one, language);
+  if (const auto* phasing = std::get_if<check::Phasing>(&subject))
+    return describe_slip(kernel, phasing->slip, phasing->needs_only_trust);
+  if (const auto* bounds = std::get_if<check::Bounds>(&subject)) return describe_overrun(kernel, *bounds, one.witness);
+  if (const auto* election = std::get_if<check::Election>(&subject))
+    return describe_elected_lane(kernel, election->failing_lane);
+  if (const auto* problem = std::get_if<values::Problem>(&subject);
+      problem != nullptr && problem->kind != values::Problem::Kind::NotModelled)
+    return describe_problem(kernel, *problem, one.is_certain);
+  if (!one.witness) return std::nullopt;
+  if (const auto* fault = std::get_if<witness::BarrierFault>(&subject))
+    return describe_barrier_fault(kernel, *one.witness, *fault, language);
+  if (const auto* fault = std::get_if<witness::ProtocolFault>(&subject))
+    return describe_protocol_fault(kernel, *one.witness, *fault);
+  return describe_unwritten_read(kernel, std::get<check::Initialisation>(subject), *one.witness);
+}
+
+class Reporter {
+ public:
+  Reporter(const check::Result& result, Language language)
+      : result_(result), kernel_(result.subject->kernel), language_(language) {}
+
+  KernelReport run() {
+    report_ = {.name = kernel_.name,
+               .display_name = function_name(kernel_.name),
+               .shapes = result_.shapes,
+               .shape_is_guess = result_.shape_is_guess,
+               .verdict = result_.verdict(),
+               .properties = result_.verdicts(),
+               .assumptions = list_assumptions(result_)};
+    for (const Obligation& one : result_.obligations) {
+      // Nothing is claimed of global memory yet, so only its faults are worth a word.
+      if (!one.is_echo &&
+          (one.property == check::Property::Shared || one.status == Status::Refuted || one.fails_on_guess))
+        add(one);
+    }
+    std::stable_sort(findings_.begin(), findings_.end(), [](const Finding& a, const Finding& b) {
+      return std::pair(a.severity, !a.is_advice) > std::pair(b.severity, !b.is_advice);
+    });
+    for (Finding& finding : findings_) add_finding(report_.findings, std::move(finding));
+    if (report_.verdict == check::Verdict::Faulty) {
+      report_.unproved.clear();
+    } else {
+      for (const Finding& finding : report_.findings) add_reason(finding);
+    }
+    add_suggestion();
+    return std::move(report_);
+  }
+
+ private:
+  void add(const Obligation& one) {
+    std::optional<Finding> finding = word(kernel_, one, language_);
+    if (!finding) return add_reason(one);
+    if (!one.waiver.empty()) finding->rule = one.waiver;
+    finding->severity = one.status == Status::Refuted ? Severity::Error
+                        : one.is_certain              ? Severity::Warning
+                                                      : Severity::Note;
+    finding->is_advice = one.status == Status::Discharged;
+    finding->is_allowable = !one.waiver.empty();
+    if (one.fails_on_guess) {
+      finding->witness.reset();
+      finding->message = fmt::format("with a block of {}, {}", ir::shape_text(one.shape), finding->message);
+      if (one.shape != result_.shapes[0])
+        finding->help = fmt::format("state the shape, as in `--block {}`", ir::shape_flag(result_.shapes[0]));
+    }
+    if (one.status != Status::Assumed) return findings_.push_back(std::move(*finding));
+    add_once(report_.assumptions, std::holds_alternative<check::Election>(one.subject)
+                                      ? "`elect.sync` chooses the lowest lane (`--allow elected-lane`)"
+                                      : fmt::format("it is harmless that {}, at {} (`--allow {}`)", finding->message,
+                                                    place_text(finding->locations[0]), finding->rule));
+  }
+
+  void add_reason(const Obligation& one) {
+    const std::string shape = ir::shape_text(one.shape);
+    if (const auto* problem = std::get_if<values::Problem>(&one.subject)) {
+      if (causes_.insert(problem->reason).second)
+        report_.unproved.push_back(
+            fmt::format("{}, at {}", problem->reason, place_text(locate(kernel_, problem->sites[0]))));
+    } else if (std::holds_alternative<check::Feasibility>(one.subject)) {
+      report_.unproved.push_back(
+          fmt::format("with a block of {} it always traps, or its assumptions contradict each other", shape));
+    } else if (const auto* guess = std::get_if<check::Guess>(&one.subject)) {
+      report_.unproved.push_back(
+          guess->failing
+              ? fmt::format(
+                    "it is faulty with a block of {} but not with {}, and no shape was given; `--block` settles that",
+                    ir::shape_text(*guess->failing), shape)
+              : fmt::format("it is not proved with a block of {}, which is only a guess; `--block` states the shape",
+                            shape));
+    }
+  }
+
+  void add_reason(const Finding& finding) {
+    if (finding.is_advice) return;
+    add_once(report_.unproved,
+             fmt::format("{}, at {}{}", finding.message, place_text(finding.locations[0]),
+                         finding.is_allowable ? fmt::format("; `--allow {}` accepts that", finding.rule) : ""));
+  }
+
+  void add_suggestion() {
+    if (!result_.suggestion) return;
+    if (!report_.findings.empty())
+      report_.findings[0].notes.push_back(
+          fmt::format("with `--assume '{}'` the kernel is proved", *result_.suggestion));
+    if (!report_.unproved.empty())
+      report_.unproved[0] += fmt::format("; `--assume '{}'` settles it", *result_.suggestion);
+  }
+
+  const check::Result& result_;
+  const ir::Kernel& kernel_;
+  Language language_;
+  KernelReport report_;
+  std::vector<Finding> findings_;
+  std::set<std::string> causes_;
+};
+
+}  // namespace
+
+std::string place_text(const Location& location) {
+  const Frame* frame = location.user_frame();
+  return frame != nullptr ? fmt::format("{}:{}", frame->file, frame->line) : location.line_text();
+}
+
+KernelReport report_on(const check::Result& result, Language language) { return Reporter(result, language).run(); }
+
+}  // namespace syncprove::diagnose

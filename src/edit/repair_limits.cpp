@@ -1,0 +1,152 @@
+#include "edit/repair_limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "diagnose/findings.h"
+#include "ir/access_patterns.h"
+#include "ir/closure.h"
+#include "ir/origins.h"
+
+namespace syncprove::edit {
+namespace {
+
+using ir::Op;
+using ir::ValueId;
+using ordering::Conflict;
+
+bool collides_with_itself(const check::Result& result, ValueId store) {
+  return std::ranges::any_of(result.obligations, [&](const check::Obligation& one) {
+    const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+    return ordering != nullptr && ordering->conflict.at_once && ordering->conflict.first == store;
+  });
+}
+
+/// With a barrier between the read and the write, all threads would start from the same old value.
+bool loses_update(const check::Result& result, const ir::AccessPatterns& patterns, const Conflict& conflict) {
+  const ir::Kernel& kernel = result.subject->kernel;
+  const ir::Instruction& store = kernel[conflict.second];
+  return kernel[conflict.first].op == Op::Load && store.op == Op::Store &&
+         collides_with_itself(result, conflict.second) &&
+         std::ranges::any_of(std::span(store.operands).subspan(2),
+                             [&](ValueId value) { return patterns.is_computed_from(value, conflict.first); });
+}
+
+/// The lines of the calls that lead to an access, outermost first, and then its own.
+std::vector<std::pair<std::string, uint32_t>> source_path(const ir::Kernel& kernel, ValueId access) {
+  std::vector<std::pair<std::string, uint32_t>> path;
+  for (diagnose::Frame& frame : diagnose::locate(kernel, kernel[access].site).frames)
+    path.emplace_back(std::move(frame.file), frame.line);
+  std::ranges::reverse(path);
+  return path;
+}
+
+/// A compiler may swap two accesses that differ in each single thread. The copies of an unrolled loop also put a later
+/// line before an earlier one, but never the first copy of each.
+bool was_reordered(const ir::Kernel& kernel, const Conflict& conflict) {
+  const auto first = source_path(kernel, conflict.first), second = source_path(kernel, conflict.second);
+  const auto [own, other] = std::ranges::mismatch(first, second);
+  if (own == first.end() || other == second.end() || own->first != other->first || own->second < other->second)
+    return false;
+  for (const ir::Block& block : kernel.blocks) {
+    for (const ValueId id : block.body) {
+      if (!ir::is_access(kernel[id].op) ||
+          (kernel[id].op != kernel[conflict.first].op && kernel[id].op != kernel[conflict.second].op))
+        continue;
+      const auto path = source_path(kernel, id);
+      if (path == second) return false;
+      if (id == conflict.first) return std::ranges::count(block.body, conflict.second) > 0;
+    }
+  }
+  return false;
+}
+
+std::vector<bool> shared_variables_in(const ir::Kernel& kernel, ValueId address) {
+  std::vector<bool> found(kernel.variables.size() + 1);
+  ir::closure(kernel, {address}, [&](ValueId id, auto& work) {
+    const ir::Instruction& part = kernel[id];
+    // The last entry is for all arrays sized at launch.
+    if (part.op == Op::AddressOf && kernel.variables[part.index].space == ir::Space::Shared)
+      found[kernel.variables[part.index].bytes == 0 ? kernel.variables.size() : part.index] = true;
+    if (part.op != Op::Element) work.insert(work.end(), part.operands.begin(), part.operands.end());
+  });
+  return found;
+}
+
+bool may_write_polled_word(const ir::Kernel& kernel, const ir::PointerOrigins& origins, const ir::Instruction& poll,
+                           const ir::Instruction& write) {
+  if (write.op != Op::Store && write.op != Op::Atomic) return false;
+  // Two pointers may be one, and a flag is written with care.
+  const ir::Origins polled = origins.of_access(poll), written = origins.of_access(write);
+  if ((polled & written) != 0 || (polled != 0 && written != 0 && write.memory.strength != ir::Strength::Weak))
+    return true;
+  const std::vector<bool> first = shared_variables_in(kernel, poll.operands[0]),
+                          second = shared_variables_in(kernel, write.operands[0]);
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (first[i] && second[i]) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string why_not_to_order(const check::Result& result) {
+  const ir::Kernel& kernel = result.subject->kernel;
+  const ir::AccessPatterns patterns(kernel, result.subject->flow);
+  const auto line_of = [&](ValueId access) { return diagnose::locate(kernel, kernel[access].site).line_text(); };
+  for (const check::Obligation& one : result.obligations) {
+    const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+    const bool counts = one.status == check::Status::Refuted ||
+                        (one.status == check::Status::Open && one.property == check::Property::Shared);
+    if (ordering == nullptr || !counts || ordering->conflict.kind != Conflict::Kind::Race) continue;
+    const auto& [conflict, race] = *ordering;
+    if (loses_update(result, patterns, conflict))
+      return fmt::format(
+          "several threads update one word at {}, and a barrier would lose all updates but one; use an atomic such as "
+          "`atomicAdd`",
+          line_of(conflict.second));
+    if (race && race->first.reads_unwritten && race->second.writes &&
+        race->first.instruction != race->second.instruction)
+      return fmt::format(
+          "the read at {} comes before the first write of its word, at {}, and a barrier would keep it so; move the "
+          "write first",
+          line_of(race->first.instruction), line_of(race->second.instruction));
+    if (!conflict.at_once && was_reordered(kernel, conflict))
+      return fmt::format(
+          "the compiler has put {} before {}, and a barrier in the PTX would keep it so; `fix --diff` edits the source",
+          line_of(conflict.first), line_of(conflict.second));
+  }
+  return {};
+}
+
+std::set<std::pair<uint32_t, uint32_t>> find_handovers(const check::Subject& subject) {
+  const ir::Kernel& kernel = subject.kernel;
+  const ir::AccessPatterns patterns(kernel, subject.flow);
+  std::set<std::pair<uint32_t, uint32_t>> handovers;
+  if (patterns.polls().empty()) return handovers;
+  const ir::PointerOrigins origins(kernel);
+  const auto line_of = [&](ValueId id) { return kernel.sites[kernel[id].site].input_line; };
+  for (const ValueId poll : patterns.polls()) {
+    // Paths start at the poll's own block, so a barrier before it in its loop counts too.
+    std::vector<bool> seen(kernel.blocks.size());
+    for (std::vector<ir::BlockId> work{subject.slice.block_of[poll]}; !work.empty();) {
+      const ir::BlockId id = work.back();
+      work.pop_back();
+      if (seen[id]) continue;
+      seen[id] = true;
+      const ir::Block& block = kernel.blocks[id];
+      const auto barrier = std::ranges::find_if(block.body, [&](ValueId step) {
+        return kernel[step].op == Op::Barrier || kernel[step].op == Op::WarpBarrier;
+      });
+      for (auto step = block.body.begin(); step != barrier; ++step) {
+        if (may_write_polled_word(kernel, origins, kernel[poll], kernel[*step]))
+          handovers.emplace(line_of(poll), line_of(*step));
+      }
+      if (barrier == block.body.end()) work.insert(work.end(), block.successors.begin(), block.successors.end());
+    }
+  }
+  return handovers;
+}
+
+}  // namespace syncprove::edit

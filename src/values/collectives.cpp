@@ -1,0 +1,92 @@
+// A shuffle, vote, reduction or match waits for each lane in its mask that has not exited, and every lane that runs it
+// must be in its own mask and agree on it with the others (PTX ISA, "shfl.sync"). A matrix operation needs its whole
+// warp. A named lane that goes to another barrier instead leaves the rest waiting for ever.
+#include <algorithm>
+#include <bit>
+
+#include "values/interpreter.h"
+
+namespace syncprove::values {
+
+bool masks_are_sound(const LaneMask& lanes, domain::Lanes masks) {
+  const auto disagrees = [&](unsigned lane) {
+    const auto mask = static_cast<uint32_t>(masks[lane]);
+    for (uint32_t rest = masks.level() <= Level::Warp ? 0 : mask & lanes.warp(lane / 32); rest != 0; rest &= rest - 1) {
+      if (static_cast<uint32_t>(masks[lane / 32 * 32 + std::countr_zero(rest)]) != mask) return true;
+    }
+    return (mask >> lane % 32 & 1) == 0;
+  };
+  return masks.is(-1) || lanes.where(disagrees).empty();
+}
+
+bool Interpreter::come_together(ir::ValueId meet, const LaneMask& lanes, domain::Lanes masks, bool may_exit) {
+  Agreement::Pairs pairs;
+  lanes.for_each([&](unsigned lane) {
+    const uint32_t named = static_cast<uint32_t>(masks[lane]) & algebra_.pool().all().warp(lane / 32);
+    // The first lane of each mask speaks for the others.
+    if (std::countr_zero(named & lanes.warp(lane / 32)) != static_cast<int>(lane % 32)) return;
+    for (uint32_t rest = named; rest != 0; rest &= rest - 1)
+      pairs.push_back({lane, lane / 32 * 32 + std::countr_zero(rest)});
+  });
+  const auto [known, is_new] =
+      together_.try_emplace({slice_.block_of[meet], kernel_[meet].operands[0], may_exit, pairs});
+  if (!is_new) return known->second;
+  std::vector<ir::ValueId> conditions{kernel_[meet].operands[0]};
+  for (const ir::BlockId branch : context_.flow.all_controllers({slice_.block_of[meet]})) {
+    const ir::Block& fork = kernel_.blocks[branch];
+    if (!may_exit || (slice_.reaches_meeting[fork.successors[0]] && slice_.reaches_meeting[fork.successors[1]]))
+      conditions.push_back(fork.condition);
+  }
+  known->second = agreement_.holds(conditions, pairs, true);
+  if (const ir::ValueId load = known->second ? find_uniform_load(kernel_, conditions) : ir::kNone; load != ir::kNone)
+    recorder_.rely(Premise::UniformLoads, kernel_[load].site);
+  return known->second;
+}
+
+const char* Interpreter::doubt_voted_mask(const Group& group, ir::ValueId id, Value guard, Value members) {
+  const Value named = evaluator_.named_by(members);
+  if (named == nullptr) return "its mask is not known";
+  const LaneMask& lanes = algebra_.possible_lanes(guard);
+  Conditions here = group.known, named_parts, parts;
+  domain::add_condition(here, guard);
+  domain::add_condition(named_parts, named);
+  domain::add_condition(parts, guard);
+  const auto follows_from = [&](const Conditions& facts, const LaneMask& where, const Conditions& conditions) {
+    return std::ranges::all_of(conditions, [&](Value part) { return context_.solver.proves(facts, where, part); });
+  };
+  if (!follows_from(here, lanes, named_parts)) return "a lane may be outside its own mask";
+  // What holds for the whole warp holds for the lanes that are named.
+  for (const Value part : here) {
+    if (part->level <= Level::Warp) domain::add_condition(named_parts, part);
+  }
+  const bool all_come = follows_from(named_parts, algebra_.possible_lanes(named) & lanes.whole_warps(), parts);
+  return all_come || come_together(id, lanes, {-1}, true) ? nullptr : "its mask names lanes that may be elsewhere";
+}
+
+const char* Interpreter::doubt_meeting(const World& world, const Group& group, ir::ValueId id) {
+  const ir::Instruction& meet = kernel_[id];
+  const Value predicate = evaluator_.current_value(group, meet.operands[0]),
+              members = evaluator_.current_value(group, meet.operands[1]);
+  const Value guard = algebra_.both(group.guard(), predicate);
+  const bool is_aligned = meet.detail != 0;
+  if (members->is(-1) && guard->level <= Level::Warp && (!is_aligned || algebra_.pool().size() % ir::kWarpSize == 0))
+    return nullptr;
+  const LaneMask lanes = context_.lanes_where(group, predicate);
+  if (lanes.empty()) return nullptr;
+  if (!members->is_concrete()) return doubt_voted_mask(group, id, guard, members);
+  if (is_aligned) {
+    const bool is_whole = (lanes.whole_warps() - algebra_.pool().all()).empty() &&
+                          (guard->level <= Level::Warp || come_together(id, lanes, {-1}, false));
+    return is_whole ? nullptr : "only part of a warp may run it";
+  }
+  if (!masks_are_sound(lanes, members->constant)) return "its lanes may disagree about the mask, or be outside it";
+  World others{.absent = world.absent | context_.lanes_where(group, algebra_.negate(predicate))};
+  for (const Group& other : world.groups) {
+    if (slice_.reaches_meeting[other.block]) others.absent = others.absent | context_.lanes(other);
+  }
+  return is_converged(others, guard, members) || come_together(id, lanes, members->constant, true)
+             ? nullptr
+             : "its mask names lanes that may be elsewhere";
+}
+
+}  // namespace syncprove::values

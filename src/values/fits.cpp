@@ -1,0 +1,149 @@
+#include "values/fits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "values/print.h"
+#include "ir/print.h"
+
+namespace syncprove::values {
+namespace {
+
+/// No block is larger, so a larger factor is not what turns a block's index into a thread's.
+constexpr uint64_t kLargestPlainFactor = ir::kMaxThreads;
+constexpr size_t kMaxFits = 50'000;
+/// Proving a fit that could be assumed only shortens the report.
+constexpr uint64_t kWorkOnAssumableFits = 20'000;
+constexpr uint64_t kWorkOnFits = 3'000'000;
+constexpr size_t kMaxLentFacts = 8;
+constexpr uint64_t kWidestMargin = 1 << 16;
+
+bool is_hashed(Value value) {
+  return std::ranges::any_of(value->terms, [](const domain::Term& term) {
+    return term.coefficient.range().largest_magnitude() > kLargestPlainFactor;
+  });
+}
+
+domain::Range range_of(const domain::Fit& fit) {
+  // The solver's numbers end well below 64 bits.
+  const domain::Range range = domain::Range::of_width(std::min<unsigned>(fit.width, 48));
+  return {fit.is_natural ? 0 : range.low, range.high};
+}
+
+bool proves(Context& context, const TakenFit& taken, Conditions known) {
+  if (!taken.guard->is_concrete()) domain::add_condition(known, taken.guard);
+  return context.solver.proves_within(known, context.algebra.possible_lanes(taken.guard), taken.fit.value,
+                                      range_of(taken.fit));
+}
+
+/// A trip count such as `rows * columns` is assumed to fit, and then so does a counter that stays below it.
+Conditions with_assumed_bounds(Context& context, const TakenFit& taken, const std::vector<const TakenFit*>& assumed) {
+  Conditions known = taken.known;
+  for (const TakenFit* other : assumed) {
+    if (!std::ranges::includes(taken.known, other->known, domain::by_id)) continue;
+    domain::Algebra& algebra = context.algebra;
+    domain::add_condition(known, algebra.less(other->fit.value, algebra.constant(range_of(other->fit).high + 1)));
+  }
+  return known;
+}
+
+/// Tries to get the fit from keeping one 32-bit parameter a little below the largest number, as `i + 3 < n` needs.
+bool limit_parameter(Context& context, const TakenFit& taken) {
+  EventGraph& graph = context.recorder.graph;
+  const Value value = taken.fit.value;
+  uint64_t symbols = value->symbols, margin = value->constant.range().largest_magnitude();
+  for (const Value fact : domain::related_conditions(taken.known, symbols)) symbols |= fact->symbols;
+  for (const auto& [symbol, source] : graph.sources) {
+    const ir::Instruction& parameter = context.kernel[source];
+    if (parameter.op != ir::Op::Parameter || parameter.width != 32 || (symbol->symbols & symbols) == 0) continue;
+    for (const uint64_t slack : {std::clamp<uint64_t>(margin, 1, kWidestMargin), kWidestMargin}) {
+      const int64_t limit = INT32_MAX - static_cast<int64_t>(slack);
+      Conditions known = taken.known;
+      domain::add_condition(known, context.algebra.less(symbol->value, context.algebra.constant(limit + 1)));
+      if (!proves(context, taken, std::move(known))) continue;
+      const std::string name = ir::input_name(context.kernel, parameter);
+      int64_t& lowest = graph.limits.try_emplace(name, limit).first->second;
+      lowest = std::min(lowest, limit);
+      context.recorder.rely(Premise::NoOverflow, context.kernel[taken.instruction].site, fmt::format("`{} <= {}`", name, limit));
+      return true;
+    }
+  }
+  return false;
+}
+
+void assume(Context& context, const TakenFit& taken) {
+  context.recorder.rely(Premise::NoOverflow, context.kernel[taken.instruction].site,
+                        bound_text(context.kernel, context.recorder.graph, context.launch.block, taken.fit));
+}
+
+}  // namespace
+
+bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain::Fit& fit) {
+  const Slice& slice = context.slice;
+  if (context.lessons.may_wrap[id]) return false;
+  const Exactness exactness = fit.width <= 32 ? slice.sums.exactness[id] : Exactness::Never;
+  const bool must_hold = context.launch.is_strict || exactness == Exactness::Always ||
+                         (exactness == Exactness::IfHashed && is_hashed(fit.value));
+  if (!must_hold && !slice.steers[id]) return true;
+  const std::optional<Viewpoint>& view = context.viewpoint;
+  // Outside loops no more facts are to come. Among roles, a value must not depend on them at all.
+  if (must_hold && !slice.sums.is_carried[id] && (view || context.flow.loop_depth[slice.block_of[id]] == 0))
+    return !view && proves(context, {id, fit, true, group.guard()}, group.known);
+  if (view && !view->facts) return true;
+  std::vector<TakenFit>& fits = context.recorder.fits;
+  TakenFit taken{id, fit, must_hold, group.guard(), group.known.empty() && view ? view->facts() : group.known};
+  if (const ir::ValueId counter = slice.sums.tested_counter[id]; counter != ir::kNone) {
+    // The counter's polynomial is its number only if it has not been wrapped.
+    if (const Value count = group.values[slice.slot[counter]]; count != nullptr && count->index_width == 32)
+      domain::add_condition(taken.known, context.algebra.less(count, context.algebra.constant(INT32_MAX)));
+  }
+  if (fits.size() < kMaxFits) {
+    fits.push_back(std::move(taken));
+  } else if (must_hold) {
+    throw MayWrap{{id}};
+  } else if (std::vector<bool>& noted = context.recorder.is_assumed_to_fit; !noted[id]) {
+    noted[id] = true;
+    assume(context, taken);
+  }
+  return true;
+}
+
+void settle_fits(Context& context) {
+  const uint64_t start = context.solver.work();
+  std::vector<bool> failed = context.recorder.is_assumed_to_fit;
+  std::vector<const TakenFit*> assumed;
+  for (const TakenFit& taken : context.recorder.fits) {
+    if (taken.must_hold || failed[taken.instruction] ||
+        (context.solver.work() - start < kWorkOnAssumableFits && proves(context, taken, taken.known)))
+      continue;
+    failed[taken.instruction] = true;
+    if (taken.fit.width != 32 || context.solver.work() - start >= kWorkOnAssumableFits || !limit_parameter(context, taken)) assume(context, taken);
+    if (taken.fit.value->birth == 0 && taken.fit.value->level == Level::Block && taken.guard->is_concrete() &&
+        taken.fit.width == 32 && assumed.size() < kMaxLentFacts)
+      assumed.push_back(&taken);
+  }
+  MayWrap wraps;
+  failed.assign(failed.size(), false);
+  std::set<std::tuple<Value, bool, Value, Conditions>> proved;
+  for (const TakenFit& taken : context.recorder.fits) {
+    if (!taken.must_hold || failed[taken.instruction]) continue;
+    auto key = std::tuple(taken.fit.value, taken.fit.is_natural, taken.guard,
+                          domain::related_conditions(taken.known, taken.fit.value->symbols | taken.guard->symbols));
+    if (taken.fit.width == 32 && proved.contains(key)) continue;
+    if (context.solver.work() - start < kWorkOnFits &&
+        proves(context, taken, with_assumed_bounds(context, taken, assumed))) {
+      if (taken.fit.width == 32) proved.insert(std::move(key));
+    } else {
+      failed[taken.instruction] = true;
+      // No ring survives the wrap, so wrapping exactly would only bury its other faults under doubts.
+      const bool breaks_ring = context.recorder.graph.has_roles && !context.launch.is_strict &&
+                               context.slice.sums.reaches_odd_divisor[taken.instruction];
+      breaks_ring ? context.recorder.report({Problem::Kind::CounterWrap, {context.kernel[taken.instruction].site}})
+                  : wraps.instructions.push_back(taken.instruction);
+    }
+  }
+  if (!wraps.instructions.empty()) throw MayWrap(std::move(wraps));
+}
+
+}  // namespace syncprove::values

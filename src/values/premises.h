@@ -1,0 +1,43 @@
+// All that a proof may assume without being told to. docs/proved.md has the same table, and a test compares the two.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "ir/kernel.h"
+
+namespace syncprove::values {
+
+enum class Premise : uint8_t {
+  Assertions,
+  NoOverflow,
+  InBounds,
+  UniformLoads,
+  PointersNotShared,
+  SamePhase,
+  InferredBox,
+  AlignedDynamicMemory,
+};
+
+inline constexpr std::array<std::string_view, 8> kPremises{
+    "the kernel's own assertions hold",
+    "index arithmetic does not overflow",
+    "accesses stay in bounds",
+    "nobody else writes global data that the kernel reads with plain loads at a uniform address",
+    "pointers passed in do not point to shared memory",
+    "the lanes of a warp that wait on an mbarrier together see the same phase",
+    "a tensor copy moves the bytes that its mbarrier expects",
+    "dynamic shared memory starts at a multiple of 128 bytes",
+};
+
+/// One use of a premise.
+struct Reliance {
+  Premise premise = Premise::Assertions;
+  ir::SiteId site = 0;
+  std::string detail;  ///< What it comes to there, such as a bound
+
+  auto operator<=>(const Reliance&) const = default;
+};
+
+}  // namespace syncprove::values
