@@ -7,8 +7,9 @@ if(SYNCPROVE_NVCC)
 endif()
 
 add_library(syncprove_fuzzing STATIC
-  campaign.cpp choices.cpp compaction.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp judge.cpp kernel.cpp
-  launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_printer.cpp ptx_values.cpp shrink.cpp
+  campaign.cpp choices.cpp collective_idioms.cpp compaction.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp
+  judge.cpp kernel.cpp launches.cpp loop_idioms.cpp process.cpp properties.cpp prover.cpp ptx_division.cpp
+  ptx_printer.cpp ptx_values.cpp shrink.cpp signal_idioms.cpp trial.cpp wrapping_idioms.cpp
   hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
   hopper/target.cpp)
 syncprove_test_code(syncprove_fuzzing -O0)

@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "fuzz/hopper/generator.h"
+#include "fuzz/launches.h"
 #include "fuzz/printers.h"
 #include "fuzz/shrink.h"
 #include "oracle/random.h"
@@ -33,6 +34,18 @@ std::string kind_of(const Judgement& judgement) {
 
 std::string commented(const std::string& text) { return "// " + std::regex_replace(text, std::regex("\n"), "\n// "); }
 
+/// Values that keep the setup's promise, for some of the parameters that it leaves open.
+std::map<uint32_t, int32_t> sample_parameters(oracle::Random& random, const Setup& setup) {
+  oracle::Launch launch = generate_launch(random.bits(), random.below(8), setup.blocks[0]);
+  if (setup.hopper) hopper::adapt(launch, *setup.hopper);
+  keep(setup.promise, launch);
+  std::map<uint32_t, int32_t> sample;
+  for (uint32_t index = setup.promise == Promise::FixedTrips ? 4 : 3; index <= 5; ++index) {
+    if (random.percent(75)) sample[index] = static_cast<int32_t>(launch.parameter(index));
+  }
+  return sample;
+}
+
 void print_ranking(const std::string& title, const std::map<std::string, int>& counts) {
   std::multimap<int, std::string, std::greater<>> ranking;
   for (const auto& [name, count] : counts) ranking.emplace(count, name);
@@ -48,6 +61,8 @@ void Campaign::Tally::add(const Judgement& judgement) {
   unproved_with_fault += judgement.verdict == Verdict::Unproved && judgement.oracle_saw_fault;
   edited += judgement.was_edited;
   restructured += judgement.was_restructured;
+  repaired += judgement.was_repaired;
+  specialised += judgement.was_specialised;
   witnesses += judgement.witnesses;
   runs += judgement.runs;
   discarded_runs += judgement.discarded_runs;
@@ -85,6 +100,7 @@ Recipe Campaign::recipe_for(uint64_t seed) const {
   }
   if (random.percent(20))
     recipe.setup.promise = random.pick({Promise::FixedTrips, Promise::EvenTrips, Promise::NoAlias});
+  recipe.setup.sample = sample_parameters(random, recipe.setup);
   return recipe;
 }
 
@@ -138,7 +154,7 @@ void Campaign::shrink_and_save(const Kernel& kernel, const Recipe& recipe, const
   std::string flags;
   for (const std::string& flag : recipe.setup.flags())
     flags += flag.find(' ') == std::string::npos ? " " + flag : " '" + flag + "'";
-  const std::string verb = kind.starts_with("edit") ? "opt -o -" : "check";
+  const std::string verb = kind.starts_with("edit") ? "opt -o -" : (kind.starts_with("repair") ? "fix -o -" : "check");
   text += commented(fmt::format("syncprove {} {}{}\n{}\n{}\n\nAs CUDA:\n{}", verb, path.filename().string(), flags,
                                 kind, judgement.violation ? judgement.violation->detail : judgement.reason,
                                 print_cuda_kernel(small)));
@@ -152,8 +168,10 @@ void Campaign::print_summary() const {
              "with fault", "edited");
   for (const auto& [label, tally] : tallies_) tally.print(label);
   total_.print("all");
-  fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded; {} kernels restructured by -O2\n",
-             total_.witnesses, total_.runs, total_.discarded_runs, total_.restructured);
+  fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded\n", total_.witnesses, total_.runs,
+             total_.discarded_runs);
+  fmt::print("{} kernels restructured by -O2, {} repaired by fix, {} checked again under --param\n",
+             total_.restructured, total_.repaired, total_.specialised);
   print_ranking("Unproved, with no fault seen", unproved_reasons_);
   print_ranking("Violations", violations_);
 }

@@ -39,6 +39,8 @@ class Campaign {
     int unproved_with_fault = 0;
     int edited = 0;
     int restructured = 0;
+    int repaired = 0;
+    int specialised = 0;
     int witnesses = 0;
     int runs = 0;
     int discarded_runs = 0;

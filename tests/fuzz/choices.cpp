@@ -46,6 +46,7 @@ Expr Choices::uniform() {
 }
 
 Expr Choices::trip_count() {
+  if (percent(3)) return magnitude(*this, 7);
   const Expr count = percent(75) ? parameter(below(2)) : uniform();
   return pick<Expr>({count, count, count, count + 1, between(1, 5), apply(Op::Min, count, 3), count & 3});
 }
@@ -87,6 +88,11 @@ Expr Choices::permute(const Expr& x, int n) {
     case 12: return apply(Op::RemUnsigned, x + huge, n);
     case 13: return pick<Expr>({x + huge - huge, unary(Op::LowShortSigned, x - shift) + shift});
     case 14: return n <= 256 ? unary(Op::LowByte, x + 256 * shift) : x;
+    case 15: {
+      const int factor = magnitude(*this, 22);
+      return modulo(std::gcd(factor, n) == 1 ? x * factor : x + magnitude(*this, 30), n);
+    }
+    case 16: return low_factor == n ? (x + uniform() * any_word(*this)) & (n - 1) : x;
     default: return x;
   }
 }
@@ -94,7 +100,7 @@ Expr Choices::permute(const Expr& x, int n) {
 /// Looks like a permutation of [0, n), but for most `n` is none.
 Expr Choices::collide(const Expr& x, int n) {
   const int shift = between(1, n - 1);
-  switch (below(14)) {
+  switch (below(16)) {
     case 0: return modulo(x * pick({2, 3, 4, 5}), n);
     case 1: return modulo(x, n - 1);
     case 2: return quotient(x, 2);
@@ -108,6 +114,8 @@ Expr Choices::collide(const Expr& x, int n) {
     case 10: return apply(Op::MinUnsigned, x ^ (x & shift), n - 1);
     case 11: return apply(Op::RemUnsigned, unary(Op::LowByte, x + (256 - shift)), n);
     case 12: return apply(Op::RemUnsigned, x * (1 << between(25, 30)) + (x >> 1), n);
+    case 13: return apply(Op::RemUnsigned, x * any_word(*this), n);
+    case 14: return apply(Op::RemUnsigned, x + uniform() * any_word(*this), n);
     default: return choose(x + (INT_MAX - shift) < 0, x - 1, x);
   }
 }
@@ -124,10 +132,10 @@ Expr Choices::arithmetic(int depth) {
   if (depth == 0) {
     if (percent(55)) return percent(85) ? thread() : pick({lane(), Expr(Op::ThreadId, below(2))});
     if (percent(50)) return percent(85) ? uniform() : parameter(2);
-    return percent(85) ? between(-2, 9) : pick({INT_MAX, INT_MIN, 255, 65535, 1 << 30, -threads});
+    return percent(75) ? between(-2, 9) : pick({INT_MAX, INT_MIN, -threads, any_word(*this), any_word(*this)});
   }
   const Expr a = arithmetic(depth - 1);
-  const int constant = pick({1, 2, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, threads});
+  const int constant = percent(30) ? magnitude(*this, 30) : pick({1, 2, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, threads});
   switch (below(8)) {
     case 0: return apply(pick({Op::Div, Op::DivUnsigned, Op::Rem, Op::RemUnsigned}), a, constant);
     case 1: return apply(pick({Op::Shl, Op::Shl, Op::Shr, Op::ShrUnsigned}), a, constant % 32);
@@ -151,7 +159,7 @@ Expr Choices::payload() {
 
 Expr Choices::uniform_condition() {
   const Expr value = uniform();
-  const int bound = below(5);
+  const int bound = percent(8) ? magnitude(*this, 7) : below(5);
   switch (below(12)) {
     case 0:
     case 1: return value < bound + 1;
@@ -159,9 +167,9 @@ Expr Choices::uniform_condition() {
     case 3: return bound < value;
     case 4: return equal(value, bound);
     case 5: return unequal(value, bound);
-    case 6: return equal(modulo(value, 2 + bound % 2), bound / 3);
+    case 6: return equal(modulo(value, std::max(2 + bound % 2, bound)), bound / 3);
     case 7: return value + 1 < parameter(below(2));
-    case 8: return apply(pick({Op::Less, Op::LessUnsigned}), parameter(2), bound * 16);
+    case 8: return apply(pick({Op::Less, Op::LessUnsigned}), parameter(2), percent(50) ? bound * 16 : any_word(*this));
     case 9: return {pick({Op::Both, Op::Either}), {value < bound, uniform_condition()}};
     case 10: return unary(Op::Not, uniform_condition());
     default: {
@@ -243,6 +251,10 @@ Block Choices::weak_sync() {
     case 8: {
       const Expr i = fresh_variable();
       return {loop(i, 0, i < trip_count(), i + 1, {barrier()})};
+    }
+    case 9: {
+      const Expr active = fresh_variable();
+      return {collective(Kind::ActiveMask, active, "", {}), warp_barrier(active)};
     }
     default: return {};
   }

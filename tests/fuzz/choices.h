@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fuzz/kernel.h"
+#include "fuzz/magnitudes.h"
 #include "oracle/random.h"
 
 namespace syncprove::fuzz {

@@ -20,6 +20,8 @@ INLINE unsigned fold(uint2 v) { return v.x * 5 + v.y; }
 INLINE unsigned fold(uint4 v) { return ((v.x * 5 + v.y) * 5 + v.z) * 5 + v.w; }
 INLINE uint2 spread8(unsigned v) { return {v, v}; }
 INLINE uint4 spread16(unsigned v) { return {v, v, v, v}; }
+INLINE unsigned match_any(unsigned mask, int v) { return __match_any_sync(mask, v); }
+INLINE unsigned match_all(unsigned mask, int v) { int agree; return __match_all_sync(mask, v, &agree); }
 INLINE unsigned shared(const void* p) { return __cvta_generic_to_shared(p); }
 
 )";
@@ -43,7 +45,8 @@ const std::map<int, std::string> kElementTypes = {
     {1, "unsigned char"}, {2, "unsigned short"}, {4, "int"}, {8, "uint2"}, {16, "uint4"}, {128, "Map"}};
 
 const std::map<std::string, std::string> kIntrinsics = {
-    {"add", "atomicAdd"}, {"max", "atomicMax"}, {"or", "atomicOr"}, {"exch", "atomicExch"}, {"up", "__shfl_up_sync"},
+    {"add", "atomicAdd"}, {"max", "atomicMax"}, {"or", "atomicOr"}, {"exch", "atomicExch"}, {"min", "atomicMin"},
+    {"and", "atomicAnd"}, {"xor", "atomicXor"}, {"cas", "atomicCAS"}, {"up", "__shfl_up_sync"},
     {"down", "__shfl_down_sync"}, {"bfly", "__shfl_xor_sync"}, {"idx", "__shfl_sync"}};
 // clang-format on
 
@@ -112,13 +115,16 @@ class BodyPrinter {
     const auto& [kind, target, values, places, number, form, body, otherwise] = statement;
     const std::string first = values.empty() ? "" : source_of(values[0]);
     const std::string place = places.empty() ? "" : element(places[0]);
+    const auto mask = [&] { return source_of(mask_of(statement)); };
     switch (kind) {
       case Kind::Assign: return line("v{} = {};", target, first);
       case Kind::Load: return line("v{} = fold({});", target, place);
       case Kind::Store:
         if (places[0].bytes <= 4) return line("{} = {};", place, first);
         return line("{} = spread{}({});", place, places[0].bytes, first);
-      case Kind::Atomic: return line("v{} = {}(&{}, int({}));", target, kIntrinsics.at(form), place, first);
+      case Kind::Atomic:
+        return line("v{} = {}(&{}, int({}){});", target, kIntrinsics.at(form), place, first,
+                    values.size() == 2 ? ", int(" + source_of(values[1]) + ")" : "");
       case Kind::LoadMatrix: return print_matrix_load(statement);
       case Kind::Copy: return print_copy(statement);
       case Kind::Commit: return print_assembly("cp.async.commit_group");
@@ -131,8 +137,11 @@ class BodyPrinter {
         return line("v{} = __syncthreads_{}({} != 0);", target, form == "popc" ? "count" : form, first);
       case Kind::WarpBarrier: return line("__syncwarp({});", first);
       case Kind::Shuffle:
-        return line("v{} = {}(~0u, int({}), {});", target, kIntrinsics.at(form), first, source_of(values[1]));
-      case Kind::Vote: return line("v{} = __{}_sync(~0u, {});", target, form, first);
+        return line("v{} = {}({}, int({}), {});", target, kIntrinsics.at(form), mask(), first, source_of(values[1]));
+      case Kind::Vote: return line("v{} = __{}_sync({}, {});", target, form, mask(), first);
+      case Kind::Redux: return line("v{} = __reduce_{}_sync({}, unsigned({}));", target, form, mask(), first);
+      case Kind::Match: return line("v{} = match_{}({}, {});", target, form, mask(), first);
+      case Kind::ActiveMask: return line("v{} = __activemask();", target);
       case Kind::Fence: return line("__threadfence_block();");
       case Kind::If: return print_if(statement);
       case Kind::Loop: return print_loop(statement);

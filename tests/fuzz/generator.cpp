@@ -25,12 +25,13 @@ class Composer {
 
  private:
   Block idiom() {
-    const auto common = {exchange,         exchange,     disjoint_accesses, disjoint_accesses, arbitrary_accesses,
-                         rotating_buffers, copy_batches, copy_pipeline,     warp_exchange};
-    const auto rare = {correlated_guards,    atomics,        same_value_writes,
-                       data_dependent_index, chosen_pointer, matrix_load,
-                       named_barriers,       tree_reduction, scan,
-                       strided_fill,         moving_cursor,  compaction};
+    const auto common = {exchange,           exchange,         disjoint_accesses,  disjoint_accesses,
+                         arbitrary_accesses, rotating_buffers, copy_batches,       copy_pipeline,
+                         warp_exchange,      rotation,         masked_collectives, atomics};
+    const auto rare = {correlated_guards, same_value_writes, data_dependent_index, chosen_pointer,
+                       matrix_load,       named_barriers,    tree_reduction,       scan,
+                       strided_fill,      moving_cursor,     compaction,           wrapping_ring,
+                       hoisted_load,      volatile_exchange, awaited_flag,         countdown};
     return c.pick(c.percent(60) ? common : rare)(c);
   }
 
@@ -102,14 +103,15 @@ class Composer {
   Block steered(int depth) {
     const Expr value = c.fresh_variable();
     Block code;
-    switch (c.slip() ? c.between(3, 5) : c.below(3)) {
+    switch (c.slip() ? c.between(4, 6) : c.below(4)) {
       case 0: code += load(value, c.at(Array::Control, c.uniform())); break;
       case 1: code += broadcast(value); break;
       case 2:
         code += collective(Kind::BarrierReduce, value, c.pick({"popc", "and", "or"}), {data_condition(code)});
         break;
-      case 3: code += load(value, c.at(Array::Control, c.quotient(c.thread(), c.pick({1, 32})))); break;
-      case 4: code += collective(Kind::Shuffle, value, "idx", {c.quotient(c.thread(), 16), 0}); break;
+      case 3: code += rewritten_word(value); break;
+      case 4: code += load(value, c.at(Array::Control, c.quotient(c.thread(), c.pick({1, 32})))); break;
+      case 5: code += collective(Kind::Shuffle, value, "idx", {c.quotient(c.thread(), 16), 0}); break;
       default: code += {.kind = Kind::Vote, .target = value.value, .values = {c.divergent_condition()}, .form = "any"};
     }
     code += assign(value, value & 3);
@@ -134,6 +136,20 @@ class Composer {
     return code += c.sync();
   }
 
+  /// The address is uniform, but the threads agree on the value only if barriers keep the store from their loads.
+  Block rewritten_word(const Expr& value) {
+    const Place word = c.at(Array::Control, c.below(4));
+    const Expr next = c.pick({c.uniform() + 1, value + 1});
+    Block code;
+    const bool loads_first = c.percent(50);
+    if (loads_first) code += load(value, word);
+    if (!c.slip()) code += c.sync();
+    code += c.when(equal(c.thread(), c.below(c.threads)), {store(word, next)});
+    if (!c.slip()) code += c.sync();
+    if (!loads_first || c.percent(50)) code += load(value, word);
+    return code;
+  }
+
   Block call(int depth) {
     const std::vector<Expr> uniforms = std::exchange(c.uniforms, {variable(kArgument)});
     c.is_in_function = true;
@@ -156,16 +172,19 @@ class Composer {
 }  // namespace
 
 Dim3 generate_block(uint64_t seed) {
-  return oracle::Random(seed).pick<Dim3>({{32, 1, 1}, {64, 1, 1},  {64, 1, 1},  {64, 1, 1},  {64, 1, 1},
-                                          {96, 1, 1}, {128, 1, 1}, {128, 1, 1}, {256, 1, 1}, {7, 1, 1},
-                                          {33, 1, 1}, {48, 1, 1},  {65, 1, 1},  {8, 8, 1},   {16, 4, 1},
-                                          {32, 2, 1}, {10, 5, 1},  {3, 32, 1},  {4, 4, 4},   {5, 3, 3}});
+  return oracle::Random(seed).pick<Dim3>({{32, 1, 1},  {64, 1, 1},  {64, 1, 1},  {64, 1, 1}, {64, 1, 1}, {96, 1, 1},
+                                          {128, 1, 1}, {128, 1, 1}, {256, 1, 1}, {7, 1, 1},  {33, 1, 1}, {48, 1, 1},
+                                          {65, 1, 1},  {8, 8, 1},   {16, 4, 1},  {32, 2, 1}, {10, 5, 1}, {3, 32, 1},
+                                          {4, 4, 4},   {5, 3, 3},   {288, 1, 1}});
 }
 
 Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, int max_parts) {
   oracle::Random random(seed);
   const int slip_percent = random.pick({0, 0, 6, 10, 15, 25});
-  Kernel kernel{.name = std::move(name), .computes_unsigned = random.percent(50), .has_slips = slip_percent != 0};
+  Kernel kernel{.name = std::move(name),
+                .computes_unsigned = random.percent(50),
+                .multiplies_to_divide = random.percent(50),
+                .has_slips = slip_percent != 0};
   Choices c(random.bits(), block, slip_percent);
   const int parts = std::min(max_parts, random.pick({1, 1, 1, 2, 2, kMaxParts}));
   kernel.body = kernel.has_slips && random.percent(45) ? free_form(c) : Composer(c, kernel).sequence(0, parts);

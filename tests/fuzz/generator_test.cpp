@@ -5,11 +5,14 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <set>
 
 #include "fuzz/launches.h"
+#include "fuzz/magnitudes.h"
 #include "fuzz/printers.h"
 #include "fuzz/process.h"
 #include "fuzz/properties.h"
+#include "fuzz/statements.h"
 #include "oracle/gpu.h"
 #include "ptx/parser.h"
 
@@ -45,10 +48,11 @@ TEST(Generator, KernelsWithoutSlipsHaveNoFault) {
   for (uint64_t seed = 0; seed < 40; ++seed) {
     for (const Kernel& kernel : generate_correct_kernels(seed, 60)) {
       const ptx::Module module = ptx::parse(print_ptx({&kernel, 1}, std::nullopt), "generated.ptx");
-      const auto outcome = run(oracle::load(module, kernel.name), generate_launch(seed, 0, generate_block(seed)));
-      const auto fault = find_fault(outcome);
-      EXPECT_FALSE(fault && !is_discarded(outcome)) << describe(*fault) << ", seed " << seed << "\n"
-                                                    << print_cuda_kernel(kernel);
+      const oracle::Program program = oracle::load(module, kernel.name);
+      const fuzz::Run run(program, generate_launch(seed, 0, generate_block(seed)));
+      const auto fault = confirm_fault(run);
+      EXPECT_FALSE(fault && !is_discarded(run.outcome)) << describe(*fault) << ", seed " << seed << "\n"
+                                                        << print_cuda_kernel(kernel);
     }
   }
 }
@@ -72,8 +76,39 @@ TEST(Generator, CorrectAndFaultyKernelsAreBothCommon) {
   EXPECT_GT(faulty, kModules * kKernels / 5);
   EXPECT_LT(faulty, kModules * kKernels / 2);
   EXPECT_LT(discarded, kModules * kKernels / 10);
-  for (const Event event : {Event::Race, Event::AsyncHazard, Event::DivergentBarrier, Event::SameValueWrite}) {
+  for (const Event event : {Event::Race, Event::AsyncHazard, Event::DivergentBarrier, Event::SameValueWrite,
+                            Event::BadWarpOperation, Event::PolledFlag}) {
     EXPECT_GT(faults[event], 10) << name_of(event);
+  }
+  for (const Event event : {Event::VolatilePair, Event::AtomicConflict}) EXPECT_GT(faults[event], 0) << name_of(event);
+}
+
+TEST(Generator, ConstantsLieOnBothSidesOfEveryPowerOfTwo) {
+  oracle::Random random(1);
+  std::set<int32_t> drawn;
+  for (int i = 0; i < 2000; ++i) drawn.insert(magnitude(random, 30));
+  for (int32_t power = 2; power < 1 << 30; power *= 2)
+    EXPECT_TRUE(drawn.contains(power - 1) && drawn.contains(power) && drawn.contains(power + 1)) << power;
+}
+
+TEST(Generator, ReciprocalsDivideExactlyAndStayWithinTheAssumptions) {
+  oracle::Random random(1);
+  for (int i = 0; i < 60; ++i) {
+    const int32_t divisor = i < 15 ? i + 1 : magnitude(random, 29);
+    // Each thread has a dividend of its own, and most overflow.
+    const Expr t(Op::ThreadId, 0), x = parameter(2) * t;
+    Kernel kernel{.name = "k"};
+    for (const Op op : {Op::Div, Op::DivUnsigned, Op::Rem, Op::RemUnsigned})
+      kernel.body += store({Array::Out, t * 64 + static_cast<int>(op)}, apply(op, x, divisor));
+    kernel.body += load(variable(0), {Array::In, apply(Op::RemUnsigned, x, divisor), 1});
+    oracle::Launch launch = generate_launch(0, 0, {32, 1, 1});
+    launch.set_parameter(5, random.bits(), 0, 4);
+    const auto outcome = [&](bool multiplies) {
+      kernel.multiplies_to_divide = multiplies;
+      return run(oracle::load(ptx::parse(print_ptx({&kernel, 1}, std::nullopt), "k.ptx"), "k"), launch);
+    };
+    EXPECT_EQ(outcome(true).global_words, outcome(false).global_words) << divisor;
+    EXPECT_FALSE(outcome(true).has(Event::IndexOverflow)) << divisor;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "fuzz/idioms.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "fuzz/statements.h"
 
@@ -112,9 +113,10 @@ Block arbitrary_accesses(Choices& c) {
   const bool is_careless = c.slip() || c.slip() || c.slip();
   Block code;
   for (const bool writes : {true, is_careless && c.percent(30)}) {
-    const int size = c.pick({7, 16, 64, 256, 1000});
+    const int size = c.percent(50) ? c.pick({16, 64, 256}) : magnitude(c, 10);
     const Expr raw = c.arithmetic(c.between(1, 3));
-    const Expr index = size % 16 == 0 ? raw & (size - 1) : apply(Op::RemUnsigned, raw, size);
+    const Expr index =
+        std::has_single_bit(static_cast<unsigned>(size)) ? raw & (size - 1) : apply(Op::RemUnsigned, raw, size);
     const Place place = c.at(array, index, c.access_bytes());
     const int first = c.below(c.threads);
     const int count = writes ? (is_careless ? c.pick({1, 2, 4}) : 1) : c.pick({1, 4, c.threads});
@@ -169,25 +171,15 @@ Block warp_exchange(Choices& c) {
   return code += c.sync();
 }
 
-Block atomics(Choices& c) {
-  const Array array = c.exchange_array();
-  const int bins = c.pick({1, 4, 16});
-  const Expr t = c.thread();
-  const Place own_bin = c.at(array, t);
-  Block code{c.when(t < bins, {store(own_bin, 0)})};
-  for (int phases = c.between(1, 2); phases > 0; --phases) {
-    code += c.sync();
-    const Expr old = c.fresh_variable();
-    code += {Kind::Atomic,
-             old.value,
-             {c.payload()},
-             {c.at(array, c.any_index(bins))},
-             0,
-             c.pick({"add", "add", "add", "max", "or", "exch"})};
-    if (c.percent(15)) code += assign(variable(0), variable(0) + old);
-  }
-  code += c.sync();
-  code += read_any(c, array, bins);
+// Every thread loads, as if the compiler had hoisted that, but those whose word is being written drop the value.
+Block hoisted_load(Choices& c) {
+  const Array array = c.shared_array();
+  const Expr t = c.thread(), value = c.fresh_variable();
+  const int split = c.between(1, c.threads - 1);
+  Block code{c.when(split <= t, {store(c.at(array, t), c.payload())}), load(value, c.at(array, t + 1))};
+  const Expr is_wanted = t + 1 < c.about(split);
+  code += c.percent(50) ? assign(variable(0), variable(0) + choose(is_wanted, value, 0))
+                        : c.when(is_wanted, {assign(variable(0), variable(0) + value)});
   return code += c.sync();
 }
 
@@ -239,7 +231,7 @@ Block chosen_pointer(Choices& c) {
 }
 
 Block matrix_load(Choices& c) {
-  if (c.threads % 32 != 0 || c.has_lost_threads) return exchange(c);
+  if ((c.threads % 32 != 0 || c.has_lost_threads) && !c.slip()) return exchange(c);
   const Array array = c.shared_array();
   const Expr t = c.thread();
   const Expr fragment = c.fresh_variable();
@@ -248,7 +240,8 @@ Block matrix_load(Choices& c) {
   Block code{store(written, c.payload())};
   code += (stays_in_warp != c.slip()) ? Block{warp_barrier()} : c.sync();
   const Place rows = c.at(array, stays_in_warp ? t ^ c.below(32) : c.permute(t, c.threads), 16);
-  code += {Kind::LoadMatrix, fragment.value, {}, {rows}, c.pick({1, 2, 4}), c.pick({"", ".trans"})};
+  const Statement gather{Kind::LoadMatrix, fragment.value, {}, {rows}, c.pick({1, 2, 4}), c.pick({"", ".trans"})};
+  code += c.slip() ? c.when(c.divergent_condition(), {gather}) : gather;
   code += assign(variable(0), variable(0) ^ fragment);
   if (c.percent(30)) {
     code += c.sync();

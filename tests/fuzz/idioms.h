@@ -13,7 +13,7 @@ Block disjoint_accesses(Choices& c);
 Block arbitrary_accesses(Choices& c);
 Block correlated_guards(Choices& c);
 Block warp_exchange(Choices& c);
-Block atomics(Choices& c);
+Block hoisted_load(Choices& c);
 Block same_value_writes(Choices& c);
 Block data_dependent_index(Choices& c);
 Block chosen_pointer(Choices& c);
@@ -28,6 +28,19 @@ Block moving_cursor(Choices& c);
 Block rotating_buffers(Choices& c);
 Block copy_batches(Choices& c);
 Block copy_pipeline(Choices& c);
+
+// wrapping_idioms.cpp
+Block rotation(Choices& c);
+Block wrapping_ring(Choices& c);
+
+// collective_idioms.cpp; it touches no shared memory, and need not end with a barrier
+Block masked_collectives(Choices& c);
+
+// signal_idioms.cpp
+Block atomics(Choices& c);
+Block volatile_exchange(Choices& c);
+Block awaited_flag(Choices& c);
+Block countdown(Choices& c);
 
 // compaction.cpp
 Block compaction(Choices& c);

@@ -1,29 +1,15 @@
 // Sets the command's answers for a module against the oracle.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "fuzz/kernel.h"
-#include "fuzz/properties.h"
 #include "fuzz/prover.h"
+#include "fuzz/trial.h"
 
 namespace syncprove::fuzz {
-
-struct Judgement {
-  std::string kernel;
-  Verdict verdict = Verdict::Unproved;
-  std::string reason;
-  bool oracle_saw_fault = false;
-  bool was_edited = false;
-  bool was_restructured = false;
-  int witnesses = 0;
-  int runs = 0;
-  int discarded_runs = 0;
-  std::optional<Violation> violation;
-};
 
 /// How generated kernels become a module.
 struct Recipe {
@@ -36,8 +22,7 @@ class Judge {
  public:
   explicit Judge(const Tools& tools) : prover_(tools), nvcc_(tools.nvcc) {}
 
-  /// One judgement for each kernel. The launches depend on a kernel's name up to its first underscore, so variants of
-  /// one kernel meet the same inputs. Throws CommandFailure.
+  /// One judgement for each kernel. Throws CommandFailure.
   std::vector<Judgement> judge_module(const std::string& ptx, const Setup& setup);
 
   /// Likewise, in the order given, but a failure of the command is traced to the kernels that cause it and becomes

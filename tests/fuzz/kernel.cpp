@@ -9,6 +9,11 @@ Expr apply(Op op, const Expr& a, const Expr& b) {
   return {op, {a, b}};
 }
 
+Expr mask_of(const Statement& collective) {
+  const size_t position = collective.kind == Statement::Kind::Shuffle ? 2 : 1;
+  return position < collective.values.size() ? collective.values[position] : -1;
+}
+
 std::string substitute(const std::string& form, const std::vector<std::string>& operands) {
   std::string text;
   for (size_t i = 0; i < form.size();) {

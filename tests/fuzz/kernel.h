@@ -88,7 +88,7 @@ struct Statement {
     Assign,      ///< target = values[0]
     Load,        ///< target = places[0]
     Store,       ///< places[0] = values[0]
-    Atomic,      ///< target = atomic `form` of values[0] on places[0]
+    Atomic,      ///< target = atomic `form` of the values on places[0]
     LoadMatrix,  ///< target = `number` matrices with rows at places[0]
     Copy,        ///< places[0] = places[1], asynchronously; zeros if there is a values[0] and it is zero
     Commit,
@@ -96,8 +96,11 @@ struct Statement {
     Barrier,        ///< `form` on barrier `number`, for values[0] threads if given
     BarrierReduce,  ///< target = `form` of values[0] over the block
     WarpBarrier,    ///< Among the lanes of values[0]
-    Shuffle,        ///< target = `form` of values[0] by values[1]
-    Vote,           ///< target = `form` of values[0] over the warp
+    Shuffle,        ///< target = `form` of values[0] by values[1], among the lanes of values[2] if given
+    Vote,           ///< target = `form` of values[0] over the warp, or the lanes of values[1]
+    Redux,          ///< Likewise
+    Match,          ///< Likewise
+    ActiveMask,
     Fence,
     If,    ///< On values[0]; predicated instead of branched around if `number` is 1 and the body allows
     Loop,  ///< for (target = values[0]; values[1]; target = values[2]); `number` picks the rotation or unrolling
@@ -117,6 +120,9 @@ struct Statement {
   Block otherwise;
 };
 
+/// The lanes that a shuffle, vote, reduction or match names.
+Expr mask_of(const Statement& collective);
+
 /// A function finds its number argument in this variable, and returns variable 0.
 inline constexpr int kArgument = 1;
 
@@ -124,8 +130,9 @@ struct Kernel {
   std::string name;
   Block body;
   std::vector<Block> functions;
-  bool computes_unsigned = false;  ///< In CUDA, where signed arithmetic gives the compiler more freedom
-  bool has_slips = false;          ///< The generator allowed itself mistakes
+  bool computes_unsigned = false;     ///< In CUDA, where signed arithmetic gives the compiler more freedom
+  bool multiplies_to_divide = false;  ///< In PTX, as a compiler would
+  bool has_slips = false;             ///< The generator allowed itself mistakes
   bool is_for_hopper = false;
   std::vector<std::string> mistakes;  ///< Their names, where the generator knows them
 };

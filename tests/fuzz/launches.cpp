@@ -2,9 +2,16 @@
 
 #include <climits>
 
+#include "fuzz/magnitudes.h"
 #include "oracle/random.h"
 
 namespace syncprove::fuzz {
+namespace {
+
+/// Its loops may outlast what an analysis unrolls, and the periods that it looks for.
+constexpr int kLongLaunch = 6;
+
+}  // namespace
 
 oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& block) {
   using oracle::Fill;
@@ -27,7 +34,10 @@ oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& bl
     launch.set_parameter(trips, number == 0 ? random.between(5, 7) : random.below(6), 0, 4);
   const int edge =
       random.pick({0, 1, 31, 32, 33, threads - 1, threads, 4 * threads, -1, -threads, INT_MAX - threads, INT_MIN});
-  launch.set_parameter(5, random.percent(50) ? random.below(threads) : edge, 0, 4);
+  const int offset = random.below(threads);
+  launch.set_parameter(
+      5, random.pick({offset, offset, offset, edge, edge, -offset, INT_MAX - offset, any_word(random)}), 0, 4);
+  if (number == kLongLaunch) launch.set_parameter(3 + random.below(2), 7 + magnitude(random, 7), 0, 4);
   return launch;
 }
 

@@ -215,7 +215,8 @@ Block copy_pipeline(Choices& c) {
   code += writing.initialize;
   code += reading.initialize;
   code += c.loop(i, 0, i < trips, i + 1, body);
-  if (!c.slip()) code += wait_groups(c.pick({0, -1}));
+  const Statement drain = wait_groups(c.pick({0, -1}));
+  if (!c.slip()) code += c.slip() ? c.when(c.divergent_condition(), {drain}) : drain;
   return code += c.sync();
 }
 

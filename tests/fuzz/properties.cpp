@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 namespace syncprove::fuzz {
@@ -16,6 +17,8 @@ using oracle::Outcome;
 constexpr int kReplaySchedules = 12;
 /// Whether a split barrier goes wrong often depends on which warp is slow.
 constexpr int kReplayPaces = 500;
+/// How many times the usual steps a run gets before it is taken for endless.
+constexpr int kPatience = 8;
 
 bool is_any_of(Event event, std::initializer_list<Event> events) {
   return std::find(events.begin(), events.end(), event) != events.end();
@@ -29,12 +32,41 @@ std::optional<Finding> find(const std::vector<Finding>& findings, Predicate pred
 
 bool is_barrier_fault(const Finding& finding) {
   return is_any_of(finding.event, {Event::DivergentBarrier, Event::WarpsAtDifferentBarriers, Event::Deadlock,
-                                   Event::BarrierMisuse, Event::MbarrierMisuse});
+                                   Event::BarrierMisuse, Event::MbarrierMisuse, Event::BadWarpOperation});
+}
+
+bool is_fault(const Finding& finding) {
+  const bool is_in_accesses =
+      is_any_of(finding.event,
+                {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::AtomicConflict, Event::CopyInFlightAtExit,
+                 Event::MissingProxyFence, Event::RegisterHazard, Event::MissingWgmmaFence, Event::AbsentPeer});
+  return is_barrier_fault(finding) || (is_in_accesses && !finding.in_global_memory);
+}
+
+bool has_any(const Outcome& outcome, std::initializer_list<Event> events) {
+  return std::any_of(events.begin(), events.end(), [&](Event event) { return outcome.has(event); });
+}
+
+bool involves_no_load(const Finding& pair) { return !pair.first.is_load && !pair.second.is_load; }
+
+/// One of the run's unordered pairs that meet the predicate, unless they all read only bytes on which nothing depends.
+template <typename Predicate>
+std::optional<Finding> find_pair_that_matters(const Run& run, Predicate predicate) {
+  std::vector<Finding> pairs;
+  std::copy_if(run.outcome.unordered.begin(), run.outcome.unordered.end(), std::back_inserter(pairs), predicate);
+  if (const auto pair = find(pairs, involves_no_load)) return pair;
+  if (pairs.empty() || !oracle::depends_on_loads(run.program, run.launch, run.outcome, pairs)) return std::nullopt;
+  return pairs[0];
 }
 
 /// Same-value writes count, since a witness's fill may happen to make different values equal.
 bool is_data_race(const Finding& finding) {
-  return is_any_of(finding.event, {Event::Race, Event::AsyncHazard, Event::SameValueWrite, Event::MissingProxyFence});
+  return is_any_of(finding.event, {Event::Race, Event::VolatilePair, Event::AsyncHazard, Event::SameValueWrite,
+                                   Event::MissingProxyFence});
+}
+
+bool is_volatile_race(const Finding& pair) {
+  return pair.event == Event::VolatilePair && pair.first.thread / 32 != pair.second.thread / 32;
 }
 
 bool includes(const std::vector<uint32_t>& list, uint32_t a, uint32_t b) {
@@ -53,11 +85,20 @@ enum class Match : uint8_t { Nothing, OtherLines, OtherThreads, Exact };
 
 Match match(const ReportedError& error, const Outcome& outcome) {
   // Once a rendezvous has gone wrong, implementations may differ on all that follows.
-  if (find(outcome.findings, is_barrier_fault) || outcome.has(Event::BadWarpOperation)) return Match::Exact;
+  if (find(outcome.findings, is_barrier_fault)) return Match::Exact;
   const bool is_about_phases = error.rule == "deadlock" || error.message.find(" phase") != std::string::npos;
   if (is_about_phases && outcome.has(Event::ArrivalMaySlip)) return Match::Exact;
-  if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse")
+  if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse" ||
+      error.rule == "warp-mask")
     return Match::Nothing;
+  if (error.rule == "out-of-bounds") {
+    const auto is_named_overrun = [&](const Finding& finding) {
+      return finding.event == Event::OutOfBounds &&
+             includes(error.ptx_lines, finding.first.ptx_line, finding.first.ptx_line);
+    };
+    if (!outcome.has(Event::OutOfBounds)) return Match::Nothing;
+    return find(outcome.findings, is_named_overrun) ? Match::Exact : Match::OtherLines;
+  }
   if (error.rule == "peer-exit") return outcome.has(Event::AbsentPeer) ? Match::Exact : Match::Nothing;
   const auto is_at_lines = [&](const Finding& pair) {
     return is_data_race(pair) && includes(error.ptx_lines, pair.first.ptx_line, pair.second.ptx_line);
@@ -75,7 +116,8 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   if (error.rule == "misaligned-async-copy") return outcome.has(Event::Misaligned) ? Match::Exact : Match::Nothing;
 
   const auto is_exact = [&](const Finding& pair) {
-    return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second);
+    const bool is_only_warning = pair.event == Event::VolatilePair && !is_volatile_race(pair);
+    return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second) && !is_only_warning;
   };
   if (!find(outcome.findings, is_data_race)) return Match::Nothing;
   if (!find(outcome.findings, is_at_lines)) return Match::OtherLines;
@@ -89,35 +131,97 @@ std::pair<uint64_t, uint64_t> identity(const Finding& pair) {
 
 bool can_change_results(const Finding& pair) { return pair.event != Event::SameValueWrite; }
 
-std::optional<Finding> find_gained_pair(const Outcome& before, const Outcome& after) {
-  if (!find(before.unordered, can_change_results)) return find(after.unordered, can_change_results);
+std::optional<Finding> find_gained_pair(const Outcome& before, const Run& after) {
+  if (!find(before.unordered, can_change_results)) return find_pair_that_matters(after, can_change_results);
   // Races may have sent the two runs down different paths, and then their accesses do not correspond.
-  if (before.access_digest != after.access_digest || !before.unordered_is_complete) return std::nullopt;
+  if (before.access_digest != after.outcome.access_digest || !before.unordered_is_complete) return std::nullopt;
   std::vector<std::pair<uint64_t, uint64_t>> known(before.unordered.size());
   std::transform(before.unordered.begin(), before.unordered.end(), known.begin(), identity);
   std::sort(known.begin(), known.end());
-  return find(after.unordered, [&](const Finding& pair) {
+  return find_pair_that_matters(after, [&](const Finding& pair) {
     return can_change_results(pair) && !std::binary_search(known.begin(), known.end(), identity(pair));
   });
+}
+
+/// What the original did was defined, and it ran to its end.
+bool is_complete(const Outcome& original) {
+  return !has_any(original,
+                  {Event::OutOfBounds, Event::Misaligned, Event::Trap, Event::StepLimit, Event::Deadlock,
+                   Event::BadWarpOperation, Event::DivergentBarrier, Event::BarrierMisuse, Event::MbarrierMisuse});
+}
+
+/// Whether an edit must keep what the original did. An overflow is no excuse, and neither are overlapping pointers,
+/// unless the original already races through them on a word that may steer it.
+bool binds_edits(const Outcome& original) {
+  return is_complete(original) && !original.has(Event::RacyUniformLoad) &&
+         !(original.has(Event::IndexOverflow) && find_fault(original));
+}
+
+std::optional<Finding> find_hang(const Run& run) {
+  const auto is_hang = [](const Finding& finding) {
+    return is_any_of(finding.event, {Event::Deadlock, Event::StepLimit});
+  };
+  if (!run.outcome.has(Event::StepLimit)) return find(run.outcome.findings, is_hang);
+  oracle::Launch longer = run.launch;
+  longer.max_steps *= kPatience;
+  return find(oracle::run(run.program, longer).findings, is_hang);
+}
+
+std::optional<Violation> compare_runs(const Outcome& before, const Run& edited, std::string prefix) {
+  const Outcome& after = edited.outcome;
+  if (before.has(Event::WarpsAtDifferentBarriers)) prefix += "-across-arms";
+  if (const auto pair = find_gained_pair(before, edited)) {
+    return Violation{fmt::format("{}-unorders-{}", prefix, pair->in_global_memory ? "global" : "shared"),
+                     "new in the output: " + describe(*pair)};
+  }
+  // After any other unordered pair, the original may have ended by luck.
+  const auto may_steer = [](const Finding& pair) {
+    return can_change_results(pair) && pair.event != Event::PolledFlag;
+  };
+  if (const auto hang = find(before.unordered, may_steer) ? std::nullopt : find_hang(edited))
+    return Violation{prefix + "-never-ends", "new in the output: " + describe(*hang)};
+  const bool is_deterministic = !find(before.unordered, can_change_results) && !before.has(Event::ActiveMaskRead);
+  if (!is_deterministic && before.access_digest != after.access_digest) return std::nullopt;
+  const auto is_new_fault = [&](const Finding& finding) {
+    const bool is_serious = is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::OutOfBounds,
+                                                      Event::Misaligned, Event::RegisterHazard, Event::AbsentPeer});
+    return (is_serious || is_barrier_fault(finding)) && !before.has(finding.event);
+  };
+  if (const auto fault = find(after.findings, is_new_fault)) {
+    return Violation{prefix + "-adds-fault", "new in the output: " + describe(*fault)};
+  }
+  if (is_deterministic && !after.has(Event::StepLimit) && before.global_words != after.global_words) {
+    return Violation{prefix + "-changes-results", "global memory ends up different"};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 bool is_discarded(const Outcome& outcome) {
-  const auto spoils_run = [](const Finding& finding) {
-    return is_any_of(finding.event, {Event::OutOfBounds, Event::Misaligned, Event::BadWarpOperation, Event::Trap,
-                                     Event::IndexOverflow, Event::RacyUniformLoad});
-  };
-  return find(outcome.findings, spoils_run) || (outcome.has(Event::StepLimit) && !find_fault(outcome));
+  return has_any(outcome,
+                 {Event::OutOfBounds, Event::Misaligned, Event::Trap, Event::IndexOverflow, Event::RacyUniformLoad}) ||
+         (outcome.has(Event::StepLimit) && !find_fault(outcome));
 }
 
-std::optional<Finding> find_fault(const Outcome& outcome) {
-  return find(outcome.findings, [](const Finding& finding) {
-    const bool is_fault = is_any_of(
-        finding.event, {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::CopyInFlightAtExit,
-                        Event::MissingProxyFence, Event::RegisterHazard, Event::MissingWgmmaFence, Event::AbsentPeer});
-    return is_barrier_fault(finding) || (is_fault && !finding.in_global_memory);
-  });
+std::optional<Finding> find_fault(const Outcome& outcome) { return find(outcome.findings, is_fault); }
+
+std::optional<Finding> confirm_fault(const Run& run) {
+  if (!run.outcome.unordered_is_complete) return find_fault(run.outcome);
+  const auto is_certain = [](const Finding& finding) { return is_fault(finding) && involves_no_load(finding); };
+  if (const auto fault = find(run.outcome.findings, is_certain)) return fault;
+  return find_pair_that_matters(run, is_fault);
+}
+
+std::optional<Finding> find_volatile_race(const Run& run) {
+  return find_pair_that_matters(run,
+                                [](const Finding& pair) { return is_volatile_race(pair) && !pair.in_global_memory; });
+}
+
+Violation blame(const std::string& prefix, const Finding& fault) {
+  std::string kind = fmt::format("{}-{}", prefix, name_of(fault.event));
+  std::replace(kind.begin(), kind.end(), ' ', '-');
+  return {kind, describe(fault)};
 }
 
 std::optional<Violation> replay(const oracle::Program& program, const ReportedError& error) {
@@ -145,29 +249,18 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
                   error.message, error.witness_text, seen.empty() ? " nothing" : seen)};
 }
 
-std::optional<Violation> compare_runs(const Outcome& before, const Outcome& after) {
-  if (is_discarded(before) || before.has(Event::StepLimit)) return std::nullopt;
-  if (before.has(Event::DivergentBarrier) || before.has(Event::Deadlock)) return std::nullopt;
-  if (before.has(Event::BarrierMisuse) || before.has(Event::MbarrierMisuse)) return std::nullopt;
-  const std::string prefix = before.has(Event::WarpsAtDifferentBarriers) ? "edit-across-arms" : "edit";
-  if (const auto pair = find_gained_pair(before, after)) {
-    return Violation{fmt::format("{}-unorders-{}", prefix, pair->in_global_memory ? "global" : "shared"),
-                     "new in the output: " + describe(*pair)};
-  }
-  const bool is_deterministic = !find(before.unordered, can_change_results);
-  if (!is_deterministic && before.access_digest != after.access_digest) return std::nullopt;
-  const auto is_new_fault = [&](const Finding& finding) {
-    const bool is_fault =
-        is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::BadWarpOperation, Event::OutOfBounds,
-                                  Event::Misaligned, Event::RegisterHazard, Event::AbsentPeer});
-    return (is_fault || is_barrier_fault(finding)) && !before.has(finding.event);
-  };
-  if (const auto fault = find(after.findings, is_new_fault)) {
-    return Violation{prefix + "-adds-fault", "new in the output: " + describe(*fault)};
-  }
-  if (is_deterministic && !after.has(Event::StepLimit) && before.global_words != after.global_words) {
-    return Violation{prefix + "-changes-results", "global memory ends up different"};
-  }
+std::optional<Violation> judge_edit(const Run& before, const oracle::Program& edited) {
+  return binds_edits(before.outcome) ? compare_runs(before.outcome, {edited, before.launch}, "edit") : std::nullopt;
+}
+
+std::optional<Violation> judge_repair(const Run& before, const oracle::Program& repaired) {
+  const Run after(repaired, before.launch);
+  if (const auto fault = is_discarded(after.outcome) ? std::nullopt : confirm_fault(after))
+    return blame("repair-leaves", *fault);
+  if (!binds_edits(before.outcome)) return std::nullopt;
+  if (!find_fault(before.outcome)) return compare_runs(before.outcome, after, "repair");
+  if (const auto hang = find_hang(after))
+    return Violation{"repair-never-ends", "new in the output: " + describe(*hang)};
   return std::nullopt;
 }
 

@@ -12,37 +12,109 @@
 namespace syncprove::fuzz {
 namespace {
 
-using oracle::run_body;
-
 const std::string kWrite = "st.shared.u32 [%own], %t;\n";
 const std::string kRead = "ld.shared.u32 %r0, [%far]; st.global.u32 [%out], %r0;\n";
 const std::string kBarrier = "bar.sync 0;\n";
 
 std::string kind_of(const std::optional<Violation>& violation) { return violation ? violation->kind : ""; }
 
-std::string judge_edit(const std::string& before, const std::string& after) {
-  return kind_of(compare_runs(run_body(before), run_body(after)));
+oracle::Program program_of(const std::string& body) {
+  return oracle::load(ptx::parse(oracle::test_module(body), "test.ptx"), "k");
+}
+
+oracle::Launch brief_launch() {
+  oracle::Launch launch = oracle::test_launch();
+  launch.max_steps = 10'000;
+  return launch;
+}
+
+std::string edit_violation(const std::string& before, const std::string& after) {
+  return kind_of(judge_edit({program_of(before), brief_launch()}, program_of(after)));
+}
+
+std::string repair_violation(const std::string& before, const std::string& after) {
+  return kind_of(judge_repair({program_of(before), brief_launch()}, program_of(after)));
+}
+
+TEST(Proofs, RuleOutOnlyRacesOnBytesThatAreUsed) {
+  EXPECT_TRUE(confirm_fault({program_of(kWrite + kRead), brief_launch()}));
+  EXPECT_FALSE(confirm_fault({program_of(kWrite + oracle::kReadFar), brief_launch()}));
+}
+
+TEST(Proofs, RuleOutBadMasks) {
+  const oracle::Outcome outcome = oracle::run_body("vote.sync.ballot.b32 %r0, %p0, 1;");
+  EXPECT_TRUE(find_fault(outcome) && !is_discarded(outcome));
+}
+
+TEST(Allowances, CoverVolatileRacesOnlyWithinAWarp) {
+  const auto is_error = [](const std::string& word) {
+    const std::string body = "st.volatile.shared.u32 [%own], %t; ld.volatile.shared.u32 %r0, [" + word + "];";
+    return find_volatile_race({program_of(body + "st.global.u32 [%out], %r0;"), brief_launch()}).has_value();
+  };
+  EXPECT_TRUE(is_error("%far"));
+  EXPECT_FALSE(is_error("%next"));
 }
 
 TEST(Edits, MustNotUnorderAccesses) {
-  EXPECT_EQ(judge_edit(kWrite + kBarrier + kBarrier + kRead, kWrite + kBarrier + kRead), "");
-  EXPECT_EQ(judge_edit(kWrite + kBarrier + kRead, kWrite + "bar.warp.sync -1;" + kRead), "edit-unorders-shared");
+  EXPECT_EQ(edit_violation(kWrite + kBarrier + kBarrier + kRead, kWrite + kBarrier + kRead), "");
+  EXPECT_EQ(edit_violation(kWrite + kBarrier + kRead, kWrite + "bar.warp.sync -1;" + kRead), "edit-unorders-shared");
   const std::string write = "st.global.u32 [%out], %t;";
-  const std::string read = "ld.global.u32 %r0, [%out+4];";
-  EXPECT_EQ(judge_edit(write + kBarrier + read, write + read), "edit-unorders-global");
+  const std::string read = "ld.global.u32 %r0, [%out+4]; st.shared.u32 [%own], %r0;";
+  EXPECT_EQ(edit_violation(write + kBarrier + read, write + read), "edit-unorders-global");
 }
 
 TEST(Edits, MustNotAddToTheRacesOfAFaultyKernel) {
   const std::string racy = kWrite + kRead;
-  EXPECT_EQ(judge_edit(kBarrier + racy + kBarrier + kWrite, racy + kBarrier + kWrite), "");
-  EXPECT_EQ(judge_edit(racy + kBarrier + kWrite, racy + kWrite), "edit-unorders-shared");
+  EXPECT_EQ(edit_violation(kBarrier + racy + kBarrier + kWrite, racy + kBarrier + kWrite), "");
+  EXPECT_EQ(edit_violation(racy + kBarrier + kWrite, racy + kWrite), "edit-unorders-shared");
 }
 
 TEST(Edits, MustKeepResultsAndFinalWaits) {
-  EXPECT_EQ(judge_edit(kWrite + kBarrier + kRead, "st.shared.u32 [%own], 1;" + kBarrier + kRead),
+  EXPECT_EQ(edit_violation(kWrite + kBarrier + kRead, "st.shared.u32 [%own], 1;" + kBarrier + kRead),
             "edit-changes-results");
   const std::string copy = "cp.async.ca.shared.global [%own], [%out], 4;";
-  EXPECT_EQ(judge_edit(copy + "cp.async.wait_all;", copy), "edit-adds-fault");
+  EXPECT_EQ(edit_violation(copy + "cp.async.wait_all;", copy), "edit-adds-fault");
+}
+
+TEST(Edits, MayUnorderALoadThatNothingUses) {
+  EXPECT_EQ(edit_violation(kWrite + kBarrier + oracle::kReadFar, kWrite + oracle::kReadFar), "");
+}
+
+TEST(Edits, AreNotExcusedByAnOverflow) {
+  const std::string overflow =
+      "ld.param.u32 %r1, [n]; add.s32 %r1, %r1, 0x7fffffff; add.s32 %r1, %r1, 4; setp.gt.s32 %p0, %r1, 0; @%p0 ret;";
+  ASSERT_TRUE(is_discarded(oracle::run_body(overflow)));
+  EXPECT_EQ(edit_violation(overflow + kWrite + kBarrier + kRead, overflow + kWrite + kRead), "edit-unorders-shared");
+}
+
+const std::string kRaiseFlag = "setp.eq.u32 %p0, %t, 40; @%p0 st.volatile.shared.u32 [s+512], 1;";
+const std::string kAwaitFlag = "L: ld.volatile.shared.u32 %r1, [s+512]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L;";
+
+TEST(Edits, MustEndIfTheOriginalDoes) {
+  EXPECT_EQ(edit_violation(kBarrier + kRaiseFlag + kAwaitFlag, kRaiseFlag + kAwaitFlag), "");
+  EXPECT_EQ(edit_violation(kRaiseFlag + kAwaitFlag, kAwaitFlag + kRaiseFlag), "edit-never-ends");
+}
+
+TEST(Repairs, MustLeaveNoFaultAndEnd) {
+  EXPECT_EQ(repair_violation(kWrite + kRead, kWrite + kBarrier + kRead), "");
+  EXPECT_EQ(repair_violation(kWrite + kRead, kBarrier + kWrite + kRead), "repair-leaves-race");
+  const std::string waiters = "setp.lt.u32 %p2, %t, 32; @!%p2 bra E;" + kAwaitFlag + "E:";
+  EXPECT_EQ(repair_violation(kWrite + waiters + kRaiseFlag + kRead, kWrite + waiters + kBarrier + kRaiseFlag + kRead),
+            "repair-never-ends");
+}
+
+TEST(Parameters, MustNotCostAProofUnlessTheyLeaveItsAssumptions) {
+  const ptx::Module module =
+      ptx::parse(oracle::test_module("ld.param.u32 %r1, [n]; add.s32 %own, %own, %r1;" + kWrite), "test.ptx");
+  const auto judge = [&](int32_t offset, Verdict verdict) {
+    const fuzz::Setup setup{.blocks = {{64, 1, 1}}, .sample = {{1, offset}}};
+    Trial trial(module, "k", {Verdict::Proved}, setup);
+    trial.judge_specialised({verdict});
+    return kind_of(trial.judgement().violation);
+  };
+  EXPECT_EQ(judge(16, Verdict::Proved), "");
+  EXPECT_EQ(judge(16, Verdict::Unproved), "param-loses-proof");
+  EXPECT_EQ(judge(1000, Verdict::Unproved), "");
 }
 
 TEST(Witnesses, MustShowTheReportedFault) {
@@ -60,10 +132,13 @@ TEST(Witnesses, MustShowTheReportedFault) {
   EXPECT_EQ(judge("race", 3, write_line + 1, 32), "witness-wrong-lines-race");
   EXPECT_EQ(judge("race", 3, write_line + 2, 33), "witness-wrong-threads-race");
   EXPECT_EQ(judge("deadlock", 3, write_line + 2, 32), "witness-false-deadlock");
+  EXPECT_EQ(judge("warp-mask", 3, write_line + 2, 32), "witness-false-warp-mask");
+  EXPECT_EQ(judge("out-of-bounds", 3, write_line + 2, 32), "witness-false-out-of-bounds");
 }
 
 /// Stands in for the command: it calls every kernel proved, and its `opt` deletes every plain barrier.
 constexpr const char* kRecklessProver = R"(#!/bin/sh
+[ "$1" = rule ] && exit
 for word; do case $word in *.ptx) input=$word ;; esac; done
 if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$input" > "$3"; fi
 sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$4" |

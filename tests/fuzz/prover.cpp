@@ -57,6 +57,7 @@ Report read_report(const json& kernel, const Setup& setup) {
   if (kernel.contains("block") && kernel["block"].is_array()) report.block = kernel["block"].get<oracle::Dim3>();
   for (const json& finding : kernel.at("findings")) {
     if (finding.at("severity") == "error") report.errors.push_back(read_error(finding));
+    report.leaves_arrays |= finding.at("rule") == "out-of-bounds";
   }
   for (ReportedError& error : report.errors) {
     if (!error.witness || !setup.hopper) continue;
@@ -96,8 +97,14 @@ std::vector<std::string> Setup::flags() const {
   return words;
 }
 
+std::vector<std::string> Setup::sample_flags() const {
+  std::vector<std::string> words;
+  for (const auto& [index, value] : sample) words.insert(words.end(), {"--param", fmt::format("{}={}", index, value)});
+  return words;
+}
+
 std::string Setup::header() const {
-  json fields{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}};
+  json fields{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}, {"sample", sample}};
   if (hopper) fields["hopper"] = *hopper;
   return std::string(kHeaderPrefix) + fields.dump();
 }
@@ -107,37 +114,49 @@ Setup Setup::from_header(const std::string& module) {
   const json fields = json::parse(module.substr(kHeaderPrefix.size(), module.find('\n') - kHeaderPrefix.size()));
   Setup setup{fields.at("blocks"), fields.at("passes_blocks"), fields.at("promise")};
   if (fields.contains("hopper")) setup.hopper = fields["hopper"].get<hopper::Target>();
+  if (fields.contains("sample")) fields["sample"].get_to(setup.sample);
   return setup;
 }
 
-std::string Prover::run(std::vector<std::string> words, const std::string& ptx, const Setup& setup) {
+Prover::Prover(Tools tools) : tools_(std::move(tools)) {
+  // Generated kernels freely read what nobody wrote, and would be unproved for that alone. Releases without the rule
+  // refuse the flag.
+  const std::string rule = "uninitialised-read";
+  if (run_command({tools_.syncprove, "rule"}, folder_.path(), 0).find(rule) != std::string::npos)
+    standing_flags_.insert(standing_flags_.end(), {"--allow", rule});
+}
+
+std::string Prover::run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels,
+                        const Words& flags) {
   const std::string input = folder_.path() / "module.ptx";
   write_file(input, ptx);
   words.insert(words.begin(), tools_.syncprove);
-  words.insert(words.end(), {input, "-j", "1"});
-  for (const std::string& flag : setup.flags()) words.push_back(flag);
+  words.insert(words.end(), {input, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))});
+  for (const Words& more : {standing_flags_, setup.flags(), flags}) words.insert(words.end(), more.begin(), more.end());
   return run_command(words, folder_.path(), 1, tools_.seconds_per_command);
 }
 
-std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup& setup) {
-  const std::string output = run({"check", "--format", "json"}, ptx, setup);
+std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup& setup, const Words& kernels,
+                                            const Words& flags) {
+  if (kernels.empty()) return {};
+  const std::string output = run({"check", "--format", "json"}, ptx, setup, kernels, flags);
   try {
     const json document = json::parse(output);
     std::map<std::string, Report> reports;
     for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel, setup);
+    if (!std::ranges::all_of(kernels, [&](const std::string& name) { return reports.contains(name); }))
+      throw CommandFailure("`check` left a kernel out of its report");
     return reports;
   } catch (const json::exception& error) {
     throw CommandFailure(fmt::format("`check` printed unexpected JSON: {}", error.what()));
   }
 }
 
-std::string Prover::optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels,
-                             int level) {
+std::string Prover::edit(const std::string& verb, const std::string& ptx, const Setup& setup, const Words& kernels,
+                         const Words& flags) {
   if (kernels.empty()) return ptx;
-  const std::string output = folder_.path() / "optimized.ptx";
-  std::vector<std::string> words{"opt", "-o", output, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))};
-  if (level == 2) words.insert(words.end(), {"-O2", "--ignore-cost"});
-  run(std::move(words), ptx, setup);
+  const std::string output = folder_.path() / "edited.ptx";
+  run({verb, "-o", output}, ptx, setup, kernels, flags);
   return read_file(output);
 }
 

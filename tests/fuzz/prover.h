@@ -30,8 +30,10 @@ struct Setup {
   bool passes_blocks = false;        ///< With `--block`; otherwise the module states its shape, or the command guesses
   Promise promise = Promise::None;
   std::optional<hopper::Target> hopper;
+  std::map<uint32_t, int32_t> sample;  ///< Values of some parameters, by index, under which proofs are checked again
 
   std::vector<std::string> flags() const;
+  std::vector<std::string> sample_flags() const;
   /// A comment for the first line of a saved module, which `from_header` reads back.
   std::string header() const;
   static Setup from_header(const std::string& module);
@@ -52,23 +54,30 @@ struct Report {
   Verdict verdict = Verdict::Unproved;
   std::optional<oracle::Dim3> block;
   std::vector<ReportedError> errors;
-  std::string reason;  ///< The first one given for `unproved`
+  std::string reason;          ///< The first one given for `unproved`
+  bool leaves_arrays = false;  ///< It has a finding about bounds, of any severity
 };
 
 /// Each method throws CommandFailure if the command does not do its job.
 class Prover {
  public:
-  explicit Prover(Tools tools) : tools_(std::move(tools)) {}
+  explicit Prover(Tools tools);
+
+  using Words = std::vector<std::string>;
 
   /// By kernel name.
-  std::map<std::string, Report> check(const std::string& ptx, const Setup& setup);
-  std::string optimize(const std::string& ptx, const Setup& setup, const std::vector<std::string>& kernels, int level);
+  std::map<std::string, Report> check(const std::string& ptx, const Setup& setup, const Words& kernels,
+                                      const Words& flags = {});
+  /// The module after `verb`, which is `opt` or `fix`.
+  std::string edit(const std::string& verb, const std::string& ptx, const Setup& setup, const Words& kernels,
+                   const Words& flags = {});
 
  private:
-  std::string run(std::vector<std::string> words, const std::string& ptx, const Setup& setup);
+  std::string run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels, const Words& flags);
 
   Tools tools_;
   ScratchFolder folder_;
+  Words standing_flags_{"-j", "1"};
 };
 
 }  // namespace syncprove::fuzz

@@ -90,13 +90,12 @@ class BodyPrinter : PtxValues {
       case Kind::Barrier:
         return emit("{}{} {}{}", guard_, form, statement.number, values.empty() ? "" : ", " + value(values[0]));
       case Kind::BarrierReduce: return print_tally(target, "bar.red." + form, "0, " + predicate(values[0]));
-      case Kind::Vote: return print_tally(target, "vote.sync." + form, predicate(values[0]) + ", -1");
       case Kind::WarpBarrier: return emit("{}bar.warp.sync {}", guard_, value(values[0]));
-      case Kind::Shuffle: {
-        const std::string offered = value_in_register(values[0]);
-        return emit("{}shfl.sync.{}.b32 {}, {}, {}, {}, -1", guard_, form, target, offered, value(values[1]),
-                    form == "up" ? 0 : 31);
-      }
+      case Kind::Vote:
+      case Kind::Shuffle:
+      case Kind::Redux:
+      case Kind::Match: return print_collective(target, statement);
+      case Kind::ActiveMask: return emit("{}activemask.b32 {}", guard_, target);
       case Kind::Fence: return emit("{}membar.cta", guard_);
       case Kind::If: return print_if(statement);
       case Kind::Loop: return print_loop(target, statement);
@@ -144,9 +143,24 @@ class BodyPrinter : PtxValues {
 
   void print_atomic(const std::string& target, const Statement& atomic) {
     const Address cell = address(atomic.places[0]);
-    const char* type = atomic.form == "add" || atomic.form == "max" ? "s32" : "b32";
-    emit("{}atom{}.{}.{} {}, {}, {}", guard_, cell.space, atomic.form, type, target, cell.operand(),
-         value(atomic.values[0]));
+    const char* type = atomic.form == "add" || atomic.form == "max" || atomic.form == "min" ? "s32" : "b32";
+    std::string operands = cell.operand();
+    for (const Expr& operand : atomic.values) operands += ", " + value(operand);
+    emit("{}atom{}.{}.{} {}, {}", guard_, cell.space, atomic.form, type, target, operands);
+  }
+
+  void print_collective(const std::string& target, const Statement& collective) {
+    const std::string& form = collective.form;
+    const std::string mask = value(mask_of(collective));
+    if (collective.kind == Kind::Vote)
+      return print_tally(target, "vote.sync." + form, predicate(collective.values[0]) + ", " + mask);
+    const std::string offered = value_in_register(collective.values[0]);
+    if (collective.kind == Kind::Match)
+      return emit("{}match.{}.sync.b32 {}, {}, {}", guard_, form, target, offered, mask);
+    if (collective.kind == Kind::Redux)
+      return emit("{}redux.sync.{}.{}32 {}, {}, {}", guard_, form, form == "or" ? 'b' : 'u', target, offered, mask);
+    emit("{}shfl.sync.{}.b32 {}, {}, {}, {}, {}", guard_, form, target, offered, value(collective.values[1]),
+         form == "up" ? 0 : 31, mask);
   }
 
   Address address_in_own_space(Place place) {

@@ -53,6 +53,7 @@ std::string PtxValues::value(const Expr& expr) {
     case Op::LowShortSigned: return word(kOpcodes.at(expr.op), value_in_register(expr.operands[0]));
     default: break;
   }
+  if (divides_by_multiplying(expr)) return division(expr);
   if (expr.op >= Op::Less) return word("selp.b32", "1, 0, " + predicate(expr));
   const auto list = [](std::initializer_list<std::string> names) { return fmt::format("{}", fmt::join(names, ", ")); };
   const std::vector<Expr>& operands = expr.operands;

@@ -43,6 +43,12 @@ class PtxValues {
   std::string word(const std::string& opcode, const std::string& operands);
   std::string base_address(Array array, bool is_narrow, bool is_generic);
 
+  // ptx_division.cpp
+  bool divides_by_multiplying(const Expr& expr) const;
+  std::string division(const Expr& expr);
+  std::string unsigned_quotient(const std::string& x, uint32_t divisor);
+  std::string signed_quotient(const std::string& x, uint32_t divisor);
+
   const Kernel& kernel_;
   int words_ = 0;
   int longs_ = 0;

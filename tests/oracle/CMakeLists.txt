@@ -1,7 +1,8 @@
 # Links to the parser alone: an oracle that shared the prover's reasoning would share its mistakes.
 add_library(syncprove_oracle STATIC
-  accesses.cpp arithmetic.cpp bulk_copies.cpp cluster.cpp floating.cpp gpu.cpp instruction.cpp machine.cpp
-  matrix_layout.cpp mbarriers.cpp memory.cpp oracle.cpp ordering.cpp program.cpp rendezvous.cpp schedule.cpp wgmma.cpp)
+  accesses.cpp arithmetic.cpp bulk_copies.cpp cluster.cpp collectives.cpp floating.cpp gpu.cpp instruction.cpp
+  loops.cpp machine.cpp matrix_layout.cpp mbarriers.cpp memory.cpp oracle.cpp ordering.cpp origins.cpp program.cpp
+  rendezvous.cpp schedule.cpp wgmma.cpp)
 syncprove_test_code(syncprove_oracle -O2)
 target_include_directories(syncprove_oracle PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(syncprove_oracle PUBLIC syncprove_ptx ${CMAKE_DL_LIBS})

@@ -41,13 +41,15 @@ std::optional<Access> Machine::locate(const Thread& thread, const Instruction& i
     report(is_in_bounds ? Event::Misaligned : Event::OutOfBounds, thread, instruction);
     return std::nullopt;
   }
-  return Access{&instruction, thread.id, address, bytes, false, (pointer.origins & kFromThreadId) == 0};
+  Access access{&instruction, thread.id, address, bytes, false, (pointer.origins & kFromThreadId) == 0};
+  access.pointers = pointer.origins & kPointers;
+  return access;
 }
 
 Value Machine::fetch(const Thread& thread, const Access& access, uint32_t offset, uint32_t bytes) {
   const uint64_t address = access.address + offset;
   std::array<uint8_t, 8> buffer{};
-  Value value{0, access.address_is_uniform ? uint8_t{0} : uint8_t{kFromThreadId}};
+  Value value{0, access.address_is_uniform ? Origins{0} : Origins{kFromThreadId}};
   if (in_window(kLocalWindow, address)) {
     for (uint32_t i = 0; i < bytes; ++i) {
       buffer[i] = thread.stack[address - kLocalWindow + i].bits;
@@ -57,6 +59,10 @@ Value Machine::fetch(const Thread& thread, const Access& access, uint32_t offset
     const bool is_written = memory_.read(address, std::span(buffer).first(bytes));
     if (!is_written && in_window(kSharedWindow, address)) report(Event::UndefinedValue, thread, *access.instruction);
     value.origins |= kFromInput;
+    for (uint32_t i = 0; i < bytes && !launch_.garbled_reads.empty(); ++i) {
+      if (launch_.garbled_reads.contains({thread.id, ordering_.last_ordinal(thread.id), address + i}))
+        buffer[i] ^= mix(address + i, thread.id) | 1;
+    }
   }
   for (uint32_t i = 0; i < bytes; ++i) value.bits |= uint64_t{buffer[i]} << 8 * i;
   return value;
@@ -110,10 +116,11 @@ void Machine::update_atomically(Thread& thread, const Instruction& instruction) 
   auto access = locate(thread, instruction, 0, instruction.space, type.bytes());
   if (!access) return;
   access->writes = true;
-  record(*access);
-  const uint64_t old = fetch(thread, *access, 0, type.bytes()).bits;
   const uint64_t operand = read(thread, instruction.sources.at(1)).bits;
   const uint64_t swap = read(thread, instruction.sources.back()).bits;
+  access->value_digest = mix(type.extend(operand), type.extend(swap));
+  record(*access);
+  const uint64_t old = fetch(thread, *access, 0, type.bytes()).bits;
   put(thread, access->address, type.bytes(), {combine(instruction.mode, type, old, operand, swap)});
   if (instruction.op == Op::Atom) write(thread, instruction.results.at(0), {old, kFromInput | kFromThreadId});
 }
@@ -163,6 +170,7 @@ void Machine::start_copy(Thread& thread, const Instruction& instruction) {
   auto source = locate(thread, instruction, 1, Space::Global, bytes);
   if (!destination || !source) return;
   destination->writes = true;
+  destination->value_digest = mix(source->address, source_bytes);
   source->bytes = source_bytes;
 
   Copy copy{destination->address, source->address, bytes, source_bytes, thread.committed_groups, instruction.ptx_line};

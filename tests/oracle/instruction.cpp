@@ -27,6 +27,7 @@ const Table<Op> kOps = {
     {"bar.sync", Op::BarSync}, {"barrier.sync", Op::BarSync}, {"bar.arrive", Op::BarArrive},
     {"barrier.arrive", Op::BarArrive}, {"bar.red", Op::BarRed}, {"barrier.red", Op::BarRed},
     {"bar.warp.sync", Op::WarpSync}, {"shfl.sync", Op::Shfl}, {"vote.sync", Op::Vote}, {"redux.sync", Op::Redux},
+    {"match", Op::Match}, {"activemask", Op::ActiveMask},
     {"ldmatrix.sync.aligned", Op::Ldmatrix}, {"bra", Op::Bra}, {"call", Op::Call}, {"ret", Op::Ret},
     {"exit", Op::Exit}, {"trap", Op::Trap}, {"stmatrix.sync.aligned", Op::Stmatrix}, {"elect.sync", Op::Elect},
     {"mapa", Op::Mapa}, {"mbarrier.init", Op::Init}, {"mbarrier.inval", Op::Inval}, {"mbarrier.arrive", Op::Arrive},
@@ -101,7 +102,8 @@ bool apply_modifier(std::string_view word, Instruction& instruction) {
   } else if (word == "sat" && instruction.op == Op::Cvt) {
     instruction.saturates = true;
   } else {
-    return kIgnored.contains(word) || (instruction.op >= Op::Init && kIgnoredOnHopper.contains(word));
+    return kIgnored.contains(word) || (instruction.op == Op::Match && word == "sync") ||
+           (instruction.op >= Op::Init && kIgnoredOnHopper.contains(word));
   }
   return true;
 }

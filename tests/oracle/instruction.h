@@ -22,7 +22,7 @@ enum class Op : uint8_t {
   // Memory
   Ld, St, Atom, Red, Copy, CommitGroup, WaitGroup, WaitAll, Fence,
   // Rendezvous
-  BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Ldmatrix, Stmatrix, Elect,
+  BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Match, ActiveMask, Ldmatrix, Stmatrix, Elect,
   // Control
   Bra, Call, Ret, Exit, Trap,
   // Those that make a kernel one for Hopper
@@ -103,6 +103,9 @@ struct Instruction {
   bool saturates = false;
   bool result_is_read = false;     ///< Some instruction of the function names the result as a source
   bool has_ignore_source = false;  ///< The last operand of `cp.async` is a predicate, not a size
+  bool is_polled = false;          ///< A volatile or atomic read that decides whether its loop goes on
+  bool sets_counter = false;       ///< Writes the counter of a loop, there or before it
+  bool steps_counter = false;
   Operand guard;
   std::vector<Operand> results;  ///< Vectors and pairs are flattened, here and in `sources`
   std::vector<Operand> sources;

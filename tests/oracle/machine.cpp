@@ -44,10 +44,11 @@ Machine::Machine(const Program& program, const Launch& launch)
   Thread initial;
   enter(initial, kernel);
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const bool may_point = kernel.parameters[i].bytes == sizeof(uint64_t) && i < 8;
+    const Origins origins = kFromInput | (may_point ? kFirstPointer << i : 0);
     for (size_t byte = 0; byte < kernel.parameters[i].bytes; ++byte) {
       const bool is_given = i < launch.parameters.size() && byte < launch.parameters[i].size();
-      initial.stack[kernel.parameters[i].begin + byte] = {is_given ? launch.parameters[i][byte] : uint8_t{0},
-                                                          kFromInput};
+      initial.stack[kernel.parameters[i].begin + byte] = {is_given ? launch.parameters[i][byte] : uint8_t{0}, origins};
     }
   }
 
@@ -70,6 +71,7 @@ void Machine::step(Thread& thread) {
   const bool is_guarded = instruction.guard.kind != Operand::Kind::Absent;
   if (is_guarded && (read_steering(thread, instruction, instruction.guard).bits & 1) == 0) return;
   if (program_.has_wgmma) check_registers(thread, instruction);
+  if (instruction.is_polled) turn_ = 0;  // Polling again is futile until another thread has run
   switch (instruction.op) {
     case Op::Ld: return load(thread, instruction);
     case Op::St: return store(thread, instruction);
@@ -87,6 +89,8 @@ void Machine::step(Thread& thread) {
     case Op::Shfl:
     case Op::Vote:
     case Op::Redux:
+    case Op::Match:
+    case Op::ActiveMask:
     case Op::Ldmatrix:
     case Op::Stmatrix:
     case Op::Elect:
@@ -128,14 +132,15 @@ void Machine::compute(Thread& thread, const Instruction& instruction) {
   const auto& results = instruction.results;
   const auto& sources = instruction.sources;
   Inputs inputs{};
-  uint8_t origins = 0;
+  std::array<Value, std::tuple_size_v<Inputs>> values;
   for (size_t i = 0; i < sources.size(); ++i) {
-    const Value value = read(thread, sources[i]);
-    inputs.at(i) = value.bits;
-    origins |= value.origins;
+    values.at(i) = read(thread, sources[i]);
+    inputs[i] = values[i].bits;
   }
-  if ((origins & kFromInput) && overflows(instruction, inputs)) origins |= kFromOverflow;
-  const auto set = [&](size_t result, uint64_t bits) { write(thread, results.at(result), {bits, origins}); };
+  const Value traced = trace(instruction, std::span(values).first(sources.size()), inputs);
+  const auto set = [&](size_t result, uint64_t bits) {
+    write(thread, results.at(result), {bits, traced.origins, traced.dividend});
+  };
 
   if (instruction.op == Op::Mov && sources.size() > 1) {
     const unsigned width = instruction.type.bits / sources.size();
@@ -249,7 +254,7 @@ Value Machine::read(const Thread& thread, const Operand& operand) const {
 
 Value Machine::read_steering(const Thread& thread, const Instruction& instruction, const Operand& operand) {
   const Value value = read(thread, operand);
-  if (value.origins & kFromOverflow) report(Event::IndexOverflow, thread, instruction);
+  if (value.origins & kOverflows) report(Event::IndexOverflow, thread, instruction);
   return value;
 }
 

@@ -13,18 +13,11 @@
 #include "oracle/memory.h"
 #include "oracle/oracle.h"
 #include "oracle/ordering.h"
+#include "oracle/origins.h"
 #include "oracle/program.h"
 #include "oracle/random.h"
 
 namespace syncprove::oracle {
-
-/// Where a value came from. It shows when a run leaves the assumptions under which kernels are proved.
-enum Origin : uint8_t { kFromInput = 1, kFromThreadId = 2, kFromOverflow = 4 };
-
-struct Value {
-  uint64_t bits = 0;
-  uint8_t origins = 0;
-};
 
 class Machine {
  public:
@@ -43,7 +36,7 @@ class Machine {
   };
   struct LocalByte {
     uint8_t bits = 0;
-    uint8_t origins = 0;
+    Origins origins = 0;
   };
   struct Copy {
     uint64_t destination = 0;
@@ -113,6 +106,10 @@ class Machine {
     uint32_t live = 0;
     uint32_t at_block_barrier = 0;  ///< Until the whole warp has arrived
     uint32_t at_warp_operation = 0;
+    uint32_t at_active_mask = 0;
+
+    uint64_t gathering_since = 0;  ///< The step at which the first lane came to `activemask`
+    std::map<const Instruction*, std::array<uint32_t, kWarpSize>> last_masks;  ///< With which each lane ran it
   };
   struct Barrier {
     std::vector<uint32_t> arrived_warps;
@@ -208,14 +205,19 @@ class Machine {
   void arrive(Thread& thread, const Instruction& instruction);
   void advance_warp(uint32_t warp);
   void try_warp_operation(const Thread& thread);
+  void check_masks(const Thread& thread, uint32_t mask);
+  void try_active_mask(uint32_t warp);
   void arrive_as_warp(uint32_t warp);
   void try_barrier(const Block& block, Barrier& barrier);
   void check_alignment(Event event, const Thread& a, const Thread& b);
-  void shuffle(Lanes lanes);
-  void elect(Lanes lanes, uint32_t mask);
-  void reduce(Lanes participants);
   void resume(Lanes participants);
   void report_deadlock();
+
+  // collectives.cpp
+  void shuffle(Lanes lanes);
+  void match(Lanes lanes);
+  void elect(Lanes lanes, uint32_t mask);
+  void reduce(Lanes participants);
 
   // mbarriers.cpp
   std::optional<Access> locate_mbarrier(const Thread& thread, const Instruction& instruction, size_t operand,
@@ -277,6 +279,8 @@ class Machine {
 
   std::deque<uint32_t> runnable_;
   std::deque<uint32_t> held_back_;
+  int turn_ = 0;           ///< The steps that the running thread has left
+  uint64_t patience_ = 0;  ///< For how many steps lanes at `activemask` wait for others
   bool keeps_warps_together_ = false;
   int signal_percent_ = 0;  ///< The chance, before each turn, that a signal is delivered
   bool signals_overtake_slow_threads_ = false;

@@ -42,12 +42,15 @@ std::string_view name_of(Event event) {
     case Event::SameValueWrite: return "same-value write";
     case Event::VolatilePair: return "unordered volatile pair";
     case Event::AtomicPair: return "unordered atomic pair";
+    case Event::AtomicConflict: return "atomic conflict";
+    case Event::PolledFlag: return "polled flag";
     case Event::DivergentBarrier: return "divergent barrier";
     case Event::WarpsAtDifferentBarriers: return "warps at different barriers";
     case Event::Deadlock: return "deadlock";
     case Event::CopyInFlightAtExit: return "copy in flight at exit";
     case Event::ExitBeforeBarrier: return "exit before barrier";
     case Event::BadWarpOperation: return "bad warp operation";
+    case Event::ActiveMaskRead: return "active mask read";
     case Event::OutOfBounds: return "out of bounds";
     case Event::Misaligned: return "misaligned access";
     case Event::Trap: return "trap";
@@ -68,7 +71,7 @@ std::string_view name_of(Event event) {
 }
 
 std::string describe(const Finding& finding) {
-  const auto& [event, first, second, in_global_memory, address] = finding;
+  const auto& [event, first, second, in_global_memory, address, bytes] = finding;
   std::string text = fmt::format("{}: thread {} at line {}", name_of(event), first.thread, first.ptx_line);
   if (first.thread != second.thread || first.ptx_line != second.ptx_line) {
     text += fmt::format(" and thread {} at line {}", second.thread, second.ptx_line);
@@ -91,5 +94,16 @@ bool Outcome::has(Event event) const {
 }
 
 Outcome run(const Program& program, const Launch& launch) { return Machine(program, launch).run(); }
+
+bool depends_on_loads(const Program& program, Launch launch, const Outcome& outcome, std::span<const Finding> pairs) {
+  // A product is not computed, so its operands would seem to go nowhere.
+  if (program.has_wgmma) return true;
+  for (const Finding& pair : pairs) {
+    const Site& load = pair.first.is_load ? pair.first : pair.second;
+    const uint64_t begin = pair.address + (pair.in_global_memory ? 0 : kSharedWindow);
+    for (uint32_t i = 0; i < pair.bytes; ++i) launch.garbled_reads.emplace(load.thread, load.ordinal, begin + i);
+  }
+  return run(program, launch).write_digest != outcome.write_digest;
+}
 
 }  // namespace syncprove::oracle

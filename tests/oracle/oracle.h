@@ -6,8 +6,11 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace syncprove::oracle {
@@ -47,6 +50,8 @@ struct Launch {
   uint32_t box_bytes = 0;  ///< What a tensor copy moves, unless `boxes` names its map
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> boxes;  ///< By parameter and offset
   Allowances allowances;
+  /// Bytes that a load gets wrong, each by the thread, the ordinal of the access and the generic address.
+  std::set<std::tuple<uint32_t, uint32_t, uint64_t>> garbled_reads;
 
   void set_parameter(size_t index, uint64_t value, size_t offset = 0, size_t bytes = 8);
   uint64_t parameter(size_t index) const;
@@ -54,24 +59,27 @@ struct Launch {
 };
 
 enum class Event : uint8_t {
-  Race,                      ///< Unordered accesses to one byte, at least one of them a write
-  AsyncHazard,               ///< The same, where at least one is asynchronous
-  SameValueWrite,            ///< A race between two executions of one store that write the same
-  VolatilePair,              ///< Unordered volatile accesses to exactly the same bytes
-  AtomicPair,                ///< Unordered atomics whose order may show in the results
-  DivergentBarrier,          ///< Lanes of one warp meet at different aligned barriers
+  Race,              ///< Unordered accesses to one byte, at least one of them a write
+  AsyncHazard,       ///< The same, where at least one is asynchronous
+  SameValueWrite,    ///< A race between two executions of one store that write the same
+  VolatilePair,      ///< Unordered volatile accesses to exactly the same bytes
+  AtomicPair,        ///< Unordered atomics of one kind, whose order may still show in the results
+  AtomicConflict,    ///< Unordered atomics of different kinds, or an atomic and a volatile access
+  PolledFlag,        ///< No fault by itself: a volatile pair or atomic conflict with a read that a loop waits on
+  DivergentBarrier,  ///< Lanes of one warp meet at different aligned barriers
   WarpsAtDifferentBarriers,  ///< Whole warps do
   Deadlock,
   CopyInFlightAtExit,
   ExitBeforeBarrier,  ///< A rendezvous went ahead without a thread that had exited
-  BadWarpOperation,   ///< A lane outside its own mask, or `ldmatrix` in an incomplete warp
+  BadWarpOperation,   ///< A mask omits its lane, is disputed or hangs; or `ldmatrix` in an incomplete warp
+  ActiveMaskRead,     ///< No fault by itself, but the result depends on the schedule
   OutOfBounds,        ///< The access is skipped
   Misaligned,         ///< Likewise
   Trap,
   StepLimit,
   UndefinedValue,     ///< From unwritten shared memory, an absent lane or a division by zero
-  IndexOverflow,      ///< Signed overflow on input-dependent values reached an address or a guard
-  RacyUniformLoad,    ///< A global load at an address that threads share is unordered with a write
+  IndexOverflow,      ///< An overflow that a proof may assume away reached an address or a guard
+  RacyUniformLoad,    ///< A global load at a uniform address races with a write through another parameter
   MbarrierMisuse,     ///< Not initialised, overwritten, a count out of range, a stale token, or a phase that nobody saw
   BarrierMisuse,      ///< Two arrivals in one round of a named or cluster barrier, or counts that disagree
   MissingProxyFence,  ///< An access and a later one through the async proxy are ordered, but not fenced
@@ -90,6 +98,7 @@ struct Site {
   uint32_t ptx_line = 0;
   uint32_t ordinal = 0;  ///< For accesses: how many shared or global ones the thread made before
   uint32_t team = 1;     ///< How many threads make the access together, as in `ldmatrix` and `wgmma`
+  bool is_load = false;  ///< Into registers
 };
 
 struct Finding {
@@ -98,6 +107,7 @@ struct Finding {
   Site second;  ///< Equal to `first` where only one thread is involved
   bool in_global_memory = false;
   uint64_t address = 0;
+  uint32_t bytes = 0;  ///< That both accesses of a pair touch
 };
 
 std::string describe(const Finding& finding);
@@ -108,6 +118,7 @@ struct Outcome {
   bool unordered_is_complete = true;
   std::map<uint64_t, uint32_t> global_words;  ///< The final value of each word that was written
   uint64_t access_digest = 0;                 ///< Equal for runs in which each thread accessed the same addresses
+  uint64_t write_digest = 0;  ///< Equal for runs in which each thread wrote the same values to the same addresses
   uint64_t steps = 0;
 
   void add(const Finding& finding);
@@ -115,5 +126,9 @@ struct Outcome {
 };
 
 Outcome run(const Program& program, const Launch& launch);
+
+/// Whether anything that the run wrote depends on what the loads among these pairs got from the contested bytes. It
+/// runs the launch again with those bytes garbled.
+bool depends_on_loads(const Program& program, Launch launch, const Outcome& outcome, std::span<const Finding> pairs);
 
 }  // namespace syncprove::oracle

@@ -97,9 +97,31 @@ TEST(Atomics, RaceOnlyWithPlainAccesses) {
   const std::string add = "atom.shared.add.u32 %r7, [s], 2;";
   EXPECT_EQ(events_of(add), Events{});
   EXPECT_EQ(events_of(add + "st.global.u32 [%out], %r7;"), Events{Event::AtomicPair});
-  EXPECT_EQ(events_of(add + "red.shared.max.u32 [s], 9;"), Events{Event::AtomicPair});
+  EXPECT_EQ(events_of(add + "red.shared.max.u32 [s], 9;"), Events{Event::AtomicConflict});
+  EXPECT_EQ(events_of(add + "ld.volatile.shared.u32 %r0, [s];"), Events{Event::AtomicConflict});
   EXPECT_EQ(events_of(add + kReadOwn), Events{Event::Race});
   EXPECT_EQ(result_of(add + kBarrier + "ld.shared.u32 %r0, [s];"), 128);
+}
+
+TEST(Atomics, ReadsThatALoopWaitsOnAreFlags) {
+  const std::string set = "setp.eq.u32 %p0, %t, 40; @%p0 st.volatile.shared.u32 [s], 1;";
+  const std::string poll = "L: ld.volatile.shared.u32 %r0, [s]; add.s32 %r1, %r1, 1;";
+  EXPECT_EQ(events_of(set + poll + "setp.eq.u32 %p1, %r0, 0; @%p1 bra L;"), Events{Event::PolledFlag});
+  EXPECT_EQ(events_of(set + poll + "setp.ne.u32 %p1, %r0, 0; @%p1 bra E; bra L; E:"), Events{Event::PolledFlag});
+  EXPECT_EQ(events_of(set + poll + "setp.lt.u32 %p1, %r1, 3; @%p1 bra L;"), Events{Event::VolatilePair});
+}
+
+TEST(Races, MatterOnlyIfAWriteDependsOnTheContestedBytes) {
+  const auto matters = [](const std::string& use) {
+    const std::string body = "st.shared.u8 [%own+1], %t;" + kReadFar + use + "st.global.u32 [%out], %r0;";
+    const Program program = load(ptx::parse(test_module(body), "test.ptx"), "k");
+    const Outcome outcome = run(program, test_launch());
+    return depends_on_loads(program, test_launch(), outcome, outcome.unordered);
+  };
+  EXPECT_TRUE(matters(""));
+  EXPECT_FALSE(matters("and.b32 %r0, %r0, 0xffff00ff;"));
+  EXPECT_TRUE(matters("setp.lt.u32 %p0, %t, 1; selp.b32 %r0, %r0, 5, %p0;"));
+  EXPECT_FALSE(matters("setp.lt.u32 %p0, %t, 0; selp.b32 %r0, %r0, 5, %p0;"));
 }
 
 TEST(Barriers, ExitedThreadsAreNotAwaitedAndNotOrdered) {
@@ -183,6 +205,29 @@ TEST(Warps, CollectivesExchangeValues) {
   EXPECT_EQ(events_of("bar.warp.sync 1;"), Events{Event::BadWarpOperation});
 }
 
+TEST(Warps, MatchFindsTheLanesWithEqualValues) {
+  const std::string key = "shr.u32 %r1, %t, 2;";
+  EXPECT_EQ(result_of(key + "match.any.sync.b32 %r0, %r1, -1;", 37), 0xf0);
+  EXPECT_EQ(result_of(key + "match.all.sync.b32 %r0|%p0, %r1, -1;", 37), 0);
+  EXPECT_EQ(result_of("match.all.sync.b32 %r0|%p0, 7, -1; @!%p0 mov.b32 %r0, 0;", 37), 0xffffffff);
+}
+
+TEST(Warps, ActiveMaskNamesSomeOfTheLanesOnItsPath) {
+  const std::string masked = "setp.lt.u32 %p0, %t, 20; @%p0 activemask.b32 %r0; @%p0 redux.sync.add.u32 %r1, %t, %r0;";
+  EXPECT_EQ(events_of(masked + kBarrier), Events{Event::ActiveMaskRead});
+  EXPECT_EQ(result_of(masked, 3), 0xfffff);
+  EXPECT_LT(result_of(masked, 3, 1), 0xfffff);
+}
+
+TEST(Warps, PartnersMustAgreeOnTheMaskUnlessTheyExitBeforeIt) {
+  const std::string low = "setp.lt.u32 %p0, %t, 16;";
+  const std::string vote = "vote.sync.ballot.b32 %r0, %p0, %r1;";
+  EXPECT_EQ(events_of(low + "selp.b32 %r1, 0xffff, 0xffff0000, %p0;" + vote, 32), Events{});
+  EXPECT_EQ(events_of(low + "mov.b32 %r1, -1; @%p0 ret;" + vote, 32), Events{Event::ExitBeforeBarrier});
+  EXPECT_EQ(events_of(low + "selp.b32 %r1, 0xffff, -1, %p0;" + vote, 32),
+            (Events{Event::ExitBeforeBarrier, Event::BadWarpOperation}));
+}
+
 TEST(Memory, GenericPointersReachEverySpace) {
   const std::string generic = "cvt.u64.u32 %d0, %own; cvta.shared.u64 %d0, %d0; st.u32 [%d0], %t;";
   EXPECT_EQ(events_of(generic + kReadFar), Events{Event::Race});
@@ -219,14 +264,57 @@ TEST(Limits, BadRunsAreReported) {
   EXPECT_THROW(run_body("ld.acquire.cta.u32 %r0, [%out];"), Unsupported);
 }
 
-TEST(Limits, BrokenAssumptionsAreReported) {
-  const std::string index =
-      "add.s32 %r1, %r1, 0x7fffffff; add.s32 %r1, %r1, 4; and.b32 %r1, %r1, 0; add.s32 %r1, %r1, %own; st.shared.u32 "
-      "[%r1], 0;";
-  EXPECT_EQ(events_of("ld.param.u32 %r1, [n];" + index), Events{Event::IndexOverflow});
-  EXPECT_EQ(events_of("mov.u32 %r1, %t;" + index), Events{});
-  EXPECT_EQ(events_of("ld.global.u32 %r0, [%g]; st.global.u32 [%out], 1;"),
-            (Events{Event::Race, Event::RacyUniformLoad}));
+/// Whether the run is outside the assumptions, if a guard depends on what the code makes of `n` in %r1.
+bool overflows_with(int32_t n, const std::string& code) {
+  Launch launch = test_launch();
+  launch.set_parameter(1, n, 0, 4);
+  return run_body("ld.param.u32 %r1, [n];" + code + "setp.eq.u32 %p0, %r1, 0; @%p0 ret;", launch)
+      .has(Event::IndexOverflow);
+}
+
+TEST(Assumptions, OnlyInputsMustNotOverflow) {
+  EXPECT_TRUE(overflows_with(INT32_MAX, "add.s32 %r1, %r1, 4;"));
+  EXPECT_FALSE(overflows_with(5, "add.s32 %r1, %r1, 4;"));
+  EXPECT_FALSE(overflows_with(INT32_MAX, "add.s32 %r1, %t, 0x7fffffff;"));
+}
+
+TEST(Assumptions, UnsignedDivisionsWrapExactly) {
+  const std::string sum = "add.s32 %r1, %r1, %t;";
+  const std::string by_384 =
+      "mul.wide.u32 %d0, %r1, -1431655765; shr.u64 %d0, %d0, 40; cvt.u32.u64 %r2, %d0; mul.lo.s32 %r2, %r2, 384;";
+  for (const std::string& division : std::vector<std::string>{"rem.u32 %r1, %r1, 384;", "div.u32 %r1, %r1, 384;",
+                                                              by_384 + "sub.s32 %r1, %r1, %r2;"}) {
+    EXPECT_FALSE(overflows_with(INT32_MAX, sum + division)) << division;
+    EXPECT_FALSE(overflows_with(-9, sum + division)) << division;
+    EXPECT_TRUE(overflows_with(INT32_MAX, sum + "max.s32 %r1, %r1, 3;" + division)) << division;
+  }
+  EXPECT_TRUE(overflows_with(INT32_MAX, sum + "rem.s32 %r1, %r1, 384;"));
+}
+
+TEST(Assumptions, CountersWrapExactlyIntoAnyRemainder) {
+  const std::string loop = "L: add.s32 %r1, %r1, 1; add.s32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 3; @%p1 bra L;";
+  const std::string by_3 = "mul.hi.s32 %r2, %r1, 1431655766; shr.u32 %r4, %r2, 31; add.s32 %r2, %r2, %r4;";
+  EXPECT_FALSE(overflows_with(INT32_MAX, loop + "rem.s32 %r1, %r1, 3;"));
+  EXPECT_FALSE(overflows_with(INT32_MAX, loop + by_3 + "mad.lo.s32 %r1, %r2, -3, %r1;"));
+  EXPECT_TRUE(overflows_with(INT32_MAX, loop + by_3 + "mov.b32 %r1, %r2;"));
+  EXPECT_TRUE(overflows_with(0, "mov.b32 %r1, 0x7fffffff;" + loop));
+}
+
+TEST(Assumptions, OnlyAnotherParameterMustNotWriteAUniformWord) {
+  const auto is_outside = [](const std::string& writer) {
+    const std::string text = R"(.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry k(.param .u64 a, .param .u64 b) {
+  .reg .b32 %r0; .reg .b64 %a, %b;
+  ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.global.u32 %r0, [%a]; st.global.u32 [)" +
+                             writer + "], 1; }";
+    Launch launch = test_launch();
+    launch.set_parameter(1, kTestBuffer);
+    return run(load(ptx::parse(text, "test.ptx"), "k"), launch).has(Event::RacyUniformLoad);
+  };
+  EXPECT_FALSE(is_outside("%a"));
+  EXPECT_TRUE(is_outside("%b"));
 }
 
 TEST(Arithmetic, EdgeCases) {

@@ -25,13 +25,15 @@ std::optional<Event> classify(const Access& first, const Access& second) {
   const bool same_bytes = first.address == second.address && first.bytes == second.bytes;
   if (first.is_mbarrier && second.is_mbarrier) return Event::MbarrierMisuse;
   if (is_asynchronous(a.op) || is_asynchronous(b.op)) return Event::AsyncHazard;
+  const auto unless_polled = [&](Event event) { return a.is_polled || b.is_polled ? Event::PolledFlag : event; };
   if (is_atomic(a) && is_atomic(b)) {
-    return same_bytes && commute(a, b) ? std::nullopt : std::optional(Event::AtomicPair);
+    if (!same_bytes || a.mode != b.mode) return unless_polled(Event::AtomicConflict);
+    return commute(a, b) ? std::nullopt : std::optional(Event::AtomicPair);
   }
   if (!same_bytes) return Event::Race;
   if (&a == &b && first.value_digest == second.value_digest) return Event::SameValueWrite;
-  if ((is_atomic(a) && b.is_volatile) || (a.is_volatile && is_atomic(b))) return Event::AtomicPair;
-  return a.is_volatile && b.is_volatile ? Event::VolatilePair : Event::Race;
+  if ((is_atomic(a) && b.is_volatile) || (a.is_volatile && is_atomic(b))) return unless_polled(Event::AtomicConflict);
+  return a.is_volatile && b.is_volatile ? unless_polled(Event::VolatilePair) : Event::Race;
 }
 
 }  // namespace
@@ -55,6 +57,7 @@ Ordering::AccessId Ordering::record(const Access& access, const Clock* view) {
   // A sum, since the threads' interleaving must not matter.
   outcome_.access_digest +=
       mix(mix(access.address, access.bytes * 2 + access.writes), uint64_t{ordinal} << 16 | access.thread);
+  if (access.writes) outcome_.write_digest += mix(mix(access.address, access.value_digest), access.thread);
 
   History* page = nullptr;
   for (uint64_t word = access.address / 4; word * 4 < access.address + access.bytes; ++word) {
@@ -118,11 +121,19 @@ void Ordering::report(Event event, const Record& earlier, const Record& later) {
     const Instruction& instruction = *record.access.instruction;
     const bool by_warp = instruction.op == Op::Ldmatrix || instruction.op == Op::Stmatrix;
     return Site{record.access.thread, instruction.ptx_line, record.ordinal,
-                instruction.op == Op::Wgmma ? 128U : (by_warp ? 32U : 1U)};
+                instruction.op == Op::Wgmma ? 128U : (by_warp ? 32U : 1U),
+                instruction.op == Op::Ld || instruction.op == Op::Ldmatrix};
   };
   const uint64_t address = std::max(earlier.access.address, later.access.address);
+  const uint64_t end =
+      std::min(earlier.access.address + earlier.access.bytes, later.access.address + later.access.bytes);
   const bool is_global = !in_window(kSharedWindow, address);
-  Finding finding{event, site(earlier), site(later), is_global, is_global ? address : address - kSharedWindow};
+  Finding finding{event,
+                  site(earlier),
+                  site(later),
+                  is_global,
+                  is_global ? address : address - kSharedWindow,
+                  static_cast<uint32_t>(end - address)};
   outcome_.add(finding);
   if (outcome_.unordered.size() < kMaxUnorderedPairs) {
     outcome_.unordered.push_back(finding);
@@ -132,6 +143,7 @@ void Ordering::report(Event event, const Record& earlier, const Record& later) {
 
   const Access& read = earlier.access.writes ? later.access : earlier.access;
   if (!is_global || read.instruction->op != Op::Ld || read.instruction->is_volatile) return;
+  if (earlier.access.pointers == later.access.pointers) return;
   // An address computed from the thread's id can still be uniform, as `id / 32` is in a single warp.
   const uint32_t first_reader = racy_loads_.try_emplace({read.instruction, read.address}, read.thread).first->second;
   if (read.address_is_uniform || first_reader != read.thread) {

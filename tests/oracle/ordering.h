@@ -15,6 +15,7 @@
 #include "oracle/instruction.h"
 #include "oracle/memory.h"
 #include "oracle/oracle.h"
+#include "oracle/origins.h"
 
 namespace syncprove::oracle {
 
@@ -25,8 +26,9 @@ struct Access {
   uint32_t bytes = 0;
   bool writes = false;
   bool address_is_uniform = false;
-  uint64_t value_digest = 0;  ///< Of what a plain store writes
+  uint64_t value_digest = 0;  ///< Of what a store writes, an atomic's operand, or a copy's source
   bool is_mbarrier = false;   ///< `init` and `inval` count as writes of the object, and all else as reads
+  Origins pointers = 0;       ///< The parameters from which the address is computed
 };
 
 class Ordering {
@@ -40,6 +42,7 @@ class Ordering {
   /// threads issue together gives their `common_view`.
   AccessId record(const Access& access, const Clock* view = nullptr);
   size_t recorded() const { return records_.size(); }
+  uint32_t last_ordinal(uint32_t thread) const { return access_counts_[thread] - 1; }
   /// Ends an asynchronous access at the present moment of its thread.
   void complete_copy(AccessId id);
   /// Whoever knows of `end` is ordered after the access too.

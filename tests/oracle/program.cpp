@@ -6,6 +6,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "oracle/loops.h"
+
 namespace syncprove::oracle {
 namespace {
 
@@ -105,6 +107,7 @@ class RoutineBuilder {
     routine_.code.push_back({.op = Op::Ret});
     for (const Branch& branch : branches_) routine_.code[branch.instruction].target = find_label(branch);
     mark_read_results();
+    mark_loops(routine_);
     return std::move(routine_);
   }
 

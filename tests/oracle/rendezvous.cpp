@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "oracle/arithmetic.h"
 #include "oracle/machine.h"
 
 namespace syncprove::oracle {
@@ -24,18 +23,6 @@ std::vector<uint32_t> threads_of(uint32_t warp, uint32_t lanes) {
   return threads;
 }
 
-/// The lane that `shfl` reads, unless it is out of range.
-std::optional<int> source_lane(Mode mode, int lane, uint32_t b, uint32_t c) {
-  const int distance = b % 32;
-  const int segment_mask = c >> 8 & 31;
-  const int bound = (lane & segment_mask) | (c & 31 & ~segment_mask);
-  int source = (lane & segment_mask) | (distance & ~segment_mask);
-  if (mode == Mode::Up) source = lane - distance;
-  if (mode == Mode::Down) source = lane + distance;
-  if (mode == Mode::Bfly) source = lane ^ distance;
-  return (mode == Mode::Up ? source >= bound : source <= bound) ? std::optional(source) : std::nullopt;
-}
-
 }  // namespace
 
 void Machine::arrive(Thread& thread, const Instruction& instruction) {
@@ -46,6 +33,9 @@ void Machine::arrive(Thread& thread, const Instruction& instruction) {
   if (is_block_barrier(instruction.op)) {
     warp.at_block_barrier |= lane;
     if (warp.at_block_barrier == warp.live) arrive_as_warp(thread.id / kWarpSize);
+  } else if (instruction.op == Op::ActiveMask) {
+    if (warp.at_active_mask == 0) warp.gathering_since = outcome_.steps;
+    warp.at_active_mask |= lane;
   } else {
     warp.at_warp_operation |= lane;
     try_warp_operation(thread);
@@ -79,6 +69,7 @@ void Machine::try_warp_operation(const Thread& thread) {
     if (moves_matrices(instruction.op) && &other != &instruction) return;
   }
 
+  check_masks(thread, mask);
   if ((mask & warp.existing & ~warp.live) != 0) report(Event::ExitBeforeBarrier, thread, instruction);
   if (instruction.op == Op::WarpSync) {
     Clock clock;
@@ -86,6 +77,8 @@ void Machine::try_warp_operation(const Thread& thread) {
     ordering_.acquire(lanes, std::move(clock), lanes.size() == live_threads_);
   } else if (instruction.op == Op::Shfl) {
     shuffle(lanes);
+  } else if (instruction.op == Op::Match) {
+    match(lanes);
   } else if (moves_matrices(instruction.op)) {
     move_matrices(lanes);
   } else if (instruction.op == Op::Elect) {
@@ -94,6 +87,41 @@ void Machine::try_warp_operation(const Thread& thread) {
     reduce(lanes);
   }
   warp.at_warp_operation &= ~mask;
+  resume(lanes);
+}
+
+// A lane that is named here but went through with other partners causes no hang if it then exits, or comes to a like
+// instruction.
+void Machine::check_masks(const Thread& thread, uint32_t mask) {
+  Warp& warp = warps_[thread.id / kWarpSize];
+  std::array<uint32_t, kWarpSize>& last_masks = warp.last_masks[thread.waiting_at];
+  for (const uint32_t id : threads_of(thread.id / kWarpSize, mask & warp.existing)) {
+    uint32_t& last = last_masks[id % kWarpSize];
+    if (threads_[id].waiting_at == thread.waiting_at) {
+      last = mask;
+    } else if (last != 0 && (last >> thread.id % kWarpSize & 1) == 0) {
+      report(Event::BadWarpOperation, thread, *thread.waiting_at);
+    }
+  }
+}
+
+// The lanes at the earliest `activemask` go on once no other can join them, or when they have waited long enough.
+void Machine::try_active_mask(uint32_t index) {
+  Warp& warp = warps_[index];
+  if (warp.at_active_mask == 0) return;
+  const auto waits = [&](uint32_t id) { return threads_[id].waiting_at != nullptr; };
+  if (outcome_.steps - warp.gathering_since < patience_ && !std::ranges::all_of(threads_of(index, warp.live), waits))
+    return;
+  std::vector<uint32_t> lanes = threads_of(index, warp.at_active_mask);
+  const Thread& first =
+      threads_[std::ranges::min(lanes, {}, [&](uint32_t id) { return threads_[id].waiting_at->ptx_line; })];
+  std::erase_if(lanes, [&](uint32_t id) { return threads_[id].waiting_at != first.waiting_at; });
+  uint32_t mask = 0;
+  for (const uint32_t id : lanes) mask |= 1U << id % kWarpSize;
+  for (const uint32_t id : lanes) write(threads_[id], first.waiting_at->results.at(0), {mask, kFromThreadId});
+  report(Event::ActiveMaskRead, first, *first.waiting_at);
+  warp.at_active_mask &= ~mask;
+  warp.gathering_since = outcome_.steps;
   resume(lanes);
 }
 
@@ -159,69 +187,6 @@ void Machine::check_alignment(Event event, const Thread& a, const Thread& b) {
   }
 }
 
-void Machine::shuffle(Lanes lanes) {
-  std::array<std::optional<Value>, kWarpSize> offered;
-  for (const uint32_t id : lanes) offered[id % kWarpSize] = read(threads_[id], threads_[id].waiting_at->sources.at(0));
-  for (const uint32_t id : lanes) {
-    Thread& thread = threads_[id];
-    const Instruction& instruction = *thread.waiting_at;
-    const int lane = id % kWarpSize;
-    const std::optional<int> source = source_lane(instruction.mode, lane, read(thread, instruction.sources.at(1)).bits,
-                                                  read(thread, instruction.sources.at(2)).bits);
-    const std::optional<Value> value = offered[source.value_or(lane)];
-    if (!value) report(Event::UndefinedValue, thread, instruction);
-    write(thread, instruction.results[0], value.value_or(Value{0, kFromInput}));
-    if (instruction.results.size() == 2) write(thread, instruction.results[1], {source.has_value(), kFromThreadId});
-  }
-}
-
-/// Any lane may be chosen, but for one mask it is always the same.
-void Machine::elect(Lanes lanes, uint32_t mask) {
-  const bool takes_lowest = launch_.seed == 0 || launch_.allowances.elected_lane;
-  const uint32_t leader = lanes[takes_lowest ? 0 : mix(launch_.seed, mask) % lanes.size()];
-  for (const uint32_t id : lanes) {
-    const std::vector<Operand>& results = threads_[id].waiting_at->results;
-    write(threads_[id], results.at(0), {leader % kWarpSize});
-    write(threads_[id], results.at(1), {id == leader, kFromThreadId});
-  }
-}
-
-/// Gives the results of `vote`, `redux` and `bar.red`. Participants that wait at a plain barrier are left out.
-void Machine::reduce(Lanes participants) {
-  std::optional<uint64_t> total;
-  uint32_t ballot = 0;
-  uint32_t votes = 0;
-  uint8_t origins = 0;
-  for (const uint32_t id : participants) {
-    const Instruction& instruction = *threads_[id].waiting_at;
-    if (instruction.results.empty()) continue;
-    const Value value =
-        read(threads_[id], instruction.op == Op::BarRed ? instruction.sources.back() : instruction.sources[0]);
-    origins |= value.origins;
-    ballot |= (value.bits & 1) << id % kWarpSize;
-    votes += value.bits & 1;
-    if (instruction.op == Op::Redux) {
-      total = total ? combine(instruction.mode, instruction.type, *total, value.bits) : value.bits;
-    }
-  }
-  const auto tally = [&](Mode mode) -> uint64_t {
-    switch (mode) {
-      case Mode::All:
-      case Mode::And: return votes == participants.size();
-      case Mode::Any:
-      case Mode::Or: return votes != 0;
-      case Mode::Uni: return votes == 0 || votes == participants.size();
-      case Mode::Ballot: return ballot;
-      default: return votes;
-    }
-  };
-  for (const uint32_t id : participants) {
-    const Instruction& instruction = *threads_[id].waiting_at;
-    if (instruction.results.empty()) continue;
-    write(threads_[id], instruction.results[0], {total.value_or(tally(instruction.mode)), origins});
-  }
-}
-
 void Machine::resume(Lanes participants) {
   for (const uint32_t id : participants) {
     threads_[id].waiting_at = nullptr;
@@ -237,7 +202,7 @@ void Machine::report_deadlock() {
   for (const Thread& thread : threads_) {
     if (!thread.waiting_at) continue;
     const Op op = thread.waiting_at->op;
-    // The mask of a shuffle or vote names a lane that never comes: a hang, but not one among barriers.
+    // The mask of a shuffle or vote names a lane that never comes.
     if (!has_split_wait && !is_block_barrier(op) && op != Op::WarpSync)
       report(Event::BadWarpOperation, thread, *thread.waiting_at);
     const Site site{thread.id, thread.waiting_at->ptx_line};

@@ -9,12 +9,16 @@ namespace {
 constexpr int kLongestTurn = 2000;
 /// How often all waits may time out to no effect before that counts as a deadlock.
 constexpr int kIdleTimeouts = 16;
+/// Lanes need not run together, so some launches let `activemask` see only a few of those on one path.
+constexpr uint64_t kLeastPatience = 50;
+constexpr uint64_t kMostPatience = 50'000;
 
 }  // namespace
 
 Outcome Machine::run() && {
   const bool is_random = launch_.seed != 0;
   const int longest_turn = random_.pick({4, 40, kLongestTurn});
+  patience_ = launch_.seed % 4 == 1 ? kLeastPatience : kMostPatience;
   if (is_random && program_.depends_on_pace) choose_pace();
   for (const Thread& thread : threads_) make_runnable(thread.id);
   while (!is_stopped_) {
@@ -25,8 +29,8 @@ Outcome Machine::run() && {
     if (is_random && !copies_.empty()) land(copies_[random_.below(copies_.size())]);
     if (!in_flight_.empty() && random_.percent(signal_percent_)) deliver_signal();
     Thread& thread = threads_[take_from(runnable_)];
-    int turn = is_random ? random_.between(1, longest_turn) : kLongestTurn;
-    for (; turn > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn) {
+    turn_ = is_random ? random_.between(1, longest_turn) : kLongestTurn;
+    for (; turn_ > 0 && !thread.waiting_at && !thread.has_exited && !is_stopped_; --turn_) {
       if (keeps_warps_together_ && is_ahead_of_its_warp(thread)) break;
       step(thread);
     }
@@ -35,6 +39,7 @@ Outcome Machine::run() && {
     } else if (!thread.has_exited) {
       make_runnable(thread.id);
     }
+    try_active_mask(thread.id / kWarpSize);
   }
   if (!is_stopped_ && live_threads_ != 0) report_deadlock();
   if (!is_stopped_ && live_threads_ == 0) check_watches();

@@ -32,7 +32,7 @@ Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, const
 
 void adapt(oracle::Launch& launch, const Target& target) {
   constexpr uint64_t kMostStepsInAll = 16;
-  const uint64_t given = launch.parameter(3);
+  const uint64_t given = std::min<uint64_t>(launch.parameter(3), 7);
   const uint64_t steps = given >= 5 ? given + launch.seed % 3 * 3 : given;
   launch.set_parameter(3, steps, 0, 4);
   launch.set_parameter(4, std::min(launch.parameter(4), kMostStepsInAll / (steps + 1)), 0, 4);
