@@ -122,6 +122,8 @@ void Campaign::run_module(uint64_t seed) {
   const std::vector<Judgement> judgements = judge_.judge_kernels(kernels, recipe);
   for (size_t i = 0; i < kernels.size(); ++i) {
     const Judgement& judgement = judgements.at(i);
+    skipped_ += judgement.was_skipped;
+    if (judgement.was_skipped) continue;
     tallies_[label].add(judgement);
     if (options_.is_for_hopper) tallies_[kernels[i].has_slips ? "with mistake" : "without"].add(judgement);
     total_.add(judgement);
@@ -170,8 +172,8 @@ void Campaign::print_summary() const {
   total_.print("all");
   fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded\n", total_.witnesses, total_.runs,
              total_.discarded_runs);
-  fmt::print("{} kernels restructured by -O2, {} repaired by fix, {} checked again under --param\n",
-             total_.restructured, total_.repaired, total_.specialised);
+  fmt::print("{} kernels restructured by -O2, {} repaired by fix, {} checked again under --param; {} more skipped\n",
+             total_.restructured, total_.repaired, total_.specialised, skipped_);
   print_ranking("Unproved, with no fault seen", unproved_reasons_);
   print_ranking("Violations", violations_);
 }

@@ -58,6 +58,7 @@ class Campaign {
   Judge judge_;
   std::map<std::string, Tally> tallies_;  ///< By kind of module
   Tally total_;
+  int skipped_ = 0;
   std::map<std::string, int> violations_;
   std::map<std::string, int> unproved_reasons_;  ///< Of kernels in which the oracle saw no fault
 };

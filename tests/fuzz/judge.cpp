@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "fuzz/launches.h"
 #include "fuzz/printers.h"
 #include "fuzz/process.h"
-#include "oracle/random.h"
 #include "ptx/parser.h"
 #include "support/error.h"
 
@@ -32,6 +32,14 @@ bool requires_block(const ptx::Module& module, std::string_view kernel) {
                      [&](const ptx::Function& function) { return function.name == kernel && function.reqntid; });
 }
 
+ptx::Module parse_output(std::string_view verb, const std::string& ptx) {
+  try {
+    return ptx::parse(ptx, "edited.ptx");
+  } catch (const InputError& error) {
+    throw CommandFailure(fmt::format("`{}` wrote invalid PTX: {}", verb, error.what()));
+  }
+}
+
 /// The trials of one module's kernels. Each command takes far longer than the runs that test its answer, so all but
 /// the first are given only some of the kernels.
 class Hearing {
@@ -44,7 +52,7 @@ class Hearing {
     for (const ptx::Function& function : module_.functions) {
       if (function.is_kernel) kernels.emplace_back(function.name);
     }
-    for (const auto& [name, report] : prover_.check(ptx_, setup_, kernels))
+    for (const auto& [name, report] : prover_.check_unless_slow(ptx_, setup_, kernels))
       trials_.try_emplace(name, module_, name, report, setup_);
     const ptx::Module optimized = test_verdicts_and_edits();
     if (setup_.blocks.size() == 1) test_restructuring(optimized);
@@ -54,7 +62,9 @@ class Hearing {
     }
     std::vector<Judgement> judgements;
     judgements.reserve(kernels.size());
-    for (const std::string& name : kernels) judgements.push_back(trials_.at(name).judgement());
+    for (const std::string& name : kernels)
+      judgements.push_back(trials_.contains(name) ? trials_.at(name).judgement()
+                                                  : Judgement{.kernel = name, .was_skipped = true});
     return judgements;
   }
 
@@ -63,30 +73,22 @@ class Hearing {
     return setup_.passes_blocks || (!trials_.empty() && requires_block(module_, trials_.begin()->first));
   }
 
-  /// One in `period` of the kernels with that verdict. The draw is by name, so it holds while a kernel shrinks.
-  Prover::Words sample(Verdict verdict, uint64_t period, uint64_t draw) const {
+  /// One in `period` of the kernels with that verdict.
+  Prover::Words sample(Verdict verdict, Draw draw, uint64_t period) const {
     Prover::Words kernels;
     for (const auto& [name, trial] : trials_) {
-      if (trial.report().verdict == verdict && oracle::mix(launch_seed(name), draw) % period == 0)
-        kernels.push_back(name);
+      if (trial.report().verdict == verdict && is_drawn(name, draw, period)) kernels.push_back(name);
     }
     return kernels;
   }
 
-  ptx::Module edit(const std::string& verb, const Prover::Words& kernels, const Prover::Words& flags = {}) {
-    try {
-      return ptx::parse(prover_.edit(verb, ptx_, setup_, kernels, flags), "edited.ptx");
-    } catch (const InputError& error) {
-      throw CommandFailure(fmt::format("`{}` wrote invalid PTX: {}", verb, error.what()));
-    }
-  }
-
   ptx::Module test_verdicts_and_edits() {
     // Kernels that are not proved take the longest to analyse and get only the simplest edits.
-    Prover::Words kernels = sample(Verdict::Proved, 1, 0);
-    for (const Prover::Words& more : {sample(Verdict::Unproved, 4, 0), sample(Verdict::Faulty, 16, 0)})
+    Prover::Words kernels = sample(Verdict::Proved, Draw::Edit, 1);
+    for (const Prover::Words& more :
+         {sample(Verdict::Unproved, Draw::Edit, 4), sample(Verdict::Faulty, Draw::Edit, 16)})
       kernels.insert(kernels.end(), more.begin(), more.end());
-    ptx::Module optimized = edit("opt", kernels);
+    ptx::Module optimized = parse_output("opt", prover_.optimize(ptx_, setup_, kernels, 1));
     for (auto& [name, trial] : trials_) {
       std::optional<oracle::Program> edited;
       if (code_of(module_, name) != code_of(optimized, name)) edited = oracle::load(optimized, name);
@@ -105,8 +107,8 @@ class Hearing {
 
   void test_restructuring(const ptx::Module& optimized) {
     // -O2 has nothing of its own to offer most pipelines.
-    const Prover::Words kernels = sample(Verdict::Proved, setup_.hopper ? 8 : 1, 1);
-    const ptx::Module restructured = edit("opt", kernels, {"-O2", "--ignore-cost"});
+    const Prover::Words kernels = sample(Verdict::Proved, Draw::Restructuring, setup_.hopper ? 8 : 1);
+    const ptx::Module restructured = parse_output("opt", prover_.optimize(ptx_, setup_, kernels, 2));
     for (const std::string& name : kernels) {
       const std::string code = code_of(restructured, name);
       if (code != code_of(module_, name) && code != code_of(optimized, name))
@@ -115,9 +117,8 @@ class Hearing {
   }
 
   void test_repairs() {
-    const Prover::Words kernels = sample(Verdict::Faulty, setup_.hopper ? 32 : 8, 2);
-    const ptx::Module repaired = edit("fix", kernels);
-    for (const std::string& name : kernels) {
+    for (const std::string& name : sample(Verdict::Faulty, Draw::Repair, setup_.hopper ? 16 : 4)) {
+      const ptx::Module repaired = parse_output("fix", prover_.fix_unless_slow(ptx_, setup_, name));
       if (code_of(repaired, name) != code_of(module_, name))
         trials_.at(name).launch_repaired(oracle::load(repaired, name));
     }
@@ -126,7 +127,7 @@ class Hearing {
   void test_flags() {
     if (!setup_.sample.empty()) {
       for (const auto& [name, report] :
-           prover_.check(ptx_, setup_, sample(Verdict::Proved, 8, 3), setup_.sample_flags()))
+           prover_.check(ptx_, setup_, sample(Verdict::Proved, Draw::Parameters, 4), setup_.sample_flags()))
         trials_.at(name).judge_specialised(report);
     }
     Prover::Words racy;

@@ -8,10 +8,21 @@
 namespace syncprove::fuzz {
 namespace {
 
-/// Its loops may outlast what an analysis unrolls, and the periods that it looks for.
+/// Its loops may outlast what an analysis unrolls, and the periods that it looks for. It then costs as much as all
+/// others.
 constexpr int kLongLaunch = 6;
 
 }  // namespace
+
+uint64_t launch_seed(std::string_view kernel) {
+  uint64_t seed = 0;
+  for (const char letter : kernel.substr(0, kernel.find('_'))) seed = oracle::mix(seed, letter);
+  return seed;
+}
+
+bool is_drawn(std::string_view kernel, Draw draw, uint64_t period) {
+  return oracle::mix(launch_seed(kernel), static_cast<uint64_t>(draw)) % period == 0;
+}
 
 oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& block) {
   using oracle::Fill;
@@ -37,7 +48,8 @@ oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& bl
   const int offset = random.below(threads);
   launch.set_parameter(
       5, random.pick({offset, offset, offset, edge, edge, -offset, INT_MAX - offset, any_word(random)}), 0, 4);
-  if (number == kLongLaunch) launch.set_parameter(3 + random.below(2), 7 + magnitude(random, 7), 0, 4);
+  if (number == kLongLaunch && random.percent(35))
+    launch.set_parameter(3 + random.below(2), 7 + magnitude(random, 7), 0, 4);
   return launch;
 }
 

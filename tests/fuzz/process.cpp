@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "support/files.h"
@@ -20,7 +21,7 @@ void redirect(int stream, const std::string& path) {
 }  // namespace
 
 std::string run_command(std::vector<std::string> words, const std::filesystem::path& folder, int highest_status,
-                        int seconds) {
+                        double seconds) {
   const std::string output = folder / "stdout";
   const std::string errors = folder / "stderr";
   std::vector<char*> arguments(words.size() + 1);
@@ -30,13 +31,16 @@ std::string run_command(std::vector<std::string> words, const std::filesystem::p
   if (child == 0) {
     redirect(STDOUT_FILENO, output);
     redirect(STDERR_FILENO, errors);
-    const rlimit limit{static_cast<rlim_t>(seconds), static_cast<rlim_t>(seconds) + 1};
-    setrlimit(RLIMIT_CPU, &limit);
+    const auto microseconds = static_cast<int64_t>(seconds * 1e6);
+    const itimerval limit{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
+    setitimer(ITIMER_PROF, &limit, nullptr);
     execvp(arguments[0], arguments.data());
     _exit(127);
   }
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) throw std::runtime_error("cannot start " + words[0]);
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+    throw CommandTimeout(fmt::format("`{}` ran out of time", words.at(1)));
   if (WIFSIGNALED(status))
     throw CommandFailure(fmt::format("`{}` ended by signal: {}", words.at(1), strsignal(WTERMSIG(status))));
   if (WEXITSTATUS(status) == 127) throw std::runtime_error("cannot run " + words[0]);

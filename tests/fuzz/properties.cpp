@@ -7,6 +7,8 @@
 #include <iterator>
 #include <set>
 
+#include "oracle/random.h"
+
 namespace syncprove::fuzz {
 namespace {
 
@@ -124,9 +126,9 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   return !outcome.unordered_is_complete || find(outcome.unordered, is_exact) ? Match::Exact : Match::OtherThreads;
 }
 
-std::pair<uint64_t, uint64_t> identity(const Finding& pair) {
-  const auto number = [](const oracle::Site& site) { return uint64_t{site.thread} << 32 | site.ordinal; };
-  return std::minmax({number(pair.first), number(pair.second)});
+uint64_t identity(const Finding& pair) {
+  const auto number = [](const oracle::Site& site) { return oracle::mix(uint64_t{site.ordinal} << 32, site.thread); };
+  return number(pair.first) + number(pair.second);
 }
 
 bool can_change_results(const Finding& pair) { return pair.event != Event::SameValueWrite; }
@@ -135,7 +137,7 @@ std::optional<Finding> find_gained_pair(const Outcome& before, const Run& after)
   if (!find(before.unordered, can_change_results)) return find_pair_that_matters(after, can_change_results);
   // Races may have sent the two runs down different paths, and then their accesses do not correspond.
   if (before.access_digest != after.outcome.access_digest || !before.unordered_is_complete) return std::nullopt;
-  std::vector<std::pair<uint64_t, uint64_t>> known(before.unordered.size());
+  std::vector<uint64_t> known(before.unordered.size());
   std::transform(before.unordered.begin(), before.unordered.end(), known.begin(), identity);
   std::sort(known.begin(), known.end());
   return find_pair_that_matters(after, [&](const Finding& pair) {

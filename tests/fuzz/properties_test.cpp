@@ -141,9 +141,22 @@ constexpr const char* kRecklessProver = R"(#!/bin/sh
 [ "$1" = rule ] && exit
 for word; do case $word in *.ptx) input=$word ;; esac; done
 if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$input" > "$3"; fi
-sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$4" |
+sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$input" |
   paste -s -d , | sed 's/.*/{"kernels": [&]}/'
 )";
+
+TEST(Campaign, SkipsSlowKernelsOnlyIfAsked) {
+  const ScratchFolder folder;
+  const std::string command = folder.path() / "prover";
+  write_file(command, "#!/bin/sh\nwhile [ $1 != rule ]; do :; done\n");
+  std::filesystem::permissions(command, std::filesystem::perms::owner_all);
+  const std::vector kernels{generate_kernel("k", 1, {32, 1, 1})};
+  const auto judge = [&](const Tools& tools) {
+    return Judge(tools).judge_kernels(kernels, {{.blocks = {{32, 1, 1}}}}).at(0);
+  };
+  EXPECT_TRUE(judge({.syncprove = command, .skip_after = 0.02}).was_skipped);
+  EXPECT_EQ(kind_of(judge({.syncprove = command, .seconds_per_command = 0.02}).violation), "command-fails");
+}
 
 TEST(Campaign, CatchesARecklessProverAndShrinksItsMistakes) {
   namespace fs = std::filesystem;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "fuzz/launches.h"
 #include "fuzz/process.h"
 
 namespace syncprove::oracle {
@@ -24,6 +25,8 @@ using nlohmann::json;
 using oracle::Fill;
 
 constexpr std::string_view kHeaderPrefix = "// setup: ";
+/// One kernel in so many is never skipped, so that what happens at the limits on work is tested too.
+constexpr int kPatientPeriod = 16;
 
 oracle::Launch read_witness(const json& witness) {
   static const std::map<std::string, Fill> kFills = {
@@ -67,6 +70,19 @@ Report read_report(const json& kernel, const Setup& setup) {
   const json& reasons = kernel.at("unproved");
   if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();
   return report;
+}
+
+Prover::Reports read_reports(const std::string& output, const Setup& setup, const Prover::Words& kernels) {
+  Prover::Reports reports;
+  try {
+    const json document = json::parse(output);
+    for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel, setup);
+  } catch (const json::exception& error) {
+    throw CommandFailure(fmt::format("`check` printed unexpected JSON: {}", error.what()));
+  }
+  if (!std::ranges::all_of(kernels, [&](const std::string& name) { return reports.contains(name); }))
+    throw CommandFailure("`check` left a kernel out of its report");
+  return reports;
 }
 
 }  // namespace
@@ -126,38 +142,53 @@ Prover::Prover(Tools tools) : tools_(std::move(tools)) {
     standing_flags_.insert(standing_flags_.end(), {"--allow", rule});
 }
 
-std::string Prover::run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels,
-                        const Words& flags) {
+std::optional<std::string> Prover::run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels,
+                                       bool may_skip) {
   const std::string input = folder_.path() / "module.ptx";
   write_file(input, ptx);
   words.insert(words.begin(), tools_.syncprove);
   words.insert(words.end(), {input, "--kernel", fmt::format("^({})$", fmt::join(kernels, "|"))});
-  for (const Words& more : {standing_flags_, setup.flags(), flags}) words.insert(words.end(), more.begin(), more.end());
-  return run_command(words, folder_.path(), 1, tools_.seconds_per_command);
-}
-
-std::map<std::string, Report> Prover::check(const std::string& ptx, const Setup& setup, const Words& kernels,
-                                            const Words& flags) {
-  if (kernels.empty()) return {};
-  const std::string output = run({"check", "--format", "json"}, ptx, setup, kernels, flags);
+  for (const Words& more : {standing_flags_, setup.flags()}) words.insert(words.end(), more.begin(), more.end());
+  const bool hurries = may_skip && tools_.skip_after > 0 && !is_drawn(kernels[0], Draw::Patience, kPatientPeriod);
   try {
-    const json document = json::parse(output);
-    std::map<std::string, Report> reports;
-    for (const json& kernel : document.at("kernels")) reports[kernel.at("name")] = read_report(kernel, setup);
-    if (!std::ranges::all_of(kernels, [&](const std::string& name) { return reports.contains(name); }))
-      throw CommandFailure("`check` left a kernel out of its report");
-    return reports;
-  } catch (const json::exception& error) {
-    throw CommandFailure(fmt::format("`check` printed unexpected JSON: {}", error.what()));
+    return run_command(words, folder_.path(), 1, hurries ? tools_.skip_after : tools_.seconds_per_command);
+  } catch (const CommandTimeout&) {
+    if (!hurries) throw;
+    return std::nullopt;
   }
 }
 
-std::string Prover::edit(const std::string& verb, const std::string& ptx, const Setup& setup, const Words& kernels,
-                         const Words& flags) {
+Prover::Reports Prover::check(const std::string& ptx, const Setup& setup, const Words& kernels, const Words& flags) {
+  if (kernels.empty()) return {};
+  // The flags take lists, so they must not come just before the path.
+  Words words{"check"};
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.insert(words.end(), {"--format", "json"});
+  return read_reports(run(words, ptx, setup, kernels, false).value(), setup, kernels);
+}
+
+Prover::Reports Prover::check_unless_slow(const std::string& ptx, const Setup& setup, const Words& kernels) {
+  if (tools_.skip_after == 0) return check(ptx, setup, kernels, {});
+  Reports reports;
+  for (const std::string& kernel : kernels) {
+    if (const auto output = run({"check", "--format", "json"}, ptx, setup, {kernel}, true))
+      reports.merge(read_reports(*output, setup, {kernel}));
+  }
+  return reports;
+}
+
+std::string Prover::optimize(const std::string& ptx, const Setup& setup, const Words& kernels, int level) {
   if (kernels.empty()) return ptx;
   const std::string output = folder_.path() / "edited.ptx";
-  run({verb, "-o", output}, ptx, setup, kernels, flags);
+  Words words{"opt", "-o", output};
+  if (level == 2) words.insert(words.end(), {"-O2", "--ignore-cost"});
+  run(words, ptx, setup, kernels, false);
   return read_file(output);
+}
+
+std::string Prover::fix_unless_slow(const std::string& ptx, const Setup& setup, const std::string& kernel) {
+  const std::string output = folder_.path() / "edited.ptx";
+  return run({"fix", "-o", output}, ptx, setup, {kernel}, true) ? read_file(output) : ptx;
 }
 
 }  // namespace syncprove::fuzz

@@ -15,7 +15,10 @@ namespace syncprove::fuzz {
 struct Tools {
   std::string syncprove;
   std::string nvcc;  ///< Empty to emit only PTX
-  int seconds_per_command = 120;
+  double seconds_per_command = 120;
+  /// If not 0, most kernels are skipped once `check` or `fix` has spent this many seconds on them. The few that run
+  /// into the limits on work take most of the time, and are seldom proved.
+  double skip_after = 0;
 };
 
 /// What the command is told about the parameters.
@@ -65,15 +68,19 @@ class Prover {
 
   using Words = std::vector<std::string>;
 
-  /// By kernel name.
-  std::map<std::string, Report> check(const std::string& ptx, const Setup& setup, const Words& kernels,
-                                      const Words& flags = {});
-  /// The module after `verb`, which is `opt` or `fix`.
-  std::string edit(const std::string& verb, const std::string& ptx, const Setup& setup, const Words& kernels,
-                   const Words& flags = {});
+  using Reports = std::map<std::string, Report>;  ///< By kernel name
+
+  Reports check(const std::string& ptx, const Setup& setup, const Words& kernels, const Words& flags);
+  /// Leaves out the kernels that it skips.
+  Reports check_unless_slow(const std::string& ptx, const Setup& setup, const Words& kernels);
+  std::string optimize(const std::string& ptx, const Setup& setup, const Words& kernels, int level);
+  /// The module is unchanged if the kernel is skipped.
+  std::string fix_unless_slow(const std::string& ptx, const Setup& setup, const std::string& kernel);
 
  private:
-  std::string run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels, const Words& flags);
+  /// Nothing if it is skipped.
+  std::optional<std::string> run(Words words, const std::string& ptx, const Setup& setup, const Words& kernels,
+                                 bool may_skip);
 
   Tools tools_;
   ScratchFolder folder_;

@@ -5,7 +5,6 @@
 
 #include "fuzz/hopper/generator.h"
 #include "fuzz/launches.h"
-#include "oracle/random.h"
 
 namespace syncprove::fuzz {
 namespace {
@@ -32,12 +31,6 @@ bool keeps_trips(Promise promise, const oracle::Launch& launch) {
 }
 
 }  // namespace
-
-uint64_t launch_seed(std::string_view kernel) {
-  uint64_t seed = 0;
-  for (const char letter : kernel.substr(0, kernel.find('_'))) seed = oracle::mix(seed, letter);
-  return seed;
-}
 
 Trial::Trial(const ptx::Module& module, const std::string& kernel, Report report, const Setup& setup)
     : program_(oracle::load(module, kernel)),

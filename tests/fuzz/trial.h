@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "fuzz/properties.h"
@@ -16,6 +15,7 @@ struct Judgement {
   std::string kernel;
   Verdict verdict = Verdict::Unproved;
   std::string reason;
+  bool was_skipped = false;
   bool oracle_saw_fault = false;
   bool was_edited = false;
   bool was_restructured = false;
@@ -26,9 +26,6 @@ struct Judgement {
   int discarded_runs = 0;
   std::optional<Violation> violation;
 };
-
-/// Depends on a kernel's name up to its first underscore, so variants of one kernel meet the same inputs.
-uint64_t launch_seed(std::string_view kernel);
 
 /// Keeps the first violation, and does nothing more after it.
 class Trial {

@@ -123,6 +123,27 @@ uint64_t evaluate_integer(const Instruction& instruction, const Inputs& inputs) 
   }
 }
 
+template <typename Integer>
+bool overflows_as(const Instruction& instruction, const Inputs& inputs) {
+  const auto a = static_cast<Integer>(inputs[0]);
+  const auto b = static_cast<Integer>(inputs[1]);
+  Integer result = 0;
+  switch (instruction.op) {
+    case Op::Add: return __builtin_add_overflow(a, b, &result);
+    case Op::Sub: return __builtin_sub_overflow(a, b, &result);
+    case Op::Neg: return __builtin_sub_overflow(0, a, &result);
+    case Op::Mul: return instruction.mode == Mode::Lo && __builtin_mul_overflow(a, b, &result);
+    case Op::Mad:
+      return instruction.mode == Mode::Lo && (__builtin_mul_overflow(a, b, &result) ||
+                                              __builtin_add_overflow(result, static_cast<Integer>(inputs[2]), &result));
+    case Op::Shl: {
+      const auto count = static_cast<uint32_t>(inputs[1]);
+      return count >= instruction.type.bits ? a != 0 : a << count >> count != a;
+    }
+    default: return false;
+  }
+}
+
 }  // namespace
 
 uint64_t evaluate(const Instruction& instruction, const Inputs& inputs) {
@@ -187,20 +208,9 @@ uint64_t combine(Mode mode, Type type, uint64_t old, uint64_t operand, uint64_t 
 }
 
 bool overflows(const Instruction& instruction, const Inputs& inputs) {
-  const Type type{Type::Kind::Signed, instruction.type.bits};
-  if (instruction.type.is_float() || type.bits < 32) return false;
-  const Wide a = number(type, inputs[0]);
-  const Wide b = number(type, inputs[1]);
-  const auto is_lost = [&](Wide exact) { return number(type, exact) != exact; };
-  switch (instruction.op) {
-    case Op::Add: return is_lost(a + b);
-    case Op::Sub: return is_lost(a - b);
-    case Op::Neg: return is_lost(-a);
-    case Op::Mul: return instruction.mode == Mode::Lo && is_lost(a * b);
-    case Op::Mad: return instruction.mode == Mode::Lo && (is_lost(a * b) || is_lost(a * b + number(type, inputs[2])));
-    case Op::Shl: return is_lost(a << std::min<uint32_t>(inputs[1], type.bits));
-    default: return false;
-  }
+  if (instruction.type.is_float() || instruction.type.bits < 32) return false;
+  return instruction.type.bits == 32 ? overflows_as<int32_t>(instruction, inputs)
+                                     : overflows_as<int64_t>(instruction, inputs);
 }
 
 }  // namespace syncprove::oracle

@@ -225,31 +225,26 @@ void Machine::finish(Thread& thread, const Instruction& instruction) {
   if (program_.is_for_hopper) leave_cluster(thread);
 }
 
-Value Machine::read(const Thread& thread, const Operand& operand) const {
+Value Machine::read_special(const Thread& thread, const Operand& operand) const {
   using Kind = Operand::Kind;
   const auto cluster_id = [&] { return launch_.block_index[operand.index] / launch_.cluster[operand.index]; };
   const auto block_in_cluster = [&] { return blocks_[thread.rank].position[operand.index]; };
-  Value value;
   switch (operand.kind) {
-    case Kind::Absent:
-    case Kind::Constant: break;
-    case Kind::Register: value = thread.registers[thread.frame.first_register + operand.index]; break;
-    case Kind::FrameAddress: value = {thread.frame.first_byte}; break;
-    case Kind::ThreadId: value = {thread.position[operand.index], kFromThreadId}; break;
-    case Kind::LaneId: value = {thread.id % kWarpSize, kFromThreadId}; break;
-    case Kind::BlockSize: value = {launch_.block[operand.index]}; break;
-    case Kind::BlockId: value = {cluster_id() * launch_.cluster[operand.index] + block_in_cluster(), kFromInput}; break;
-    case Kind::ClusterId: value = {cluster_id(), kFromInput}; break;
-    case Kind::ClusterCount: value = {launch_.grid[operand.index] / launch_.cluster[operand.index], kFromInput}; break;
-    case Kind::ClusterSize: value = {launch_.cluster[operand.index]}; break;
-    case Kind::BlockInCluster: value = {block_in_cluster()}; break;
-    case Kind::Rank: value = {thread.rank}; break;
-    case Kind::RankCount: value = {blocks_.size()}; break;
-    case Kind::Time: value = {outcome_.steps}; break;
-    case Kind::GridSize: value = {launch_.grid[operand.index], kFromInput}; break;
+    case Kind::FrameAddress: return {thread.frame.first_byte};
+    case Kind::ThreadId: return {thread.position[operand.index], kFromThreadId};
+    case Kind::LaneId: return {thread.id % kWarpSize, kFromThreadId};
+    case Kind::BlockSize: return {launch_.block[operand.index]};
+    case Kind::BlockId: return {cluster_id() * launch_.cluster[operand.index] + block_in_cluster(), kFromInput};
+    case Kind::ClusterId: return {cluster_id(), kFromInput};
+    case Kind::ClusterCount: return {launch_.grid[operand.index] / launch_.cluster[operand.index], kFromInput};
+    case Kind::ClusterSize: return {launch_.cluster[operand.index]};
+    case Kind::BlockInCluster: return {block_in_cluster()};
+    case Kind::Rank: return {thread.rank};
+    case Kind::RankCount: return {blocks_.size()};
+    case Kind::Time: return {outcome_.steps};
+    case Kind::GridSize: return {launch_.grid[operand.index], kFromInput};
+    default: return {};
   }
-  value.bits = (value.bits + operand.offset) ^ operand.negated;
-  return value;
 }
 
 Value Machine::read_steering(const Thread& thread, const Instruction& instruction, const Operand& operand) {

@@ -179,7 +179,16 @@ class Machine {
   void call(Thread& thread, const Instruction& instruction);
   void leave(Thread& thread, const Instruction& instruction);
   void finish(Thread& thread, const Instruction& instruction);
-  Value read(const Thread& thread, const Operand& operand) const;
+  Value read(const Thread& thread, const Operand& operand) const {
+    // Most of a run's time goes here, so the common cases are inline.
+    if (operand.kind == Operand::Kind::Constant) return {operand.offset ^ operand.negated};
+    Value value = operand.kind == Operand::Kind::Register
+                      ? thread.registers[thread.frame.first_register + operand.index]
+                      : read_special(thread, operand);
+    value.bits = (value.bits + operand.offset) ^ operand.negated;
+    return value;
+  }
+  Value read_special(const Thread& thread, const Operand& operand) const;
   /// Reads an operand that decides where the thread goes or what it touches.
   Value read_steering(const Thread& thread, const Instruction& instruction, const Operand& operand);
   static void write(Thread& thread, const Operand& operand, Value value);

@@ -70,7 +70,7 @@ Value trace(const Instruction& instruction, std::span<const Value> sources, cons
   const bool is_signed = instruction.type.is_signed();
   if (const Value* x = reduced_operand(instruction, sources, inputs)) {
     const bool is_counter = (x->origins & kOverflows) == kCounterWrapped;
-    origins &= ~(kFromQuotient | (is_counter ? Origins{kOverflows} : kWraps));
+    origins &= ~(is_counter ? Origins{kOverflows} : kWraps);
   } else if (is_remainder(instruction, inputs)) {
     if (is_signed && (origins & kWrapped)) origins |= kMisread;
     origins &= ~(kFromQuotient | kWraps);
