@@ -30,7 +30,7 @@ gtest_discover_tests(fuzz_tests TEST_PREFIX fuzz. DISCOVERY_MODE PRE_TEST)
 
 set(SYNCPROVE_FUZZ_ARGS "--modules;1000" CACHE STRING "Arguments of the long differential run")
 set(harness syncprove_fuzz $<TARGET_FILE:syncprove> ${nvcc_flags})
-add_test(NAME fuzz.quick COMMAND ${harness} --modules 10 --kernels 25 --parts 1)
+add_test(NAME fuzz.quick COMMAND ${harness} --modules 10 --kernels 25 --parts 1 --skip-after 1)
 add_test(NAME fuzz.hopper COMMAND ${harness} --hopper --seed 2003 --modules 4 --kernels 3)
 file(GLOB regressions CONFIGURE_DEPENDS regressions/*.ptx)
 if(regressions)

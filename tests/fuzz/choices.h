@@ -16,6 +16,8 @@ class Choices : public oracle::Random {
   Choices(uint64_t seed, const Dim3& block, int slip_percent);
 
   bool slip() { return percent(slip_percent_); }
+  /// For the one mistake that an idiom is about.
+  bool likely_slip() { return slip_percent_ != 0 && percent(60); }
   /// `right`, or on a slip a neighbour of it.
   int about(int right) { return slip() ? right + pick({-1, 1}) : right; }
   Expr fresh_variable() { return variable(next_variable_++); }

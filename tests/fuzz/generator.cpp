@@ -25,9 +25,10 @@ class Composer {
 
  private:
   Block idiom() {
-    const auto common = {exchange,           exchange,         disjoint_accesses,  disjoint_accesses,
-                         arbitrary_accesses, rotating_buffers, copy_batches,       copy_pipeline,
-                         warp_exchange,      rotation,         masked_collectives, atomics};
+    const auto common = {
+        exchange,     exchange,      disjoint_accesses, disjoint_accesses, arbitrary_accesses, rotating_buffers,
+        copy_batches, copy_pipeline, warp_exchange,     rotation,          rotation,           masked_collectives,
+        atomics};
     const auto rare = {correlated_guards, same_value_writes, data_dependent_index, chosen_pointer,
                        matrix_load,       named_barriers,    tree_reduction,       scan,
                        strided_fill,      moving_cursor,     compaction,           wrapping_ring,
@@ -183,7 +184,7 @@ Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, int m
   const int slip_percent = random.pick({0, 0, 6, 10, 15, 25});
   Kernel kernel{.name = std::move(name),
                 .computes_unsigned = random.percent(50),
-                .multiplies_to_divide = random.percent(50),
+                .multiplies_to_divide = random.percent(65),
                 .has_slips = slip_percent != 0};
   Choices c(random.bits(), block, slip_percent);
   const int parts = std::min(max_parts, random.pick({1, 1, 1, 2, 2, kMaxParts}));

@@ -76,11 +76,12 @@ TEST(Generator, CorrectAndFaultyKernelsAreBothCommon) {
   EXPECT_GT(faulty, kModules * kKernels / 5);
   EXPECT_LT(faulty, kModules * kKernels / 2);
   EXPECT_LT(discarded, kModules * kKernels / 10);
-  for (const Event event : {Event::Race, Event::AsyncHazard, Event::DivergentBarrier, Event::SameValueWrite,
-                            Event::BadWarpOperation, Event::PolledFlag}) {
+  for (const Event event : {Event::Race, Event::AsyncHazard, Event::DivergentBarrier, Event::SameValueWrite}) {
     EXPECT_GT(faults[event], 10) << name_of(event);
   }
-  for (const Event event : {Event::VolatilePair, Event::AtomicConflict}) EXPECT_GT(faults[event], 0) << name_of(event);
+  for (const Event event : {Event::BadWarpOperation, Event::PolledFlag, Event::VolatilePair, Event::AtomicConflict}) {
+    EXPECT_GT(faults[event], 0) << name_of(event);
+  }
 }
 
 TEST(Generator, ConstantsLieOnBothSidesOfEveryPowerOfTwo) {

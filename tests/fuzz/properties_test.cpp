@@ -165,9 +165,13 @@ TEST(Campaign, CatchesARecklessProverAndShrinksItsMistakes) {
   write_file(command, kRecklessProver);
   fs::permissions(command, fs::perms::owner_all);
   const fs::path findings = folder.path() / "findings";
-  EXPECT_FALSE(
-      Campaign({.tools = {command}, .modules = 1, .kernels_per_module = 20, .saves_per_kind = 1, .findings = findings})
-          .run());
+  EXPECT_FALSE(Campaign({.tools = {command},
+                         .modules = 1,
+                         .kernels_per_module = 20,
+                         .max_parts = 1,
+                         .saves_per_kind = 1,
+                         .findings = findings})
+                   .run());
 
   std::set<std::string> kinds;
   for (const fs::directory_entry& file : fs::directory_iterator(findings)) {

@@ -48,7 +48,7 @@ Block atomics(Choices& c) {
   code += c.sync();
   for (int phases = c.between(1, 3); phases > 0; --phases) {
     code += update_or_watch(c, array, bins);
-    if (!c.slip()) code += c.sync();
+    if (phases == 1 || !c.likely_slip()) code += c.sync();
   }
   code += c.consume(c.at(array, c.any_index(bins)));
   return code += c.sync();
@@ -58,7 +58,7 @@ Block volatile_exchange(Choices& c) {
   const Array array = c.shared_array();
   const Expr t = c.thread();
   Block code{store(as_volatile(c.at(array, t)), c.payload())};
-  if (!c.slip()) code += c.sync();
+  if (!c.likely_slip()) code += c.sync();
   code += c.consume(as_volatile(c.at(array, c.pick({t ^ 1, t ^ 32, t + 1, c.any_index(c.threads)}))));
   return code += c.sync();
 }

@@ -27,17 +27,21 @@ Expr reduced(Choices& c, const Expr& x, int n) {
 // Adding before reducing is right only if the modulus divides 2^32, or the sum never crosses the end of its range.
 Block rotation(Choices& c) {
   const Array array = c.shared_array();
-  const int size = std::max(c.threads, magnitude(c, 12));
+  const bool fills_row = c.percent(70);
+  int size = c.percent(15) ? c.threads : 0;
+  while (size < c.threads) size = magnitude(c, fills_row ? 11 : 12);
   const int bytes = size > 1024 ? 1 : c.pick({1, 4, 4});
   const int divisor = c.percent(70) ? 1 : magnitude(c, 18);
-  const bool is_careless = c.slip() || c.slip() || c.slip();
+  const bool is_careless = c.likely_slip();
   const bool is_signed = c.percent(30);
-  const Expr spread = c.thread() * (c.percent(50) ? 1 : size / c.threads) * divisor;
+  const Expr i = c.fresh_variable();
+  const Expr spread = (fills_row ? i : c.thread() * c.pick({1, size / c.threads})) * divisor;
   const Expr shift = wild_number(c);
   Expr index = is_careless ? c.pick({spread - shift, spread + shift}) : spread + reduced(c, shift, size);
   if (divisor > 1) index = apply(is_signed ? Op::Div : Op::DivUnsigned, index, divisor);
   index = is_signed ? apply(Op::Rem, index, size) + (c.slip() ? 0 : size) : apply(Op::RemUnsigned, index, size);
   Block code{store(c.at(array, index, bytes), c.payload())};
+  if (fills_row) code = {c.loop(i, c.thread(), i < size, i + c.threads, code)};
   code += c.sync();
   code += c.consume(c.at(array, c.any_index(size), bytes));
   return code += c.sync();
@@ -48,7 +52,7 @@ Block wrapping_ring(Choices& c) {
   const Array array = c.shared_array();
   const int most_stages = kSharedBytes / 2 / c.threads;
   const int wanted = std::clamp(magnitude(c, 8) + 1, 2, most_stages);
-  const bool is_careless = c.slip() || c.slip() || c.slip();
+  const bool is_careless = c.likely_slip();
   const int stages = is_careless ? wanted : static_cast<int>(std::bit_floor(static_cast<unsigned>(wanted)));
   const int step = is_careless && c.percent(50) ? any_word(c) : c.pick({1, 1, -1, any_word(c) | 1});
   const bool is_signed = c.percent(35);

@@ -7,16 +7,14 @@ namespace syncprove::oracle {
 namespace {
 
 constexpr Origins kWraps = kWrapped | kCounterWrapped;
-/// Above the size of any element, and below nearly every reciprocal.
-constexpr uint64_t kLeastReciprocal = 1 << 20;
 
 bool has_constant(const Instruction& instruction) { return instruction.sources[1].kind == Operand::Kind::Constant; }
 
 /// Compilers divide by shifting, or by multiplying with a reciprocal.
-bool is_quotient(const Instruction& instruction, const Inputs& inputs) {
+bool is_quotient(const Instruction& instruction) {
   if (instruction.op == Op::Div || instruction.op == Op::Shr) return true;
-  return instruction.op == Op::Mul && instruction.mode != Mode::Lo && has_constant(instruction) &&
-         instruction.type.extend(inputs[1]) >= kLeastReciprocal;
+  return instruction.op == Op::Mul && has_constant(instruction) &&
+         (instruction.mode == Mode::Hi || (instruction.mode == Mode::Wide && instruction.precedes_shift));
 }
 
 bool is_remainder(const Instruction& instruction, const Inputs& inputs) {
@@ -74,7 +72,7 @@ Value trace(const Instruction& instruction, std::span<const Value> sources, cons
   } else if (is_remainder(instruction, inputs)) {
     if (is_signed && (origins & kWrapped)) origins |= kMisread;
     origins &= ~(kFromQuotient | kWraps);
-  } else if (is_quotient(instruction, inputs)) {
+  } else if (is_quotient(instruction)) {
     // One division may shift before it multiplies, and after.
     const bool may_be_shifted = !(origins & kWraps) && sign_extend(inputs[0], 32) >= 0;
     if (!(origins & kFromQuotient) || (instruction.op != Op::Shr && !may_be_shifted)) result.dividend = inputs[0];

@@ -108,6 +108,8 @@ class RoutineBuilder {
     for (const Branch& branch : branches_) routine_.code[branch.instruction].target = find_label(branch);
     mark_read_results();
     mark_loops(routine_);
+    for (size_t i = 1; i < routine_.code.size(); ++i)
+      routine_.code[i - 1].precedes_shift = routine_.code[i].op == Op::Shr;
     return std::move(routine_);
   }
 
