@@ -8,12 +8,16 @@
 namespace syncprove::fuzz {
 namespace {
 
-/// A number that all threads agree on: a small distance, a sequence number or a hash.
+/// A number that all threads agree on, and that is often small and positive.
+Expr distance(Choices& c) {
+  return c.pick({c.uniform(), parameter(2), c.pick({c.uniform(), parameter(2)}) & magnitude(c, 12)});
+}
+
+/// Likewise, but anywhere in the range: a sequence number or a hash.
 Expr wild_number(Choices& c) {
-  const Expr small = c.uniform();
-  const Expr product = small * any_word(c);
-  return c.pick<Expr>({small, small, small & (magnitude(c, 12) - 1), parameter(2), parameter(2) - small, any_word(c),
-                       small + any_word(c), product, product ^ product >> c.between(1, 31)});
+  const Expr product = c.uniform() * any_word(c);
+  return c.pick<Expr>({parameter(2), parameter(2) - c.uniform(), any_word(c), c.uniform() + any_word(c), product,
+                       product ^ product >> c.between(1, 31)});
 }
 
 /// From 0 to `n`.
@@ -36,8 +40,9 @@ Block rotation(Choices& c) {
   const bool is_signed = c.percent(30);
   const Expr i = c.fresh_variable();
   const Expr spread = (fills_row ? i : c.thread() * c.pick({1, size / c.threads})) * divisor;
-  const Expr shift = wild_number(c);
-  Expr index = is_careless ? c.pick({spread - shift, spread + shift}) : spread + reduced(c, shift, size);
+  const bool goes_back = c.percent(65);
+  const Expr shift = goes_back ? distance(c) : wild_number(c);
+  Expr index = is_careless ? (goes_back ? spread - shift : spread + shift) : spread + reduced(c, shift, size);
   if (divisor > 1) index = apply(is_signed ? Op::Div : Op::DivUnsigned, index, divisor);
   index = is_signed ? apply(Op::Rem, index, size) + (c.slip() ? 0 : size) : apply(Op::RemUnsigned, index, size);
   Block code{store(c.at(array, index, bytes), c.payload())};
