@@ -18,7 +18,8 @@ constexpr uint64_t kStepsPerRun = 250'000;
 /// Where an argument or loaded data picks the words, the caller may well see to it that the two sides match.
 std::vector<bool> find_picked(const ir::Kernel& kernel) {
   return ir::derived_values(
-      kernel, ir::users_of(kernel), [&](ir::ValueId id) { return kernel[id].op == Op::Parameter || kernel[id].op == Op::Element; },
+      kernel, ir::users_of(kernel),
+      [&](ir::ValueId id) { return kernel[id].op == Op::Parameter || kernel[id].op == Op::Element; },
       [&](ir::ValueId id) { return !ir::has_effect(kernel[id].op); });
 }
 
@@ -30,7 +31,8 @@ std::vector<Obligation> find_unwritten_reads(const Subject& subject, Analysis& a
   if (!subject.slice.has_shared_memory || analysis.graph.has_roles || ir::has_specialised_operations(kernel) ||
       kernel.instructions.size() * threads > 2 * kStepsPerRun)
     return {};
-  const std::vector<bool> reads = ordering::find_uncovered_reads(kernel, analysis.graph, analysis.algebra, find_picked(kernel));
+  const std::vector<bool> reads =
+      ordering::find_uncovered_reads(kernel, analysis.graph, analysis.algebra, find_picked(kernel));
   if (std::ranges::count(reads, true) == 0) return {};
   const witness::Trials trials(kernel, analysis.launch);
   const std::vector<bool> none(reads.size());

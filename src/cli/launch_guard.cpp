@@ -119,19 +119,40 @@ void find_definition(const SourceView& view, const check::Result& result, Launch
   }
 }
 
-}  // namespace
+void drop_present(const source::Tokens& tokens, source::TokenRange body, std::vector<std::string>& statements) {
+  std::erase_if(statements, [&](const std::string& text) {
+    if (text.starts_with("/*")) return tokens.text(body).find(text) != std::string_view::npos;
+    // A copy in a comment or an inner block guards nothing.
+    for (size_t at = body.first + 1; at < body.end; at = tokens.next(at)) {
+      if (tokens[at - 1].is_any({"{", ";"}) && tokens.text({at, body.end}).starts_with(text)) return true;
+    }
+    return false;
+  });
+}
 
-void LaunchGuard::add_to(const SourceView& view, SourceEdits& edits) const {
+void add_on_top(const LaunchGuard& guard, const std::vector<std::string>& statements, const SourceView& view,
+                SourceEdits& edits) {
   if (statements.empty()) return;
-  const source::Replacement added =
-      source::insert(view.files[file]->tokens, {function->body.first, function->body.first + 1}, statements);
-  std::vector<source::Replacement>& own = edits[file];
+  const size_t brace = guard.function->body.first;
+  const source::Replacement added = source::insert(view.files[guard.file]->tokens, {brace, brace + 1}, statements);
+  std::vector<source::Replacement>& own = edits[guard.file];
   if (std::none_of(own.begin(), own.end(),
                    [&](const auto& known) { return known.begin == added.begin && known.text == added.text; }))
     own.insert(own.begin(), added);
 }
 
+}  // namespace
+
+void LaunchGuard::add_to(const SourceView& view, SourceEdits& edits) const {
+  add_on_top(*this, statements, view, edits);
+}
+
+void LaunchGuard::add_pins_to(const SourceView& view, SourceEdits& edits) const {
+  add_on_top(*this, pins.statements, view, edits);
+}
+
 std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<check::Result>& results) {
+  const OtherBuilds builds(view);
   std::vector<LaunchGuard> guards(results.size());
   std::map<const source::Function*, std::vector<size_t>> instantiations;
   for (size_t i = 0; i < results.size(); ++i) {
@@ -160,19 +181,21 @@ std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<c
       if (!guard.statements.empty())
         guard.statements.insert(guard.statements.begin(),
                                 "/* The synchronization below is proved for this launch only. */");
-      std::erase_if(guard.statements, [&, body = function->body](const std::string& text) {
-        if (text.starts_with("/*")) return tokens.text(body).find(text) != std::string_view::npos;
-        // A copy in a comment or an inner block guards nothing.
-        for (size_t at = body.first + 1; at < body.end; at = tokens.next(at)) {
-          if (tokens[at - 1].is_any({"{", ";"}) && tokens.text({at, body.end}).starts_with(text)) return true;
-        }
-        return false;
-      });
+      drop_present(tokens, function->body, guard.statements);
     } catch (const InputError& error) {
       guard.statements.clear();
       guard.obstacle = fmt::format("its launch cannot be pinned in the source: {}", error.what());
     }
-    for (const size_t kernel : kernels) guards[kernel] = guard;
+    std::vector<const ir::Kernel*> code;
+    for (const size_t kernel : kernels) code.push_back(&results[kernel].subject->kernel);
+    if (function != nullptr) {
+      guard.pins = builds.pin(guard.file, function, code);
+      drop_present(view.files[guard.file]->tokens, function->body, guard.pins.statements);
+    }
+    for (size_t i = 0; i < kernels.size(); ++i) {
+      if (function == nullptr) guard.pins = builds.pin(guard.file, nullptr, {code[i]});
+      guards[kernels[i]] = guard;
+    }
   }
   return guards;
 }

@@ -2,10 +2,10 @@
 
 #include "cli/input.h"
 #include "diagnose/report.h"
+#include "edit/entry_limits.h"
 #include "ptx/parser.h"
 #include "support/error.h"
 #include "support/parallel.h"
-#include "edit/entry_limits.h"
 
 namespace syncprove::cli {
 namespace {
@@ -83,19 +83,18 @@ void rest_on_launch(ptx::KernelEdit& edit, const check::Result& result, const ch
 Rewritten optimize(const Workload& workload, const Request& request) {
   std::vector<ptx::KernelEdit> edits(workload.jobs.size());
   Rewritten result{.entry_limits = std::vector<std::vector<std::string>>(edits.size())};
-  result.entries =
-      check_all(workload.jobs, request, [&](size_t job, const check::Result& plain, report::Entry& entry) {
-        const std::optional<check::Result> limited = plain.shape_is_guess ? std::nullopt : edit::limit_for_edits(plain);
-        const check::Result& checked = limited ? *limited : plain;
-        if (limited) entry.kernel.assumptions = diagnose::list_assumptions(checked);
-        result.entry_limits[job] = checked.options.entry_limits;
-        const check::Options& options = workload.jobs[job].options;
-        const edit::Plan plan = edit::Planner(checked).plan();
-        edits[job] = translate(plan, checked, options);
-        edits[job].kernel = workload.jobs[job].kernel;
-        entry.edits = edit::describe_edits(checked.subject->kernel, plan);
-        entry.edit_remark = remark_on(edits[job], checked);
-      });
+  result.entries = check_all(workload.jobs, request, [&](size_t job, const check::Result& plain, report::Entry& entry) {
+    const std::optional<check::Result> limited = plain.shape_is_guess ? std::nullopt : edit::limit_for_edits(plain);
+    const check::Result& checked = limited ? *limited : plain;
+    if (limited) entry.kernel.assumptions = diagnose::list_assumptions(checked);
+    result.entry_limits[job] = checked.options.entry_limits;
+    const check::Options& options = workload.jobs[job].options;
+    const edit::Plan plan = edit::Planner(checked).plan();
+    edits[job] = translate(plan, checked, options);
+    edits[job].kernel = workload.jobs[job].kernel;
+    entry.edits = edit::describe_edits(checked.subject->kernel, plan);
+    entry.edit_remark = remark_on(edits[job], checked);
+  });
   const ptx::Module& module = workload.programs[0]->module();
   result.ptx = ptx::apply_edits(module, edits);
   // No two kernels share an edit, so taking back those of one leaves the others as they were checked.

@@ -22,20 +22,18 @@ class Comments {
     }
   }
 
-  /// A comment may stand at either access, or at a call that leads to one.
   void silence(report::Entry& entry) {
-    for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
-      const diagnose::Finding& finding = entry.kernel.findings[i];
-      for (size_t at = 0; at < std::min<size_t>(finding.locations.size(), 2); ++at) {
-        for (const diagnose::Frame& frame : finding.locations[at].frames) {
-          File& file = files_[report::relative_path(frame.file)];
-          for (const source::Suppression& comment : file.comments) {
-            if (comment.covers != frame.line || comment.rule != finding.rule) continue;
-            entry.silenced[i] = {report::Silence::By::Comment, comment.reason};
-            file.used.insert(comment.line);
-          }
-        }
+    std::vector<diagnose::Finding>& findings = entry.kernel.findings;
+    for (size_t i = 0; i < findings.size(); ++i) {
+      const source::Suppression* comment = comment_on(findings[i]);
+      std::vector<diagnose::Finding> others;
+      for (const diagnose::Finding& part : findings[i].folded) {
+        if (comment_on(part) == nullptr && comment != nullptr && !part.is_advice) diagnose::add_finding(others, part);
       }
+      if (comment == nullptr) continue;
+      entry.silenced[i] = {report::Silence::By::Comment, comment->reason};
+      // What was folded into it and lies elsewhere now needs a finding of its own.
+      findings.insert(findings.end(), others.begin(), others.end());
     }
   }
 
@@ -65,6 +63,22 @@ class Comments {
     std::set<uint32_t> used;
     bool is_main = false;
   };
+
+  /// A comment may stand at either access, or at a call that leads to one.
+  const source::Suppression* comment_on(const diagnose::Finding& finding) {
+    const source::Suppression* found = nullptr;
+    for (size_t at = 0; at < std::min<size_t>(finding.locations.size(), 2); ++at) {
+      for (const diagnose::Frame& frame : finding.locations[at].frames) {
+        File& file = files_[report::relative_path(frame.file)];
+        for (const source::Suppression& comment : file.comments) {
+          if (comment.covers != frame.line || comment.rule != finding.rule) continue;
+          found = &comment;
+          file.used.insert(comment.line);
+        }
+      }
+    }
+    return found;
+  }
 
   report::Sources sources_;
   std::map<std::string, File> files_;

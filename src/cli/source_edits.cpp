@@ -5,6 +5,7 @@
 
 #include "cli/input.h"
 #include "diagnose/report.h"
+#include "edit/entry_limits.h"
 #include "report/sources.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -18,6 +19,30 @@ check::Result check_again(const Job& job) {
   check::Options options = job.options;
   options.suggest_assumptions = false;
   return check::check_kernel(lower_with_names(*job.program, *job.kernel), options);
+}
+
+/// A guard can test only the parameters that it can name.
+bool has_source_names(const check::Result& result) {
+  return std::ranges::none_of(result.subject->kernel.parameters,
+                              [](const ir::Parameter& parameter) { return parameter.source_name.empty(); });
+}
+
+/// An `assert` may be all that makes an edit right, and release builds have none.
+void verify_switched(const SourceSurvey& survey, const Proposal& proposal, std::vector<uint8_t>& is_wrong) {
+  SourceVariant edited;
+  try {
+    edited = survey.view.build(proposal.edits, false, Asserts::Switched);
+  } catch (const InputError&) {
+    // `opt` then proposes nothing, and a repair cannot be wrong in a build that does not exist.
+    return;
+  }
+  parallel_for(is_wrong.size(), survey.view.jobs, [&](size_t i) {
+    const Proposal::Effect& effect = proposal.effects[i];
+    const check::Verdict worst = effect.must_be_proved
+                                     ? check::Verdict::Proved
+                                     : std::max(survey.results[i].verdict(), check::Verdict::Unproved);
+    if (effect.is_touched && check_again(edited.kernels[i]).verdict() > worst) is_wrong[i] = 1;
+  });
 }
 
 /// By kernel: its report after the edits, where they touch it. The kernels that came out wrong are added to `failed`.
@@ -38,6 +63,7 @@ std::vector<diagnose::KernelReport> verify(const SourceSurvey& survey, const Pro
     is_wrong[i] = result.verdict() > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
     reports[i] = diagnose::report_on(result);
   });
+  if (survey.view.has_asserts()) verify_switched(survey, proposal, is_wrong);
   for (size_t i = 0; i < reports.size(); ++i) {
     if (is_wrong[i] != 0) failed.insert(i);
   }
@@ -112,6 +138,10 @@ Outcome edit_sources(const Workload& workload, const Request& request) {
   SourceSurvey survey{view, std::vector<check::Result>(view.kernels.size())};
   parallel_for(view.kernels.size(), request.jobs, [&](size_t i) {
     survey.results[i] = check_again(view.kernels[i]);
+    if (request.command != Command::Fix && !survey.results[i].shape_is_guess) {
+      if (auto limited = edit::limit_for_edits(survey.results[i]); limited && has_source_names(*limited))
+        survey.results[i] = std::move(*limited);
+    }
     survey.results[i].analyses.clear();
   });
   survey.guards = plan_guards(view, survey.results);
@@ -131,8 +161,9 @@ Outcome edit_sources(const Workload& workload, const Request& request) {
     Proposal::Effect& effect = proposal.effects[i];
     require(!effect.is_touched || !set_aside.contains(i), "a source edit touches a kernel that failed with it");
     entry.edits = std::move(effect.notes);
-    entry.edit_remark =
-        set_aside.contains(i) ? "its edited source could not be proved again, so it is left alone" : effect.remark;
+    entry.edit_remark = set_aside.contains(i)
+                            ? "its edited source could not be proved again in every build, so it is left alone"
+                            : effect.remark;
     if (!effect.is_touched || reports[i].verdict != check::Verdict::Proved) continue;
     // The notes that remain would point into the new text.
     reports[i].findings.clear();

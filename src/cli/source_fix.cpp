@@ -7,6 +7,7 @@
 #include "cli/source_edits.h"
 #include "diagnose/report.h"
 #include "ir/thread_dependence.h"
+#include "source/declarations.h"
 #include "support/error.h"
 
 namespace syncprove::cli {
@@ -118,7 +119,7 @@ class SourceFixer {
         const auto line = used.lower_bound(file.tokens[function.body.first].line);
         return line != used.end() && *line <= file.tokens[function.body.end - 1].line &&
                !may_run_on_host(file.tokens, function.head) &&
-               (file.tokens.text(function.head).find("__global__") != std::string_view::npos ||
+               (source::is_kernel(file.tokens, function) ||
                 file.tokens.text(function.body).find("__device__") == std::string_view::npos);
       };
       for (const source::Gap& gap : file.outline.gaps) {
@@ -285,10 +286,24 @@ class SourceFixer {
     if (reach == reached_[kernel].end()) return;
     Proposal::Effect& effect = proposal.effects[kernel];
     effect.is_touched = true;
+    const bool fits_every_build = repair.kind == Kind::Barrier && is_unconditional(places_[repair.place]);
     repair.place = reach->second.line;
     effect.notes.push_back(edit::describe_repair(rebuild(kernel, {}), repair));
     // With another shape, some threads might skip the new barrier.
     if (is_barrier(repair) && !reach->second.is_uniform) survey_.guards[kernel].add_to(view_, proposal.edits);
+    if (!fits_every_build) survey_.guards[kernel].add_pins_to(view_, proposal.edits);
+  }
+
+  /// Whether all threads pass it, whatever the template arguments and macros: no branch or `return` comes before it.
+  bool is_unconditional(const Place& place) const {
+    const SourceFile& file = *view_.files[place.file];
+    const source::Function& function = file.outline.functions[place.gap.function];
+    if (place.assignment.size() > 0 || place.gap.loop.size() > 0 || !source::is_kernel(file.tokens, function))
+      return false;
+    size_t at = function.body.first + 1;
+    while (at <= place.gap.after) at = file.tokens.next(at);
+    return at == place.gap.after + 1 &&
+           std::ranges::count(source::names_in(file.tokens, {function.body.first, at}), "return") == 0;
   }
 
   const SourceSurvey& survey_;

@@ -5,6 +5,7 @@
 
 #include "cli/input.h"
 #include "cli/source_edits.h"
+#include "support/error.h"
 #include "support/parallel.h"
 
 namespace syncprove::cli {
@@ -22,83 +23,22 @@ struct Change {
   bool operator==(const Change&) const = default;
 };
 
-/// The compiler has seen only one arm of each `#if`, and another may need what this one does not.
-bool has_conditional_code(const SourceFile& file, const source::Function& function) {
-  const auto& directives = file.tokens.directives();
-  return std::any_of(directives.begin(), directives.end(), [&](const source::Token& directive) {
-    return directive.begin > file.tokens[function.body.first].begin &&
-           directive.begin < file.tokens[function.body.end - 1].begin && source::is_conditional(directive);
-  });
-}
-
-bool mentions(const source::Tokens& tokens, source::TokenRange range, const std::set<std::string_view>& names) {
-  for (size_t at = range.first; at < range.end; ++at) {
-    if (names.contains(tokens[at].text)) return true;
-  }
-  return false;
-}
-
-bool depends_on_architecture(const source::Tokens& tokens, size_t offset) {
-  std::vector<bool> open;
-  for (const source::Token& directive : tokens.directives()) {
-    if (directive.begin >= offset || !source::is_conditional(directive)) continue;
-    const std::string_view word = source::Tokens(directive.text.substr(1))[0].text;
-    if (word.starts_with("if")) open.push_back(false);
-    if (open.empty()) continue;
-    if (directive.text.find("__CUDA_ARCH") != std::string_view::npos) open.back() = true;
-    if (word == "endif") open.pop_back();
-  }
-  return std::find(open.begin(), open.end(), true) != open.end();
-}
-
-/// Adds the functions, macros and constants that another `#if` arm would change, or that use one of `names`.
-void add_conditional_names(const SourceFile& file, std::set<std::string_view>& names) {
-  const source::Tokens& tokens = file.tokens;
-  const auto varies = [&](source::TokenRange range) {
-    return mentions(tokens, range, names) || depends_on_architecture(tokens, tokens[range.first].begin);
-  };
-  for (const source::Token& directive : tokens.directives()) {
-    const source::Tokens words(directive.text.substr(1));
-    // A macro that stands in for an intrinsic on old targets means the same.
-    if (words[0] == "define" && !words[1].text.starts_with("__") &&
-        (mentions(words, {2, words.size()}, names) || depends_on_architecture(tokens, directive.begin)))
-      names.insert(words[1].text);
-  }
-  size_t at = 0;
-  const auto add_constants = [&](size_t end) {
-    for (; at < end; ++at) {
-      if (!tokens[at].is_name() || tokens[at + 1] != "=") continue;
-      size_t last = at;
-      while (last < end && tokens[last] != ";") ++last;
-      if (varies({at, last})) names.insert(tokens[at].text);
-    }
-  };
-  for (const source::Function& function : file.outline.functions) {
-    add_constants(function.head.first);
-    at = std::max(at, function.body.end);
-    if (!has_conditional_code(file, function) && !varies(function.body)) continue;
-    for (size_t word = function.head.first; word < function.head.end; word = tokens.next(word)) {
-      if (tokens[word].is_name() && tokens[word + 1] == "(" && tokens[word] != "__launch_bounds__" &&
-          tokens[word] != "__attribute__")
-        names.insert(tokens[word].text);
-    }
-  }
-  add_constants(tokens.size());
-}
-
 class SourceOptimizer {
  public:
-  explicit SourceOptimizer(const SourceSurvey& survey)
-      : survey_(survey), view_(survey.view), kernels_(view_.kernels.size()) {
-    for (size_t known = SIZE_MAX; known != conditional_names_.size();) {
-      known = conditional_names_.size();
-      for (const auto& file : view_.files) add_conditional_names(*file, conditional_names_);
-    }
+  explicit SourceOptimizer(const SourceSurvey& survey) : survey_(survey), view_(survey.view) {
     SourceEdits edits;
     statements_ = view_.mark_sync_statements(true, edits);
-    marked_ = view_.build(edits, true);
-    find_copies(marked_, statements_);
-    parallel_for(kernels_.size(), view_.jobs, [&](size_t i) { study(i); });
+    marked_.push_back(view_.build(edits, true));
+    try {
+      if (view_.has_asserts()) marked_.push_back(view_.build(edits, true, Asserts::Switched));
+    } catch (const InputError&) {
+      obstacle_ = "it does not compile to the same kernels with and without `NDEBUG`";
+    }
+    for (const SourceVariant& build : marked_) {
+      find_copies(build, statements_);
+      for (size_t i = 0; i < build.kernels.size(); ++i) kernels_.emplace_back(i, build.kernels[i]);
+    }
+    parallel_for(kernels_.size(), view_.jobs, [&](size_t i) { study(kernels_[i]); });
     uses_.resize(statements_.size());
     for (size_t i = 0; i < statements_.size(); ++i) find_uses(i);
   }
@@ -107,7 +47,7 @@ class SourceOptimizer {
     std::vector<size_t> order;
     for (size_t i = 0; i < uses_.size(); ++i) {
       const auto is_closed = [&](const auto& use) {
-        return set_aside.contains(use.first) || kernels_[use.first].is_frozen;
+        return set_aside.contains(kernels_[use.first].index) || kernels_[use.first].is_frozen;
       };
       if (!uses_[i].empty() && std::none_of(uses_[i].begin(), uses_[i].end(), is_closed)) order.push_back(i);
     }
@@ -129,7 +69,12 @@ class SourceOptimizer {
   }
 
  private:
+  /// One build of a kernel of the view.
   struct Kernel {
+    Kernel(size_t in_view, const Job& marked) : index(in_view), job(&marked) {}
+
+    size_t index;
+    const Job* job;
     check::Result result;
     std::optional<edit::Planner> planner;
     edit::Plan best;
@@ -140,10 +85,11 @@ class SourceOptimizer {
     SyncPlan plan;
   };
 
-  void study(size_t index) {
-    Kernel& kernel = kernels_[index];
-    const Job& job = marked_.kernels[index];
-    kernel.result = check::check_kernel(lower_with_names(*job.program, *job.kernel), job.options);
+  void study(Kernel& kernel) const {
+    const size_t index = kernel.index;
+    check::Options options = kernel.job->options;
+    options.entry_limits = survey_.results[index].options.entry_limits;
+    kernel.result = check::check_kernel(lower_with_names(*kernel.job->program, *kernel.job->kernel), options);
     const check::Subject& subject = *kernel.result.subject;
     kernel.best = kernel.planner.emplace(kernel.result).plan();
     kernel.idle = kernel.planner->idle_barriers();
@@ -151,42 +97,29 @@ class SourceOptimizer {
     const check::Verdict verdict = std::max(kernel.result.verdict(), survey_.results[index].verdict());
     const std::string only_idle = "only barriers that have no memory effect beside them are removed";
     const LaunchGuard& guard = survey_.guards[index];
-    kernel.is_frozen =
-        verdict == check::Verdict::Faulty || !view_.is_selected(index) || has_conditional_code_in(subject.kernel);
-    kernel.held_back =
-        verdict == check::Verdict::Faulty ? "it is faulty, so it is left alone"
-        : kernel.is_frozen ? "it has code under `#if`, whose other arms may need its barriers, so it is left alone"
-        : kernel.result.shape_is_guess        ? "with no `--block`, " + only_idle
-        : verdict == check::Verdict::Unproved ? "it is unproved, so " + only_idle
-        : !kernel.planner->may_edit() ? "its proof rests on assumptions that an edit cannot check, so " + only_idle
-        : !guard.obstacle.empty()     ? fmt::format("{}; so {}", guard.obstacle, only_idle)
-                                      : "";
+    const std::string& obstacle = obstacle_.empty() ? guard.pins.obstacle : obstacle_;
+    kernel.is_frozen = verdict == check::Verdict::Faulty || !view_.is_selected(index) || !obstacle.empty();
+    kernel.held_back = verdict == check::Verdict::Faulty     ? "it is faulty, so it is left alone"
+                       : kernel.is_frozen                    ? obstacle + ", so it is left alone"
+                       : kernel.result.shape_is_guess        ? "with no `--block`, " + only_idle
+                       : verdict == check::Verdict::Unproved ? "it is unproved, so " + only_idle
+                       : !kernel.planner->may_edit()
+                           ? "its proof rests on assumptions that an edit cannot check, so " + only_idle
+                       : !guard.obstacle.empty() ? fmt::format("{}; so {}", guard.obstacle, only_idle)
+                                                 : "";
   }
 
-  /// In any of the project's functions that the kernel has code from, or in what those name: a helper may leave no
-  /// instruction.
-  bool has_conditional_code_in(const ir::Kernel& kernel) const {
-    std::set<std::pair<std::string, uint32_t>> lines;
-    for (ir::SiteId site = 0; site < kernel.sites.size(); ++site) {
-      for (const diagnose::Frame& frame : diagnose::locate(kernel, site).frames) {
-        if (!frame.is_library()) lines.emplace(frame.file, frame.line);
-      }
-    }
-    return std::any_of(lines.begin(), lines.end(), [&](const auto& line) {
-      const std::optional<size_t> file = view_.file_named(line.first);
-      const source::Function* function = file ? view_.files[*file]->function_at(line.second) : nullptr;
-      return function != nullptr && (has_conditional_code(*view_.files[*file], *function) ||
-                                     mentions(view_.files[*file]->tokens, function->body, conditional_names_));
-    });
-  }
-
-  /// A statement with a copy that is no kernel's sync point is left with no uses.
+  /// A statement with a copy that is no kernel's sync point is left with no uses, and so is one that is there for
+  /// callers to come.
   void find_uses(size_t statement) {
+    const source::Statement& text = statements_[statement].statement;
+    const SourceFile& file = *view_.files[statements_[statement].file];
+    if (source::is_optional(file.tokens, file.outline.functions[text.function], text.tokens)) return;
     for (const auto& [program, copy] : statements_[statement].copies) {
       bool is_found = false;
       for (size_t index = 0; index < kernels_.size(); ++index) {
         const std::vector<ir::SyncPoint>& points = kernels_[index].result.subject->kernel.sync_points;
-        for (uint32_t point = 0; marked_.kernels[index].program == program && point < points.size(); ++point) {
+        for (uint32_t point = 0; kernels_[index].job->program == program && point < points.size(); ++point) {
           if (points[point].origin != copy->span.begin) continue;
           uses_[statement][index].push_back(point);
           is_found = true;
@@ -257,38 +190,55 @@ class SourceOptimizer {
                                               ? source::erase(tokens, sync.statement)
                                               : source::replace(tokens, sync.statement.tokens, "__syncwarp();"));
     }
-    for (size_t index = 0; index < kernels_.size(); ++index) {
-      const Kernel& kernel = kernels_[index];
-      const ir::Kernel& code = kernel.result.subject->kernel;
-      Proposal::Effect& effect = proposal.effects.emplace_back();
-      effect.notes = edit::describe_edits(code, {kernel.plan, std::vector<edit::Idle>(code.sync_points.size())});
-      effect.is_touched = !effect.notes.empty();
-      effect.remark = kernel.held_back;
-      effect.wait_counts.emplace();
-      bool rests_on_launch = false;
-      for (size_t point = 0; point < code.sync_points.size(); ++point) {
-        const SyncPlan::Choice choice = kernel.plan.choices[point];
-        if (code.sync_points[point].kind == ir::SyncPoint::Kind::Wait) effect.wait_counts->insert(choice.count);
-        rests_on_launch |= kernel.idle[point] == edit::Idle::No &&
-                           choice != SyncPlan::Choice{BarrierForm::Block, code.sync_points[point].count};
-      }
-      if (rests_on_launch) {
-        survey_.guards[index].add_to(view_, proposal.edits);
-        effect.remark = "a launch that breaks the given shape or assumptions now traps";
-      } else if (!effect.is_touched && effect.remark.empty() && kernel.best.sync != kernel.plan) {
-        effect.remark =
-            "`opt -o` can edit its PTX, but those edits do not hold for every copy of a statement, or lie in a macro "
-            "or library";
-      }
+    proposal.effects.resize(view_.kernels.size());
+    for (size_t i = 0; i < kernels_.size(); ++i)
+      i < view_.kernels.size() ? describe(kernels_[i], proposal.effects[i]) : describe_switched(kernels_[i], proposal);
+    for (const Kernel& kernel : kernels_) {
+      if (!rests_on_launch(kernel)) continue;
+      survey_.guards[kernel.index].add_to(view_, proposal.edits);
+      proposal.effects[kernel.index].remark = "a launch that breaks the given shape or assumptions now traps";
+    }
+    for (size_t index = 0; index < view_.kernels.size(); ++index) {
+      if (proposal.effects[index].is_touched) survey_.guards[index].add_pins_to(view_, proposal.edits);
     }
     return proposal;
+  }
+
+  static bool rests_on_launch(const Kernel& kernel) {
+    const SyncPlan unchanged = SyncPlan::unchanged(kernel.result.subject->kernel);
+    for (size_t point = 0; point < kernel.idle.size(); ++point) {
+      if (kernel.idle[point] == edit::Idle::No && kernel.plan.choices[point] != unchanged.choices[point]) return true;
+    }
+    return false;
+  }
+
+  static void describe(const Kernel& kernel, Proposal::Effect& effect) {
+    const ir::Kernel& code = kernel.result.subject->kernel;
+    effect.notes = edit::describe_edits(code, {kernel.plan, std::vector<edit::Idle>(code.sync_points.size())});
+    effect.is_touched = !effect.notes.empty();
+    effect.remark = kernel.held_back;
+    std::set<uint32_t>& counts = effect.wait_counts.emplace();
+    for (size_t point = 0; point < code.sync_points.size(); ++point) {
+      if (code.sync_points[point].kind == ir::SyncPoint::Kind::Wait) counts.insert(kernel.plan.choices[point].count);
+    }
+    if (!effect.is_touched && effect.remark.empty() && kernel.best.sync != kernel.plan)
+      effect.remark =
+          "`opt -o` can edit its PTX, but those edits do not hold for every copy of a statement and every build, or "
+          "lie in a macro, a library or a helper's option";
+  }
+
+  static void describe_switched(const Kernel& kernel, Proposal& proposal) {
+    Proposal::Effect& effect = proposal.effects[kernel.index];
+    effect.is_touched |= kernel.plan != SyncPlan::unchanged(kernel.result.subject->kernel);
+    if (!kernel.held_back.empty() && effect.remark.find(kernel.held_back) == std::string::npos)
+      effect.remark = "with `NDEBUG` switched, " + kernel.held_back;
   }
 
   const SourceSurvey& survey_;
   const SourceView& view_;
   std::vector<SyncStatement> statements_;
-  SourceVariant marked_;
-  std::set<std::string_view> conditional_names_;
+  std::vector<SourceVariant> marked_;  ///< As given, and with `NDEBUG` switched if that may matter
+  std::string obstacle_;               ///< Why no kernel may be edited
   std::vector<Kernel> kernels_;
   std::vector<std::map<size_t, std::vector<uint32_t>>> uses_;  ///< By statement and kernel: the sync points
   std::vector<Change> changes_;                                ///< By statement

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ptx/parser.h"
+#include "source/declarations.h"
 #include "support/demangle.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -137,7 +138,24 @@ std::optional<fs::path> SourceView::other_name_of(size_t file) const {
   return std::nullopt;
 }
 
-SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines) const {
+bool SourceView::has_asserts() const {
+  const auto mentions = [](const auto& file) {
+    const source::Tokens& tokens = file->tokens;
+    const auto in_macro = [](const source::Token& one) {
+      const source::Tokens words(one.text.substr(1));
+      return words[0] == "define" && one.text.find("assert") != std::string_view::npos;
+    };
+    return std::ranges::count(source::names_in(tokens, {0, tokens.size()}), "assert") > 0 ||
+           file->text.find("NDEBUG") != std::string::npos || std::ranges::any_of(tokens.directives(), in_macro);
+  };
+  // A library's asserts show only where they are compiled in. Where they are not, no proof can rest on them.
+  const auto calls = [](const auto& program) {
+    return program->module().text->find("__assertfail") != std::string::npos;
+  };
+  return std::ranges::any_of(files, mentions) || std::ranges::any_of(workload_.programs, calls);
+}
+
+SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines, Asserts asserts) const {
   std::map<fs::path, std::string> texts;
   for (const auto& [file, replacements] : edits)
     texts[files[file]->path] = source::apply(files[file]->text, replacements);
@@ -153,7 +171,9 @@ SourceVariant SourceView::build(const SourceEdits& edits, bool keeps_lines) cons
     if (std::none_of(texts.begin(), texts.end(), [&](const auto& text) { return includes_[i].contains(text.first); }))
       return;
     const Origin& origin = *workload_.origins[i];
-    std::string text = project::compile_trial(variant.mirror->reflect(*origin.compilation));
+    const project::Compilation compilation = variant.mirror->reflect(*origin.compilation);
+    std::string text = project::compile_trial(asserts == Asserts::Switched ? project::with_asserts_switched(compilation)
+                                                                           : compilation);
     const ptx::Module module = ptx::parse(text, origin.path);
     for (const auto& [index, name] : module.files) {
       if (texts.contains(canonical_or_empty(name)))
@@ -223,7 +243,6 @@ std::vector<SyncStatement> SourceView::mark_sync_statements(bool barriers, Sourc
 }
 
 void find_copies(const SourceVariant& marked, std::vector<SyncStatement>& statements) {
-  std::set<size_t> unfit;
   for (const auto& program : marked.programs) {
     const ptx::Module& module = program->module();
     const auto begins = find_marks(*module.text, "begin"), ends = find_marks(*module.text, "end");
@@ -236,15 +255,17 @@ void find_copies(const SourceVariant& marked, std::vector<SyncStatement>& statem
           end == ends.end() ? nullptr : only_sync(module, offset, end->first, statement.count.has_value());
       if (copy == nullptr || program->is_shared(*statement_after(module, offset).first) ||
           (statement.group_line != 0 && !calls_cooperative_groups(module, *copy, statement.group_line))) {
-        unfit.insert(number);
+        statement.is_unfit = true;
         continue;
       }
       statement.copies.emplace(program.get(), copy);
       // Of a wait and the helper that it calls, the call is edited.
-      if (!taken.insert(copy).second) unfit.insert(number);
+      statement.is_unfit |= !taken.insert(copy).second;
     }
   }
-  for (const size_t number : unfit) statements[number].copies.clear();
+  for (SyncStatement& statement : statements) {
+    if (statement.is_unfit) statement.copies.clear();
+  }
 }
 
 std::string mark(std::string_view name, size_t number, std::string_view instruction) {

@@ -42,7 +42,10 @@ struct SyncStatement {
   std::optional<source::WaitCount> count;  ///< Nothing for a barrier
   uint32_t group_line = 0;                 ///< Its line, if it is spelt as the barrier of a group
   std::set<std::pair<const ptx::Program*, const ptx::Statement*>> copies;
+  bool is_unfit = false;  ///< Somewhere it became anything but one such instruction
 };
+
+enum class Asserts : uint8_t { AsGiven, Switched };
 
 class SourceView {
  public:
@@ -56,7 +59,9 @@ class SourceView {
   bool is_selected(size_t kernel) const { return kernel < workload_.jobs.size(); }
 
   /// With `keeps_lines`, the edits move no line, so the PTX is made to name the original files. Throws InputError.
-  SourceVariant build(const SourceEdits& edits, bool keeps_lines) const;
+  SourceVariant build(const SourceEdits& edits, bool keeps_lines, Asserts asserts = Asserts::AsGiven) const;
+  /// Whether `NDEBUG` may make a difference.
+  bool has_asserts() const;
 
   /// Puts a pair of marks round each statement that looks like a wait, or with `barriers` also like a barrier.
   std::vector<SyncStatement> mark_sync_statements(bool barriers, SourceEdits& edits) const;
@@ -70,7 +75,7 @@ class SourceView {
   std::vector<std::set<std::filesystem::path>> includes_;  ///< By program
 };
 
-/// Fills in the copies. A statement that became anything but one such instruction, anywhere, gets none.
+/// Adds the copies in this build. A statement that is unfit is left with none.
 void find_copies(const SourceVariant& marked, std::vector<SyncStatement>& statements);
 
 /// An inline-assembly statement that leaves `instruction` and a mark in the PTX.

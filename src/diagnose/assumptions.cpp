@@ -61,7 +61,8 @@ std::vector<std::string> list_assumptions(const check::Result& result) {
   list_boxes(result.subject->kernel, options.boxes, texts);
   for (const check::Assumption& assumption : result.assumptions) {
     const bool is_limit = std::ranges::count(options.entry_limits, assumption.condition.text) > 0;
-    texts.push_back(fmt::format("{} ({})", assumption.condition.text, is_limit ? "checked at entry, since a sum would overflow" : "given"));
+    texts.push_back(fmt::format("{} ({})", assumption.condition.text,
+                                is_limit ? "checked at entry, since a sum would overflow" : "given"));
   }
   if (options.assume_no_alias)
     texts.emplace_back("different pointer parameters do not overlap (given by `--assume-noalias`)");

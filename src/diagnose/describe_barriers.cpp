@@ -68,7 +68,9 @@ Finding describe_problem(const ir::Kernel& kernel, const Problem& problem, bool 
               {kUndecided},
               kMaskHelp};
     case Problem::Kind::CounterWrap:
-      return {"counter-wrap", "a ring's stage is a remainder of a 32-bit count that may wrap", {locate(kernel, problem.sites[0], "this division")},
+      return {"counter-wrap",
+              "a ring's stage is a remainder of a 32-bit count that may wrap",
+              {locate(kernel, problem.sites[0], "this division")},
               {"where the count wraps, the stages and phases no longer follow in turn"},
               "keep the stage and the phase in variables of their own, and reset the stage at the end of the ring"};
     case Problem::Kind::UncoveredBox:

@@ -6,6 +6,18 @@
 #include <algorithm>
 
 namespace syncprove::diagnose {
+namespace {
+
+constexpr size_t kMaxLocations = 6;
+
+size_t common_locations(const Finding& known, const Finding& finding) {
+  return std::count_if(finding.locations.begin(), finding.locations.end(), [&](const Location& location) {
+    return std::any_of(known.locations.begin(), known.locations.end(),
+                       [&](const Location& other) { return other.identity() == location.identity(); });
+  });
+}
+
+}  // namespace
 
 bool Frame::is_library() const {
   static constexpr std::string_view kMarks[] = {"/targets/x86_64-linux/include/",
@@ -62,6 +74,25 @@ Location locate(const ir::Kernel& kernel, ir::SiteId site, std::string label) {
     }
   }
   return location;
+}
+
+void add_finding(std::vector<Finding>& findings, Finding finding) {
+  for (Finding& known : findings) {
+    const size_t common = common_locations(known, finding);
+    const bool related = known.rule == finding.rule && known.variable == finding.variable && common > 0;
+    const bool outranks = known.severity > finding.severity && common == finding.locations.size();
+    // After an error, mere suspicions about the same variable are most likely its echoes.
+    const bool is_echo =
+        known.severity == Severity::Error && finding.severity == Severity::Note && (related || finding.is_advice);
+    if (outranks || is_echo) return known.folded.push_back(std::move(finding));
+    if (!related || known.severity != finding.severity || known.is_advice != finding.is_advice) continue;
+    for (const Location& location : finding.locations) {
+      if (known.locations.size() < kMaxLocations && common_locations(known, {.locations = {location}}) == 0)
+        known.locations.push_back(location);
+    }
+    return known.folded.push_back(std::move(finding));
+  }
+  findings.push_back(std::move(finding));
 }
 
 }  // namespace syncprove::diagnose

@@ -50,6 +50,7 @@ struct Finding {
   bool is_advice = false;     ///< It has no bearing on the verdict
   bool is_allowable = false;  ///< `--allow` can turn it into an assumption
   std::optional<Witness> witness;
+  std::vector<Finding> folded;  ///< Those that seem to have the same cause, and that this one stands for
 };
 
 struct KernelReport {
@@ -64,6 +65,9 @@ struct KernelReport {
   std::vector<std::string> unproved;
   std::vector<Finding> findings;
 };
+
+/// Adds a finding, or folds it into one that has the same cause.
+void add_finding(std::vector<Finding>& findings, Finding finding);
 
 Location locate(const ir::Kernel& kernel, ir::SiteId site, std::string label = {});
 }  // namespace syncprove::diagnose

@@ -13,37 +13,8 @@ namespace {
 using check::Obligation;
 using check::Status;
 
-constexpr size_t kMaxLocations = 6;
-
-size_t common_locations(const Finding& known, const Finding& finding) {
-  return std::count_if(finding.locations.begin(), finding.locations.end(), [&](const Location& location) {
-    return std::any_of(known.locations.begin(), known.locations.end(),
-                       [&](const Location& other) { return other.identity() == location.identity(); });
-  });
-}
-
 void add_once(std::vector<std::string>& texts, std::string text) {
   if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
-}
-
-/// Adds a finding, or folds it into one that has the same cause.
-void add_finding(std::vector<Finding>& findings, Finding finding) {
-  for (Finding& known : findings) {
-    const size_t common = common_locations(known, finding);
-    const bool related = known.rule == finding.rule && known.variable == finding.variable && common > 0;
-    const bool outranks = known.severity > finding.severity && common == finding.locations.size();
-    // After an error, mere suspicions about the same variable are most likely its echoes.
-    const bool is_echo =
-        known.severity == Severity::Error && finding.severity == Severity::Note && (related || finding.is_advice);
-    if (outranks || is_echo) return;
-    if (!related || known.severity != finding.severity || known.is_advice != finding.is_advice) continue;
-    for (Location& location : finding.locations) {
-      if (known.locations.size() < kMaxLocations && common_locations(known, {.locations = {location}}) == 0)
-        known.locations.push_back(std::move(location));
-    }
-    return;
-  }
-  findings.push_back(std::move(finding));
 }
 
 /// Nothing for an obligation that is about the kernel as a whole.

@@ -180,7 +180,8 @@ Value Algebra::intern(Atom atom) {
   atom.is_cut = false;
   if (atom.range.largest_magnitude() < kSmallMagnitude) {
     const auto is_cut = [](Value operand) { return operand->is_cut && is_small(operand); };
-    atom.is_cut = !atom.is_condition() && (atom.kind == Kind::Remainder || atom.index_width > 32 || std::ranges::any_of(atom.operands, is_cut));
+    atom.is_cut = !atom.is_condition() &&
+                  (atom.kind == Kind::Remainder || atom.index_width > 32 || std::ranges::any_of(atom.operands, is_cut));
     atom.index_width = 32;
   } else if (atom.kind == Kind::Remainder || scrambles ||
              std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {

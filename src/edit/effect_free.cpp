@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "ir/async.h"
 #include "ir/thread_dependence.h"
@@ -88,9 +89,58 @@ Divergence barrier_divergence(const Kernel& kernel, const ir::ControlFlow& flow)
   return divergence;
 }
 
+/// The plain loads in a loop that read the same address in each trip, and on which an exit depends.
+std::set<ir::ValueId> polled_loads(const Kernel& kernel, ir::Loop loop, const std::vector<BlockId>& block_of) {
+  const auto sources_in_loop = [&](std::vector<ir::ValueId> work) {
+    std::set<ir::ValueId> seen;
+    while (!work.empty()) {
+      const ir::ValueId id = work.back();
+      work.pop_back();
+      if (id == ir::kNone || !loop.contains(block_of[id]) || !seen.insert(id).second) continue;
+      work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+    }
+    return seen;
+  };
+  std::vector<ir::ValueId> exits;
+  for (BlockId id = loop.header; id < loop.end; ++id) {
+    const ir::Block& block = kernel.blocks[id];
+    if (!std::ranges::all_of(block.successors, [&](BlockId next) { return loop.contains(next); }))
+      exits.push_back(block.condition);
+  }
+  std::set<ir::ValueId> loads = sources_in_loop(std::move(exits));
+  std::erase_if(loads, [&](ir::ValueId id) {
+    const Instruction& load = kernel[id];
+    return load.op != Op::Load || load.memory.strength != ir::Strength::Weak || !has_memory_effect(load) ||
+           std::ranges::any_of(sources_in_loop(load.operands),
+                               [&](ir::ValueId part) { return kernel[part].op == Op::Phi; });
+  });
+  return loads;
+}
+
+/// Without a barrier in the loop, a compiler may load such a word once and then spin for ever.
+void pin_polling_loops(const Kernel& kernel, const ir::ControlFlow& flow, std::vector<std::string>& reasons) {
+  const std::vector<BlockId> block_of = ir::blocks_of_values(kernel);
+  for (BlockId header = 0; header < kernel.blocks.size(); ++header) {
+    if (!flow.is_header(header)) continue;
+    const ir::Loop loop = flow.loop_at(header);
+    const std::set<ir::ValueId> loads = polled_loads(kernel, loop, block_of);
+    if (loads.empty()) continue;
+    const std::vector<bool> before =
+        find_neighbours(kernel, true, std::vector<Idle>(reasons.size()), [&](const Instruction& step, BlockId) {
+          return loads.contains(static_cast<ir::ValueId>(&step - kernel.instructions.data()));
+        });
+    for (BlockId id = loop.header; id < loop.end; ++id) {
+      for (const ir::ValueId step : kernel.blocks[id].body) {
+        if (kernel[step].op == Op::Barrier && before[kernel[step].index])
+          reasons[kernel[step].index] = "it makes the compiler load again the word that ends its loop";
+      }
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> pinned_reasons(const Kernel& kernel) {
+std::vector<std::string> pinned_reasons(const Kernel& kernel, const ir::ControlFlow& flow) {
   std::vector<std::string> reasons;
   reasons.reserve(kernel.sync_points.size());
   for (const ir::SyncPoint& point : kernel.sync_points) reasons.push_back(point.pinned);
@@ -115,6 +165,7 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel) {
     pin(backwards, "it is next to a proxy fence that may be for an asynchronous store",
         [&](const Instruction& step, BlockId) { return stores_asynchronously && step.op == Op::ProxyFence; });
   }
+  pin_polling_loops(kernel, flow, reasons);
   // The analysis does not follow a path that ends in a trap, but an error report on it should stay right.
   const std::vector<bool> traps = ir::always_traps(kernel);
   constexpr const char* kBeforeTrap = "code on the way to a trap may rely on it";
@@ -147,7 +198,7 @@ std::vector<Idle> find_idle_barriers(const Kernel& kernel, const ir::ControlFlow
   std::vector<Idle> best(points);
   const Divergence divergence = flow.irreducible_at != ir::kNone ? Divergence::Any : barrier_divergence(kernel, flow);
   if (divergence == Divergence::Any) return best;
-  const std::vector<std::string> pinned = pinned_reasons(kernel);
+  const std::vector<std::string> pinned = pinned_reasons(kernel, flow);
   const std::vector<uint64_t> weights = sync_weights(kernel, flow);
   uint64_t best_gain = 0;
   for (const bool backwards_first : {false, true}) {

@@ -14,7 +14,7 @@ enum class Idle : uint8_t { No, NothingBefore, NothingAfter };
 std::vector<Idle> find_idle_barriers(const ir::Kernel& kernel, const ir::ControlFlow& flow);
 
 /// By sync point: why it cannot be edited, or empty.
-std::vector<std::string> pinned_reasons(const ir::Kernel& kernel);
+std::vector<std::string> pinned_reasons(const ir::Kernel& kernel, const ir::ControlFlow& flow);
 
 /// By sync point: a price for keeping it, which grows steeply with its depth in loops.
 std::vector<uint64_t> sync_weights(const ir::Kernel& kernel, const ir::ControlFlow& flow);

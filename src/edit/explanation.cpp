@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "diagnose/describe.h"
+#include "edit/entry_limits.h"
 #include "ir/print.h"
 #include "witness/trials.h"
-#include "edit/entry_limits.h"
 
 namespace syncprove::edit {
 namespace {
@@ -215,7 +215,8 @@ Explanation explain(const check::Result& result) {
   const std::optional<check::Result> limited = limit_for_edits(result);
   if (!limited) return explain(result, result.edit_basis());
   Explanation explanation = explain(*limited, limited->edit_basis());
-  explanation.summary += fmt::format(", and check at entry that `{}`", fmt::join(limited->options.entry_limits, " && "));
+  explanation.summary +=
+      fmt::format(", and check at entry that `{}`", fmt::join(limited->options.entry_limits, " && "));
   return explanation;
 }
 

@@ -31,7 +31,9 @@ uint64_t gain_of(const check::Subject& subject, const Plan& plan) {
   uint64_t gain = 0;
   for (size_t point = 0; point < weights.size(); ++point) {
     const auto [form, count] = plan.sync.choices[point];
-    const uint64_t steps = form == BarrierForm::None ? 2 : form == BarrierForm::Warp ? 1 : count - subject.kernel.sync_points[point].count;
+    const uint64_t steps = form == BarrierForm::None   ? 2
+                           : form == BarrierForm::Warp ? 1
+                                                       : count - subject.kernel.sync_points[point].count;
     gain += steps * weights[point];
   }
   return gain;
@@ -46,7 +48,7 @@ Planner::Planner(const check::Result& result, const check::EditBasis& basis)
       kernel_(basis.subject->kernel),
       can_test_(!analyses_.empty() &&
                 std::ranges::all_of(analyses_, [](const auto& analysis) { return analysis->is_faithful(); })),
-      pinned_(pinned_reasons(kernel_)),
+      pinned_(pinned_reasons(kernel_, basis.subject->flow)),
       can_narrow_(kernel_.sync_points.size(), kernel_.has_warps),
       reached_(kernel_.sync_points.size()) {
   survey_events();

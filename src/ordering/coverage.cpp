@@ -108,14 +108,16 @@ std::vector<bool> find_uncovered_reads(const ir::Kernel& kernel, const values::E
   const auto has_picked_address = [&](const Event& event) { return is_picked[kernel[event.instruction].operands[0]]; };
   uint64_t scattered = 0;
   for (const Event& event : graph.events) {
-    if (is_shared_data(event) && kernel[event.instruction].op != ir::Op::Atomic && event.access.writes && has_picked_address(event))
+    if (is_shared_data(event) && kernel[event.instruction].op != ir::Op::Atomic && event.access.writes &&
+        has_picked_address(event))
       scattered |= region_of(event);
   }
   std::vector<bool> uncovered(kernel.instructions.size());
   for (const Event& event : graph.events) {
     if (!is_shared_data(event) || (region_of(event) & scattered) != 0) continue;
     const ir::Op op = kernel[event.instruction].op;
-    const bool reads = (op == ir::Op::Load && !event.access.by_warp && !has_picked_address(event)) || op == ir::Op::Atomic;
+    const bool reads =
+        (op == ir::Op::Load && !event.access.by_warp && !has_picked_address(event)) || op == ir::Op::Atomic;
     if (reads ? uncovered[event.instruction] : !event.access.writes) continue;
     const Extent& extent = extents.of(event);
     if (extent.variable == ir::kNone) continue;

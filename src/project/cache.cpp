@@ -57,7 +57,7 @@ class Archive {
  private:
   void move(diagnose::Finding& f) {
     each(f.rule, f.severity, f.message, f.locations, f.notes, f.help, f.variable, f.is_advice, f.is_allowable,
-         f.witness);
+         f.witness, f.folded);
   }
   void move(diagnose::Location& l) { each(l.input_line, l.frames, l.label); }
   void move(diagnose::Frame& f) { each(f.file, f.line, f.column); }

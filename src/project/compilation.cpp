@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <regex>
+#include <sstream>
 
 #include "diagnose/findings.h"
 #include "project/cache.h"
@@ -192,6 +194,34 @@ Compilation plain_compilation(const std::string& source, const std::string& arch
   if (!architecture.empty() || !has_flag(flags, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
     flags.insert(flags.begin(), "-arch=" + (architecture.empty() ? kDefaultArchitecture : architecture));
   return {environment("CUDACXX", "nvcc"), source, std::move(flags)};
+}
+
+std::map<std::string, std::string> macros_given(const Compilation& compilation) {
+  std::map<std::string, std::string> macros;
+  const std::vector<std::string>& flags = compilation.flags;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    for (const std::string_view name : {"-D", "--define-macro"}) {
+      if (!flags[i].starts_with(name)) continue;
+      const bool is_apart = flags[i] == name && i + 1 < flags.size();
+      std::istringstream list(is_apart ? flags[++i]
+                                       : flags[i].substr(name.size() + (flags[i][name.size()] == '=' ? 1 : 0)));
+      for (std::string macro; std::getline(list, macro, ',');) {
+        const size_t equals = macro.find('=');
+        macros[macro.substr(0, equals)] = equals == std::string::npos ? "1" : macro.substr(equals + 1);
+      }
+      break;
+    }
+  }
+  return macros;
+}
+
+Compilation with_asserts_switched(Compilation compilation) {
+  // nvcc applies `-U` before every `-D`, so the definition is renamed instead.
+  const std::regex definition("(^|-D|[,=])NDEBUG($|[,=])");
+  const std::vector<std::string> given = compilation.flags;
+  for (std::string& flag : compilation.flags) flag = std::regex_replace(flag, definition, "$1NDEBUG_IS_OFF$2");
+  if (compilation.flags == given) compilation.flags.emplace_back("-DNDEBUG");
+  return compilation;
 }
 
 bool is_nvcc(const std::string& program) {

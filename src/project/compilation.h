@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -23,6 +24,12 @@ Compilation plain_compilation(const std::string& source, const std::string& arch
 /// What a build's command line compiles. Launchers before nvcc are passed over; empty if it does not run nvcc on CUDA.
 /// Throws InputError.
 std::vector<Compilation> compilations_of(const std::vector<std::string>& command, const std::filesystem::path& folder);
+
+/// The macros that `-D` defines, with their values.
+std::map<std::string, std::string> macros_given(const Compilation& compilation);
+
+/// With `NDEBUG` if it has none, and the other way round.
+Compilation with_asserts_switched(Compilation compilation);
 
 bool is_nvcc(const std::string& program);
 

@@ -72,6 +72,7 @@ Instantiation::Instantiation(const std::string& function_name) : qualified(funct
     if (close + 1 == tokens.size()) {
       qualified.resize(tokens[at].begin);
       for (TokenRange argument : tokens.split({at + 1, close}, true)) {
+        spellings.emplace_back(tokens.text(argument));
         // The demangler writes an enumerator or a short integer with a cast.
         if (tokens[argument.first] == "(") argument.first = tokens.next(argument.first);
         arguments.push_back(evaluate(tokens, argument, [](size_t) { return std::nullopt; }));

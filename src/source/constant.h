@@ -18,9 +18,10 @@ Constant evaluate(const Tokens& tokens, TokenRange range, const Lookup& lookup);
 
 /// What a demangled function name says.
 struct Instantiation {
-  std::string qualified;            ///< Without template arguments
-  std::string name;                 ///< Also without namespaces
-  std::vector<Constant> arguments;  ///< Those that are no integers have no value
+  std::string qualified;               ///< Without template arguments
+  std::string name;                    ///< Also without namespaces
+  std::vector<Constant> arguments;     ///< Those that are no integers have no value
+  std::vector<std::string> spellings;  ///< Of the arguments
 
   explicit Instantiation(const std::string& function_name);
 };

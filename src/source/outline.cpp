@@ -120,6 +120,10 @@ Outline::Outline(const Tokens& tokens) {
   if (tokens.is_balanced()) Reader(tokens, *this).find_functions({0, tokens.size()}, 0);
 }
 
+bool is_kernel(const Tokens& tokens, const Function& function) {
+  return tokens.text(function.head).find("__global__") != std::string_view::npos;
+}
+
 std::vector<std::string_view> template_parameters(const Tokens& tokens, const Function& function) {
   size_t at = function.head.first;
   while (at < function.head.end && tokens[at] != "template") ++at;

@@ -35,6 +35,8 @@ struct Outline {
   std::vector<Gap> gaps;
 };
 
+bool is_kernel(const Tokens& tokens, const Function& function);
+
 /// The names of a function's template parameters; empty for one that has none.
 std::vector<std::string_view> template_parameters(const Tokens& tokens, const Function& function);
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "source/constant.h"
+#include "source/declarations.h"
 
 namespace syncprove::source {
 namespace {
@@ -100,6 +101,29 @@ BarrierSpelling barrier_spelling(const Tokens& tokens, TokenRange statement,
   const bool syncs_group = rest == ".sync()" || (first == "this_thread_block" && rest == "().sync()") ||
                            (first == "sync" && range.size() == 4 && tokens[range.first + 2].is_name());
   return syncs_group ? BarrierSpelling::Group : BarrierSpelling::None;
+}
+
+bool is_optional(const Tokens& tokens, const Function& function, TokenRange statement) {
+  if (is_kernel(tokens, function)) return false;
+  const std::vector<std::string_view> parameters = names_in(tokens, function.head);
+  for (size_t at = function.body.first; at < statement.first; ++at) {
+    const size_t open = at + (tokens[at + 1] == "constexpr" ? 2 : 1), close = tokens.partner(open);
+    if (tokens[at] != "if" || close == kNowhere) continue;
+    const std::vector<std::string_view> names = names_in(tokens, {open, close});
+    if (std::ranges::find_first_of(names, parameters) == names.end()) continue;
+    const bool is_flag = close - open == (tokens[open + 1] == "!" ? 3U : 2U);
+    for (size_t arm = close + 1; arm <= statement.first;) {
+      const bool is_braced = tokens[arm] == "{";
+      size_t end = arm;
+      while (!is_braced && end < function.body.end && tokens[end] != ";") end = tokens.next(end);
+      end = tokens.next(end);
+      const TokenRange inside = is_braced ? TokenRange{arm + 1, end - 1} : TokenRange{arm, end};
+      const bool is_all = inside.first == statement.first && inside.end == statement.end;
+      if (is_all || (is_flag && (statement.first < end || tokens[inside.first] == "return"))) return true;
+      arm = tokens[end] == "else" ? end + 1 : kNowhere;
+    }
+  }
+  return false;
 }
 
 std::optional<WaitCount> wait_count(const Tokens& tokens, TokenRange statement) {

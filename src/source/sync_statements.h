@@ -21,6 +21,10 @@ enum class BarrierSpelling : uint8_t {
 BarrierSpelling barrier_spelling(const Tokens& tokens, TokenRange statement,
                                  const std::set<std::string_view>& wrappers);
 
+/// Whether a helper's callers choose if this statement runs: it is all that an arm of an `if` does, or a flag guards
+/// it.
+bool is_optional(const Tokens& tokens, const Function& function, TokenRange statement);
+
 /// The bytes that give a wait's count.
 struct WaitCount {
   size_t begin = 0;

@@ -1,6 +1,7 @@
 #include "values/agreement.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/passes.h"
 
@@ -12,6 +13,95 @@ using ir::Op;
 
 /// Each set of values on which the pairs agree costs a pass over the kernel.
 constexpr size_t kMaxPasses = 32;
+
+/// Finds that `(blockIdx.x * 128 + threadIdx.x) / 8` is the same in each group of eight: adding a multiple of eight
+/// carries nothing up from the bits in which they differ.
+class HighBits {
+ public:
+  HighBits(const ir::Kernel& kernel, const std::vector<std::optional<Lanes>>& functions, const Agreement::Pairs& pairs)
+      : kernel_(kernel), functions_(functions), pairs_(pairs) {}
+
+  /// Whether each pair agrees on a value but for its lowest `bits` bits.
+  bool agree(ir::ValueId id, unsigned bits, unsigned depth = 0) const {
+    if (const auto& numbers = functions_[id]) {
+      return std::ranges::all_of(
+          pairs_, [&](const auto& pair) { return (((*numbers)[pair[0]] ^ (*numbers)[pair[1]]) >> bits) == 0; });
+    }
+    const ir::Instruction& step = kernel_[id];
+    if (kernel_.constant(id) || step.op == Op::Parameter || is_grid_number(step)) return true;
+    if (depth == kDeepest || bits >= step.width) return false;
+    const auto operand = [&](size_t i, unsigned low) { return agree(step.operands[i], low, depth + 1); };
+    const auto leaves_room = [&](size_t i) { return zeros(step.operands[i], depth + 1) >= bits; };
+    switch (step.op) {
+      case Op::Add: return (leaves_room(0) || leaves_room(1)) && operand(0, bits) && operand(1, bits);
+      case Op::Or: return operand(0, bits) && operand(1, bits);
+      case Op::Mul:
+      case Op::Shl: return operand(0, 0) && operand(1, 0);
+      case Op::ZExt:
+      case Op::SExt: return bits < kernel_[step.operands[0]].width && operand(0, bits);
+      case Op::LShr:
+      case Op::AShr:
+      case Op::UDiv: return bits == 0 && dropped_bits(step) && operand(0, *dropped_bits(step));
+      default: return false;
+    }
+  }
+
+  /// A signed quotient rounds towards zero, so this is about sums that only an overflow makes negative.
+  bool agree_unless_negative(const ir::Instruction& step) const {
+    return step.op == Op::SDiv && dropped_bits(step) && is_natural(step.operands[0], 0) &&
+           agree(step.operands[0], *dropped_bits(step));
+  }
+
+ private:
+  static constexpr unsigned kDeepest = 6;
+
+  static bool is_grid_number(const ir::Instruction& step) {
+    const auto which = static_cast<ir::Builtin>(step.detail);
+    return step.op == Op::Builtin && (which == ir::Builtin::BlockIndex || which == ir::Builtin::GridSize);
+  }
+
+  std::optional<int64_t> number(ir::ValueId id) const {
+    return functions_[id] && functions_[id]->is_uniform() ? (*functions_[id])[0] : kernel_.constant(id);
+  }
+
+  std::optional<unsigned> dropped_bits(const ir::Instruction& step) const {
+    const int64_t by = number(step.operands[1]).value_or(-1);
+    if (step.op == Op::LShr || step.op == Op::AShr)
+      return by >= 0 && by < step.width ? std::optional<unsigned>(by) : std::nullopt;
+    const auto divisor = static_cast<uint64_t>(by);
+    return by > 0 && std::has_single_bit(divisor) ? std::optional<unsigned>(std::countr_zero(divisor)) : std::nullopt;
+  }
+
+  /// How many of its lowest bits are surely zero.
+  unsigned zeros(ir::ValueId id, unsigned depth) const {
+    if (const std::optional<int64_t> known = number(id)) return std::countr_zero(static_cast<uint64_t>(*known));
+    const ir::Instruction& step = kernel_[id];
+    if (depth >= kDeepest) return 0;
+    const auto operand = [&](size_t i) { return zeros(step.operands[i], depth + 1); };
+    switch (step.op) {
+      case Op::Add: return std::min(operand(0), operand(1));
+      case Op::Mul: return operand(0) + operand(1);
+      case Op::Shl:
+        return operand(0) + static_cast<unsigned>(std::clamp<int64_t>(number(step.operands[1]).value_or(0), 0, 64));
+      case Op::ZExt:
+      case Op::SExt: return operand(0);
+      default: return 0;
+    }
+  }
+
+  bool is_natural(ir::ValueId id, unsigned depth) const {
+    const ir::Instruction& step = kernel_[id];
+    if (const auto& numbers = functions_[id]) return numbers->range().low >= 0;
+    if (const auto known = kernel_.constant(id)) return *known >= 0;
+    if (is_grid_number(step)) return true;
+    return depth < kDeepest && (step.op == Op::Add || step.op == Op::Or || step.op == Op::Mul || step.op == Op::Shl) &&
+           is_natural(step.operands[0], depth + 1) && is_natural(step.operands[1], depth + 1);
+  }
+
+  const ir::Kernel& kernel_;
+  const std::vector<std::optional<Lanes>>& functions_;
+  const Agreement::Pairs& pairs_;
+};
 
 }  // namespace
 
@@ -51,7 +141,8 @@ bool Agreement::is_independent(std::span<const ir::ValueId> values, const std::v
   return std::ranges::all_of(values, [&](ir::ValueId value) { return (dependence.of_value[value] & differing) == 0; });
 }
 
-bool Agreement::holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices) {
+bool Agreement::holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices,
+                      std::vector<ir::ValueId>* unwrapped) {
   ir::ThreadBits differing = pairs ? 0 : ir::kAllThreadBits;
   for (const auto& [first, second] : pairs.value_or(Pairs()))
     differing |= (first ^ second) % 32 | (first / 32 != second / 32 ? ir::kWarpBit : 0);
@@ -61,6 +152,17 @@ bool Agreement::holds(std::span<const ir::ValueId> values, const std::optional<P
   for (const std::optional<Lanes>& numbers : thread_functions()) {
     const auto agree = [&](const auto& pair) { return (*numbers)[pair[0]] == (*numbers)[pair[1]]; };
     agreeing.push_back(numbers && !numbers->is_uniform() && std::all_of(pairs->begin(), pairs->end(), agree));
+  }
+  if (is_independent(values, agreeing, differing)) return true;
+  const HighBits high(kernel_, thread_functions_, *pairs);
+  const std::vector<bool> sources = ir::backward_slice(kernel_, {values.begin(), values.end()});
+  for (ir::ValueId id = 0; id < sources.size(); ++id) {
+    const Op op = kernel_[id].op;
+    if (thread_functions_[id]) continue;
+    if (op == Op::LShr || op == Op::AShr || op == Op::UDiv) agreeing[id] = high.agree(id, 0);
+    if (unwrapped == nullptr || !sources[id] || !high.agree_unless_negative(kernel_[id])) continue;
+    agreeing[id] = true;
+    unwrapped->push_back(id);
   }
   return is_independent(values, agreeing, differing);
 }

@@ -19,8 +19,10 @@ class Agreement {
       : kernel_(kernel), flow_(flow), shape_(shape), pool_(pool) {}
 
   /// Without pairs, it is about any two threads. With `by_indices` it draws on their very numbers, and not only on the
-  /// bits in which those differ.
-  bool holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices);
+  /// bits in which those differ. Given `unwrapped`, it may take signed quotients to be of sums that do not overflow,
+  /// and adds them to it.
+  bool holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices,
+             std::vector<ir::ValueId>* unwrapped = nullptr);
 
  private:
   bool is_independent(std::span<const ir::ValueId> values, const std::vector<bool>& agreeing, ir::ThreadBits differing);

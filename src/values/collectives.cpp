@@ -37,10 +37,13 @@ bool Interpreter::come_together(ir::ValueId meet, const LaneMask& lanes, domain:
     if (!may_exit || (slice_.reaches_meeting[fork.successors[0]] && slice_.reaches_meeting[fork.successors[1]]))
       conditions.push_back(fork.condition);
   }
-  known->second = agreement_.holds(conditions, pairs, true);
-  if (const ir::ValueId load = known->second ? find_uniform_load(kernel_, conditions) : ir::kNone; load != ir::kNone)
+  std::vector<ir::ValueId> quotients;
+  if (!agreement_.holds(conditions, pairs, true, context_.launch.is_strict ? nullptr : &quotients)) return false;
+  for (const ir::ValueId id : quotients)
+    recorder_.rely(Premise::NoOverflow, kernel_[id].site, "the thread's number in the grid fits an `int`");
+  if (const ir::ValueId load = find_uniform_load(kernel_, conditions); load != ir::kNone)
     recorder_.rely(Premise::UniformLoads, kernel_[load].site);
-  return known->second;
+  return known->second = true;
 }
 
 const char* Interpreter::doubt_voted_mask(const Group& group, ir::ValueId id, Value guard, Value members) {

@@ -131,7 +131,7 @@ struct Problem {
     WarpMask,  ///< The lanes that a shuffle, vote or matrix operation names may not all run it
     OutOfBounds,
     PossibleOverrun,  ///< The code bounds an index, but not tightly enough. It counts only if a run shows it
-    CounterWrap,  ///< A ring's place is a remainder of a count that nothing keeps from wrapping
+    CounterWrap,      ///< A ring's place is a remainder of a count that nothing keeps from wrapping
     UncoveredBox,     ///< More is read than an inferred box would bring
     MisalignedCopy,
     ExitBeforeBarrier,  ///< Legal; worth a note

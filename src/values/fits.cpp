@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "values/print.h"
 #include "ir/print.h"
+#include "values/print.h"
 
 namespace syncprove::values {
 namespace {
@@ -65,7 +65,8 @@ bool limit_parameter(Context& context, const TakenFit& taken) {
       const std::string name = ir::input_name(context.kernel, parameter);
       int64_t& lowest = graph.limits.try_emplace(name, limit).first->second;
       lowest = std::min(lowest, limit);
-      context.recorder.rely(Premise::NoOverflow, context.kernel[taken.instruction].site, fmt::format("`{} <= {}`", name, limit));
+      context.recorder.rely(Premise::NoOverflow, context.kernel[taken.instruction].site,
+                            fmt::format("`{} <= {}`", name, limit));
       return true;
     }
   }
@@ -118,7 +119,9 @@ void settle_fits(Context& context) {
         (context.solver.work() - start < kWorkOnAssumableFits && proves(context, taken, taken.known)))
       continue;
     failed[taken.instruction] = true;
-    if (taken.fit.width != 32 || context.solver.work() - start >= kWorkOnAssumableFits || !limit_parameter(context, taken)) assume(context, taken);
+    if (taken.fit.width != 32 || context.solver.work() - start >= kWorkOnAssumableFits ||
+        !limit_parameter(context, taken))
+      assume(context, taken);
     if (taken.fit.value->birth == 0 && taken.fit.value->level == Level::Block && taken.guard->is_concrete() &&
         taken.fit.width == 32 && assumed.size() < kMaxLentFacts)
       assumed.push_back(&taken);

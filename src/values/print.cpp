@@ -27,7 +27,8 @@ class Printer {
     const auto add = [&](const std::string& part) {
       sum += sum.empty() ? part : part.starts_with('-') ? " - " + part.substr(1) : " + " + part;
     };
-    for (const domain::Term& term : value->terms) add(scaled(is_address(term) ? Lanes{1} : term.coefficient, text(*term.atom)));
+    for (const domain::Term& term : value->terms)
+      add(scaled(is_address(term) ? Lanes{1} : term.coefficient, text(*term.atom)));
     if (!value->constant.is(0) || sum.empty()) add(text(value->constant));
     return sum;
   }
@@ -76,7 +77,8 @@ class Printer {
  private:
   /// A variable's address is a multiple of a symbol, which shows its alignment.
   bool is_address(const domain::Term& term) const {
-    return std::ranges::any_of(graph_.addresses, [&](Value address) { return address != nullptr && address->terms[0] == term; });
+    return std::ranges::any_of(graph_.addresses,
+                               [&](Value address) { return address != nullptr && address->terms[0] == term; });
   }
 
   std::string name(const Atom& symbol) const {

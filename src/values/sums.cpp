@@ -39,10 +39,12 @@ std::vector<bool> find_dividends(const Kernel& kernel, Chosen is_chosen) {
   for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
     const Instruction& step = kernel[id];
     const bool divides = step.op == Op::SDiv || step.op == Op::SRem || is_unsigned_division(step.op);
-    if (divides && kernel.constant(step.operands[1]) && passes_number(kernel, step) && is_chosen(id)) divisions.push_back(id);
+    if (divides && kernel.constant(step.operands[1]) && passes_number(kernel, step) && is_chosen(id))
+      divisions.push_back(id);
   }
   return closure(kernel, std::move(divisions), [&](ValueId id, auto& work) {
-    std::ranges::copy_if(kernel[id].operands, std::back_inserter(work), [&](ValueId part) { return passes_number(kernel, kernel[part]); });
+    std::ranges::copy_if(kernel[id].operands, std::back_inserter(work),
+                         [&](ValueId part) { return passes_number(kernel, kernel[part]); });
   });
 }
 
@@ -61,7 +63,9 @@ bool is_tested_counter(const Kernel& kernel, const ir::ControlFlow& flow, BlockI
     const Instruction& outer = kernel[block.condition];
     const bool is_inverted = outer.op == Op::Xor && kernel.constant(outer.operands[1]) == 1;
     const Instruction& test = is_inverted ? kernel[outer.operands[0]] : outer;
-    if (test.op == Op::SLt && test.operands[0] == next && !flow.loop_at(header).contains(block.successors[is_inverted ? 0 : 1])) return true;
+    if (test.op == Op::SLt && test.operands[0] == next &&
+        !flow.loop_at(header).contains(block.successors[is_inverted ? 0 : 1]))
+      return true;
   }
   return false;
 }
@@ -71,10 +75,13 @@ bool is_tested_counter(const Kernel& kernel, const ir::ControlFlow& flow, BlockI
 Sums::Sums(const Kernel& kernel, const ir::ControlFlow& flow, const std::vector<BlockId>& block_of)
     : is_carried(find_carried(kernel, flow, block_of)), tested_counter(kernel.instructions.size(), kNone) {
   const std::vector<bool> any = find_dividends(kernel, [](ValueId) { return true; });
-  const std::vector<bool> exact = find_dividends(kernel, [&](ValueId id) { return is_unsigned_division(kernel[id].op) || is_carried[id]; });
-  for (ValueId id = 0; id < any.size(); ++id) exactness.push_back(exact[id] ? Exactness::Always : any[id] ? Exactness::IfHashed : Exactness::Never);
+  const std::vector<bool> exact =
+      find_dividends(kernel, [&](ValueId id) { return is_unsigned_division(kernel[id].op) || is_carried[id]; });
+  for (ValueId id = 0; id < any.size(); ++id)
+    exactness.push_back(exact[id] ? Exactness::Always : any[id] ? Exactness::IfHashed : Exactness::Never);
   reaches_odd_divisor = find_dividends(kernel, [&](ValueId id) {
-    return kernel[id].op != Op::LShr && !std::has_single_bit(static_cast<uint64_t>(kernel[kernel[id].operands[1]].immediate));
+    return kernel[id].op != Op::LShr &&
+           !std::has_single_bit(static_cast<uint64_t>(kernel[kernel[id].operands[1]].immediate));
   });
   for (BlockId id = 0; id < kernel.blocks.size() && flow.irreducible_at == kNone; ++id) {
     for (const ValueId phi : kernel.blocks[id].phis) {
@@ -83,7 +90,8 @@ Sums::Sums(const Kernel& kernel, const ir::ControlFlow& flow, const std::vector<
     for (const ValueId step : kernel.blocks[id].body) {
       for (const ValueId operand : kernel[step].operands) {
         const ValueId counter = tested_counter[operand];
-        if (ir::is_arithmetic(kernel[step].op) && counter != kNone && flow.loop_at(block_of[counter]).contains(id)) tested_counter[step] = counter;
+        if (ir::is_arithmetic(kernel[step].op) && counter != kNone && flow.loop_at(block_of[counter]).contains(id))
+          tested_counter[step] = counter;
       }
     }
   }

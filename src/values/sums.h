@@ -11,7 +11,7 @@ namespace syncprove::values {
 enum class Exactness : uint8_t {
   Never,
   IfHashed,  ///< They reach a signed division by a constant, but no loop's counter is in them
-  Always,  ///< They reach an unsigned one, or a counter is in them
+  Always,    ///< They reach an unsigned one, or a counter is in them
 };
 
 /// All by value.

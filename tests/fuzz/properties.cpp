@@ -159,6 +159,16 @@ bool binds_edits(const Outcome& original) {
          !(original.has(Event::IndexOverflow) && find_fault(original));
 }
 
+/// An edit may test at entry that an `int` parameter is not among the last few values.
+bool may_be_refused(const oracle::Launch& launch) {
+  constexpr int32_t kWidestMargin = 1 << 16;
+  for (size_t i = 0; i < launch.parameters.size(); ++i) {
+    if (launch.parameters[i].size() == 4 && static_cast<int32_t>(launch.parameter(i)) > INT32_MAX - kWidestMargin)
+      return true;
+  }
+  return false;
+}
+
 std::optional<Finding> find_hang(const Run& run) {
   const auto is_hang = [](const Finding& finding) {
     return is_any_of(finding.event, {Event::Deadlock, Event::StepLimit});
@@ -252,7 +262,10 @@ std::optional<Violation> replay(const oracle::Program& program, const ReportedEr
 }
 
 std::optional<Violation> judge_edit(const Run& before, const oracle::Program& edited) {
-  return binds_edits(before.outcome) ? compare_runs(before.outcome, {edited, before.launch}, "edit") : std::nullopt;
+  if (!binds_edits(before.outcome)) return std::nullopt;
+  const Run after(edited, before.launch);
+  if (after.outcome.has(Event::Trap) && may_be_refused(before.launch)) return std::nullopt;
+  return compare_runs(before.outcome, after, "edit");
 }
 
 std::optional<Violation> judge_repair(const Run& before, const oracle::Program& repaired) {
