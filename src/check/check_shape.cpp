@@ -89,10 +89,10 @@ std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape
     return assumption.power_of_two &&
            !launch.parameters.contains({assumption.power_of_two->parameter, assumption.power_of_two->offset});
   });
-  const std::optional<ir::ParameterUse> use = split == assumptions.end() ? std::nullopt : split->power_of_two;
+  const ir::ParameterUse* use = split != assumptions.end() && split->power_of_two ? &*split->power_of_two : nullptr;
   std::vector<std::unique_ptr<Analysis>> analyses;
-  for (unsigned exponent = 0; exponent < (use ? use->width - 1 : 1); ++exponent) {
-    if (use) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
+  for (unsigned exponent = 0; exponent < (use != nullptr ? use->width - 1 : 1); ++exponent) {
+    if (use != nullptr) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
     auto analysis = analyse_launch(subject, launch);
     if (!analysis->graph.is_vacuous) analyses.push_back(std::move(analysis));
   }

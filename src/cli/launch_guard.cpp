@@ -151,8 +151,8 @@ void LaunchGuard::add_pins_to(const SourceView& view, SourceEdits& edits) const 
   add_on_top(*this, pins.statements, view, edits);
 }
 
-std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<check::Result>& results) {
-  const OtherBuilds builds(view);
+std::vector<LaunchGuard> plan_guards(const SourceView& view, const OtherBuilds& builds,
+                                     const std::vector<check::Result>& results) {
   std::vector<LaunchGuard> guards(results.size());
   std::map<const source::Function*, std::vector<size_t>> instantiations;
   for (size_t i = 0; i < results.size(); ++i) {

@@ -17,6 +17,7 @@ struct LaunchGuard {
 };
 
 /// By kernel of the view. The instantiations of a template share one guard, which must be right for each.
-std::vector<LaunchGuard> plan_guards(const SourceView& view, const std::vector<check::Result>& results);
+std::vector<LaunchGuard> plan_guards(const SourceView& view, const OtherBuilds& builds,
+                                     const std::vector<check::Result>& results);
 
 }  // namespace syncprove::cli

@@ -74,12 +74,35 @@ void pin_template(const source::Tokens& tokens, const source::Function& definiti
   }
 }
 
+/// The names of the headers that an `#if` chooses among, and of those that they include.
+std::set<std::string, std::less<>> chosen_headers(const SourceView& view) {
+  std::set<std::string, std::less<>> chosen;
+  for (size_t known = SIZE_MAX; known != chosen.size();) {
+    known = chosen.size();
+    for (const auto& file : view.files) {
+      for (const source::Inclusion& one : source::find_inclusions(file->tokens)) {
+        if (one.has_other_arm || chosen.contains(file->path.filename().string())) chosen.emplace(one.name);
+      }
+    }
+  }
+  return chosen;
+}
+
 }  // namespace
 
 OtherBuilds::OtherBuilds(const SourceView& view) : view_(view) {
+  const auto chosen = chosen_headers(view);
   for (const auto& file : view.files) {
-    for (source::Declaration& one : source::find_declarations(file->tokens, file->outline))
+    for (source::Declaration& one : source::find_declarations(file->tokens, file->outline)) {
+      one.has_other_forms |= chosen.contains(file->path.filename().string());
       declarations_[one.name].push_back(std::move(one));
+    }
+  }
+  for (const auto& file : view.files) {
+    for (const source::Function& function : file->outline.functions) {
+      if (source::is_kernel(file->tokens, function))
+        named_by_kernel_[&function] = close(source::names_in(file->tokens, function.body));
+    }
   }
   std::vector<std::map<std::string, std::string>> by_kernel;
   for (const Job& job : view.kernels) {
@@ -119,15 +142,45 @@ std::set<std::string_view> OtherBuilds::names_reached(const ir::Kernel& kernel, 
       if (tokens[at].is_name() && !is_own) work.push_back(tokens[at].text);
     }
   }
+  return close(std::move(work));
+}
+
+/// The names, and all that their declarations name in turn.
+std::set<std::string_view> OtherBuilds::close(std::vector<std::string_view> names) const {
+  constexpr size_t kShortestPart = 3;
   std::set<std::string_view> reached;
-  while (!work.empty()) {
-    const std::string_view name = work.back();
-    work.pop_back();
-    const auto known = declarations_.find(name);
-    if (!reached.insert(name).second || known == declarations_.end()) continue;
-    for (const source::Declaration& one : known->second) work.insert(work.end(), one.uses.begin(), one.uses.end());
+  bool pastes = false;
+  while (!names.empty()) {
+    const std::string_view name = names.back();
+    names.pop_back();
+    if (const auto known = declarations_.find(name); reached.insert(name).second && known != declarations_.end()) {
+      for (const source::Declaration& one : known->second) {
+        names.insert(names.end(), one.uses.begin(), one.uses.end());
+        pastes |= one.pastes;
+      }
+    }
+    if (!names.empty() || !pastes) continue;
+    for (const auto& declared : declarations_) {
+      const auto is_part = [whole = declared.first](std::string_view part) {
+        return part.size() >= kShortestPart && (whole.starts_with(part) || whole.ends_with(part));
+      };
+      if (!reached.contains(declared.first) && std::ranges::any_of(reached, is_part)) names.push_back(declared.first);
+    }
   }
   return reached;
+}
+
+std::set<const source::Function*> OtherBuilds::kernels_naming(size_t file, const source::Function& helper) const {
+  const source::Tokens& tokens = view_.files[file]->tokens;
+  const source::Function* outermost = view_.files[file]->function_at(tokens[helper.body.first].line);
+  std::set<const source::Function*> kernels;
+  if (outermost == nullptr || source::is_kernel(tokens, *outermost)) return kernels;
+  for (const size_t name : source::names_of(tokens, *outermost)) {
+    for (const auto& [kernel, names] : named_by_kernel_) {
+      if (names.contains(tokens[name].text)) kernels.insert(kernel);
+    }
+  }
+  return kernels;
 }
 
 void OtherBuilds::pin_name(std::string_view name, BuildPins& pins) const {
@@ -153,6 +206,8 @@ BuildPins OtherBuilds::pin(size_t file, const source::Function* definition,
   std::set<std::string_view> names;
   for (const ir::Kernel* kernel : kernels) names.merge(names_reached(*kernel, pins));
   for (const std::string_view name : names) pin_name(name, pins);
+  if (names.contains("__CUDA_ARCH__"))
+    pins.obstacle = "it uses `__CUDA_ARCH__`, whose other values may need its barriers";
   if (definition != nullptr) {
     pin_template(view_.files[file]->tokens, *definition, kernels, pins);
   } else if (!pins.statements.empty() || std::ranges::any_of(kernels, [](const ir::Kernel* kernel) {

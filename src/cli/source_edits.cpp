@@ -62,6 +62,7 @@ std::vector<diagnose::KernelReport> verify(const SourceSurvey& survey, const Pro
     const check::Verdict worst = effect.must_be_proved ? check::Verdict::Proved : survey.results[i].verdict();
     is_wrong[i] = result.verdict() > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
     reports[i] = diagnose::report_on(result);
+    for (std::string& text : reports[i].assumptions) text = edited.mirror->with_original_paths(std::move(text));
   });
   if (survey.view.has_asserts()) verify_switched(survey, proposal, is_wrong);
   for (size_t i = 0; i < reports.size(); ++i) {
@@ -135,7 +136,7 @@ Outcome edit_sources(const Workload& workload, const Request& request) {
       throw InputError(fmt::format("`-o {}` would overwrite a source file", request.output));
   }
   Outcome outcome{check_all(workload.jobs, request, {})};
-  SourceSurvey survey{view, std::vector<check::Result>(view.kernels.size())};
+  SourceSurvey survey{view, OtherBuilds(view), std::vector<check::Result>(view.kernels.size())};
   parallel_for(view.kernels.size(), request.jobs, [&](size_t i) {
     survey.results[i] = check_again(view.kernels[i]);
     if (request.command != Command::Fix && !survey.results[i].shape_is_guess) {
@@ -144,7 +145,7 @@ Outcome edit_sources(const Workload& workload, const Request& request) {
     }
     survey.results[i].analyses.clear();
   });
-  survey.guards = plan_guards(view, survey.results);
+  survey.guards = plan_guards(view, survey.builds, survey.results);
   const SourcePlanner propose =
       request.command == Command::Fix ? plan_source_fix(survey) : plan_source_optimization(survey);
 

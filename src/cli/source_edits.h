@@ -20,9 +20,10 @@ struct Proposal {
   std::vector<Effect> effects;  ///< By kernel of the view
 };
 
-/// What a planner works from. All but the view are by kernel of the view.
+/// What a planner works from. The lists are by kernel of the view.
 struct SourceSurvey {
   const SourceView& view;
+  OtherBuilds builds;
   std::vector<check::Result> results;
   std::vector<LaunchGuard> guards;
 };

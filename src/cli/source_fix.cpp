@@ -173,6 +173,15 @@ class SourceFixer {
         copies_[program.get()][statement] = place;
       }
     }
+    for (uint32_t i = 0; i < places_.size(); ++i) {
+      const SourceFile& file = *view_.files[places_[i].file];
+      const size_t token = places_[i].assignment.size() > 0 ? places_[i].assignment.first : places_[i].gap.after;
+      const source::Function* function = file.function_at(file.tokens[token].line);
+      if (function == nullptr) continue;
+      std::set<const source::Function*> unseen = survey_.builds.kernels_naming(places_[i].file, *function);
+      for (const LaunchGuard& guard : survey_.guards) unseen.erase(guard.function);
+      if (!unseen.empty()) exposed_.insert(i);
+    }
     for (size_t i = 0; i < waits_.size(); ++i) {
       for (const auto& [program, statement] : waits_[i].copies) copies_[program][statement] = places_.size() + i;
     }

@@ -110,7 +110,7 @@ class SourceOptimizer {
   }
 
   /// A statement with a copy that is no kernel's sync point is left with no uses, and so is one that is there for
-  /// callers to come.
+  /// callers to come, or that another build may give one more kernel.
   void find_uses(size_t statement) {
     const source::Statement& text = statements_[statement].statement;
     const SourceFile& file = *view_.files[statements_[statement].file];
@@ -127,6 +127,10 @@ class SourceOptimizer {
       }
       if (!is_found) return uses_[statement].clear();
     }
+    std::set<const source::Function*> unseen =
+        survey_.builds.kernels_naming(statements_[statement].file, file.outline.functions[text.function]);
+    for (const auto& use : uses_[statement]) unseen.erase(survey_.guards[kernels_[use.first].index].function);
+    if (!unseen.empty()) uses_[statement].clear();
   }
 
   uint64_t weight_of(size_t statement) const {

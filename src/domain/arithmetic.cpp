@@ -138,15 +138,19 @@ Value Arithmetic::is_negative(Value number) {
   return !natural->is_concrete() && proves_(natural) ? algebra_.zero() : algebra_.negate(natural);
 }
 
-Value Arithmetic::if_natural(Value value, unsigned width) {
+Value Arithmetic::if_natural(Value value, unsigned width, bool is_unsigned) {
   // No fit is taken that would be of no use.
   if (value = wrap(value, width); is_index(value, width) && !is_negative(value)->is(0)) return nullptr;
+  if (is_unsigned && width == 32 && !fits(value, width) && is_index(value, width)) {
+    if (takes_({value, 32, true})) return value;
+    value = wrap_exactly(value, width);
+  }
   const Value number = as_signed(value, width);
   return is_negative(number)->is(0) ? number : nullptr;
 }
 
 Value Arithmetic::as_unsigned(Value value, unsigned width) {
-  const Value number = if_natural(value, width);
+  const Value number = if_natural(value, width, true);
   if (number != nullptr || width > kMaxModulusBits) return number;
   if (value->is_concrete() || !is_ring_count(value)) return algebra_.remainder(value, power(width));
   // As in `count - 1`, whose sign a later fact can settle. The maximum changes nothing but the known range.

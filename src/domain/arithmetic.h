@@ -18,7 +18,7 @@ Value wrap(Algebra& algebra, Value value, unsigned width);
 struct Fit {
   Value value = nullptr;
   uint8_t width = 32;
-  bool is_natural = false;  ///< It is not negative either
+  bool is_natural = false;  ///< It is known not to be negative, and is read as unsigned, so the top bit is free
 };
 
 class Arithmetic {
@@ -49,7 +49,7 @@ class Arithmetic {
   Value exact_number(Value value, unsigned width);
   Value as_unsigned(Value value, unsigned width);
   /// The number, if it is known not to be negative; else null.
-  Value if_natural(Value value, unsigned width);
+  Value if_natural(Value value, unsigned width, bool is_unsigned = false);
   Value is_negative(Value number);
   Value compare(ir::Operation operation, Value a, Value b);
   Value extreme(ir::Operation operation, Value a, Value b);

@@ -1,6 +1,7 @@
 // What the code round an access says about its purpose. That sets how grave a conflict is, and which repairs are safe.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ir/control_flow.h"
@@ -11,8 +12,15 @@ class AccessPatterns {
  public:
   AccessPatterns(const Kernel& kernel, const ControlFlow& flow);
 
-  /// The volatile and atomic reads of one address that a loop with no barrier repeats until it likes the result.
+  /// The volatile and atomic reads of one address that steer a loop with no barrier.
   const std::vector<ValueId>& polls() const { return polls_; }
+
+  /// Whether the first access surely waits for the second: its loop does nothing but read until it likes the result,
+  /// or it takes a lock that the second gives back.
+  bool awaits(ValueId read, ValueId write) const;
+
+  /// Whether a loop with no barrier may spin on this read until another thread writes.
+  bool may_spin_on(ValueId read) const;
 
   /// Whether two volatile or atomic accesses to one word give the same in either order, or order does not matter to
   /// them, as to the first guess of a compare-and-swap.
@@ -22,14 +30,21 @@ class AccessPatterns {
   /// two bounds. Data that is unique or sorted then picks only one.
   bool is_chosen_by_data(ValueId access) const;
 
+  /// The loads and atomics that decide, through registers, what a store writes or whether it runs.
+  std::vector<ValueId> reads_behind(ValueId store) const;
+
   /// Whether the value is computed from what the load gave, in registers.
   bool is_computed_from(ValueId value, ValueId load) const;
 
  private:
   /// The value's backward slice, which ends at loads.
   std::vector<bool> sources_of(std::vector<ValueId> values) const;
+  std::optional<Loop> loop_without_barrier(ValueId access) const;
+  std::vector<bool> sources_of_exits(Loop loop) const;
+  bool only_reads(Loop loop) const;
   bool is_polled(ValueId read) const;
   bool is_read(ValueId access) const;
+  bool are_alike(ValueId first, ValueId second) const;
 
   const Kernel& kernel_;
   const ControlFlow& flow_;

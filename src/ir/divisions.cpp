@@ -209,12 +209,18 @@ ValueId recover_remainder(Builder& builder, ValueId id) {
   for (size_t side = op == Op::Sub ? 1 : 0; (op == Op::Add || op == Op::Sub) && side < 2; ++side) {
     const Instruction& product = kernel[kernel[id].operands[side]];
     if (product.op != Op::Mul) continue;
-    const Instruction& quotient = kernel[product.operands[0]];
+    // nvcc divides a 32-bit number by way of a 64-bit product.
+    const Instruction& cut = kernel[product.operands[0]];
+    const bool is_wide = cut.op == Op::Trunc && kernel[cut.operands[0]].op == Op::UDiv &&
+                         kernel[kernel[cut.operands[0]].operands[0]].op == Op::ZExt;
+    const Instruction& quotient = is_wide ? kernel[cut.operands[0]] : cut;
     const auto factor = kernel.constant(product.operands[1]);
     if ((quotient.op != Op::UDiv && quotient.op != Op::SDiv) || !factor || *factor == INT64_MIN) continue;
-    const ValueId dividend = quotient.operands[0], divisor = quotient.operands[1];
-    if (dividend == kernel[id].operands[1 - side] && kernel.constant(divisor) == (op == Op::Sub ? *factor : -*factor))
-      return builder.binary(quotient.op == Op::UDiv ? Op::URem : Op::SRem, dividend, divisor);
+    const ValueId dividend = is_wide ? kernel[quotient.operands[0]].operands[0] : quotient.operands[0];
+    const int64_t divisor = op == Op::Sub ? *factor : -*factor;
+    if (dividend == kernel[id].operands[1 - side] && kernel.constant(quotient.operands[1]) == divisor &&
+        (!is_wide || divisor > 0))
+      return builder.with_constant(quotient.op == Op::UDiv ? Op::URem : Op::SRem, dividend, divisor);
   }
   return kNone;
 }

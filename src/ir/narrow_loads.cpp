@@ -169,6 +169,16 @@ class LoadNarrower {
     return builder_.append(std::move(copy));
   }
 
+  /// A load that only the last turn uses was not put there by a compiler, and `explain` should show it in each turn.
+  bool ends_loop(ValueId condition) const {
+    for (BlockId id = builder_.block(); id < kernel_.blocks.size() && flow_.loop_depth[id] > 0; ++id) {
+      const Block& block = kernel_.blocks[id];
+      const auto goes_back = [&](BlockId next) { return next <= builder_.block(); };
+      if (block.condition == condition && std::ranges::any_of(block.successors, goes_back)) return true;
+    }
+    return false;
+  }
+
   void narrow(ValueId load, const Demand& demand) {
     const Memory memory = kernel_[load].memory;
     if (memory.strength != Strength::Weak || memory.by_warp || memory.is_followed || demand.bits == 0) return;
@@ -179,7 +189,7 @@ class LoadNarrower {
       int budget = kMaxHoistedSteps;
       const bool is_known =
           std::ranges::count(on_entry_[builder_.block()], literal) > 0 || literal.first == kernel_[load].operands[1];
-      const ValueId condition = is_known ? kNone : hoist(literal.first, budget);
+      const ValueId condition = is_known || ends_loop(literal.first) ? kNone : hoist(literal.first, budget);
       if (condition == kNone) continue;
       const ValueId guard =
           builder_.binary(Op::And, kernel_[load].operands[1], literal.second ? condition : builder_.invert(condition));

@@ -1,6 +1,7 @@
 #include "ir/origins.h"
 
 #include <map>
+#include <span>
 
 #include "ir/async.h"
 #include "ir/passes.h"
@@ -20,6 +21,12 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
   const auto object = [&](uint32_t index, int64_t offset) {
     return objects.try_emplace({index, offset}, uint64_t{1} << objects.size() % kObjectBits).first->second;
   };
+  // A loaded pointer may be one that the kernel stored, or that a table of constants has to a variable.
+  uint64_t variables = 0, stored = 0;
+  for (const Instruction& step : kernel.instructions) {
+    if (step.op == Op::AddressOf && kernel.variables[step.index].space == Space::Global)
+      variables |= object(step.index, -1);
+  }
   const auto compute = [&](const Instruction& step) -> uint64_t {
     if (step.width != 64 || step.op == Op::Mul || step.op == Op::Shl) return 0;
     if (step.op == Op::Parameter) return object(step.index, step.immediate);
@@ -30,11 +37,11 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
     if (step.op == Op::Element) {
       const Instruction& load = kernel[step.operands[0]];
       const uint64_t through = of_value_[load.operands[0]];
-      if (load.memory.space == Space::Constant) return kLoadedPointers;
+      if (load.memory.space == Space::Constant) return kLoadedPointers | variables;
       // The kernel may have put any of its own pointers into shared or local memory.
       if ((load.memory.space != Space::Global && load.memory.space != Space::Generic) || (through & kNotGlobal) != 0)
         return kAnywhere;
-      return through == 0 ? kLoadedPointers : through << 32 | (through & kLoadedPointers);
+      return (through == 0 ? kLoadedPointers : through << 32 | (through & kLoadedPointers)) | stored;
     }
     uint64_t all = 0;
     for (const ValueId operand : step.operands) all |= of_value_[operand];
@@ -47,6 +54,13 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
           const uint64_t found = compute(kernel[id]);
           changed |= (found & ~of_value_[id]) != 0;
           of_value_[id] |= found;
+          if (kernel[id].op != Op::Store) continue;
+          for (const ValueId value : std::span(kernel[id].operands).subspan(2)) {
+            const uint64_t pointers =
+                of_value_[value] == kAnywhere ? 0 : of_value_[value] & ~kLoadedPointers & kAnywhere;
+            changed |= (pointers & ~stored) != 0;
+            stored |= pointers;
+          }
         }
       }
     }

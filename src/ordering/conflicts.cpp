@@ -124,8 +124,11 @@ class ConflictFinder {
     const auto is_plain = [&](const Event& event) { return ir::is_access(kernel_[event.instruction].op); };
     if (a.is_followed || !is_plain(first) || !is_plain(second)) return false;
     const auto [known, is_new] = commuting_.try_emplace({first.instruction, second.instruction});
-    if (is_new) known->second = patterns_.commute(first.instruction, second.instruction);
-    return !known->second && !is_flag(a.writes ? first : second);
+    if (is_new)
+      known->second = patterns_.commute(first.instruction, second.instruction) ||
+                      patterns_.awaits(first.instruction, second.instruction) ||
+                      patterns_.awaits(second.instruction, first.instruction);
+    return !known->second;
   }
 
   Excuse excuse_by_kind(const Event& first, const Event& second, bool crosses_warps) {

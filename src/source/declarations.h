@@ -18,9 +18,20 @@ struct Declaration {
   bool has_other_forms = false;
   /// For a macro that `#ifndef` lets the command line override: its value.
   std::optional<std::string_view> default_value;
+  bool pastes = false;  ///< It is a macro that makes names with `##`
 };
 
 std::vector<Declaration> find_declarations(const Tokens& tokens, const Outline& outline);
+
+struct Inclusion {
+  std::string_view name;  ///< Of the file, without its folder
+  bool has_other_arm = false;
+};
+
+std::vector<Inclusion> find_inclusions(const Tokens& tokens);
+
+/// What it may be called by: its own name, or for an operator the types of its parameters.
+std::vector<size_t> names_of(const Tokens& tokens, const Function& function);
 
 std::vector<std::string_view> names_in(const Tokens& tokens, TokenRange range);
 

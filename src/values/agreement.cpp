@@ -48,8 +48,10 @@ class HighBits {
 
   /// A signed quotient rounds towards zero, so this is about sums that only an overflow makes negative.
   bool agree_unless_negative(const ir::Instruction& step) const {
-    return step.op == Op::SDiv && dropped_bits(step) && is_natural(step.operands[0], 0) &&
-           agree(step.operands[0], *dropped_bits(step));
+    const std::optional<unsigned> bits = step.op == Op::SDiv || step.op == Op::AShr ? dropped_bits(step) : std::nullopt;
+    if (!bits) return false;
+    const ir::ValueId dividend = step.op == Op::SDiv ? step.operands[0] : without_rounding(step.operands[0]);
+    return is_natural(dividend, 0) && agree(dividend, *bits);
   }
 
  private:
@@ -58,6 +60,19 @@ class HighBits {
   static bool is_grid_number(const ir::Instruction& step) {
     const auto which = static_cast<ir::Builtin>(step.detail);
     return step.op == Op::Builtin && (which == ir::Builtin::BlockIndex || which == ir::Builtin::GridSize);
+  }
+
+  /// The `x` of `x + (x >> 31 >>> k)`, by which a compiler makes a shift round towards zero.
+  ir::ValueId without_rounding(ir::ValueId id) const {
+    const ir::Instruction& sum = kernel_[id];
+    for (size_t side = 0; sum.op == Op::Add && side < 2; ++side) {
+      const ir::Instruction& bias = kernel_[sum.operands[side]];
+      if (bias.op != Op::LShr) continue;
+      const ir::Instruction& sign = kernel_[bias.operands[0]].op == Op::AShr ? kernel_[bias.operands[0]] : bias;
+      if (sign.operands[0] == sum.operands[1 - side] && kernel_.constant(sign.operands[1]) == sum.width - 1)
+        return sum.operands[1 - side];
+    }
+    return id;
   }
 
   std::optional<int64_t> number(ir::ValueId id) const {
@@ -160,7 +175,7 @@ bool Agreement::holds(std::span<const ir::ValueId> values, const std::optional<P
     const Op op = kernel_[id].op;
     if (thread_functions_[id]) continue;
     if (op == Op::LShr || op == Op::AShr || op == Op::UDiv) agreeing[id] = high.agree(id, 0);
-    if (unwrapped == nullptr || !sources[id] || !high.agree_unless_negative(kernel_[id])) continue;
+    if (unwrapped == nullptr || agreeing[id] || !sources[id] || !high.agree_unless_negative(kernel_[id])) continue;
     agreeing[id] = true;
     unwrapped->push_back(id);
   }

@@ -25,16 +25,24 @@ bool is_hashed(Value value) {
   });
 }
 
-domain::Range range_of(const domain::Fit& fit) {
+/// As in `(n + 63) / 64`: one signed number for the whole block, which overflows only if an input is all but the
+/// largest or smallest. Read as unsigned, it is still taken modulo 2^32.
+bool only_rounds(const domain::Fit& fit) {
+  constexpr auto kMargin = static_cast<int64_t>(kWidestMargin);
+  return !fit.is_natural && fit.value->level == Level::Block &&
+         fit.value->range.within({INT32_MIN - kMargin, INT32_MAX + kMargin});
+}
+
+domain::Range range_of(const TakenFit& taken) {
   // The solver's numbers end well below 64 bits.
-  const domain::Range range = domain::Range::of_width(std::min<unsigned>(fit.width, 48));
-  return {fit.is_natural ? 0 : range.low, range.high};
+  const domain::Range range = domain::Range::of_width(std::min<unsigned>(taken.fit.width, 48));
+  return {range.low, taken.must_hold && taken.fit.is_natural ? 2 * range.high + 1 : range.high};
 }
 
 bool proves(Context& context, const TakenFit& taken, Conditions known) {
   if (!taken.guard->is_concrete()) domain::add_condition(known, taken.guard);
   return context.solver.proves_within(known, context.algebra.possible_lanes(taken.guard), taken.fit.value,
-                                      range_of(taken.fit));
+                                      range_of(taken));
 }
 
 /// A trip count such as `rows * columns` is assumed to fit, and then so does a counter that stays below it.
@@ -43,7 +51,7 @@ Conditions with_assumed_bounds(Context& context, const TakenFit& taken, const st
   for (const TakenFit* other : assumed) {
     if (!std::ranges::includes(taken.known, other->known, domain::by_id)) continue;
     domain::Algebra& algebra = context.algebra;
-    domain::add_condition(known, algebra.less(other->fit.value, algebra.constant(range_of(other->fit).high + 1)));
+    domain::add_condition(known, algebra.less(other->fit.value, algebra.constant(range_of(*other).high + 1)));
   }
   return known;
 }
@@ -83,7 +91,8 @@ void assume(Context& context, const TakenFit& taken) {
 bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain::Fit& fit) {
   const Slice& slice = context.slice;
   if (context.lessons.may_wrap[id]) return false;
-  const Exactness exactness = fit.width <= 32 ? slice.sums.exactness[id] : Exactness::Never;
+  const bool is_exempt = fit.width > 32 || (fit.width == 32 && !slice.sums.is_carried[id] && only_rounds(fit));
+  const Exactness exactness = is_exempt ? Exactness::Never : slice.sums.exactness[id];
   const bool must_hold = context.launch.is_strict || exactness == Exactness::Always ||
                          (exactness == Exactness::IfHashed && is_hashed(fit.value));
   if (!must_hold && !slice.steers[id]) return true;

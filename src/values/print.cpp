@@ -131,14 +131,13 @@ std::string bound_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Sh
   if (fit.width == 32 && factor > 0 && value->size <= kMaxAtomsInBound) {
     const Atom& atom = *value->terms[0].atom;
     const domain::Range offsets = value->constant.range();
-    const int64_t low = -domain::floor_div(offsets.low - (fit.is_natural ? 0 : int64_t{INT32_MIN}), factor);
+    const int64_t low = -domain::floor_div(offsets.low - int64_t{INT32_MIN}, factor);
     const int64_t high = domain::floor_div(INT32_MAX - offsets.high, factor);
     return fmt::format("`{}{}{}`", low > atom.range.low ? fmt::format("{} <= ", low) : "", printer.text(atom),
                        high < atom.range.high ? fmt::format(" <= {}", high) : "");
   }
   const std::string sum = value->size <= kMaxAtomsInBound ? fmt::format("`{}`", printer.text(value)) : "a sum";
-  return fmt::format("{} lies in [{}, 2^{})", sum, fit.is_natural ? "0" : fmt::format("-2^{}", fit.width - 1),
-                     fit.width - 1);
+  return fmt::format("{0} lies in [-2^{1}, 2^{1})", sum, fit.width - 1);
 }
 
 std::string print(const ir::Kernel& kernel, const EventGraph& graph, ir::Shape shape) {

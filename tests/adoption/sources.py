@@ -1,6 +1,7 @@
 """CUDA sources and tools that several tests of this folder share."""
 
 import importlib.util
+import re
 import shutil
 import subprocess
 import sys
@@ -58,10 +59,10 @@ def git_apply(here: Workspace, patch: str = "patch") -> None:
 
 
 def changed_lines(outcome: Outcome) -> list[str]:
-    """Of a patch, without the guard that pins the launch."""
+    """Of a patch, without the guards that pin the launch and the build."""
     assert outcome.status in (0, 1), outcome.err
     lines = [line for line in outcome.out.splitlines() if line[0] in "+-" and line[:4] not in ("+++ ", "--- ")]
-    return [line[0] + line[1:].strip() for line in lines if "__trap" not in line and not line.endswith("*/")]
+    return [line[0] + line[1:].strip() for line in lines if not re.search(r"__trap|static_assert|\*/$", line)]
 
 
 def cuobjdump() -> str:

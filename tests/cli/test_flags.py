@@ -88,8 +88,8 @@ def test_kernel_selects_by_mangled_or_demangled_name(here, pattern, names):
 
 
 def test_the_verdict_holds_for_all_given_shapes(here):
-    name = here.ptx(RACY)
-    (small,) = here.json("check", name, "--block", "16", "--block", "32").kernels()
+    name, unwritten = here.ptx(RACY), ["--allow", "uninitialised-read"]
+    (small,) = here.json("check", name, "--block", "16", "--block", "32", *unwritten).kernels()
     (mixed,) = here.json("check", name, "--block", "32", "--block", "33").kernels()
     assert (small["verdict"], small["blocks"]) == ("proved", [[16, 1, 1], [32, 1, 1]])
     assert (mixed["verdict"], mixed["findings"][0]["witness"]["block"]) == ("faulty", [33, 1, 1])

@@ -51,8 +51,10 @@ def test_triton_keeps_four_barriers_and_its_waits(tmp_path):
     assert check(module, out, TENSOR_MAP_FLAGS)["verdict"] == "proved"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("pingpong", "cluster"), CUTLASS_VARIANTS)
+@pytest.mark.parametrize(
+    ("pingpong", "cluster"),
+    [pytest.param(*variant, marks=[pytest.mark.slow] if variant != (False, 1) else []) for variant in CUTLASS_VARIANTS],
+)
 def test_cutlass_is_proved(pingpong, cluster):
     module = cutlass_sm90(pingpong, cluster)
     kernel = check(module, module.build_ptx(), cutlass_flags(pingpong, cluster))

@@ -64,7 +64,7 @@ BUGS = [
     Bug(
         "edits take pointer parameters never to overlap",
         "ordering/dependences.cpp",
-        "return !assume_no_alias_ ||",
+        "return !is_promised ||",
         "return",
     ),
     Bug(
@@ -114,7 +114,7 @@ BUGS = [
     ),
     Bug(
         "two colliding threads that agree speak for all",
-        "ordering/same_value.cpp",
+        "values/agreement.cpp",
         "std::all_of(pairs->begin(), pairs->end(), agree)",
         "std::any_of(pairs->begin(), pairs->end(), agree)",
     ),

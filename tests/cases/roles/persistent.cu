@@ -1,6 +1,7 @@
 // Rings that go on from one tile to the next, with any number of tiles and of steps in each, none included.
 // block: 96
 // arch: sm_90a
+// flags: --allow counter-wrap
 #include "hopper.cuh"
 
 // The consumer frees the stages first, and later releases each one step late.

@@ -1,6 +1,7 @@
 // Roles with loops of their own, over tiles whose lengths differ and may be 0.
 // block: 64
 // arch: sm_90a
+// flags: --allow counter-wrap
 #include "hopper.cuh"
 
 constexpr int kStages = 3;
