@@ -56,3 +56,12 @@ extern "C" __global__ void one_load_on_both_sides_of_a_write(int* out) {
   __syncthreads();
   out[threadIdx.x] = seen[0];
 }
+
+// A run cannot compute these, which does not make them equal.
+// verdict: faulty
+extern "C" __global__ void approximate_values_of_different_inputs(float* out) {
+  __shared__ float last;
+  last = __sinf(static_cast<float>(threadIdx.x));  // <- error race
+  __syncthreads();
+  out[threadIdx.x] = last;
+}
