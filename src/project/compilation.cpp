@@ -166,11 +166,32 @@ class CommandReader {
   bool is_cuda_ = false;
 };
 
+/// nvcc puts paths between double quotes in commands for a shell, which runs what `$(...)` and backticks hold. So a
+/// source with such a path is included from a file with a plain one.
+std::string path_for_nvcc(const Compilation& compilation, const fs::path& scratch) {
+  const std::string& source = compilation.source;
+  const std::string whole = fs::absolute(compilation.folder / source);
+  const auto refuse = [](std::string_view path) {
+    throw InputError(fmt::format("nvcc's shell would take part of the path `{}` for a command; rename it", path));
+  };
+  // In these nvcc escapes a `$` itself.
+  for (const std::string& flag : compilation.flags) {
+    if (flag.starts_with("-I") && !flag.starts_with("-I\"") && flag.find_first_of("`\"") != std::string::npos)
+      refuse(flag.substr(2));
+  }
+  if (whole.find_first_of("\"\n") != std::string::npos) refuse(whole);
+  if ((whole + fs::weakly_canonical(whole).string()).find_first_of("$`\\\"") == std::string::npos)
+    return source.starts_with('-') ? "./" + source : source;
+  const fs::path plain = fs::absolute(scratch / "source.cu");
+  write_file(plain, fmt::format("#include \"{}\"\n", whole));
+  return plain;
+}
+
 std::string run_nvcc(const Compilation& compilation, const char* mode) {
   const ScratchFolder scratch;
   const std::string output = fs::absolute(scratch.path() / "output"), errors = fs::absolute(scratch.path() / "errors");
   const std::string& source = compilation.source;
-  Words command{compilation.compiler, mode, "-o", output, source.starts_with('-') ? "./" + source : source, "-w"};
+  Words command{compilation.compiler, mode, "-o", output, path_for_nvcc(compilation, scratch.path()), "-w"};
   if (!has_flag(compilation.flags, {"-G", "--device-debug"})) command.emplace_back("-lineinfo");
   command.insert(command.end(), compilation.flags.begin(), compilation.flags.end());
 

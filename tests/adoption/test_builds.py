@@ -143,3 +143,17 @@ def test_cmake_project(here, generator):
     assert "syncprove" not in run(here, "cmake", "--build", "build")
     found = [(kernel["file"], kernel["target"]) for kernel in here.json("check", "-p", "build").kernels()]
     assert found == [("a.cu", "sm_80"), ("a.cu", "sm_90"), ("b.cu", "sm_80"), ("b.cu", "sm_90")]
+
+
+@pytest.mark.parametrize("name", ["a$(touch ran).cu", "b`touch ran`.cu", "$(touch ran)/c.cu"])
+def test_file_name_stays_text(here, name):
+    write(here, {name: RACY})
+    (report,) = here.json("check", ".", "--block", "128").kernels()
+    assert (report["verdict"], report["findings"][0]["locations"][0]["file"].endswith(name)) == ("faulty", True)
+    assert "ran" not in here.files()
+
+
+def test_path_that_no_quoting_makes_safe_is_refused(here):
+    write(here, {'a";touch ran;".cu': RACY})
+    assert "rename it" in here.run("check", ".", "--block", "128").refusal()
+    assert "ran" not in here.files()
