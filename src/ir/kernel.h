@@ -147,6 +147,8 @@ struct Kernel {
   std::optional<Shape> required_cluster;
   /// The target is known to run warps of 32 lanes, so that a barrier can be narrowed to one.
   bool has_warps = true;
+  /// Each access names its buffer, as a memref does, so no index leads to another one.
+  bool names_buffers = false;
 
   const Instruction& operator[](ValueId id) const { return instructions[id]; }
   std::optional<int64_t> constant(ValueId id) const {

@@ -35,6 +35,7 @@ Lowering::Lowering(const KernelSource& source, LoweringOptions options, bool wai
 LoweredKernel Lowering::run() {
   kernel_.name = source_.name;
   kernel_.has_warps = false;
+  kernel_.names_buffers = true;
   kernel_.line_table = lines_;
   kernel_.site = add_site(source_.op->getLoc());
   const ir::BlockId body = builder_.add_block(), end = builder_.add_block();

@@ -47,7 +47,7 @@ class BoundsChecker {
       if (has_neighbours_ || judgement.fact != nullptr)
         context_.recorder.rely(Premise::InBounds, kernel_[event.instruction].site);
       if (judgement.fact != nullptr) domain::add_condition(event.known, judgement.fact);
-    } else if (has_neighbours_) {
+    } else if (has_neighbours_ && !kernel_.names_buffers) {
       access.address = algebra_.fresh_symbol({Range::of_width(32), Level::Thread, {}, 255, true});
       access.variables = ~uint64_t{0};
     }

@@ -24,7 +24,7 @@ gpu.module @kernels {
     gpu.return
   }
 
-  // CHECK: check.mlir:[[@LINE+1]]:3: remark: kernel `repaired` is proved, assuming that the block is 128x1x1
+  // CHECK: check.mlir:[[@LINE+1]]:3: remark: kernel `repaired` is proved (shared: proved, global: unproved), assuming that the block is 128x1x1
   gpu.func @repaired(%x: f32) workgroup(%a: !row) kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
     %c0 = arith.constant 0 : index
     %t = gpu.thread_id x

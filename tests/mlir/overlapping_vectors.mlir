@@ -1,7 +1,7 @@
 // Every thread stores one vector, but each at its own offset, so neighbours put different values in one element.
-// RUN: %syncprove check %s --format json | FileCheck %s
-// CHECK: "verdict": "unproved"
-// CHECK: "severity": "warning"
+// RUN: not %syncprove check %s --format json | FileCheck %s
+// CHECK: "verdict": "faulty"
+// CHECK: "severity": "error"
 
 gpu.module @kernels {
   gpu.func @shifted() workgroup(%s: memref<256xf32, #gpu.address_space<workgroup>>) kernel
