@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/origins.h"
+#include "ir/passes.h"
 
 namespace syncprove::check {
 namespace {
@@ -52,6 +53,8 @@ bool EditBasis::is_race_free() const {
 }
 
 EditBasis analyse_strictly(ir::Kernel kernel, std::span<const values::Launch> launches) {
+  // A race on bytes that nobody uses is harmless, but a sanitizer would report one that an edit has added.
+  ir::widen_loads(kernel);
   distrust_global_loads(kernel);
   EditBasis basis;
   do {

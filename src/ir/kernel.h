@@ -38,6 +38,7 @@ struct Memory {
   uint32_t bytes = 0;
   bool is_followed = false;  ///< It may use a cell: a word of shared memory whose contents steer the roles
   bool may_change = false;   ///< Of a load: someone may write meanwhile, so that threads need not read the same
+  bool is_hoisted = false;   ///< Of a load: all threads make it, and its guard says only who uses the result
   uint32_t unused = 0;       ///< Of a load: a bit for each byte on which nothing depends
 };
 

@@ -183,17 +183,18 @@ class LoadNarrower {
     const Memory memory = kernel_[load].memory;
     if (memory.strength != Strength::Weak || memory.by_warp || memory.is_followed || demand.bits == 0) return;
     kernel_.instructions[load].memory.unused = to_unsigned(static_cast<int64_t>(~demand.bits), memory.bytes);
-    if (memory.space != Space::Shared && memory.space != Space::Generic) return;
+    const bool is_unconditional = kernel_.constant(kernel_[load].operands[1]).value_or(0) != 0;
+    if ((memory.space != Space::Shared && memory.space != Space::Generic) || !is_unconditional) return;
     builder_.set_site(kernel_[load].site);
     for (const Literal& literal : *demand.only_if) {
       int budget = kMaxHoistedSteps;
-      const bool is_known =
-          std::ranges::count(on_entry_[builder_.block()], literal) > 0 || literal.first == kernel_[load].operands[1];
+      const bool is_known = std::ranges::count(on_entry_[builder_.block()], literal) > 0;
       const ValueId condition = is_known || ends_loop(literal.first) ? kNone : hoist(literal.first, budget);
       if (condition == kNone) continue;
       const ValueId guard =
           builder_.binary(Op::And, kernel_[load].operands[1], literal.second ? condition : builder_.invert(condition));
       kernel_.instructions[load].operands[1] = guard;
+      kernel_.instructions[load].memory.is_hoisted = true;
     }
   }
 
@@ -224,6 +225,16 @@ void narrow_loads(Kernel& kernel) {
     return;
   LoadNarrower(kernel).run();
   simplify(kernel);
+}
+
+void widen_loads(Kernel& kernel) {
+  Builder builder(kernel);
+  for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
+    kernel.instructions[id].memory.unused = 0;
+    if (!std::exchange(kernel.instructions[id].memory.is_hoisted, false)) continue;
+    const ValueId always = builder.constant(1, 1);
+    kernel.instructions[id].operands[1] = always;
+  }
 }
 
 }  // namespace syncprove::ir

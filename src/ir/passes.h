@@ -38,6 +38,9 @@ void mark_rewritten_loads(Kernel& kernel);
 /// whose result nothing depends on.
 void narrow_loads(Kernel& kernel);
 
+/// Undoes that.
+void widen_loads(Kernel& kernel);
+
 /// Turns the multiplications by which compilers divide by a constant back into divisions and remainders.
 void recover_divisions(Kernel& kernel);
 

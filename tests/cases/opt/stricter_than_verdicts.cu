@@ -29,3 +29,14 @@ extern "C" __global__ void slots_that_meet_at_the_wrap(const int* __restrict__ i
   __syncthreads();
   row[(threadIdx.x - shift) % 96] = 0;
 }
+
+// Only thread 0 uses what it loads, and that is its own slot. The other threads' loads stay ordered all the same.
+// barriers-after: 1
+extern "C" __global__ void load_that_one_thread_uses(int* __restrict__ out, int value) {
+  __shared__ int row[64];
+  row[threadIdx.x] = value;
+  __syncthreads();
+  int other = 0;
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(other) : "l"(__cvta_generic_to_shared(&row[threadIdx.x * 33 % 64])));
+  if (threadIdx.x == 0) *out = other;
+}

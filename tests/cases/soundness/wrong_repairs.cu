@@ -43,7 +43,7 @@ extern "C" __global__ void waits_for_a_row_of_flags(int* data, volatile int* fla
 extern "C" __global__ void waits_with_a_fence(int* data, int* flag) {
   __shared__ int s[64];
   while (threadIdx.x == 0 && *flag == 0) __threadfence();  // <- error race
-  s[threadIdx.x] = data[threadIdx.x];  // <- error race
+  s[threadIdx.x] = data[threadIdx.x];                      // <- error race
   data[threadIdx.x] = s[63 - threadIdx.x];
   if (threadIdx.x == 32) atomicExch(flag, 1);
 }
