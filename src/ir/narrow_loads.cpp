@@ -228,12 +228,10 @@ void narrow_loads(Kernel& kernel) {
 }
 
 void widen_loads(Kernel& kernel) {
-  Builder builder(kernel);
-  for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
-    kernel.instructions[id].memory.unused = 0;
-    if (!std::exchange(kernel.instructions[id].memory.is_hoisted, false)) continue;
-    const ValueId always = builder.constant(1, 1);
-    kernel.instructions[id].operands[1] = always;
+  const ValueId always = Builder(kernel).constant(1, 1);
+  for (Instruction& step : kernel.instructions) {
+    step.memory.unused = 0;
+    if (std::exchange(step.memory.is_hoisted, false)) step.operands[1] = always;
   }
 }
 

@@ -26,19 +26,19 @@ std::vector<Conditional> find_conditionals(const Tokens& tokens) {
   std::vector<Conditional> all;
   std::vector<size_t> open;
   const std::vector<Token>& directives = tokens.directives();
-  for (size_t i = 0; i < directives.size(); ++i) {
-    if (!is_conditional(directives[i])) continue;
-    const Tokens words(directives[i].text.substr(1));
+  for (const Token& directive : directives) {
+    if (!is_conditional(directive)) continue;
+    const Tokens words(directive.text.substr(1));
     if (words[0].text.starts_with("if")) {
       open.push_back(all.size());
-      all.push_back({.begin = directives[i].begin, .undefined = undefined_name(words)});
+      all.push_back({.begin = directive.begin, .undefined = undefined_name(words)});
     }
     if (open.empty()) continue;
     Conditional& own = all[open.back()];
     // Each architecture is a build of its own, in which a missing arm may be made up for anywhere.
-    own.has_other_arm |= words[0].text.starts_with("el") || directives[i].text.find("__CUDA_ARCH") != kNowhere;
+    own.has_other_arm |= words[0].text.starts_with("el") || directive.text.find("__CUDA_ARCH") != kNowhere;
     if (words[0] != "endif") continue;
-    own.end = directives[i].begin;
+    own.end = directive.begin;
     open.pop_back();
   }
   std::erase_if(all, [&](const Conditional& one) {

@@ -280,13 +280,14 @@ TEST(Assumptions, OnlyInputsMustNotOverflow) {
 
 TEST(Assumptions, UnsignedDivisionsWrapExactly) {
   const std::string sum = "add.s32 %r1, %r1, %t;";
+  const std::string clamped = sum + "max.s32 %r1, %r1, 3;";
   const std::string by_384 =
       "mul.wide.u32 %d0, %r1, -1431655765; shr.u64 %d0, %d0, 40; cvt.u32.u64 %r2, %d0; mul.lo.s32 %r2, %r2, 384;";
   for (const std::string& division : std::vector<std::string>{"rem.u32 %r1, %r1, 384;", "div.u32 %r1, %r1, 384;",
                                                               by_384 + "sub.s32 %r1, %r1, %r2;"}) {
     EXPECT_FALSE(overflows_with(INT32_MAX, sum + division)) << division;
     EXPECT_FALSE(overflows_with(-9, sum + division)) << division;
-    EXPECT_TRUE(overflows_with(INT32_MAX, sum + "max.s32 %r1, %r1, 3;" + division)) << division;
+    EXPECT_TRUE(overflows_with(INT32_MAX, clamped + division)) << division;
   }
   EXPECT_TRUE(overflows_with(INT32_MAX, sum + "rem.s32 %r1, %r1, 384;"));
 }
