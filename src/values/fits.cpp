@@ -91,6 +91,8 @@ void assume(Context& context, const TakenFit& taken) {
 bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain::Fit& fit) {
   const Slice& slice = context.slice;
   if (context.lessons.may_wrap[id]) return false;
+  // An address that wraps would leave its buffer.
+  if (context.launch.is_strict && context.kernel.names_buffers && ir::is_access(context.kernel[id].op)) return true;
   const bool is_exempt = fit.width > 32 || (fit.width == 32 && !slice.sums.is_carried[id] && only_rounds(fit));
   const Exactness exactness = is_exempt ? Exactness::Never : slice.sums.exactness[id];
   const bool must_hold = context.launch.is_strict || exactness == Exactness::Always ||

@@ -219,7 +219,6 @@ bool is_discarded(const Outcome& outcome) {
 std::optional<Finding> find_fault(const Outcome& outcome) { return find(outcome.findings, is_fault); }
 
 std::optional<Finding> confirm_fault(const Run& run) {
-  if (!run.outcome.unordered_is_complete) return find_fault(run.outcome);
   const auto is_certain = [](const Finding& finding) { return is_fault(finding) && involves_no_load(finding); };
   if (const auto fault = find(run.outcome.findings, is_certain)) return fault;
   return find_pair_that_matters(run, is_fault);
