@@ -62,7 +62,9 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
     if (!has_fresh_mask(kernel_, instructions[0])) report("its mask is not known");
     return;
   }
-  if (!is_converged(world, guard, members)) return report("its mask names lanes that may be elsewhere");
+  const World stalled{.absent = guard->is_concrete() ? ahead_ - algebra_.possible_lanes(guard) : ahead_};
+  if (!is_converged(world, guard, members) || !is_converged(stalled, guard, members))
+    return report("its mask names lanes that may be elsewhere");
   const domain::Lanes masks = members->constant;
   if (!masks_are_sound(algebra_.possible_lanes(guard), masks))
     return report("its lanes may disagree about the mask, or be outside it");

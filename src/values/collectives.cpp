@@ -76,6 +76,14 @@ const char* Interpreter::doubt_meeting(const World& world, const Group& group, i
     return nullptr;
   const LaneMask lanes = context_.lanes_where(group, predicate);
   if (lanes.empty()) return nullptr;
+  for (const Group& other : world.groups) {
+    if (other.state == Group::State::Running) continue;
+    const LaneMask parked = context_.lanes(other);
+    ahead_ = ahead_ | lanes.where([&](unsigned lane) {
+      const int64_t named = members->is_concrete() ? members->constant[lane] : -1;
+      return (named & parked.warp(lane / ir::kWarpSize)) != 0;
+    });
+  }
   if (!members->is_concrete()) return doubt_voted_mask(group, id, guard, members);
   if (is_aligned) {
     const bool is_whole = (lanes.whole_warps() - algebra_.pool().all()).empty() &&

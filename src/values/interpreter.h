@@ -85,6 +85,9 @@ class Interpreter {
   Evaluator evaluator_;
   std::unique_ptr<Loops> loops_;
   Agreement agreement_;
+  /// Lanes that ran a warp-wide instruction while others of their warp stood at a barrier. They may be waiting there
+  /// still, so it does not count that they have since exited.
+  LaneMask ahead_;
   std::map<std::tuple<ir::BlockId, ir::ValueId, bool, Agreement::Pairs>, bool> together_;
   bool met_precondition_ = false;
 };

@@ -52,3 +52,22 @@ extern "C" __global__ void groups_by_a_signed_quotient(const int* __restrict__ l
 extern "C" __global__ void groups_that_straddle_two_lists(const int* __restrict__ lengths, int* __restrict__ out) {
   sum_in_groups(lengths, out, (blockIdx.x * 60 + threadIdx.x) / 8);  // <- error|note warp-mask|deadlock
 }
+
+// The first lane waits in the shuffle for the others, which wait for it in the barrier.
+// verdict: faulty|unproved
+extern "C" __global__ void shuffle_past_a_warp_barrier(int* data) {
+  const int value = data[threadIdx.x];
+#ifdef FIXED
+  if (threadIdx.x % 32 != 0) __syncwarp(~1U);
+#else
+  if (threadIdx.x % 32 != 0) __syncwarp();  // <- error|note deadlock|divergent-barrier
+#endif
+  data[threadIdx.x] = __shfl_sync(~0U, value, 0);
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void shuffle_past_a_block_barrier(int* data) {
+  const int value = data[threadIdx.x];
+  if (threadIdx.x % 32 != 0) __syncthreads();  // <- error|warning|note deadlock|divergent-barrier
+  __shfl_sync(~0U, value, 0);
+}
