@@ -1,0 +1,1 @@
+"""Scripts that compile third-party kernels written in Python, each in a process of its own."""

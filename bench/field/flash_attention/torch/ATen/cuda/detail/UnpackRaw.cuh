@@ -1,0 +1,4 @@
+// Stands in for PyTorch's header.
+#pragma once
+
+#include "../CUDAGeneratorImpl.h"

@@ -1,0 +1,10 @@
+// ggml's kernels that reduce or normalise rows, as its own host code instantiates them.
+#include "argmax.cu"
+#include "count-equal.cu"
+#include "cross-entropy-loss.cu"
+#include "fp8.cu"
+#include "fwht.cu"
+#include "pool1d.cu"
+#include "quantize.cu"
+#include "softmax.cu"
+#include "sumrows.cu"
