@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cpp)
-target_link_libraries(_core PRIVATE syncprove_cli)
+target_link_libraries(_core PRIVATE syncprove_driver)
 target_compile_definitions(_core PRIVATE SYNCPROVE_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/syncprove)
 

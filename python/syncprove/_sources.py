@@ -26,6 +26,9 @@ def _compile_cupy(kernel: Any, scratch: Path, arch: str | None) -> bytes:  # noq
     source.write_text(kernel.code, encoding="utf-8")
     target = arch.removeprefix("sm_") if arch else cupy.cuda.Device().compute_capability
     options = [*cupy._core.core.assemble_cupy_compiler_options(tuple(kernel.options)), "-lineinfo", "-ftz=true"]
+    # NVRTC refuses this option if it is given twice.
+    if not {"-default-device", "--device-as-default-execution-space"} & set(options):
+        options.append("--device-as-default-execution-space")
     program = nvrtc.createProgram(kernel.code, str(source), [], [])
     try:
         for expression in getattr(kernel, "name_expressions", None) or ():

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from syncprove import _core
-from syncprove._commands import Options, check, flags_of, optimize
+from syncprove._commands import Options, check, flags_of, make_call, optimize
 from syncprove._report import Report, read_kernel
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class SynchronizationWarning(UserWarning):
 
 
 class SynchronizationError(RuntimeError):
-    """A kernel is faulty, and `enable` was given `fail=True`."""
+    """A kernel is faulty or could not be checked, and `enable` was given `fail=True`."""
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:
@@ -91,7 +91,7 @@ def _report_on(metadata: dict[str, Any], files: dict[str, str], options: Options
     for name, path in files.items():
         if name.endswith(".ptx"):
             return check(Path(path), **options)
-    raise _core.InputError("Triton kept no PTX for it")
+    raise _core.InputError("Triton kept no PTX for it; unset TRITON_STORE_BINARY_ONLY, and clear Triton's cache")
 
 
 def _listen(fail: bool, options: Options) -> None:
@@ -104,7 +104,10 @@ def _listen(fail: bool, options: Options) -> None:
         try:
             report = _report_on(metadata, metadata_group, options)
         except _core.InputError as error:
-            warnings.warn(f"`{metadata['name']}` was not checked: {error}", SynchronizationWarning, stacklevel=2)
+            message = f"`{metadata['name']}` was not checked: {error}"
+            if fail:
+                raise SynchronizationError(message) from error
+            warnings.warn(message, SynchronizationWarning, stacklevel=2)
             return
         _reports.append(report)
         findings = [finding for kernel in report.kernels for finding in kernel.findings]
@@ -121,12 +124,16 @@ def enable(
 ) -> None:
     """From now on, checks each kernel that Triton compiles or loads in this process, and with "opt" edits it.
 
-    A kernel that is not proved gives a SynchronizationWarning; with `fail`, a faulty one raises SynchronizationError.
-    At `level` 2 a kernel may be given more shared memory. Calling it again replaces the settings.
+    A kernel that is not proved gives a SynchronizationWarning; with `fail`, one that is faulty or unchecked raises
+    SynchronizationError. At `level` 2 a kernel may be given more shared memory. Calling it again replaces
+    the settings.
     """
     if mode not in ("check", "opt") or level not in (1, 2):
         raise ValueError(f'the mode must be "check" or "opt" and the level 1 or 2, not {mode!r} and {level!r}')
-    _core.validate(["check", "-", *flags_of(options)])
+    make_call(options)
+    triton = importlib.import_module("triton")
+    if not hasattr(getattr(getattr(triton, "knobs", None), "compilation", None), "listener"):
+        raise RuntimeError(f"the hook needs Triton 3.4 or later, and this is {triton.__version__}")
     disable()
     _reports.clear()
     if mode == "opt":

@@ -201,8 +201,7 @@ class Parser {
       return constant(static_cast<int64_t>(*value));
     }
     if (accept("(")) {
-      if (name != "pow2" && name != "is_pow2")
-        fail(fmt::format("there is no function `{}`; the only one is `pow2`", name));
+      if (name != "pow2") fail(fmt::format("there is no function `{}`; the only one is `pow2`", name));
       return power_of_two();
     }
     for (const auto& [prefix, which] :
@@ -219,11 +218,9 @@ class Parser {
     for (uint32_t index = 0; index < kernel_.parameters.size(); ++index) {
       if (kernel_.parameters[index].source_name == name || kernel_.parameters[index].name == name) return index;
     }
-    for (const std::string_view prefix : {"param_", "param", "arg", "p", "$"}) {
-      const auto index = name.starts_with(prefix) ? parse_digits(name.substr(prefix.size())) : std::nullopt;
-      if (index && *index < kernel_.parameters.size()) return *index;
-    }
-    return std::nullopt;
+    constexpr std::string_view kPrefix = "param";
+    const auto index = name.starts_with(kPrefix) ? parse_digits(name.substr(kPrefix.size())) : std::nullopt;
+    return index && *index < kernel_.parameters.size() ? std::optional<uint32_t>(*index) : std::nullopt;
   }
 
   Node parameter(std::string_view name) {

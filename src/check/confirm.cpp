@@ -60,6 +60,9 @@ bool is_held_by_product(const ir::Instruction& access) {
   return access.op == ir::Op::MatrixRead || (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
 
+/// Different values say more than equal ones, and two warps more than two lanes, which some readers take to be in step.
+std::pair<bool, bool> weight_of(const witness::Race& race) { return {!race.stores_agree(), race.crosses_warps()}; }
+
 class Search {
  public:
   Search(const Subject& subject, const Analysis& analysis)
@@ -93,10 +96,13 @@ class Search {
          secondary = result.overruns.empty() && std::ranges::any_of(problems_, is_about_bounds);
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const Conflict& conflict = conflicts_[i];
-      if (!is_confirmable(conflict) || (result.of_conflict[i] && !result.of_conflict[i]->race.stores_agree())) continue;
+      const std::optional<Evidence>& known = result.of_conflict[i];
+      const bool could_be_wider = known && conflict.kind == Conflict::Kind::Race && !known->race.crosses_warps() &&
+                                  known->inputs.block.threads() > ir::kWarpSize;
+      if (!is_confirmable(conflict) || (known && !known->race.stores_agree() && !could_be_wider)) continue;
       const bool could_be_error =
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
-      (could_be_error && conflict.space != ir::Space::Global && !result.of_conflict[i] ? primary : secondary) = true;
+      (could_be_error && conflict.space != ir::Space::Global && !known ? primary : secondary) = true;
     }
     if (primary && !found_error_) return trials < kMaxTrials && steps_ < kMaxSteps;
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&
@@ -181,8 +187,7 @@ class Search {
     for (size_t i = 0; i < conflicts_.size(); ++i) {
       const auto race = is_confirmable(conflicts_[i]) ? find_race(conflicts_[i], detector, outcome) : std::nullopt;
       std::optional<Evidence>& evidence = result.of_conflict[i];
-      if (!race || !shows(i, *race, inputs) || (evidence && (!evidence->race.stores_agree() || race->stores_agree())))
-        continue;
+      if (!race || !shows(i, *race, inputs) || (evidence && weight_of(*race) <= weight_of(evidence->race))) continue;
       evidence = {inputs, *race};
       found_error_ |=
           conflicts_[i].second != ir::kNone && conflicts_[i].excuse == Conflict::Excuse::None && !race->stores_agree();
@@ -215,12 +220,17 @@ class Search {
 
   static std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::RaceDetector& detector) {
     const bool in_flight = conflict.kind == Conflict::Kind::AsyncHazard;
-    auto found = detector.races().find({conflict.first, conflict.second, in_flight});
+    std::optional<witness::Race> best;
     // Between two barriers, the order of a run and that of the analysis need not agree.
-    if (found == detector.races().end() && !in_flight)
-      found = detector.races().find({conflict.second, conflict.first, false});
-    if (found == detector.races().end() || found->second.first.place.space != conflict.space) return std::nullopt;
-    return found->second;
+    for (const auto& [first, second] :
+         {std::pair(conflict.first, conflict.second), std::pair(conflict.second, conflict.first)}) {
+      const auto found = detector.races().find({first, second, in_flight});
+      if (found != detector.races().end() && found->second.first.place.space == conflict.space &&
+          (!best || weight_of(found->second) > weight_of(*best)))
+        best = found->second;
+      if (in_flight) break;
+    }
+    return best;
   }
 
   /// Among roles the run may take the two in either order. The analysis names only the first product of a batch.

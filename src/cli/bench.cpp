@@ -3,13 +3,14 @@
 #include <fstream>
 
 #include "cli/timed.h"
-#include "cli/variants.h"
+#include "driver/variants.h"
 #include "restructure/restructure.h"
 #include "support/error.h"
 
 namespace syncprove::cli {
 namespace {
 
+using driver::Contestant;
 using timing::Variant;
 
 bool holds_cubin(const std::string& path) {
@@ -22,13 +23,14 @@ void append(std::vector<Variant>& variants, std::vector<Variant> more) {
   std::move(more.begin(), more.end(), std::back_inserter(variants));
 }
 
-void add_optimized(const Contestant& kernel, SpeedFlags flags, std::vector<Variant>& variants) {
+void add_optimized(const Contestant& kernel, const Request& request, std::vector<Variant>& variants) {
+  driver::Optimization flags = request.optimization;
   std::set<std::string> made;
-  for (const unsigned level : flags.level == 0 ? std::vector{1U, 2U} : std::vector{flags.level}) {
+  for (const unsigned level : request.has_level ? std::vector{flags.level} : std::vector{1U, 2U}) {
     flags.level = level;
     variants.push_back(kernel.optimized(flags, &made));
   }
-  if (!flags.times_each) return;
+  if (!request.timing.times_each) return;
   append(variants, kernel.single_edits());
   for (const std::string& kind : made) {
     flags.skipped.clear();
@@ -42,23 +44,23 @@ void add_optimized(const Contestant& kernel, SpeedFlags flags, std::vector<Varia
 }
 
 std::vector<Variant> gather(const Request& request) {
-  const SpeedFlags& flags = request.speed;
-  const bool optimizes = request.paths.size() == 1 || flags.level != 0 || flags.times_each;
+  const TimingFlags& flags = request.timing;
+  const bool optimizes = request.inputs.paths.size() == 1 || request.has_level || flags.times_each;
   std::vector<Variant> variants, ceilings;
-  for (const std::string& path : request.paths) {
+  for (const std::string& path : request.inputs.paths) {
     if (holds_cubin(path)) {
       if (variants.empty() && (optimizes || flags.times_ceiling))
         throw InputError(fmt::format(
             "{} is machine code, which cannot be edited; give its PTX, or compare it with a second file", path));
-      variants.push_back(read_cubin(request, path));
+      variants.push_back(driver::read_cubin(request.inputs, request.settings.launch, path));
       continue;
     }
-    const Contestant kernel(request, path);
+    const Contestant kernel(request.inputs, request.settings, path);
     if (!kernel.original().was_timed())
       throw InputError(fmt::format("{} is not launched, because {}", path, kernel.original().dropped));
     variants.push_back(kernel.original());
     if (variants.size() > 1) continue;
-    if (optimizes) add_optimized(kernel, flags, variants);
+    if (optimizes) add_optimized(kernel, request, variants);
     if (flags.times_ceiling) ceilings = kernel.ceilings(flags.times_each);
     if (flags.times_ceiling && ceilings.empty())
       variants[0].notes.emplace_back(

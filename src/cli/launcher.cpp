@@ -9,18 +9,22 @@
 #include <functional>
 
 #include "cli/output.h"
-#include "cli/perform.h"
+#include "driver/driver.h"
 #include "project/cache.h"
 #include "report/text.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/shell.h"
+#include "support/text.h"
+#include "support/tools.h"
 
 namespace syncprove::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
+using project::value_after;
+using project::Words;
 
 /// The profile hands these to our cicc.
 constexpr const char *kFolderVariable = "SYNCPROVE_LAUNCH_FOLDER", *kCiccVariable = "SYNCPROVE_CICC_PATH",
@@ -30,16 +34,6 @@ constexpr const char* kRefusal =
 
 bool has(const Words& words, std::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
-}
-
-std::string value_after(const Words& words, std::string_view flag) {
-  const auto at = std::find(words.begin(), words.end(), flag);
-  return at != words.end() && at + 1 != words.end() ? at[1] : "";
-}
-
-/// Unlike write_file, it does not wait for the disk. A failure ends the compilation, as the compiler's own would.
-void write_intermediate(const fs::path& path, const std::string& text) {
-  if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) throw InputError("cannot write " + path.string());
 }
 
 bool fails_build() {
@@ -59,10 +53,16 @@ Request read_request() {
     return word.starts_with("-j") || word.starts_with("--jobs");
   });
   try {
-    Request request = parse_embedded(words);
-    request.jobs = sets_jobs ? request.jobs : 1;
-    request.is_one_of_many = true;
-    if (request.speed.grows_shared) throw InputError("`--grow-shared` would need the launches changed too");
+    std::vector<const char*> arguments{"syncprove"};
+    for (const std::string& word : words) arguments.push_back(word.c_str());
+    Request request = parse_command_line(static_cast<int>(arguments.size()), arguments.data()).value_or(Request());
+    if (request.inputs.paths.size() != 1 || request.output != "-" || request.edits_source() ||
+        !request.inputs.database.empty() || request.inputs.shard || !request.settings.new_baseline.empty())
+      throw InputError("only flags that name no input or output can be given here");
+    request.inputs.paths.clear();
+    request.inputs.is_one_of_many = true;
+    request.settings.jobs = sets_jobs ? request.settings.jobs : 1;
+    if (request.optimization.grows_shared) throw InputError("`--grow-shared` would need the launches changed too");
     return request;
   } catch (const InputError& error) {
     throw InputError(fmt::format("SYNCPROVE_FLAGS: {}", error.what()));
@@ -89,21 +89,21 @@ bool is_news(const fs::path& folder, const std::string& text) {
   return marker >= 0 ? close(marker) == 0 : errno != EEXIST;
 }
 
-/// Returns the edited PTX in `opt` mode.
-std::pair<ExitStatus, std::string> examine(const Request& request, Origin origin, const std::string& text,
-                                           const fs::path& folder) {
-  origin.was_found = origin.may_be_cached = true;
-  const Workload workload(request, std::move(origin), text);
-  if (workload.jobs.empty()) return {kClean, text};
-  Outcome outcome = perform(workload, request);
-  const bool colour = uses_colour(request, STDERR_FILENO);
-  std::string shown = request.format == Format::Text ? report::render_findings(outcome.entries, colour)
-                                                     : render(outcome.entries, request, colour);
-  for (const std::string& remark : outcome.remarks) shown += message("warning", remark);
+/// Returns the edited PTX in `opt` mode, if there is any.
+std::pair<ExitStatus, std::string> examine(const Request& request, const fs::path& folder) {
+  driver::Rewrite result = request.rewrites() ? driver::optimize(request.inputs, request.settings, request.optimization)
+                                              : driver::Rewrite{driver::check(request.inputs, request.settings)};
+  const report::Report& report = result.report;
+  if (report.entries.empty() && report.unchecked.empty()) return {kClean, {}};
+  const report::Presentation presentation = presentation_for(request, STDERR_FILENO);
+  const bool is_brief = request.format == report::Format::Text && !request.is_verbose;
+  std::string shown =
+      is_brief ? report::render_findings(report, presentation.colour) : report::render(report, presentation);
+  for (const std::string& remark : report.remarks) shown += message("warning", remark);
   if (!is_news(folder, shown)) shown.clear();
-  if (request.format == Format::Text) shown += report::render_tally(outcome.entries);
+  if (is_brief) shown += messages_on_unchecked(report, "warning", SIZE_MAX) + report::render_tallies(report);
   std::fputs(shown.c_str(), stderr);
-  return {status_of(outcome.entries, request), std::move(outcome.product)};
+  return {status_of(report, request), std::move(result.product)};
 }
 
 int leave_unchecked(const std::string& what, const std::string& cause) {
@@ -119,7 +119,7 @@ int isolated(const std::string& what, const std::function<ExitStatus()>& work) {
       const ExitStatus status = work();
       _exit(fails_build() ? status : kClean);
     } catch (const std::exception& error) {
-      _exit(leave_unchecked(what, error.what()));
+      _exit(leave_unchecked(what, describe_failure(error)));
     }
   }
   int status = 0;
@@ -132,7 +132,7 @@ int run_as_cicc(Words words) {
   const fs::path folder = environment(kFolderVariable);
   setenv("PATH", environment(kPathVariable).c_str(), 1);
   words[0] = environment(kCiccVariable).empty() ? "cicc" : environment(kCiccVariable) + "/cicc";
-  const Request request = read_request();
+  Request request = read_request();
   if (request.rewrites() && (has(words, "-olto") || has(words, "-lto"))) throw InputError(kRefusal);
   const std::string source = value_after(words, "--orig_src_file_name"), output = value_after(words, "-o");
   const bool makes_ptx = !has(words, "-lto") && !has(words, "--emit-optix-ir") && !output.empty();
@@ -143,16 +143,16 @@ int run_as_cicc(Words words) {
   if (!makes_ptx || !fs::is_regular_file(output, absent))
     return leave_unchecked(source, "the compiler wrote no PTX file for it");
   const std::string text = read_file(output);
-  if (adds_lines) write_intermediate(output, without_line_information(text));
+  if (adds_lines) write_scratch_file(output, without_line_information(text));
   if (text.find(".entry") == std::string::npos) return kClean;
   return isolated(source, [&] {
-    Origin origin{source};
+    driver::Text& module = request.inputs.texts.emplace_back(
+        driver::Text{source, text, {}, project::roots_of({.source = source, .toolkit = environment("TOP")})});
     const auto unit =
         std::find_if(words.begin(), words.end(), [](const std::string& word) { return word.ends_with(".ii"); });
-    if (unit != words.end()) origin.own.emplace(read_file(*unit));
-    const auto [status, edited] = examine(request, std::move(origin), text, folder);
-    if (request.rewrites() && edited != text)
-      write_file(output, adds_lines ? without_line_information(edited) : edited);
+    if (unit != words.end()) module.own.emplace(read_file(*unit));
+    const auto [status, edited] = examine(request, folder);
+    if (!edited.empty() && edited != text) write_file(output, adds_lines ? without_line_information(edited) : edited);
     return status;
   });
 }
@@ -194,12 +194,9 @@ fs::path imitate_toolkit(const fs::path& real, const fs::path& folder) {
     if (fs::exists(target)) fs::create_symlink(target, folder / name);
   }
   std::string profile = read_file(real / "nvcc.profile");
-  for (const std::string_view here : {"$(_HERE_)", "$(_THERE_)"}) {
-    for (size_t at = 0; (at = profile.find(here, at)) != std::string::npos; at += real.string().size())
-      profile.replace(at, here.size(), real);
-  }
+  for (const std::string_view here : {"$(_HERE_)", "$(_THERE_)"}) profile = replace_all(profile, here, real.string());
   // Older toolkits look cicc up on PATH.
-  write_intermediate(
+  write_scratch_file(
       folder / "bin/nvcc.profile",
       fmt::format("{0}\n{1} = $(CICC_PATH)\n{2} = $(PATH)\n{3} = {4}\nCICC_PATH = {4}/own\nPATH += {4}/own:\n", profile,
                   kCiccVariable, kPathVariable, kFolderVariable, folder.string()));
@@ -208,23 +205,19 @@ fs::path imitate_toolkit(const fs::path& real, const fs::path& folder) {
 
 /// For a compiler that cannot be reached into: its sources are compiled a second time, and cannot be edited.
 int check_afterwards(const Words& command, Request request, const fs::path& folder) {
-  const bool was_to_edit = request.rewrites();
-  request.command = Command::Check;
-  const std::vector<project::Compilation> compilations = project::compilations_of(command, {});
-  int status = kClean;
-  for (const project::Compilation& compilation : compilations) {
-    status = std::max(status, isolated(compilation.source, [&] {
-                        project::Compiled compiled = project::compile(compilation, request.uses_cache);
-                        return examine(request, {compilation.source, compilation, std::move(compiled.own)},
-                                       compiled.ptx, folder)
-                            .first;
-                      }));
-  }
-  if (was_to_edit && !compilations.empty())
-    std::fputs(message("warning", fmt::format("{} was not optimized: {} has no nvcc.profile beside it",
-                                              compilations[0].source, command[0]))
-                   .c_str(),
-               stderr);
+  const auto only_asks = [](const std::string& word) {
+    return word == "--version" || word == "-V" || word == "--help" || word == "-h" || word.starts_with("--list-gpu");
+  };
+  if (std::ranges::any_of(command, only_asks)) return kClean;
+  const int status = isolated("this compilation", [&] {
+    request.inputs.commands = project::CommandReader().read_words(command, {}, {});
+    if (request.inputs.commands.empty() && !project::compiler_named(command[0]))
+      throw InputError(command[0] + " is neither nvcc nor clang");
+    if (std::exchange(request.command, Command::Check) == Command::Optimize && !request.inputs.commands.empty())
+      std::fputs(message("warning", "nothing is optimized: " + command[0] + " has no nvcc.profile beside it").c_str(),
+                 stderr);
+    return examine(request, folder).first;
+  });
   std::error_code absent;
   // Left in place, the output would pass for up to date in the next build.
   if (const std::string output = value_after(command, "-o"); status != kClean && fs::is_regular_file(output, absent))
@@ -243,9 +236,7 @@ int launch(Words command) {
   const fs::path folder = fs::absolute(scratch.path()), real = toolkit_folder(command[0]);
   if (!real.empty()) command[0] = imitate_toolkit(real, folder);
   const int status = run_program(command, {.stands_in = true});
-  if (status != 0 || !real.empty()) return status;
-  if (std::any_of(command.begin(), command.end(), project::is_nvcc)) return check_afterwards(command, request, folder);
-  return leave_unchecked("this compilation", command[0] + " is not nvcc");
+  return status != 0 || !real.empty() ? status : check_afterwards(command, request, folder);
 }
 
 /// A compiler or another launcher, as opposed to nvcc's own first argument.
@@ -253,7 +244,7 @@ bool names_program(const std::string& word) {
   const std::string extension = fs::path(word).extension();
   const bool is_input = extension.starts_with(".c") || extension == ".o" || extension == ".a" ||
                         word.find(".so") != std::string::npos || extension == ".ptx";
-  return project::is_nvcc(word) || (!word.starts_with('-') && !is_input && !find_program(word).empty());
+  return project::compiler_named(word) || (!word.starts_with('-') && !is_input && !find_program(word).empty());
 }
 
 }  // namespace
@@ -261,13 +252,15 @@ bool names_program(const std::string& word) {
 std::optional<int> run_as_launcher(const Words& command_line) {
   if (fs::path(command_line[0]).filename() == "cicc" && !environment(kFolderVariable).empty())
     return run_as_cicc(command_line);
-  if (command_line.size() < 2 || !project::is_nvcc(command_line[1])) return std::nullopt;
+  if (command_line.size() < 2 || !project::compiler_named(command_line[1])) return std::nullopt;
   Words command(command_line.begin() + 1, command_line.end());
   if (command[0] == "nvcc" && command.size() > 1 && names_program(command[1])) {
     command.erase(command.begin());
   } else if (command[0] == "nvcc" && !find_program(environment("CUDACXX")).empty()) {
     command[0] = environment("CUDACXX");
   }
+  if (command[0] == "nvcc" && (command[0] = find_cuda_tool("nvcc")).empty())
+    throw InputError(describe_missing_tool("nvcc"));
   return launch(std::move(command));
 }
 

@@ -35,9 +35,9 @@ std::string find_mlir_opt() {
 }  // namespace
 
 bool has_mlir_input(const Request& request) {
-  const size_t count = std::count_if(request.paths.begin(), request.paths.end(),
+  const size_t count = std::count_if(request.inputs.paths.begin(), request.inputs.paths.end(),
                                      [](const std::string& path) { return path.ends_with(".mlir"); });
-  if (count != 0 && count != request.paths.size()) throw InputError("`.mlir` files need a run of their own");
+  if (count != 0 && count != request.inputs.paths.size()) throw InputError("`.mlir` files need a run of their own");
   return count != 0;
 }
 
@@ -55,9 +55,10 @@ MlirOutcome run_in_mlir_opt(std::span<const char* const> arguments, bool colour)
   if (!fs::exists(folder / handover::kStatus))
     throw InputError(
         fmt::format("{} ended with status {}; MLIR_OPT may name another one of version 22", program, status));
-  MlirOutcome outcome{read_file(folder / handover::kReport)};
+  MlirOutcome outcome{.messages = read_file(folder / handover::kMessages)};
+  if (!fs::exists(folder / handover::kReport)) throw InputError(outcome.messages);
+  outcome.report = read_file(folder / handover::kReport);
   outcome.status = static_cast<ExitStatus>(std::stoi(read_file(folder / handover::kStatus)));
-  if (outcome.status == kFailure) throw InputError(outcome.report);
   if (fs::exists(folder / handover::kModule)) outcome.module = read_file(folder / handover::kModule);
   return outcome;
 }

@@ -13,12 +13,14 @@ inline constexpr const char* kPass = "syncprove-run-command";
 inline constexpr const char* kArguments = "arguments";  ///< Each ends in a zero byte
 inline constexpr const char* kReport = "report";
 inline constexpr const char* kModule = "module";
-inline constexpr const char* kStatus = "status";  ///< Written last. With kFailure, the report is the message
+inline constexpr const char* kMessages = "messages";  ///< For standard error. With no report, it is why the run failed
+inline constexpr const char* kStatus = "status";      ///< Written last
 }  // namespace handover
 
 struct MlirOutcome {
   std::string report;
   std::string module;  ///< From `opt`
+  std::string messages;
   ExitStatus status = kClean;
 };
 

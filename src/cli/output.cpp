@@ -1,30 +1,17 @@
 #include "cli/output.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
-#include "report/html.h"
-#include "report/json.h"
-#include "report/sarif.h"
-#include "report/text.h"
+#include "report/grouping.h"
+#include "report/terminal.h"
+#include "support/process.h"
 
 namespace syncprove::cli {
 
-bool uses_colour(const Request& request, int descriptor) {
-  if (request.colour != "auto") return request.colour == "always";
-  const char *disabled = std::getenv("NO_COLOR"), *terminal = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (disabled == nullptr || *disabled == '\0') &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
-std::string render(const std::vector<report::Entry>& entries, const Request& request, bool colour) {
-  switch (request.format) {
-    case Format::Json: return report::render_json(entries);
-    case Format::Sarif: return report::render_sarif(entries);
-    case Format::Html: return report::render_html(entries);
-    default: return report::render_text(entries, colour);
-  }
+report::Presentation presentation_for(const Request& request, int descriptor) {
+  const bool wants_colour = isatty(descriptor) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  return {request.format, request.colour == "auto" ? wants_colour : request.colour == "always", request.is_verbose};
 }
 
 std::string message(std::string_view kind, std::string_view text) {
@@ -34,12 +21,23 @@ std::string message(std::string_view kind, std::string_view text) {
   return out.take();
 }
 
-ExitStatus status_of(const std::vector<report::Entry>& entries, const Request& request) {
+std::string messages_on_unchecked(const report::Report& report, std::string_view kind, size_t most) {
+  std::vector<report::UncheckedGroup> groups = report::group_unchecked(report.unchecked);
+  std::erase_if(groups, [](const report::UncheckedGroup& group) { return group.is_accepted; });
+  std::string text;
+  for (size_t i = 0; i < std::min(groups.size(), most); ++i)
+    text += message(kind, fmt::format("not checked: {}: {}", groups[i].subject(), groups[i].reason));
+  if (groups.size() > most)
+    text += message(kind, fmt::format("not checked: {} more, which the report lists", groups.size() - most));
+  return text;
+}
+
+ExitStatus status_of(const report::Report& report, const Request& request) {
   const auto fails = [&](const report::Entry& entry) {
-    return entry.fails(request.strict) ||
-           (request.requires_global && entry.kernel.properties.global != check::Verdict::Proved);
+    return entry.fails(request.strict) || (request.requires_global && !entry.kernel.is_stub &&
+                                           entry.kernel.properties.global != check::Verdict::Proved);
   };
-  return std::any_of(entries.begin(), entries.end(), fails) ? kFindings : kClean;
+  return !report.is_complete() ? kFailure : std::ranges::any_of(report.entries, fails) ? kFindings : kClean;
 }
 
 }  // namespace syncprove::cli

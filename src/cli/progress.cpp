@@ -4,20 +4,28 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <utility>
+
+#include "support/files.h"
+#include "support/process.h"
 
 namespace syncprove::cli {
 namespace {
 
-constexpr std::chrono::milliseconds kDelay(500), kRefresh(100);
-constexpr size_t kWidth = 72;
+using namespace std::chrono_literals;
+
+struct Pace {
+  std::chrono::milliseconds delay, period;
+  size_t width;
+};
+constexpr Pace kOnTerminal{500ms, 100ms, 72}, kInLog{5s, 15s, 160};
 
 }  // namespace
 
-Progress::Progress() {
-  const char* terminal = std::getenv("TERM");
-  if (isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb"))
-    painter_ = std::thread([this] { draw_until_done(); });
+Progress::Progress() : is_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {
+  // An interrupt that the working thread holds back must not get in through this one.
+  const DeferInterrupts deferred;
+  painter_ = std::thread([this] { draw_until_done(); });
 }
 
 Progress::~Progress() {
@@ -26,7 +34,8 @@ Progress::~Progress() {
     done_ = true;
   }
   finished_.notify_one();
-  if (painter_.joinable()) painter_.join();
+  painter_.join();
+  erase_line();
 }
 
 void Progress::show(std::string activity) {
@@ -36,14 +45,29 @@ void Progress::show(std::string activity) {
   activity_ = std::move(activity);
 }
 
+void Progress::make_room_for(const std::function<void()>& print) {
+  const std::lock_guard lock(mutex_);
+  erase_line();
+  print();
+}
+
+void Progress::erase_line() {
+  if (std::exchange(is_drawn_, false)) write_all(STDERR_FILENO, "\x1b[K");
+}
+
 void Progress::draw_until_done() {
+  const Pace& pace = is_terminal_ ? kOnTerminal : kInLog;
+  const auto start = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
-  if (finished_.wait_for(lock, kDelay, [&] { return done_; })) return;
-  do {
-    // The cursor goes back to the start, so that a compiler's message overwrites the line.
-    std::fputs(fmt::format("\x1b[K{}\r", activity_.substr(0, kWidth)).c_str(), stderr);
-  } while (!finished_.wait_for(lock, kRefresh, [&] { return done_; }));
-  std::fputs("\x1b[K", stderr);
+  for (auto pause = pace.delay; !finished_.wait_for(lock, pause, [&] { return done_; }); pause = pace.period) {
+    if (activity_.empty()) continue;
+    const std::string text = activity_.substr(0, pace.width);
+    // On a terminal the cursor goes back to the start, so that a compiler's message overwrites the line.
+    write_all(STDERR_FILENO, is_terminal_ ? fmt::format("\x1b[K{}\r", text)
+                                          : fmt::format("syncprove: {} s: {}\n",
+                                                        (std::chrono::steady_clock::now() - start) / 1s, text));
+    is_drawn_ = is_terminal_;
+  }
 }
 
 }  // namespace syncprove::cli

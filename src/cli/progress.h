@@ -1,13 +1,15 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
 
 namespace syncprove::cli {
 
-/// A line on standard error that says what is being worked on. It appears only on a terminal, and only on a slow run.
+/// Says on standard error what a slow run is working on: in one changing line on a terminal, and in a log in a new line
+/// now and then.
 class Progress {
  public:
   Progress();
@@ -16,13 +18,17 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void show(std::string activity);
+  /// Keeps the line out of the way of other output.
+  void make_room_for(const std::function<void()>& print);
 
  private:
   void draw_until_done();
+  void erase_line();
 
+  const bool is_terminal_;
   std::mutex mutex_;
   std::condition_variable finished_;
-  bool done_ = false;
+  bool done_ = false, is_drawn_ = false;
   std::string activity_;
   std::thread painter_;
 };

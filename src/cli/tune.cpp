@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/timed.h"
-#include "cli/variants.h"
+#include "driver/variants.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
@@ -10,21 +10,23 @@
 namespace syncprove::cli {
 namespace {
 
+using driver::Contestant;
 using timing::Variant;
 
 Request with_setting(Request request, const timing::Setting& setting) {
-  for (const auto& [name, value] : setting) request.compiler_flags.push_back(fmt::format("-D{}={}", name, value));
-  for (auto& [flag, values] : request.launch_flags) {
+  for (const auto& [name, value] : setting)
+    request.inputs.compiler_flags.push_back(fmt::format("-D{}={}", name, value));
+  for (auto& [flag, values] : request.settings.launch) {
     for (std::string& value : values) {
       if (flag == "grid" || flag == "block" || flag == "shared") value = timing::evaluate_list(value, setting);
     }
   }
-  request.jobs = 1;
+  request.settings.jobs = 1;
   return request;
 }
 
 /// The kernel as it is, after each level, after all that is legal, and after all that but one kind.
-std::vector<Variant> list_edits(const Contestant& kernel, SpeedFlags flags) {
+std::vector<Variant> list_edits(const Contestant& kernel, driver::Optimization flags) {
   std::vector<Variant> variants{kernel.original()};
   variants[0].launch.label = "unedited";
   std::set<std::string> made;
@@ -35,7 +37,7 @@ std::vector<Variant> list_edits(const Contestant& kernel, SpeedFlags flags) {
                      [&](const Variant& known) { return known.launch.image == variant.launch.image; }))
       variants.push_back(std::move(variant));
   };
-  const unsigned highest = flags.level == 0 ? 2 : flags.level;
+  const unsigned highest = flags.level;
   flags.level = 1;
   add("", nullptr);
   if (highest == 1) return variants;
@@ -56,10 +58,11 @@ std::vector<Variant> variants_for(const Request& request, const timing::Setting&
   for (const auto& [name, value] : setting) prefix += fmt::format("{}={} ", name, value);
   std::vector<Variant> variants(1);
   try {
-    const Contestant kernel(with_setting(request, setting), request.paths[0]);
+    const Request chosen = with_setting(request, setting);
+    const Contestant kernel(chosen.inputs, chosen.settings, request.inputs.paths[0]);
     const check::Verdict verdict = kernel.original().verdict.value();
     if (verdict < (request.strict ? check::Verdict::Unproved : check::Verdict::Faulty)) {
-      variants = list_edits(kernel, request.speed);
+      variants = list_edits(kernel, request.optimization);
     } else {
       variants[0] = {.verdict = verdict, .dropped = kernel.describe_verdict()};
     }
@@ -74,9 +77,9 @@ std::vector<Variant> variants_for(const Request& request, const timing::Setting&
 
 std::vector<Variant> gather(Arena& arena) {
   const Request& request = arena.request();
-  const std::vector<timing::Setting> settings = timing::list_settings(request.speed.defines);
+  const std::vector<timing::Setting> settings = timing::list_settings(request.timing.defines);
   std::vector<std::vector<Variant>> by_setting(settings.size());
-  parallel_for(settings.size(), request.jobs, [&](size_t i) {
+  parallel_for(settings.size(), request.settings.jobs, [&](size_t i) {
     arena.progress().show(fmt::format("[{}/{}] building and checking variants", i + 1, settings.size()));
     by_setting[i] = variants_for(request, settings[i]);
   });
@@ -89,7 +92,7 @@ void choose(timing::Contest& contest, Arena& arena) {
   const Variant& baseline = contest.with_role(Variant::Role::Baseline);
   const Variant* best = &baseline;
   for (const Variant& variant : contest.variants) {
-    const bool is_right = arena.request().speed.accepts_any_output || contest.has_same_output(variant) == true;
+    const bool is_right = arena.request().timing.accepts_any_output || contest.has_same_output(variant) == true;
     // Between two that cannot be told apart, the earlier has the fewer edits.
     if (variant.was_timed() && is_right && variant.difference == gpu::Difference::Faster &&
         variant.speedup.low > best->speedup.high)
@@ -98,7 +101,7 @@ void choose(timing::Contest& contest, Arena& arena) {
   contest.chosen = &baseline - contest.variants.data();
   if (best == &baseline) {
     contest.remarks.push_back(fmt::format("kept {}: nothing {}is clearly faster", baseline.launch.label,
-                                          arena.request().speed.accepts_any_output ? "" : "with identical output "));
+                                          arena.request().timing.accepts_any_output ? "" : "with identical output "));
     return;
   }
   const auto [ratio, difference] = arena.referee().confirm(best - contest.variants.data());
@@ -118,7 +121,8 @@ void choose(timing::Contest& contest, Arena& arena) {
 }  // namespace
 
 ExitStatus tune(const Request& request) {
-  if (!request.speed.defines.empty() && !request.paths[0].ends_with(".cu")) throw InputError("`-D` needs a .cu file");
+  if (!request.timing.defines.empty() && !request.inputs.paths[0].ends_with(".cu"))
+    throw InputError("`-D` needs a .cu file");
   const timing::Contest contest = [&] {
     Arena arena(request);
     timing::Contest result = arena.referee().run(gather(arena));

@@ -4,11 +4,9 @@
 #include "check/confirm.h"
 #include "check/obligation.h"
 #include "diagnose/findings.h"
+#include "diagnose/language.h"
 
 namespace syncprove::diagnose {
-
-/// What the user writes barriers in.
-enum class Language : uint8_t { Cuda, Mlir };
 
 /// The note on a suspicion.
 inline constexpr const char* kUndecided = "this could be neither excluded nor shown on concrete values";
@@ -42,6 +40,7 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const ordering::Conflic
 /// Who touches what.
 std::string touch_label(const ir::Kernel& kernel, const witness::Touch& touch);
 
+/// Once the finding has its locations. Its note names only the arguments that bear on them.
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding);
 
 /// "read", "write", "copy" and so on.

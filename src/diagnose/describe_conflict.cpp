@@ -16,8 +16,6 @@ using Excuse = Conflict::Excuse;
 using witness::Race;
 using witness::Touch;
 
-constexpr size_t kMaxNamedArguments = 6;
-
 /// The one shared variable whose address flows into an access's, or kNone.
 uint32_t variable_of(const ir::Kernel& kernel, const ir::Instruction& access) {
   if (access.operands.empty()) return ir::kNone;
@@ -55,7 +53,6 @@ void explain_order(const ir::Kernel& kernel, const Race& race, Language language
   const bool wraps = finding.locations[1].identity().first == finding.locations[0].identity().first &&
                      finding.locations[1].input_line <= finding.locations[0].input_line;
   const std::string later = wraps ? fmt::format("{} in a later iteration", second) : second;
-  const bool in_warp = race.first.thread / 32 == race.second.thread / 32;
   const ir::Instruction& earlier = kernel[race.first.instruction];
   const char* work = is_product(earlier) ? "product" : "copy";
   if (race.in_flight &&
@@ -87,10 +84,11 @@ void explain_order(const ir::Kernel& kernel, const Race& race, Language language
     finding.notes.push_back(fmt::format("no barrier lies between {}{} and {}",
                                         race.first.is_async ? fmt::format("the wait for the {} of ", work) : "", first,
                                         later));
-    finding.help = language == Language::Mlir ? "put a `gpu.barrier` between them, where every thread reaches it"
-                   : in_warp
-                       ? "order them with `__syncwarp()` if only lanes of one warp collide, else with `__syncthreads()`"
-                       : "put a `__syncthreads()` between them, where every thread reaches it";
+    const auto [barrier, warp_barrier] = barriers_in(language);
+    finding.help = !race.crosses_warps() && warp_barrier != barrier
+                       ? fmt::format("order them with `{}` if only lanes of one warp collide, else with `{}`",
+                                     warp_barrier, barrier)
+                       : fmt::format("put a `{}` between them, where every thread reaches it", barrier);
   }
 }
 
@@ -106,21 +104,6 @@ const char* excuse_note(Excuse excuse) {
     default:
       return "a matrix load or store waits for its warp, but PTX does not say that it orders the warp's other accesses";
   }
-}
-
-std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inputs) {
-  std::vector<std::string> parts;
-  for (const auto& [use, value] : inputs.arguments) {
-    if (!use.is_pointer && !kernel.parameters[use.parameter].is_float)
-      parts.push_back(fmt::format("{} = {}", ir::parameter_name(kernel, use), value));
-  }
-  if (parts.size() > kMaxNamedArguments) {
-    parts.resize(kMaxNamedArguments);
-    parts.emplace_back("... (`--format json` has all)");
-  }
-  if (inputs.block_index != std::array<uint32_t, 3>{})
-    parts.push_back(fmt::format("blockIdx = ({})", fmt::join(inputs.block_index, ", ")));
-  return parts.empty() ? std::string() : fmt::format(" with {}", fmt::join(parts, ", "));
 }
 
 Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const check::Evidence& evidence,
@@ -175,16 +158,17 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
 }
 
 Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& conflict,
-                                const std::optional<check::Evidence>& evidence) {
+                                const std::optional<check::Evidence>& evidence, Language language) {
   Finding finding{
       "copy-in-flight-at-exit",
       evidence ? "a thread exits without waiting for its copy" : "a copy may be in flight when its thread exits",
       {locate(kernel, kernel[conflict.first].site, "this copy"),
        locate(kernel, conflict.exit_site, "may not have landed here")}};
   const ir::Instruction& copy = kernel[conflict.first];
-  finding.help = ir::is_rendezvous(copy) ? "let some thread wait for the phase that the copy ends"
-                 : copy.op == Op::BulkCopy
-                     ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
+  finding.help = ir::is_rendezvous(copy)   ? "let some thread wait for the phase that the copy ends"
+                 : copy.op == Op::BulkCopy ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
+                 : language != Language::Cuda
+                     ? "wait for all copies before the kernel ends"
                      : "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
   if (evidence)
     add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.first.thread}}, finding);
@@ -212,12 +196,6 @@ std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
   return fmt::format("{} {} bytes {}-{} of `{}`{}", who, verb, touch.offset, touch.offset + touch.bytes - 1,
                      ir::variable_name(kernel.variables[touch.place.variable]),
                      touch.place.block != touch.block ? fmt::format(" in block {}", touch.place.block) : "");
-}
-
-void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
-  finding.notes.push_back(fmt::format("seen in a block of {} threads{}", ir::shape_text(witness.inputs.block),
-                                      arguments_text(kernel, witness.inputs)));
-  finding.witness = std::move(witness);
 }
 
 std::string access_noun(const ir::Instruction& instruction) {
@@ -251,7 +229,8 @@ Finding describe_conflict(const ir::Kernel& kernel, const check::Obligation& obl
   const auto& [conflict, race] = std::get<check::Ordering>(obligation.subject);
   const auto evidence =
       race && obligation.witness ? std::optional(check::Evidence{*obligation.witness, *race}) : std::nullopt;
-  if (conflict.kind == Conflict::Kind::InFlightAtExit) return describe_abandoned_copy(kernel, conflict, evidence);
+  if (conflict.kind == Conflict::Kind::InFlightAtExit)
+    return describe_abandoned_copy(kernel, conflict, evidence, language);
   if (conflict.kind == Conflict::Kind::MissingFence) return describe_missing_fence(kernel, conflict, evidence);
   if (conflict.excuse == Excuse::WarpgroupWait)
     return describe_warpgroup_wait(describe_suspicion(kernel, conflict).locations);

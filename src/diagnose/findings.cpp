@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace syncprove::diagnose {
 namespace {
@@ -15,6 +16,21 @@ size_t common_locations(const Finding& known, const Finding& finding) {
     return std::any_of(known.locations.begin(), known.locations.end(),
                        [&](const Location& other) { return other.identity() == location.identity(); });
   });
+}
+
+bool shows_two_warps(const Finding& finding) {
+  return finding.witness && finding.witness->threads[0] / ir::kWarpSize != finding.witness->threads[1] / ir::kWarpSize;
+}
+
+/// `wider` speaks for both from now on. Together they keep the places that `known` had, by which a baseline knows them.
+void change_lead(Finding& known, Finding wider) {
+  for (const Location& location : known.locations) {
+    if (common_locations(wider, {.locations = {location}}) == 0) wider.locations.push_back(location);
+  }
+  wider.folded = std::exchange(known.folded, {});
+  known.locations.resize(std::min<size_t>(known.locations.size(), 2));
+  wider.folded.push_back(std::move(known));
+  known = std::move(wider);
 }
 
 }  // namespace
@@ -90,6 +106,9 @@ void add_finding(std::vector<Finding>& findings, Finding finding) {
       if (known.locations.size() < kMaxLocations && common_locations(known, {.locations = {location}}) == 0)
         known.locations.push_back(location);
     }
+    if (known.rule == "race" && shows_two_warps(finding) && !shows_two_warps(known) &&
+        common_locations(known, finding) == finding.locations.size())
+      return change_lead(known, std::move(finding));
     return known.folded.push_back(std::move(finding));
   }
   findings.push_back(std::move(finding));

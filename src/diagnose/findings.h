@@ -64,6 +64,7 @@ struct KernelReport {
   std::vector<std::string> assumptions;
   std::vector<std::string> unproved;
   std::vector<Finding> findings;
+  bool is_stub = false;  ///< It does nothing but trap, as libraries make a kernel do on a target that it is not for
 };
 
 /// Adds a finding, or folds it into one that has the same cause.

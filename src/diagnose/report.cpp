@@ -37,6 +37,19 @@ std::optional<Finding> word(const ir::Kernel& kernel, const Obligation& one, Lan
   return describe_unwritten_read(kernel, std::get<check::Initialisation>(subject), *one.witness);
 }
 
+/// It may print a message first, which reads constants and fills a local buffer.
+bool only_traps(const ir::Kernel& kernel) {
+  const auto is_idle = [&](ir::ValueId id) {
+    const ir::Instruction& step = kernel[id];
+    if (step.op == ir::Op::Store) return step.memory.space == ir::Space::Local;
+    return !ir::has_effect(step.op) || step.op == ir::Op::Fence || step.op == ir::Op::Observe ||
+           step.op == ir::Op::Assume || (step.op == ir::Op::Load && step.memory.space != ir::Space::Shared);
+  };
+  return ir::always_traps(kernel)[0] && std::ranges::all_of(kernel.blocks, [&](const ir::Block& block) {
+           return std::ranges::all_of(block.body, is_idle);
+         });
+}
+
 class Reporter {
  public:
   Reporter(const check::Result& result, Language language)
@@ -66,6 +79,8 @@ class Reporter {
       for (const Finding& finding : report_.findings) add_reason(finding);
     }
     add_suggestion();
+    report_.is_stub = report_.verdict != check::Verdict::Faulty && only_traps(kernel_);
+    if (report_.is_stub && !report_.unproved.empty()) report_.unproved = {"it does nothing but trap"};
     return std::move(report_);
   }
 
@@ -143,6 +158,8 @@ std::string place_text(const Location& location) {
   return frame != nullptr ? fmt::format("{}:{}", frame->file, frame->line) : location.line_text();
 }
 
-KernelReport report_on(const check::Result& result, Language language) { return Reporter(result, language).run(); }
+KernelReport report_on(const check::Result& result, std::optional<Language> language) {
+  return Reporter(result, language.value_or(language_of(result.subject->kernel))).run();
+}
 
 }  // namespace syncprove::diagnose

@@ -6,7 +6,8 @@
 
 namespace syncprove::diagnose {
 
-KernelReport report_on(const check::Result& result, Language language = Language::Cuda);
+/// Without a language, it takes that of the kernel's PTX.
+KernelReport report_on(const check::Result& result, std::optional<Language> language = std::nullopt);
 
 /// What was given, and then each premise that the proof used, with its places.
 std::vector<std::string> list_assumptions(const check::Result& result);

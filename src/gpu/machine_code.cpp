@@ -10,6 +10,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/tools.h"
 
 namespace syncprove::gpu {
 namespace {
@@ -38,13 +39,10 @@ std::string trimmed(std::string_view text) {
 }
 
 /// Runs a tool in a folder that holds its input, and returns what it printed on standard error.
-std::string run_tool(std::vector<std::string> command, const ScratchFolder& scratch, std::string_view package) {
-  const std::string name = command[0], program = find_program(name);
-  if (program.empty()) {
-    throw InputError(fmt::format("cannot find {}. It comes with the CUDA toolkit, or `pip install {}`; put it on PATH",
-                                 name, package));
-  }
-  command[0] = std::filesystem::absolute(program);
+std::string run_tool(std::vector<std::string> command, const ScratchFolder& scratch) {
+  const std::string name = command[0];
+  command[0] = find_cuda_tool(name);
+  if (command[0].empty()) throw InputError(describe_missing_tool(name));
   const int status = run_program(command, {scratch.path(), scratch.path() / "output", scratch.path() / "errors"});
   std::string errors = read_file(scratch.path() / "errors");
   if (status == 0) return errors;
@@ -61,15 +59,17 @@ bool MachineInstruction::synchronizes() const {
                      [&](std::string_view prefix) { return opcode.starts_with(prefix); });
 }
 
-bool has_assembler() { return !environment("SYNCPROVE_PTXAS").empty() || !find_program(assembler()).empty(); }
-bool has_disassembler() { return !environment("SYNCPROVE_NVDISASM").empty() || !find_program(disassembler()).empty(); }
+bool has_assembler() { return !environment("SYNCPROVE_PTXAS").empty() || !find_cuda_tool(assembler()).empty(); }
+bool has_disassembler() {
+  return !environment("SYNCPROVE_NVDISASM").empty() || !find_cuda_tool(disassembler()).empty();
+}
 
 Assembly assemble(const std::string& ptx, const std::string& architecture, bool with_lines) {
   const ScratchFolder scratch;
   write_file(scratch.path() / "kernel.ptx", ptx);
   std::vector<std::string> command{assembler(), "-v", "-arch=" + architecture, "kernel.ptx", "-o", "kernel.cubin"};
   if (with_lines) command.emplace_back("-lineinfo");
-  std::istringstream log(run_tool(std::move(command), scratch, "nvidia-cuda-nvcc"));
+  std::istringstream log(run_tool(std::move(command), scratch));
   Assembly assembly{read_file(scratch.path() / "kernel.cubin")};
   std::string function;
   for (std::string line; std::getline(log, line);) {
@@ -88,7 +88,7 @@ Assembly assemble(const std::string& ptx, const std::string& architecture, bool 
 std::map<std::string, std::vector<MachineInstruction>> disassemble(const std::string& cubin) {
   const ScratchFolder scratch;
   write_file(scratch.path() / "kernel.cubin", cubin);
-  run_tool({disassembler(), "--print-code", "--print-line-info-ptx", "kernel.cubin"}, scratch, "nvidia-cuda-nvdisasm");
+  run_tool({disassembler(), "--print-code", "--print-line-info-ptx", "kernel.cubin"}, scratch);
   std::istringstream listing(read_file(scratch.path() / "output"));
   std::map<std::string, std::vector<MachineInstruction>> functions;
   std::string function;

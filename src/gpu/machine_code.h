@@ -1,5 +1,5 @@
 // What ptxas makes of PTX, read back with nvdisasm. SYNCPROVE_PTXAS and SYNCPROVE_NVDISASM name other programs than
-// those on PATH.
+// the toolkit's.
 #pragma once
 
 #include <map>

@@ -25,6 +25,30 @@ AccessPatterns::AccessPatterns(const Kernel& kernel, const ControlFlow& flow)
   for (ValueId id = 0; id < has_result_.size(); ++id) {
     if (has_result_[id] && kernel[id].memory.strength != Strength::Weak && is_polled(id)) polls_.push_back(id);
   }
+  if (!polls_.empty()) follow_polls();
+}
+
+void AccessPatterns::follow_polls() {
+  follows_poll_.resize(kernel_.instructions.size());
+  std::vector<bool> is_entered(kernel_.blocks.size());
+  std::vector<BlockId> work;
+  work.reserve(polls_.size());
+  for (const ValueId poll : polls_) work.push_back(block_of_[poll]);
+  while (!work.empty()) {
+    const Block& block = kernel_.blocks[work.back()];
+    bool follows = is_entered[work.back()];
+    work.pop_back();
+    for (const ValueId id : block.body) {
+      follows_poll_[id] = follows_poll_[id] || follows;
+      const bool is_full_barrier = kernel_[id].op == Op::Barrier && kernel_.constant(kernel_[id].operands[1]) == 0;
+      follows = (follows && !is_full_barrier) || std::ranges::binary_search(polls_, id);
+    }
+    for (const BlockId next : block.successors) {
+      if (!follows || is_entered[next]) continue;
+      is_entered[next] = true;
+      work.push_back(next);
+    }
+  }
 }
 
 std::vector<bool> AccessPatterns::sources_of(std::vector<ValueId> values) const {

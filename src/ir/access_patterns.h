@@ -19,6 +19,9 @@ class AccessPatterns {
   /// or it takes a lock that the second gives back.
   bool awaits(ValueId read, ValueId write) const;
 
+  /// Whether a thread can get from a poll to the access without passing a barrier of the whole block.
+  bool may_follow_poll(ValueId access) const { return !follows_poll_.empty() && follows_poll_[access]; }
+
   /// Whether a loop with no barrier may spin on this read until another thread writes.
   bool may_spin_on(ValueId read) const;
 
@@ -43,6 +46,7 @@ class AccessPatterns {
   std::vector<bool> sources_of_exits(Loop loop) const;
   bool only_reads(Loop loop) const;
   bool is_polled(ValueId read) const;
+  void follow_polls();
   bool is_read(ValueId access) const;
   bool are_alike(ValueId first, ValueId second) const;
 
@@ -51,6 +55,7 @@ class AccessPatterns {
   std::vector<BlockId> block_of_;
   std::vector<bool> has_result_;
   std::vector<ValueId> polls_;
+  std::vector<bool> follows_poll_;
 };
 
 }  // namespace syncprove::ir

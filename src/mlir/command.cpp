@@ -1,9 +1,10 @@
 #include "mlir/command.h"
 
-#include <llvm/Support/Regex.h>
 #include <mlir/Parser/Parser.h>
 
 #include "cli/mlir_input.h"
+#include "driver/job.h"
+#include "driver/launch_flags.h"
 #include "ir/print.h"
 #include "mlir/module_plan.h"
 #include "support/error.h"
@@ -18,7 +19,7 @@ cli::Request read_request(const std::string& joined) {
   std::vector<const char*> arguments;
   for (size_t at = 0; at < joined.size(); at = joined.find('\0', at) + 1) arguments.push_back(&joined[at]);
   cli::Request request = cli::parse_command_line(arguments.size(), arguments.data()).value();
-  const check::Options& options = request.options;
+  const check::Options options = driver::options_from(request.settings.launch);
   if (options.blocks.size() > 1 || options.grid || !options.assumptions.empty())
     throw InputError("`.mlir` input takes at most one `--block`, and no `--grid`, `--param` or `--assume`");
   return request;
@@ -35,39 +36,49 @@ mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string& text, const std::stri
   return module;
 }
 
-std::vector<KernelSource> select_kernels(Operation* module, const cli::Request& request) {
-  const std::vector<ir::Shape>& blocks = request.options.blocks;
+std::vector<KernelSource> select_kernels(Operation* module, const cli::Request& request, const std::string& path,
+                                         report::Report& report) {
+  const std::vector<ir::Shape> blocks = driver::options_from(request.settings.launch).blocks;
   std::vector<KernelSource> kernels = find_kernels(module, blocks.empty() ? std::nullopt : std::optional(blocks[0]));
-  const llvm::Regex pattern(request.kernel_pattern.empty() ? ".*" : request.kernel_pattern);
-  if (std::string cause; !pattern.isValid(cause))
-    throw InputError("`--kernel " + request.kernel_pattern + "` is not a regular expression: " + cause);
-  llvm::erase_if(kernels, [&](const KernelSource& kernel) { return !pattern.match(kernel.name); });
-  for (const KernelSource& kernel : kernels) {
-    if (!blocks.empty() && kernel.shape() != blocks[0]) {
-      throw InputError("`--block " + ir::shape_flag(blocks[0]) + "` is not the block size of kernel `" + kernel.name +
-                       "`; `--kernel` selects others");
-    }
-  }
+  const driver::KernelFilter filter(request.inputs.kernel_pattern);
+  llvm::erase_if(kernels, [&](const KernelSource& kernel) {
+    if (!filter.selects(kernel.name)) return true;
+    if (blocks.empty() || kernel.shape() == blocks[0]) return false;
+    report.unchecked.push_back({path,
+                                {},
+                                kernel.name,
+                                "`--block " + ir::shape_flag(blocks[0]) + "` is not the block size of kernel `" +
+                                    kernel.name + "`; `--kernel` selects others"});
+    return true;
+  });
   return kernels;
 }
 
-/// Adds an entry for each selected kernel. For `opt`, also edits the module.
-void survey(Operation* module, const cli::Request& request, const report::Entry& blank,
-            std::vector<report::Entry>& entries) {
-  const std::vector<KernelSource> kernels = select_kernels(module, request);
+/// Adds each selected kernel to the report. For `opt`, also edits the module.
+void survey(Operation* module, const cli::Request& request, const std::string& path, std::string_view text,
+            report::Report& report) {
+  const std::vector<KernelSource> kernels = select_kernels(module, request, path, report);
   const bool explains = request.command == cli::Command::Explain, edits = request.command == cli::Command::Optimize;
   std::optional<ModulePlan> plan;
-  const PlanOptions options{request.options.assume_no_alias, explains, !request.kernel_pattern.empty()};
+  const PlanOptions options{request.settings.launch.contains("assume-noalias"), explains,
+                            !request.inputs.kernel_pattern.empty()};
   if (explains || edits) plan.emplace(module, kernels, options);
+  std::vector<driver::Lowered> lowered;
   for (size_t i = 0; i < kernels.size(); ++i) {
-    report::Entry& entry = entries.emplace_back(blank);
-    entry.kernel = check_source(kernels[i], request.options.allowed_rules);
-    entry.kernel.file = blank.kernel.file;
-    if (explains) entry.explanation = plan->of_kernel(i).explanation;
-    if (!edits) continue;
-    entry.edits = plan->of_kernel(i).edits;
-    entry.edit_remark = plan->of_kernel(i).held_back;
+    driver::Lowered& kernel = lowered.emplace_back(for_driver(kernels[i]));
+    kernel.file = path;
+    kernel.text = text;
+    kernel.complete = [&, i, tidy = kernel.complete](report::Entry& entry) {
+      tidy(entry);
+      if (explains) entry.explanation = plan->of_kernel(i).explanation;
+      if (!edits) return;
+      entry.edits = plan->of_kernel(i).edits;
+      entry.edit_remark = plan->of_kernel(i).held_back;
+    };
   }
+  report::Report part = driver::check(lowered, request.settings);
+  llvm::append_range(report.entries, part.entries);
+  llvm::append_range(report.unchecked, part.unchecked);
   if (edits) plan->apply();
 }
 
@@ -97,7 +108,7 @@ class RunCommand : public mlir::PassWrapper<RunCommand, mlir::OperationPass<mlir
     try {
       return run_command(read_request(read_file(folder_ + "/" + handover::kArguments)));
     } catch (const InputError& error) {
-      write(handover::kReport, error.what());
+      write(handover::kMessages, error.what());
       return cli::kFailure;
     }
   }
@@ -106,20 +117,28 @@ class RunCommand : public mlir::PassWrapper<RunCommand, mlir::OperationPass<mlir
     // A running pass may not load dialects into its own context.
     mlir::MLIRContext context(getContext().getDialectRegistry(), mlir::MLIRContext::Threading::DISABLED);
     context.allowUnregisteredDialects();
-    std::vector<report::Entry> entries;
-    for (const std::string& path : request.paths) {
-      const report::Entry blank{.kernel = {.file = path}, .input = std::make_shared<std::string>(read_file(path))};
-      const mlir::OwningOpRef<mlir::ModuleOp> module = parse(*blank.input, path, context);
-      survey(*module, request, blank, entries);
-      if (request.command != cli::Command::Optimize) continue;
-      std::string text;
-      llvm::raw_string_ostream(text) << *module << "\n";
-      write(handover::kModule, text);
+    report::Report report;
+    for (const std::string& path : request.inputs.paths) {
+      try {
+        const std::string text = read_file(path);
+        const mlir::OwningOpRef<mlir::ModuleOp> module = parse(text, path, context);
+        survey(*module, request, path, text, report);
+        if (!request.rewrites()) continue;
+        std::string edited;
+        llvm::raw_string_ostream(edited) << *module << "\n";
+        write(handover::kModule, edited);
+      } catch (const InputError& error) {
+        report.unchecked.push_back({path, {}, {}, error.what()});
+      }
     }
-    if (entries.empty())
-      throw InputError(request.kernel_pattern.empty() ? "no kernel in the input" : "no kernel matches `--kernel`");
-    write(handover::kReport, cli::render(entries, request, colour_));
-    return cli::status_of(entries, request);
+    if (!report.is_complete() && (request.rewrites() || (report.entries.empty() && request.inputs.paths.size() == 1)))
+      throw InputError(report.unchecked[0].reason);
+    if (report.entries.empty() && report.is_complete())
+      throw InputError(request.inputs.kernel_pattern.empty() ? "no kernel in the input"
+                                                             : "no kernel matches `--kernel`");
+    write(handover::kMessages, cli::messages_on_unchecked(report, "error", SIZE_MAX));
+    write(handover::kReport, report::render(report, {request.format, colour_, request.is_verbose}));
+    return cli::status_of(report, request);
   }
 
   Option<std::string> folder_{*this, "folder", llvm::cl::desc("Where the two sides exchange files")};

@@ -1,6 +1,5 @@
 #include "mlir/kernel_plan.h"
 
-#include "diagnose/report.h"
 #include "mlir/lower.h"
 
 namespace syncprove::plugin {
@@ -51,18 +50,20 @@ std::string reason_to_hold_back(const KernelSource& source, const check::Analysi
 
 }  // namespace
 
-diagnose::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules) {
-  ir::Kernel kernel = lower_kernel(source, {}).kernel;
-  kernel.required_shape = source.shape();
-  const check::Options options{.allowed_rules = std::move(allowed_rules), .suggest_assumptions = false};
-  diagnose::KernelReport report =
-      diagnose::report_on(check::check_kernel(std::move(kernel), options), diagnose::Language::Mlir);
-  for (diagnose::Finding& finding : report.findings) {
-    if (finding.locations.size() > 1)
-      llvm::erase_if(finding.locations,
-                     [](const diagnose::Location& place) { return place.input_line == kEndOfKernel; });
-  }
-  return report;
+driver::Lowered for_driver(const KernelSource& source) {
+  const auto lower = [source] {
+    ir::Kernel kernel = lower_kernel(source, {}).kernel;
+    kernel.required_shape = source.shape();
+    return kernel;
+  };
+  const auto drop_kernel_ends = [](report::Entry& entry) {
+    for (diagnose::Finding& finding : entry.kernel.findings) {
+      if (finding.locations.size() > 1)
+        llvm::erase_if(finding.locations,
+                       [](const diagnose::Location& place) { return place.input_line == kEndOfKernel; });
+    }
+  };
+  return {.name = source.name, .language = diagnose::Language::Mlir, .lower = lower, .complete = drop_kernel_ends};
 }
 
 KernelPlan plan_kernel(const KernelSource& source, const llvm::DenseMap<Operation*, std::string>& pins,

@@ -5,16 +5,13 @@
 // what check/edit_basis.h provides.
 #pragma once
 
-#include <set>
-
-#include "diagnose/findings.h"
+#include "driver/driver.h"
 #include "edit/explanation.h"
 #include "mlir/kernels.h"
 
 namespace syncprove::plugin {
 
-/// The verdict and findings. Throws what the engine throws.
-diagnose::KernelReport check_source(const KernelSource& source, std::set<std::string> allowed_rules = {});
+driver::Lowered for_driver(const KernelSource& source);
 
 struct PlanOptions {
   bool assume_no_alias = false;

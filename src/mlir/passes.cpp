@@ -126,7 +126,14 @@ class Check : public EnginePass<Check> {
  private:
   void run_engine(std::vector<KernelSource> kernels) override {
     for (const KernelSource& kernel : kernels) {
-      const diagnose::KernelReport report = check_source(kernel);
+      const report::Report checked = driver::check({for_driver(kernel)}, {});
+      if (!checked.is_complete()) {
+        mlir::emitError(kernel.op->getLoc())
+            << "kernel `" << kernel.name << "` is not checked: " << checked.unchecked[0].reason;
+        signalPassFailure();
+        continue;
+      }
+      const diagnose::KernelReport& report = checked.entries[0].kernel;
       emit_report(kernel.op, report, strict_);
       ++(report.verdict == check::Verdict::Proved   ? proved_
          : report.verdict == check::Verdict::Faulty ? faulty_

@@ -133,7 +133,12 @@ class ConflictFinder {
 
   Excuse excuse_by_kind(const Event& first, const Event& second, bool crosses_warps) {
     const Access &a = first.access, &b = second.access;
-    if (are_volatile(a, b) && (!crosses_warps || is_flag(a.writes ? first : second))) return Excuse::Volatile;
+    // Waiting on a flag orders two stores to it only if one of them comes after the wait.
+    const bool may_be_handshake = !a.writes || !b.writes || first.instruction == second.instruction ||
+                                  patterns_.may_follow_poll(first.instruction) ||
+                                  patterns_.may_follow_poll(second.instruction);
+    if (are_volatile(a, b) && (!crosses_warps || (may_be_handshake && is_flag(a.writes ? first : second))))
+      return Excuse::Volatile;
     if (!are_volatile(a, b) && is_morally_strong(a, b)) return Excuse::Atomics;
     if (a.address != b.address || first.guard != second.guard || !first.guard->has_data) return Excuse::None;
     const auto [known, is_new] = chosen_by_data_.try_emplace(first.instruction);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "support/demangle.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -19,6 +20,7 @@ constexpr std::string_view kBaselineVersion = "1";
 constexpr size_t kKernelFields = 2, kFixedFields = 4;
 /// A kernel that is unproved for a reason other than its findings.
 const std::vector<std::string> kUnproved{"unproved", "kernel"};
+constexpr const char *kUnchecked = "unchecked", *kWhole = "*";
 
 std::vector<std::string> fields_of(const std::string& line) {
   std::vector<std::string> fields;
@@ -54,12 +56,31 @@ Baseline::Baseline(const fs::path& path) : folder_(fs::absolute(path).parent_pat
         fmt::format("{} is no baseline: it does not start with `{}{}`", path.string(), kHeader, kBaselineVersion));
 }
 
-Baseline::Record Baseline::kernel_record(const report::Entry& entry) const {
+Baseline::Record Baseline::kernel_record(const std::string& path, const std::string& name) const {
   std::error_code unknown;
-  std::string file = fs::proximate(fs::absolute(entry.kernel.file), folder_, unknown);
+  std::string file = fs::proximate(fs::absolute(path), folder_, unknown);
   std::replace_if(
       file.begin(), file.end(), [](char c) { return c == '\t' || c == '\n' || c == '\r' || c == '#'; }, '?');
-  return {file, entry.kernel.display_name};
+  return {file, name};
+}
+
+Baseline::Record Baseline::kernel_record(const report::Entry& entry) const {
+  return kernel_record(entry.kernel.file, entry.kernel.display_name);
+}
+
+Baseline::Record Baseline::unchecked_record(const report::Unchecked& unchecked) const {
+  Record record = kernel_record(unchecked.file, unchecked.kernel.empty() ? kWhole : function_name(unchecked.kernel));
+  record.insert(record.end(), {kUnchecked, unchecked.target.empty() ? kWhole : unchecked.target});
+  return record;
+}
+
+bool Baseline::accepts(const report::Unchecked& unchecked) const {
+  return records_.contains(unchecked_record(unchecked));
+}
+
+bool Baseline::was_seen(const Record& record) const {
+  return record[1] == kWhole ? files_seen_.contains(record[0])
+                             : kernels_seen_.contains({record.begin(), record.begin() + kKernelFields});
 }
 
 Baseline::Record Baseline::finding_record(const report::Entry& entry, const diagnose::Finding& finding) {
@@ -69,14 +90,19 @@ Baseline::Record Baseline::finding_record(const report::Entry& entry, const diag
   return record;
 }
 
-size_t Baseline::write(const fs::path& path, const std::vector<report::Entry>& entries) {
+size_t Baseline::write(const fs::path& path, const report::Report& report) {
   std::error_code absent;
   // Reading it first also keeps a file that is no baseline from being overwritten.
   Baseline baseline = fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) ? Baseline(path) : Baseline();
   baseline.folder_ = fs::absolute(path).parent_path();
   std::multiset<Record> records;
-  for (const report::Entry& entry : entries) {
+  for (const report::Unchecked& unchecked : report.unchecked) {
+    const Record record = baseline.unchecked_record(unchecked);
+    if (!records.contains(record)) records.insert(record);
+  }
+  for (const report::Entry& entry : report.entries) {
     Record kernel = baseline.kernel_record(entry);
+    baseline.files_seen_.insert(kernel[0]);
     baseline.kernels_seen_.insert(kernel);
     std::multiset<Record> own;
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
@@ -91,9 +117,8 @@ size_t Baseline::write(const fs::path& path, const std::vector<report::Entry>& e
     }
   }
   for (const Record& old : baseline.records_) {
-    if (!baseline.kernels_seen_.contains({old.begin(), old.begin() + kKernelFields}) &&
-        fs::exists(baseline.folder_ / old[0], absent))
-      records.insert(old);
+    const bool is_renewed = old[2] == kUnchecked && records.contains(old);
+    if (!baseline.was_seen(old) && !is_renewed && fs::exists(baseline.folder_ / old[0], absent)) records.insert(old);
   }
   std::string text = fmt::format("{}{}\n# file, kernel, rule, severity, source lines\n", kHeader, kBaselineVersion);
   for (const Record& record : records) text += fmt::format("{}\n", fmt::join(record, "\t"));
@@ -126,7 +151,7 @@ void Baseline::silence(report::Entry& entry) {
 std::vector<std::string> Baseline::stale() const {
   std::vector<std::string> texts;
   for (const Record& record : records_) {
-    if (kernels_seen_.contains({record.begin(), record.begin() + kKernelFields}) && !matched_.contains(record))
+    if (record[2] != kUnchecked && was_seen(record) && !matched_.contains(record))
       texts.push_back(fmt::format("`{}` in kernel `{}` of {}", record[2], record[1], record[0]));
   }
   return texts;

@@ -1,8 +1,6 @@
 #include "project/cache.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -12,6 +10,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/text.h"
 
 namespace syncprove::project {
 namespace {
@@ -43,62 +42,13 @@ void trim(const fs::path& folder) {
   }
 }
 
-/// Moves records to or from bytes. The key names the program that wrote them, so the layout may change freely.
-class Archive {
- public:
-  Archive(std::string& bytes, bool reads) : bytes_(bytes), reads_(reads) {}
+/// Compilers escape other characters, each in its own way, and such a spelling would not be found.
+bool is_plain_folder(const std::string& path) {
+  return path.size() > 1 &&
+         std::ranges::all_of(path, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+}
 
-  void move(Checked& all) {
-    diagnose::KernelReport& r = all.report;
-    each(r.name, r.display_name, r.shapes, r.shape_is_guess, r.verdict, r.properties.shared, r.properties.global,
-         r.assumptions, r.unproved, r.findings, all.unknown_names);
-  }
-
- private:
-  void move(diagnose::Finding& f) {
-    each(f.rule, f.severity, f.message, f.locations, f.notes, f.help, f.variable, f.is_advice, f.is_allowable,
-         f.witness, f.folded);
-  }
-  void move(diagnose::Location& l) { each(l.input_line, l.frames, l.label); }
-  void move(diagnose::Frame& f) { each(f.file, f.line, f.column); }
-  void move(diagnose::Witness& w) { each(w.threads, w.inputs); }
-  void move(witness::Inputs& i) { each(i.block, i.grid, i.block_index, i.arguments, i.fill, i.cluster, i.boxes); }
-  void move(values::Boxes& boxes) {
-    std::vector<std::array<int64_t, 3>> rows;
-    for (const auto& [field, bytes] : boxes.by_map) rows.push_back({field.first, field.second, bytes});
-    each(rows, boxes.others);
-    for (const auto& [parameter, offset, bytes] : rows) boxes.by_map[{parameter, offset}] = bytes;
-  }
-
-  template <class T>
-  void move(std::optional<T>& value) {
-    bool is_there = value.has_value();
-    move(is_there);
-    if (is_there) move(reads_ ? value.emplace() : *value);
-  }
-
-  template <class T>
-  void move(T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      char* raw = reinterpret_cast<char*>(&value);
-      reads_ ? void(at_ += bytes_.copy(raw, sizeof value, at_)) : void(bytes_.append(raw, sizeof value));
-    } else {
-      size_t size = value.size();
-      move(size);
-      value.resize(size);
-      for (auto& item : value) move(item);
-    }
-  }
-
-  template <class... T>
-  void each(T&... values) {
-    (move(values), ...);
-  }
-
-  std::string& bytes_;
-  bool reads_;
-  size_t at_ = 0;
-};
+std::string stand_in_for(size_t root) { return fmt::format("\x01root{}\x01", root); }
 
 }  // namespace
 
@@ -110,10 +60,30 @@ std::string digest(const std::vector<std::string_view>& parts) {
   return fmt::format("{:016x}{:016x}", all.high64, all.low64);
 }
 
-std::string program_identity(const std::string& path) {
-  struct stat status {};
-  stat(path.c_str(), &status);
-  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+std::string digest_of_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  XXH3_state_t state;
+  XXH3_128bits_reset(&state);
+  std::vector<char> block(size_t{1} << 18);
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0)
+    XXH3_128bits_update(&state, block.data(), file.gcount());
+  if (!file.eof()) throw InputError("cannot read " + path);
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string Roots::hide(std::string_view text) const {
+  std::string result(text);
+  for (size_t i = 0; i < folders.size(); ++i) {
+    if (is_plain_folder(folders[i])) result = replace_all(result, folders[i] + "/", stand_in_for(i));
+  }
+  return result;
+}
+
+std::string Roots::reveal(std::string_view text) const {
+  std::string result(text);
+  for (size_t i = 0; i < folders.size(); ++i) result = replace_all(result, stand_in_for(i), folders[i] + "/");
+  return result;
 }
 
 std::optional<std::string> recall(const std::string& key) {
@@ -142,19 +112,6 @@ void remember(const std::string& key, std::string_view content) {
   } catch (const fs::filesystem_error&) {
     return;
   }
-}
-
-std::optional<Checked> recall_check(const std::string& key) {
-  std::optional<std::string> bytes = recall(key);
-  std::optional<Checked> checked;
-  if (bytes) Archive(*bytes, true).move(checked.emplace());
-  return checked;
-}
-
-void remember_check(const std::string& key, Checked checked) {
-  std::string bytes;
-  Archive(bytes, false).move(checked);
-  remember(key, bytes);
 }
 
 }  // namespace syncprove::project

@@ -6,26 +6,24 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/findings.h"
-
 namespace syncprove::project {
 
 /// 32 hexadecimal digits.
 std::string digest(const std::vector<std::string_view>& parts);
 
-/// Changes whenever the program at this path does.
-std::string program_identity(const std::string& path);
+/// Of its content, so that it survives a reinstall. Throws InputError.
+std::string digest_of_file(const std::string& path);
+
+/// Folders whose place makes no difference to a result. Keys and entries leave them out, so that a cache serves a copy
+/// of the project on another machine too.
+struct Roots {
+  std::string hide(std::string_view text) const;
+  std::string reveal(std::string_view text) const;
+
+  std::vector<std::string> folders;
+};
 
 std::optional<std::string> recall(const std::string& key);
 void remember(const std::string& key, std::string_view content);
-
-/// The part of a check that outlives its analyses.
-struct Checked {
-  diagnose::KernelReport report;
-  std::vector<std::string> unknown_names;  ///< As in check::Result
-};
-
-std::optional<Checked> recall_check(const std::string& key);
-void remember_check(const std::string& key, Checked checked);
 
 }  // namespace syncprove::project

@@ -1,16 +1,20 @@
 #pragma once
 
-#include "project/compilation.h"
+#include <functional>
+
+#include "project/command.h"
 
 namespace syncprove::project {
 
-struct Database {
-  std::vector<Compilation> compilations;
-  /// The CUDA files that cannot be compiled from it, each with the reason.
-  std::vector<std::pair<std::string, std::string>> unusable;
+/// A file that a build compiles, or may compile, as CUDA.
+struct DatabaseEntry {
+  std::string file;
+  std::vector<Command> commands;
+  std::string failure;  ///< Why its command cannot be followed
 };
 
 /// Reads a compile_commands.json, or the one in a folder. Throws InputError.
-Database read_database(const std::filesystem::path& path);
+std::vector<DatabaseEntry> read_database(const std::filesystem::path& path,
+                                         const std::function<bool(const std::string& file)>& is_wanted);
 
 }  // namespace syncprove::project

@@ -1,19 +1,20 @@
-// The PTX inside objects, libraries, executables and fat binaries, as cuobjdump shows it.
+// The device code inside objects, libraries, executables and fat binaries, as cuobjdump shows it.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <filesystem>
+
+#include "report/entry.h"
 
 namespace syncprove::project {
 
 bool is_binary(const std::string& path);
 
 struct Embedded {
-  std::vector<std::string> modules;
-  std::vector<std::string> kernels_without_ptx;  ///< Their symbols
+  std::vector<std::string> modules;  ///< Files of PTX
+  std::vector<report::Unchecked> without_ptx;
 };
 
-/// Throws InputError, also if there is no PTX.
-Embedded extract_ptx(const std::string& path);
+/// Writes the modules into `folder`, and never holds more than one. Throws InputError.
+Embedded extract_ptx(const std::string& path, const std::filesystem::path& folder);
 
 }  // namespace syncprove::project

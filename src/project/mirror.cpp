@@ -1,8 +1,8 @@
 #include "project/mirror.h"
 
-#include <fstream>
+#include <algorithm>
 
-#include "support/error.h"
+#include "support/text.h"
 
 namespace syncprove::project {
 namespace {
@@ -15,16 +15,17 @@ fs::path resolved(const Compilation& compilation, const fs::path& path) {
 
 template <class Convert>
 void convert_includes(Compilation& compilation, Convert convert) {
-  std::vector<std::string>& flags = compilation.flags;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    for (const std::string_view name : {"-I", "--include-path", "-include", "--pre-include"}) {
-      if (!flags[i].starts_with(name)) continue;
-      const bool is_apart = flags[i] == name && i + 1 < flags.size();
-      std::string& flag = flags[is_apart ? ++i : i];
-      const size_t value = is_apart ? 0 : name.size() + (flag[name.size()] == '=' ? 1 : 0);
+  Words& words = compilation.steps[0];
+  for (size_t i = 0; i < words.size(); ++i) {
+    for (const std::string_view name : {"-I", "-iquote", "-include"}) {
+      if (!words[i].starts_with(name)) continue;
+      const bool is_apart = words[i] == name && i + 1 < words.size();
+      std::string& word = words[is_apart ? ++i : i];
+      const size_t value = is_apart ? 0 : name.size();
+      const bool is_toolkits = !compilation.toolkit.empty() && word.substr(value).starts_with(compilation.toolkit);
       // A file to include first may be one that is found on the search path.
-      if (const fs::path path = resolved(compilation, flag.substr(value)); fs::exists(path))
-        flag = flag.substr(0, value) + convert(path).string();
+      if (const fs::path path = resolved(compilation, word.substr(value)); !is_toolkits && fs::exists(path))
+        word = word.substr(0, value) + convert(path).string();
       break;
     }
   }
@@ -52,10 +53,7 @@ Mirror::Mirror(const std::map<fs::path, std::string>& edited, const std::vector<
                          inside(entry));
     }
   }
-  for (const auto& [path, text] : edited) {
-    if (!(std::ofstream(inside(path), std::ios::binary) << text << std::flush))
-      throw InputError("cannot write " + inside(path).string());
-  }
+  for (const auto& [path, text] : edited) write_scratch_file(inside(path), text);
 }
 
 fs::path Mirror::inside(const fs::path& path) const {
@@ -67,13 +65,12 @@ Compilation Mirror::reflect(Compilation compilation) const {
   // Quoted includes are looked up beside the file as it was named, even if that is a link.
   const fs::path source = compilation.source;
   compilation.source = inside(resolved(compilation, source.parent_path() / ".") / source.filename());
+  std::ranges::replace(compilation.steps[0], source.string(), compilation.source);
   return compilation;
 }
 
-std::string Mirror::with_original_paths(std::string ptx) const {
-  const std::string prefix = inside("/").parent_path();
-  for (size_t at = 0; (at = ptx.find(prefix, at)) != std::string::npos;) ptx.erase(at, prefix.size());
-  return ptx;
+std::string Mirror::with_original_paths(std::string_view ptx) const {
+  return replace_all(ptx, inside("/").parent_path().string(), "");
 }
 
 std::vector<fs::path> include_paths(Compilation compilation) {

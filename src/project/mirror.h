@@ -20,7 +20,7 @@ class Mirror {
   Compilation reflect(Compilation compilation) const;
 
   /// PTX that was compiled here, naming the originals of its sources.
-  std::string with_original_paths(std::string ptx) const;
+  std::string with_original_paths(std::string_view ptx) const;
 
  private:
   std::filesystem::path inside(const std::filesystem::path& path) const;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -25,7 +24,7 @@ struct Entry {
   std::optional<edit::Explanation> explanation;      ///< From `explain`
   std::optional<std::vector<edit::SyncNote>> edits;  ///< From `opt` or `fix`
   std::string edit_remark;                           ///< Why `opt` held back, or what the edits pin
-  std::shared_ptr<const std::string> input;          ///< The text to quote where there is no source
+  std::map<uint32_t, std::string> input_lines;       ///< By number, to quote where there is no source
   std::string target;                                ///< `sm_80`; empty for MLIR
   diagnose::Location definition;
   std::map<size_t, Footprint> footprints;  ///< By finding, for pictures
@@ -37,11 +36,42 @@ struct Entry {
   std::optional<uint64_t> dynamic_shared_bytes;                    ///< If `opt -O2` needs more than the launch had
   std::optional<MachineView> machine_code;                         ///< From `explain --sass`
 
+  /// Keeps the lines round each of its locations, so that the input itself can be let go.
+  void keep_lines_of(std::string_view input);
   /// Whether it is unproved for a reason other than its findings.
   bool has_other_doubts() const;
   /// Whether it has an error, or with `strict` any finding or doubt, that nobody has accepted.
   bool fails(bool strict) const;
 };
+
+/// Something that has no verdict. The fields that are not known are empty.
+struct Unchecked {
+  std::string file;
+  std::string target;
+  std::string kernel;  ///< Its symbol
+  std::string reason;
+  bool is_accepted = false;  ///< By the baseline or by `exclude`
+};
+
+/// One of `count` runs that share their inputs out, counted from 1.
+struct Shard {
+  unsigned index = 1;
+  unsigned count = 1;
+};
+
+/// Every selected kernel of a run is either among its entries or covered by one of the unchecked.
+struct Report {
+  std::vector<Entry> entries;
+  std::vector<Unchecked> unchecked;
+  std::vector<std::string> remarks;  ///< On the run's settings, such as a comment that silences nothing
+  std::optional<Shard> shard;
+
+  /// Whether all that is unchecked has been accepted.
+  bool is_complete() const;
+};
+
+/// How far from a location the input's lines are kept.
+inline constexpr uint32_t kContextLines = 4;
 
 std::string_view name_of(check::Verdict verdict);
 /// "shared: proved, global: unproved".

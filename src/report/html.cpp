@@ -15,10 +15,12 @@ using edit::SyncNote;
 
 constexpr std::string_view kPage =
 #include "page.inc"
+#include "report/grouping.h"
+#include "support/text.h"
     ;
 constexpr std::string_view kSlot = "<!--report-->";
-/// Lines round those of interest, and the longest stretch between two that is still shown.
-constexpr uint32_t kContextLines = 4, kLongestStretch = 30;
+/// The longest stretch of source between two lines of interest that is still shown.
+constexpr uint32_t kLongestStretch = 30;
 constexpr size_t kMostOpenKernels = 8, kLongestLine = 400, kMaxStepsDrawn = 16;
 
 /// All text from a user's files passes through here.
@@ -177,7 +179,7 @@ class KernelSection {
   std::pair<Line*, std::string> show(const diagnose::Location& location) {
     const Sources::Line place = sources_.find(entry_, location);
     auto known = std::find_if(listings_.begin(), listings_.end(),
-                              [&](const Listing& one) { return one.file.text == place.text; });
+                              [&](const Listing& one) { return one.file.source == place.source; });
     if (known == listings_.end()) known = listings_.insert(known, {place});
     return {&known->lines[place.number], id_of(known - listings_.begin(), place.number)};
   }
@@ -255,13 +257,12 @@ class KernelSection {
     const auto& [file, lines] = listings_[index];
     std::string html = R"(<div class="source"><div class="file">)" + escape(file.file) + "</div>";
     uint32_t next = 1;
-    std::string_view rest = *file.text;
+    const uint32_t stretch = file.source != nullptr ? kLongestStretch : kContextLines + 1;
     for (const auto& [number, line] : lines) {
-      const uint32_t first = number < next + kLongestStretch ? next : number - kContextLines;
+      const uint32_t first = number < next + stretch ? next : number - kContextLines;
       if (first > next && next > 1) html += R"(<div class="line"><span class="number">&#8942;</span></div>)";
-      for (; next <= number + kContextLines && !rest.empty(); ++next) {
-        if (next >= first) html += code_line(index, next, line_of(rest, 1).value_or(""));
-        rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
+      for (next = first; next <= number + kContextLines; ++next) {
+        if (const auto code = file.code(next)) html += code_line(index, next, *code);
       }
     }
     return html + "</div>";
@@ -273,16 +274,33 @@ class KernelSection {
   std::vector<Listing> listings_;
 };
 
+std::string unchecked_section(const std::vector<Unchecked>& unchecked) {
+  std::string html = R"(<section class="kernel" id="unchecked"><h2>Not checked</h2>)";
+  for (const UncheckedGroup& group : group_unchecked(unchecked)) {
+    html += fmt::format("<h3>{} <small>{}</small></h3><pre>{}</pre>", prose(group.subject()),
+                        group.is_accepted ? "accepted" : "", escape(replace_all(group.reason, "\n", " ")));
+    if (group.kernels.size() > 1)
+      html += "<details><summary><small>Kernels</small></summary>" + list_of(group.kernels) + "</details>";
+  }
+  return html + "</section>\n";
+}
+
 }  // namespace
 
-std::string render_html(const std::vector<Entry>& entries) {
+std::string render_html(const Report& report) {
+  const std::vector<Entry>& entries = report.entries;
   Sources sources;
   std::string index, sections;
+  if (!report.unchecked.empty()) {
+    index = fmt::format(R"(<h2 class="{}"><a href="#unchecked">{} not checked</a></h2>)",
+                        report.is_complete() ? "note" : "faulty", report.unchecked.size());
+    sections = unchecked_section(report.unchecked);
+  }
   for (const Verdict verdict : {Verdict::Faulty, Verdict::Unproved, Verdict::Proved}) {
     std::string links;
     size_t count = 0;
     for (size_t i = 0; i < entries.size(); ++i) {
-      if (entries[i].kernel.verdict != verdict) continue;
+      if (entries[i].kernel.verdict != verdict || entries[i].kernel.is_stub) continue;
       ++count;
       links += fmt::format(R"(<a href="#k{0}" title="{1}">{1}</a>)", i, escape(short_name(entries[i].kernel)));
       sections += KernelSection(entries[i], i, sources)
@@ -290,6 +308,9 @@ std::string render_html(const std::vector<Entry>& entries) {
     }
     index += fmt::format(R"(<h2 class="{0}">{1} {0}</h2>{2})", name_of(verdict), count, links);
   }
+  if (const size_t stubs = std::ranges::count_if(entries, [](const Entry& entry) { return entry.kernel.is_stub; });
+      stubs > 0)
+    index += fmt::format(R"(<h2 class="note">{}</h2>)", counted(stubs, "stub"));
   return std::string(kPage).replace(
       kPage.find(kSlot), kSlot.size(),
       fmt::format("<nav><h1>syncprove</h1>{}<p><small>Click a barrier's mark to see the accesses that it orders. A "

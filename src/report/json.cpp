@@ -3,13 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "report/role_words.h"
+#include "support/demangle.h"
+#include "support/text.h"
 
 namespace syncprove::report {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
 
 template <class Items, class Convert>
 Json array_of(const Items& items, Convert convert) {
@@ -44,7 +44,7 @@ Json witness_json(const diagnose::Witness& witness) {
           {"block_index", inputs.block_index},
           {"grid", inputs.grid.extent},
           {"parameters", array_of(inputs.arguments, argument_json)},
-          {"fill", std::array{"hash", "iota", "zero", "ones"}[static_cast<size_t>(inputs.fill)]},
+          {"fill", kFillNames[static_cast<size_t>(inputs.fill)]},
           {"threads", witness.threads}};
 }
 
@@ -59,8 +59,9 @@ Json finding_json(const diagnose::Finding& finding) {
     const diagnose::Frame* own = call.user_frame();
     if (own == nullptr || own == call.frames.data() || own->is_library()) continue;
     call.frames.erase(call.frames.begin(), call.frames.begin() + (own - call.frames.data()));
-    json["locations"].push_back(location_json(call));
+    json["locations"].emplace_back(location_json(call))["call"] = true;
   }
+  if (finding.is_advice) json["advice"] = true;
   if (!finding.variable.empty()) json["variable"] = finding.variable;
   if (!finding.help.empty()) json["help"] = finding.help;
   if (finding.witness) json["witness"] = witness_json(*finding.witness);
@@ -168,7 +169,7 @@ Json entry_json(const Entry& entry) {
       {"name", kernel.name},
       {"demangled", kernel.display_name},
       {"file", kernel.file},
-      {"block", kernel.shapes[0].extent},
+      {"block", kernel.shapes.empty() ? std::array<uint32_t, 3>{} : kernel.shapes[0].extent},
       {"blocks", array_of(kernel.shapes, [](ir::Shape shape) { return Json(shape.extent); })},
       {"block_guessed", kernel.shape_is_guess},
       {"verdict", name_of(kernel.verdict)},
@@ -177,6 +178,15 @@ Json entry_json(const Entry& entry) {
       {"unproved", kernel.unproved},
       {"findings", array_of(kernel.findings, finding_json)}};
   if (!entry.target.empty()) json["target"] = entry.target;
+  json["definition"] = location_json(entry.definition);
+  if (kernel.is_stub) json["stub"] = true;
+  if (entry.doubts_accepted) json["accepted"] = true;
+  const auto quote = [&](const diagnose::Location& location) {
+    if (const auto line = entry.input_lines.find(location.input_line); line != entry.input_lines.end())
+      json["ptx_lines"][std::to_string(line->first)] = line->second;
+  };
+  quote(entry.definition);
+  for (const diagnose::Finding& finding : kernel.findings) std::ranges::for_each(finding.locations, quote);
   for (const auto& [finding, silence] : entry.silenced) {
     json["findings"][finding]["silenced"] = {{"by", silence.by == Silence::By::Comment ? "comment" : "baseline"},
                                              {"reason", silence.reason}};
@@ -192,11 +202,41 @@ Json entry_json(const Entry& entry) {
   return json;
 }
 
+Json unchecked_json(const Unchecked& unchecked) {
+  Json json{{"file", unchecked.file}};
+  if (!unchecked.target.empty()) json["target"] = unchecked.target;
+  if (!unchecked.kernel.empty())
+    json.update({{"kernel", unchecked.kernel}, {"demangled", function_name(unchecked.kernel)}});
+  json["reason"] = unchecked.reason;
+  if (unchecked.is_accepted) json["accepted"] = true;
+  return json;
+}
+
+class JsonWriter : public Writer {
+ public:
+  std::string add(const Entry& entry, bool /*is_only*/) override {
+    return (std::exchange(has_begun_, true) ? ",\n    " : beginning() + "\n    ") + nested(entry_json(entry), "\n    ");
+  }
+
+  std::string finish(const Report& report) override {
+    std::string text = has_begun_ ? "\n  ]" : beginning() + "]";
+    text += ",\n  \"unchecked\": " + nested(array_of(report.unchecked, unchecked_json), "\n  ");
+    if (report.shard)
+      text += ",\n  \"shard\": " + nested({{"index", report.shard->index}, {"count", report.shard->count}}, "\n  ");
+    return text + "\n}\n";
+  }
+
+ private:
+  static std::string beginning() { return "{\n  \"schema\": " + std::to_string(kJsonSchema) + ",\n  \"kernels\": ["; }
+  static std::string nested(const Json& json, std::string_view line_start) {
+    return replace_all(json.dump(2, ' ', false, Json::error_handler_t::replace), "\n", line_start);
+  }
+
+  bool has_begun_ = false;
+};
+
 }  // namespace
 
-std::string render_json(const std::vector<Entry>& entries) {
-  const Json document{{"schema", kSchema}, {"kernels", array_of(entries, entry_json)}};
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+std::unique_ptr<Writer> make_json_writer() { return std::make_unique<JsonWriter>(); }
 
 }  // namespace syncprove::report

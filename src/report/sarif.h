@@ -5,6 +5,6 @@
 namespace syncprove::report {
 
 /// SARIF 2.1.0. Paths under the current folder are relative to it, and fingerprints do not depend on line numbers.
-std::string render_sarif(const std::vector<Entry>& entries);
+std::string render_sarif(const Report& report);
 
 }  // namespace syncprove::report

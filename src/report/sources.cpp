@@ -25,18 +25,24 @@ Sources::Line Sources::find(const Entry& entry, const diagnose::Location& locati
   const diagnose::Frame* frame = location.user_frame();
   const std::string* source = frame != nullptr ? text(frame->file, entry.kernel.file) : nullptr;
   if (source != nullptr && line_of(*source, frame->line)) return {relative_path(frame->file), frame->line, source};
-  return {entry.kernel.file + (entry.kernel.file.ends_with(".cu") ? " (its PTX)" : ""), location.input_line,
-          entry.input.get()};
+  return {entry.kernel.file + (entry.kernel.file.ends_with(".cu") ? " (its PTX)" : ""), location.input_line, nullptr,
+          &entry};
+}
+
+std::optional<std::string_view> Sources::Line::code(uint32_t line) const {
+  if (source != nullptr) return line_of(*source, line);
+  const auto kept = entry->input_lines.find(line);
+  return kept == entry->input_lines.end() ? std::nullopt : std::optional<std::string_view>(kept->second);
 }
 
 std::vector<std::string> Sources::quotations(const Entry& entry, const diagnose::Finding& finding) {
   std::vector<std::string> texts;
   for (const diagnose::Location& location : finding.locations) {
     const Line line = find(entry, location);
-    const source::Tokens tokens(line_of(*line.text, line.number).value_or(""));
+    const source::Tokens tokens(line.code(line.number).value_or(""));
     std::string& code = texts.emplace_back();
     for (size_t at = 0; at < tokens.size() && tokens[at] != "#"; ++at) {
-      if (line.text == entry.input.get() && tokens[at - 1] == "%") continue;
+      if (line.source == nullptr && tokens[at - 1] == "%") continue;
       const bool is_spaced = !code.empty() && tokens[at].kind != source::Token::Kind::Symbol &&
                              tokens[at - 1].kind != source::Token::Kind::Symbol;
       code.append(is_spaced ? " " : "").append(tokens[at].text);

@@ -19,7 +19,11 @@ class Sources {
   struct Line {
     std::string file;
     uint32_t number = 0;
-    const std::string* text = nullptr;  ///< Of the whole file
+    const std::string* source = nullptr;  ///< The whole file; null for the input
+    const Entry* entry = nullptr;
+
+    /// Any line of the same file, if it is at hand.
+    std::optional<std::string_view> code(uint32_t line) const;
   };
   /// In the user's source, or where that is absent in the input.
   Line find(const Entry& entry, const diagnose::Location& location);

@@ -12,9 +12,7 @@ constexpr size_t kLongestQuote = 160;
 constexpr uint32_t kMaxLinesBetween = 3;
 
 struct Quote {
-  std::string file;
-  uint32_t line;
-  const std::string* text;
+  Sources::Line place;
   const diagnose::Location* location;
 };
 
@@ -42,13 +40,12 @@ void Terminal::line(std::string_view text, Style style) {
 
 void Terminal::quote(const Entry& entry, const std::vector<diagnose::Location>& locations, Style style) {
   std::vector<Quote> quotes;
-  for (const diagnose::Location& location : locations) {
-    const Sources::Line line = sources_.find(entry, location);
-    quotes.push_back({line.file, line.number, line.text, &location});
-  }
-  const std::string first_file = quotes[0].file;
+  quotes.reserve(locations.size());
+  for (const diagnose::Location& location : locations) quotes.push_back({sources_.find(entry, location), &location});
+  const std::string first_file = quotes[0].place.file;
   std::stable_sort(quotes.begin(), quotes.end(), [&](const Quote& a, const Quote& b) {
-    return std::tuple(a.file != first_file, a.file, a.line) < std::tuple(b.file != first_file, b.file, b.line);
+    return std::tuple(a.place.file != first_file, a.place.file, a.place.number) <
+           std::tuple(b.place.file != first_file, b.place.file, b.place.number);
   });
   const auto margin = [&](const std::string& number) -> Terminal& {
     return put(fmt::format("{:>5} |", number), Style::Margin);
@@ -56,16 +53,17 @@ void Terminal::quote(const Entry& entry, const std::vector<diagnose::Location>& 
   margin("").line();
   for (size_t i = 0; i < quotes.size(); ++i) {
     const Quote& quote = quotes[i];
-    const bool same_file = i > 0 && quote.file == quotes[i - 1].file;
-    const bool near = same_file && quote.line - quotes[i - 1].line <= kMaxLinesBetween + 1;
-    const bool is_stand_in = quote.text == entry.input.get() && quote.location->user_frame() != nullptr;
-    if (!same_file && (i > 0 || is_stand_in)) put("     ::: ", Style::Margin).line(quote.file);
+    const bool same_file = i > 0 && quote.place.file == quotes[i - 1].place.file;
+    const bool near = same_file && quote.place.number - quotes[i - 1].place.number <= kMaxLinesBetween + 1;
+    const bool is_stand_in = quote.place.source == nullptr && quote.location->user_frame() != nullptr;
+    if (!same_file && (i > 0 || is_stand_in)) put("     ::: ", Style::Margin).line(quote.place.file);
     if (same_file && !near) line("  ...", Style::Margin);
     std::string code;
-    for (uint32_t number = near ? std::min(quotes[i - 1].line + 1, quote.line) : quote.line; number <= quote.line;
-         ++number) {
-      code = expand_tabs(line_of(*quote.text, number).value_or(""));
-      if (!near || number > quotes[i - 1].line) margin(std::to_string(number)).line(code.empty() ? code : " " + code);
+    for (uint32_t number = near ? std::min(quotes[i - 1].place.number + 1, quote.place.number) : quote.place.number;
+         number <= quote.place.number; ++number) {
+      code = expand_tabs(quote.place.code(number).value_or(""));
+      if (!near || number > quotes[i - 1].place.number)
+        margin(std::to_string(number)).line(code.empty() ? code : " " + code);
     }
     const size_t begin = std::min(code.find_first_not_of(' '), code.size());
     const size_t end = code.find_last_not_of(' ', std::min(code.find("//", begin + 1), code.size()) - 1) + 1;
@@ -85,8 +83,9 @@ std::string place_of(const Entry& entry, const diagnose::Location& location) {
                      frame->column == 0 ? "" : fmt::format(":{}", frame->column));
 }
 
-std::string short_name(const diagnose::KernelReport& kernel) {
-  const std::string& name = kernel.display_name;
+std::string short_name(const diagnose::KernelReport& kernel) { return short_name(kernel.display_name); }
+
+std::string short_name(const std::string& name) {
   return name.size() <= kLongestName ? name
                                      : name.substr(0, kLongestName - 25) + " ... " + name.substr(name.size() - 20);
 }

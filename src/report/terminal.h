@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "report/entry.h"
 #include "report/sources.h"
@@ -20,7 +21,7 @@ class Terminal {
   void line(std::string_view text = {}, Style style = Style::Plain);
   /// The quoted lines, each with its label under it.
   void quote(const Entry& entry, const std::vector<diagnose::Location>& locations, Style style);
-  std::string take() { return std::move(text_); }
+  std::string take() { return std::exchange(text_, {}); }
 
  private:
   bool colour_;
@@ -33,5 +34,6 @@ std::string place_of(const Entry& entry, const diagnose::Location& location);
 
 /// A kernel's name, with the middle of a very long one left out.
 std::string short_name(const diagnose::KernelReport& kernel);
+std::string short_name(const std::string& name);
 
 }  // namespace syncprove::report

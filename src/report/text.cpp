@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "ir/print.h"
+#include "report/grouping.h"
+#include "support/text.h"
 
 namespace syncprove::report {
 namespace {
@@ -14,47 +16,204 @@ using check::Verdict;
 using diagnose::Finding;
 using diagnose::Severity;
 
-constexpr size_t kMaxNamedKernels = 3;
+constexpr size_t kMaxNamedKernels = 3, kMaxUncheckedKernels = 50;
 
-/// One finding, and all the kernels that have it: a template is often instantiated many times.
-struct Cause {
-  const Finding* finding;
-  std::vector<const Entry*> entries;
-};
+std::string names_of(const std::vector<std::string>& kernels) {
+  const size_t named = std::min(kernels.size(), kMaxNamedKernels);
+  return fmt::format("`{}`{}", fmt::join(std::span(kernels).first(named), "`, `"),
+                     kernels.size() > named ? fmt::format(", and {} more", kernels.size() - named) : "");
+}
 
-std::vector<Cause> group_findings(const std::vector<Entry>& entries, bool with_advice) {
-  std::vector<Cause> causes;
-  std::map<std::string, size_t> index;
+void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> users;
+  std::map<std::string_view, size_t> index;
+  size_t judged = 0;
   for (const Entry& entry : entries) {
-    for (const Finding& finding : entry.kernel.findings) {
-      if (entry.silenced.contains(&finding - entry.kernel.findings.data()) || (finding.is_advice && !with_advice))
-        continue;
-      std::set<std::string> places;
-      for (const diagnose::Location& location : finding.locations) {
-        const auto [file, line] = location.identity();
-        places.insert(fmt::format("{}:{}", file.empty() ? entry.kernel.file : file, line));
-      }
-      const auto [known, is_new] = index.try_emplace(
-          fmt::format("{} {} {}", finding.rule, name_of(finding.severity), fmt::join(places, " ")), causes.size());
-      if (is_new) causes.push_back({&finding});
-      std::vector<const Entry*>& affected = causes[known->second].entries;
-      if (affected.empty() || affected.back() != &entry) affected.push_back(&entry);
+    if (entry.kernel.verdict == Verdict::Faulty) continue;
+    ++judged;
+    for (const std::string& text : entry.kernel.assumptions) {
+      const auto [known, is_new] = index.try_emplace(text, users.size());
+      if (is_new) users.push_back({text, {}});
+      users[known->second].second.push_back(short_name(entry.kernel));
     }
   }
-  return causes;
+  if (users.empty()) return;
+  out.line();
+  out.line("assuming that", Style::Strong);
+  for (const auto& [text, kernels] : users)
+    out.line(fmt::format("  - {}{}", text, kernels.size() == judged ? "" : ", for " + names_of(kernels)));
+  out.line(
+      "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
 }
 
-std::string names_of(std::span<const Entry* const> entries) {
-  std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(entries.size(), kMaxNamedKernels); ++i)
-    names.push_back(fmt::format("`{}`", short_name(entries[i]->kernel)));
-  if (entries.size() > names.size()) names.push_back(fmt::format("and {} more", entries.size() - names.size()));
-  return fmt::format("{}", fmt::join(names, ", "));
+std::string tally(std::span<const Entry> entries) {
+  std::array<size_t, 3> totals{};
+  size_t silenced = 0, stubs = 0;
+  for (const Entry& entry : entries) {
+    ++(entry.kernel.is_stub ? stubs : totals[static_cast<size_t>(entry.kernel.verdict)]);
+    silenced += entry.silenced.size();
+  }
+  return fmt::format(
+      "{}: {} proved, {} faulty, {} unproved{}{}", counted(entries.size(), "kernel"), totals[0], totals[2], totals[1],
+      stubs == 0 ? "" : fmt::format(", {} that only trap{}", counted(stubs, "stub"), stubs == 1 ? "s" : ""),
+      silenced == 0 ? "" : fmt::format("; {} silenced", counted(silenced, "finding")));
 }
 
-void render_cause(Terminal& out, const Cause& cause) {
-  const Finding& finding = *cause.finding;
-  const Entry& entry = *cause.entries[0];
+void put_properties(Terminal& out, const diagnose::KernelReport& kernel) {
+  out.put(fmt::format("{:<36}", properties_text(kernel)),
+          std::array{Style::Good, Style::Warning, Style::Error}[static_cast<size_t>(kernel.verdict)]);
+}
+
+void render_status(Terminal& out, const Entry& entry, bool names_file, bool names_target) {
+  const diagnose::KernelReport& kernel = entry.kernel;
+  std::vector<std::string> shapes, facts;
+  for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
+  if (names_file) facts.push_back(kernel.file);
+  if (names_target && !entry.target.empty()) facts.push_back(entry.target);
+  if (!shapes.empty()) facts.push_back(fmt::format("block {}", fmt::join(shapes, " or ")));
+  if (kernel.shape_is_guess) facts.emplace_back("guessed");
+  put_properties(out, kernel);
+  out.line(short_name(kernel) + (facts.empty() ? "" : fmt::format(" ({})", fmt::join(facts, ", "))));
+}
+
+/// In brief, it prints each fault and each reason once, as it comes, and counts the rest. In full, it ends with a table
+/// of all kernels and their assumptions.
+class TextWriter : public Writer {
+ public:
+  explicit TextWriter(const Presentation& presentation)
+      : out_(presentation.colour), is_full_(presentation.is_verbose) {}
+
+  std::string add(const Entry& entry, bool is_only) override {
+    is_full_ |= is_only || entry.explanation || entry.edits;
+    std::string causes;
+    std::vector<std::string>& repeats = repeats_.emplace_back();
+    for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
+      const Finding& finding = entry.kernel.findings[i];
+      if (entry.silenced.contains(i) || (!is_full_ && finding.severity == Severity::Note)) continue;
+      const std::string cause = cause_of(entry, i);
+      causes += cause;
+      if (shown_.insert(cause).second) {
+        separate();
+        render_finding(out_, entry, finding);
+      } else if (!finding.is_advice) {
+        repeats.push_back(
+            fmt::format("    `{}` at {}, like the one above", finding.rule, place_of(entry, finding.locations[0])));
+      }
+    }
+    if (entry.explanation) render_explanation(out_, entry, *entry.explanation);
+    if (entry.machine_code) render_machine_code(out_, entry);
+    if (entry.edits) render_edits(out_, entry, *entry.edits);
+    if (!is_full_ && entry.fails(true)) add_status(entry, doubt_of(entry) + causes);
+    return out_.take();
+  }
+
+  std::string add(std::span<const Unchecked> unchecked) override {
+    for (const UncheckedGroup& group : group_unchecked(unchecked)) {
+      if (group.is_accepted && !is_full_) continue;
+      separate();
+      out_.put(group.is_accepted ? "not checked, and accepted" : "not checked",
+               group.is_accepted ? Style::Margin : Style::Error)
+          .line(": " + group.subject(), Style::Strong);
+      for (uint32_t number = 1; const auto line = line_of(group.reason, number); ++number) out_.put("    ").line(*line);
+      const size_t named =
+          group.kernels.size() == 1 ? 0 : std::min(group.kernels.size(), is_full_ ? SIZE_MAX : kMaxUncheckedKernels);
+      for (size_t i = 0; i < named; ++i) out_.line(fmt::format("      `{}`", short_name(group.kernels[i])));
+      if (named > 0 && named < group.kernels.size())
+        out_.line(fmt::format("      and {} more, which `--verbose` lists", group.kernels.size() - named));
+      out_.line();
+    }
+    return out_.take();
+  }
+
+  std::string finish(const Report& report) override {
+    is_full_ ? render_table(report.entries) : render_counts(report.entries);
+    const size_t accepted = std::ranges::count_if(report.unchecked, &Unchecked::is_accepted);
+    if (!report.entries.empty()) out_.line();
+    out_.line(fmt::format("{}{}{}{}",
+                          report.shard ? fmt::format("shard {}/{}, ", report.shard->index, report.shard->count) : "",
+                          tally(report.entries),
+                          report.unchecked.empty() ? "" : fmt::format("; {} not checked", report.unchecked.size()),
+                          accepted == 0 ? "" : fmt::format(", {} of them accepted", accepted)),
+              Style::Strong);
+    return out_.take();
+  }
+
+ private:
+  struct Alike {
+    std::string first;
+    std::vector<std::string> others;
+  };
+
+  void separate() {
+    if (std::exchange(is_in_list_, false)) out_.line();
+  }
+
+  void add_status(const Entry& entry, const std::string& key) {
+    const auto [known, is_new] = index_.try_emplace(key, alike_.size());
+    const std::string name = short_name(entry.kernel);
+    if (!is_new) {
+      Alike& alike = alike_[known->second];
+      return alike.others.push_back(name == alike.first ? fmt::format("{} for {}", name, entry.target) : name);
+    }
+    alike_.push_back({name});
+    render_status(out_, entry, true, true);
+    if (!entry.kernel.unproved.empty()) out_.line("    " + entry.kernel.unproved[0]);
+    for (const std::string& repeat : repeats_.back()) out_.line(repeat);
+    is_in_list_ = true;
+  }
+
+  void render_counts(const std::vector<Entry>& entries) {
+    separate();
+    for (const auto& [first, others] : alike_) {
+      if (!others.empty()) out_.line(fmt::format("what is said of `{}` also holds for {}", first, names_of(others)));
+    }
+    std::map<std::string, std::vector<const Entry*>> proved;
+    for (const Entry& entry : entries) {
+      if (entry.kernel.verdict == Verdict::Proved && !entry.kernel.is_stub)
+        proved[properties_text(entry.kernel)].push_back(&entry);
+    }
+    for (const auto& [text, kernels] : proved) {
+      const size_t guessed =
+          std::ranges::count_if(kernels, [](const Entry* entry) { return entry->kernel.shape_is_guess; });
+      put_properties(out_, kernels[0]->kernel);
+      out_.line(counted(kernels.size(), "kernel") +
+                (guessed == 0 ? "" : fmt::format(", {} with a guessed block shape", guessed)));
+    }
+    if (!entries.empty()) out_.line("`--verbose` lists every kernel, with its notes and assumptions.");
+  }
+
+  void render_table(const std::vector<Entry>& entries) {
+    const auto varies = [&](auto field) {
+      return std::ranges::any_of(entries, [&](const Entry& entry) { return field(entry) != field(entries[0]); });
+    };
+    const bool several_files = varies([](const Entry&entry) { return entry.kernel.file; }),
+               several_targets = varies([](const Entry&entry) { return entry.target; });
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const Entry& entry = entries[i];
+      render_status(out_, entry, several_files, several_targets);
+      for (const std::string& reason : entry.kernel.unproved) out_.line("    " + reason);
+      for (const std::string& repeat : repeats_[i]) out_.line(repeat);
+      for (const auto& [index, silence] : entry.silenced) {
+        const Finding& finding = entry.kernel.findings[index];
+        out_.line(fmt::format("    `{}` at {} is silenced {}", finding.rule, place_of(entry, finding.locations[0]),
+                              silence.text()));
+      }
+    }
+    render_assumptions(out_, entries);
+  }
+
+  Terminal out_;
+  bool is_full_;
+  bool is_in_list_ = false;
+  std::set<std::string> shown_;
+  std::vector<std::vector<std::string>> repeats_;  ///< By entry: a line for each finding that was shown for another
+  std::vector<Alike> alike_;
+  std::map<std::string, size_t> index_;
+};
+
+}  // namespace
+
+void render_finding(Terminal& out, const Entry& entry, const Finding& finding) {
   const Style style = finding.severity == Severity::Error     ? Style::Error
                       : finding.severity == Severity::Warning ? Style::Warning
                                                               : Style::Margin;
@@ -69,103 +228,47 @@ void render_cause(Terminal& out, const Cause& cause) {
   for (const std::string& note : finding.notes) remark("note", note);
   if (entry.kernel.shape_is_guess && finding.severity == Severity::Error)
     remark("note", "no block shape was given, and every plausible one fails");
-  if (cause.entries.size() > 1) remark("note", "also in " + names_of(std::span(cause.entries).subspan(1)));
   if (finding.locations[0].frames.empty()) remark("note", "compile with `-lineinfo` to see this on the source");
   if (!finding.help.empty()) remark("help", finding.help);
   if (!finding.is_advice) remark("help", fmt::format("`syncprove rule {}` says more", finding.rule));
   out.line();
 }
 
-void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
-  std::vector<std::pair<std::string, std::vector<const Entry*>>> users;
-  size_t judged = 0;
-  for (const Entry& entry : entries) {
-    if (entry.kernel.verdict == Verdict::Faulty) continue;
-    ++judged;
-    for (const std::string& text : entry.kernel.assumptions) {
-      auto known = std::find_if(users.begin(), users.end(), [&](const auto& one) { return one.first == text; });
-      if (known == users.end()) known = users.insert(known, {text, {}});
-      known->second.push_back(&entry);
-    }
-  }
-  if (users.empty()) return;
-  out.line();
-  out.line("assuming that", Style::Strong);
-  for (const auto& [text, kernels] : users)
-    out.line(fmt::format("  - {}{}", text, kernels.size() == judged ? "" : ", for " + names_of(kernels)));
-  out.line(
-      "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
-}
-
-std::string tally(const std::vector<Entry>& entries) {
-  std::array<size_t, 3> totals{};
-  size_t silenced = 0;
-  for (const Entry& entry : entries) {
-    ++totals[static_cast<size_t>(entry.kernel.verdict)];
-    silenced += entry.silenced.size();
-  }
-  return fmt::format("{} kernel{}: {} proved, {} faulty, {} unproved{}", entries.size(), entries.size() == 1 ? "" : "s",
-                     totals[0], totals[2], totals[1],
-                     silenced == 0 ? "" : fmt::format("; {} finding{} silenced", silenced, silenced == 1 ? "" : "s"));
-}
-
-void render_verdicts(Terminal& out, const std::vector<Entry>& entries) {
-  const bool several_targets = std::any_of(entries.begin(), entries.end(),
-                                           [&](const Entry& entry) { return entry.target != entries[0].target; });
-  const bool several_files = entries.front().kernel.file != entries.back().kernel.file;
-  for (const Entry& entry : entries) {
-    const diagnose::KernelReport& kernel = entry.kernel;
-    std::vector<std::string> shapes;
-    for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
-    out.put(fmt::format("{:<36}", properties_text(kernel)),
-            std::array{Style::Good, Style::Warning, Style::Error}[static_cast<size_t>(kernel.verdict)]);
-    out.line(fmt::format("{} ({}{}block {}{})", short_name(kernel), several_files ? kernel.file + ", " : "",
-                         several_targets ? entry.target + ", " : "", fmt::join(shapes, " or "),
-                         kernel.shape_is_guess ? ", guessed" : ""));
-    for (const std::string& reason : kernel.unproved) out.line("    " + reason);
-    for (const auto& [index, silence] : entry.silenced) {
-      const Finding& finding = kernel.findings[index];
-      out.line(fmt::format("    `{}` at {} is silenced {}", finding.rule, place_of(entry, finding.locations[0]),
-                           silence.text()));
-    }
-  }
-  render_assumptions(out, entries);
-  out.line();
-  out.line(tally(entries), Style::Strong);
-}
-
-}  // namespace
-
-std::string render_findings(const std::vector<Entry>& entries, bool colour) {
+std::string render_findings(const Report& report, bool colour) {
   Terminal out(colour);
-  for (const Cause& cause : group_findings(entries, false)) render_cause(out, cause);
-  for (const Entry& entry : entries) {
-    if (!entry.has_other_doubts() || entry.doubts_accepted) continue;
-    out.put("unproved", Style::Warning)
-        .line(fmt::format(": kernel `{}`: {}", short_name(entry.kernel), entry.kernel.unproved[0]));
+  std::set<std::string> shown;
+  for (const Entry& entry : report.entries) {
+    for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
+      const Finding& finding = entry.kernel.findings[i];
+      if (finding.severity != Severity::Note && !entry.silenced.contains(i) && shown.insert(cause_of(entry, i)).second)
+        render_finding(out, entry, finding);
+    }
+    if (entry.fails(true) && !entry.kernel.unproved.empty() && shown.insert(doubt_of(entry)).second)
+      out.put("unproved", Style::Warning)
+          .line(fmt::format(": kernel `{}`: {}", short_name(entry.kernel), entry.kernel.unproved[0]));
   }
   return out.take();
 }
 
-std::string render_tally(const std::vector<Entry>& entries) {
-  const size_t edited = std::count_if(entries.begin(), entries.end(),
-                                      [](const Entry& entry) { return entry.edits && !entry.edits->empty(); });
+std::string render_tallies(const Report& report) {
   Terminal out(false);
-  out.line(fmt::format("syncprove: {} ({}): {}{}", relative_path(entries[0].kernel.file), entries[0].target,
-                       tally(entries), entries[0].edits ? fmt::format("; {} edited", edited) : ""));
+  for (std::span<const Entry> rest = report.entries; !rest.empty();) {
+    const Entry& first = rest[0];
+    const auto is_other = [&](const Entry& entry) {
+      return entry.kernel.file != first.kernel.file || entry.target != first.target;
+    };
+    const std::span<const Entry> module(rest.begin(), std::ranges::find_if(rest, is_other));
+    const size_t edited =
+        std::ranges::count_if(module, [](const Entry& entry) { return entry.edits && !entry.edits->empty(); });
+    out.line(fmt::format("syncprove: {} ({}): {}{}", relative_path(first.kernel.file), first.target, tally(module),
+                         first.edits ? fmt::format("; {} edited", edited) : ""));
+    rest = rest.subspan(module.size());
+  }
   return out.take();
 }
 
-std::string render_text(const std::vector<Entry>& entries, bool colour) {
-  Terminal out(colour);
-  for (const Cause& cause : group_findings(entries, true)) render_cause(out, cause);
-  for (const Entry& entry : entries) {
-    if (entry.explanation) render_explanation(out, entry, *entry.explanation);
-    if (entry.machine_code) render_machine_code(out, entry);
-    if (entry.edits) render_edits(out, entry, *entry.edits);
-  }
-  render_verdicts(out, entries);
-  return out.take();
+std::unique_ptr<Writer> make_text_writer(const Presentation& presentation) {
+  return std::make_unique<TextWriter>(presentation);
 }
 
 }  // namespace syncprove::report

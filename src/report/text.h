@@ -1,17 +1,18 @@
 #pragma once
 
-#include "report/entry.h"
 #include "report/terminal.h"
+#include "report/writer.h"
 
 namespace syncprove::report {
 
-/// Findings, then what `explain` or `opt` has to say, then the verdicts. The wording is for people and may change.
-std::string render_text(const std::vector<Entry>& entries, bool colour);
+/// The wording is for people and may change.
+std::unique_ptr<Writer> make_text_writer(const Presentation& presentation);
 
-/// For a build log: what is wrong with the kernels of one module, and a line that counts them.
-std::string render_findings(const std::vector<Entry>& entries, bool colour);
-std::string render_tally(const std::vector<Entry>& entries);
+/// For a build log: what is wrong with the kernels, and a line that counts those of each module.
+std::string render_findings(const Report& report, bool colour);
+std::string render_tallies(const Report& report);
 
+void render_finding(Terminal& out, const Entry& entry, const diagnose::Finding& finding);
 void render_explanation(Terminal& out, const Entry& entry, const edit::Explanation& explanation);
 void render_roles(Terminal& out, const Entry& entry, const edit::RoleMap& map);
 void render_restructurings(Terminal& out, const Entry& entry);

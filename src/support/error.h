@@ -21,4 +21,11 @@ inline void require(bool invariant, const char* what) {
   if (!invariant) throw InternalError(what);
 }
 
+/// The cause, as the user should read it.
+inline std::string describe_failure(const std::exception& error) {
+  if (dynamic_cast<const InputError*>(&error) != nullptr) return error.what();
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory";
+  return std::string("internal error (a bug: please report it with the input): ") + error.what();
+}
+
 }  // namespace syncprove

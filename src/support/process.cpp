@@ -6,9 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <map>
 
 #include "support/error.h"
 
@@ -26,6 +29,14 @@ void pass_signals_to(pid_t child) {
   }
 }
 
+std::map<std::string, std::string> variables_for(const ProcessSetup& setup) {
+  std::map<std::string, std::string> variables;
+  const auto add = [&](const std::string& text) { variables[text.substr(0, text.find('='))] = text; };
+  for (char** text = environ; *text != nullptr; ++text) add(*text);
+  std::ranges::for_each(setup.variables, add);
+  return variables;
+}
+
 }  // namespace
 
 int run_program(const std::vector<std::string>& arguments, const ProcessSetup& setup) {
@@ -34,6 +45,13 @@ int run_program(const std::vector<std::string>& arguments, const ProcessSetup& s
   pointers.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
   pointers.push_back(nullptr);
+  std::map<std::string, std::string> variables = variables_for(setup);
+  std::vector<char*> variable_pointers;
+  variable_pointers.reserve(variables.size() + 1);
+  for (auto& [name, text] : variables) variable_pointers.push_back(text.data());
+  variable_pointers.push_back(nullptr);
+  const std::string program = find_program(arguments[0], setup);
+  if (program.empty()) throw InputError(fmt::format("cannot run {}: there is no such program", arguments[0]));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const auto& [descriptor, path] :
@@ -45,7 +63,7 @@ int run_program(const std::vector<std::string>& arguments, const ProcessSetup& s
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   if (!setup.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, setup.folder.c_str());
   pid_t child = 0;
-  const int error = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
+  const int error = posix_spawn(&child, program.c_str(), &actions, nullptr, pointers.data(), variable_pointers.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw InputError(fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
   if (setup.stands_in) pass_signals_to(child);
@@ -57,12 +75,17 @@ int run_program(const std::vector<std::string>& arguments, const ProcessSetup& s
   return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatus + WTERMSIG(status);
 }
 
-std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return access(name.c_str(), X_OK) == 0 ? name : "";
-  const std::string folders = environment("PATH") + ":";
-  for (size_t at = 0, end = 0; (end = folders.find(':', at)) != std::string::npos; at = end + 1) {
-    std::string path = fmt::format("{}/{}", at == end ? "." : folders.substr(at, end - at), name);
-    if (access(path.c_str(), X_OK) == 0 && access((path + "/.").c_str(), F_OK) != 0) return path;
+std::string find_program(const std::string& name, const ProcessSetup& setup) {
+  const auto runnable = [&](const std::string& path) -> std::string {
+    std::error_code absent;
+    const std::filesystem::path whole = std::filesystem::absolute(std::filesystem::path(setup.folder) / path, absent);
+    return access(whole.c_str(), X_OK) == 0 && !std::filesystem::is_directory(whole, absent) ? whole.string() : "";
+  };
+  if (name.find('/') != std::string::npos) return runnable(name);
+  const std::string folders = variables_for(setup)["PATH"] + ":";
+  for (size_t at = folders.find('=') + 1, end = 0; (end = folders.find(':', at)) != std::string::npos; at = end + 1) {
+    std::string path = runnable(fmt::format("{}/{}", at == end ? "." : folders.substr(at, end - at), name));
+    if (!path.empty()) return path;
   }
   return {};
 }
@@ -70,28 +93,6 @@ std::string find_program(const std::string& name) {
 std::string environment(const char* name, const std::string& otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
-std::vector<std::string> split_words(std::string_view line) {
-  std::vector<std::string> words;
-  char quote = '\0';
-  bool in_word = false;
-  for (size_t at = 0; at < line.size(); ++at) {
-    const char c = line[at];
-    const bool was_in_word = in_word;
-    in_word = quote != '\0' || static_cast<unsigned char>(c) > ' ';
-    if (!in_word) continue;
-    if (!was_in_word) words.emplace_back();
-    if (c == quote || (quote == '\0' && (c == '"' || c == '\''))) {
-      quote = c == quote ? '\0' : c;
-      continue;
-    }
-    const bool escapes = c == '\\' && at + 1 < line.size() &&
-                         (quote == '\0' || (quote == '"' && std::strchr("\"\\$`", line[at + 1]) != nullptr));
-    words.back() += escapes ? line[++at] : c;
-  }
-  if (quote != '\0') throw InputError(fmt::format("a quote is not closed in `{}`", line));
-  return words;
 }
 
 }  // namespace syncprove

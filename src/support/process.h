@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace syncprove {
@@ -12,6 +11,7 @@ struct ProcessSetup {
   std::string errors;  ///< The file for its standard error; empty for ours
   /// It runs in our place: it gets our standard output, and the signals that would end us. For one thread only.
   bool stands_in = false;
+  std::vector<std::string> variables;  ///< Each `NAME=value`, on top of ours; the last of a name wins
 };
 
 /// Runs a program found on PATH, with no shell between, and returns its exit status. Throws InputError if it cannot be
@@ -19,12 +19,9 @@ struct ProcessSetup {
 int run_program(const std::vector<std::string>& arguments, const ProcessSetup& setup = {});
 
 /// The path at which `run_program` would find it, or empty.
-std::string find_program(const std::string& name);
+std::string find_program(const std::string& name, const ProcessSetup& setup = {});
 
 /// The variable's value, or `otherwise` if it is unset or empty.
 std::string environment(const char* name, const std::string& otherwise = {});
-
-/// Splits a command line at the shell's quotes and spaces, and expands nothing. Throws InputError.
-std::vector<std::string> split_words(std::string_view line);
 
 }  // namespace syncprove

@@ -97,9 +97,7 @@ void Hazards::compare(const Record& earlier, const Record& later) {
     const bool in_flight = first.is_async && !at_once && (!has_group || !awaited_by(earlier.stamp.agent, earlier));
     const int64_t age =
         has_group ? groups_of(earlier.stamp.agent, earlier.ending.queue).committed - earlier.group - 1 : -1;
-    const auto badness = [](const Race& one) {
-      return std::pair(!one.stores_agree(), one.first.thread / 32 != one.second.thread / 32);
-    };
+    const auto badness = [](const Race& one) { return std::pair(!one.stores_agree(), one.crosses_warps()); };
     const Race race{first, second, in_flight, age};
     const auto [entry, is_new] = races_.try_emplace({first.instruction, second.instruction, in_flight}, race);
     if (!is_new && badness(race) > badness(entry->second)) entry->second = race;

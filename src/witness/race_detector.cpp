@@ -87,9 +87,7 @@ void RaceDetector::compare(const Record& earlier, const Touch& later) {
   const bool in_flight = !completed_at(earlier) && first.step != later.step;
   const Race race{first, later, in_flight, in_flight ? thread.groups - thread.copies[earlier.copy].group - 1 : -1,
                   thread.exit_epoch != UINT32_MAX};
-  const auto badness = [](const Race& one) {
-    return std::pair(!one.stores_agree(), one.first.thread / 32 != one.second.thread / 32);
-  };
+  const auto badness = [](const Race& one) { return std::pair(!one.stores_agree(), one.crosses_warps()); };
   const auto [entry, is_new] = races_.try_emplace({first.instruction, later.instruction, in_flight}, race);
   if (!is_new && badness(race) > badness(entry->second)) entry->second = race;
 }

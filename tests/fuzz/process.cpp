@@ -31,15 +31,16 @@ std::string run_command(std::vector<std::string> words, const std::filesystem::p
   if (child == 0) {
     redirect(STDOUT_FILENO, output);
     redirect(STDERR_FILENO, errors);
+    // By the clock, since the command works in child processes. It passes the signal on to them.
     const auto microseconds = static_cast<int64_t>(seconds * 1e6);
     const itimerval limit{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
-    setitimer(ITIMER_PROF, &limit, nullptr);
+    setitimer(ITIMER_REAL, &limit, nullptr);
     execvp(arguments[0], arguments.data());
     _exit(127);
   }
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) throw std::runtime_error("cannot start " + words[0]);
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
     throw CommandTimeout(fmt::format("`{}` ran out of time", words.at(1)));
   if (WIFSIGNALED(status))
     throw CommandFailure(fmt::format("`{}` ended by signal: {}", words.at(1), strsignal(WTERMSIG(status))));

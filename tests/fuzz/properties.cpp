@@ -126,8 +126,11 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   return !outcome.unordered_is_complete || find(outcome.unordered, is_exact) ? Match::Exact : Match::OtherThreads;
 }
 
-uint64_t identity(const Finding& pair) {
-  const auto number = [](const oracle::Site& site) { return oracle::mix(uint64_t{site.ordinal} << 32, site.thread); };
+uint64_t identity(const Finding& pair, bool has_polls) {
+  // How often a thread polls depends on the schedule, and so does the number of each of its later accesses.
+  const auto number = [&](const oracle::Site& site) {
+    return oracle::mix((has_polls ? pair.address : site.ordinal) << 32, site.thread);
+  };
   return number(pair.first) + number(pair.second);
 }
 
@@ -138,10 +141,12 @@ std::optional<Finding> find_gained_pair(const Outcome& before, const Run& after)
   // Races may have sent the two runs down different paths, and then their accesses do not correspond.
   if (before.access_digest != after.outcome.access_digest || !before.unordered_is_complete) return std::nullopt;
   std::vector<uint64_t> known(before.unordered.size());
-  std::transform(before.unordered.begin(), before.unordered.end(), known.begin(), identity);
+  const bool has_polls = before.has(Event::PolledFlag);
+  std::ranges::transform(before.unordered, known.begin(),
+                         [&](const Finding& pair) { return identity(pair, has_polls); });
   std::sort(known.begin(), known.end());
   return find_pair_that_matters(after, [&](const Finding& pair) {
-    return can_change_results(pair) && !std::binary_search(known.begin(), known.end(), identity(pair));
+    return can_change_results(pair) && !std::binary_search(known.begin(), known.end(), identity(pair, has_polls));
   });
 }
 

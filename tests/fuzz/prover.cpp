@@ -57,6 +57,7 @@ Report read_report(const json& kernel, const Setup& setup) {
   static const std::map<std::string, Verdict> kVerdicts = {
       {"proved", Verdict::Proved}, {"faulty", Verdict::Faulty}, {"unproved", Verdict::Unproved}};
   Report report{kVerdicts.at(kernel.at("verdict"))};
+  report.is_shared_proved = kernel.at("properties").at("shared") == "proved";
   if (kernel.contains("block") && kernel["block"].is_array()) report.block = kernel["block"].get<oracle::Dim3>();
   for (const json& finding : kernel.at("findings")) {
     if (finding.at("severity") == "error") report.errors.push_back(read_error(finding));

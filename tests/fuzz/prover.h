@@ -57,7 +57,8 @@ struct Report {
   Verdict verdict = Verdict::Unproved;
   std::optional<oracle::Dim3> block;
   std::vector<ReportedError> errors;
-  std::string reason;          ///< The first one given for `unproved`
+  std::string reason;  ///< The first one given for `unproved`
+  bool is_shared_proved = false;
   bool leaves_arrays = false;  ///< It has a finding about bounds, of any severity
 };
 

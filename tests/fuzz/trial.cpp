@@ -123,7 +123,9 @@ void Trial::launch_repaired(const oracle::Program& repaired) {
 
 void Trial::judge_specialised(const Report& specialised) {
   judgement_.was_specialised = true;
-  if (judgement_.violation || specialised.verdict == Verdict::Proved || specialised.leaves_arrays) return;
+  // A race in global memory contradicts no proof.
+  const bool is_proved = specialised.verdict == Verdict::Proved || specialised.is_shared_proved;
+  if (judgement_.violation || is_proved || specialised.leaves_arrays) return;
   // The values may break an assumption of the proof.
   for (int number = 0; number < kLaunchesOtherwise; ++number) {
     oracle::Launch launch = promised_launch(number, setup_.blocks);

@@ -22,7 +22,7 @@ class LinkedFile : public testing::Test {
 };
 
 TEST_F(LinkedFile, EditReachesEveryName) {
-  edit_file(path, "shorter");
+  edit_files({{path, "shorter"}});
   EXPECT_EQ(read_file(link), "shorter");
 }
 
@@ -37,7 +37,7 @@ TEST_F(LinkedFile, EditThatRunsOutOfRoomLeavesTheOldContent) {
   const rlimit small{20, before.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
-  EXPECT_THROW(edit_file(path, std::string(100, 'x')), InputError);
+  EXPECT_THROW(edit_files({{path, std::string(100, 'x')}}), InputError);
   setrlimit(RLIMIT_FSIZE, &before);
   std::signal(SIGXFSZ, handler);
   EXPECT_EQ(read_file(link), "the old content");

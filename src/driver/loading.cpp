@@ -1,0 +1,82 @@
+#include "driver/loading.h"
+
+#include <fmt/core.h>
+
+#include "project/embedded.h"
+#include "report/sources.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace syncprove::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string describe_compile_error(const std::string& path, const InputError& error) {
+  return fmt::format("cannot compile {} to PTX: {}", path.empty() ? "it" : path, error.what());
+}
+
+std::vector<project::Compilation> compilations_for(const Input& input) {
+  try {
+    if (input.kind == Input::Kind::Source) read_file(input.path);  // Names the cause better than a compiler does.
+    std::vector<project::Compilation> all =
+        input.kind == Input::Kind::Source
+            ? project::compilations_of(input.path, input.architecture, input.compiler_flags)
+            : project::compilations_of(input.command);
+    if (all.empty() && input.path.ends_with(".cu")) throw InputError("its command compiles no device code");
+    // A command that compiles several files is in a database once for each.
+    const auto is_other = [&](const project::Compilation& one) {
+      std::error_code absent;
+      return !fs::equivalent(one.source_path(), input.path, absent);
+    };
+    if (!std::ranges::all_of(all, is_other)) std::erase_if(all, is_other);
+    return all;
+  } catch (const InputError& error) {
+    throw InputError(describe_compile_error(input.path, error));
+  }
+}
+
+Loaded compile_each(const Input& input, const fs::path& scratch, project::Reuse reuse) {
+  Loaded loaded;
+  for (project::Compilation& compilation : compilations_for(input)) {
+    const std::string path = input.path.empty() ? report::relative_path(compilation.source_path()) : input.path;
+    if (input.path.empty() && input.config->excludes(path)) continue;
+    try {
+      project::Compiled compiled = project::compile(compilation, reuse);
+      const std::string file = scratch / fmt::format("{}.ptx", loaded.modules.size());
+      write_scratch_file(file, compiled.ptx);
+      const project::Roots roots = project::roots_of(compilation);
+      loaded.modules.push_back({path, std::move(compilation), std::move(compiled.own), roots, file, {}, true});
+    } catch (const InputError& error) {
+      loaded.unchecked.push_back({path, compilation.target, {}, describe_compile_error(path, error)});
+    }
+  }
+  return loaded;
+}
+
+}  // namespace
+
+void transfer(project::Archive& archive, Origin& x) {
+  archive(x.path, x.compilation, x.own, x.roots.folders, x.ptx_file, x.may_be_cached);
+}
+void transfer(project::Archive& archive, Loaded& x) { archive(x.modules, x.unchecked); }
+
+Loaded load(const Input& input, const fs::path& scratch, project::Reuse reuse) {
+  if (input.is_compiled()) return compile_each(input, scratch, reuse);
+  if (input.kind == Input::Kind::Unreadable) throw InputError(input.failure);
+  if (input.kind == Input::Kind::Text)
+    return {{{input.path, {}, input.text->own, input.text->roots, {}, {}, input.was_found}}};
+  if (input.kind == Input::Kind::Ptx)
+    return {{{.path = input.path, .ptx_file = input.path, .may_be_cached = input.was_found}}};
+  project::Embedded embedded = project::extract_ptx(input.path, scratch);
+  Loaded loaded{.unchecked = std::move(embedded.without_ptx)};
+  for (const std::string& file : embedded.modules)
+    loaded.modules.push_back({.path = input.path, .ptx_file = file, .may_be_cached = true});
+  return loaded;
+}
+
+std::string read_ptx(const Input& input, const Origin& origin) {
+  return input.text != nullptr ? input.text->ptx : read_file(origin.ptx_file);
+}
+
+}  // namespace syncprove::driver
