@@ -78,6 +78,8 @@ def _print_surprises(results: Sequence[Result]) -> None:
         for mode, outcome in result.outcomes.items():
             if outcome.verdict == "unchecked" or (outcome.verdict, mode) == ("faulty", TRUE_LAUNCH):
                 lines.append(f"{outcome.verdict}, {mode}: {result.file}\n    {next(iter(outcome.reasons), '')[:300]}")
+        if result.outcomes[TRUE_LAUNCH].verdict != "proved":
+            lines += [f"incomplete launch: {result.file}\n    {gap}" for gap in result.outcomes[TRUE_LAUNCH].gaps]
         if result.mutant and result.mutant.outcomes[TRUE_LAUNCH].verdict == "proved":
             lines.append(f"proved without the barrier on line {result.mutant.deleted_line}: {result.mutant.file}")
     if lines:

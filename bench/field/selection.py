@@ -86,7 +86,7 @@ def has_block_barrier(ptx: str) -> bool:
 def barrier_to_delete(ptx: str, synchronization: Iterable[Json]) -> int | None:
     """The line of the middle one of the block barriers that `explain` calls needed by two accesses.
 
-    Barriers that it keeps for global accesses are passed over, since `proved` says nothing of those.
+    Barriers that it keeps for global accesses or fences are passed over, since `proved` says nothing of those.
     """
     lines = ["", *ptx.splitlines()]
     needed = sorted(
@@ -95,6 +95,7 @@ def barrier_to_delete(ptx: str, synchronization: Iterable[Json]) -> int | None:
         if note["status"] == "needed"
         and _BLOCK_BARRIER.search(lines[note["location"]["ptx_line"]])
         and note.get("accesses")
+        and "in global memory" not in note["reason"]
         and not any(_GLOBAL_ACCESS.search(lines[access["ptx_line"]]) for access in note["accesses"])
     )
     return needed[len(needed) // 2] if needed else None

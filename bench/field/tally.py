@@ -24,6 +24,8 @@ class Outcome:
     """Why it is not proved."""
     blocks: Sequence[Sequence[int]] = ()
     stub: bool = False
+    gaps: Sequence[str] = ()
+    """What the launch left to a guess, or stated in vain."""
 
 
 @dataclass
@@ -62,7 +64,9 @@ def outcome(report: Json | None, cpu_seconds: float, limit_seconds: int, errors:
     (kernel,) = report["kernels"]
     faults = [f"{found['rule']}: {found['message']}" for found in kernel["findings"] if found["severity"] == "error"]
     reasons = faults if kernel["verdict"] == "faulty" else kernel["unproved"]
-    return Outcome(kernel["verdict"], cpu_seconds, reasons, kernel.get("blocks", []), kernel.get("stub", False))
+    gaps = [note for found in kernel["findings"] for note in found["notes"] if "was not assumed" in note]
+    gaps += ["the block was guessed"] if kernel.get("block_guessed") else []
+    return Outcome(kernel["verdict"], cpu_seconds, reasons, kernel.get("blocks", []), kernel.get("stub", False), gaps)
 
 
 def distinct(results: Iterable[Result]) -> list[Kernel]:
