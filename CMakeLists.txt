@@ -3,7 +3,7 @@ project(syncprove VERSION 0.1.0 DESCRIPTION "Proves and trims the synchronizatio
 
 option(SYNCPROVE_TESTS "Build the tests and benchmarks" ON)
 option(SYNCPROVE_PYTHON "Build the Python module; needs nanobind" OFF)
-option(SYNCPROVE_UNITY "Compile each library as one file: faster from scratch, slower after an edit" OFF)
+option(SYNCPROVE_UNITY "Compile each library as one file: faster from scratch, slower after an edit" ON)
 option(SYNCPROVE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -4,6 +4,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_ARGS ?=
 PYTEST_ARGS ?=
+FIELD_ARGS ?=
 FUZZ_SECONDS ?= 600
 # Follows `make -jN` where given. Recursive, since make shows -j in MAKEFLAGS only once recipes run.
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell getconf _NPROCESSORS_ONLN))
@@ -14,6 +15,7 @@ TEST_PACKAGES := libgtest-dev libgmock-dev
 LINT_PACKAGES := clang-format clang-tidy
 
 VENV := $(BUILD)/venv
+FIELD_VENV := $(BUILD)/field/venv
 SANITIZED := $(BUILD)/sanitized
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 CONFIGURE := cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
@@ -24,22 +26,25 @@ export SYNCPROVE_BUILD := $(abspath $(BUILD))
 export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
-.PHONY: python wheel test-slow bench-gpu fake-driver
+.PHONY: command field python wheel test-newest test-slow bench-gpu fake-driver
 .PHONY: plant-bugs survey racecheck
 .PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
 .NOTPARALLEL:
 
-all: ## Build $(BUILD)/syncprove, and the MLIR plugin where MLIR 22 is installed
+all: command ## Build $(BUILD)/syncprove, and the MLIR plugin where MLIR 22 is installed
+	$(COMPILE) --target mlir-plugin
+
+command:
 	@scripts/install-packages.sh $(PRODUCT_PACKAGES)
 	@grep -qsx 'SYNCPROVE_TESTS:BOOL=ON' $(BUILD)/CMakeCache.txt && tests=ON || tests=OFF; \
 	  $(CONFIGURE) -DSYNCPROVE_TESTS=$$tests
-	$(COMPILE) --target syncprove mlir-plugin
+	$(COMPILE) --target syncprove
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
-demo: all ## Find a race and remove a barrier; needs no CUDA
+demo: command ## Find a race and remove a barrier; needs no CUDA
 	@demo/run.sh $(BUILD)/syncprove $(BUILD)
 
 test: test-cpp test-python ## Run every test, and say which were skipped
@@ -54,6 +59,9 @@ test-python: python fake-driver $(VENV)/.pytest $(VENV)/.corpus ## Run the end-t
 test-slow: python fake-driver $(VENV)/.corpus ## Run the slow end-to-end tests: CMake projects, a browser, pip installs
 	@scripts/install-packages.sh chromium git
 	$(VENV)/bin/python -m pytest -n $(JOBS) -m slow $(PYTEST_ARGS)
+
+test-newest: python $(VENV)/.created ## Run the tests that depend on other tools with the newest nvcc, cuobjdump and Triton
+	@scripts/test-newest.sh $(BUILD)/newest $(JOBS)
 
 python: all $(VENV)/.pytest ## Build the Python package in $(BUILD)/python
 	@scripts/install-packages.sh python3-dev
@@ -72,6 +80,9 @@ bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run benc
 
 bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`, and draw $(BUILD)/gpu/speedup.svg
 	@PYTHONPATH=tests:bench $(VENV)/bin/python -m gpu_table $(BUILD)/gpu
+
+field: command $(FIELD_VENV)/.installed ## Measure verdicts, causes and time on third-party kernels; FIELD_ARGS selects some
+	@PYTHONPATH=tests:bench $(FIELD_VENV)/bin/python -m field $(FIELD_ARGS)
 
 fuzz: configure-tests ## Run the fuzzers
 	$(COMPILE) --target fuzz
@@ -138,4 +149,10 @@ $(VENV)/.corpus: tests/corpus/requirements.txt $(VENV)/.created
 
 $(VENV)/.lint: scripts/lint-requirements.txt $(VENV)/.created
 	$(PIP_INSTALL) -r $<
+	@touch $@
+
+$(FIELD_VENV)/.installed: bench/field/requirements.txt
+	@scripts/install-packages.sh python3-venv
+	python3 -m venv $(FIELD_VENV)
+	$(FIELD_VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -50,6 +50,8 @@ def modules_of(source: Any, scratch: Path, arch: str | None) -> list[Module]:  #
         return [Module(str(Path(source).absolute()), Path(source).read_bytes())]
     if "ptx" in getattr(source, "asm", ()):
         return [Module("<triton>", _encoded(source.asm["ptx"]))]
+    if hasattr(source, "asm"):
+        raise InputError("Triton kept no PTX for the kernel; unset TRITON_STORE_BINARY_ONLY, and clear Triton's cache")
     if hasattr(source, "inspect_asm"):
         if not (texts := source.inspect_asm()):
             raise InputError("the Numba kernel is not compiled yet; launch it once, or give it a signature")

@@ -119,7 +119,7 @@ ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   if (request.command != Command::Merge && has_mlir_input(request)) return run_on_mlir(request, arguments);
   if (request.command == Command::Check || request.command == Command::Explain) return survey(request);
   const driver::Rewrite result =
-      request.rewrites() ? rewrite(request) : driver::Rewrite{driver::merge(request.inputs.paths)};
+      request.rewrites() ? rewrite(request) : driver::Rewrite{driver::merge(request.inputs.paths, request.is_partial)};
   deliver(request, report::render(result.report, presentation_for(request, report_descriptor(request))),
           result.product);
   return conclude(result.report, request);

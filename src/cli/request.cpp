@@ -232,6 +232,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
       add_command(Command::Merge, "merge", "Join the JSON reports of `check --shard` into one, in any format");
   merge->add_option("REPORT", request.inputs.paths, "Files from `check --format json`")->required();
   merge->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
+  merge->add_flag("--partial", request.is_partial, "Shards may be missing, as when one report is only to be converted");
   add_report_flags(*merge, request);
   app.add_subcommand(
       "nvcc", "Run nvcc with the arguments that follow, and check what it compiles; SYNCPROVE_MODE=opt also edits it");

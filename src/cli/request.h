@@ -30,6 +30,7 @@ struct Request {
   driver::SourceOutput source_output;
   TimingFlags timing;
   std::string rule;
+  bool is_partial = false;  ///< Of `merge`
 
   std::string output = "-";
   report::Format format = report::Format::Text;

@@ -38,8 +38,8 @@ Rewrite optimize_source(const Inputs& inputs, const Settings& settings, SourceOu
                         const Listener& listener = {});
 Rewrite fix_source(const Inputs& inputs, const Settings& settings, SourceOutput output, const Listener& listener = {});
 
-/// Joins JSON reports. A shard that is missing is listed as unchecked.
-report::Report merge(const std::vector<std::string>& paths);
+/// Joins JSON reports. A shard that is missing is listed as unchecked, unless the result is meant to be partial.
+report::Report merge(const std::vector<std::string>& paths, bool is_partial);
 
 /// Finds the mistakes that show without any kernel.
 void validate(const LaunchFlags& launch);

@@ -87,10 +87,13 @@ class Finder {
     if (cause) add_failure(folder, fmt::format("cannot read the folder {}: {}", folder.string(), cause.message()));
     for (const fs::path& path : paths) {
       if (path.filename().string().starts_with('.')) continue;
-      if (!fs::is_directory(path, absent)) {
-        if (path.extension() == ".cu" || path.extension() == ".ptx") add_file(path, tree);
-      } else if (!fs::is_symlink(path, absent) && !fs::exists(path / "CMakeCache.txt", absent) &&
-                 !fs::exists(path / "pyvenv.cfg", absent)) {
+      const fs::file_type type = fs::status(path, cause).type();
+      if (type != fs::file_type::directory && (path.extension() == ".cu" || path.extension() == ".ptx")) {
+        add_file(path, tree);
+      } else if (type == fs::file_type::none && !fs::is_symlink(path, absent)) {
+        add_failure(path, fmt::format("cannot tell what {} holds: {}", path.string(), cause.message()));
+      } else if (type == fs::file_type::directory && !fs::is_symlink(path, absent) &&
+                 !fs::exists(path / "CMakeCache.txt", absent) && !fs::exists(path / "pyvenv.cfg", absent)) {
         add_tree(path, tree);
       }
     }

@@ -54,14 +54,7 @@ Loaded compile_each(const Input& input, const fs::path& scratch, project::Reuse 
   return loaded;
 }
 
-}  // namespace
-
-void transfer(project::Archive& archive, Origin& x) {
-  archive(x.path, x.compilation, x.own, x.roots.folders, x.ptx_file, x.may_be_cached);
-}
-void transfer(project::Archive& archive, Loaded& x) { archive(x.modules, x.unchecked); }
-
-Loaded load(const Input& input, const fs::path& scratch, project::Reuse reuse) {
+Loaded find_modules(const Input& input, const fs::path& scratch, project::Reuse reuse) {
   if (input.is_compiled()) return compile_each(input, scratch, reuse);
   if (input.kind == Input::Kind::Unreadable) throw InputError(input.failure);
   if (input.kind == Input::Kind::Text)
@@ -72,6 +65,25 @@ Loaded load(const Input& input, const fs::path& scratch, project::Reuse reuse) {
   Loaded loaded{.unchecked = std::move(embedded.without_ptx)};
   for (const std::string& file : embedded.modules)
     loaded.modules.push_back({.path = input.path, .ptx_file = file, .may_be_cached = true});
+  return loaded;
+}
+
+}  // namespace
+
+void transfer(project::Archive& archive, Origin& x) {
+  archive(x.path, x.compilation, x.own, x.roots.folders, x.ptx_file, x.may_be_cached);
+}
+void transfer(project::Archive& archive, Loaded& x) { archive(x.modules, x.unchecked); }
+
+Loaded load(const Input& input, const fs::path& scratch, project::Reuse reuse) {
+  Loaded loaded = find_modules(input, scratch, reuse);
+  for (const Origin& origin : loaded.modules) {
+    if (origin.own && origin.own->text.find("(tile_global)") != std::string::npos)
+      loaded.unchecked.push_back({origin.path,
+                                  origin.compilation ? origin.compilation->target : "",
+                                  {},
+                                  "its CUDA Tile kernels are not compiled by way of PTX"});
+  }
   return loaded;
 }
 

@@ -7,7 +7,7 @@
 
 namespace syncprove::driver {
 
-report::Report merge(const std::vector<std::string>& paths) {
+report::Report merge(const std::vector<std::string>& paths, bool is_partial) {
   report::Report all;
   std::map<unsigned, std::string> shards;
   unsigned count = 0;
@@ -28,6 +28,8 @@ report::Report merge(const std::vector<std::string>& paths) {
     return std::tie(entry.kernel.file, entry.target, entry.definition.input_line, entry.kernel.name);
   });
   std::ranges::stable_sort(all.unchecked, {}, &report::Unchecked::file);
+  if (is_partial && shards.size() == 1) all.shard = {shards.begin()->first, count};
+  if (is_partial) return all;
   for (unsigned index = 1; index <= count; ++index) {
     if (!shards.contains(index))
       all.unchecked.push_back(

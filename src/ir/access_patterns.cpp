@@ -31,23 +31,15 @@ AccessPatterns::AccessPatterns(const Kernel& kernel, const ControlFlow& flow)
 void AccessPatterns::follow_polls() {
   follows_poll_.resize(kernel_.instructions.size());
   std::vector<bool> is_entered(kernel_.blocks.size());
-  std::vector<BlockId> work;
-  work.reserve(polls_.size());
-  for (const ValueId poll : polls_) work.push_back(block_of_[poll]);
-  while (!work.empty()) {
-    const Block& block = kernel_.blocks[work.back()];
-    bool follows = is_entered[work.back()];
-    work.pop_back();
-    for (const ValueId id : block.body) {
-      follows_poll_[id] = follows_poll_[id] || follows;
+  // Blocks are in order, so one pass follows every edge but those back to a loop's header.
+  for (BlockId block = 0; block < is_entered.size(); ++block) {
+    bool follows = is_entered[block];
+    for (const ValueId id : kernel_.blocks[block].body) {
+      follows_poll_[id] = follows;
       const bool is_full_barrier = kernel_[id].op == Op::Barrier && kernel_.constant(kernel_[id].operands[1]) == 0;
       follows = (follows && !is_full_barrier) || std::ranges::binary_search(polls_, id);
     }
-    for (const BlockId next : block.successors) {
-      if (!follows || is_entered[next]) continue;
-      is_entered[next] = true;
-      work.push_back(next);
-    }
+    for (const BlockId next : kernel_.blocks[block].successors) is_entered[next] = is_entered[next] || follows;
   }
 }
 

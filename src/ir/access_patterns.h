@@ -19,7 +19,7 @@ class AccessPatterns {
   /// or it takes a lock that the second gives back.
   bool awaits(ValueId read, ValueId write) const;
 
-  /// Whether a thread can get from a poll to the access without passing a barrier of the whole block.
+  /// Whether a thread can get from a poll to the access within one iteration, and past no barrier of the whole block.
   bool may_follow_poll(ValueId access) const { return !follows_poll_.empty() && follows_poll_[access]; }
 
   /// Whether a loop with no barrier may spin on this read until another thread writes.

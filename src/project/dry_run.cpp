@@ -24,7 +24,7 @@ bool has(const Words& words, std::string_view word) { return std::ranges::find(w
 /// The lines that the compiler prints when given these further options.
 Words listing_of(const Command& command, const Words& options) {
   const ScratchFolder scratch;
-  ProcessSetup setup{command.folder, {}, scratch.path() / "listing", false, command.variables};
+  ProcessSetup setup{command.folder, scratch.path() / "output", scratch.path() / "errors", false, command.variables};
   setup.variables.push_back("TMPDIR=" + scratch.path().string());
   Words words = command.words;
   words.insert(command.compiler == Command::Compiler::Nvcc ? words.end() : std::ranges::find(words, "--"),
@@ -36,7 +36,7 @@ Words listing_of(const Command& command, const Words& options) {
   if (words[0] == "nvcc" && find_program(words[0], setup).empty() && (words[0] = find_cuda_tool("nvcc")).empty())
     throw InputError(describe_missing_tool("nvcc"));
   const int status = run_program(words, setup);
-  std::istringstream text(read_file(setup.errors));
+  std::istringstream text(read_file(setup.errors) + read_file(setup.output));
   Words lines;
   std::string messages;
   for (std::string line; std::getline(text, line); lines.push_back(line))
@@ -183,8 +183,8 @@ std::vector<Compilation> compilations_of(const std::string& source, const std::s
     // nvcc always optimizes device code.
     Words words = is_clang ? Words{compiler, "-x", "cuda", "-O3", "-c"} : Words{compiler};
     if (!target.empty()) words.push_back(target);
-    // With this, `-arch=sm_90a` means that target alone.
-    if (is_single && !is_clang) words.emplace_back("-ptx");
+    // With this, `-arch=sm_90a` means that target alone. Kokkos's wrapper would hand it to the host compiler.
+    if (is_single && !is_clang && (is_nvcc(compiler) || !compiler_named(compiler))) words.emplace_back("-ptx");
     words.insert(words.end(), flags.begin(), flags.end());
     words.insert(words.end(), {"-w", source.starts_with('-') || source.starts_with('@') ? "./" + source : source});
     return compilations_of({kind, std::move(words)});

@@ -22,13 +22,14 @@ std::string template_of(const Entry& entry) {
 
 }  // namespace
 
-std::string cause_of(const Entry& entry, size_t index) {
+std::string cause_of(const Entry& entry, size_t index, bool is_brief) {
   const diagnose::Finding& finding = entry.kernel.findings[index];
   std::set<std::string> places;
   for (const diagnose::Location& location : finding.locations) {
     const auto [file, line] = location.identity();
     // Without source lines, the best sign of one cause is the same finding in the same place of the list.
-    places.insert(file.empty() ? fmt::format("{} {} {}", template_of(entry), index, without_numbers(finding.message))
+    const size_t rank = is_brief && finding.severity != diagnose::Severity::Error ? 0 : index;
+    places.insert(file.empty() ? fmt::format("{} {} {}", template_of(entry), rank, without_numbers(finding.message))
                                : fmt::format("{}:{}", file, line));
   }
   return fmt::format("{} {} {}", finding.rule, name_of(finding.severity), fmt::join(places, " "));

@@ -7,8 +7,9 @@
 
 namespace syncprove::report {
 
-/// The same for the findings that one edit to the source would mend.
-std::string cause_of(const Entry& entry, size_t finding);
+/// The same for the findings that one edit to the source would mend. In brief, one warning also stands for a kernel's
+/// others like it, where there is no source to tell them apart.
+std::string cause_of(const Entry& entry, size_t finding, bool is_brief = false);
 
 /// The same for the instantiations of one kernel that are unproved for one reason.
 std::string doubt_of(const Entry& entry);

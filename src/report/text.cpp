@@ -85,13 +85,13 @@ class TextWriter : public Writer {
 
   std::string add(const Entry& entry, bool is_only) override {
     is_full_ |= is_only || entry.explanation || entry.edits;
-    std::string causes;
+    std::set<std::string> causes;
     std::vector<std::string>& repeats = repeats_.emplace_back();
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
       const Finding& finding = entry.kernel.findings[i];
       if (entry.silenced.contains(i) || (!is_full_ && finding.severity == Severity::Note)) continue;
-      const std::string cause = cause_of(entry, i);
-      causes += cause;
+      const std::string cause = cause_of(entry, i, !is_full_);
+      if (!causes.insert(cause).second && !is_full_) continue;
       if (shown_.insert(cause).second) {
         separate();
         render_finding(out_, entry, finding);
@@ -103,7 +103,8 @@ class TextWriter : public Writer {
     if (entry.explanation) render_explanation(out_, entry, *entry.explanation);
     if (entry.machine_code) render_machine_code(out_, entry);
     if (entry.edits) render_edits(out_, entry, *entry.edits);
-    if (!is_full_ && entry.fails(true)) add_status(entry, doubt_of(entry) + causes);
+    if (!is_full_ && entry.fails(true))
+      add_status(entry, fmt::format("{} {}", doubt_of(entry), fmt::join(causes, " ")));
     return out_.take();
   }
 
@@ -240,7 +241,8 @@ std::string render_findings(const Report& report, bool colour) {
   for (const Entry& entry : report.entries) {
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
       const Finding& finding = entry.kernel.findings[i];
-      if (finding.severity != Severity::Note && !entry.silenced.contains(i) && shown.insert(cause_of(entry, i)).second)
+      if (finding.severity != Severity::Note && !entry.silenced.contains(i) &&
+          shown.insert(cause_of(entry, i, true)).second)
         render_finding(out, entry, finding);
     }
     if (entry.fails(true) && !entry.kernel.unproved.empty() && shown.insert(doubt_of(entry)).second)

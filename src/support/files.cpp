@@ -194,7 +194,7 @@ void edit_files(const std::map<std::string, std::string>& contents) {
 sigset_t interrupts() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM}) sigaddset(&signals, number);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&signals, number);
   return signals;
 }
 

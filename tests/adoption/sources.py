@@ -38,12 +38,38 @@ __global__ void spare(float* out) {
 }
 """
 
+# It races under -DRACY, and for the one target that -DRACY_ARCH names.
+SWITCHED = """\
+__global__ void mirror(float* data) {
+  __shared__ float tile[128];
+  tile[threadIdx.x] = data[threadIdx.x];
+#if !defined(RACY) && (!defined(RACY_ARCH) || __CUDA_ARCH__ != RACY_ARCH)
+  __syncthreads();
+#endif
+  data[threadIdx.x] = tile[127 - threadIdx.x];
+}
+"""
+
 
 def write(here: Workspace, files: dict[str, str | bytes]) -> None:
     toolkit.find("nvcc")
     for name, content in files.items():
         (here.folder / name).parent.mkdir(parents=True, exist_ok=True)
         here.write(content, name)
+
+
+def write_script(here: Workspace, name: str, commands: str) -> str:
+    write(here, {name: f"#!/bin/bash\n{commands}\n"})
+    (here.folder / name).chmod(0o755)
+    return str(here.folder / name)
+
+
+def clang() -> str:
+    """Debian 12's default one is too old for the headers of CUDA 13."""
+    path = shutil.which("clang++-22")
+    if path is None:
+        raise toolkit.Unavailable("needs clang++-22")
+    return path
 
 
 def run(here: Workspace, *command: str | Path, env: dict[str, str] | None = None) -> str:

@@ -73,6 +73,46 @@ def test_grown_shared_memory_is_reported():
     assert metadata["shared"] == 512
 
 
+def test_kernel_that_cannot_be_checked_raises_although_the_others_can():
+    syncprove = package()
+    with pytest.raises(syncprove.InputError, match="reqntid"):
+        syncprove.check(module(SAFE, kernel("fixed", directives=".reqntid 32")), block=64)
+
+
+def test_cupy_source_is_compiled_as_cupy_does(monkeypatch):
+    syncprove = package()
+    given = []
+    nvrtc = SimpleNamespace(
+        createProgram=lambda *_: None,
+        compileProgram=lambda _, options: given.extend(options),
+        getPTX=lambda _: module(SAFE, RACY),
+        destroyProgram=lambda _: None,
+    )
+    core = SimpleNamespace(core=SimpleNamespace(assemble_cupy_compiler_options=tuple))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=SimpleNamespace(nvrtc=nvrtc), _core=core))
+    raw = type("RawKernel", (), {"__module__": "cupy", "code": "source", "options": (), "name": "safe"})()
+    assert syncprove.check(raw, block=64, arch="sm_80").verdict == "proved"
+    assert {"--device-as-default-execution-space", "-ftz=true"} <= set(given)
+
+
+def test_hook_names_the_triton_that_it_needs(monkeypatch):
+    syncprove = package()
+    monkeypatch.setitem(sys.modules, "triton", SimpleNamespace(__version__="3.3.1"))
+    with pytest.raises(RuntimeError, match=r"3\.4 or later, and this is 3\.3\.1"):
+        syncprove.triton.enable()
+
+
+def test_hook_that_may_fail_does_not_pass_a_kernel_without_ptx(tmp_path):
+    package()
+    if importlib.util.find_spec("triton") is None:
+        raise toolkit.Unavailable("needs triton")
+    env = {"PYTHONPATH": str(BUILD / "python"), "TRITON_CACHE_DIR": str(tmp_path), "TRITON_STORE_BINARY_ONLY": "1"}
+    done = toolkit.run(
+        [sys.executable, ROOT / "tests/adoption/triton_kernels.py", "check"], accept=[1], env=os.environ | env
+    )
+    assert "SynchronizationError: `total` was not checked" in done.stderr
+
+
 def test_triton_hook_survives_a_warm_cache_and_leaves_it_clean(tmp_path):
     package()
     if importlib.util.find_spec("triton") is None:

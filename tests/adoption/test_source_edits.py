@@ -1,8 +1,10 @@
 """`--diff` and `--write`. Each test compiles its source three times, so the rarer layouts are marked slow."""
 
+import signal
+
 import pytest
 
-from adoption.sources import RACY, SPARE, changed_lines, git_apply, write
+from adoption.sources import RACY, SPARE, changed_lines, git_apply, run, write
 
 slow = pytest.mark.slow
 
@@ -280,3 +282,36 @@ def test_loop_whose_body_is_under_a_conditional_gets_no_braces(here):
     source = RACY[: RACY.index("++k)")] + f"++k)\n#ifndef OTHER\n{body}#else\n{body}#endif\n  out[t] = sum;\n}}\n"
     done = edit(here, "fix", source)
     assert (done.status, done.out) == (1, "")
+
+
+INTERRUPTER = """
+#include <signal.h>
+#include <stdio.h>
+#include <fcntl.h>
+#include <unistd.h>
+extern "C" int rename(const char* from, const char* to) noexcept {
+  const int result = renameat(AT_FDCWD, from, AT_FDCWD, to);
+  kill(getpid(), SIGTERM);
+  return result;
+}
+"""
+
+
+def test_interrupt_between_two_files_leaves_both_edited(here, tmp_path):
+    helper = """__device__ float swap(float* s, float x) {
+      s[threadIdx.x] = x;
+      __syncthreads();
+      return s[threadIdx.x ^ 31];
+    }
+    """
+    caller = """#include "a.cuh"
+    __global__ void k(float* d) {
+      __shared__ float s[32];
+      d[threadIdx.x] = swap(s, d[threadIdx.x]);
+    }
+    """
+    write(here, {"a.cuh": helper, "k.cu": caller, "../interrupter.cpp": INTERRUPTER})
+    run(here, "c++", "-shared", "-fPIC", "../interrupter.cpp", "-o", "../interrupter.so")
+    done = here.run("opt", "k.cu", "--block", "32", "--write", env={"LD_PRELOAD": str(tmp_path / "interrupter.so")})
+    assert (done.status, here.files()) == (-signal.SIGTERM, ["a.cuh", "k.cu"])
+    assert ("__syncwarp" in here.read("a.cuh"), "__trap" in here.read("k.cu")) == (True, True)

@@ -9,6 +9,7 @@ import pytest
 from adoption.sources import run
 from cli.kernels import RACY, module
 from harness.paths import ROOT
+from harness.toolkit import path_without_cuda
 
 USE = """
 import os, sys, syncprove
@@ -28,7 +29,9 @@ def test_install(here, source):
     if source == "wheel":
         run(here, "env/bin/pip", "wheel", "--no-deps", "--wheel-dir", "dist", ROOT)
         (wanted,) = here.folder.glob("dist/*.whl")
-    run(here, "env/bin/pip", "install", wanted)
+    run(here, "env/bin/pip", "install", f"syncprove[cuda] @ {wanted if source == 'git' else wanted.as_uri()}")
+    command = ["env/bin/syncprove", "check", ROOT / "demo/missing_barrier.cu", "--write-baseline", "known"]
+    assert "1 faulty" in run(here, *command, env=clean | {"PATH": path_without_cuda()})
     here.write(module(RACY))
     assert "1 proved" in run(here, "env/bin/syncprove", "fix", "a.ptx", "--block", "64", "-o", "b.ptx", env=clean)
     assert run(here, "env/bin/python", "-c", USE, env=clean) == "proved\n"

@@ -1,6 +1,7 @@
 """Compiles one kernel five times into one cache, with the hook off, in each mode, and off again. Needs no GPU."""
 
 import json
+import sys
 
 import triton
 import triton.language as tl
@@ -17,7 +18,7 @@ def total(x_ptr):
 
 
 def compile_under(mode):
-    syncprove.triton.enable(mode) if mode else syncprove.triton.disable()
+    syncprove.triton.enable(mode, fail=True) if mode else syncprove.triton.disable()
     known = len(syncprove.triton.reports())
     compiled = triton.compile(ASTSource(total, {"x_ptr": "*fp32"}), target=GPUTarget("cuda", 80, 32))
     assert syncprove.check(compiled).verdict == "proved"
@@ -25,4 +26,4 @@ def compile_under(mode):
     return {"barriers": compiled.asm["ptx"].count("bar.sync"), "reports": reports}
 
 
-print(json.dumps([compile_under(mode) for mode in (None, "check", "opt", "opt", None)]))
+print(json.dumps([compile_under(mode) for mode in sys.argv[1:] or (None, "check", "opt", "opt", None)]))

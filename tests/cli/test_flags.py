@@ -148,3 +148,8 @@ def test_a_bad_flag_is_refused_by_name(here, flags, mention):
 @pytest.mark.parametrize("arguments", [[], ["prove", "a.ptx"], ["check"], ["opt", "a.ptx", "b.ptx"]], ids=str)
 def test_bad_usage_points_to_the_help(here, arguments):
     assert "--help" in here.run(*arguments).refusal()
+
+
+@pytest.mark.parametrize("assumption", ["p1 > 0", "arg1 > 0", "param_1 > 0", "$1 > 0", "is_pow2(n)"])
+def test_only_the_documented_names_are_known(here, assumption):
+    assert assumption in here.check(here.ptx(SAFE), "--assume", assumption).refusal()

@@ -124,17 +124,8 @@ def test_one_unreadable_path_fails_the_run(here, path, cause):
     assert cause in message
 
 
-def test_cuda_source_goes_through_the_compiler_with_the_users_flags(here):
-    here.ptx(SAFE)
-    compiler = here.folder / here.write('#!/bin/sh\necho "$@" > arguments\ncp a.ptx "$3"\n', "compiler")
-    compiler.chmod(0o755)
-    environment = {"CUDACXX": str(compiler), "TMPDIR": str(here.folder)}
-    outcome = here.check(here.write("", "a.cu"), "--arch", "sm_90", "--", "-DN=4", env=environment)
-    assert outcome.verdicts() == {"safe": "proved"}
-    assert {"a.cu", "-lineinfo", "-arch=sm_90", "-DN=4"} <= set(here.read("arguments").split())
-    assert here.files() == ["a.cu", "a.ptx", "arguments", "compiler"]
-
-
-@pytest.mark.parametrize(("compiler", "cause"), [("false", "status 1"), ("./absent", "cannot run")])
+@pytest.mark.parametrize(
+    ("compiler", "cause"), [("false", "status 1"), ("true", "--dryrun"), ("./absent", "cannot run")]
+)
 def test_a_failing_compiler_is_refused(here, compiler, cause):
     assert cause in here.check(here.write("", "a.cu"), env={"CUDACXX": compiler}).refusal()

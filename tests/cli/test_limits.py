@@ -32,6 +32,17 @@ def test_running_out_of_memory_is_a_refusal(here):
     assert "out of memory" in check(here, "a.ptx", memory=GIB // 4).refusal()
 
 
+def test_kernel_past_the_cap_on_memory_is_unproved_and_spares_the_others(here):
+    path = here.ptx(kernel("k", *["mad.lo.u32 %v, %v, %t, %n; st.shared.u32 [%own], %v;", BARRIER] * 20_000), SAFE)
+    large, small = check(here, path, "--max-memory", "16").kernels()
+    assert (large["verdict"], "`--max-memory`" in large["unproved"][0], small["verdict"]) == (
+        "unproved",
+        True,
+        "proved",
+    )
+    assert "--max-memory" not in check(here, path).out
+
+
 DEEP = 100_000
 NESTED = {
     "scopes": "{" * DEEP + "}" * DEEP,

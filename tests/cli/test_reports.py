@@ -6,7 +6,20 @@ from pathlib import Path
 
 import pytest
 
-from cli.kernels import BARRIER, DOUBLED, PRIVATE, RACY, SAFE, UNKNOWN, WITHIN_WARP, WRITE_OWN, module, pipeline
+from cli.kernels import (
+    BARRIER,
+    DOUBLED,
+    PRIVATE,
+    RACY,
+    SAFE,
+    UNKNOWN,
+    WITHIN_WARP,
+    WRITE_OWN,
+    kernel,
+    module,
+    pipeline,
+    read_partner,
+)
 from cli.workspace import Workspace
 from harness.paths import ROOT
 
@@ -102,3 +115,69 @@ def test_rule_shows_a_page(here, page):
 
 def test_an_unknown_rule_is_refused_with_the_known_ones(here):
     assert "divergent-barrier" in here.run("rule", "races").refusal()
+
+
+def instantiation(number, *statements):
+    return kernel(f"_Z1kILi{number}EEvPfi", *statements)
+
+
+STUB = kernel("stub", "trap;")
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+def test_many_kernels_give_each_finding_once_and_count_the_rest(here, has_source):
+    here.write("write();\nread();\n", "a.cu")
+    write, read = (f".loc 1 {line} 1\n" if has_source else "" for line in (1, 2))
+    racy = [instantiation(n, write + WRITE_OWN, read + read_partner(32)) for n in range(30)]
+    unknown = [UNKNOWN.replace("unknown", f"_Z1uILi{n}EEvPfi") for n in range(30)]
+    safe = [SAFE.replace("safe", f"quiet{n}") for n in range(30)]
+    arguments = ("check", here.ptx(*racy, *unknown, *safe, STUB, '.file 1 "a.cu"\n'), "--block", "64")
+    text = here.run(*arguments).out
+    assert (text.count("error[race]"), text.count("teleport"), "quiet" in text) == (1, 1, False)
+    assert "what is said of `k<0>` also holds for `k<1>`, `k<2>`, `k<3>`, and 26 more" in text
+    assert text.endswith("91 kernels: 30 proved, 30 faulty, 30 unproved, 1 stub that only traps\n")
+    assert len(text.splitlines()) < 35
+    assert "shared: proved, global: unproved    quiet29" in here.run(*arguments, "--verbose").out
+
+
+def test_only_a_kernel_that_does_nothing_but_trap_passes_strict(here):
+    done = here.check(here.ptx(STUB, SAFE), "--strict")
+    assert (done.status, [kernel.get("stub") for kernel in done.kernels()]) == (0, [True, None])
+    wrong_shape = kernel("k", "mov.u32 %v, %ntid.x; setp.ne.u32 %p, %v, 32; @%p trap;", WRITE_OWN)
+    assert here.check(here.ptx(wrong_shape), "--strict").status == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "barrier"),
+    [
+        ("k", "a.py", "`tl.debug_barrier()`"),
+        ("_ZN8__main__1kB2v1Ev", "a.py", "`cuda.syncthreads()`"),
+        ("kernel_cutlass_k", "a.py", "`cute.arch.sync_threads()`"),
+        ("k", "a.cu", "`__syncthreads();`"),
+    ],
+)
+def test_help_is_in_the_language_of_the_source(here, name, file, barrier):
+    racy = kernel(name, ".loc 1 1 1", WRITE_OWN, ".loc 1 2 1", read_partner(32))
+    (report,) = here.check(here.ptx(racy, f'.file 1 "{file}"\n')).kernels()
+    assert barrier in report["findings"][0]["help"]
+
+
+WIDE_AND_NARROW = {
+    "two-reads": [WRITE_OWN, read_partner(1), "add.u64 %out, %out, 512;", read_partner(32)],
+    "by-an-argument": [WRITE_OWN, "setp.gt.s32 %p, %n, 2; selp.u32 %k, 32, 1, %p;", read_partner("%k")],
+}
+
+
+@pytest.mark.parametrize("statements", WIDE_AND_NARROW.values(), ids=WIDE_AND_NARROW)
+def test_witness_shows_two_warps_before_two_lanes(here, statements):
+    (report,) = here.check(here.ptx(kernel("k", *statements))).kernels()
+    first, second = report["findings"][0]["witness"]["threads"]
+    assert first // 32 != second // 32
+
+
+@pytest.mark.parametrize(
+    ("use", "is_named"), [("mad.wide.s32 %out, %n, 4, %out;", False), ("setp.lt.s32 %p, %n, 2; @%p ret;", True)]
+)
+def test_witness_names_only_the_arguments_that_matter(here, use, is_named):
+    text = here.run("check", here.ptx(kernel("k", use, WRITE_OWN, read_partner(32))), "--block", "64").out
+    assert ("threads with param1 = " in text) == is_named

@@ -94,4 +94,5 @@ MALFORMED = {
 
 @pytest.mark.parametrize(("source", "cause"), MALFORMED.values(), ids=MALFORMED)
 def test_malformed_text_is_still_an_error(here, source, cause):
-    assert cause in here.check(here.write(HEADER + source + RACY)).refusal()
+    done = here.check(here.write(HEADER + source + RACY))
+    assert (done.status, cause in done.err) == (2, True)

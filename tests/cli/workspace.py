@@ -28,6 +28,11 @@ class Outcome:
         kernels: list[Json] = json.loads(self.out)["kernels"]
         return kernels
 
+    def ledger(self) -> tuple[list[Json], list[Json]]:
+        """The kernels and what was not checked, whatever the status."""
+        report = json.loads(self.out)
+        return report["kernels"], report["unchecked"]
+
     def verdicts(self) -> dict[str, str]:
         return {kernel["name"]: kernel["verdict"] for kernel in self.kernels()}
 

@@ -37,7 +37,7 @@ int run(int argc, char** argv) {
   app.add_option("--nvcc", options.tools.nvcc, "Send some modules through this compiler");
   app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
       ->check(CLI::PositiveNumber);
-  app.add_option("--seconds", options.tools.seconds_per_command, "Time allowed for each run of the command");
+  app.add_option("--seconds", options.tools.seconds_per_command, "Processor time allowed for each run of the command");
   app.add_option("--skip-after", options.tools.skip_after, "Skip most kernels that take `check` more seconds than this")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--findings", options.findings, "The folder for shrunk failures");

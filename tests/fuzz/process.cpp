@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/time.h>
+#include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "support/files.h"
 
@@ -16,6 +18,26 @@ namespace {
 
 void redirect(int stream, const std::string& path) {
   dup2(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), stream);
+}
+
+/// The processor time of a process and its living descendants. A timer would not be inherited by the command's workers.
+double seconds_used(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  double seconds = static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", process));
+  for (pid_t child = 0; children >> child;) seconds += seconds_used(child);
+  return seconds;
+}
+
+bool ends_within(pid_t process, double seconds) {
+  pollfd end{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN};
+  if (end.fd < 0) throw std::runtime_error(std::string("cannot watch a process: ") + std::strerror(errno));
+  double left = seconds;
+  while (left > 0 && poll(&end, 1, 1 + static_cast<int>(left * 1000)) <= 0) left = seconds - seconds_used(process);
+  close(end.fd);
+  return left > 0;
 }
 
 }  // namespace
@@ -31,17 +53,14 @@ std::string run_command(std::vector<std::string> words, const std::filesystem::p
   if (child == 0) {
     redirect(STDOUT_FILENO, output);
     redirect(STDERR_FILENO, errors);
-    // By the clock, since the command works in child processes. It passes the signal on to them.
-    const auto microseconds = static_cast<int64_t>(seconds * 1e6);
-    const itimerval limit{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
-    setitimer(ITIMER_REAL, &limit, nullptr);
     execvp(arguments[0], arguments.data());
     _exit(127);
   }
   int status = 0;
+  const bool is_late = child > 0 && !ends_within(child, seconds);
+  if (is_late) kill(child, SIGTERM);
   if (child < 0 || waitpid(child, &status, 0) != child) throw std::runtime_error("cannot start " + words[0]);
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-    throw CommandTimeout(fmt::format("`{}` ran out of time", words.at(1)));
+  if (is_late) throw CommandTimeout(fmt::format("`{}` ran out of time", words.at(1)));
   if (WIFSIGNALED(status))
     throw CommandFailure(fmt::format("`{}` ended by signal: {}", words.at(1), strsignal(WTERMSIG(status))));
   if (WEXITSTATUS(status) == 127) throw std::runtime_error("cannot run " + words[0]);

@@ -47,6 +47,13 @@ def find(tool: str) -> str:
     return path
 
 
+def path_without_cuda() -> str:
+    folders = os.environ["PATH"].split(os.pathsep)
+    # A distribution's nvcc sits beside the shell's own tools, which must stay.
+    kept = [folder for folder in folders if not shutil.which("nvcc", path=folder) or shutil.which("bash", path=folder)]
+    return os.pathsep.join(kept)
+
+
 @functools.cache
 def _nvcc_version() -> str:
     return run([find("nvcc"), "--version"]).stdout

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 import pytest
 
@@ -13,20 +12,13 @@ DEMO = ROOT / "demo"
 SOURCES = sorted(DEMO.glob("*.cu"))
 
 
-def path_without_cuda():
-    folders = os.environ["PATH"].split(os.pathsep)
-    # A distribution's nvcc sits beside the shell's own tools, which the script needs.
-    kept = [folder for folder in folders if not shutil.which("nvcc", path=folder) or shutil.which("bash", path=folder)]
-    return os.pathsep.join(kept)
-
-
 def source_lines(kernel):
     findings = {(finding["rule"], at["line"]) for finding in kernel["findings"] for at in finding["locations"]}
     return kernel["verdict"], findings
 
 
 def test_demo_shows_a_race_and_removes_a_barrier(tmp_path):
-    done = toolkit.run([DEMO / "run.sh", SYNCPROVE, tmp_path], env=os.environ | {"PATH": path_without_cuda()})
+    done = toolkit.run([DEMO / "run.sh", SYNCPROVE, tmp_path], env=os.environ | {"PATH": toolkit.path_without_cuda()})
     for shown in ("race", "demo/missing_barrier.cu:", "tile[t] = in[k * 128 + t];", "sum += tile[127 - t];"):
         assert shown in done.stdout
     before, after = DEMO / "spare_barrier.ptx", tmp_path / "spare_barrier.opt.ptx"

@@ -64,4 +64,4 @@ def test_two_builds_are_compared(here):
 
 def test_missing_tool_is_named(here):
     outcome = here.run("explain", "--sass", here.ptx(kernels.SAFE), env=tools() | {"SYNCPROVE_NVDISASM": "absent"})
-    assert "pip install nvidia-cuda-nvdisasm" in outcome.refusal()
+    assert "cannot find absent" in outcome.refusal()

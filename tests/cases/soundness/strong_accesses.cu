@@ -123,3 +123,35 @@ extern "C" __global__ void lock(int* data) {
   atomicAdd(data, 1);
   atomicExch(&taken, 0);
 }
+
+// The second warp may clear the flag after the first has raised it, in the first round as in any other.
+// verdict: faulty
+extern "C" __global__ void flag_cleared_beside_raised(int* out, int rounds) {
+  __shared__ volatile int flag;
+  for (int round = 0; round < rounds; ++round) {
+    if (threadIdx.x == 32) flag = 0;  // <- error race
+    if (threadIdx.x == 0) flag = 1;
+    while (flag == 0) {  // <- warning race
+    }
+  }
+  out[threadIdx.x] = rounds;
+}
+
+// verdict: unproved
+extern "C" __global__ void flag_handed_back_and_forth(int* out, int rounds) {
+  __shared__ volatile int flag;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  for (int round = 0; round < rounds; ++round) {
+    if (threadIdx.x == 0) {
+      flag = 1;
+      while (flag != 0) {
+      }
+    } else if (threadIdx.x == 32) {
+      while (flag != 1) {
+      }
+      flag = 0;
+    }
+  }
+  out[threadIdx.x] = rounds;
+}
