@@ -68,12 +68,8 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
 }  // namespace
 
 values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assumptions, const Options& options) {
-  values::Launch launch{.block = shape,
-                        .grid = options.grid,
-                        .cluster = options.cluster,
-                        .boxes = options.boxes,
-                        .dynamic_shared_bytes = options.dynamic_shared_bytes,
-                        .keeps_queries = options.keeps_queries};
+  values::Launch launch{{shape, options.grid, options.cluster, options.boxes, options.dynamic_shared_bytes}};
+  launch.keeps_queries = options.keeps_queries;
   for (const Assumption& assumption : assumptions) {
     if (const auto& fixed = assumption.fixes)
       launch.parameters[{fixed->first.parameter, fixed->first.offset}] = {fixed->first.width, fixed->second};

@@ -32,7 +32,11 @@ std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& opt
     if (kernel.largest_shape && shape.threads() > kernel.largest_shape->threads())
       refuse(".maxntid", *kernel.largest_shape);
   }
-  return kernel.required_shape ? std::vector{*kernel.required_shape} : options.blocks;
+  std::vector<ir::Shape> shapes = kernel.required_shape ? std::vector{*kernel.required_shape} : options.blocks;
+  for (const ir::Launch& launch : options.blocks.empty() ? options.recorded : std::vector<ir::Launch>()) {
+    if (std::ranges::count(shapes, launch.block) == 0) shapes.push_back(launch.block);
+  }
+  return shapes;
 }
 
 }  // namespace

@@ -14,6 +14,9 @@ namespace syncprove::check {
 struct Options {
   std::vector<ir::Shape> blocks;
   std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
+  /// Launches that a program was seen to make. Without `blocks`, their shapes, clusters, boxes and shared sizes are facts,
+  /// and their grids and parameters are samples.
+  std::vector<ir::Launch> recorded;
   std::optional<ir::Shape> grid;
   std::optional<uint64_t> dynamic_shared_bytes;
   std::optional<ir::Shape> cluster;

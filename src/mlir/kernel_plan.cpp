@@ -82,7 +82,7 @@ KernelPlan plan_kernel(const KernelSource& source, const llvm::DenseMap<Operatio
     check::Result result{.subject = std::make_unique<check::Subject>(lowered.kernel),
                          .options = {.assume_no_alias = true},
                          .shapes = {model.block}};
-    const values::Launch launch{model.block};
+    const values::Launch launch{{model.block}};
     const check::Analysis& analysis =
         *result.analyses.emplace_back(std::make_unique<check::Analysis>(*result.subject, launch));
     if (model.threads == ThreadModel::Exact) best.held_back = reason_to_hold_back(source, analysis);

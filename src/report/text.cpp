@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "ir/print.h"
 #include "report/grouping.h"
@@ -24,6 +25,12 @@ std::string names_of(const std::vector<std::string>& kernels) {
                      kernels.size() > named ? fmt::format(", and {} more", kernels.size() - named) : "");
 }
 
+/// Reasons and assumptions name files as the compiler did.
+std::string with_short_paths(std::string_view text) {
+  std::error_code unknown;
+  return replace_all(text, " " + (std::filesystem::current_path(unknown) / "").string(), " ");
+}
+
 void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   std::vector<std::pair<std::string_view, std::vector<std::string>>> users;
   std::map<std::string_view, size_t> index;
@@ -41,7 +48,7 @@ void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   out.line();
   out.line("assuming that", Style::Strong);
   for (const auto& [text, kernels] : users)
-    out.line(fmt::format("  - {}{}", text, kernels.size() == judged ? "" : ", for " + names_of(kernels)));
+    out.line(fmt::format("  - {}{}", with_short_paths(text), kernels.size() == judged ? "" : ", for " + names_of(kernels)));
   out.line(
       "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
 }
@@ -158,7 +165,7 @@ class TextWriter : public Writer {
     }
     alike_.push_back({name});
     render_status(out_, entry, true, true);
-    if (!entry.kernel.unproved.empty()) out_.line("    " + entry.kernel.unproved[0]);
+    if (!entry.kernel.unproved.empty()) out_.line("    " + with_short_paths(entry.kernel.unproved[0]));
     for (const std::string& repeat : repeats_.back()) out_.line(repeat);
     is_in_list_ = true;
   }
@@ -192,7 +199,7 @@ class TextWriter : public Writer {
     for (size_t i = 0; i < entries.size(); ++i) {
       const Entry& entry = entries[i];
       render_status(out_, entry, several_files, several_targets);
-      for (const std::string& reason : entry.kernel.unproved) out_.line("    " + reason);
+      for (const std::string& reason : entry.kernel.unproved) out_.line("    " + with_short_paths(reason));
       for (const std::string& repeat : repeats_[i]) out_.line(repeat);
       for (const auto& [index, silence] : entry.silenced) {
         const Finding& finding = entry.kernel.findings[index];
@@ -247,7 +254,7 @@ std::string render_findings(const Report& report, bool colour) {
     }
     if (entry.fails(true) && !entry.kernel.unproved.empty() && shown.insert(doubt_of(entry)).second)
       out.put("unproved", Style::Warning)
-          .line(fmt::format(": kernel `{}`: {}", short_name(entry.kernel), entry.kernel.unproved[0]));
+          .line(fmt::format(": kernel `{}`: {}", short_name(entry.kernel), with_short_paths(entry.kernel.unproved[0])));
   }
   return out.take();
 }
