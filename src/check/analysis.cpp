@@ -32,8 +32,8 @@ void reconsider_scatters(const Subject& subject, Analysis& analysis) {
                                                              });
   const size_t before = analysis.conflicts.size();
   ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
-  if (analysis.conflicts.size() < before)
-    analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
+  analysis.rests_on_all_threads = analysis.conflicts.size() < before;
+  if (analysis.rests_on_all_threads) analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
 }
 
 /// Returns false past the limit on work.

@@ -33,6 +33,8 @@ struct Analysis {
   std::vector<ordering::Conflict> conflicts;
   /// Nothing is amiss but copies in flight at exit.
   bool doubts_only_exits = false;
+  /// Some conflict was ruled out by a sum over the whole block, so the result says nothing of fewer threads.
+  bool rests_on_all_threads = false;
   std::vector<ordering::Slip> slips;
   /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
   std::vector<ordering::Slip> trusting_slips;

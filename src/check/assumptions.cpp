@@ -236,6 +236,12 @@ class Parser {
     });
     const uint32_t bytes = index ? kernel_.parameters[*index].bytes : 0;
     const bool is_scalar = !offset && bytes <= 8 && std::has_single_bit(bytes);
+    const auto covers = [&](const ir::ParameterUse& read) {
+      return read.parameter == index && *offset - read.offset < read.width / 8U;
+    };
+    // Other instantiations may need a field that this one never reads.
+    if (offset && *offset < bytes && bytes > 8 && std::ranges::none_of(uses_, covers))
+      return widen(append({{Op::Parameter, 64}, 0, *index, static_cast<int64_t>(*offset)}));
     if (!index || kernel_.parameters[*index].is_float || (!is_scalar && (!offset || use == uses_.end()))) {
       if (unknown_name.empty()) unknown_name = offset ? fmt::format("{}[{}]", name, *offset) : std::string(name);
       return widen(append({{Op::Unknown, 64}}));

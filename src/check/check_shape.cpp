@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "check/boxes.h"
 #include "check/checker.h"
 #include "check/standing.h"
 #include "check/unwritten.h"
@@ -18,6 +19,22 @@ std::unique_ptr<Analysis> analyse_launch(const Subject& subject, values::Launch 
   auto thorough = std::make_unique<Analysis>(subject, launch);
   const auto is_serious = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
   return std::move(thorough->is_faithful() && std::ranges::none_of(thorough->conflicts, is_serious) ? thorough : quick);
+}
+
+void add_analyses(const Subject& subject, values::Launch launch, const std::vector<Assumption>& assumptions,
+                  Analyses& analyses) {
+  if (subject.kernel.required_cluster) launch.cluster = subject.kernel.required_cluster;
+  const auto split = std::ranges::find_if(assumptions, [&](const Assumption& assumption) {
+    return assumption.power_of_two &&
+           !launch.parameters.contains({assumption.power_of_two->parameter, assumption.power_of_two->offset});
+  });
+  const ir::ParameterUse* use = split != assumptions.end() && split->power_of_two ? &*split->power_of_two : nullptr;
+  for (unsigned exponent = 0; exponent < (use != nullptr ? use->width - 1 : 1); ++exponent) {
+    if (use != nullptr) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
+    auto analysis = analyse_launch(subject, launch);
+    if (std::unique_ptr<Analysis> with_boxes = share_out_boxes(subject, *analysis)) analysis = std::move(with_boxes);
+    if (!analysis->graph.is_vacuous) analyses.push_back(std::move(analysis));
+  }
 }
 
 /// Whether an analysis suspects nothing that another does not.
@@ -77,38 +94,56 @@ values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assump
   return launch;
 }
 
-std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape shape,
-                                               const std::vector<Assumption>& assumptions, const Options& options) {
-  values::Launch launch = launch_for(shape, assumptions, options);
-  if (subject.kernel.required_cluster) launch.cluster = subject.kernel.required_cluster;
-  const auto split = std::find_if(assumptions.begin(), assumptions.end(), [&](const Assumption& assumption) {
-    return assumption.power_of_two &&
-           !launch.parameters.contains({assumption.power_of_two->parameter, assumption.power_of_two->offset});
-  });
-  const ir::ParameterUse* use = split != assumptions.end() && split->power_of_two ? &*split->power_of_two : nullptr;
-  std::vector<std::unique_ptr<Analysis>> analyses;
-  for (unsigned exponent = 0; exponent < (use != nullptr ? use->width - 1 : 1); ++exponent) {
-    if (use != nullptr) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
-    auto analysis = analyse_launch(subject, launch);
-    if (!analysis->graph.is_vacuous) analyses.push_back(std::move(analysis));
+Analyses analyse(const Subject& subject, ir::Shape shape, const std::vector<Assumption>& assumptions,
+                 const Options& options) {
+  const values::Launch stated = launch_for(shape, assumptions, options);
+  Analyses analyses;
+  for (const ir::Launch& one : options.cases) {
+    if (one.block != shape) continue;
+    values::Launch launch = stated;
+    static_cast<ir::Launch&>(launch) = one;
+    launch.parameters.insert(stated.parameters.begin(), stated.parameters.end());
+    std::ranges::copy_if(options.recorded, std::back_inserter(launch.samples),
+                         [&](const ir::Launch& sample) { return sample.block == shape; });
+    add_analyses(subject, std::move(launch), assumptions, analyses);
   }
+  if (std::ranges::count(options.cases, shape, &ir::Launch::block) == 0)
+    add_analyses(subject, stated, assumptions, analyses);
   return analyses;
+}
+
+bool only_warns(const std::vector<Obligation>& obligations, bool or_unmodelled) {
+  return std::ranges::all_of(obligations, [&](const Obligation& one) {
+    const auto* problem = std::get_if<values::Problem>(&one.subject);
+    const bool is_unmodelled = std::holds_alternative<Coverage>(one.subject) ||
+                               (problem != nullptr && problem->kind == values::Problem::Kind::NotModelled);
+    return one.status != Status::Refuted && (one.status != Status::Open || one.property == Property::Global ||
+                                             !one.waiver.empty() || one.is_echo || (or_unmodelled && is_unmodelled));
+  });
 }
 
 ShapeResult check_shape(const Subject& subject, ir::Shape shape, const std::vector<Assumption>& assumptions,
                         const Options& options, bool shape_is_guess) {
-  ShapeResult result{shape, analyse(subject, shape, assumptions, options)};
+  return judge_shape(subject, shape, analyse(subject, shape, assumptions, options), options, shape_is_guess);
+}
+
+ShapeResult judge_shape(const Subject& subject, ir::Shape shape, Analyses analyses, const Options& options,
+                        bool shape_is_guess) {
+  ShapeResult result{shape, std::move(analyses)};
   std::vector<Obligation>& obligations = result.obligations;
   if (result.analyses.empty()) obligations.push_back({Feasibility()});
   for (const auto& analysis : result.analyses) {
-    const Confirmation confirmation = confirm(subject, *analysis, shape_is_guess);
+    const Confirmation confirmation =
+        options.seeks_faults
+            ? confirm(subject, *analysis, shape_is_guess)
+            : Confirmation{.of_conflict = std::vector<std::optional<Evidence>>(analysis->conflicts.size())};
     analysis->witness_runs += confirmation.runs;
     std::ranges::move(obligations_of(subject, *analysis, confirmation), std::back_inserter(obligations));
     const auto is_race = [](const ordering::Conflict& one) {
       return one.space == ir::Space::Shared && one.excuse != ordering::Conflict::Excuse::SameValue;
     };
     // With a wrong guess, most kernels read what no thread has written.
-    if (options.seeks_unwritten_reads && !shape_is_guess && !has_doubt(obligations) &&
+    if (options.seeks_unwritten_reads && options.seeks_faults && !shape_is_guess && !has_doubt(obligations) &&
         std::ranges::none_of(analysis->conflicts, is_race))
       std::ranges::move(find_unwritten_reads(subject, *analysis), std::back_inserter(obligations));
   }

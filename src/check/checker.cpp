@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "check/shape_guess.h"
+#include "check/family.h"
+#include "check/samples.h"
 #include "check/suggest.h"
 #include "ir/print.h"
 #include "support/demangle.h"
@@ -33,13 +34,19 @@ std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& opt
       refuse(".maxntid", *kernel.largest_shape);
   }
   std::vector<ir::Shape> shapes = kernel.required_shape ? std::vector{*kernel.required_shape} : options.blocks;
-  for (const ir::Launch& launch : options.blocks.empty() ? options.recorded : std::vector<ir::Launch>()) {
+  for (const ir::Launch& launch : options.cases) {
     if (std::ranges::count(shapes, launch.block) == 0) shapes.push_back(launch.block);
   }
   return shapes;
 }
 
 }  // namespace
+
+void Result::add(ShapeResult shape, bool with_analyses) {
+  shapes.push_back(shape.shape);
+  std::ranges::move(shape.obligations, std::back_inserter(obligations));
+  if (with_analyses) std::ranges::move(shape.analyses, std::back_inserter(analyses));
+}
 
 const EditBasis& Result::edit_basis() const {
   if (known_basis != nullptr) return *known_basis;
@@ -53,6 +60,7 @@ const EditBasis& Result::edit_basis() const {
 }
 
 Result check_kernel(ir::Kernel kernel, const Options& options) {
+  if (!options.recorded.empty() && options.cases.empty()) return check_samples(kernel, options);
   Result result{.options = options};
   const std::vector<ir::Shape> shapes = given_shapes(kernel, options);
   std::vector<ir::Precondition> conditions;
@@ -63,17 +71,15 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
     }
   };
   for (const std::string& text : options.assumptions) assume(text, result.unknown_names.emplace_back());
-  for (std::string unknown_name; const std::string& text : options.entry_limits) assume(text, unknown_name);
+  for (const auto* texts : {&options.recorded_conditions, &options.entry_limits}) {
+    for (std::string unknown_name; const std::string& text : *texts) assume(text, unknown_name);
+  }
   ir::assume_on_entry(kernel, conditions);
   result.shape_is_guess = shapes.empty();
   result.subject = std::make_unique<Subject>(std::move(kernel));
-  for (size_t i = 0; i < std::max<size_t>(shapes.size(), 1); ++i) {
-    ShapeResult one = shapes.empty() ? check_guessed_shape(*result.subject, result.assumptions, options)
-                                     : check_shape(*result.subject, shapes[i], result.assumptions, options, false);
-    result.shapes.push_back(one.shape);
-    std::ranges::move(one.obligations, std::back_inserter(result.obligations));
-    std::ranges::move(one.analyses, std::back_inserter(result.analyses));
-  }
+  if (shapes.empty()) check_family(result);
+  for (const ir::Shape shape : shapes)
+    result.add(check_shape(*result.subject, shape, result.assumptions, options, false), true);
   if (result.verdict() != Verdict::Proved && options.suggest_assumptions && !shapes.empty())
     result.suggestion = suggest_assumption(result, options);
   return result;

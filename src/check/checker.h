@@ -14,9 +14,13 @@ namespace syncprove::check {
 struct Options {
   std::vector<ir::Shape> blocks;
   std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
-  /// Launches that a program was seen to make. Without `blocks`, their shapes, clusters, boxes and shared sizes are facts,
-  /// and their grids and parameters are samples.
+  /// Launches that a program was seen to make. Their shapes, clusters, boxes and shared sizes are facts, and their
+  /// grids and parameters are samples.
   std::vector<ir::Launch> recorded;
+  /// What the samples have been generalised to. Once there are cases, they stand for `recorded`.
+  std::vector<ir::Launch> cases;
+  std::vector<std::string> recorded_conditions;  ///< Assumptions that all of them meet
+  bool may_narrow_to_samples = true;             ///< An edit that rested on recorded arguments would break with others
   std::optional<ir::Shape> grid;
   std::optional<uint64_t> dynamic_shared_bytes;
   std::optional<ir::Shape> cluster;
@@ -28,16 +32,20 @@ struct Options {
   /// Whether to look for an `--assume` that would settle a kernel that is not proved.
   bool suggest_assumptions = true;
   bool seeks_unwritten_reads = true;
+  bool seeks_faults = true;    ///< Without it, no run is made, and what is not proved stays in doubt
   bool keeps_queries = false;  ///< For a dump
 };
+
+using Analyses = std::vector<std::unique_ptr<Analysis>>;
 
 /// The obligations for one block shape.
 struct ShapeResult {
   ir::Shape shape;
-  std::vector<std::unique_ptr<Analysis>> analyses;  ///< Several if an assumption is split into cases
+  Analyses analyses;  ///< Several if an assumption is split into cases
   std::vector<Obligation> obligations;
 
-  Verdict verdict() const { return fold(obligations, {&shape, 1}).overall(); }
+  Verdicts verdicts() const { return fold(obligations, {&shape, 1}); }
+  Verdict verdict() const { return verdicts().overall(); }
 };
 
 struct Result {
@@ -48,11 +56,13 @@ struct Result {
   std::vector<std::string> unknown_names;
   std::vector<ir::Shape> shapes;
   bool shape_is_guess = false;
-  std::vector<std::unique_ptr<Analysis>> analyses;
+  bool family_rests_on_arrays = false;  ///< More than directives and assertions has left shapes out
+  Analyses analyses;
   std::vector<Obligation> obligations;
   std::optional<std::string> suggestion;  ///< An `--assume` under which it is proved
   mutable std::unique_ptr<EditBasis> known_basis;
 
+  void add(ShapeResult shape, bool with_analyses);
   Verdicts verdicts() const { return fold(obligations, shapes); }
   Verdict verdict() const { return verdicts().overall(); }
   /// It is made when first asked for. A guessed shape is taken as given.
@@ -65,9 +75,17 @@ Result check_kernel(ir::Kernel kernel, const Options& options);
 ShapeResult check_shape(const Subject& subject, ir::Shape shape, const std::vector<Assumption>& assumptions,
                         const Options& options, bool shape_is_guess);
 
+/// The same, for analyses that are at hand.
+ShapeResult judge_shape(const Subject& subject, ir::Shape shape, Analyses analyses, const Options& options,
+                        bool shape_is_guess);
+
+/// Whether all that stands in the way of a proof is what `--allow` could accept, or with `or_unmodelled` what no
+/// analysis can follow.
+bool only_warns(const std::vector<Obligation>& obligations, bool or_unmodelled);
+
 /// The analyses that together cover one shape under the assumptions.
-std::vector<std::unique_ptr<Analysis>> analyse(const Subject& subject, ir::Shape shape,
-                                               const std::vector<Assumption>& assumptions, const Options& options);
+Analyses analyse(const Subject& subject, ir::Shape shape, const std::vector<Assumption>& assumptions,
+                 const Options& options);
 
 values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assumptions, const Options& options);
 

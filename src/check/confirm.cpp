@@ -1,6 +1,7 @@
 #include "check/confirm.h"
 
 #include "ir/closure.h"
+#include "ir/passes.h"
 #include "witness/cluster_run.h"
 #include "witness/trials.h"
 
@@ -13,6 +14,7 @@ using values::Problem;
 constexpr size_t kMaxTrials = 400;
 constexpr uint64_t kMaxStepsPerTrial = 4'000'000;
 constexpr uint64_t kMaxSteps = 24'000'000;
+constexpr size_t kTrialsOnGuess = 120;
 /// Once there is an error, or for what could at most be a warning, the search is cut short.
 constexpr size_t kTrialsForSecondary = 8;
 /// A global conflict has no bearing on a proof, and most that are suspected are not real.
@@ -119,7 +121,7 @@ class Search {
     steps_ += outcome.steps;
     note_overrun(inputs, outcome);
     if (!outcome.is_valid()) return false;
-    if (outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
+    if (sought_.empty() && outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
     }
@@ -127,11 +129,43 @@ class Search {
     return true;
   }
 
+  /// Odd arguments may break a precondition, but hardly one that stands in for a barrier between two warps whose
+  /// addresses do not depend on any argument.
+  void seek_missing_barriers(const witness::Trials& trials) {
+    const ir::Kernel& kernel = subject_.kernel;
+    const std::vector<bool> follows_arguments = ir::derived_values(
+        kernel, ir::users_of(kernel), [&](ir::ValueId id) { return kernel[id].op == ir::Op::Parameter; },
+        [&](ir::ValueId id) { return !ir::has_effect(kernel[id].op) && kernel[id].width > 1; });
+    const auto is_fixed = [&](ir::ValueId id) {
+      return ir::is_access(kernel[id].op) && !follows_arguments[kernel[id].operands[0]];
+    };
+    for (const Conflict& one : conflicts_) {
+      sought_.push_back(one.kind == Conflict::Kind::Race && one.excuse == Conflict::Excuse::None && !one.at_once &&
+                        one.space == ir::Space::Shared && is_confirmable(one) && is_fixed(one.first) &&
+                        is_fixed(one.second));
+    }
+    if (std::ranges::count(sought_, true) == 0) return;
+    const auto is_positive = [](const auto& argument) { return argument.value > 0 || argument.use.width <= 8; };
+    const uint64_t most_steps = steps_ + kMaxStepsForSecondary;
+    for (size_t index = 0; index < kTrialsOnGuess && steps_ < most_steps && !has_shown_sought(); ++index) {
+      if (const witness::Inputs inputs = trials.nth(index); std::ranges::all_of(inputs.arguments, is_positive))
+        attempt(inputs);
+    }
+  }
+
   Confirmation result;
   /// Among roles, a run on hashed data has met the limit on steps. It may have taken those for trip counts.
   bool has_run_too_long = false;
 
  private:
+  bool has_shown_sought() const {
+    for (size_t i = 0; i < sought_.size(); ++i) {
+      const std::optional<Evidence>& known = result.of_conflict[i];
+      if (sought_[i] && known && !known->race.stores_agree()) return true;
+    }
+    return false;
+  }
+
   bool attempt_in_cluster(const witness::Inputs& inputs) {
     const witness::ClusterRun run(subject_.kernel, subject_.flow, inputs, watched_, kMaxStepsPerTrial);
     steps_ += run.outcome.steps;
@@ -140,12 +174,13 @@ class Search {
     if (!run.outcome.is_valid()) return false;
     note_races(inputs, run.hazards, run.outcome);
     const auto& fault = run.outcome.barrier_fault;
-    if (fault && fault->kind >= witness::BarrierFault::Kind::MeetingStuck && !result.barrier_fault &&
+    if (sought_.empty() && fault && fault->kind >= witness::BarrierFault::Kind::MeetingStuck && !result.barrier_fault &&
         was_suspected(*fault)) {
       result.barrier_fault = {inputs, *fault};
       found_error_ = true;
     }
-    if ((!protocol_in_doubt_ && !barriers_in_doubt_) || !result.protocol_faults.empty()) return true;
+    if ((!protocol_in_doubt_ && !barriers_in_doubt_) || !sought_.empty() || !result.protocol_faults.empty())
+      return true;
     for (const witness::ProtocolFault& fault : run.rendezvous.faults)
       result.protocol_faults.emplace_back(inputs, fault);
     if (result.protocol_faults.empty()) return true;
@@ -163,7 +198,7 @@ class Search {
   }
 
   void note_overrun(const witness::Inputs& inputs, const witness::Outcome& outcome) {
-    for (size_t i = 0; outcome.overrun && i < problems_.size(); ++i) {
+    for (size_t i = 0; outcome.overrun && sought_.empty() && i < problems_.size(); ++i) {
       if (is_about_bounds(problems_[i]) && problems_[i].sites[0] == subject_.kernel[outcome.overrun->instruction].site)
         result.overruns.try_emplace(i, Overrun{inputs, *outcome.overrun});
     }
@@ -171,6 +206,7 @@ class Search {
 
   /// Whether the race is as grave as the conflict says.
   bool shows(size_t index, const witness::Race& race, const witness::Inputs& inputs) const {
+    if (!sought_.empty() && (!sought_[index] || !race.crosses_warps())) return false;
     if (needs_plain_data_[index] && inputs.fill != witness::Fill::Zero && inputs.fill != witness::Fill::Ones)
       return false;
     const Conflict& conflict = conflicts_[index];
@@ -257,6 +293,7 @@ class Search {
   const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
   std::vector<bool> needs_plain_data_;  ///< By conflict: only zeros and ones are surely valid
+  std::vector<bool> sought_;            ///< By conflict, once only those count
   bool barriers_in_doubt_;
   bool is_specialised_;
   bool protocol_in_doubt_;
@@ -279,7 +316,11 @@ Confirmation confirm(const Subject& subject, const Analysis& analysis, bool beni
     for (const witness::Inputs& inputs : trials.benign()) {
       if (search.attempt(inputs)) break;
     }
+    if (benign_only && !analysis.graph.has_roles) search.seek_missing_barriers(trials);
   } else {
+    for (const witness::Inputs& inputs : trials.near_samples()) {
+      if (search.should_go_on(0)) search.attempt(inputs);
+    }
     for (size_t index = 0; search.should_go_on(index); ++index)
       search.attempt(trials.nth(index, search.has_run_too_long));
   }

@@ -59,9 +59,11 @@ struct Initialisation {
   witness::UnwrittenResult result;
 };
 
-/// The shape that was guessed is the one that is meant.
+/// The shapes that hold are the ones that are meant.
 struct Guess {
-  std::optional<ir::Shape> failing;  ///< Another that is as plausible
+  std::vector<ir::Shape> holding;
+  std::vector<ir::Shape> failing;
+  bool is_one_warp = false;  ///< They are all of one warp, which hides most races
 };
 
 struct Obligation {

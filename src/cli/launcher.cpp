@@ -145,16 +145,19 @@ int run_as_cicc(Words words) {
   const std::string text = read_file(output);
   if (adds_lines) write_scratch_file(output, without_line_information(text));
   if (text.find(".entry") == std::string::npos) return kClean;
-  return isolated(source, [&] {
+  const int status = isolated(source, [&] {
     driver::Text& module = request.inputs.texts.emplace_back(
         driver::Text{source, text, {}, project::roots_of({.source = source, .toolkit = environment("TOP")})});
     const auto unit =
         std::find_if(words.begin(), words.end(), [](const std::string& word) { return word.ends_with(".ii"); });
     if (unit != words.end()) module.own.emplace(read_file(*unit));
-    const auto [status, edited] = examine(request, folder);
+    const auto [outcome, edited] = examine(request, folder);
     if (!edited.empty() && edited != text) write_file(output, adds_lines ? without_line_information(edited) : edited);
-    return status;
+    return outcome;
   });
+  // With `-ptx` this is the build's own output, which would pass for up to date in the next build.
+  if (status != kClean) fs::remove(output, absent);
+  return status;
 }
 
 /// The program that a script hands its arguments to, if that is all that it does, as in Debian's package of nvcc.
@@ -203,21 +206,13 @@ fs::path imitate_toolkit(const fs::path& real, const fs::path& folder) {
   return folder / "bin/nvcc";
 }
 
-/// For a compiler that cannot be reached into: its sources are compiled a second time, and cannot be edited.
-int check_afterwards(const Words& command, Request request, const fs::path& folder) {
+/// For what cicc has not seen, and cannot be edited.
+int check_afterwards(const Words& command, const std::function<ExitStatus()>& work) {
   const auto only_asks = [](const std::string& word) {
     return word == "--version" || word == "-V" || word == "--help" || word == "-h" || word.starts_with("--list-gpu");
   };
   if (std::ranges::any_of(command, only_asks)) return kClean;
-  const int status = isolated("this compilation", [&] {
-    request.inputs.commands = project::CommandReader().read_words(command, {}, {});
-    if (request.inputs.commands.empty() && !project::compiler_named(command[0]))
-      throw InputError(command[0] + " is neither nvcc nor clang");
-    if (std::exchange(request.command, Command::Check) == Command::Optimize && !request.inputs.commands.empty())
-      std::fputs(message("warning", "nothing is optimized: " + command[0] + " has no nvcc.profile beside it").c_str(),
-                 stderr);
-    return examine(request, folder).first;
-  });
+  const int status = isolated("this compilation", work);
   std::error_code absent;
   // Left in place, the output would pass for up to date in the next build.
   if (const std::string output = value_after(command, "-o"); status != kClean && fs::is_regular_file(output, absent))
@@ -225,8 +220,28 @@ int check_afterwards(const Words& command, Request request, const fs::path& fold
   return status;
 }
 
+/// For a compiler that cannot be reached into.
+std::vector<project::Command> compile_again(const Words& command, bool was_to_optimize) {
+  std::vector<project::Command> commands = project::CommandReader().read_words(command, {}, {});
+  if (commands.empty() && !project::compiler_named(command[0]))
+    throw InputError(command[0] + " is neither nvcc nor clang");
+  if (was_to_optimize && !commands.empty())
+    std::fputs(message("warning", "nothing is optimized: " + command[0] + " has no nvcc.profile beside it").c_str(),
+               stderr);
+  return commands;
+}
+
+Words ptx_inputs(const Words& command) {
+  Words paths;
+  for (size_t i = 1; i < command.size(); ++i) {
+    const bool is_output = command[i - 1] == "-o" || command[i - 1] == "--output-file" || command[i - 1] == "-MT";
+    if (command[i].ends_with(".ptx") && !command[i].starts_with('-') && !is_output) paths.push_back(command[i]);
+  }
+  return paths;
+}
+
 int launch(Words command) {
-  const Request request = read_request();
+  Request request = read_request();
   fails_build();
   const auto is_for_linker = [](const std::string& word) {
     return word == "-dlto" || word == "--dlink-time-opt" || word.find("code=lto_") != std::string::npos;
@@ -236,7 +251,13 @@ int launch(Words command) {
   const fs::path folder = fs::absolute(scratch.path()), real = toolkit_folder(command[0]);
   if (!real.empty()) command[0] = imitate_toolkit(real, folder);
   const int status = run_program(command, {.stands_in = true});
-  return status != 0 || !real.empty() ? status : check_afterwards(command, request, folder);
+  request.inputs.paths = ptx_inputs(command);
+  if (status != 0 || (!real.empty() && request.inputs.paths.empty())) return status;
+  return check_afterwards(command, [&] {
+    const bool was_to_optimize = std::exchange(request.command, Command::Check) == Command::Optimize;
+    if (real.empty()) request.inputs.commands = compile_again(command, was_to_optimize);
+    return examine(request, folder).first;
+  });
 }
 
 /// A compiler or another launcher, as opposed to nvcc's own first argument.

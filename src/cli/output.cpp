@@ -11,7 +11,8 @@ namespace syncprove::cli {
 
 report::Presentation presentation_for(const Request& request, int descriptor) {
   const bool wants_colour = isatty(descriptor) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
-  return {request.format, request.colour == "auto" ? wants_colour : request.colour == "always", request.is_verbose};
+  return {request.format, request.colour == "auto" ? wants_colour : request.colour == "always", request.is_verbose,
+          request.strict};
 }
 
 std::string message(std::string_view kind, std::string_view text) {

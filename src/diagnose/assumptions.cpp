@@ -12,12 +12,41 @@ namespace {
 /// `--dump events` has them all.
 constexpr size_t kMaxUses = 4;
 
-void list_boxes(const ir::Kernel& kernel, const values::Boxes& boxes, std::vector<std::string>& texts) {
+void list_boxes(const ir::Kernel& kernel, const values::Boxes& boxes, std::string_view origin,
+                std::vector<std::string>& texts) {
   for (const std::optional<ir::ParameterField>& map : ir::tensor_maps_of(kernel)) {
     if (const auto bytes = boxes.of(map))
-      texts.push_back(fmt::format("a copy through {} moves {} bytes (given by `--box`)",
-                                  map ? values::map_name(*map) : "any other tensor map", *bytes));
+      texts.push_back(fmt::format("a copy through {} moves {} bytes ({})",
+                                  map ? values::map_name(*map) : "any other tensor map", *bytes, origin));
   }
+}
+
+void list_recorded_facts(const check::Result& result, std::vector<std::string>& texts) {
+  const check::Options& options = result.options;
+  std::set<ir::Shape> clusters;
+  std::set<values::Boxes> boxes;
+  std::set<uint64_t> sizes;
+  for (const ir::Launch& one : options.cases) {
+    if (one.cluster && !options.cluster) clusters.insert(*one.cluster);
+    if (one.boxes != options.boxes) boxes.insert(one.boxes);
+    if (one.dynamic_shared_bytes.value_or(0) > 0 && !options.dynamic_shared_bytes)
+      sizes.insert(*one.dynamic_shared_bytes);
+  }
+  if (!clusters.empty())
+    texts.push_back(
+        fmt::format("the cluster is {} blocks (recorded)", ir::shapes_text({clusters.begin(), clusters.end()})));
+  for (const values::Boxes& one : boxes)
+    list_boxes(result.subject->kernel, one, boxes.size() == 1 ? "recorded" : "in some recorded launches", texts);
+  if (!sizes.empty())
+    texts.push_back(
+        fmt::format("the launch has {} bytes of dynamic shared memory (recorded)", fmt::join(sizes, " or ")));
+}
+
+const char* origin_of(const std::string& condition, const check::Options& options) {
+  if (std::ranges::count(options.entry_limits, condition) > 0) return "checked at entry, since a sum would overflow";
+  if (std::ranges::count(options.recorded_conditions, condition) == 0) return "given";
+  const bool has_values = !options.cases[0].parameters.empty() && condition == options.recorded_conditions.back();
+  return has_values ? "the recorded values; nothing is proved for others" : "as in every recorded launch";
 }
 
 void list_premises(const check::Result& result, std::vector<std::string>& texts) {
@@ -46,24 +75,23 @@ void list_premises(const check::Result& result, std::vector<std::string>& texts)
 
 std::vector<std::string> list_assumptions(const check::Result& result) {
   const check::Options& options = result.options;
-  std::vector<std::string> shapes, texts;
-  for (const ir::Shape shape : result.shapes) shapes.push_back(ir::shape_text(shape));
+  std::vector<std::string> texts;
   const char* origin = result.shape_is_guess && !options.launched_blocks.empty()
                            ? "a guess from its launch sites; state it with `--block`"
-                       : result.shape_is_guess                 ? "a guess; state it with `--block`"
+                       : result.shape_is_guess
+                           ? "a guess: the common shapes that fit the kernel; state it with `--block`"
                        : result.subject->kernel.required_shape ? "required by the kernel"
+                       : !options.cases.empty()                ? "recorded"
                                                                : "given by `--block`";
-  texts.push_back(fmt::format("the block is {} threads ({})", fmt::join(shapes, " or "), origin));
+  texts.push_back(fmt::format("the block is {} threads ({})", ir::shapes_text(result.shapes), origin));
+  list_recorded_facts(result, texts);
   if (options.grid)
     texts.push_back(fmt::format("the grid is {} blocks (given by `--grid`)", ir::shape_text(*options.grid)));
   if (options.cluster)
     texts.push_back(fmt::format("the cluster is {} blocks (given by `--cluster`)", ir::shape_text(*options.cluster)));
-  list_boxes(result.subject->kernel, options.boxes, texts);
-  for (const check::Assumption& assumption : result.assumptions) {
-    const bool is_limit = std::ranges::count(options.entry_limits, assumption.condition.text) > 0;
-    texts.push_back(fmt::format("{} ({})", assumption.condition.text,
-                                is_limit ? "checked at entry, since a sum would overflow" : "given"));
-  }
+  list_boxes(result.subject->kernel, options.boxes, "given by `--box`", texts);
+  for (const check::Assumption& assumption : result.assumptions)
+    texts.push_back(fmt::format("{} ({})", assumption.condition.text, origin_of(assumption.condition.text, options)));
   if (options.assume_no_alias)
     texts.emplace_back("different pointer parameters do not overlap (given by `--assume-noalias`)");
   if (options.dynamic_shared_bytes)

@@ -64,6 +64,8 @@ struct KernelReport {
   std::vector<std::string> assumptions;
   std::vector<std::string> unproved;
   std::vector<Finding> findings;
+  bool family_rests_on_arrays =
+      false;             ///< It is proved, but for shapes that more than its directives and assertions chose
   bool is_stub = false;  ///< It does nothing but trap, as libraries make a kernel do on a target that it is not for
 };
 

@@ -50,6 +50,17 @@ bool only_traps(const ir::Kernel& kernel) {
          });
 }
 
+std::string describe_guess(const check::Guess& guess, const std::string& shape) {
+  const std::string holding =
+      guess.holding.empty() ? "" : fmt::format("; it holds with {}", ir::shapes_text(guess.holding));
+  const std::string fact =
+      guess.is_one_warp ? "only blocks of one warp fit it, and those hide most races"
+      : !guess.failing.empty()
+          ? fmt::format("it is faulty with a block of {}{}", ir::shapes_text(guess.failing), holding)
+          : fmt::format("it is not proved with a block of {}{}", shape, holding);
+  return fact + ". No shape was given; `--block` settles that";
+}
+
 class Reporter {
  public:
   Reporter(const check::Result& result, Language language)
@@ -79,6 +90,7 @@ class Reporter {
       for (const Finding& finding : report_.findings) add_reason(finding);
     }
     add_suggestion();
+    report_.family_rests_on_arrays = result_.family_rests_on_arrays && report_.verdict == check::Verdict::Proved;
     report_.is_stub = report_.verdict != check::Verdict::Faulty && only_traps(kernel_);
     if (report_.is_stub && !report_.unproved.empty()) report_.unproved = {"it does nothing but trap"};
     return std::move(report_);
@@ -97,8 +109,6 @@ class Reporter {
     if (one.fails_on_guess) {
       finding->witness.reset();
       finding->message = fmt::format("with a block of {}, {}", ir::shape_text(one.shape), finding->message);
-      if (one.shape != result_.shapes[0])
-        finding->help = fmt::format("state the shape, as in `--block {}`", ir::shape_flag(result_.shapes[0]));
     }
     if (one.status != Status::Assumed) return findings_.push_back(std::move(*finding));
     add_once(report_.assumptions, std::holds_alternative<check::Election>(one.subject)
@@ -117,13 +127,7 @@ class Reporter {
       report_.unproved.push_back(
           fmt::format("with a block of {} it always traps, or its assumptions contradict each other", shape));
     } else if (const auto* guess = std::get_if<check::Guess>(&one.subject)) {
-      report_.unproved.push_back(
-          guess->failing
-              ? fmt::format(
-                    "it is faulty with a block of {} but not with {}, and no shape was given; `--block` settles that",
-                    ir::shape_text(*guess->failing), shape)
-              : fmt::format("it is not proved with a block of {}, which is only a guess; `--block` states the shape",
-                            shape));
+      report_.unproved.push_back(describe_guess(*guess, shape));
     }
   }
 

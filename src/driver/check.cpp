@@ -118,8 +118,9 @@ class Run {
       std::shared_ptr<Module> module;
       try {
         std::string text = read_ptx(input, origin);
-        // Several targets of a build may compile one file alike.
-        if (input.kind == Input::Kind::Command && !compiled_.insert(project::digest({origin.path, text})).second)
+        // Several targets of a build may compile one file alike, launch sites and all.
+        if (input.kind == Input::Kind::Command &&
+            !compiled_.insert(project::digest({origin.path, text, origin.own->text})).second)
           continue;
         const bool is_plain = !explains_ && settings_.dumps.empty();
         module = std::make_shared<Module>(std::move(origin), std::move(text), settings_.uses_cache && is_plain);

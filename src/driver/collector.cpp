@@ -1,5 +1,6 @@
 #include "driver/collector.h"
 
+#include "project/cache.h"
 #include "support/error.h"
 
 namespace syncprove::driver {
@@ -15,6 +16,11 @@ Collector::Collector(const Inputs& inputs, const Settings& settings, const Liste
       silencer_(settings),
       assumptions_(settings.launch) {
   for (const Input& input : found) silencer_.read_baseline(*input.config);
+  if (!report_.shard) return;
+  // Folders differ from one machine to the next.
+  std::string names;
+  for (const Input& input : found) names += std::filesystem::path(input.path).filename().string() + "/";
+  report_.shard->inputs = project::digest({names, inputs.kernel_pattern});
 }
 
 void Collector::begin_module(const Module& module, bool has_only_kernel) {

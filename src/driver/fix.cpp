@@ -31,7 +31,7 @@ edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_
   const auto rebuild = [&](const edit::Repairs& repairs) {
     return lower_edited(job, ptx::apply_in_place(job.program->module(), translate(job, repairs, checked)));
   };
-  return edit::find_repairs({rebuild}, checked, job.options, work);
+  return edit::find_repairs({rebuild}, checked, checked.options, work);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 class Finder {
  public:
-  explicit Finder(const Inputs& inputs) : inputs_(inputs) {}
+  Finder(const Inputs& inputs, bool seeks_left_out) : inputs_(inputs), seeks_left_out_(seeks_left_out) {}
 
   std::vector<Input> find() {
     for (const std::string& path : inputs_.paths) {
@@ -53,10 +53,16 @@ class Finder {
     return config;
   }
 
+  bool is_wanted(const std::string& file) {
+    const auto holds = [&](const std::string& path) { return lies_in(file, path); };
+    return (inputs_.database.empty() || inputs_.paths.empty() || std::ranges::any_of(inputs_.paths, holds)) &&
+           !config_for(file)->excludes(file);
+  }
+
   void add(Input input) {
     input.config = config_for(input.path);
-    if (!input.was_found || input.path.empty() || !input.config->excludes(input.path))
-      found_.push_back(std::move(input));
+    const bool is_left_out = input.was_found && !input.path.empty() && !is_wanted(input.path);
+    if (is_left_out == seeks_left_out_) found_.push_back(std::move(input));
   }
 
   void add_failure(const std::string& path, std::string cause) {
@@ -108,11 +114,12 @@ class Finder {
   }
 
   void add_database() {
-    const auto is_wanted = [&](const std::string& file) {
-      const auto holds = [&](const std::string& path) { return lies_in(file, path); };
-      return (inputs_.paths.empty() || std::ranges::any_of(inputs_.paths, holds)) && !config_for(file)->excludes(file);
-    };
-    std::vector<project::DatabaseEntry> entries = project::read_database(inputs_.database, is_wanted);
+    std::vector<project::DatabaseEntry> entries = project::read_database(
+        inputs_.database, [&](const std::string& file) { return is_wanted(file) != seeks_left_out_; });
+    for (const std::string& path : inputs_.paths) {
+      if (std::ranges::none_of(entries, [&](const auto& entry) { return lies_in(entry.file, path); }))
+        add_failure(path, fmt::format("{} has no command that compiles it as CUDA", inputs_.database));
+    }
     // A tool that records a parallel build lists the files in the order in which they happened to be compiled.
     std::ranges::stable_sort(entries, {}, &project::DatabaseEntry::file);
     for (project::DatabaseEntry& entry : entries) {
@@ -123,6 +130,7 @@ class Finder {
   }
 
   const Inputs& inputs_;
+  const bool seeks_left_out_;
   std::vector<Input> found_;
   std::map<fs::path, std::shared_ptr<const project::Config>> configs_;
 };
@@ -130,7 +138,7 @@ class Finder {
 }  // namespace
 
 std::vector<Input> find_inputs(const Inputs& inputs, bool rewrites_ptx) {
-  std::vector<Input> found = Finder(inputs).find();
+  std::vector<Input> found = Finder(inputs, false).find();
   for (const Input& input : found) {
     const bool may_be_replaced = rewrites_ptx && input.kind == Input::Kind::Ptx;
     if (std::error_code absent; !may_be_replaced && fs::equivalent(input.path, inputs.output, absent))
@@ -138,6 +146,8 @@ std::vector<Input> find_inputs(const Inputs& inputs, bool rewrites_ptx) {
   }
   return found;
 }
+
+std::vector<Input> find_left_out(const Inputs& inputs) { return Finder(inputs, true).find(); }
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
   std::error_code unknown;

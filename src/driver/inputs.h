@@ -25,6 +25,9 @@ struct Input {
 /// InputError.
 std::vector<Input> find_inputs(const Inputs& inputs, bool rewrites_ptx);
 
+/// The sources of the same database or folders that `exclude` or the paths leave out.
+std::vector<Input> find_left_out(const Inputs& inputs);
+
 /// Whether `path` is `folder`, or lies in it.
 bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder);
 

@@ -29,7 +29,10 @@ std::vector<project::Compilation> compilations_for(const Input& input) {
       std::error_code absent;
       return !fs::equivalent(one.source_path(), input.path, absent);
     };
-    if (!std::ranges::all_of(all, is_other)) std::erase_if(all, is_other);
+    if (input.kind == Input::Kind::Source || input.path.empty() || all.empty()) return all;
+    if (std::ranges::all_of(all, is_other))
+      throw InputError(fmt::format("its command compiles {} instead", all[0].source_path().string()));
+    std::erase_if(all, is_other);
     return all;
   } catch (const InputError& error) {
     throw InputError(describe_compile_error(input.path, error));
@@ -85,6 +88,21 @@ Loaded load(const Input& input, const fs::path& scratch, project::Reuse reuse) {
                                   "its CUDA Tile kernels are not compiled by way of PTX"});
   }
   return loaded;
+}
+
+std::optional<std::set<fs::path>> files_read_by(const Input& input) {
+  if (input.kind == Input::Kind::Unreadable) return std::nullopt;
+  std::set<fs::path> files;
+  try {
+    for (const auto& one : input.is_compiled() ? compilations_for(input) : std::vector<project::Compilation>()) {
+      const project::OwnPart own = project::preprocess(one);
+      for (std::error_code absent; const std::string& name : own.files)
+        files.insert(fs::canonical(one.folder / name, absent));
+    }
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return files;
 }
 
 std::string read_ptx(const Input& input, const Origin& origin) {

@@ -31,4 +31,7 @@ Loaded load(const Input& input, const std::filesystem::path& scratch, project::R
 /// Throws InputError.
 std::string read_ptx(const Input& input, const Origin& origin);
 
+/// The canonical paths of a source and its own headers; nothing if it cannot be preprocessed.
+std::optional<std::set<std::filesystem::path>> files_read_by(const Input& input);
+
 }  // namespace syncprove::driver

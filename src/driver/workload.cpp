@@ -55,6 +55,9 @@ Workload::Workload(Inputs asked, Settings chosen, Edited edited, Listener hearin
       modules.push_back(std::move(module));
     }
   }
+  for (std::vector<Job>* some : {&jobs, &bystanders}) {
+    for (Job& job : *some) job.options.may_narrow_to_samples = false;
+  }
   if (jobs.empty() && !inputs.is_one_of_many) throw InputError(describe_lack_of_kernels(inputs));
 }
 

@@ -18,6 +18,7 @@ std::optional<check::Result> limit_for_edits(const check::Result& result) {
   if (limits.empty()) return std::nullopt;
   check::Options options = result.options;
   options.blocks = result.shapes;
+  if (result.shape_is_guess) options.blocks.resize(1);
   options.suggest_assumptions = options.seeks_unwritten_reads = false;
   for (const auto& [name, limit] : limits) options.entry_limits.push_back(fmt::format("{} <= {}", name, limit));
   check::Result limited = check::check_kernel(result.subject->kernel, options);

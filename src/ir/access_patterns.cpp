@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/async.h"
 #include "ir/closure.h"
 
 namespace syncprove::ir {
@@ -25,22 +26,31 @@ AccessPatterns::AccessPatterns(const Kernel& kernel, const ControlFlow& flow)
   for (ValueId id = 0; id < has_result_.size(); ++id) {
     if (has_result_[id] && kernel[id].memory.strength != Strength::Weak && is_polled(id)) polls_.push_back(id);
   }
-  if (!polls_.empty()) follow_polls();
 }
 
-void AccessPatterns::follow_polls() {
-  follows_poll_.resize(kernel_.instructions.size());
+bool AccessPatterns::may_lead_to(ValueId from, ValueId to) const {
   std::vector<bool> is_entered(kernel_.blocks.size());
   // Blocks are in order, so one pass follows every edge but those back to a loop's header.
-  for (BlockId block = 0; block < is_entered.size(); ++block) {
+  for (BlockId block = block_of_[from]; block < is_entered.size(); ++block) {
     bool follows = is_entered[block];
     for (const ValueId id : kernel_.blocks[block].body) {
-      follows_poll_[id] = follows;
+      if (id == to) return follows;
       const bool is_full_barrier = kernel_[id].op == Op::Barrier && kernel_.constant(kernel_[id].operands[1]) == 0;
-      follows = (follows && !is_full_barrier) || std::ranges::binary_search(polls_, id);
+      follows = (follows && !is_full_barrier) || id == from;
     }
     for (const BlockId next : kernel_.blocks[block].successors) is_entered[next] = is_entered[next] || follows;
   }
+  return false;
+}
+
+bool AccessPatterns::may_follow_rendezvous(ValueId id) const {
+  for (BlockId block = 0; block <= block_of_[id] && block < kernel_.blocks.size(); ++block) {
+    for (const ValueId earlier : kernel_.blocks[block].body) {
+      if (earlier == id) return false;
+      if (is_rendezvous(kernel_[earlier])) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<bool> AccessPatterns::sources_of(std::vector<ValueId> values) const {

@@ -19,8 +19,12 @@ class AccessPatterns {
   /// or it takes a lock that the second gives back.
   bool awaits(ValueId read, ValueId write) const;
 
-  /// Whether a thread can get from a poll to the access within one iteration, and past no barrier of the whole block.
-  bool may_follow_poll(ValueId access) const { return !follows_poll_.empty() && follows_poll_[access]; }
+  /// Whether a thread can get from one instruction to the other within one iteration, and past no barrier of the whole
+  /// block.
+  bool may_lead_to(ValueId from, ValueId to) const;
+
+  /// Whether threads can have met before the instruction, as they must for a flag to have its first value.
+  bool may_follow_rendezvous(ValueId id) const;
 
   /// Whether a loop with no barrier may spin on this read until another thread writes.
   bool may_spin_on(ValueId read) const;
@@ -46,7 +50,6 @@ class AccessPatterns {
   std::vector<bool> sources_of_exits(Loop loop) const;
   bool only_reads(Loop loop) const;
   bool is_polled(ValueId read) const;
-  void follow_polls();
   bool is_read(ValueId access) const;
   bool are_alike(ValueId first, ValueId second) const;
 
@@ -55,7 +58,6 @@ class AccessPatterns {
   std::vector<BlockId> block_of_;
   std::vector<bool> has_result_;
   std::vector<ValueId> polls_;
-  std::vector<bool> follows_poll_;
 };
 
 }  // namespace syncprove::ir

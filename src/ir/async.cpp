@@ -8,10 +8,20 @@ namespace syncprove::ir {
 std::optional<ParameterField> tensor_map_of(const Kernel& kernel, const BulkCopy& copy) {
   ValueId map = copy.route == BulkCopy::Route::Store ? copy.destination : copy.source;
   int64_t offset = 0;
-  for (; kernel[map].op == Op::Add && kernel.constant(kernel[map].operands[1]); map = kernel[map].operands[0])
-    offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + kernel[kernel[map].operands[1]].immediate);
+  bool is_narrowed = false;
+  for (;; map = kernel[map].operands[0]) {
+    const Instruction& step = kernel[map];
+    if (step.op == Op::Add && kernel.constant(step.operands[1])) {
+      offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + kernel[step.operands[1]].immediate);
+    } else if (step.op == Op::ZExt || (step.op == Op::Trunc && step.width == 32)) {
+      // An address among the parameters fits in 32 bits.
+      is_narrowed = true;
+    } else {
+      break;
+    }
+  }
   const Instruction& base = kernel[map];
-  if (base.op == Op::Parameter && offset == 0) return ParameterField{base.index, base.immediate};
+  if (base.op == Op::Parameter && offset == 0 && !is_narrowed) return ParameterField{base.index, base.immediate};
   if (base.op != Op::AddressOf || kernel.variables[base.index].parameter == kNone) return std::nullopt;
   return ParameterField{kernel.variables[base.index].parameter, offset};
 }

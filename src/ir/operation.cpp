@@ -89,6 +89,7 @@ bool is_commutative(Operation operation) {
     case Op::SMax:
     case Op::UMin:
     case Op::UMax: return true;
+    case Op::Pure: return static_cast<PureKind>(operation.detail) != PureKind::Other;
     case Op::Float: {
       const auto kind = static_cast<FloatOp>(operation.detail);
       return kind == FloatOp::Add || kind == FloatOp::Mul || kind == FloatOp::Min || kind == FloatOp::Max;

@@ -43,7 +43,7 @@ enum class Op : uint8_t {
   Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
 
   Constant,
-  Pure,        ///< Some function of its operands that is the same in every thread
+  Pure,        ///< Some function of its operands that is the same in every thread; `detail` is a PureKind
   Unknown,     ///< Any value, in each thread its own; it may carry its operands' addresses. `detail` is a LaneQuery
   Parameter,   ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
   Builtin,     ///< `detail` is a Builtin, `index` the dimension
@@ -126,6 +126,7 @@ enum class FloatOp : uint8_t {
 
 enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
 /// The `detail` of an Observe or Unknown that gives a mask of lanes.
+enum class PureKind : uint8_t { Other, Commutative, FusableProduct };
 enum class LaneQuery : uint8_t { None, Active, MatchAny };
 enum class Reduction : uint8_t { None, Count, All, Any };
 

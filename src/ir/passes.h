@@ -44,6 +44,9 @@ void widen_loads(Kernel& kernel);
 /// Turns the multiplications by which compilers divide by a constant back into divisions and remainders.
 void recover_divisions(Kernel& kernel);
 
+/// Lets a shuffle move a 16-bit value itself, where a compiler has widened it only for the way.
+void narrow_shuffles(Kernel& kernel);
+
 /// Turns `(a | b) == 0` back into `a == 0 && b == 0`.
 void split_zero_tests(Kernel& kernel);
 

@@ -116,6 +116,17 @@ std::string instruction_text(const Kernel& kernel, ValueId id) {
 
 }  // namespace
 
+std::string shapes_text(std::vector<Shape> shapes, size_t most) {
+  if (shapes.size() > 2) std::ranges::sort(shapes, {}, [](Shape shape) { return std::pair(shape.threads(), shape); });
+  if (shapes.size() > most)
+    return fmt::format("any of {} shapes from {} to {}", shapes.size(), shape_text(shapes[0]),
+                       shape_text(shapes.back()));
+  std::string text;
+  for (size_t i = 0; i < shapes.size(); ++i)
+    text += (i == 0 ? "" : i + 1 == shapes.size() ? " or " : ", ") + shape_text(shapes[i]);
+  return text;
+}
+
 std::string shape_text(Shape shape) { return fmt::format("{}", fmt::join(shape.extent, "x")); }
 
 std::string shape_flag(Shape shape) { return fmt::format("{}", fmt::join(shape.extent, ",")); }

@@ -8,6 +8,9 @@
 namespace syncprove::ir {
 
 /// "128x1x1".
+/// "64x1x1 or 128x1x1"; past `most`, only how many there are and their range.
+std::string shapes_text(std::vector<Shape> shapes, size_t most = SIZE_MAX);
+
 std::string shape_text(Shape shape);
 
 /// "128,1,1".

@@ -184,6 +184,7 @@ void finish(Kernel& kernel, bool shows_every_use) {
   run(mark_rewritten_loads);
   run(recover_divisions);
   run(split_zero_tests);
+  run(narrow_shuffles);
   run(recognise_waits);
   run(fold_fences);
   run(recognise_word_barriers);

@@ -17,8 +17,10 @@ ThreadBits symmetric_bit(const Kernel& kernel, const Instruction& instruction) {
     const Instruction& other = kernel[instruction.operands[1 - side]];
     // An inexact sum may be fused with the product that feeds it, in one lane's operand but not in the other's.
     const Instruction& own = kernel[instruction.operands[side]];
-    const bool may_fuse = instruction.op == Op::Float && instruction.immediate == 0 && own.op == Op::Float &&
-                          static_cast<FloatOp>(own.detail) == FloatOp::Mul && own.immediate == 0;
+    const bool may_fuse = instruction.op == Op::Pure
+                              ? own.op == Op::Pure && static_cast<PureKind>(own.detail) == PureKind::FusableProduct
+                              : instruction.op == Op::Float && instruction.immediate == 0 && own.op == Op::Float &&
+                                    static_cast<FloatOp>(own.detail) == FloatOp::Mul && own.immediate == 0;
     if (!may_fuse && is_full_shuffle(kernel, other) && other.operands[0] == instruction.operands[side] &&
         std::has_single_bit(static_cast<uint64_t>(other.immediate))) {
       return other.immediate;

@@ -1,5 +1,6 @@
 #include "ordering/conflicts.h"
 
+#include <bitset>
 #include <set>
 
 #include "ir/access_patterns.h"
@@ -102,16 +103,48 @@ class ConflictFinder {
                       });
   }
 
-  /// Whether some loop waits for the word to change.
-  bool is_flag(const Event& access) {
+  /// What the loops that wait on flags have to do with an access.
+  struct Waits {
+    bool is_flag = false;     ///< Some loop waits for the word to change
+    bool is_in_wait = false;  ///< It is part of a wait, or next to one; compilers peel off a wait's first read
+    std::bitset<ir::kMaxThreads / ir::kWarpSize> hasty_warps;  ///< Those that run it with no wait before
+  };
+
+  const Waits& waits_of(const Event& access) {
+    const auto [known, is_new] = waits_.try_emplace(&access);
+    Waits& waits = known->second;
+    if (!is_new) return waits;
+    const auto set_warps = [&](const Event& event, bool is_hasty) {
+      walker_.algebra().possible_lanes(event.guard).for_each([&](unsigned lane) {
+        waits.hasty_warps[lane / ir::kWarpSize] = is_hasty;
+      });
+    };
+    set_warps(access, true);
+    for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
+      for (const EventId id : alike) {
+        const Event& poll = walker_.graph().events[id];
+        if (!std::ranges::binary_search(patterns_.polls(), poll.instruction) ||
+            !patterns_.may_follow_rendezvous(poll.instruction))
+          continue;
+        const bool is_poll = poll.instruction == access.instruction,
+                   follows = patterns_.may_lead_to(poll.instruction, access.instruction);
+        waits.is_flag = waits.is_flag || is_poll || walker_.may_rival(access, poll, false);
+        waits.is_in_wait |= is_poll || follows || patterns_.may_lead_to(access.instruction, poll.instruction);
+        if (follows) set_warps(poll, false);
+      }
+    }
+    return waits;
+  }
+
+  bool may_be_handshake(const Event& first, const Event& second) {
     if (patterns_.polls().empty()) return false;
-    const auto [known, is_new] = flags_.try_emplace(&access);
-    if (!is_new) return known->second;
-    return known->second = std::ranges::any_of(walker_.alike_accesses(), [&](const std::vector<EventId>& alike) {
-             const Event& poll = walker_.graph().events[alike[0]];
-             return std::ranges::binary_search(patterns_.polls(), poll.instruction) &&
-                    (poll.instruction == access.instruction || walker_.may_rival(access, poll, false));
-           });
+    const Waits &of_store = waits_of(first.access.writes ? first : second),
+                &of_other = waits_of(first.access.writes ? second : first);
+    if (!of_store.is_flag) return false;
+    if (!first.access.writes || !second.access.writes) return of_other.is_in_wait || of_store.hasty_warps.none();
+    // Waiting on a flag orders the stores of two warps only if one of them comes after a wait.
+    return of_store.hasty_warps.none() || of_other.hasty_warps.none() ||
+           (of_store.hasty_warps | of_other.hasty_warps).count() == 1;
   }
 
   /// Strong accesses do not race, but in shared memory their order is nearly always meant to come from a barrier.
@@ -133,12 +166,7 @@ class ConflictFinder {
 
   Excuse excuse_by_kind(const Event& first, const Event& second, bool crosses_warps) {
     const Access &a = first.access, &b = second.access;
-    // Waiting on a flag orders two stores to it only if one of them comes after the wait.
-    const bool may_be_handshake = !a.writes || !b.writes || first.instruction == second.instruction ||
-                                  patterns_.may_follow_poll(first.instruction) ||
-                                  patterns_.may_follow_poll(second.instruction);
-    if (are_volatile(a, b) && (!crosses_warps || (may_be_handshake && is_flag(a.writes ? first : second))))
-      return Excuse::Volatile;
+    if (are_volatile(a, b) && (!crosses_warps || may_be_handshake(first, second))) return Excuse::Volatile;
     if (!are_volatile(a, b) && is_morally_strong(a, b)) return Excuse::Atomics;
     if (a.address != b.address || first.guard != second.guard || !first.guard->has_data) return Excuse::None;
     const auto [known, is_new] = chosen_by_data_.try_emplace(first.instruction);
@@ -316,7 +344,7 @@ class ConflictFinder {
   SyncPlan plan_;
   SameValueTest same_value_;
   const ir::AccessPatterns patterns_;
-  std::map<const Event*, bool> flags_;
+  std::map<const Event*, Waits> waits_;
   std::map<std::pair<ir::ValueId, ir::ValueId>, bool> commuting_;
   std::map<ir::ValueId, bool> chosen_by_data_;
   std::vector<Conflict> conflicts_;

@@ -35,7 +35,7 @@ void transfer(Archive& archive, diagnose::Finding& x) {
 }
 void transfer(Archive& archive, diagnose::KernelReport& x) {
   archive(x.name, x.display_name, x.file, x.shapes, x.shape_is_guess, x.verdict, x.properties, x.assumptions,
-          x.unproved, x.findings, x.is_stub);
+          x.unproved, x.findings, x.family_rests_on_arrays, x.is_stub);
 }
 
 void transfer(Archive& archive, edit::SyncNote& x) {

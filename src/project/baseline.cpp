@@ -20,6 +20,10 @@ constexpr std::string_view kBaselineVersion = "1";
 constexpr size_t kKernelFields = 2, kFixedFields = 4;
 /// A kernel that is unproved for a reason other than its findings.
 const std::vector<std::string> kUnproved{"unproved", "kernel"};
+/// A record with exactly this many source lines lists only those that a report shows, and there may have been more. So
+/// a full list of that length is padded with a text that sorts last.
+constexpr size_t kShownLines = 6;
+constexpr const char* kPadding = "~";
 constexpr const char *kUnchecked = "unchecked", *kWhole = "*";
 
 std::vector<std::string> fields_of(const std::string& line) {
@@ -27,6 +31,18 @@ std::vector<std::string> fields_of(const std::string& line) {
   std::istringstream stream(line);
   for (std::string field; std::getline(stream, field, '\t');) fields.push_back(field);
   return fields;
+}
+
+/// With the places of the like findings that it stands for.
+diagnose::Finding in_full(diagnose::Finding finding) {
+  for (const diagnose::Finding& part : finding.folded) {
+    for (const diagnose::Location& location : part.locations) {
+      if (part.rule == finding.rule && part.severity == finding.severity &&
+          std::ranges::count(finding.locations, location.identity(), &diagnose::Location::identity) == 0)
+        finding.locations.push_back(location);
+    }
+  }
+  return finding;
 }
 
 }  // namespace
@@ -107,10 +123,13 @@ size_t Baseline::write(const fs::path& path, const report::Report& report) {
     std::multiset<Record> own;
     for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
       const diagnose::Finding& finding = entry.kernel.findings[i];
-      if (!finding.is_advice && !entry.silenced.contains(i)) own.insert(baseline.finding_record(entry, finding));
+      if (finding.is_advice || entry.silenced.contains(i)) continue;
+      Record record = baseline.finding_record(entry, in_full(finding));
+      if (record.size() == kFixedFields + kShownLines) record.emplace_back(kPadding);
+      own.insert(std::move(record));
     }
     kernel.insert(kernel.end(), kUnproved.begin(), kUnproved.end());
-    if (entry.has_other_doubts()) own.insert(kernel);
+    if (entry.has_other_doubts() || entry.kernel.family_rests_on_arrays) own.insert(kernel);
     // A kernel that is built for several architectures is listed once.
     for (const Record& record : own) {
       if (records.count(record) < own.count(record)) records.insert(record);
@@ -132,9 +151,11 @@ void Baseline::silence(report::Entry& entry) {
   std::set<const Record*> used;
   for (size_t i = 0; i < entry.kernel.findings.size(); ++i) {
     if (entry.kernel.findings[i].is_advice || entry.silenced.contains(i)) continue;
-    const Record found = finding_record(entry, entry.kernel.findings[i]);
+    const Record shown = finding_record(entry, entry.kernel.findings[i]),
+                 full = finding_record(entry, in_full(entry.kernel.findings[i]));
     // A finding that has lost a location is still the old one; one that has gained a location is new.
     const auto known = std::find_if(records_.begin(), records_.end(), [&](const Record& record) {
+      const Record& found = record.size() == kFixedFields + kShownLines ? shown : full;
       return !used.contains(&record) && std::equal(found.begin(), found.begin() + kFixedFields, record.begin()) &&
              std::includes(record.begin() + kFixedFields, record.end(), found.begin() + kFixedFields, found.end());
     });
@@ -144,7 +165,8 @@ void Baseline::silence(report::Entry& entry) {
     entry.silenced[i] = {report::Silence::By::Baseline};
   }
   kernel.insert(kernel.end(), kUnproved.begin(), kUnproved.end());
-  entry.doubts_accepted = entry.has_other_doubts() && records_.contains(kernel);
+  entry.doubts_accepted =
+      (entry.has_other_doubts() || entry.kernel.family_rests_on_arrays) && records_.contains(kernel);
   if (entry.doubts_accepted) matched_.insert(kernel);
 }
 

@@ -41,6 +41,15 @@ void drop_launchers(Command& command) {
   while (words.size() > 1) {
     if (is_assignment(words[0])) {
       command.variables.push_back(words[0]);
+    } else if (is_one_of(words[0], {"cmake"}) && words.size() > 4 && words[1] == "-E" && words[2] == "chdir") {
+      command.folder /= words[3];
+      words.erase(words.begin(), words.begin() + 3);
+    } else if (is_one_of(words[0], {"env"}) && words.size() > 3 && (words[1] == "-C" || words[1] == "--chdir")) {
+      command.folder /= words[2];
+      words.erase(words.begin(), words.begin() + 2);
+    } else if (is_one_of(words[0], {"env"}) && words.size() > 2 && words[1].starts_with("--chdir=")) {
+      command.folder /= words[1].substr(words[1].find('=') + 1);
+      words.erase(words.begin());
     } else if (is_one_of(words[0], {"syncprove"}) && words[1] == "nvcc" && words.size() > 2 &&
                !words[2].starts_with('-') && !fs::path(words[2]).extension().string().starts_with(".c")) {
       words.erase(words.begin());

@@ -98,6 +98,11 @@ Roots roots_of(const Compilation& compilation) {
   return {{compilation.toolkit, common}};
 }
 
+OwnPart preprocess(const Compilation& compilation) {
+  const ScratchFolder scratch;
+  return OwnPart(read_file(run_step(compilation, compilation.steps[0], scratch.path())));
+}
+
 Compiled compile(const Compilation& compilation, Reuse reuse) {
   const ScratchFolder scratch;
   const Roots roots = reuse == Reuse::Anywhere ? roots_of(compilation) : Roots();

@@ -25,6 +25,9 @@ struct OwnPart {
 /// The project's folder and the toolkit's.
 Roots roots_of(const Compilation& compilation);
 
+/// Runs only the preprocessor. Throws InputError.
+OwnPart preprocess(const Compilation& compilation);
+
 struct Compiled {
   std::string ptx;  ///< With line information
   OwnPart own;

@@ -31,7 +31,9 @@ Words listing_of(const Command& command, const Words& options) {
                options.begin(), options.end());
   // A wrapper that loses the options must not overwrite what the build made.
   for (size_t i = 1; i < words.size(); ++i) {
-    if (words[i - 1] == "-o") words[i] = scratch.path() / fs::path(words[i]).filename();
+    if (words[i].starts_with("--time=") || words[i].starts_with("-time=")) words[i] = "--time=-";
+    if (words[i - 1] == "-o" || words[i - 1] == "--time" || words[i - 1] == "-time")
+      words[i] = scratch.path() / fs::path(words[i]).filename();
   }
   if (words[0] == "nvcc" && find_program(words[0], setup).empty() && (words[0] = find_cuda_tool("nvcc")).empty())
     throw InputError(describe_missing_tool("nvcc"));
@@ -61,6 +63,7 @@ void redirect_outputs(std::vector<Words>& steps) {
         renamed.try_emplace(step[i], fmt::format("{}/{}{}", Compilation::kScratch, renamed.size(),
                                                  option == "-o" && &step == steps.data() ? ".ii" : ""));
       }
+      if (step[i].starts_with("-Wp,-MD,") || step[i].starts_with("-Wp,-MMD,")) step[i] = "-w";
       if (const auto known = renamed.find(step[i]); known != renamed.end()) step[i] = known->second;
     }
   }

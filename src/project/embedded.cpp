@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <set>
+#include <utility>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -19,15 +20,16 @@ namespace fs = std::filesystem;
 /// One listing of cuobjdump's, line by line. It has a part for each piece of code, in each member of an archive.
 class Listing {
  public:
-  Listing(const std::string& path, const char* mode) {
+  Listing(const std::string& path, std::vector<std::string> options) {
     const std::string program = environment("CUOBJDUMP", find_cuda_tool("cuobjdump"));
     if (program.empty()) throw InputError("it is a binary file, and syncprove " + describe_missing_tool("cuobjdump"));
     // The members of a thin archive are looked up from the current folder.
     const fs::path whole = fs::absolute(path);
     const ProcessSetup setup{whole.parent_path(), scratch_.path() / "output", scratch_.path() / "errors"};
     const std::string found = find_program(program);
-    if (run_program({found.empty() ? program : found, mode, whole}, setup) != 0)
-      throw InputError("cuobjdump cannot read it\n" + read_file(setup.errors));
+    options.insert(options.begin(), found.empty() ? program : found);
+    options.push_back(whole);
+    if (run_program(options, setup) != 0) throw InputError("cuobjdump cannot read it\n" + read_file(setup.errors));
     text_.open(setup.output);
   }
 
@@ -52,6 +54,11 @@ class Listing {
   std::ifstream text_;
 };
 
+/// nvcc links the toolkit's device runtime into programs with relocatable code. Its kernels are not the program's.
+bool is_of_device_runtime(std::string_view name) {
+  return name.starts_with("__nv_static_") && name.find("_cuda_device_runtime_") != std::string_view::npos;
+}
+
 /// By member, kernel and target. Files that were linked together may each have a kernel of one name, so they are
 /// counted.
 using Copies = std::map<std::tuple<size_t, std::string, std::string>, size_t>;
@@ -60,19 +67,23 @@ Copies split_modules(const std::string& path, const fs::path& folder, std::vecto
   static const Pattern kEntry("^[[:space:]]*(\\.[a-z]+[[:space:]]+)*\\.entry[[:space:]]", "");
   Copies kernels;
   std::string module;
+  bool is_wanted = false;
   const auto close_module = [&] {
-    if (module.find(".entry") != std::string::npos)
+    if (std::exchange(is_wanted, false))
       write_scratch_file(files.emplace_back(folder / fmt::format("{}.ptx", files.size())), module);
     module.clear();
   };
-  for (Listing listing(path, "-ptx"); listing.next();) {
+  // The PTX of relocatable code stays behind in a section that is left out by default.
+  for (Listing listing(path, {"-all", "-ptx"}); listing.next();) {
     const std::string& line = listing.line;
     if (listing.starts_part) close_module();
     if (module.empty() && (listing.kind != "ptx" || line.find(".version") == std::string::npos)) continue;
     module.append(line).push_back('\n');
     if (const size_t entry = line.find(".entry"); entry != std::string::npos && kEntry.occurs_in(line)) {
       const size_t name = std::min(line.find_first_not_of(" \t", line.find_first_of(" \t", entry)), line.size());
-      ++kernels[{listing.member, line.substr(name, line.find_first_of("( \t", name) - name), listing.target}];
+      const std::string symbol = line.substr(name, line.find_first_of("( \t", name) - name);
+      is_wanted |= !is_of_device_runtime(symbol);
+      ++kernels[{listing.member, symbol, listing.target}];
     }
   }
   close_module();
@@ -96,12 +107,13 @@ Embedded extract_ptx(const std::string& path, const fs::path& folder) {
   for (const auto& [place, count] : with_ptx) has_some_ptx.insert(std::get<1>(place));
   std::set<std::pair<std::string, std::string>> lacking;
   std::map<std::pair<size_t, std::string>, std::map<std::string, size_t>> parts;
-  for (Listing listing(path, "-symbols"); listing.next();) {
+  for (Listing listing(path, {"-symbols"}); listing.next();) {
     if (listing.line.starts_with("arch = ")) ++parts[{listing.member, listing.target}][listing.kind];
     // Before CUDA 13.5 the mark was STO_ENTRY.
     static const Pattern kKernel("FUNC .*[ _]ENTRY ", "");
     if (!kKernel.occurs_in(listing.line)) continue;
     const std::string name = listing.line.substr(listing.line.rfind(' ') + 1);
+    if (is_of_device_runtime(name)) continue;
     size_t& unclaimed = with_ptx[{listing.member, name, listing.target}];
     unclaimed > 0 ? void(--unclaimed) : void(lacking.emplace(name, listing.target));
   }

@@ -48,6 +48,18 @@ constexpr Translation kFloatTranslations[] = {
 }  // namespace
 
 void lower_float_arithmetic(Lowering& l) {
+  const std::string_view name = l.opcode.name;
+  // In the narrow formats too, a butterfly leaves one value in every lane.
+  if (l.opcode.types.size() == 1 && !l.type().is_plain_float() && l.operand_count() == 3 && l.type().bits <= 32 &&
+      l.operand(1).kind == Operand::Kind::Name && l.operand(2).kind == Operand::Kind::Name &&
+      (name == "add" || name == "mul" || name == "min" || name == "max")) {
+    const auto kind = name == "mul" && !l.opcode.has("rn") ? ir::PureKind::FusableProduct : ir::PureKind::Commutative;
+    const auto width = static_cast<uint8_t>(l.type().bits);
+    return l.write(
+        0,
+        l.builder.append(
+            {{Op::Pure, width, width, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, {l.read(1, width), l.read(2, width)}}));
+  }
   if (l.opcode.types.size() != 1 || !l.type().is_plain_float() || !l.opcode.has_only({"rn", "ftz", "approx", "full"})) {
     return l.write_pure();
   }

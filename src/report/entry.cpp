@@ -43,6 +43,7 @@ bool Entry::has_other_doubts() const {
 }
 
 bool Entry::fails(bool strict) const {
+  if (kernel.family_rests_on_arrays) return strict && !doubts_accepted;
   if (kernel.is_stub || kernel.verdict < (strict ? check::Verdict::Unproved : check::Verdict::Faulty)) return false;
   for (size_t i = 0; i < kernel.findings.size(); ++i) {
     const diagnose::Finding& finding = kernel.findings[i];

@@ -57,6 +57,7 @@ struct Unchecked {
 struct Shard {
   unsigned index = 1;
   unsigned count = 1;
+  std::string inputs{};  ///< A digest of what was shared out
 };
 
 /// Every selected kernel of a run is either among its entries or covered by one of the unchecked.
@@ -69,6 +70,9 @@ struct Report {
   /// Whether all that is unchecked has been accepted.
   bool is_complete() const;
 };
+
+inline constexpr std::string_view kLooseFamily = "the shapes that it is proved for were chosen by what fits its arrays";
+inline constexpr size_t kMaxShapesInLine = 3;
 
 /// How far from a location the input's lines are kept.
 inline constexpr uint32_t kContextLines = 4;

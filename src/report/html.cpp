@@ -135,13 +135,11 @@ class KernelSection {
 
   std::string render(bool is_open) {
     const diagnose::KernelReport& kernel = entry_.kernel;
-    std::vector<std::string> shapes;
-    for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
     std::string html = fmt::format(
         R"(<details class="kernel" id="k{}"{}><summary>{} <b>{}</b> <small>{} {} &middot; block {}{} &middot; {}</small></summary>)",
         number_, is_open ? " open" : "", tag(name_of(kernel.verdict)), escape(short_name(kernel)), escape(kernel.file),
-        escape(entry_.target), fmt::join(shapes, " or "), kernel.shape_is_guess ? ", guessed" : "",
-        properties_text(kernel));
+        escape(entry_.target), ir::shapes_text(kernel.shapes, kMaxShapesInLine),
+        kernel.shape_is_guess ? ", guessed" : "", properties_text(kernel));
     html += list_of(kernel.unproved);
     for (size_t i = 0; i < kernel.findings.size(); ++i) html += finding(i);
     if (entry_.explanation) {

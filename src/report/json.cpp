@@ -179,6 +179,7 @@ Json entry_json(const Entry& entry) {
       {"findings", array_of(kernel.findings, finding_json)}};
   if (!entry.target.empty()) json["target"] = entry.target;
   json["definition"] = location_json(entry.definition);
+  if (kernel.family_rests_on_arrays) json["blocks_from_arrays"] = true;
   if (kernel.is_stub) json["stub"] = true;
   if (entry.doubts_accepted) json["accepted"] = true;
   const auto quote = [&](const diagnose::Location& location) {
@@ -222,7 +223,9 @@ class JsonWriter : public Writer {
     std::string text = has_begun_ ? "\n  ]" : beginning() + "]";
     text += ",\n  \"unchecked\": " + nested(array_of(report.unchecked, unchecked_json), "\n  ");
     if (report.shard)
-      text += ",\n  \"shard\": " + nested({{"index", report.shard->index}, {"count", report.shard->count}}, "\n  ");
+      text += ",\n  \"shard\": " +
+              nested({{"index", report.shard->index}, {"count", report.shard->count}, {"inputs", report.shard->inputs}},
+                     "\n  ");
     return text + "\n}\n";
   }
 

@@ -73,6 +73,7 @@ Entry read_entry(const Json& json) {
                       .verdict = read_named<check::Verdict>(json.at("verdict")),
                       .assumptions = json.at("assumptions").get<std::vector<std::string>>(),
                       .unproved = json.at("unproved").get<std::vector<std::string>>(),
+                      .family_rests_on_arrays = json.value("blocks_from_arrays", false),
                       .is_stub = json.value("stub", false)};
   // Schema 1 allows a report with neither.
   const Json properties = json.value("properties", Json{{"shared", json["verdict"]}, {"global", "unproved"}});
@@ -101,7 +102,8 @@ Report read_report(const Json& json) {
     report.unchecked.push_back({one.at("file"), one.value("target", ""), one.value("kernel", ""), one.at("reason"),
                                 one.value("accepted", false)});
   }
-  if (json.contains("shard")) report.shard = {json["shard"].at("index"), json["shard"].at("count")};
+  if (json.contains("shard"))
+    report.shard = {json["shard"].at("index"), json["shard"].at("count"), json["shard"].value("inputs", "")};
   return report;
 }
 

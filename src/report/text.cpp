@@ -48,7 +48,8 @@ void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   out.line();
   out.line("assuming that", Style::Strong);
   for (const auto& [text, kernels] : users)
-    out.line(fmt::format("  - {}{}", with_short_paths(text), kernels.size() == judged ? "" : ", for " + names_of(kernels)));
+    out.line(
+        fmt::format("  - {}{}", with_short_paths(text), kernels.size() == judged ? "" : ", for " + names_of(kernels)));
   out.line(
       "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
 }
@@ -73,11 +74,10 @@ void put_properties(Terminal& out, const diagnose::KernelReport& kernel) {
 
 void render_status(Terminal& out, const Entry& entry, bool names_file, bool names_target) {
   const diagnose::KernelReport& kernel = entry.kernel;
-  std::vector<std::string> shapes, facts;
-  for (const ir::Shape shape : kernel.shapes) shapes.push_back(ir::shape_text(shape));
+  std::vector<std::string> facts;
   if (names_file) facts.push_back(kernel.file);
   if (names_target && !entry.target.empty()) facts.push_back(entry.target);
-  if (!shapes.empty()) facts.push_back(fmt::format("block {}", fmt::join(shapes, " or ")));
+  if (!kernel.shapes.empty()) facts.push_back("block " + ir::shapes_text(kernel.shapes, kMaxShapesInLine));
   if (kernel.shape_is_guess) facts.emplace_back("guessed");
   put_properties(out, kernel);
   out.line(short_name(kernel) + (facts.empty() ? "" : fmt::format(" ({})", fmt::join(facts, ", "))));
@@ -88,7 +88,7 @@ void render_status(Terminal& out, const Entry& entry, bool names_file, bool name
 class TextWriter : public Writer {
  public:
   explicit TextWriter(const Presentation& presentation)
-      : out_(presentation.colour), is_full_(presentation.is_verbose) {}
+      : out_(presentation.colour), is_full_(presentation.is_verbose), is_strict_(presentation.is_strict) {}
 
   std::string add(const Entry& entry, bool is_only) override {
     is_full_ |= is_only || entry.explanation || entry.edits;
@@ -110,7 +110,7 @@ class TextWriter : public Writer {
     if (entry.explanation) render_explanation(out_, entry, *entry.explanation);
     if (entry.machine_code) render_machine_code(out_, entry);
     if (entry.edits) render_edits(out_, entry, *entry.edits);
-    if (!is_full_ && entry.fails(true))
+    if (!is_full_ && entry.kernel.verdict != Verdict::Proved && entry.fails(true))
       add_status(entry, fmt::format("{} {}", doubt_of(entry), fmt::join(causes, " ")));
     return out_.take();
   }
@@ -135,6 +135,14 @@ class TextWriter : public Writer {
 
   std::string finish(const Report& report) override {
     is_full_ ? render_table(report.entries) : render_counts(report.entries);
+    std::vector<std::string> loose;
+    for (const Entry& entry : report.entries) {
+      if (is_strict_ && entry.kernel.family_rests_on_arrays && entry.fails(true))
+        loose.push_back(short_name(entry.kernel));
+    }
+    if (!loose.empty())
+      out_.line(fmt::format("`--strict` needs the block shape of {}: {}", names_of(loose), kLooseFamily),
+                Style::Warning);
     const size_t accepted = std::ranges::count_if(report.unchecked, &Unchecked::is_accepted);
     if (!report.entries.empty()) out_.line();
     out_.line(fmt::format("{}{}{}{}",
@@ -212,6 +220,7 @@ class TextWriter : public Writer {
 
   Terminal out_;
   bool is_full_;
+  bool is_strict_;
   bool is_in_list_ = false;
   std::set<std::string> shown_;
   std::vector<std::vector<std::string>> repeats_;  ///< By entry: a line for each finding that was shown for another
@@ -235,7 +244,7 @@ void render_finding(Terminal& out, const Entry& entry, const Finding& finding) {
   };
   for (const std::string& note : finding.notes) remark("note", note);
   if (entry.kernel.shape_is_guess && finding.severity == Severity::Error)
-    remark("note", "no block shape was given, and every plausible one fails");
+    remark("note", "no block shape was given, and it fails with every one that fits it and has more than one warp");
   if (finding.locations[0].frames.empty()) remark("note", "compile with `-lineinfo` to see this on the source");
   if (!finding.help.empty()) remark("help", finding.help);
   if (!finding.is_advice) remark("help", fmt::format("`syncprove rule {}` says more", finding.rule));

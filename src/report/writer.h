@@ -16,6 +16,7 @@ struct Presentation {
   Format format = Format::Text;
   bool colour = false;
   bool is_verbose = false;  ///< Text lists every kernel, note and assumption
+  bool is_strict = false;   ///< Text says why a proved kernel fails the run
 };
 
 /// Each call returns the text that can be printed so far. A format that needs the whole report gives it all at the end.

@@ -183,7 +183,8 @@ Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
   if (!copy.is_tensor) return current_value(group, copy.bytes);
   const auto map = ir::tensor_map_of(kernel_, copy);
   if (const auto given = context_.launch.boxes.of(map)) return algebra_.constant(*given);
-  const auto& inferred = context_.recorder.graph.inferred_boxes;
+  auto& inferred = context_.recorder.graph.inferred_boxes;
+  if (map && context_.launch.supposed_boxes.contains(*map)) inferred[*map] = context_.launch.supposed_boxes.at(*map);
   return map && inferred.contains(*map) ? algebra_.constant(inferred.at(*map)) : nullptr;
 }
 

@@ -16,6 +16,8 @@ std::string describe_missing_boxes(const ir::Kernel& kernel, const Boxes& boxes)
 
 /// A launch, and how one run of the analysis goes about it.
 struct Launch : ir::Launch {
+  std::map<ParameterField, uint32_t> supposed_boxes;  ///< They count as inferred
+  std::vector<ir::Launch> samples;                    ///< Recorded ones, near which a witness is likely to be found
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
   /// Among roles, the slow search for invariants is made from the start.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <set>
+#include <span>
 
 #include "support/demangle.h"
 #include "support/hash.h"
@@ -71,6 +72,34 @@ std::vector<Inputs> Trials::benign() const {
           uniform(threads),
           uniform(4096, Fill::Iota),
           uniform(threads, Fill::Iota)};
+}
+
+std::vector<Inputs> Trials::near_samples() const {
+  constexpr size_t kMaxSamples = 3, kMaxScaledAlone = 8;
+  std::vector<Inputs> all;
+  for (const ir::Launch& sample : std::span(launch_.samples).first(std::min(launch_.samples.size(), kMaxSamples))) {
+    Inputs inputs = uniform(launch_.block.threads());
+    if (!launch_.grid && sample.grid) inputs.grid = *sample.grid;
+    std::vector<size_t> free;
+    for (size_t i = 0; i < inputs.arguments.size(); ++i) {
+      const ir::ParameterField field{uses_[i].parameter, uses_[i].offset};
+      if (!sample.parameters.contains(field) || launch_.parameters.contains(field)) continue;
+      if ((inputs.arguments[i].value = ir::wrap(sample.parameters.at(field).value, uses_[i].width)) > 0 &&
+          uses_[i].width > 8)
+        free.push_back(i);
+    }
+    all.push_back(inputs);
+    const auto add_scaled = [&](std::span<const size_t> which, uint64_t factor) {
+      Inputs& scaled = all.emplace_back(inputs);
+      for (const size_t i : which)
+        scaled.arguments[i].value = ir::wrap(static_cast<int64_t>(scaled.arguments[i].value * factor), uses_[i].width);
+    };
+    for (const uint64_t factor : {2, 8}) {
+      for (size_t i = 0; i < std::min(free.size(), kMaxScaledAlone); ++i) add_scaled({&free[i], 1}, factor);
+      if (free.size() > 1) add_scaled(free, factor);
+    }
+  }
+  return all;
 }
 
 Inputs Trials::nth(size_t index, bool with_small_data) const {

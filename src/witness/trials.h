@@ -14,6 +14,8 @@ class Trials {
   Inputs uniform(int64_t number, Fill fill = Fill::Hash) const;
   /// Sizes that are powers of two and no smaller than the block, which meet the usual unstated preconditions.
   std::vector<Inputs> benign() const;
+  /// A few recorded launches, as they were and with larger arguments, which mostly still meet their conditions.
+  std::vector<Inputs> near_samples() const;
   /// The index-th of an endless series: small numbers first, then mixes of those that the kernel compares with.
   Inputs nth(size_t index) const;
   Inputs nth(size_t index, bool with_small_data) const;

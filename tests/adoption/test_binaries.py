@@ -73,3 +73,10 @@ def test_file_with_no_ptx_at_all(here, options):
     run(here, "nvcc", *options, "a.cu", "-o", "built")
     status, checked, unchecked = check(here, "built")
     assert (status, checked, len(unchecked)) == (2, [], 1)
+
+
+def test_relocatable_code_is_checked_once_linked(here):
+    write(here, {"main.cu": "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); } int main() {}"})
+    run(here, "nvcc", "-DRACY", "-arch=sm_80", "-rdc=true", "a.cu", "main.cu", "-o", "program")
+    status, checked, unchecked = check(here, "program")
+    assert (status, sorted(name for name, _, _ in checked), unchecked) == (1, ["child", "mirror", "parent"], [])

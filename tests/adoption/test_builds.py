@@ -31,10 +31,30 @@ def test_launcher_reports_once_and_changes_no_byte(here):
     assert here.read("ours.d") == here.read("plain.d")
 
 
-def test_launcher_fails_the_build_only_if_asked(here):
+@pytest.mark.parametrize("form", ["-cubin", "-ptx"])
+def test_launcher_fails_the_build_only_if_asked(here, form):
     write(here, {"a.cu": RACY + LAUNCH})
-    done = here.run("nvcc", "-cubin", "a.cu", "-o", "a.cubin", env={"SYNCPROVE_FAIL": "1"})
+    done = here.run("nvcc", form, "a.cu", "-o", "built", env={"SYNCPROVE_FAIL": "1"})
     assert (done.status, here.files()) == (1, ["a.cu"])
+
+
+def test_launcher_checks_ptx_that_it_is_given(here):
+    write(here, {"a.cu": RACY})
+    run(here, "nvcc", "-ptx", "a.cu")
+    done = here.run("nvcc", "-cubin", "a.ptx", "-o", "built", env={"SYNCPROVE_FAIL": "1"})
+    assert (done.status, "error[race]" in done.err, here.files()) == (1, True, ["a.cu", "a.ptx"])
+
+
+def test_baseline_does_not_hide_a_race_among_more_than_a_report_shows(here):
+    def with_reads(count):
+        reads = "".join(f"o[{128 * i} + t] = s[(t + {32 + i}) % 128];\n" for i in range(count))
+        write(here, {"a.cu": f"__global__ void k(int* o) {{ __shared__ int s[128]; int t = threadIdx.x;\ns[t] = t;\n{reads}}}"})
+        return ["check", "a.cu", "--block", "128"]
+
+    for count in (5, 7):
+        assert here.run(*with_reads(count), "--write-baseline", "known").status == 0
+        assert here.run(*with_reads(count), "--baseline", "known").status == 0
+        assert here.run(*with_reads(count + 1), "--baseline", "known").status == 1
 
 
 def test_launcher_keeps_the_compilers_output_and_status(here):

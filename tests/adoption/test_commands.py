@@ -56,6 +56,9 @@ def by_target(outcome):
         "nvcc -Xcompiler -DRACY -arch=sm_80 ok.cu a.cu -o program",
         "NVCC_APPEND_FLAGS=-DRACY nvcc -arch=sm_80 -c a.cu -o a.o",
         "cmake -E env CPATH=sub nvcc -include racy.h -arch=sm_80 -c a.cu -o a.o",
+        "cmake -E chdir sub nvcc -include racy.h -arch=sm_80 -c ../a.cu -o ../a.o",
+        "env -C sub nvcc -include racy.h -arch=sm_80 -c ../a.cu -o ../a.o",
+        "nvcc -DRACY -arch=sm_80 --time times.csv -Xcompiler '\"-Wp\\,-MD\\,a.d\"' -c a.cu -o a.o",
         "cd . && nvcc -DRACY -arch=sm_80 -c a.cu -o a.o 2>&1 >log && cp -f a.o b.o",
         "(cd /); export NVCC_PREPEND_FLAGS='-include racy.h'; cd sub && sccache nvcc -arch=sm_80 -c ../a.cu | tee log",
         ["sh", "-c", "syncprove nvcc nvcc -DRACY -arch=sm_80 -c a.cu -o a.o"],
@@ -98,6 +101,7 @@ def test_wrapper_in_a_database(here, name):
         ("absent-clang++ -x cuda -c a.cpp -o a.o", "a.cpp", "cannot run"),
         ("c++ -DKOKKOS_DEPENDENCE -arch=sm_80 -c a.cpp -o a.o", "a.cpp", "c++ failed"),
         ("c++ -x c++ -c a.cu -o a.o", "a.cu", "neither nvcc nor clang"),
+        ("nvcc -arch=sm_80 -c ok.cu", "a.cu", "ok.cu instead"),
         ("nvcc -E a.cu", "a.cu", "no device code"),
         ("nvcc $FLAGS -c a.cu", "a.cu", "$FLAGS"),
         (". ./setup && nvcc -c a.cu", "a.cu", "only a shell"),
@@ -210,3 +214,15 @@ def test_path_that_no_quoting_makes_safe_is_listed(here, name, is_wrapped):
     env = {"CUDACXX": write_script(here, "careless", 'eval nvcc "$@"')} if is_wrapped else {}
     _, (unchecked,) = here.json("check", ".", env=env).ledger()
     assert ("rename it" in unchecked["reason"], "ran" in here.files()) == (True, False)
+
+
+def test_path_that_the_database_does_not_compile_is_listed(here):
+    kernels, unchecked = check_build(here, "nvcc -arch=sm_80 -c a.cu", "a.cu", "a.cu", "ok.cu").ledger()
+    assert (len(kernels), [one["file"] for one in unchecked]) == (1, ["ok.cu"])
+
+
+def test_same_device_code_with_other_launches_is_checked_again(here):
+    kernel = "__global__ void k(int* o) { __shared__ int s[32]; s[threadIdx.x % 32] = o[threadIdx.x]; o[0] = s[threadIdx.x % 32]; }"
+    entries = [{"directory": ".", "file": "a.cu", "command": f"nvcc -DN={n} -arch=sm_80 -c a.cu"} for n in (32, 64)]
+    write(here, {"a.cu": kernel + "\nvoid f(int* o) { k<<<1, N>>>(o); }\n", "build.json": json.dumps(entries)})
+    assert sorted(one["verdict"] for one in here.json("check", "-p", "build.json").kernels()) == ["faulty", "proved"]

@@ -1,5 +1,6 @@
 """`--diff` and `--write`. Each test compiles its source three times, so the rarer layouts are marked slow."""
 
+import json
 import signal
 
 import pytest
@@ -78,6 +79,15 @@ def test_header_is_edited_for_all_files_in_view(here):
     assert changed_lines(done)[-2:] == ["-__syncthreads();", "+__syncwarp();"]
     assert "+++ b/include/exchange.cuh" in done.out
     assert done.out.count("__trap") == 2
+
+
+@pytest.mark.parametrize("inputs", [["."], ["-p", "build.json"]])
+def test_header_of_an_excluded_file_is_left_alone(here, inputs):
+    entries = [{"directory": ".", "file": f"{name}.cu", "command": f"nvcc -Iinclude -c {name}.cu"} for name in "ab"]
+    write(here, {"include/exchange.cuh": EXCHANGE, "a.cu": exchanger("a", 0), "b.cu": exchanger("b", 64)})
+    write(here, {"build.json": json.dumps(entries), "syncprove.toml": "version = 1\nexclude = ['b.cu']"})
+    done = here.run("opt", *inputs, "--diff", "--block", "128")
+    assert (done.status, done.out) == (0, "")
 
 
 @slow

@@ -85,6 +85,8 @@ def test_merge_does_not_pass_without_every_shard(here):
     assert [here.run("merge", "1", "2", *flags).status for flags in ([], ["--strict"])] == [0, 1]
     lacking = here.run("merge", "1")
     assert (lacking.status, "not checked: shard 2/2" in lacking.out) == (2, True)
+    here.check(path, "--shard", "2/2", "--kernel", "safe", "-o", "other")
+    assert "shards of different inputs" in here.run("merge", "1", "other").refusal()
     assert "both shard 1/2" in here.run("merge", "1", "1").refusal()
     assert "not a whole report" in here.run("merge", "1", here.write(here.read("2")[:-40], "cut")).refusal()
 

@@ -8,6 +8,7 @@
 
 #include "fuzz/launches.h"
 #include "fuzz/process.h"
+#include "support/hash.h"
 
 namespace syncprove::oracle {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowances, proxy_fence, warpgroup_wait, elected_lane, cluster_scope,
@@ -58,7 +59,9 @@ Report read_report(const json& kernel, const Setup& setup) {
       {"proved", Verdict::Proved}, {"faulty", Verdict::Faulty}, {"unproved", Verdict::Unproved}};
   Report report{kVerdicts.at(kernel.at("verdict"))};
   report.is_shared_proved = kernel.at("properties").at("shared") == "proved";
-  if (kernel.contains("block") && kernel["block"].is_array()) report.block = kernel["block"].get<oracle::Dim3>();
+  // A family's proof is for all its members, so any of them may be launched.
+  if (const json& blocks = kernel.at("blocks"); !blocks.empty())
+    report.block = blocks[SequenceHash()(kernel.at("name").get<std::string>()) % blocks.size()].get<oracle::Dim3>();
   for (const json& finding : kernel.at("findings")) {
     if (finding.at("severity") == "error") report.errors.push_back(read_error(finding));
     report.leaves_arrays |= finding.at("rule") == "out-of-bounds";

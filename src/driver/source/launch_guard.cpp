@@ -87,7 +87,10 @@ std::string wrong_block(const std::vector<const check::Result*>& all, const std:
 
 std::vector<std::string> other_checks(const check::Result& result, const check::Options& options) {
   std::vector<std::string> statements;
-  if (options.cluster || options.boxes.others || !options.boxes.by_map.empty())
+  const auto needs_more = [](const auto& launch) {
+    return launch.cluster.value_or(ir::Shape()).threads() > 1 || launch.boxes != ir::Boxes();
+  };
+  if (options.cluster || needs_more(options) || std::ranges::any_of(options.cases, needs_more))
     throw InputError("it rests on `--cluster` or `--box`");
   if (options.grid)
     statements.push_back(fmt::format("if ({}) __trap();", differs("gridDim", extents_of(*options.grid))));

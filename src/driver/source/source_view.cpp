@@ -102,14 +102,14 @@ const source::Function* SourceFile::function_at(uint32_t line) const {
 SourceView::SourceView(const Workload& workload)
     : kernels(workload.jobs), jobs(workload.settings.jobs), workload_(workload) {
   kernels.insert(kernels.end(), workload.bystanders.begin(), workload.bystanders.end());
-  std::set<fs::path> editable;
+  std::set<fs::path> editable, mains;
   for (const auto& module : workload.modules) {
     const Origin* origin = &module->origin;
     if (!origin->compilation)
       throw InputError(fmt::format("`--diff` and `--write` edit CUDA source, which {} is not", origin->path));
     const fs::path main = fs::canonical(origin->compilation->source_path()), root = project_of(main);
     std::set<fs::path>& included = includes_.emplace_back(std::set{main});
-    editable.insert(main);
+    editable.insert(*mains.insert(main).first);
     for (const std::string& name : origin->own->files) {
       const fs::path path = canonical_or_empty(origin->compilation->folder / name);
       std::error_code absent;
@@ -119,6 +119,11 @@ SourceView::SourceView(const Workload& workload)
                            (!origin->config->folder.empty() && is_under(path, origin->config->folder));
       if (is_ours && !diagnose::Frame{path}.is_library() && !origin->config->excludes(path)) editable.insert(path);
     }
+  }
+  // An edit would reach kernels there that nobody has looked at.
+  for (const Input& input : find_left_out(workload.inputs)) {
+    const auto read = files_read_by(input);
+    std::erase_if(editable, [&](const fs::path& path) { return read ? read->contains(path) : !mains.contains(path); });
   }
   for (const fs::path& path : editable) files.push_back(std::make_unique<SourceFile>(path));
 }

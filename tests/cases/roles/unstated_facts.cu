@@ -30,6 +30,39 @@ extern "C" __global__ void expects_less_than_it_reads(const __grid_constant__ Te
   out[threadIdx.x] = tile[0][threadIdx.x] + tile[1][threadIdx.x];  // <- warning|note async-hazard|race|deadlock
 }
 
+__device__ __forceinline__ void tensor_load(void* to, uint64_t map, Mbarrier* barrier) {
+  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {0, 0}], [%2];"
+               :
+               : "r"(shared_address(to)), "l"(map), "r"(shared_address(barrier))
+               : "memory");
+}
+
+struct Operands {
+  alignas(128) int a[2][64];
+  int b[64];
+  Mbarrier full;
+};
+
+// Each copy has only so much room, and together they need all of it. The twin expects the first alone.
+// verdict: unproved
+extern "C" __global__ void two_boxes_share_a_phase(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
+                                                   int* out) {
+  __shared__ Operands shared;
+  if (threadIdx.x == 0) init(&shared.full, 1), proxy_fence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+#ifdef FIXED
+    arrive_expecting(&shared.full, sizeof shared.a + sizeof shared.b);
+#else
+    arrive_expecting(&shared.full, sizeof shared.a);
+#endif
+    tensor_load(shared.a, reinterpret_cast<uint64_t>(&a), &shared.full);
+    tensor_load(shared.b, reinterpret_cast<uint64_t>(&b), &shared.full);
+  }
+  wait(&shared.full, 0);
+  out[threadIdx.x] = shared.a[0][threadIdx.x] + shared.a[1][threadIdx.x] + shared.b[threadIdx.x];
+}
+
 // verdict: unproved
 // mentions: --allow counter-wrap
 extern "C" __global__ void count_that_nothing_bounds(int* out, int tiles, int steps) {

@@ -1,5 +1,6 @@
 // Several threads store to one place a value that derives from their index.
 // block: 96
+// arch: sm_90
 
 // mentions: nobody else writes
 extern "C" __global__ void row_of_each_triple(const float* in, float* out) {
@@ -64,4 +65,18 @@ extern "C" __global__ void approximate_values_of_different_inputs(float* out) {
   last = __sinf(static_cast<float>(threadIdx.x));  // <- error race
   __syncthreads();
   out[threadIdx.x] = last;
+}
+
+// A butterfly leaves the same sum in every lane, also when it is carried in 16 bits.
+extern "C" __global__ void butterfly_of_bfloat16(const unsigned short* in, unsigned short* out) {
+  __shared__ unsigned short sums[3];
+  unsigned short sum = in[threadIdx.x];
+#pragma unroll
+  for (int distance = 16; distance > 0; distance /= 2) {
+    const auto other = static_cast<unsigned short>(__shfl_xor_sync(~0U, unsigned{sum}, distance));
+    asm("add.bf16 %0, %0, %1;" : "+h"(sum) : "h"(other));
+  }
+  sums[threadIdx.x / 32] = sum;
+  __syncthreads();
+  out[threadIdx.x] = sums[threadIdx.x % 3];
 }

@@ -131,7 +131,7 @@ extern "C" __global__ void flag_cleared_beside_raised(int* out, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     if (threadIdx.x == 32) flag = 0;  // <- error race
     if (threadIdx.x == 0) flag = 1;
-    while (flag == 0) {  // <- warning race
+    while (flag == 0) {
     }
   }
   out[threadIdx.x] = rounds;
@@ -154,4 +154,30 @@ extern "C" __global__ void flag_handed_back_and_forth(int* out, int rounds) {
     }
   }
   out[threadIdx.x] = rounds;
+}
+
+// No barrier comes between clearing the flag and using it.
+// flags: --allow race
+// verdict: faulty
+extern "C" __global__ void flag_cleared_too_late(int* out) {
+  __shared__ volatile int flag;
+  if (threadIdx.x == 0) flag = 0;  // <- error race
+  if (threadIdx.x == 32) {
+    while (flag == 0) {  // <- error race
+    }
+    out[0] = 1;
+  }
+  if (threadIdx.x == 32 || threadIdx.x == 0) flag = 1 + threadIdx.x;  // <- error race
+}
+
+// flags: --allow race
+// verdict: faulty
+extern "C" __global__ void one_word_of_an_array_is_a_flag(int* out) {
+  __shared__ volatile int words[64];
+  words[threadIdx.x] = 0;                     // <- error race
+  out[threadIdx.x] = words[63 - threadIdx.x];  // <- error race
+  __syncthreads();
+  if (threadIdx.x == 0) words[0] = 1;
+  while (threadIdx.x == 32 && words[0] == 0) {
+  }
 }

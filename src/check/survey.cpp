@@ -1,0 +1,46 @@
+#include "check/survey.h"
+
+#include "witness/race_detector.h"
+#include "witness/trials.h"
+
+namespace syncprove::check {
+namespace {
+
+/// A survey runs each thread for about this many times the kernel's length: enough to go round its main loop.
+constexpr uint64_t kPassesPerSurvey = 3;
+constexpr uint64_t kLeastStepsPerSurvey = 50'000, kMostStepsPerSurvey = 1'500'000;
+
+}  // namespace
+
+Survey survey(const Subject& subject, const values::Launch& launch) {
+  const ir::Kernel& kernel = subject.kernel;
+  std::vector<bool> watched;
+  watched.reserve(kernel.instructions.size());
+  for (const ir::Instruction& step : kernel.instructions)
+    watched.push_back(ir::is_access(step.op) && step.memory.space != ir::Space::Global);
+  const uint64_t steps = std::clamp(kPassesPerSurvey * kernel.instructions.size() * launch.block.threads(),
+                                    kLeastStepsPerSurvey, kMostStepsPerSurvey);
+  Survey result;
+  for (const witness::Inputs& inputs : witness::Trials(kernel, launch).benign()) {
+    witness::RaceDetector detector(kernel, watched, launch.block.threads());
+    const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, detector, steps);
+    result.overruns |= outcome.end == witness::Outcome::End::OutOfBounds;
+    if (!outcome.is_valid()) continue;
+    result = {true,
+              false,
+              outcome.read_unwritten_shared,
+              outcome.barrier_fault.has_value(),
+              false,
+              outcome.static_bytes_written,
+              outcome.steps};
+    for (const auto& [instructions, race] : detector.races()) {
+      if (witness::are_atomic(kernel, race.first, race.second) || race.stores_agree()) continue;
+      result.fails = true;
+      result.writes_collide |= race.first.instruction == race.second.instruction && race.crosses_warps();
+    }
+    break;
+  }
+  return result;
+}
+
+}  // namespace syncprove::check
