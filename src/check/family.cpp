@@ -217,13 +217,17 @@ class Family {
 
   bool needs_several_warps() const { return traits_.has_block_barrier || traits_.has_warp_index; }
 
+  bool is_bound_to_one_warp() const {
+    return subject_.kernel.largest_shape && is_one_warp(*subject_.kernel.largest_shape);
+  }
+
   void decide() {
     if (!std::ranges::all_of(members_, [](const Member& member) { return member.verdict == Verdict::Proved; })) {
       mark_unfit();
       if (Member* faulty = find_common_fault()) return report_only(*faulty, true);
       if (!prove_rest()) return report_doubt(nullptr);
     }
-    if (needs_several_warps() && std::ranges::all_of(members_, is_one_warp, &Member::shape))
+    if (needs_several_warps() && !is_bound_to_one_warp() && std::ranges::all_of(members_, is_one_warp, &Member::shape))
       result_.obligations.push_back({.subject = Guess{.is_one_warp = true}, .shape = members_[0].shape});
     seek_unwritten_reads();
     report_all();
@@ -386,7 +390,7 @@ class Family {
     }
     const bool is_settled = best != nullptr && (reached_by_best == most_reached || best->verdict != Verdict::Proved);
     Member& shown = is_settled ? *best : members_[0];
-    const bool is_lone = needs_several_warps() && is_one_warp(shown.shape);
+    const bool is_lone = needs_several_warps() && !is_bound_to_one_warp() && is_one_warp(shown.shape);
     if (!is_settled || is_lone)
       result_.obligations.push_back({.subject = Guess{.is_one_warp = is_lone}, .shape = shown.shape});
     std::ranges::for_each(shown.result->obligations, blame_guess);

@@ -10,6 +10,18 @@ namespace {
 constexpr uint64_t kPassesPerSurvey = 3;
 constexpr uint64_t kLeastStepsPerSurvey = 50'000, kMostStepsPerSurvey = 1'500'000;
 
+class Watcher : public witness::RaceDetector {
+ public:
+  using RaceDetector::RaceDetector;
+
+  void touch(const witness::Touch& touch) override {
+    saw_shared |= touch.place.space == ir::Space::Shared;
+    RaceDetector::touch(touch);
+  }
+
+  bool saw_shared = false;
+};
+
 }  // namespace
 
 Survey survey(const Subject& subject, const values::Launch& launch) {
@@ -21,10 +33,15 @@ Survey survey(const Subject& subject, const values::Launch& launch) {
   const uint64_t steps = std::clamp(kPassesPerSurvey * kernel.instructions.size() * launch.block.threads(),
                                     kLeastStepsPerSurvey, kMostStepsPerSurvey);
   Survey result;
-  for (const witness::Inputs& inputs : witness::Trials(kernel, launch).benign()) {
-    witness::RaceDetector detector(kernel, watched, launch.block.threads());
+  const witness::Trials trials(kernel, launch);
+  std::vector<witness::Inputs> all = trials.benign();
+  const size_t plain = all.size();
+  all.insert(all.end(), {trials.uniform(32), trials.uniform(1)});
+  for (size_t i = 0; i < all.size() && (i < plain || result.is_valid); ++i) {
+    const witness::Inputs& inputs = all[i];
+    Watcher detector(kernel, watched, launch.block.threads());
     const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, detector, steps);
-    result.overruns |= outcome.end == witness::Outcome::End::OutOfBounds;
+    result.overruns |= !result.is_valid && outcome.end == witness::Outcome::End::OutOfBounds;
     if (!outcome.is_valid()) continue;
     result = {true,
               false,
@@ -38,7 +55,9 @@ Survey survey(const Subject& subject, const values::Launch& launch) {
       result.fails = true;
       result.writes_collide |= race.first.instruction == race.second.instruction && race.crosses_warps();
     }
-    break;
+    // A run that returns before it gets to shared memory says nothing.
+    if (detector.saw_shared || !subject.slice.has_shared_memory || outcome.end != witness::Outcome::End::Finished)
+      break;
   }
   return result;
 }

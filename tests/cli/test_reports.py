@@ -179,5 +179,7 @@ def test_witness_shows_two_warps_before_two_lanes(here, statements):
     ("use", "is_named"), [("mad.wide.s32 %out, %n, 4, %out;", False), ("setp.lt.s32 %p, %n, 2; @%p ret;", True)]
 )
 def test_witness_names_only_the_arguments_that_matter(here, use, is_named):
-    text = here.run("check", here.ptx(kernel("k", use, WRITE_OWN, read_partner(32))), "--block", "64").out
+    text = here.run(
+        "check", here.ptx(kernel("k", use, WRITE_OWN, read_partner(32).replace("; ", ";\n"))), "--block", "64"
+    ).out
     assert ("threads with param1 = " in text) == is_named

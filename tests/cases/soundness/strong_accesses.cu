@@ -167,7 +167,7 @@ extern "C" __global__ void flag_cleared_too_late(int* out) {
     }
     out[0] = 1;
   }
-  if (threadIdx.x == 32 || threadIdx.x == 0) flag = 1 + threadIdx.x;  // <- error race
+  if (threadIdx.x == 32 || threadIdx.x == 0) flag = 1 + threadIdx.x;
 }
 
 // flags: --allow race
