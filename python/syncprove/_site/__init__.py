@@ -1,0 +1,1 @@
+"""What `syncprove run` puts into a program's Python."""
