@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from syncprove import _core, triton
+from syncprove import _core, cpp_extension, cute, tilelang, triton
 from syncprove._commands import Options, check, explain, fix, optimize
 from syncprove._core import InputError
+from syncprove._hook import SynchronizationError, SynchronizationWarning
 from syncprove._report import Edit, Finding, Kernel, Location, Report, Rewrite, Synchronization
 
 __all__ = [
@@ -17,11 +18,16 @@ __all__ = [
     "Report",
     "Rewrite",
     "Synchronization",
+    "SynchronizationError",
+    "SynchronizationWarning",
     "check",
+    "cpp_extension",
+    "cute",
     "explain",
     "fix",
     "get_include",
     "optimize",
+    "tilelang",
     "triton",
 ]
 __version__: str = _core.version

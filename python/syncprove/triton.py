@@ -1,26 +1,26 @@
 """Checks or optimizes every Triton kernel as it compiles.
 
 Triton's cache knows nothing of hooks: a warm one would skip ours, and would later serve edited kernels to programs that
-never asked for them. So edited kernels go under keys of their own, and reports are made by Triton's compilation
-listener, which also runs on a cache hit.
+never asked for them. So edited kernels go under keys of their own, and reports are made when a kernel is loaded,
+whether it was just compiled or not.
 """
 
 # Triton has no type annotations for what is hooked here.
 # ruff: noqa: ANN401
 
-import contextlib
 import gc
 import hashlib
 import importlib
 import json
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from syncprove import _core
-from syncprove._commands import Options, check, flags_of, make_call, optimize
+from syncprove._commands import Options, flags_of, optimize
+from syncprove._hook import Hook, Slot, SynchronizationError, SynchronizationWarning
 from syncprove._report import Report, read_kernel
+from syncprove._site.sitecustomize import Hint, triton_hint, watch_triton
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,21 +28,24 @@ if TYPE_CHECKING:
 __all__ = ["SynchronizationError", "SynchronizationWarning", "disable", "enable", "reports"]
 
 _METADATA_KEY = "syncprove"
-_undo = contextlib.ExitStack()
-_reports: list[Report] = []
+_slot = Slot()
 
 
-class SynchronizationWarning(UserWarning):
-    """A kernel is faulty or unproved, or could not be checked."""
+class _TritonHook(Hook):
+    def report_on(self, source: object) -> Report:
+        if not isinstance(source, Hint) or _METADATA_KEY not in source.metadata:
+            return super().report_on(source)
+        kernels, text = json.loads(source.metadata[_METADATA_KEY])
+        edited = Report(tuple(map(read_kernel, kernels)), text)
+        if edited.verdict == "proved":
+            return edited
+        # The edit did without the specialisations, which may be all that the proof lacked.
+        checked = super().report_on(source)
+        return edited if checked.verdict == edited.verdict else checked
 
-
-class SynchronizationError(RuntimeError):
-    """A kernel is faulty or could not be checked, and `enable` was given `fail=True`."""
-
-
-def _replace(owner: Any, name: str, value: Any) -> None:
-    _undo.callback(setattr, owner, name, getattr(owner, name))
-    setattr(owner, name, value)
+    def close(self) -> None:
+        super().close()
+        _forget_compiled_kernels()
 
 
 def _forget_compiled_kernels() -> None:
@@ -59,70 +62,51 @@ def _cache_suffix(level: int, options: Options) -> str:
     return "-syncprove-" + hashlib.sha256(b"\0".join([settings, *map(Path.read_bytes, files)])).hexdigest()
 
 
-def _edited(ptx: str, metadata: dict[str, Any], level: int, options: Options) -> str:
-    launch: Options = {**options, "shared": metadata["shared"]} if level > 1 else options
+def _edited(ptx: str, ttgir: str, metadata: dict[str, Any], level: int, options: Options) -> str:
+    hint = triton_hint(metadata, {"ptx": ptx, "ttgir": ttgir})
+    # The launcher gives this size, whatever the caller said.
+    launch: Options = {**options, "shared": metadata["shared"]}
     try:
-        result = optimize(ptx, level=level, grow_shared=level > 1, **launch)
+        result = optimize(hint, level=level, grow_shared=level > 1, **launch)
     except _core.InputError:
-        return ptx  # The listener meets the same error, and reports it.
+        return ptx  # Checking it meets the same error, and reports it.
     metadata["shared"] = result.kernels[0].dynamic_shared_bytes or metadata["shared"]
     metadata[_METADATA_KEY] = json.dumps([[kernel.json for kernel in result.kernels], result.text])
     return result.ptx
 
 
-def _edit_ptx(level: int, options: Options) -> None:
+def _edit_ptx(hook: Hook, level: int, options: Options) -> None:
     backend = importlib.import_module("triton.backends.nvidia.compiler").CUDABackend
-    own_hash, own_stages = backend.hash, backend.add_stages
     suffix = _cache_suffix(level, options)
 
-    def add_stages(self: Any, stages: dict[str, Callable[..., Any]], *arguments: Any, **keywords: Any) -> None:
-        own_stages(self, stages, *arguments, **keywords)
-        make_ptx = stages["ptx"]
-        stages["ptx"] = lambda module, metadata: _edited(make_ptx(module, metadata), metadata, level, options)
+    def add_stages(own: Any, self: Any, stages: dict[str, Callable[..., Any]], *others: Any, **named: Any) -> None:
+        own(self, stages, *others, **named)
+        make_llir, make_ptx = stages["llir"], stages["ptx"]
+        ttgir = ""
 
-    _replace(backend, "hash", lambda self: own_hash(self) + suffix)
-    _replace(backend, "add_stages", add_stages)
+        def note_ttgir(module: Any, metadata: dict[str, Any]) -> Any:
+            nonlocal ttgir
+            ttgir = str(module)
+            return make_llir(module, metadata)
 
+        stages["llir"] = note_ttgir
+        stages["ptx"] = lambda module, metadata: _edited(make_ptx(module, metadata), ttgir, metadata, level, options)
 
-def _report_on(metadata: dict[str, Any], files: dict[str, str], options: Options) -> Report:
-    if _METADATA_KEY in metadata:
-        kernels, text = json.loads(metadata[_METADATA_KEY])
-        return Report(tuple(map(read_kernel, kernels)), text)
-    for name, path in files.items():
-        if name.endswith(".ptx"):
-            return check(Path(path), **options)
-    raise _core.InputError("Triton kept no PTX for it; unset TRITON_STORE_BINARY_ONLY, and clear Triton's cache")
+    def tag_cache(config: Any) -> None:
+        if hasattr(config, "cache_key_tag"):
+            hook.replace(config, "cache_key_tag", config.cache_key_tag + suffix)
 
-
-def _listen(fail: bool, options: Options) -> None:
-    knobs = importlib.import_module("triton").knobs.compilation
-    earlier = knobs.listener
-
-    def listener(*, metadata: dict[str, Any], metadata_group: dict[str, str], **others: Any) -> None:
-        if earlier:
-            earlier(metadata=metadata, metadata_group=metadata_group, **others)
-        try:
-            report = _report_on(metadata, metadata_group, options)
-        except _core.InputError as error:
-            message = f"`{metadata['name']}` was not checked: {error}"
-            if fail:
-                raise SynchronizationError(message) from error
-            warnings.warn(message, SynchronizationWarning, stacklevel=2)
-            return
-        _reports.append(report)
-        findings = [finding for kernel in report.kernels for finding in kernel.findings]
-        if fail and any(finding.severity == "error" and not finding.silenced for finding in findings):
-            raise SynchronizationError(f"\n{report}")
-        if report.verdict != "proved" and not (findings and all(finding.silenced for finding in findings)):
-            warnings.warn(f"\n{report}", SynchronizationWarning, stacklevel=2)
-
-    _replace(knobs, "listener", listener)
+    hook.wrap(backend, "hash", lambda own, self: own(self) + suffix)
+    hook.wrap(backend, "add_stages", add_stages)
+    # torch.compile's workers would not edit, and its own cache keeps machine code under keys that ignore Triton's.
+    hook.on_import("torch._inductor.config", lambda config: hook.replace(config, "compile_threads", 1))
+    hook.on_import("torch.compiler.config", tag_cache)
 
 
 def enable(
     mode: Literal["check", "opt"] = "check", *, level: int = 1, fail: bool = False, **options: "Unpack[Options]"
 ) -> None:
-    """From now on, checks each kernel that Triton compiles or loads in this process, and with "opt" edits it.
+    """From now on, checks each kernel that Triton or torch.compile makes for this process, and with "opt" edits it.
 
     A kernel that is not proved gives a SynchronizationWarning; with `fail`, one that is faulty or unchecked raises
     SynchronizationError. At `level` 2 a kernel may be given more shared memory. Calling it again replaces
@@ -130,24 +114,22 @@ def enable(
     """
     if mode not in ("check", "opt") or level not in (1, 2):
         raise ValueError(f'the mode must be "check" or "opt" and the level 1 or 2, not {mode!r} and {level!r}')
-    make_call(options)
+    hook = _TritonHook("Triton", fail, options)
     triton = importlib.import_module("triton")
-    if not hasattr(getattr(getattr(triton, "knobs", None), "compilation", None), "listener"):
+    if not hasattr(triton, "knobs"):
         raise RuntimeError(f"the hook needs Triton 3.4 or later, and this is {triton.__version__}")
-    disable()
-    _reports.clear()
+    _slot.fill(hook)
     if mode == "opt":
-        _edit_ptx(level, options)
-    _listen(fail, options)
+        _edit_ptx(hook, level, options)
+    watch_triton(hook)
     _forget_compiled_kernels()
-    _undo.callback(_forget_compiled_kernels)
 
 
 def disable() -> None:
     """Leaves Triton as it was. Later launches run unedited kernels."""
-    _undo.close()
+    _slot.empty()
 
 
 def reports() -> list[Report]:
     """One for each kernel since `enable` was last called."""
-    return list(_reports)
+    return _slot.reports()

@@ -68,8 +68,8 @@ def test_grown_shared_memory_is_reported():
     syncprove = package()
     (grown,) = syncprove.optimize(ptx, level=2, grow_shared=True, block=64, shared=256).kernels
     assert grown.dynamic_shared_bytes == 512
-    metadata = {"shared": 256}
-    assert "%dynamic_smem_size" in syncprove.triton._edited(ptx, metadata, 2, {"block": 64})
+    metadata = {"name": "k", "num_warps": 2, "num_ctas": 1, "shared": 256}
+    assert "%dynamic_smem_size" in syncprove.triton._edited(ptx, "", metadata, 2, {})
     assert metadata["shared"] == 512
 
 

@@ -32,6 +32,7 @@ class Hint:
         self.ptx = ptx.rstrip("\0")
         self.flags = {flag: values for flag, values in flags.items() if values}
         self.file = f"<{origin}>"
+        self.metadata: Mapping[str, Any] = {}
 
     def identity(self) -> str:
         import hashlib
@@ -219,7 +220,9 @@ def triton_hint(metadata: Mapping[str, Any], stages: Mapping[str, Any]) -> Hint:
             if found and bin(int(found[1])).count("1") == 1
         ],
     }
-    return Hint("triton", name, ptx, _without_idle_cluster(ptx, flags), stages.get("cubin"))
+    hint = Hint("triton", name, ptx, _without_idle_cluster(ptx, flags), stages.get("cubin"))
+    hint.metadata = metadata
+    return hint
 
 
 def _without_idle_cluster(ptx: str, flags: Flags) -> Flags:
@@ -292,7 +295,8 @@ def _cute_box(atom: str, sharers: set[int]) -> int | None:
     import re
 
     # Elements of less than a byte may be padded on the way.
-    found = re.search(r"non_exec_tiled_tma_\w+<.*\b(?:b?f16|t?f32|f64|f8\w+|u?i(?:8|16|32|64)), copy_bits = (\d+)", atom)
+    element = r"(?:b?f16|t?f32|f64|f8\w+|u?i(?:8|16|32|64))"
+    found = re.search(rf"non_exec_tiled_tma_\w+<.*\b{element}, copy_bits = (\d+)", atom)
     if not found or ("multicast" in atom and len(sharers) != 1):
         return None
     size, rest = divmod(int(found[1]), 8 * max(sharers, default=1))
@@ -498,7 +502,8 @@ def watch_tilelang(watcher: Watcher) -> None:
     # The last step both of compiling a kernel and of taking it from the cache.
     def set_adapter(own: Any, kernel: Any, *others: Any, **named: Any) -> None:
         own(kernel, *others, **named)
-        watcher.see("a TileLang kernel", lambda: tilelang_hints(kernel))
+        name = (getattr(kernel.prim_func, "attrs", None) or {}).get("global_symbol", "main")
+        watcher.see(name, lambda: tilelang_hints(kernel))
 
     watcher.on_import("tilelang.jit.kernel", lambda module: watcher.wrap(module.JITKernel, "_set_adapter", set_adapter))
 
