@@ -9,7 +9,7 @@ from syncprove._report import Finding, Report
 from syncprove._site.sitecustomize import Hint, Watcher
 
 # Compilers and their libraries emit what these rules warn of, in kernel after kernel.
-_HABITS = ("cluster-scope", "elected-lane", "proxy-fence", "warpgroup-wait")
+_HABITS = {"cluster-scope", "elected-lane", "proxy-fence", "warpgroup-wait"}
 
 
 class SynchronizationWarning(UserWarning):
@@ -68,24 +68,35 @@ class Hook(Watcher):
             self.miss(f"`{name}`", error)
             return None
         self.reports.append(report)
-        findings = [finding for finding in _findings(report) if not finding.silenced]
-        if self._fail and any(finding.severity == "error" for finding in findings):
-            return f"\n{report}"
-        habits = {finding.rule for finding in findings if finding.severity == "warning" and finding.rule in _HABITS}
-        if new := sorted(habits - self._told_habits):
-            self._told_habits.update(new)
-            advice = (
-                f"Code from {self._compiler} often gets {' and '.join(f'`{rule}`' for rule in new)} warnings, so they "
-                f"are not repeated for later kernels. `reports()` has them all, and `allow={new}` accepts them."
-            )
-            warnings.warn(f"\n{report}\n{advice}", SynchronizationWarning, stacklevel=2)
-            return None
-        if habits:
-            rest: Options = {**self._options, "allow": [*flags_of(self._options).get("allow", ()), *sorted(habits)]}
+        allowed: set[str] = set()
+        # Habits are accepted one after another, until only what is this kernel's own remains.
+        while True:
+            findings = [finding for finding in _findings(report) if not finding.silenced]
+            has_error = any(finding.severity == "error" for finding in findings)
+            if has_error and self._fail:
+                return f"\n{report}"
+            habits = {finding.rule for finding in findings if finding.severity == "warning"} & (_HABITS - allowed)
+            if not habits:
+                break
+            if not has_error:
+                self._tell_once(habits, report)
+            elif not habits <= self._told_habits:
+                break
+            allowed |= habits
+            rest: Options = {**self._options, "allow": [*flags_of(self._options).get("allow", ()), *sorted(allowed)]}
             report = check(source, **rest)
         if _needs_attention(report):
             warnings.warn(f"\n{report}", SynchronizationWarning, stacklevel=2)
         return None
+
+    def _tell_once(self, habits: set[str], report: Report) -> None:
+        if new := sorted(habits - self._told_habits):
+            self._told_habits.update(new)
+            advice = (
+                f"Code from {self._compiler} often gets {' and '.join(f'`{rule}`' for rule in new)} warnings, so they "
+                f"are not repeated for later kernels. `reports()` still has them, and `allow={new}` accepts them."
+            )
+            warnings.warn(f"\n{report}\n{advice}", SynchronizationWarning, stacklevel=2)
 
 
 class Slot:

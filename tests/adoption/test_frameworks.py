@@ -75,9 +75,8 @@ def test_triton_facts_name_the_right_parameters(tmp_path):
         "box": ["param1=16384", "param6=4096", "param13=8192"],
         "assume": ["param12 % 16 == 0", "param18 % 16 == 0"],
     }
-    # With no tensor maps a descriptor spreads further, but the depth is still just before the only byte that follows.
-    flag = max(map(int, re.findall(r"\.param \.u8 product_param_(\d+)", ampere["ptx"])))
-    assert ("box" in ampere["flags"], ampere["flags"]["assume"][1]) == (False, f"param{flag - 1} % 16 == 0")
+    # With no tensor maps the descriptors spread further, and some versions lose track of the other parameters.
+    assert not {"box", "assume"} & set(ampere["flags"])
     run_program(tmp_path, program, tmp_path / "warm")
     assert hints_in(tmp_path / "warm") == hints
 
@@ -86,10 +85,10 @@ def test_triton_product_needs_no_flags_to_be_proved_or_edited(tmp_path):
     package(), need("triton")
     program = """
 import syncprove
-plain = compile_product()
-report = syncprove.check(plain, allow="proxy-fence")
+plain, habits = compile_product(), ["elected-lane", "proxy-fence"]
+report = syncprove.check(plain, allow=habits)
 assert report.verdict == "proved", report
-syncprove.triton.enable("opt", fail=True, allow="proxy-fence")
+syncprove.triton.enable("opt", fail=True, allow=habits)
 edited = compile_product().asm["ptx"]
 assert edited.count("bar.sync") < plain.asm["ptx"].count("bar.sync")
 (report,) = syncprove.triton.reports()

@@ -170,6 +170,13 @@ def _product(numbers: Iterable[Any]) -> int:
 # Triton
 
 
+def _signature(ir: str) -> list[str]:
+    import re
+
+    header = re.search(r"^\s*tt\.func public @[^(]+\((.*)", re.sub(r'"(?:[^"\\\n]|\\.)*"', "", ir), re.MULTILINE)
+    return re.split(r"%[\w.$-]+: ", header[1])[1:] if header else []
+
+
 def _triton_arguments(ttgir: str, sizes: list[int]) -> list[str]:
     """The type and attributes of each parameter, or nothing if they do not fit those of the PTX.
 
@@ -178,8 +185,7 @@ def _triton_arguments(ttgir: str, sizes: list[int]) -> list[str]:
     """
     import re
 
-    header = re.search(r"^\s*tt\.func public @[^(]+\((.*)", re.sub(r'"(?:[^"\\\n]|\\.)*"', "", ttgir), re.MULTILINE)
-    arguments = re.split(r"%[\w.$-]+: ", header[1])[1:] if header else []
+    arguments = _signature(ttgir)
     if len(arguments) > len(sizes) or any(size != 8 for size in sizes[len(arguments) :]):
         return []
     for index, argument in enumerate(arguments):
@@ -206,6 +212,9 @@ def triton_hint(metadata: Mapping[str, Any], stages: Mapping[str, Any]) -> Hint:
     descriptors = metadata.get("tensordesc_meta") or []
     boxes = [(index, box(descriptors[n])) for n, index in enumerate(maps)] if len(maps) == len(descriptors) else []
     divisors = [re.match(r"i(?:32|64) \{[^}]*\btt\.divisibility = (\d+)", argument) for argument in arguments]
+    # Where 3.4 and 3.5 spread a descriptor into pointers, they leave later attributes on the wrong parameters.
+    if len(_signature(stages.get("source", ""))) not in (0, len(arguments)):
+        divisors = []
     blocks = metadata["num_ctas"]
     flags = {
         "block": [str(32 * metadata["num_warps"])],
@@ -238,7 +247,8 @@ def _triton_cache_hint(paths: Iterable[Any]) -> Hint:
     files = {path.suffix[1:]: path for path in map(Path, paths) if not path.name.startswith("__grp__")}
     if "json" not in files:
         raise NoPtxError("its files have left Triton's cache; clear the cache of torch.compile too")
-    stages: dict[str, Any] = {stage: files[stage].read_text("utf-8") for stage in ("ptx", "ttgir") if stage in files}
+    texts = files.keys() & {"source", "ttgir", "ptx"}
+    stages: dict[str, Any] = {stage: files[stage].read_text("utf-8") for stage in texts}
     if "cubin" in files:
         stages["cubin"] = files["cubin"].read_bytes()
     hint = triton_hint(json.loads(files["json"].read_bytes()), stages)
