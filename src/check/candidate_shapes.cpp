@@ -19,7 +19,7 @@ bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
   return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
 }
 
-/// A thread's index divided by a warp's size, or compared with it.
+/// A thread's index divided by a warp's size.
 bool has_warp_index(const ir::Kernel& kernel) {
   std::vector<ir::ValueId> dividends;
   for (const ir::Instruction& step : kernel.instructions) {
@@ -29,13 +29,17 @@ bool has_warp_index(const ir::Kernel& kernel) {
         ((step.op == Op::UDiv || step.op == Op::SDiv) && by == ir::kWarpSize))
       dividends.push_back(step.operands[0]);
   }
-  bool found = false;
-  ir::closure(kernel, std::move(dividends), [&](ir::ValueId id, auto& work) {
-    found |= is_builtin(kernel[id], ir::Builtin::ThreadIndex);
-    if (ir::is_arithmetic(kernel[id].op))
-      work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+  return std::ranges::any_of(dividends, [&](ir::ValueId dividend) {
+    bool has_thread = false, has_other = false;
+    ir::closure(kernel, {dividend}, [&](ir::ValueId id, auto& work) {
+      const ir::Instruction& step = kernel[id];
+      has_thread |= is_builtin(step, ir::Builtin::ThreadIndex);
+      // Compilers count the trips of a loop with a stride of 32 in the same way.
+      has_other |= step.op == Op::Sub || step.op == Op::Xor || step.op == Op::Phi;
+      if (ir::is_arithmetic(step.op)) work.insert(work.end(), step.operands.begin(), step.operands.end());
+    });
+    return has_thread && !has_other;
   });
-  return found;
 }
 
 /// What an assertion may demand of each extent.

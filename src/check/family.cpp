@@ -197,8 +197,8 @@ class Family {
     }
   }
 
-  /// Too few threads leave part of an array unwritten. That may be harmless, so it only counts beside a shape that does
-  /// better.
+  /// Too few threads leave part of an array unwritten. That may be harmless, so it only counts beside a shape that is
+  /// no smaller and does better.
   void mark_unfit() {
     // Code with a launch bound that never asks for the block's size was most likely written for that many threads.
     const bool fills_bound = subject_.kernel.largest_shape && !traits_.reads_size;
@@ -206,12 +206,11 @@ class Family {
       const Survey& survey = survey_of(member);
       return std::pair(!survey.reads_unwritten, survey.reads_unwritten || fills_bound ? survey.bytes_written : 0);
     };
-    const bool has_larger = !std::ranges::all_of(members_, is_one_warp, &Member::shape);
-    std::pair<bool, uint64_t> best;
     for (Member& member : members_) {
-      if (!has_larger || !is_one_warp(member.shape) || !needs_several_warps()) best = std::max(best, fit(member));
+      member.is_fit = std::ranges::none_of(members_, [&](Member& other) {
+        return other.shape.threads() >= member.shape.threads() && fit(other) > fit(member);
+      });
     }
-    for (Member& member : members_) member.is_fit = fit(member) >= best;
     std::ranges::stable_partition(members_, &Member::is_fit);
   }
 
@@ -291,7 +290,8 @@ class Family {
   /// An unfit shape is left out if it is merely unproved, but not if it fails.
   bool prove_rest() {
     const auto blocks = [](const Member& member) {
-      return member.verdict == Verdict::Faulty || (member.verdict == Verdict::Unproved && member.is_fit);
+      return member.verdict == Verdict::Faulty ||
+             (member.verdict == Verdict::Unproved && (member.is_fit || member.survey->fails));
     };
     if (std::ranges::any_of(members_, blocks)) return false;
     for (const bool only_suspects : {true, false}) {

@@ -41,8 +41,9 @@ Survey survey(const Subject& subject, const values::Launch& launch) {
     const witness::Inputs& inputs = all[i];
     Watcher detector(kernel, watched, launch.block.threads());
     const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, detector, steps);
-    result.overruns |= !result.is_valid && outcome.end == witness::Outcome::End::OutOfBounds;
+    if (outcome.end == witness::Outcome::End::OutOfBounds) result = {.overruns = true};
     if (!outcome.is_valid()) continue;
+    if (result.overruns && !detector.saw_shared) continue;
     result = {true,
               false,
               outcome.read_unwritten_shared,

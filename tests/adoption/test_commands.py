@@ -222,7 +222,8 @@ def test_path_that_the_database_does_not_compile_is_listed(here):
 
 
 def test_same_device_code_with_other_launches_is_checked_again(here):
-    kernel = "__global__ void k(int* o) { __shared__ int s[32]; s[threadIdx.x % 32] = o[threadIdx.x]; o[threadIdx.x] = s[threadIdx.x % 32] + 1; }"
+    body = "__shared__ volatile int s[32]; int t = threadIdx.x; s[t % 32] = o[t]; o[t] = s[t % 32] + 1;"
+    kernel = f"__global__ void k(int* o) {{ {body} }}"
     entries = [{"directory": ".", "file": "a.cu", "command": f"nvcc -DN={n} -arch=sm_80 -c a.cu"} for n in (32, 64)]
     write(here, {"a.cu": kernel + "\nvoid f(int* o) { k<<<1, N>>>(o); }\n", "build.json": json.dumps(entries)})
     assert sorted(one["verdict"] for one in here.json("check", "-p", "build.json").kernels()) == ["faulty", "proved"]

@@ -77,3 +77,13 @@ extern "C" __global__ void meant_for_one_warp(const int* in, int* out) {
   __syncwarp();
   out[threadIdx.x] = lanes[31 - threadIdx.x % 32];
 }
+
+// The fault leaves a word unwritten, which must not make its shape look unfit.
+// verdict: unproved
+extern "C" __global__ void fails_where_the_array_is_full(const int* in, int* out, int shift) {
+  __shared__ int row[384];
+  if (shift < 0 || shift > 8) return;
+  row[(threadIdx.x - shift) % 384] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = row[threadIdx.x];
+}
