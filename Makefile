@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 JOBS ?= $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),$(shell getconf _NPROCESSORS_ONLN))
 
 PRODUCT_PACKAGES := g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libhwy-dev \
-  libtomlplusplus-dev libxxhash-dev
+  libtomlplusplus-dev libxxhash-dev liblz4-dev libzstd-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev
 LINT_PACKAGES := clang-format clang-tidy
 

@@ -17,7 +17,7 @@ function(syncprove_share_precompiled_headers)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/src BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     # Optimizing instrumented code is slow, and pays only in the analysis.
-    if(target MATCHES "^syncprove_(check|diagnose|edit|source|report|project|restructure|gpu|timing|cli)$")
+    if(target MATCHES "^syncprove_(check|diagnose|edit|source|report|project|restructure|gpu|timing|launches|cli)$")
       target_compile_options(${target} PRIVATE -O0)
     elseif(target MATCHES "^syncprove_" AND NOT target STREQUAL "syncprove_support")
       target_precompile_headers(${target} REUSE_FROM syncprove_support)
