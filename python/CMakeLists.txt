@@ -37,7 +37,16 @@ foreach(library fmt::fmt hwy::hwy)
     endforeach()
   endif()
 endforeach()
-foreach(package libfmt-dev libhwy-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev)
+install(TARGETS syncprove_cupti syncprove_redirect syncprove_stand_in
+        DESTINATION ${SKBUILD_DATA_DIR}/${command_libraries} COMPONENT wheel)
+foreach(library lz4 zstd)
+  file(REAL_PATH ${${library}_LIBRARY} path)
+  foreach(folder syncprove/lib ${SKBUILD_DATA_DIR}/${command_libraries})
+    install(FILES ${path} DESTINATION ${folder} RENAME lib${library}.so.1 COMPONENT wheel)
+  endforeach()
+endforeach()
+foreach(package liblz4-dev libzstd-dev
+                libfmt-dev libhwy-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libxxhash-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${package}
           COMPONENT wheel OPTIONAL)
 endforeach()

@@ -14,7 +14,9 @@ namespace nb = nanobind;
 using namespace syncprove;
 
 /// All that a call says apart from its command. Python fills it in field by field.
-struct Call : driver::Inputs, driver::Settings, driver::Optimization, report::Presentation {};
+struct Call : driver::Inputs, driver::Settings, driver::Optimization, report::Presentation {
+  std::string launches_path;
+};
 
 void set_format(Call& call, const std::string& name) {
   const auto* const known = std::ranges::find(report::kFormatNames, name);
@@ -64,6 +66,12 @@ NB_MODULE(_core, module) {
       .def_rw("colour", &Call::colour)
       .def_rw("is_verbose", &Call::is_verbose)
       .def("set_format", set_format)
+      .def_prop_rw(
+          "launches", [](const Call& call) { return call.launches_path; },
+          [](Call& call, const std::string& path) {
+            call.launches = path.empty() ? nullptr : driver::read_launches(path);
+            call.launches_path = path;
+          })
       .def("add_module",
            [](Call& call, const std::string& name, const nb::bytes& ptx) {
              call.texts.push_back({name, {ptx.c_str(), ptx.size()}});

@@ -8,6 +8,7 @@ class Call:
     config: str
     finds_config: bool
     launch: dict[str, list[str]]
+    launches: str
     baseline: str
     jobs: int
     shows_sass: bool

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "cli/mlir_input.h"
 #include "cli/timed.h"
 #include "driver/driver.h"
+#include "driver/recording.h"
 #include "report/rules.h"
 #include "report/sources.h"
 #include "support/error.h"
@@ -85,6 +88,22 @@ ExitStatus survey(const Request& request) {
   return conclude(report, request);
 }
 
+ExitStatus record_and_survey(Request request) {
+  // A mistake in these should not cost a run of the program.
+  driver::validate(request.inputs);
+  for (const std::string& path : {request.record, request.output}) {
+    const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+    if (!folder.empty() && access(folder.c_str(), X_OK) != 0)
+      throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  }
+  const bool is_output_free = request.format == report::Format::Text || request.output != "-";
+  driver::Recording recording = driver::record({request.program, request.inputs.architecture, is_output_free});
+  for (const std::string& note : recording.notes) std::fputs(message("note", note).c_str(), stderr);
+  if (!request.record.empty()) write_file(request.record, launches::render(recording.record));
+  request.inputs.launches = std::make_shared<launches::Catalog>(std::move(recording.record));
+  return survey(request);
+}
+
 driver::Rewrite rewrite(const Request& request) {
   Progress progress;
   const driver::Listener listener{[&](const std::string& activity) { progress.show(activity); }};
@@ -101,6 +120,7 @@ ExitStatus run_on_mlir(const Request& request, std::span<const char* const> argu
   if (request.command == Command::Fix) throw InputError("`fix` takes PTX or CUDA, not MLIR");
   if (request.optimization.level == 2 || settings.shows_sass)
     throw InputError("-O2 and `--sass` take PTX or CUDA, not MLIR");
+  if (request.inputs.launches) throw InputError("`--launches` takes PTX or CUDA, not MLIR");
   if (!settings.dumps.empty()) throw InputError("`--dump` and `--stats` take PTX or CUDA, not MLIR");
   if (request.edits_source() || !settings.baseline.empty() || !settings.new_baseline.empty() || request.inputs.shard)
     throw InputError("`.mlir` input takes no `--diff`, `--write`, `--shard` or baseline");
@@ -114,6 +134,7 @@ ExitStatus run_on_mlir(const Request& request, std::span<const char* const> argu
 
 ExitStatus run(const Request& request, std::span<const char* const> arguments) {
   if (request.command == Command::Rule) return show_rule(request.rule);
+  if (request.command == Command::Run) return record_and_survey(request);
   protect_inputs(request);
   if (request.needs_gpu()) return request.command == Command::Bench ? bench(request) : tune(request);
   if (request.command != Command::Merge && has_mlir_input(request)) return run_on_mlir(request, arguments);

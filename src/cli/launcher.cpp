@@ -240,7 +240,27 @@ Words ptx_inputs(const Words& command) {
   return paths;
 }
 
+/// Asks for the runtime that `syncprove run` can stand in for. It replaces the build's own choice.
+void choose_runtime(Words& command) {
+  const std::string choice = environment("SYNCPROVE_CUDART");
+  if (choice.empty()) return;
+  if (choice != "shared")
+    throw InputError(fmt::format("SYNCPROVE_CUDART is `{}`; it must be `shared` or unset", choice));
+  // clang's builds name the runtime's library themselves.
+  const auto is_clang = [](const std::string& word) {
+    return project::compiler_named(word) && word.find("clang") != std::string::npos;
+  };
+  if (std::ranges::any_of(command, is_clang)) return;
+  for (auto word = command.begin(); word != command.end();) {
+    const bool takes_next = (*word == "-cudart" || *word == "--cudart") && word + 1 != command.end();
+    const bool is_choice = takes_next || word->starts_with("-cudart=") || word->starts_with("--cudart=");
+    word = is_choice ? command.erase(word, word + (takes_next ? 2 : 1)) : word + 1;
+  }
+  command.emplace_back("--cudart=shared");
+}
+
 int launch(Words command) {
+  choose_runtime(command);
   Request request = read_request();
   fails_build();
   const auto is_for_linker = [](const std::string& word) {

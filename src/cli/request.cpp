@@ -74,24 +74,36 @@ void add_common_flags(CLI::App& command, Request& request) {
   add_report_flags(command, request);
   command.add_option("-j,--jobs", request.settings.jobs, "Kernels to analyse at once; the output is the same")
       ->check(CLI::Range(1U, kMaxJobs));
-  command.add_option("--arch", request.inputs.architecture, "Target for .cu input (default sm_80)")->type_name("sm_NN");
+  const bool runs = command.get_name() == "run";
+  command
+      .add_option("--arch", request.inputs.architecture,
+                  runs ? "With no GPU, the device to pose as (default: the program's newest target)"
+                       : "Target for .cu input (default sm_80)")
+      ->type_name("sm_NN");
+  command
+      .add_option(runs ? "--record" : "--launches", request.record,
+                  runs ? "Keep the launches in this file, for `--launches`" : "The launches that `run --record` kept")
+      ->type_name("FILE")
+      ->group("The launch");
   const auto add_path = [&](const char* name, std::string& path, const char* help) {
     return command.add_option(name, path, help)->type_name("PATH")->group("The project");
   };
-  add_path("-p", request.inputs.database,
-           "Compile as compile_commands.json in this build folder says; paths select files");
+  if (!runs)
+    add_path("-p", request.inputs.database,
+             "Compile as compile_commands.json in this build folder says; paths select files");
   CLI::Option* config = add_path("--config", request.inputs.config, "Instead of the nearest syncprove.toml");
   command.add_flag("!--no-config", request.inputs.finds_config, "Read no syncprove.toml")
       ->excludes(config)
       ->group("The project");
   CLI::Option* baseline =
       add_path("--baseline", request.settings.baseline, "The findings in this file do not fail the run");
-  if (command.get_name() == "check")
+  if (command.get_name() == "check" || runs)
     add_path("--write-baseline", request.settings.new_baseline, "Accept today's findings, in this file")
         ->excludes(baseline);
   command.add_flag("!--no-cache", request.settings.uses_cache, "Neither read nor write cached results")
       ->group("The project");
-  command.footer("Flags after `--` go to the compiler. `-` as a path is standard input.");
+  command.footer(runs ? "The program and its arguments follow `--`."
+                      : "Flags after `--` go to the compiler. `-` as a path is standard input.");
 }
 
 void add_survey_flags(CLI::App& command, Request& request) {
@@ -100,7 +112,7 @@ void add_survey_flags(CLI::App& command, Request& request) {
                   fmt::format("A kernel whose analysis needs more is unproved (default {})", driver::kDefaultMemoryMib))
       ->type_name("MIB")
       ->check(CLI::Range(kLeastMemoryMib, kMostMemoryMib));
-  if (command.get_name() == "check") {
+  if (command.get_name() != "explain") {
     const auto set_shard = [&request](const std::string& text) { request.inputs.shard = parse_shard(text); };
     command
         .add_option_function<std::string>("--shard", set_shard,
@@ -184,7 +196,15 @@ void validate_level(const Request& request) {
 }
 
 void validate_paths(const Request& request) {
-  if (request.command != Command::Rule && request.inputs.paths.empty() && request.inputs.database.empty())
+  if (request.command == Command::Run && request.program.empty())
+    throw InputError("`run` needs a program, as in `syncprove run -- ./tests`");
+  if (std::error_code absent;
+      !request.record.empty() && request.record != "-" &&
+      (request.record == request.output || std::filesystem::equivalent(request.record, request.output, absent)))
+    throw InputError(fmt::format("`-o {}` would overwrite the record", request.output));
+  if (request.command == Command::Run && request.record == "-") throw InputError("`--record` takes a file, not `-`");
+  const bool has_recorded_code = request.command == Command::Run || (!request.record.empty() && !request.rewrites());
+  if (request.command != Command::Rule && request.inputs.names_no_code() && !has_recorded_code)
     throw InputError("a PATH is required, or `-p` with a build folder; see `syncprove --help`");
   if (request.rewrites() && !request.edits_source() && request.inputs.paths.size() > 1)
     throw InputError("expected one FILE, unless `--diff` or `--write` is given; see `syncprove --help`");
@@ -214,6 +234,12 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     add_survey_flags(*command, request);
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
+  CLI::App* run =
+      add_command(Command::Run, "run", "Run a program, and check each kernel under the launches that it makes");
+  add_common_flags(*run, request);
+  add_survey_flags(*run, request);
+  run->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
+  run->positionals_at_end()->add_option("PROGRAM", request.program, "The program and its arguments");
   CLI::App* optimize = add_command(Command::Optimize, "opt", "Write PTX with less synchronization");
   app.get_subcommand("explain")->add_flag("--sass", request.settings.shows_sass,
                                           "Also show what ptxas makes of each; two builds of a kernel are compared");
@@ -256,10 +282,16 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   if (request.needs_gpu() && !request.has_level) request.optimization.level = 2;
   if (request.output != "-") request.inputs.output = request.output;
   request.settings.draws_pictures = request.format == report::Format::Html;
+  if (request.command == Command::Run) {
+    if (!request.program.empty() && separator != argv + argc) request.program.emplace_back("--");
+    std::ranges::move(std::exchange(request.inputs.compiler_flags, {}), std::back_inserter(request.program));
+  }
   validate_level(request);
   // A launch file and the macros of `tune` complete the flags later.
   if (!request.needs_gpu()) driver::validate(request.settings.launch);
   validate_paths(request);
+  if (request.command != Command::Run && !request.record.empty())
+    request.inputs.launches = driver::read_launches(request.record);
   return request;
 }
 

@@ -5,7 +5,7 @@
 
 namespace syncprove::cli {
 
-enum class Command : uint8_t { Check, Explain, Optimize, Fix, Merge, Rule, Bench, Tune };
+enum class Command : uint8_t { Check, Run, Explain, Optimize, Fix, Merge, Rule, Bench, Tune };
 
 /// The flags of `bench` and `tune`.
 struct TimingFlags {
@@ -29,6 +29,8 @@ struct Request {
   bool has_level = false;  ///< Without `-O`, timing tries both
   driver::SourceOutput source_output;
   TimingFlags timing;
+  std::vector<std::string> program;  ///< Of `run`, with its arguments
+  std::string record;                ///< The file that `run` writes, or that the others read
   std::string rule;
   bool is_partial = false;  ///< Of `merge`
 

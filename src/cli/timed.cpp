@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "driver/variants.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "timing/formats.h"
@@ -40,6 +41,10 @@ Arena::Arena(Request asked)
                {request_.timing.rounds, request_.settings.jobs, request_.command == Command::Tune,
                 [this](const std::string& activity) { progress_.show(activity); }}) {
   if (request_.inputs.architecture.empty()) request_.inputs.architecture = driver_.architecture();
+  if (!request_.inputs.launches) return;
+  // The variants are other code than was recorded, so they get the launch as flags.
+  request_.settings.launch.merge(driver::recorded_launch(request_.inputs, request_.settings));
+  request_.inputs.launches.reset();
 }
 
 void write_report(const timing::Contest& contest, const Request& request, const std::string& path) {

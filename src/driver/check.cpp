@@ -113,7 +113,7 @@ class Run {
     add_unchecked(std::move(loaded.unchecked));
     kernel_number_ = current_;
     for (Origin& origin : loaded.modules) {
-      origin.config = input.config;
+      origin.attach(input);
       report::Unchecked failure{origin.path, origin.compilation ? origin.compilation->target : ""};
       std::shared_ptr<Module> module;
       try {

@@ -31,6 +31,7 @@ void Collector::begin_module(const Module& module, bool has_only_kernel) {
 
 Collector::Slot& Collector::reserve(const Job& job) {
   tables_.note_use(job);
+  record_use_.note(job);
   return slots_.emplace_back(Slot{job.origin->config, job.options});
 }
 
@@ -76,6 +77,7 @@ report::Report Collector::finish() {
   }
   const bool saw_all = !is_part && inputs_.kernel_pattern.empty() && report_.unchecked.empty();
   silencer_.finish(report_, saw_all, !is_part);
+  record_use_.remark(inputs_, report_.remarks);
   if (saw_all) tables_.remark(inputs_, report_.remarks);
   pass_on();
   return std::move(report_);

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "driver/record_use.h"
 #include "driver/silence.h"
 #include "driver/survey.h"
 #include "driver/unused_tables.h"
@@ -47,6 +48,7 @@ class Collector {
   report::Report report_;
   Silencer silencer_;
   UnusedTables tables_;
+  RecordUse record_use_;
   AssumptionLedger assumptions_;
   size_t entries_passed_ = 0, unchecked_passed_ = 0;
   bool has_one_kernel_ = false;

@@ -41,7 +41,11 @@ Rewrite fix_source(const Inputs& inputs, const Settings& settings, SourceOutput 
 /// Joins JSON reports. A shard that is missing is listed as unchecked, unless the result is meant to be partial.
 report::Report merge(const std::vector<std::string>& paths, bool is_partial);
 
+/// For `Inputs::launches`.
+std::shared_ptr<const launches::Catalog> read_launches(const std::string& path);
+
 /// Finds the mistakes that show without any kernel.
+void validate(const Inputs& inputs);
 void validate(const LaunchFlags& launch);
 void validate(const Optimization& optimization);
 

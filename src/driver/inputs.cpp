@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "driver/driver.h"
+#include "driver/job.h"
 #include "driver/launch_flags.h"
 #include "project/database.h"
 #include "project/embedded.h"
@@ -31,8 +33,14 @@ class Finder {
     for (const project::Command& command : inputs_.commands) add_command({}, command);
     for (const Text& text : inputs_.texts)
       add({.kind = Input::Kind::Text, .path = text.name, .was_found = inputs_.is_one_of_many, .text = &text});
+    if (inputs_.launches && inputs_.names_no_code() && !inputs_.is_one_of_many) {
+      for (const launches::Module& module : inputs_.launches->record.modules)
+        add({.kind = Input::Kind::Recorded, .path = module.file, .was_found = true, .recorded = &module});
+    }
     return std::move(found_);
   }
+
+  void read_own_config() { config_for("."); }
 
  private:
   /// The nearest to the input, or failing that to the current folder.
@@ -61,6 +69,7 @@ class Finder {
 
   void add(Input input) {
     input.config = config_for(input.path);
+    input.launches = inputs_.launches.get();
     const bool is_left_out = input.was_found && !input.path.empty() && !is_wanted(input.path);
     if (is_left_out == seeks_left_out_) found_.push_back(std::move(input));
   }
@@ -149,6 +158,15 @@ std::vector<Input> find_inputs(const Inputs& inputs, bool rewrites_ptx) {
 
 std::vector<Input> find_left_out(const Inputs& inputs) { return Finder(inputs, true).find(); }
 
+void validate(const Inputs& inputs) {
+  const KernelFilter filter(inputs.kernel_pattern);
+  Finder(inputs).read_own_config();
+}
+
+std::shared_ptr<const launches::Catalog> read_launches(const std::string& path) {
+  return std::make_shared<launches::Catalog>(launches::read_record(path));
+}
+
 bool lies_in(const fs::path& path, const fs::path& folder) {
   std::error_code unknown;
   const fs::path relative = fs::relative(path, fs::absolute(folder), unknown);
@@ -159,6 +177,7 @@ std::string describe_lack_of_kernels(const Inputs& inputs) {
   const std::string where = !inputs.database.empty()   ? inputs.database
                             : inputs.paths.size() == 1 ? inputs.paths[0]
                             : inputs.texts.size() == 1 ? inputs.texts[0].name
+                            : inputs.names_no_code()   ? "the record"
                                                        : "the inputs";
   return inputs.kernel_pattern.empty()
              ? fmt::format("no kernel in {}; a template must be instantiated to be checked", where)

@@ -6,7 +6,7 @@
 namespace syncprove::driver {
 
 struct Input {
-  enum class Kind : uint8_t { Ptx, Binary, Source, Command, Text, Unreadable };
+  enum class Kind : uint8_t { Ptx, Binary, Source, Command, Text, Recorded, Unreadable };
 
   Kind kind = Kind::Ptx;
   std::string path;  ///< Empty for a command that may compile any file
@@ -16,6 +16,8 @@ struct Input {
   std::vector<std::string> compiler_flags;  ///< Of a source
   project::Command command;
   const Text* text = nullptr;
+  const launches::Catalog* launches = nullptr;
+  const launches::Module* recorded = nullptr;
   std::string failure;  ///< Why it is unreadable
 
   bool is_compiled() const { return kind == Kind::Source || kind == Kind::Command; }

@@ -23,6 +23,14 @@ std::string host_text(const Origin& origin, const ptx::Module& module) {
   return text.find("<<<") == std::string::npos ? "" : text;
 }
 
+launches::Match recorded_launches(const Origin& origin, const ptx::Program& program, const ptx::Function& kernel) {
+  if (origin.recorded == nullptr)
+    return origin.launches == nullptr ? launches::Match() : origin.launches->find(program, kernel);
+  const auto found = origin.recorded->kernels.find(std::string(kernel.name));
+  return found == origin.recorded->kernels.end() ? launches::Match{launches::Standing::NeverLaunched}
+                                                 : launches::match_of(found->second);
+}
+
 const std::string& own_digest() {
   static const std::string digest = project::digest_of_file(own_file());
   return digest;
@@ -47,10 +55,18 @@ Module::Module(Origin from, std::string text, bool uses_cache)
 
 Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
   const std::string name(kernel.name);
-  LaunchFlags flags = origin.config->flags_for(name, origin.path);
+  const launches::Match match = recorded_launches(origin, program, kernel);
+  LaunchFlags flags = match.kernel.flags;
+  project::overlay(flags, origin.config->flags_for(name, origin.path));
   project::overlay(flags, launch);
-  Job job{&program, &kernel, options_from(flags), &origin, key_};
-  if (job.options.blocks.empty() && !kernel.reqntid) {
+  Job job{&program, &kernel, options_from(flags), &origin, key_, match.standing};
+  for (const launches::Sample& sample : match.kernel.samples) {
+    // Samples are sorted by their launches, and may differ only in what the checker does not take.
+    if (job.options.recorded.empty() || job.options.recorded.back() != sample.launch)
+      job.options.recorded.push_back(sample.launch);
+    flags["recorded"].push_back(launches::render(sample));
+  }
+  if (job.options.blocks.empty() && job.options.recorded.empty() && !kernel.reqntid) {
     if (!sites_) sites_.emplace(host_text(origin, program.module()));
     job.options.launched_blocks = sites_->shapes_of(source::Instantiation(function_name(name)));
     for (const ir::Shape shape : job.options.launched_blocks) flags["launched"].push_back(ir::shape_flag(shape));

@@ -13,6 +13,7 @@ struct Job {
   check::Options options;
   const Origin* origin = nullptr;
   std::string cache_key;  ///< Of its module and launch; empty if its result is not to be cached
+  launches::Standing standing = launches::Standing::NoRecord;
 };
 
 /// Tells the kernels that `--kernel` selects.
@@ -32,7 +33,7 @@ class Module {
   /// Throws InputError.
   Module(Origin from, std::string text, bool uses_cache);
 
-  /// `launch` goes on top of what the configuration says. Throws InputError.
+  /// `launch` goes on top of what the record and the configuration say. Throws InputError.
   Job job_for(const ptx::Function& kernel, const LaunchFlags& launch);
 
   const Origin origin;

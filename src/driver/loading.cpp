@@ -57,9 +57,23 @@ Loaded compile_each(const Input& input, const fs::path& scratch, project::Reuse 
   return loaded;
 }
 
+/// The PTX of an edited source is out of date, and a verdict on it would pass for one on the source.
+Loaded load_recorded(const launches::Module& module) {
+  std::string reason = module.reason;
+  if (const std::vector<std::string> changed = launches::changed_sources(module); !changed.empty())
+    reason = fmt::format("the record is stale, since {} has changed; `syncprove run --record` renews it", changed[0]);
+  if (reason.empty()) return {{{.path = module.file, .may_be_cached = true}}};
+  Loaded loaded;
+  for (const auto& [name, kernel] : module.kernels)
+    loaded.unchecked.push_back({module.file, module.target, name, reason});
+  if (module.kernels.empty()) loaded.unchecked.push_back({module.file, module.target, {}, reason});
+  return loaded;
+}
+
 Loaded find_modules(const Input& input, const fs::path& scratch, project::Reuse reuse) {
   if (input.is_compiled()) return compile_each(input, scratch, reuse);
   if (input.kind == Input::Kind::Unreadable) throw InputError(input.failure);
+  if (input.kind == Input::Kind::Recorded) return load_recorded(*input.recorded);
   if (input.kind == Input::Kind::Text)
     return {{{input.path, {}, input.text->own, input.text->roots, {}, {}, input.was_found}}};
   if (input.kind == Input::Kind::Ptx)
@@ -106,6 +120,7 @@ std::optional<std::set<fs::path>> files_read_by(const Input& input) {
 }
 
 std::string read_ptx(const Input& input, const Origin& origin) {
+  if (input.recorded != nullptr) return input.recorded->ptx;
   return input.text != nullptr ? input.text->ptx : read_file(origin.ptx_file);
 }
 

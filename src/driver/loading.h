@@ -15,10 +15,19 @@ struct Origin {
   std::string ptx_file;  ///< Empty for a text that is at hand
   std::shared_ptr<const project::Config> config;
   bool may_be_cached = false;
+  const launches::Catalog* launches = nullptr;
+  const launches::Module* recorded = nullptr;  ///< If it is the record's own
+
+  /// Takes what a worker does not hand back.
+  void attach(const Input& input) {
+    config = input.config;
+    launches = input.launches;
+    recorded = input.recorded;
+  }
 };
 
 struct Loaded {
-  std::vector<Origin> modules;  ///< Without their `config`
+  std::vector<Origin> modules;  ///< Not yet attached
   std::vector<report::Unchecked> unchecked;
 };
 

@@ -2,6 +2,7 @@
 
 #include "driver/driver.h"
 #include "driver/fix.h"
+#include "driver/record_use.h"
 #include "driver/restructure.h"
 #include "driver/silence.h"
 #include "driver/source/source_edits.h"
@@ -15,6 +16,7 @@ namespace {
 Rewrite conclude(const Workload& workload, Rewrite rewrite) {
   Silencer silencer(workload.settings);
   UnusedTables tables;
+  RecordUse record_use;
   for (const auto& module : workload.modules) {
     silencer.read_baseline(*module->origin.config);
     silencer.read_comments(module->program.module());
@@ -26,7 +28,9 @@ Rewrite conclude(const Workload& workload, Rewrite rewrite) {
     entry.keep_lines_of(*job.program->module().text);
     silencer.silence(entry, *job.origin->config);
     tables.note_use(job);
+    record_use.note(job);
   }
+  record_use.remark(workload.inputs, rewrite.report.remarks);
   // A comment or a baseline entry that an edit has made needless is no mistake yet.
   silencer.finish(rewrite.report, false, false);
   if (!workload.inputs.is_one_of_many && workload.inputs.kernel_pattern.empty())

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "diagnose/dump.h"
+#include "launches/catalog.h"
 #include "project/compilation.h"
 #include "project/config.h"
 #include "report/entry.h"
@@ -27,6 +28,8 @@ struct Inputs {
   std::string database;
   std::vector<project::Command> commands;
   std::vector<Text> texts;
+  /// With nothing else, the record's own kernels are checked.
+  std::shared_ptr<const launches::Catalog> launches;
   std::string architecture;
   std::vector<std::string> compiler_flags;
   std::string config;
@@ -36,6 +39,8 @@ struct Inputs {
   /// The same settings go to many runs, as in a build, so one that fits no kernel of this run is no mistake.
   bool is_one_of_many = false;
   std::string output;  ///< A file that the caller is going to write, and that must not be lost as an input
+
+  bool names_no_code() const { return paths.empty() && database.empty() && commands.empty() && texts.empty(); }
 };
 
 inline constexpr uint64_t kDefaultMemoryMib = 900;

@@ -8,6 +8,7 @@
 #include "driver/lowering.h"
 #include "driver/restructure.h"
 #include "ir/async.h"
+#include "ir/print.h"
 #include "ptx/parser.h"
 #include "restructure/restructure.h"
 #include "support/error.h"
@@ -161,6 +162,29 @@ std::vector<Variant> Contestant::ceilings(bool each) const {
   }
   if (!all.empty()) add("ceiling", all);
   return variants;
+}
+
+LaunchFlags recorded_launch(const Inputs& inputs, Settings settings) {
+  const std::string& path = inputs.paths[0];
+  settings.launch.clear();
+  const Workload workload = workload_for(inputs, std::move(settings), path);
+  require_one_kernel(workload.jobs.size(), path);
+  const Job& job = workload.jobs[0];
+  if (job.standing == launches::Standing::Stale)
+    throw InputError(
+        fmt::format("the record is stale: it holds other code than {}; `syncprove run --record` renews it", path));
+  if (job.options.recorded.empty())
+    throw InputError(fmt::format("the recorded program never launched the kernel of {}", path));
+  const ir::Launch largest = std::ranges::max(job.options.recorded, {}, [](const ir::Launch& launch) {
+    const auto [x, y, z] = launch.grid.value_or(ir::Shape()).extent;
+    return 1.0 * x * y * z * launch.block.threads();
+  });
+  LaunchFlags flags{{"block", {ir::shape_flag(largest.block)}}};
+  if (largest.grid) flags["grid"] = {ir::shape_flag(*largest.grid)};
+  if (largest.dynamic_shared_bytes) flags["shared"] = {std::to_string(*largest.dynamic_shared_bytes)};
+  // Timing then refuses a cluster that it cannot launch.
+  if (largest.cluster && largest.cluster->threads() > 1) flags["cluster"] = {ir::shape_flag(*largest.cluster)};
+  return flags;
 }
 
 Variant read_cubin(const Inputs& inputs, const LaunchFlags& launch, const std::string& path) {

@@ -37,4 +37,7 @@ class Contestant {
 /// A variant from a file that holds machine code. Throws InputError.
 timing::Variant read_cubin(const Inputs& inputs, const LaunchFlags& launch, const std::string& path);
 
+/// The grid, block and shared size of the largest recorded launch of the first input's kernel. Throws InputError.
+LaunchFlags recorded_launch(const Inputs& inputs, Settings settings);
+
 }  // namespace syncprove::driver

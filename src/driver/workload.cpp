@@ -19,7 +19,7 @@ std::vector<std::unique_ptr<Module>> read_modules(const Input& input, const Sett
   if (!loaded.unchecked.empty()) throw InputError(loaded.unchecked[0].reason);
   std::vector<std::unique_ptr<Module>> modules;
   for (Origin& origin : loaded.modules) {
-    origin.config = input.config;
+    origin.attach(input);
     std::string text = read_ptx(input, origin);
     modules.push_back(std::make_unique<Module>(std::move(origin), std::move(text), false));
   }

@@ -59,7 +59,7 @@ int run_program(const std::vector<std::string>& arguments, const ProcessSetup& s
     if (!path->empty())
       posix_spawn_file_actions_addopen(&actions, descriptor, path->c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   }
-  if (setup.output.empty() && !setup.stands_in)
+  if (setup.output.empty() && (!setup.stands_in || setup.diverts_output))
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   if (!setup.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, setup.folder.c_str());
   pid_t child = 0;

@@ -12,6 +12,7 @@ struct ProcessSetup {
   /// It runs in our place: it gets our standard output, and the signals that would end us. For one thread only.
   bool stands_in = false;
   std::vector<std::string> variables;  ///< Each `NAME=value`, on top of ours; the last of a name wins
+  bool diverts_output = false;         ///< It stands in, but its standard output goes to our standard error
 };
 
 /// Runs a program found on PATH, with no shell between, and returns its exit status. Throws InputError if it cannot be

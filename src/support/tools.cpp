@@ -30,10 +30,10 @@ std::set<fs::path> match_under(const fs::path& folder, const fs::path& pattern) 
   return found;
 }
 
-std::string find_in_wheels(const std::string& name) {
+std::string find_in_wheels(const fs::path& within) {
   // The command is in PREFIX/bin, or after `pip install --target` in a `bin` among the packages.
   for (const char* packages : {"lib*/python3*/*-packages/nvidia", "nvidia"}) {
-    const auto found = match_under(own_file().parent_path().parent_path(), fs::path(packages) / "cu*/bin" / name);
+    const auto found = match_under(own_file().parent_path().parent_path(), fs::path(packages) / "cu*" / within);
     if (!found.empty()) return *found.rbegin();
   }
   return {};
@@ -54,7 +54,21 @@ std::string find_cuda_tool(const std::string& name) {
   std::string path = find_program(name);
   if (const std::string nvcc = path.empty() ? find_program(environment("CUDACXX", "nvcc")) : ""; !nvcc.empty())
     path = find_program(fs::path(nvcc).replace_filename(name));
-  return path.empty() ? find_in_wheels(name) : path;
+  return path.empty() ? find_in_wheels("bin/" + name) : path;
+}
+
+std::vector<std::string> find_cuda_libraries(const std::string& pattern) {
+  std::error_code absent;
+  const fs::path beside_nvcc = fs::canonical(find_program(environment("CUDACXX", "nvcc")), absent).parent_path();
+  std::vector<std::string> found;
+  for (const fs::path& toolkit : {beside_nvcc.parent_path(), fs::path(environment("CUDA_HOME", "/usr/local/cuda"))}) {
+    for (const char* folder : {"lib*", "extras/CUPTI/lib64"}) {
+      const auto matches = match_under(toolkit, fs::path(folder) / pattern);
+      if (!matches.empty()) found.push_back(*matches.rbegin());
+    }
+  }
+  if (std::string path = find_in_wheels("lib/" + pattern); !path.empty()) found.push_back(std::move(path));
+  return found;
 }
 
 std::string describe_missing_tool(const std::string& name) {
