@@ -8,6 +8,7 @@ import pytest
 
 from harness import toolkit
 from harness.paths import BUILD, ROOT
+from launches.recording import runtime_program
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,12 @@ def test_installed_command_has_the_rule_pages(prefix, tmp_path):
     done = run_installed(prefix, tmp_path, "rule", "race")
     assert done.returncode == 0, done.stderr
     assert "__syncthreads" in done.stdout
+
+
+def test_installed_command_has_the_recorders(prefix, tmp_path):
+    done = run_installed(prefix, tmp_path, "run", "--", runtime_program(), "fold96")
+    assert done.returncode == 1, done.stderr
+    assert (prefix / "libexec/syncprove/libsyncprove_cupti.so").exists()
 
 
 def test_every_device_header_is_installed(prefix):

@@ -166,3 +166,15 @@ def test_kernel_that_may_hang_is_never_launched(here, device):
     divergent = kernels.kernel("k", "setp.lt.u32 %p, %t, 5;", f"@%p {kernels.BARRIER}", kernels.BARRIER)
     assert "may hang" in device.run("bench", write(here, "a.ptx", divergent), *LAUNCH, *ARGUMENTS).refusal()
     assert device.logged("launch") == []
+
+
+def test_the_largest_recorded_launch_is_timed(here, device):
+    launches = [{"block": [32, 1, 1], "grid": [1, 1, 1]}, {"block": [64, 1, 1], "grid": [2, 1, 1]}]
+    module = {"file": "a", "kernels": [{"name": "k", "launches": launches}], "ptx": kernels.module(COPY).splitlines()}
+    record = ["--launches", here.write(json.dumps({"syncprove_launches": 1, "modules": [module]}), "launches.json")]
+    device.report("bench", write(here, "a.ptx", COPY), *LAUNCH, *ARGUMENTS)
+    stated = set(device.logged("launch"))
+    device.report("bench", "a.ptx", *record, *ARGUMENTS)
+    assert set(device.logged("launch")) == stated
+    edited = write(here, "b.ptx", kernels.kernel("k", "st.global.u32 [%out], 7;"))
+    assert "the record is stale" in device.run("bench", edited, *record, *ARGUMENTS).err

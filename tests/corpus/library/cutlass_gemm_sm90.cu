@@ -31,4 +31,7 @@ using Mainloop =
                                                  cutlass::gemm::collective::StageCount<4>, Schedule>::CollectiveOp;
 using Gemm = cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue>;
 
+// CUTLASS marks the parameter only for the device.
+#ifdef __CUDA_ARCH__
 template __global__ void cutlass::device_kernel<Gemm>(const __grid_constant__ Gemm::Params);
+#endif
