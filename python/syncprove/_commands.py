@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     allow: str | Sequence[str]
     kernel: str
     arch: str
+    launches: str | os.PathLike[str]
     config: str | os.PathLike[str]
     baseline: str | os.PathLike[str]
     format: Literal["text", "json", "sarif", "html"]
@@ -76,7 +77,7 @@ def make_call(options: Mapping[str, object]) -> _core.Call:
     # What a library call does should not depend on the current folder.
     call.finds_config = False
     call.kernel_pattern, call.architecture = take("kernel"), take("arch")
-    call.config, call.baseline = take("config"), take("baseline")
+    call.config, call.baseline, call.launches = take("config"), take("baseline"), take("launches")
     call.set_format(take("format", "text"))
     call.colour = take("color") == "always"
     jobs = take("jobs", str(os.cpu_count() or 1))
