@@ -160,7 +160,7 @@ std::vector<Input> find_left_out(const Inputs& inputs) { return Finder(inputs, t
 
 void validate(const Inputs& inputs) {
   const KernelFilter filter(inputs.kernel_pattern);
-  Finder(inputs).read_own_config();
+  Finder(inputs, false).read_own_config();
 }
 
 std::shared_ptr<const launches::Catalog> read_launches(const std::string& path) {
