@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from corpus.catalog import cutlass_flags
 from harness import toolkit
 from harness.paths import ROOT
 from launches.recording import (
@@ -17,6 +18,7 @@ from launches.recording import (
     image,
     record,
     runtime_program,
+    syncprove,
     toolkit_folder,
     unchecked,
     verdicts,
@@ -76,7 +78,7 @@ def test_each_launch_is_checked(run):
 
 
 def test_only_integers_that_are_read_are_kept(run):
-    (launch,) = run("scale").launches("scale")
+    (launch,) = run("reserve", "scale").launches("scale")
     assert launch["values"] == {"param0[8]": "i32:7", "param0[24]": "i64:3", "param0[32]": "i64:0"}
     (group,) = launch["same_allocation"]
     assert {"param0", "param1"} <= set(group)
@@ -173,9 +175,18 @@ def test_separate_compilation(tmp_path):
     assert verdicts(record(tmp_path, program, "fold96", **NO_GPU).done) == {"fold": "faulty"}
 
 
-def test_ptx_for_another_target_does_not_count(tmp_path):
-    targets = ["-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_80,code=compute_80"]
-    done = record(tmp_path, runtime_program(*targets, "-cudart=shared"), "mirror", **NO_GPU).done
+@pytest.mark.parametrize("other", [[], ["-gencode=arch=compute_80,code=compute_80"]], ids=["none", "older"])
+def test_a_kernel_needs_ptx_for_its_own_target(tmp_path, other):
+    program = runtime_program("-gencode=arch=compute_90,code=sm_90", *other, "-cudart=shared")
+    done = record(tmp_path, program, "threads", **NO_GPU).done
     (entry,) = unchecked(done)
     assert (entry["kernel"], entry["target"], done.returncode) == ("mirror", "sm_90", 2)
     assert "code=[sm_90,compute_90]" in entry["reason"]
+
+
+@pytest.mark.slow
+def test_cutlass_is_proved_from_its_host_program(tmp_path):
+    flags = [*cutlass_flags()[0], "-arch=sm_90a", "-DNDEBUG", "-DPINGPONG=0", "-DCLUSTER=1", "-cudart=shared"]
+    program = build(ROOT / "tests/corpus/library/cutlass_gemm_sm90_host.cu", *flags)
+    done = syncprove(tmp_path, "run", "--strict", "--allow=elected-lane", "--allow=race", "--", program, **NO_GPU)
+    assert done.returncode == 0, done.stdout + done.stderr

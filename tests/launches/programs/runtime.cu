@@ -1,5 +1,6 @@
 // Launches kernels through the CUDA runtime, in the ways that its arguments name.
 #include <cudaTypedefs.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,6 +100,9 @@ void tensor_maps() {
   store_tiles<<<1, 32>>>({0, encode(8), {}, encode(16)}, uploaded + 1);
 }
 
+/// As the driver does. The `stride` of 3 and the padding before it then look like an address.
+void reserve() { mmap(reinterpret_cast<void*>(3UL << 32), 1UL << 32, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+
 /// Before its first use of CUDA, as a process must.
 void child() {
   if (fork() == 0) {
@@ -132,6 +136,7 @@ const std::map<std::string, std::function<void()>> kSteps{
     {"attributes", attributes},
     {"graphs", graphs},
     {"maps", tensor_maps},
+    {"reserve", reserve},
     {"child", child},
     {"threads", threads},
     {"print", [] { std::puts("said by the program"); }},
