@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ordering/coverage.h"
 #include "roles/scheduler.h"
 #include "values/bounds.h"
 
@@ -93,17 +94,9 @@ std::unique_ptr<Analysis> share_out_boxes(const Subject& subject, const Analysis
     bytes = rooms.at(map);
   }
   auto analysis = std::make_unique<Analysis>(subject, launch);
-  if (!holds(*analysis)) return nullptr;
-  // No copy can be larger than its room. If the last ones fill theirs too, none can be smaller either.
-  const auto fills_room = [&](const auto& box) {
-    return rooms.contains(box.first) && rooms.at(box.first) == box.second;
-  };
-  if (std::ranges::all_of(analysis->graph.inferred_boxes, fills_room)) return analysis;
-  // Failing that, a smaller one must leave out bytes that are read.
-  for (const auto& [map, bytes] : launch.supposed_boxes) {
-    values::Launch smaller = launch;
-    if ((smaller.supposed_boxes[map] -= kLeastBox) > 0 && holds(Analysis(subject, smaller))) return nullptr;
-  }
+  // A room may also hold padding or another array, and then the sizes that add up are not the true ones.
+  if (!holds(*analysis) || !ordering::boxes_are_read_whole(subject.kernel, analysis->graph, analysis->algebra))
+    return nullptr;
   return analysis;
 }
 

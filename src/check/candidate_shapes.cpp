@@ -92,6 +92,25 @@ uint32_t widest_row(const ir::Kernel& kernel) {
   return widest > 1 && widest < ir::kMaxThreads ? widest : ir::kMaxThreads;
 }
 
+/// Rows that straddle warps, which a warp barrier does not hold together. The pitches of arrays suggest them.
+std::set<uint32_t> straddling_rows(const ir::Kernel& kernel, const ShapeTraits& traits) {
+  std::set<uint32_t> widths;
+  if (!traits.uses_warps || traits.needs_whole_warps) return widths;
+  for (const ir::Instruction& step : kernel.instructions) {
+    if (is_builtin(step, ir::Builtin::BlockSize) && step.index == 0) widths.insert(24);
+    if (step.op != Op::Mul || !is_builtin(kernel[step.operands[0]], ir::Builtin::ThreadIndex) ||
+        kernel[step.operands[0]].index != 1)
+      continue;
+    const auto pitch = static_cast<uint64_t>(kernel.constant(step.operands[1]).value_or(0));
+    for (const uint64_t width : {pitch, pitch % 4 == 0 ? pitch / 4 : 0}) {
+      // One more than a power of two is padding.
+      if (width > 2 && width < 64 && !std::has_single_bit(width) && !std::has_single_bit(width - 1))
+        widths.insert(width);
+    }
+  }
+  return widths;
+}
+
 /// The extents of all axes before `last`; that one is then given the rest of each size.
 std::vector<Shape> rows_for(const ir::Kernel& kernel, const ShapeTraits& traits, unsigned last) {
   const auto compared = compared_extents(kernel);
@@ -132,8 +151,8 @@ ShapeTraits::ShapeTraits(const Subject& subject) : has_warp_index(check::has_war
   for (const ir::Instruction& step : kernel.instructions) {
     if (is_builtin(step, ir::Builtin::ThreadIndex)) reads_axis[step.index] = true;
     reads_size |= is_builtin(step, ir::Builtin::BlockSize);
-    uses_warps |= ir::is_exchange(step.op) || step.op == Op::Meet || step.op == Op::WarpBarrier ||
-                  is_builtin(step, ir::Builtin::Lane);
+    needs_whole_warps |= ir::is_exchange(step.op) || step.op == Op::Meet || is_builtin(step, ir::Builtin::Lane);
+    uses_warps |= needs_whole_warps || step.op == Op::WarpBarrier;
     has_block_barrier |= step.op == Op::Barrier;
     counts_threads |= step.op == Op::Barrier && static_cast<ir::Reduction>(step.detail) != ir::Reduction::None;
     synchronizes |= step.op == Op::Unsupported || step.op == Op::AsyncCopy || ir::is_specialised(step.op) ||
@@ -152,7 +171,8 @@ std::vector<Shape> candidate_shapes(const ir::Kernel& kernel, const ShapeTraits&
   const uint32_t most = kernel.largest_shape ? kernel.largest_shape->threads() : ir::kMaxThreads;
   std::set<uint32_t, std::greater<>> sizes{96, 192, 384, 768, most};
   for (uint32_t size = 1; size <= ir::kMaxThreads; size *= 2) sizes.insert(size);
-  if (last == 0) sizes.merge(hinted_sizes(kernel));
+  const std::set<uint32_t> hints = last == 0 ? hinted_sizes(kernel) : std::set<uint32_t>();
+  sizes.insert(hints.begin(), hints.end());
   const std::set<uint32_t> compared = compared_extents(kernel)[last];
   // A warp-wide instruction shows that the kernel is meant for whole warps.
   const uint32_t step = traits.uses_warps && most >= ir::kWarpSize ? ir::kWarpSize : 1;
@@ -182,6 +202,15 @@ std::vector<Shape> candidate_shapes(const ir::Kernel& kernel, const ShapeTraits&
   const uint32_t widest = widest_row(kernel);
   for (const uint32_t size : sizes) {
     if (traits.reads_axis[0] && size <= widest && (size >= ir::kWarpSize || size == most)) add({{size, 1, 1}});
+  }
+  for (const uint32_t size : traits.needs_whole_warps ? std::set<uint32_t>() : hints) {
+    if (size % step != 0 && size > ir::kWarpSize && size < most) shapes.push_back({{size, 1, 1}});
+  }
+  for (const uint32_t width : last == 1 ? straddling_rows(kernel, traits) : std::set<uint32_t>()) {
+    for (const uint32_t height : std::set<uint32_t>{4, 8, width}) {
+      if (width * height <= most && std::ranges::count(shapes, Shape{{width, height, 1}}) == 0)
+        shapes.push_back({{width, height, 1}});
+    }
   }
   if (shapes.empty()) shapes.push_back({{most, 1, 1}});
   return shapes;

@@ -10,7 +10,8 @@ struct ShapeTraits {
 
   std::array<bool, 3> reads_axis{};
   bool reads_size = false;
-  bool uses_warps = false;  ///< It has a warp-wide instruction, or reads the lane's number
+  bool needs_whole_warps = false;  ///< It exchanges values between lanes
+  bool uses_warps = false;         ///< It has a warp-wide instruction, or reads the lane's number
   bool has_block_barrier = false;
   bool has_warp_index = false;
   bool has_shared_variable = false;

@@ -277,14 +277,16 @@ class Family {
       return (may_overrun && has_room_) || judge(*member) == Verdict::Faulty;
     };
     if (!std::ranges::all_of(deciding, fails)) return nullptr;
-    // Warps that do each other's work, in a kernel that knows of no warps, are most likely just too many.
-    const bool are_too_many = !needs_several_warps() && std::ranges::any_of(deciding, [](const Member* member) {
-      return member->survey->writes_collide;
-    });
+    // Warps that do each other's work, in a kernel that cannot tell them apart, are most likely just too many.
+    const bool collide =
+        std::ranges::any_of(deciding, [](const Member* member) { return member->survey->writes_collide; });
+    const bool is_for_one_warp = !traits_.has_warp_index &&
+                                 (collide || (!traits_.has_block_barrier && traits_.uses_warps && !traits_.reads_size));
     const auto holds_alone = [&](Member& member) {
-      return member.is_fit && member.shape.threads() == ir::kWarpSize && judge(member) != Verdict::Faulty;
+      return member.is_fit && member.shape.threads() == ir::kWarpSize && !survey_of(member).reads_unwritten &&
+             (judge(member) == Verdict::Proved || (member.verdict == Verdict::Unproved && !traits_.has_block_barrier));
     };
-    return are_too_many && std::ranges::any_of(members_, holds_alone) ? nullptr : deciding[0];
+    return is_for_one_warp && std::ranges::any_of(members_, holds_alone) ? nullptr : deciding[0];
   }
 
   /// An unfit shape is left out if it is merely unproved, but not if it fails.

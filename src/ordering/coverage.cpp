@@ -39,6 +39,13 @@ class ByteSet {
     });
   }
 
+  bool meets(const ByteSet& other) const {
+    return std::ranges::any_of(other.ends_, [&](const auto& range) {
+      const auto next = ends_.lower_bound(range.second);
+      return next != ends_.begin() && std::prev(next)->second > range.first;
+    });
+  }
+
  private:
   std::map<int64_t, int64_t> ends_;
 };
@@ -161,6 +168,31 @@ std::optional<std::array<ir::ValueId, 2>> find_read_past_boxes(const ir::Kernel&
     }
   }
   return std::nullopt;
+}
+
+bool boxes_are_read_whole(const ir::Kernel& kernel, const values::EventGraph& graph, domain::Algebra& algebra) {
+  Extents extents(kernel, graph, algebra);
+  struct Uses {
+    ByteSet copied, read, stored;
+  };
+  std::map<uint64_t, Uses> regions;
+  for (const Event& event : graph.events) {
+    if (!is_shared_data(event)) continue;
+    const ir::Instruction& step = kernel[event.instruction];
+    const bool is_tensor = step.op == ir::Op::BulkCopy && ir::BulkCopy(step).is_tensor;
+    const auto map = is_tensor ? ir::tensor_map_of(kernel, ir::BulkCopy(step)) : std::nullopt;
+    Uses& uses = regions[region_of(event)];
+    if (!event.access.writes) {
+      uses.read.add(extents.of(event).bytes);
+    } else if (map && graph.inferred_boxes.contains(*map)) {
+      uses.copied.add(extents.of(event).bytes);
+    } else {
+      uses.stored.add(extents.of(event).bytes);
+    }
+  }
+  return std::ranges::all_of(regions, [](const auto& region) {
+    return region.second.read.contains(region.second.copied) && !region.second.stored.meets(region.second.copied);
+  });
 }
 
 }  // namespace syncprove::ordering

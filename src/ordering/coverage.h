@@ -17,4 +17,7 @@ std::optional<std::array<ir::ValueId, 2>> find_read_past_boxes(const ir::Kernel&
                                                                const values::EventGraph& graph,
                                                                domain::Algebra& algebra);
 
+/// Whether the bytes that inferred boxes bring are all read, and written by nothing else.
+bool boxes_are_read_whole(const ir::Kernel& kernel, const values::EventGraph& graph, domain::Algebra& algebra);
+
 }  // namespace syncprove::ordering

@@ -60,6 +60,22 @@ void lower_float_arithmetic(Lowering& l) {
         l.builder.append(
             {{Op::Pure, width, width, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, {l.read(1, width), l.read(2, width)}}));
   }
+  // Before sm_90, `a + b` in bfloat16 is written `a * 1 + b`, and `a * b` is `a * b + -0`.
+  if (name == "fma" && l.opcode.types.size() == 1 && !l.type().is_plain_float() && l.operand_count() == 4 &&
+      l.type().bits <= 32 && l.operand(1).kind == Operand::Kind::Name && l.operand(2).kind == Operand::Kind::Name &&
+      l.operand(3).kind == Operand::Kind::Name) {
+    const auto width = static_cast<uint8_t>(l.type().bits);
+    const ValueId a = l.read(1, width), b = l.read(2, width), c = l.read(3, width);
+    const ir::Kernel& kernel = l.builder.kernel();
+    const bool adds = l.type().name.starts_with("bf16") && kernel.constant(b) == (width == 16 ? 0x3f80 : 0x3f803f80);
+    if (adds || kernel.constant(c))
+      return l.write(0, l.builder.append({{Op::Pure, width, width, static_cast<uint8_t>(ir::PureKind::Commutative)},
+                                          0,
+                                          0,
+                                          0,
+                                          {},
+                                          {a, adds ? c : b}}));
+  }
   if (l.opcode.types.size() != 1 || !l.type().is_plain_float() || !l.opcode.has_only({"rn", "ftz", "approx", "full"})) {
     return l.write_pure();
   }

@@ -87,3 +87,31 @@ extern "C" __global__ void fails_where_the_array_is_full(const int* in, int* out
   __syncthreads();
   out[threadIdx.x] = row[threadIdx.x];
 }
+
+// The length of its array is its shape, which a warp barrier does not cover.
+// verdict: faulty
+extern "C" __global__ void more_than_a_warp(const float* in, float* out) {
+  __shared__ float row[48];
+  row[threadIdx.x] = in[threadIdx.x];  // <- error race
+  __syncwarp();
+  out[threadIdx.x] = row[47 - threadIdx.x];  // <- error race
+}
+
+// Rows of 8 or 16 would each lie in one warp.
+// verdict: unproved
+extern "C" __global__ void rows_straddle_warps(const float* in, float* out) {
+  __shared__ float tile[28][28];
+  tile[threadIdx.y][threadIdx.x] = in[28 * threadIdx.y + threadIdx.x];
+  __syncwarp();
+  if (threadIdx.x > 0) out[28 * threadIdx.y + threadIdx.x] = tile[threadIdx.y][threadIdx.x - 1];
+}
+
+// verdict: unproved
+extern "C" __global__ void one_warp_with_block_barriers(const float* in, float* out) {
+  __shared__ float row[256];
+  for (int k = threadIdx.x; k < 256; k += 32) row[k] = in[k];  // <- warning same-value-write
+  __syncthreads();
+  for (int k = threadIdx.x; k < 256; k += 32) row[k] *= row[k];
+  __syncthreads();
+  for (int k = threadIdx.x; k < 256; k += 32) out[k] = row[255 - k];
+}

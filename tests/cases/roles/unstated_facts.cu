@@ -63,6 +63,24 @@ extern "C" __global__ void two_boxes_share_a_phase(const __grid_constant__ Tenso
   out[threadIdx.x] = shared.a[0][threadIdx.x] + shared.a[1][threadIdx.x] + shared.b[threadIdx.x];
 }
 
+// The count includes an array that lies between the two tiles, so the phase never ends.
+// verdict: unproved
+extern "C" __global__ void room_holds_another_array(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
+                                                    int* out) {
+  __shared__ Operands shared;
+  if (threadIdx.x == 0) init(&shared.full, 1), proxy_fence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    arrive_expecting(&shared.full, sizeof shared.a + sizeof shared.b);
+    tensor_load(shared.a[0], reinterpret_cast<uint64_t>(&a), &shared.full);
+    tensor_load(shared.b, reinterpret_cast<uint64_t>(&b), &shared.full);
+  }
+  wait(&shared.full, 0);
+  shared.a[1][threadIdx.x] = shared.a[0][threadIdx.x] + shared.b[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = shared.a[1][63 - threadIdx.x];
+}
+
 // verdict: unproved
 // mentions: --allow counter-wrap
 extern "C" __global__ void count_that_nothing_bounds(int* out, int tiles, int steps) {

@@ -74,7 +74,11 @@ extern "C" __global__ void butterfly_of_bfloat16(const unsigned short* in, unsig
 #pragma unroll
   for (int distance = 16; distance > 0; distance /= 2) {
     const auto other = static_cast<unsigned short>(__shfl_xor_sync(~0U, unsigned{sum}, distance));
-    asm("add.bf16 %0, %0, %1;" : "+h"(sum) : "h"(other));
+    if (distance > 4) {
+      asm("add.bf16 %0, %0, %1;" : "+h"(sum) : "h"(other));
+    } else {
+      asm("{ .reg .b16 one; mov.b16 one, 0x3f80; fma.rn.bf16 %0, %0, one, %1; }" : "+h"(sum) : "h"(other));
+    }
   }
   sums[threadIdx.x / 32] = sum;
   __syncthreads();
