@@ -19,6 +19,7 @@ constexpr uint64_t kWorkToWiden = 4'000'000;
 struct Rung {
   Conditions conditions;
   std::vector<SampledField> fixed;
+  bool fixes_grid = false;
 };
 
 std::set<std::pair<uint32_t, uint32_t>> faulty_lines(const Result& result) {
@@ -62,8 +63,12 @@ class Ladder {
         rung.conditions.push_back({fmt::format("{} >= {}", field.name, std::ranges::min(field.values))});
     }
     if (settles(rung)) return widen(std::move(rung));
-    if (tried_.back().verdict() == Verdict::Faulty || rung.fixed.size() == fields.size()) return best_failure();
+    if (tried_.back().verdict() == Verdict::Faulty) return best_failure();
+    const bool is_new = rung.fixed.size() < fields.size();
     rung = {{}, fields};
+    if (is_new && settles(rung)) return widen(std::move(rung));
+    if (tried_.back().verdict() == Verdict::Faulty || options_.grid) return best_failure();
+    rung.fixes_grid = true;
     return settles(rung) ? widen(std::move(rung)) : best_failure();
   }
 
@@ -76,7 +81,7 @@ class Ladder {
     const auto is_first_shape = [&](const ir::Launch& sample) { return sample.block == options.recorded[0].block; };
     for (size_t i = 0; i < options.recorded.size(); ++i) {
       ir::Launch one = options.recorded[i];
-      one.grid = options.grid;
+      if (!rung.fixes_grid) one.grid = options.grid;
       one.parameters.clear();
       std::vector<std::string> equations;
       for (const SampledField& field : rung.fixed) {
@@ -86,6 +91,8 @@ class Ladder {
       for (unsigned axis = 0; axis < 3 && !equations.empty() && !std::ranges::all_of(options.recorded, is_first_shape);
            ++axis)
         equations.push_back(fmt::format("blockDim.{} == {}", "xyz"[axis], one.block.extent[axis]));
+      for (unsigned axis = 0; axis < 3 && rung.fixes_grid && one.grid; ++axis)
+        equations.push_back(fmt::format("gridDim.{} == {}", "xyz"[axis], one.grid->extent[axis]));
       if (!equations.empty()) alternatives.insert(fmt::format("{}", fmt::join(equations, " && ")));
       cases.insert(std::move(one));
     }
@@ -99,7 +106,7 @@ class Ladder {
   /// Keeps the result, unless it is for too many values.
   bool settles(const Rung& rung) {
     const Options options = options_for(rung);
-    if (!rung.fixed.empty() && options.cases.size() > kMaxCases) return settles({rung.conditions});
+    if ((!rung.fixed.empty() || rung.fixes_grid) && options.cases.size() > kMaxCases) return settles({rung.conditions});
     return tried_.emplace_back(check_kernel(subject_.kernel, options)).verdict() == Verdict::Proved;
   }
 
