@@ -17,6 +17,8 @@ struct Options {
   /// Launches that a program was seen to make. Their shapes, clusters, boxes and shared sizes are facts, and their
   /// grids and parameters are samples.
   std::vector<ir::Launch> recorded;
+  /// Whether launches were left out of `recorded`, and whether any of those may break a condition that it meets.
+  bool has_more_launches = false, lacks_extremes = false;
   /// What the samples have been generalised to. Once there are cases, they stand for `recorded`.
   std::vector<ir::Launch> cases;
   std::vector<std::string> recorded_conditions;  ///< Assumptions that all of them meet

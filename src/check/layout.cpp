@@ -25,8 +25,39 @@ bool is_shared_access(const ir::Instruction& step) {
          step.op == ir::Op::BulkCopy;
 }
 
-std::vector<bool> find_trip_counts(const Subject& subject) {
+/// By header: the loops with a shared address that moves on in each trip.
+std::vector<bool> find_walks(const ir::Kernel& kernel) {
+  using ir::Op;
+  std::vector<ir::ValueId> addresses;
+  for (const ir::Instruction& step : kernel.instructions) {
+    if (is_shared_access(step)) addresses.push_back(step.operands[0]);
+  }
+  const std::vector<bool> is_linear = ir::closure(kernel, std::move(addresses), [&](ir::ValueId id, auto& work) {
+    const Op op = kernel[id].op;
+    if (op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Shl || op == Op::Phi || op == Op::ZExt ||
+        op == Op::SExt || op == Op::Trunc)
+      work.insert(work.end(), kernel[id].operands.begin(), kernel[id].operands.end());
+  });
+  std::vector<bool> walks;
+  for (const ir::Block& block : kernel.blocks) {
+    walks.push_back(std::ranges::any_of(block.phis, [&](ir::ValueId phi) {
+      return is_linear[phi] && std::ranges::any_of(kernel[phi].operands, [&](ir::ValueId next) {
+               return kernel[next].op == Op::Add && kernel[next].operands[0] != kernel[next].operands[1] &&
+                      std::ranges::count(kernel[next].operands, phi) > 0;
+             });
+    }));
+  }
+  return walks;
+}
+
+std::vector<bool> find_trip_counts(const Subject& subject, bool only_repeats) {
   const ir::Kernel& kernel = subject.kernel;
+  const std::vector<bool> walks = find_walks(kernel);
+  const auto repeats = [&](ir::BlockId block) {
+    ir::BlockId header = block;
+    while (!subject.flow.is_header(header) || !subject.flow.loop_at(header).contains(block)) --header;
+    return !walks[header];
+  };
   std::vector<ir::BlockId> working;
   for (ir::BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const auto works = [&](ir::ValueId step) {
@@ -39,7 +70,9 @@ std::vector<bool> find_trip_counts(const Subject& subject) {
     const auto leaves = [&](ir::BlockId next) {
       return next <= branch || subject.flow.loop_depth[next] < subject.flow.loop_depth[branch];
     };
-    if (std::ranges::any_of(kernel.blocks[branch].successors, leaves)) tests.push_back(kernel.blocks[branch].condition);
+    if (std::ranges::any_of(kernel.blocks[branch].successors, leaves) &&
+        (!only_repeats || (subject.flow.loop_depth[branch] > 0 && repeats(branch))))
+      tests.push_back(kernel.blocks[branch].condition);
   }
   return ir::backward_slice(kernel, std::move(tests));
 }
@@ -75,6 +108,13 @@ std::optional<int64_t> find_array_bound(const Subject& subject, const SampledFie
   return fits;
 }
 
+std::string name_of(const ir::Kernel& kernel, const ir::ParameterUse& use) {
+  const ir::Parameter& parameter = kernel.parameters[use.parameter];
+  const std::string name =
+      parameter.source_name.empty() ? fmt::format("param{}", use.parameter) : parameter.source_name;
+  return use.width == 8 * parameter.bytes ? name : fmt::format("{}[{}]", name, use.offset);
+}
+
 template <class Relation>
 bool in_all(size_t samples, Relation holds) {
   for (size_t i = 0; i < samples; ++i) {
@@ -101,14 +141,11 @@ void compare_with_extents(const SampledField& field, const std::vector<ir::Launc
 
 std::vector<SampledField> sampled_fields(const Subject& subject, const std::vector<ir::Launch>& samples) {
   const ir::Kernel& kernel = subject.kernel;
-  const std::vector<bool> counts_trips = find_trip_counts(subject), places_shared = find_places(kernel);
+  const std::vector<bool> counts_trips = find_trip_counts(subject, false), repeats = find_trip_counts(subject, true),
+                          places_shared = find_places(kernel);
   std::vector<SampledField> fields;
   for (const ir::ParameterUse& use : ir::parameter_uses(kernel)) {
-    const ir::Parameter& parameter = kernel.parameters[use.parameter];
-    SampledField field{{use.parameter, use.offset},
-                       use.width,
-                       parameter.source_name.empty() ? fmt::format("param{}", use.parameter) : parameter.source_name};
-    if (use.width != 8 * parameter.bytes) field.name += fmt::format("[{}]", use.offset);
+    SampledField field{{use.parameter, use.offset}, use.width, name_of(kernel, use)};
     for (const ir::Launch& sample : samples) {
       const auto known = sample.parameters.find(field.place);
       if (known != sample.parameters.end() && known->second.width >= use.width && known->second.value != INT64_MIN)
@@ -121,18 +158,23 @@ std::vector<SampledField> sampled_fields(const Subject& subject, const std::vect
         continue;
       steers |= subject.slice.steers[id];
       field.counts_trips |= counts_trips[id] && !use.is_pointer;
+      field.repeats |= repeats[id] && !use.is_pointer;
       field.places_shared |= places_shared[id] && !use.is_pointer;
     }
-    if (steers && !parameter.is_float && field.values.size() == samples.size()) fields.push_back(std::move(field));
+    if (steers && !kernel.parameters[use.parameter].is_float && field.values.size() == samples.size())
+      fields.push_back(std::move(field));
   }
   return fields;
 }
 
-Conditions layout_conditions(const Subject& subject, const std::vector<SampledField>& fields,
+Conditions layout_conditions(const Subject& subject, std::vector<SampledField>& fields,
                              const std::vector<ir::Launch>& samples) {
   Conditions conditions;
   size_t comparisons = 0;
-  for (const SampledField& field : fields) {
+  const bool has_one_room = std::ranges::all_of(samples, [&](const ir::Launch& sample) {
+    return sample.dynamic_shared_bytes == samples[0].dynamic_shared_bytes;
+  });
+  for (SampledField& field : fields) {
     const int64_t least = std::ranges::min(field.values);
     if (least < 0 || field.width < 16) continue;
     conditions.push_back({field.name + " >= 0"});
@@ -146,14 +188,34 @@ Conditions layout_conditions(const Subject& subject, const std::vector<SampledFi
     compare_with_extents(field, samples, conditions);
     for (const SampledField& other : fields) {
       const auto is_at_least = [&](size_t i) { return field.values[i] >= other.values[i] && other.values[i] > 0; };
-      if (field.places_shared && &other != &field && in_all(samples.size(), is_at_least) &&
+      if (field.places_shared && &other != &field && !other.repeats && in_all(samples.size(), is_at_least) &&
           comparisons++ < kMaxComparisons)
         conditions.push_back({fmt::format("{} >= {}", field.name, other.name)});
     }
     if ((!field.counts_trips && !field.places_shared) || ir::may_have_roles(subject.kernel)) continue;
     const size_t largest = std::ranges::max_element(field.values) - field.values.begin();
-    if (const auto bound = find_array_bound(subject, field, samples[largest]))
-      conditions.push_back({fmt::format("{} <= {}", field.name, *bound)});
+    const auto bound = find_array_bound(subject, field, samples[largest]);
+    if (bound && has_one_room) conditions.push_back({fmt::format("{} <= {}", field.name, *bound)});
+    field.repeats &= !bound || has_one_room;
+  }
+  return conditions;
+}
+
+Conditions pointer_conditions(const ir::Kernel& kernel, const std::vector<ir::Launch>& samples) {
+  std::set<ir::ParameterField> tested;
+  for (const ir::Instruction& step : kernel.instructions) {
+    if (step.op != ir::Op::Eq || kernel.constant(step.operands[1]) != 0) continue;
+    const ir::Instruction& read = kernel[step.operands[0]];
+    if (read.op == ir::Op::Parameter && read.width == 64) tested.emplace(read.index, read.immediate);
+  }
+  Conditions conditions;
+  for (const ir::ParameterUse& use : ir::parameter_uses(kernel)) {
+    // A record has no addresses, but it has every zero. A launch with no grid was only described by a framework.
+    const auto is_not_null = [&](const ir::Launch& sample) {
+      return sample.grid && !sample.parameters.contains({use.parameter, use.offset});
+    };
+    if (tested.contains({use.parameter, use.offset}) && use.width == 64 && std::ranges::all_of(samples, is_not_null))
+      conditions.push_back({name_of(kernel, use) + " != 0"});
   }
   return conditions;
 }

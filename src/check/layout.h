@@ -11,7 +11,10 @@ struct SampledField {
   std::string name;             ///< For an assumption
   std::vector<int64_t> values;  ///< By sample
   bool counts_trips = false;    ///< It helps to end a loop that synchronizes
-  bool places_shared = false;   ///< A shared address is computed from it
+  /// It helps to end such a loop that comes back to the same bytes, as one over tiles does, or else walks along an
+  /// array. Only the first kind can always make more trips.
+  bool repeats = false;
+  bool places_shared = false;  ///< A shared address is computed from it
 };
 
 /// Those that all samples have.
@@ -21,7 +24,11 @@ std::vector<SampledField> sampled_fields(const Subject& subject, const std::vect
 /// count would.
 using Conditions = std::vector<std::vector<std::string>>;
 
-Conditions layout_conditions(const Subject& subject, const std::vector<SampledField>& fields,
+/// A field whose room differs between launches no longer `repeats`.
+Conditions layout_conditions(const Subject& subject, std::vector<SampledField>& fields,
                              const std::vector<ir::Launch>& samples);
+
+/// `p != 0` for each pointer that the kernel tests and that is never null.
+Conditions pointer_conditions(const ir::Kernel& kernel, const std::vector<ir::Launch>& samples);
 
 }  // namespace syncprove::check

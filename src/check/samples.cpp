@@ -35,6 +35,13 @@ std::set<std::pair<uint32_t, uint32_t>> faulty_lines(const Result& result) {
   return lines;
 }
 
+bool assumes_bounds(const Result& result) {
+  return std::ranges::any_of(result.obligations, [](const Obligation& one) {
+    const auto* reliance = std::get_if<values::Reliance>(&one.subject);
+    return reliance != nullptr && reliance->premise == values::Premise::InBounds;
+  });
+}
+
 class Ladder {
  public:
   Ladder(const ir::Kernel& kernel, Options options) : subject_(kernel), options_(std::move(options)) {
@@ -50,29 +57,54 @@ class Ladder {
   }
 
   Result climb() {
-    const std::vector<SampledField> fields = sampled_fields(subject_, options_.recorded);
-    if (settles({}) || fields.empty() || !options_.may_narrow_to_samples ||
+    fields_ = sampled_fields(subject_, options_.recorded);
+    const Conditions pointers = pointer_conditions(subject_.kernel, options_.recorded);
+    const bool is_proved = settles({});
+    if ((fields_.empty() && pointers.empty()) || !options_.may_narrow_to_samples ||
         !subject_.kernel.unsupported_reasons.empty())
       return std::move(tried_[0]);
-    Rung rung{layout_conditions(subject_, fields, options_.recorded)};
-    if (settles(rung) || settles_with_powers(rung, fields)) return widen(std::move(rung));
-    std::ranges::remove_copy_if(fields, std::back_inserter(rung.fixed), &SampledField::counts_trips);
+    Result result = is_proved ? std::move(tried_[0]) : narrow(pointers);
+    if (result.verdict() != Verdict::Proved || !assumes_bounds(result) || fields_.empty()) return result;
+    // The program's own launches may break that assumption.
+    const Options exact = options_for({pointers, fields_});
+    Result as_recorded = check_kernel(subject_.kernel, exact);
+    const auto overruns = [](const Obligation& one) {
+      const auto* bounds = std::get_if<Bounds>(&one.subject);
+      return bounds != nullptr && bounds->overrun && (one.status == Status::Open || one.status == Status::Refuted);
+    };
+    return std::move(std::ranges::any_of(as_recorded.obligations, overruns) ? as_recorded : result);
+  }
+
+ private:
+  Result narrow(const Conditions& pointers) {
+    Rung rung{layout_conditions(subject_, fields_, options_.recorded)};
+    rung.conditions.insert(rung.conditions.end(), pointers.begin(), pointers.end());
+    if (settles(rung) || settles_with_powers(rung, fields_)) return widen(std::move(rung));
+    std::ranges::remove_copy_if(fields_, std::back_inserter(rung.fixed), &SampledField::repeats);
     // From here on, only more trips than were recorded can make an error.
-    for (const SampledField& field : fields) {
-      if (field.counts_trips && std::ranges::min(field.values) > 1)
+    for (const SampledField& field : fields_) {
+      if (field.repeats && std::ranges::min(field.values) > 1)
         rung.conditions.push_back({fmt::format("{} >= {}", field.name, std::ranges::min(field.values))});
     }
     if (settles(rung)) return widen(std::move(rung));
     if (tried_.back().verdict() == Verdict::Faulty) return best_failure();
-    const bool is_new = rung.fixed.size() < fields.size();
-    rung = {{}, fields};
+    const bool is_new = rung.fixed.size() < fields_.size();
+    rung = {pointers, fields_};
     if (is_new && settles(rung)) return widen(std::move(rung));
     if (tried_.back().verdict() == Verdict::Faulty || options_.grid) return best_failure();
     rung.fixes_grid = true;
     return settles(rung) ? widen(std::move(rung)) : best_failure();
   }
 
- private:
+  /// Whether the launches that were left out of the record are sure to meet it too.
+  bool speaks_for_all(const Rung& rung) const {
+    const auto varies = [](const SampledField& field) {
+      return std::ranges::min(field.values) != std::ranges::max(field.values);
+    };
+    if (options_.lacks_extremes) return rung.conditions.empty() && rung.fixed.empty() && !rung.fixes_grid;
+    return !options_.has_more_launches || (!rung.fixes_grid && std::ranges::none_of(rung.fixed, varies));
+  }
+
   /// With the facts of each sample, and the values of the fixed fields.
   Options options_for(const Rung& rung) const {
     Options options = options_;
@@ -150,7 +182,15 @@ class Ladder {
         if (!accepts(std::move(weaker))) skip /= 2;
       }
     }
-    return std::move(is_widened_ && settles(rung) ? tried_.back() : best);
+    if (is_widened_ && settles(rung)) best = std::move(tried_.back());
+    if (!speaks_for_all(rung)) {
+      const values::Problem doubt{values::Problem::Kind::NotModelled,
+                                  {subject_.kernel.site},
+                                  "it is proved only under facts about the launches that were kept, and the program "
+                                  "made more; state what holds for all with `--assume`"};
+      best.obligations.push_back({.subject = doubt, .shape = best.shapes[0]});
+    }
+    return best;
   }
 
   template <class Items, class Accepts>
@@ -178,6 +218,7 @@ class Ladder {
 
   const Subject subject_;
   Options options_;
+  std::vector<SampledField> fields_;
   std::vector<Result> tried_;
   bool is_widened_ = false;
 };

@@ -60,6 +60,9 @@ Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
   project::overlay(flags, origin.config->flags_for(name, origin.path));
   project::overlay(flags, launch);
   Job job{&program, &kernel, options_from(flags), &origin, key_, match.standing};
+  job.options.has_more_launches = match.kernel.is_cut;
+  job.options.lacks_extremes = match.kernel.lacks_extremes;
+  if (match.kernel.is_cut) flags["cut"] = {match.kernel.lacks_extremes ? "blindly" : "between extremes"};
   for (const launches::Sample& sample : match.kernel.samples) {
     // Samples are sorted by their launches, and may differ only in what the checker does not take.
     if (job.options.recorded.empty() || job.options.recorded.back() != sample.launch)

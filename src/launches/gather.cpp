@@ -163,7 +163,8 @@ class Gatherer {
           if (!one.cluster && has_clusters(program.module())) one.cluster.emplace();
         }
         kernel = distil(program.lower(*function), seen->second);
-        kernel.is_cut |= log_.cut.contains({residence.image, seen->first});
+        kernel.lacks_extremes |= log_.cut.contains({residence.image, seen->first});
+        kernel.is_cut |= kernel.lacks_extremes;
         if (hint != nullptr) complete(kernel, *hint);
       }
       if (module.kernels.empty()) return;

@@ -40,7 +40,10 @@ std::string render_kernel(const std::string& name, const Kernel& kernel) {
   for (const Sample& sample : kernel.samples) lines.push_back("\n    " + render(sample));
   return fmt::format(R"({{"name": {}, {}{}"launches": [{}]}})", compact(name),
                      kernel.flags.empty() ? "" : R"("flags": )" + compact(kernel.flags) + ", ",
-                     kernel.is_cut ? R"("more": true, )" : "", fmt::join(lines, ","));
+                     kernel.lacks_extremes ? R"("more": true, "extremes": false, )"
+                     : kernel.is_cut       ? R"("more": true, )"
+                                           : "",
+                     fmt::join(lines, ","));
 }
 
 std::string render_module(const Module& module) {
@@ -140,6 +143,7 @@ Module read_module(const Json& from) {
   for (const Json& one : from.value("kernels", Json::array())) {
     Kernel& kernel = module.kernels[one.at("name")];
     kernel.is_cut = one.value("more", false);
+    kernel.lacks_extremes = !one.value("extremes", true);
     kernel.flags = one.value("flags", kernel.flags);
     for (const Json& launch : one.at("launches")) kernel.samples.insert(read_sample(launch));
   }

@@ -19,8 +19,9 @@ struct Sample {
 
 struct Kernel {
   std::set<Sample> samples;
-  bool is_cut = false;         ///< It had more distinct launches than were kept
-  project::LaunchFlags flags;  ///< What its framework knows and the samples do not show
+  bool is_cut = false;          ///< It had more distinct launches than were kept
+  bool lacks_extremes = false;  ///< Those left out may break a condition that the rest meet
+  project::LaunchFlags flags;   ///< What its framework knows and the samples do not show
 };
 
 struct Module {

@@ -110,21 +110,37 @@ std::map<ir::ParameterField, int64_t> measures_of(const ir::Launch& launch) {
 }
 
 /// A condition that every sample meets gets assumed, so those that break the most conditions are kept first: the least,
-/// the greatest and the least aligned value of each number. The rest are spread evenly.
-std::set<size_t> choose(const std::vector<const Sample*>& samples) {
+/// the greatest and the least aligned value of each number, one that is no power of two, and for each two arguments one
+/// in which the first is smaller. The rest are spread evenly.
+std::set<size_t> choose(const std::vector<const Sample*>& samples, bool& lacks_extremes) {
   std::map<ir::ParameterField, std::vector<std::pair<int64_t, size_t>>> columns;
   for (size_t i = 0; i < samples.size(); ++i) {
     for (const auto& [key, value] : measures_of(samples[i]->launch)) columns[key].emplace_back(value, i);
   }
   std::set<size_t> chosen;
   const auto keep = [&](size_t index) {
-    if (chosen.size() < kMostSamples) chosen.insert(index);
+    return (chosen.size() < kMostSamples && chosen.insert(index).second) || chosen.contains(index);
   };
-  const auto alignment = [](const auto& entry) { return std::countr_zero(static_cast<uint64_t>(entry.first)); };
+  const auto keep_least = [&](const auto& column, auto measure) {
+    lacks_extremes |= !keep(std::ranges::min(column, {}, measure).second);
+  };
+  std::erase_if(columns, [](const auto& column) {
+    return std::ranges::min(column.second).first == std::ranges::max(column.second).first;
+  });
   for (const auto& [key, column] : columns) {
-    const auto [least, most] = std::ranges::minmax(column);
-    if (least.first == most.first) continue;
-    for (const size_t index : {least.second, most.second, std::ranges::min(column, {}, alignment).second}) keep(index);
+    keep_least(column, [](const auto& entry) { return entry.first; });
+    keep_least(column, [](const auto& entry) { return ~entry.first; });
+    if (key.second < 0) continue;
+    keep_least(column, [](const auto& entry) { return std::countr_zero(static_cast<uint64_t>(entry.first)); });
+    keep_least(column, [](const auto& entry) { return std::has_single_bit(static_cast<uint64_t>(entry.first)); });
+  }
+  for (const auto& [key, column] : columns) {
+    for (const auto& [other_key, other] : columns) {
+      if (key == other_key || key.second < 0 || other_key.second < 0) continue;
+      if (other.size() < samples.size()) continue;
+      const auto& values = other;
+      keep_least(column, [&](const auto& entry) { return entry.first >= values[entry.second].first; });
+    }
   }
   for (size_t i = 0; i < kMostSamples; ++i) keep(i * samples.size() / kMostSamples);
   return chosen;
@@ -150,9 +166,15 @@ Kernel distil(const ir::Kernel& code, const std::vector<Sighting>& sightings) {
   }
   Kernel kernel;
   for (const auto& [facts, samples] : groups) {
-    for (const size_t index : choose(samples)) kernel.samples.insert(*samples[index]);
+    for (const size_t index : choose(samples, kernel.lacks_extremes)) kernel.samples.insert(*samples[index]);
   }
   kernel.is_cut = kernel.samples.size() < distinct.size();
+  // A value that only some launches have is no sample, and must not become one by the others' being left out.
+  const auto count_values = [](const Sample& sample) { return sample.launch.parameters.size(); };
+  const auto least = [&](const std::set<Sample>& some) {
+    return count_values(std::ranges::min(some, {}, count_values));
+  };
+  kernel.lacks_extremes |= kernel.is_cut && least(kernel.samples) > least(distinct);
   return kernel;
 }
 

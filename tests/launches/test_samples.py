@@ -27,7 +27,16 @@ def test_each_proof_says_what_it_took_from_the_samples(report):
 
 
 def test_one_recorded_tile_reveals_the_race_in_the_second(report):
-    assert report["second_tile_races"]["verdict"] == "faulty"
+    assert [report[name]["verdict"] for name in ("second_tile_races", "one_tile_by_chance")] == ["faulty", "faulty"]
+
+
+def test_no_proof_leaves_out_a_launch_that_was_made(report):
+    assert report["launched_out_of_bounds"]["verdict"] == "faulty"
+    assert report["one_mode_in_many_races"]["verdict"] != "proved"
+
+
+def test_no_error_rests_on_a_launch_that_is_not_meant(report):
+    assert [report[name]["verdict"] for name in ("sized_by_its_argument", "never_null")] == ["proved", "proved"]
 
 
 def test_no_edit_rests_on_a_sample(tmp_path, report):
