@@ -141,7 +141,8 @@ constexpr const char* kRecklessProver = R"(#!/bin/sh
 [ "$1" = rule ] && exit
 for word; do case $word in *.ptx) input=$word ;; esac; done
 if [ "$1" = opt ]; then exec sed '/^ *bar.sync 0;/d' "$input" > "$3"; fi
-sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "findings": [], "unproved": []}/p' "$input" |
+sed -n 's/.*\.entry \(.*\)(/{"name": "\1", "verdict": "proved", "properties": {"shared": "proved"}, "findings": []}/p' "$input" |
+  sed 's/}$/, "blocks": [], "unproved": []}/' |
   paste -s -d , | sed 's/.*/{"kernels": [&]}/'
 )";
 
