@@ -6,7 +6,9 @@ cd "$(dirname "$0")/.."
 venv=$1 jobs=$2
 
 python3 -m venv "$venv"
-mapfile -t extra < <(grep '^cuda = ' pyproject.toml | grep -o 'nvidia-[a-z-]*')
+mapfile -t extra < <(python3 -c '
+import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["cuda"], sep="\n")')
 "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --upgrade --upgrade-strategy eager \
   -r tests/requirements.txt "${extra[@]}" triton
 "$venv/bin/python" -m pip list --disable-pip-version-check | grep -E '^(nvidia-cuda-(nvcc|cuobjdump)|triton) '
