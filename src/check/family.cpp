@@ -211,7 +211,7 @@ class Family {
         return other.shape.threads() >= member.shape.threads() && fit(other) > fit(member);
       });
     }
-    std::ranges::stable_partition(members_, &Member::is_fit);
+    std::ranges::stable_sort(members_, std::greater<>(), &Member::is_fit);
   }
 
   bool needs_several_warps() const { return traits_.has_block_barrier || traits_.has_warp_index; }
@@ -354,7 +354,7 @@ class Family {
   }
 
   void report_all() {
-    std::ranges::stable_partition(members_, [](const Member& member) { return member.result.has_value(); });
+    std::ranges::stable_sort(members_, {}, [](const Member& member) { return !member.result; });
     report_only(members_[0]);
     std::sort(members_.begin() + 1, members_.end(), [](const Member& a, const Member& b) {
       return std::pair(a.shape.threads(), a.shape) < std::pair(b.shape.threads(), b.shape);
