@@ -46,6 +46,7 @@ nb::tuple run(const Call& call, Command command) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares the parameter.
 NB_MODULE(_core, module) {
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   module.attr("version") = SYNCPROVE_VERSION;

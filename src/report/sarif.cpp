@@ -44,7 +44,7 @@ std::string escape_message(std::string_view text) {
 
 /// Code scanning takes every relative path from there.
 fs::path repository_root() {
-  const fs::path here = fs::current_path();
+  fs::path here = fs::current_path();
   std::error_code absent;
   for (fs::path at = here; at != at.parent_path(); at = at.parent_path()) {
     if (fs::exists(at / ".git", absent)) return at;

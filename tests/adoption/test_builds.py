@@ -48,7 +48,10 @@ def test_launcher_checks_ptx_that_it_is_given(here):
 def test_baseline_does_not_hide_a_race_among_more_than_a_report_shows(here):
     def with_reads(count):
         reads = "".join(f"o[{128 * i} + t] = s[(t + {32 + i}) % 128];\n" for i in range(count))
-        write(here, {"a.cu": f"__global__ void k(int* o) {{ __shared__ int s[128]; int t = threadIdx.x;\ns[t] = t;\n{reads}}}"})
+        write(
+            here,
+            {"a.cu": f"__global__ void k(int* o) {{ __shared__ int s[128]; int t = threadIdx.x;\ns[t] = t;\n{reads}}}"},
+        )
         return ["check", "a.cu", "--block", "128"]
 
     for count in (5, 7):

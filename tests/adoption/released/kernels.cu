@@ -1,4 +1,5 @@
-// The files beside this one were accepted or written by the first release. Only add to them, as users' copies never change.
+// The files beside this one were accepted or written by the first release. Only add to them, as users' copies never
+// change.
 template <int Warps, class T>
 __global__ void mirror(T* data, int tiles) {
   __shared__ T tile[Warps * 32];

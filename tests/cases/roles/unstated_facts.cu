@@ -45,8 +45,8 @@ struct Operands {
 
 // Each copy has only so much room, and together they need all of it. The twin expects the first alone.
 // verdict: unproved
-extern "C" __global__ void two_boxes_share_a_phase(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
-                                                   int* out) {
+extern "C" __global__ void two_boxes_share_a_phase(const __grid_constant__ TensorMap a,
+                                                   const __grid_constant__ TensorMap b, int* out) {
   __shared__ Operands shared;
   if (threadIdx.x == 0) init(&shared.full, 1), proxy_fence();
   __syncthreads();
@@ -65,8 +65,8 @@ extern "C" __global__ void two_boxes_share_a_phase(const __grid_constant__ Tenso
 
 // The count includes an array that lies between the two tiles, so the phase never ends.
 // verdict: unproved
-extern "C" __global__ void room_holds_another_array(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
-                                                    int* out) {
+extern "C" __global__ void room_holds_another_array(const __grid_constant__ TensorMap a,
+                                                    const __grid_constant__ TensorMap b, int* out) {
   __shared__ Operands shared;
   if (threadIdx.x == 0) init(&shared.full, 1), proxy_fence();
   __syncthreads();

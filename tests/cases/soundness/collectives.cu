@@ -60,7 +60,7 @@ extern "C" __global__ void shuffle_past_a_warp_barrier(int* data) {
 #ifdef FIXED
   if (threadIdx.x % 32 != 0) __syncwarp(~1U);
 #else
-  if (threadIdx.x % 32 != 0) __syncwarp();  // <- error|note deadlock|divergent-barrier
+  if (threadIdx.x % 32 != 0) __syncwarp();                             // <- error|note deadlock|divergent-barrier
 #endif
   data[threadIdx.x] = __shfl_sync(~0U, value, 0);
 }

@@ -174,7 +174,7 @@ extern "C" __global__ void flag_cleared_too_late(int* out) {
 // verdict: faulty
 extern "C" __global__ void one_word_of_an_array_is_a_flag(int* out) {
   __shared__ volatile int words[64];
-  words[threadIdx.x] = 0;                     // <- error race
+  words[threadIdx.x] = 0;                      // <- error race
   out[threadIdx.x] = words[63 - threadIdx.x];  // <- error race
   __syncthreads();
   if (threadIdx.x == 0) words[0] = 1;
