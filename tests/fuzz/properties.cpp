@@ -146,6 +146,8 @@ std::optional<Finding> find_gained_pair(const Outcome& before, const Run& after)
                          [&](const Finding& pair) { return identity(pair, has_polls); });
   std::sort(known.begin(), known.end());
   return find_pair_that_matters(after, [&](const Finding& pair) {
+    // The schedule picks an active mask, and with it the lanes that a warp barrier leaves unordered.
+    if (before.has(Event::ActiveMaskRead) && pair.first.thread / 32 == pair.second.thread / 32) return false;
     return can_change_results(pair) && !std::binary_search(known.begin(), known.end(), identity(pair, has_polls));
   });
 }
