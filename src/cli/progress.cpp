@@ -26,6 +26,9 @@ Progress::Progress() : is_terminal_(isatty(STDERR_FILENO) != 0 && environment("T
   // An interrupt that the working thread holds back must not get in through this one.
   const DeferInterrupts deferred;
   painter_ = std::thread([this] { draw_until_done(); });
+  // A thread allocates as it starts. Not every allocator frees its locks in a worker that is forked meanwhile.
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return has_started_; });
 }
 
 Progress::~Progress() {
@@ -33,7 +36,7 @@ Progress::~Progress() {
     const std::lock_guard lock(mutex_);
     done_ = true;
   }
-  finished_.notify_one();
+  changed_.notify_one();
   painter_.join();
   erase_line();
 }
@@ -59,7 +62,9 @@ void Progress::draw_until_done() {
   const Pace& pace = is_terminal_ ? kOnTerminal : kInLog;
   const auto start = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
-  for (auto pause = pace.delay; !finished_.wait_for(lock, pause, [&] { return done_; }); pause = pace.period) {
+  has_started_ = true;
+  changed_.notify_one();
+  for (auto pause = pace.delay; !changed_.wait_for(lock, pause, [&] { return done_; }); pause = pace.period) {
     if (activity_.empty()) continue;
     const std::string text = activity_.substr(0, pace.width);
     // On a terminal the cursor goes back to the start, so that a compiler's message overwrites the line.

@@ -27,7 +27,8 @@ class Progress {
 
   const bool is_terminal_;
   std::mutex mutex_;
-  std::condition_variable finished_;
+  std::condition_variable changed_;
+  bool has_started_ = false;
   bool done_ = false, is_drawn_ = false;
   std::string activity_;
   std::thread painter_;
