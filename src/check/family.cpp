@@ -14,6 +14,11 @@ using ir::Shape;
 /// Once the verdict is `unproved`, further shapes only add to the report; they are tried within this many steps.
 constexpr uint64_t kWorkForReport = 300'000, kSurveysForReport = 1'500'000;
 
+/// For all the analyses of a family: twice what a single one may take.
+constexpr uint64_t kMaxFamilyWork = 60'000'000;
+
+struct OutOfWork : std::exception {};
+
 /// A fault under a guessed shape may be the guess's own.
 void blame_guess(Obligation& obligation) {
   if (obligation.status != Status::Refuted) return;
@@ -55,6 +60,27 @@ class Family {
   void run() {
     if (check_launch_sites()) return;
     if (has_roles_) return check_roles();
+    try {
+      has_limit_ = true;
+      check_candidates();
+    } catch (const OutOfWork&) {
+      has_limit_ = false;
+      const auto has_begun = [](const Member& member) { return member.result || !member.analyses.empty(); };
+      const auto begun = std::ranges::find_if(members_, has_begun);
+      Member& shown = begun != members_.end() ? *begun : members_[0];
+      judge(shown, true);
+      std::ranges::for_each(shown.result->obligations, blame_guess);
+      const values::Problem doubt{
+          values::Problem::Kind::NotModelled,
+          {subject_.kernel.site},
+          "trying every block shape that fits it takes more than the limit on work; `--block` states the shape"};
+      result_.obligations.push_back({.subject = doubt, .shape = shown.shape});
+      result_.add(std::move(*shown.result), true);
+    }
+  }
+
+ private:
+  void check_candidates() {
     for (const Shape shape : candidate_shapes(subject_.kernel, traits_)) members_.push_back({shape});
     // With an instruction that is not modelled, no shape can be proved, and no run gets far.
     if (!subject_.kernel.unsupported_reasons.empty() && judge(likeliest()) == Verdict::Unproved)
@@ -71,7 +97,6 @@ class Family {
     decide();
   }
 
- private:
   Member& likeliest() {
     return *std::ranges::min_element(members_, {},
                                      [&](const Member& member) { return rarity_of(member.shape, subject_.kernel); });
@@ -79,6 +104,7 @@ class Family {
 
   const Analyses& analyse(Member& member) {
     if (!member.analyses.empty()) return member.analyses;
+    if (has_limit_ && work_ > kMaxFamilyWork) throw OutOfWork();
     member.analyses = check::analyse(subject_, member.shape, result_.assumptions, result_.options);
     for (const auto& analysis : member.analyses) work_ += analysis->graph.steps + analysis->walker.work();
     return member.analyses;
@@ -346,6 +372,7 @@ class Family {
   bool all_fail_globally() {
     const auto fails = [&](Member& member) {
       if (member.is_excluded || member.shape.threads() < ir::kWarpSize) return true;
+      if (work_ > kMaxFamilyWork) return false;
       judge(member, true);
       return member.result->verdicts().global == Verdict::Faulty;
     };
@@ -434,6 +461,7 @@ class Family {
   const ShapeTraits traits_;
   const bool has_roles_ = ir::may_have_roles(subject_.kernel) || ir::has_specialised_operations(subject_.kernel);
   std::vector<Member> members_;
+  bool has_limit_ = false;
   bool has_fault_ = false;  ///< A shape that fits the arrays fails
   bool has_room_ = false;   ///< Some shape of several warps surely stays inside the arrays
   uint64_t work_ = 0, surveyed_ = 0;
