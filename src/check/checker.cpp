@@ -40,6 +40,15 @@ std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& opt
   return shapes;
 }
 
+/// Known values unroll loops, and can thereby lose a fact that the loop's summary had.
+bool may_have_lost_proof(const Result& result) {
+  const auto is_suspicion = [](const Obligation& one) {
+    return one.status != Status::Open || one.property == Property::Global ||
+           (std::holds_alternative<Ordering>(one.subject) && !one.is_certain && !one.witness);
+  };
+  return result.verdict() == Verdict::Unproved && std::ranges::all_of(result.obligations, is_suspicion);
+}
+
 }  // namespace
 
 void Result::add(ShapeResult shape, bool with_analyses) {
@@ -74,12 +83,26 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
   for (const auto* texts : {&options.recorded_conditions, &options.entry_limits}) {
     for (std::string unknown_name; const std::string& text : *texts) assume(text, unknown_name);
   }
+  std::optional<ir::Kernel> general;
+  if (!options.assumptions.empty() && options.cases.empty() && options.entry_limits.empty() &&
+      std::ranges::any_of(result.assumptions, [](const Assumption& one) { return one.fixes.has_value(); }))
+    general = kernel;
   ir::assume_on_entry(kernel, conditions);
   result.shape_is_guess = shapes.empty();
   result.subject = std::make_unique<Subject>(std::move(kernel));
   if (shapes.empty()) check_family(result);
   for (const ir::Shape shape : shapes)
     result.add(check_shape(*result.subject, shape, result.assumptions, options, false), true);
+  if (general && may_have_lost_proof(result)) {
+    // What holds for all arguments holds for these.
+    Options plain = options;
+    plain.assumptions.clear();
+    plain.suggest_assumptions = plain.seeks_faults = false;
+    if (Result proof = check_kernel(std::move(*general), plain); proof.verdict() == Verdict::Proved) {
+      proof.unknown_names = std::move(result.unknown_names);
+      return proof;
+    }
+  }
   if (result.verdict() != Verdict::Proved && options.suggest_assumptions && !shapes.empty())
     result.suggestion = suggest_assumption(result, options);
   return result;
