@@ -41,6 +41,11 @@ bool suspects_race(const Analysis& analysis) {
   });
 }
 
+template <class Test>
+bool in_any(const Analyses& analyses, Test test) {
+  return std::ranges::any_of(analyses, [&](const auto& one) { return test(*one); });
+}
+
 struct Member {
   Shape shape;
   Analyses analyses;  ///< Until they are judged
@@ -82,11 +87,11 @@ class Family {
  private:
   void check_candidates() {
     for (const Shape shape : candidate_shapes(subject_.kernel, traits_)) members_.push_back({shape});
-    // With an instruction that is not modelled, no shape can be proved, and no run gets far.
-    if (!subject_.kernel.unsupported_reasons.empty() && judge(likeliest()) == Verdict::Unproved)
-      return report_only(likeliest());
     std::ranges::stable_sort(members_, {},
                              [&](const Member& member) { return rarity_of(member.shape, subject_.kernel); });
+    // With an instruction that is not modelled, no shape can be proved, and no run gets far.
+    if (!subject_.kernel.unsupported_reasons.empty() && judge(members_[0]) == Verdict::Unproved)
+      return report_only(members_[0]);
     if (!traits_.synchronizes && judge(members_[0]) == Verdict::Proved) {
       for (Member& member : members_) member.verdict = Verdict::Proved;
     } else if (Member* doubtful = sift()) {
@@ -95,11 +100,6 @@ class Family {
     if (std::ranges::all_of(members_, &Member::is_excluded)) return report_only(members_[0]);
     std::erase_if(members_, [](const Member& member) { return member.is_excluded; });
     decide();
-  }
-
-  Member& likeliest() {
-    return *std::ranges::min_element(members_, {},
-                                     [&](const Member& member) { return rarity_of(member.shape, subject_.kernel); });
   }
 
   const Analyses& analyse(Member& member) {
@@ -187,8 +187,7 @@ class Family {
           continue;
       }
       const Analyses& analyses = analyse(member);
-      const bool is_clean = std::ranges::none_of(analyses, [](const auto&one) { return suspects_race(*one); }),
-                 is_inside = std::ranges::none_of(analyses, [](const auto&one) { return suspects_overrun(*one); });
+      const bool is_clean = !in_any(analyses, suspects_race), is_inside = !in_any(analyses, suspects_overrun);
       member.is_excluded = analyses.empty() || ((!is_clean || !is_inside) && !survey_of(member).is_valid);
       expects_proof = !member.is_excluded && is_clean && judge(member) == Verdict::Proved;
       if (expects_proof && is_inside) cover_with(member);
@@ -297,9 +296,7 @@ class Family {
     // A survey sees only shared memory, and only the start of a run.
     const auto fails = [&](Member* member) {
       if (member->survey->fails) return true;
-      const bool may_overrun = !member->result && std::ranges::any_of(analyse(*member), [](const auto& one) {
-        return suspects_overrun(*one);
-      });
+      const bool may_overrun = !member->result && in_any(analyse(*member), suspects_overrun);
       return (may_overrun && has_room_) || judge(*member) == Verdict::Faulty;
     };
     if (!std::ranges::all_of(deciding, fails)) return nullptr;
@@ -327,9 +324,7 @@ class Family {
         if (member.verdict || (only_suspects && !member.survey->fails && member.analyses.empty())) continue;
         judge(member);
         if (blocks(member)) return false;
-        if (member.verdict == Verdict::Proved &&
-            std::ranges::none_of(member.result->analyses, [](const auto& one) { return suspects_overrun(*one); }))
-          cover_with(member);
+        if (member.verdict == Verdict::Proved && !in_any(member.result->analyses, suspects_overrun)) cover_with(member);
       }
     }
     result_.family_rests_on_arrays |=
