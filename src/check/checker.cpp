@@ -84,7 +84,7 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
     for (std::string unknown_name; const std::string& text : *texts) assume(text, unknown_name);
   }
   std::optional<ir::Kernel> general;
-  if (!options.assumptions.empty() && options.cases.empty() && options.entry_limits.empty() &&
+  if (options.cases.empty() && options.entry_limits.empty() &&
       std::ranges::any_of(result.assumptions, [](const Assumption& one) { return one.fixes.has_value(); }))
     general = kernel;
   ir::assume_on_entry(kernel, conditions);
@@ -97,7 +97,7 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
     // What holds for all arguments holds for these.
     Options plain = options;
     plain.assumptions.clear();
-    plain.suggest_assumptions = plain.seeks_faults = false;
+    plain.suggest_assumptions = false;
     if (Result proof = check_kernel(std::move(*general), plain); proof.verdict() == Verdict::Proved) {
       proof.unknown_names = std::move(result.unknown_names);
       return proof;
