@@ -14,8 +14,8 @@ using ir::Shape;
 /// Once the verdict is `unproved`, further shapes only add to the report; they are tried within this many steps.
 constexpr uint64_t kWorkForReport = 300'000, kSurveysForReport = 1'500'000;
 
-/// For all the analyses of a family: twice what a single one may take.
-constexpr uint64_t kMaxFamilyWork = 60'000'000;
+/// For all the analyses of a family. The one that passes it still ends.
+constexpr uint64_t kMaxFamilyWork = 15'000'000;
 
 struct OutOfWork : std::exception {};
 
