@@ -63,10 +63,11 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
   constexpr std::string_view kRule = "elected-lane";
   const auto elects = [](const auto& analysis) { return analysis->graph.elects; };
   const auto leave_open = [&](std::optional<unsigned> lane, bool is_echo) {
-    result.obligations.push_back({.subject = Election{lane}, .waiver = kRule, .is_certain = true, .is_echo = is_echo});
+    result.obligations.push_back(
+        {.subject = Election{lane}, .waiver = kRule, .is_certain = true, .is_common = true, .is_echo = is_echo});
   };
   if (std::none_of(result.analyses.begin(), result.analyses.end(), elects)) return;
-  if (options.allowed_rules.contains(std::string(kRule))) return leave_open(std::nullopt, false);
+  if (options.allows({.waiver = kRule, .is_common = true})) return leave_open(std::nullopt, false);
   if (has_doubt(result.obligations)) return leave_open(std::nullopt, true);
   for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
     if (result.analyses[i]->graph.events.size() > kMaxEventsPerElection) return leave_open(std::nullopt, false);
@@ -150,8 +151,7 @@ ShapeResult judge_shape(const Subject& subject, ir::Shape shape, Analyses analys
   try_other_elections(subject, options, result);
   for (Obligation& one : obligations) {
     one.shape = shape;
-    if (one.status == Status::Open && one.property == Property::Shared &&
-        options.allowed_rules.contains(std::string(one.waiver)))
+    if (one.status == Status::Open && one.property == Property::Shared && options.allows(one))
       one.status = Status::Assumed;
     // An overrun is the mark of a wrong guess.
     if (shape_is_guess && one.status == Status::Refuted && std::holds_alternative<Bounds>(one.subject))

@@ -11,6 +11,9 @@
 
 namespace syncprove::check {
 
+/// What `--allow` takes besides the names of rules.
+inline constexpr const char* kCommon = "common";
+
 struct Options {
   std::vector<ir::Shape> blocks;
   std::vector<ir::Shape> launched_blocks;  ///< Without `blocks`: what the launch sites in view use, as a guess
@@ -36,6 +39,10 @@ struct Options {
   bool seeks_unwritten_reads = true;
   bool seeks_faults = true;    ///< Without it, no run is made, and what is not proved stays in doubt
   bool keeps_queries = false;  ///< For a dump
+
+  bool allows(const Obligation& one) const {
+    return allowed_rules.contains(std::string(one.waiver)) || (one.is_common && allowed_rules.contains(kCommon));
+  }
 };
 
 using Analyses = std::vector<std::unique_ptr<Analysis>>;

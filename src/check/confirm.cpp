@@ -59,7 +59,8 @@ bool is_about_protocol(const Problem& problem) {
 bool is_fault(const ordering::Slip& slip) { return slip.kind != ordering::Slip::Kind::ChangedCell; }
 
 bool is_held_by_product(const ir::Instruction& access) {
-  return access.op == ir::Op::MatrixRead || (access.op == ir::Op::RegisterUse && access.detail != 0);
+  return access.op == ir::Op::MatrixRead || access.op == ir::Op::OperandRead || access.op == ir::Op::TensorAccess ||
+         (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
 
 /// Different values say more than equal ones, and two warps more than two lanes, which some readers take to be in step.
@@ -187,12 +188,14 @@ class Search {
     found_error_ = true;
     for (const auto& [pair, race] : run.hazards.races()) {
       const bool is_plain = race.in_flight || race.first.thread / ir::kWarpSize != race.second.thread / ir::kWarpSize;
-      if (!is_plain || race.first.place.space != ir::Space::Shared || race.stores_agree() ||
+      if (!is_plain || (race.first.place.space != ir::Space::Shared && race.first.place.space != ir::Space::Tensor) ||
+          race.stores_agree() ||
           (subject_.kernel[race.first.instruction].memory.strength != ir::Strength::Weak &&
            subject_.kernel[race.second.instruction].memory.strength != ir::Strength::Weak))
         continue;
-      result.further_races.emplace_back(Conflict{.first = race.first.instruction, .second = race.second.instruction},
-                                        Evidence{inputs, race});
+      result.further_races.emplace_back(
+          Conflict{.space = race.first.place.space, .first = race.first.instruction, .second = race.second.instruction},
+          Evidence{inputs, race});
     }
     return true;
   }
@@ -275,7 +278,8 @@ class Search {
     const auto is_like = [&](const witness::Touch& touch, ir::ValueId suspect) {
       const ir::Instruction &first = kernel[touch.instruction], &second = kernel[suspect];
       return touch.instruction == suspect ||
-             (is_held_by_product(first) && first.op == second.op && is_held_by_product(second));
+             (is_held_by_product(first) && first.op == second.op && is_held_by_product(second) &&
+              (first.op != ir::Op::TensorAccess || first.detail == second.detail));
     };
     const bool is_about_fence = conflict.kind == Conflict::Kind::MissingFence;
     for (const bool swapped : {false, true}) {

@@ -278,7 +278,7 @@ class Family {
       one.shape = judged[0]->shape;
       one.is_certain = false;
       one.fails_on_guess = true;
-      if (result_.options.allowed_rules.contains(std::string(one.waiver))) one.status = Status::Assumed;
+      if (result_.options.allows(one)) one.status = Status::Assumed;
       result_.obligations.push_back(std::move(one));
     }
   }

@@ -78,6 +78,8 @@ struct Obligation {
   std::optional<witness::Inputs> witness;
   Property property = Property::Shared;
   ir::Shape shape;
+  bool is_common =
+      false;  ///< Shipped libraries do the same, and it is not known to have failed: `--allow common` takes it
   bool is_echo = false;         ///< Another obligation most likely explains it
   bool fails_on_guess = false;  ///< It would be refuted, but its shape is only a guess
 };

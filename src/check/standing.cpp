@@ -40,17 +40,24 @@ bool is_skipped_on_purpose(const Subject& subject, ir::SiteId site) {
 
 Obligation of_problem(const Subject& subject, const Problem& problem) {
   const auto warning = [&](std::string_view waiver) { return Obligation{problem, Status::Open, waiver, true}; };
+  const auto common = [&](std::string_view waiver) {
+    return Obligation{.subject = problem, .waiver = waiver, .is_certain = true, .is_common = true};
+  };
   switch (problem.kind) {
     case Problem::Kind::ExitBeforeBarrier:
       // The proof gives the threads that have left no ordering from the barrier.
       if (!is_skipped_on_purpose(subject, problem.sites[0])) return {problem, Status::Discharged};
-      [[fallthrough]];
-    case Problem::Kind::MatchedBarriers: return warning("divergent-barrier");
-    case Problem::Kind::CounterWrap: return warning("counter-wrap");
+      return warning("divergent-barrier");
+    case Problem::Kind::MatchedBarriers: return common("divergent-barrier");
+    case Problem::Kind::CounterWrap: return common("counter-wrap");
     case Problem::Kind::NarrowScope:
-    case Problem::Kind::NarrowWait: return warning("cluster-scope");
+    case Problem::Kind::NarrowWait: return common("cluster-scope");
     case Problem::Kind::UnawaitedStage: return warning("copy-in-flight-at-exit");
     case Problem::Kind::UnfencedRegisters: return warning("register-hazard");
+    case Problem::Kind::RepeatedInit: return common("mbarrier-misuse");
+    case Problem::Kind::DoubleArrival: return common("deadlock");
+    case Problem::Kind::ForeignLanes:
+    case Problem::Kind::FixedColumns: return common("tensor-memory-misuse");
     case Problem::Kind::OutOfBounds: return {Bounds{problem}};
     case Problem::Kind::PossibleOverrun:
       return {values::Reliance{values::Premise::InBounds, problem.sites[0]}, Status::Assumed};
@@ -65,9 +72,17 @@ Obligation of_overrun(const ir::Kernel& kernel, const Problem& problem, const Ov
           true, overrun.inputs};
 }
 
-Obligation of_conflict(const Conflict& conflict, const std::optional<Evidence>& evidence) {
+bool is_common(const ir::Kernel& kernel, const Conflict& conflict) {
+  if (conflict.kind == Conflict::Kind::InFlightAtExit) return kernel[conflict.first].op == ir::Op::AsyncCopy;
+  constexpr std::array kShipped{Excuse::AcrossShuffle, Excuse::WarpWide,     Excuse::InOneLoop,  Excuse::WarpgroupWait,
+                                Excuse::LateFence,     Excuse::UnfencedCopy, Excuse::TensorOrder};
+  return std::ranges::count(kShipped, conflict.excuse) > 0;
+}
+
+Obligation of_conflict(const ir::Kernel& kernel, const Conflict& conflict, const std::optional<Evidence>& evidence) {
   Obligation result{Ordering{conflict, evidence ? std::optional(evidence->race) : std::nullopt}};
   result.is_certain = evidence.has_value();
+  result.is_common = is_common(kernel, conflict);
   if (evidence) result.witness = evidence->inputs;
   if (conflict.space == ir::Space::Global) result.property = Property::Global;
   if (conflict.kind == Conflict::Kind::InFlightAtExit) {
@@ -76,7 +91,9 @@ Obligation of_conflict(const Conflict& conflict, const std::optional<Evidence>& 
     result.status = Status::Discharged;
   } else if (conflict.excuse >= Excuse::WarpgroupWait || (conflict.excuse == Excuse::Overwritten && !evidence)) {
     // These rest on a reading of the ISA, and need no run.
-    result.waiver = conflict.excuse == Excuse::WarpgroupWait ? "warpgroup-wait" : "proxy-fence";
+    result.waiver = conflict.excuse == Excuse::WarpgroupWait ? "warpgroup-wait"
+                    : conflict.excuse == Excuse::TensorOrder ? "async-hazard"
+                                                             : "proxy-fence";
     result.is_certain = true;
   } else if (conflict.excuse != Excuse::None && conflict.excuse != Excuse::Overwritten) {
     result.waiver = "race";
@@ -104,9 +121,10 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
     all.push_back({fault->second, Status::Refuted, {}, true, fault->first});
   for (const auto& [inputs, fault] : confirmation.protocol_faults)
     all.push_back({fault, Status::Refuted, {}, true, inputs});
-  for (const auto& [conflict, evidence] : confirmation.further_races) all.push_back(of_conflict(conflict, evidence));
+  for (const auto& [conflict, evidence] : confirmation.further_races)
+    all.push_back(of_conflict(subject.kernel, conflict, evidence));
   for (const ordering::Slip& slip : analysis.trusting_slips)
-    all.push_back({Phasing{slip, true}, Status::Open, "warpgroup-wait", true});
+    all.push_back({.subject = Phasing{slip, true}, .waiver = "warpgroup-wait", .is_certain = true, .is_common = true});
   // Once a run has shown the barriers in disorder, what the analysis suspects of them is most likely an echo.
   const bool is_in_disorder = !confirmation.protocol_faults.empty();
   for (const ordering::Slip& slip : analysis.slips)
@@ -122,7 +140,7 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
     is_modelled &= problem.kind != Problem::Kind::NotModelled;
   }
   for (size_t i = 0; i < analysis.conflicts.size(); ++i) {
-    all.push_back(of_conflict(analysis.conflicts[i], confirmation.of_conflict[i]));
+    all.push_back(of_conflict(subject.kernel, analysis.conflicts[i], confirmation.of_conflict[i]));
     // What is not modelled may well be what orders the two accesses.
     all.back().is_echo = !is_modelled && !confirmation.of_conflict[i];
   }

@@ -6,6 +6,7 @@
 #include "diagnose/describe.h"
 #include "ir/closure.h"
 #include "ir/print.h"
+#include "ir/tensor_memory.h"
 
 namespace syncprove::diagnose {
 namespace {
@@ -29,11 +30,21 @@ uint32_t variable_of(const ir::Kernel& kernel, const ir::Instruction& access) {
   return found.size() == 1 ? *found.begin() : ir::kNone;
 }
 
-bool is_product(const ir::Instruction& access) { return access.op == Op::MatrixRead || access.op == Op::RegisterUse; }
+bool is_product(const ir::Instruction& access) {
+  return access.op == Op::MatrixRead || access.op == Op::RegisterUse || access.op == Op::OperandRead ||
+         access.op == Op::TensorAccess;
+}
 
 std::string headline(const ir::Kernel& kernel, const std::string& object, const Race& race) {
   if (race.first.place.space == ir::Space::Register)
     return "registers can be used while a matrix product still holds them";
+  if (race.in_flight && race.first.place.space == ir::Space::Tensor) {
+    return fmt::format("tensor memory can be {} while a {} is still in flight",
+                       kernel[race.second.instruction].op == Op::Free ? "freed"
+                       : race.second.writes                           ? "written"
+                                                                      : "read",
+                       access_noun(kernel[race.first.instruction]));
+  }
   if (race.in_flight && !race.first.writes)
     return fmt::format("{} can be written while a {} is still reading it", object,
                        access_noun(kernel[race.first.instruction]));
@@ -55,8 +66,17 @@ void explain_order(const ir::Kernel& kernel, const Race& race, Language language
   const std::string later = wraps ? fmt::format("{} in a later iteration", second) : second;
   const ir::Instruction& earlier = kernel[race.first.instruction];
   const char* work = is_product(earlier) ? "product" : "copy";
-  if (race.in_flight &&
-      (ir::is_rendezvous(earlier) || (earlier.op == Op::AsyncCopy && race.age < 0 && ir::has_roles(kernel)))) {
+  const std::optional<ir::Queue> queue = race.in_flight ? ir::queue_of(kernel, earlier) : std::nullopt;
+  if (queue == ir::Queue::TensorCore) {
+    finding.notes.push_back(
+        fmt::format("at {} the thread has seen no phase end that a commit of it counts towards", later));
+    finding.help = "let the thread that starts it run `tcgen05.commit`, and wait on that mbarrier first";
+  } else if (queue == ir::Queue::TensorLoad || queue == ir::Queue::TensorStore) {
+    finding.notes.push_back(fmt::format("at {} its warp has not awaited it", later));
+    finding.help = fmt::format("run `tcgen05.wait::{}` before the columns are used again or handed on",
+                               queue == ir::Queue::TensorLoad ? "ld" : "st");
+  } else if (race.in_flight &&
+             (ir::is_rendezvous(earlier) || (earlier.op == Op::AsyncCopy && race.age < 0 && ir::has_roles(kernel)))) {
     finding.notes.push_back(
         fmt::format("at {} the thread has not seen the end of the mbarrier phase that covers the copy", later));
     finding.help = "wait on the copy's mbarrier first, with the parity of that very phase";
@@ -100,7 +120,11 @@ const char* excuse_note(Excuse excuse) {
     case Excuse::ChosenByData:
       return "a lookup in loaded data picks the threads; if that data is unique or sorted, it picks only one";
     case Excuse::AcrossShuffle:
-      return "only a shuffle or vote lies between them; those wait for the warp but do not order memory";
+      return "only a warp-wide instruction lies between them, which waits for the warp but does not order memory";
+    case Excuse::InOneLoop:
+      return "the two lanes would have to be in different runs of one instruction, which PTX allows";
+    case Excuse::TensorOrder:
+      return "shipped kernels count on the tensor core keeping this order, but the PTX ISA does not list it";
     default:
       return "a matrix load or store waits for its warp, but PTX does not say that it orders the warp's other accesses";
   }
@@ -112,7 +136,8 @@ Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const 
   const bool shared = conflict.space == ir::Space::Shared;
   Finding finding{race.in_flight ? "async-hazard" : "race"};
   finding.variable = shared ? ir::variable_name(kernel.variables[race.first.place.variable]) : "";
-  const std::string object = shared ? fmt::format("`{}`", finding.variable) : "global memory";
+  const std::string object =
+      shared ? fmt::format("`{}`", finding.variable) : object_text(kernel, conflict.first, conflict.space);
   finding.message = headline(kernel, object, race);
   for (const Touch* touch : {&race.first, &race.second}) {
     finding.locations.push_back(locate(kernel, kernel[touch->instruction].site, touch_label(kernel, *touch)));
@@ -151,8 +176,9 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
       : in_flight             ? fmt::format("{} may be used while {} is in flight", object,
                                 is_product(kernel[conflict.first]) ? "a matrix product" : "a copy")
                   : fmt::format("two threads may touch the same bytes of {} with no barrier between", object);
-  finding.notes.emplace_back(
-      conflict.data_dependent ? "they are apart only if the data makes them so, as a permutation would" : kUndecided);
+  if (conflict.excuse != Excuse::TensorOrder)
+    finding.notes.emplace_back(
+        conflict.data_dependent ? "they are apart only if the data makes them so, as a permutation would" : kUndecided);
   if (conflict.excuse != Excuse::None) finding.notes.emplace_back(excuse_note(conflict.excuse));
   return finding;
 }
@@ -165,8 +191,9 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
       {locate(kernel, kernel[conflict.first].site, "this copy"),
        locate(kernel, conflict.exit_site, "may not have landed here")}};
   const ir::Instruction& copy = kernel[conflict.first];
-  finding.help = ir::is_rendezvous(copy)   ? "let some thread wait for the phase that the copy ends"
-                 : copy.op == Op::BulkCopy ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
+  finding.help = copy.op == Op::OperandRead ? "commit it, and wait for that phase"
+                 : ir::is_rendezvous(copy)  ? "let some thread wait for the phase that the copy ends"
+                 : copy.op == Op::BulkCopy  ? "end with `cp.async.bulk.wait_group.read 0` after a commit"
                  : language != Language::Cuda
                      ? "wait for all copies before the kernel ends"
                      : "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
@@ -179,11 +206,11 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
 
 std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
   const Op op = kernel[touch.instruction].op;
-  const char* verb = op == Op::Atomic       ? "atomically updates"
-                     : op == Op::MatrixRead ? "starts a matrix product that reads"
-                     : touch.is_async       ? (touch.writes ? "starts a copy into" : "starts a copy from")
-                     : touch.writes         ? "writes"
-                                            : "reads";
+  const char* verb = op == Op::Atomic                                ? "atomically updates"
+                     : op == Op::MatrixRead || op == Op::OperandRead ? "starts a matrix product that reads"
+                     : touch.is_async ? (touch.writes ? "starts a copy into" : "starts a copy from")
+                     : touch.writes   ? "writes"
+                                      : "reads";
   std::string who = op == Op::MatrixRead ? fmt::format("warpgroup {}", touch.thread / ir::kWarpgroupSize)
                     : kernel[touch.instruction].memory.by_warp
                         ? fmt::format("warp {} (for thread {})", touch.thread / 32, touch.thread)
@@ -191,6 +218,15 @@ std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
   if (touch.block != 0 || touch.place.block != 0) who += fmt::format(" of block {}", touch.block);
   if (touch.place.space == ir::Space::Register)
     return fmt::format("{} {}", who, touch.is_async ? "starts a matrix product" : "uses its registers");
+  if (touch.place.space == ir::Space::Tensor) {
+    const int64_t column = touch.offset % ir::kTensorLane, lane = touch.offset / ir::kTensorLane * 16;
+    return fmt::format("{} {} columns {}-{} of lanes {}-{}{}", who,
+                       op == Op::Free ? "frees"
+                                      : fmt::format("starts a {} that {}", access_noun(kernel[touch.instruction]),
+                                                    touch.writes ? "writes" : "reads"),
+                       column, column + touch.bytes - 1, lane, lane + 15,
+                       touch.place.block != touch.block ? fmt::format(" in block {}", touch.place.block) : "");
+  }
   if (touch.place.space != ir::Space::Shared)
     return fmt::format("{} {} {} bytes of global memory at {:#x}", who, verb, touch.bytes, touch.place.address);
   return fmt::format("{} {} bytes {}-{} of `{}`{}", who, verb, touch.offset, touch.offset + touch.bytes - 1,
@@ -199,28 +235,25 @@ std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
 }
 
 std::string access_noun(const ir::Instruction& instruction) {
-  switch (instruction.op) {
-    case Op::Load: return "read";
-    case Op::Store: return "write";
-    case Op::AsyncCopy: return "copy";
-    case Op::CountDown:
-    case Op::WordBarrier:
-    case Op::Atomic: return "atomic update";
-    case Op::BulkCopy: return ir::BulkCopy(instruction).route == ir::BulkCopy::Route::Value ? "write" : "bulk copy";
-    case Op::MatrixRead: return "matrix product";
-    case Op::RegisterUse: return instruction.detail != 0 ? "matrix product" : "use of registers";
-    case Op::AwaitPhase: return "wait";
-    case Op::Signal:
-      return static_cast<ir::Signal>(instruction.detail) <= ir::Signal::Invalidate ? "mbarrier's creation or end"
-                                                                                   : "arrival";
-    case Op::Barrier:
-    case Op::BarrierArrive: return "arrival";
-    default: return "fence";
+  if (instruction.op == Op::BulkCopy && !ir::BulkCopy(instruction).by_async_proxy()) return "write";
+  if (instruction.op == Op::RegisterUse && instruction.detail != 0) return "matrix product";
+  if (instruction.op == Op::Signal && static_cast<ir::Signal>(instruction.detail) <= ir::Signal::Invalidate)
+    return "mbarrier's creation or end";
+  if (instruction.op == Op::TensorAccess) {
+    switch (ir::use_of(instruction)) {
+      case ir::TensorUse::Load: return "load";
+      case ir::TensorUse::Store: return "store";
+      case ir::TensorUse::Copy: return "copy";
+      case ir::TensorUse::Shift: return "shift";
+      default: break;
+    }
   }
+  return std::string(ir::effects::of(instruction.op).noun);
 }
 
 std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space space) {
-  if (space != ir::Space::Shared) return space == ir::Space::Register ? "registers" : "global memory";
+  if (space != ir::Space::Shared)
+    return space == ir::Space::Register ? "registers" : space == ir::Space::Tensor ? "tensor memory" : "global memory";
   const uint32_t variable = variable_of(kernel, kernel[access]);
   return variable == ir::kNone ? "shared memory" : fmt::format("`{}`", ir::variable_name(kernel.variables[variable]));
 }

@@ -96,6 +96,25 @@ constexpr Wording kUnseenPhase{"mbarrier-misuse",
                                {"ends a phase", "can arrive for the next one"},
                                "let some thread wait for each phase, and order the next arrivals after that wait"};
 
+constexpr Wording kLeakedColumns{"tensor-memory-misuse",
+                                 "a block can end without freeing its tensor memory",
+                                 {"allocates it", ""},
+                                 "run `tcgen05.dealloc` on every path that follows, or return before the allocation"};
+constexpr Wording kBadAllocation{
+    "tensor-memory-misuse",
+    "a block asks for tensor memory that it cannot get",
+    {"asks for it", ""},
+    "ask for a power of two from 32 to 512 columns, no more than the last time, at most 512 in all, and before "
+    "`relinquish_alloc_permit`"};
+constexpr Wording kBadRelease{"tensor-memory-misuse",
+                              "a warp frees tensor memory that is not allocated",
+                              {"frees it", ""},
+                              "let one warp free each allocation once, with its address and its count of columns"};
+constexpr Wording kStrayColumns{"tensor-memory-misuse",
+                                "tensor memory can be used outside an allocation",
+                                {"uses it", ""},
+                                "allocate enough columns, and free them only after a barrier that follows every use"};
+
 const Wording& wording_of(ProtocolFault::Kind kind) {
   using Kind = ProtocolFault::Kind;
   switch (kind) {
@@ -113,6 +132,10 @@ const Wording& wording_of(ProtocolFault::Kind kind) {
     case Kind::ForeignToken: return kForeignToken;
     case Kind::EndedEarly: return kEndedEarly;
     case Kind::MixedReduction: return kMixedReduction;
+    case Kind::LeakedColumns: return kLeakedColumns;
+    case Kind::BadAllocation: return kBadAllocation;
+    case Kind::BadRelease: return kBadRelease;
+    case Kind::StrayColumns: return kStrayColumns;
     default: return kLifetime;
   }
 }
@@ -238,7 +261,28 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
         "register-hazard", "a matrix product may start with no `wgmma.fence` since its registers were last used", first,
         "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
   }
+  if (problem.kind == Problem::Kind::RepeatedInit) {
+    return warning("mbarrier-misuse", "several lanes of a warp initialise one mbarrier together", first,
+                   "libraries ship this, but the PTX ISA leaves a second `mbarrier.init` undefined",
+                   "let one lane do it");
+  }
+  if (problem.kind == Problem::Kind::DoubleArrival) {
+    return warning("deadlock", "a warp arrives at a named barrier and then waits at it, so it counts twice", first,
+                   "FlashAttention starts its turns this way, but the PTX ISA advises against it",
+                   "let another warp make the first arrival");
+  }
+  if (problem.kind == Problem::Kind::ForeignLanes) {
+    return warning("tensor-memory-misuse", "a warp's address names lanes of tensor memory that are not its own", first,
+                   "DeepGEMM counts on the hardware taking the warp's own lanes, which the PTX ISA does not promise",
+                   "add `warp % 4 * 32 << 16` to the address");
+  }
+  if (problem.kind == Problem::Kind::FixedColumns) {
+    return warning("tensor-memory-misuse", "an allocation of tensor memory is taken to start at column 0", first,
+                   "that holds only while no other block on the multiprocessor has any",
+                   "add the address that `tcgen05.alloc` gives, or allocate all 512 columns");
+  }
   Finding finding{problem.kind == Problem::Kind::PeerExit         ? "peer-exit"
+                  : problem.kind == Problem::Kind::TensorMisuse   ? "tensor-memory-misuse"
                   : problem.kind == Problem::Kind::MbarrierMisuse ? "mbarrier-misuse"
                                                                   : "deadlock",
                   problem.reason,
@@ -277,8 +321,9 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
       break;
     default:
       finding.notes.emplace_back(
-          is_asynchronous_store
-              ? "the PTX ISA does not count `st.async` as part of the async proxy"
+          is_asynchronous_store ? "the PTX ISA does not count `st.async` as part of the async proxy"
+          : conflict.excuse == Conflict::Excuse::UnfencedRead
+              ? "the PTX ISA asks for a fence here; some libraries ship without one, and others have failed for it"
               : "the PTX ISA asks for a fence here, but Triton and CUTLASS ship this order without one");
   }
   return finding;

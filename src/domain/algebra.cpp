@@ -106,6 +106,7 @@ Range opaque_range(ir::Operation operation, const std::vector<Value>& operands) 
     case Op::AShr: return a.low >= 0 ? Range{0, a.high} : any;
     case Op::URem: return b.low > 0 ? Range{0, b.high - 1} : any;
     case Op::SRem: return b.low > 0 ? Range{a.low >= 0 ? 0 : 1 - b.high, b.high - 1} : any;
+    case Op::AnswerField: return {0, INT32_MAX};
     case Op::PopCount:
     case Op::LeadingZeros: return {0, operation.operand_width};
     case Op::Shl:

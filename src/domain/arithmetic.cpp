@@ -40,6 +40,8 @@ unsigned trailing_zeros_of_terms(Value value) {
 
 uint64_t bits_up_to(int64_t high) { return (uint64_t{1} << std::bit_width(static_cast<uint64_t>(high))) - 1; }
 
+bool is_swizzle(Value value) { return value->range.within({0, 127}); }
+
 /// The bits that may be set in some lane.
 uint64_t possible_bits(Value value) {
   const unsigned zeros = std::min(trailing_zeros_of_terms(value), value->constant.trailing_zeros());
@@ -290,7 +292,14 @@ Value Arithmetic::bitwise(ir::Operation operation, Value a, Value b) {
   if ((possible_bits(a) & possible_bits(b)) == 0) return operation.op == Op::And ? algebra_.zero() : algebra_.add(a, b);
   if (b->is_concrete()) return bitwise_with_lanes(operation, a, b->constant);
   const unsigned known = std::min({trailing_zeros_of_terms(a), trailing_zeros_of_terms(b), kMaxModulusBits});
-  if (known == 0) return opaque(operation, std::array{a, b});
+  if (known == 0) {
+    // A swizzle leaves alone what lies above its highest bit.
+    if (is_swizzle(a)) std::swap(a, b);
+    if (operation.op != Op::Xor || !is_swizzle(b) || is_swizzle(a)) return opaque(operation, std::array{a, b});
+    const int64_t unit = static_cast<int64_t>(bits_up_to(b->range.high)) + 1;
+    return algebra_.add(algebra_.scale(algebra_.quotient(a, unit), {unit}),
+                        algebra_.opaque({Op::Xor, 64, 64}, {algebra_.remainder(a, unit), b}));
+  }
   const int64_t unit = power(known);
   const Value high = bitwise(operation, algebra_.quotient(a, unit), algebra_.quotient(b, unit));
   return algebra_.add(algebra_.scale(high, {unit}),

@@ -20,7 +20,8 @@ struct Provenance {
   static constexpr uint64_t kLocal = 4;
   static constexpr uint64_t kReadOnly = 8;  ///< Parameter or constant space
   static constexpr uint64_t kPeer = 16;     ///< The shared memory of another block of the cluster
-  static constexpr unsigned kFirstRoot = 5;
+  static constexpr uint64_t kTensor = 32;   ///< Tensor memory
+  static constexpr unsigned kFirstRoot = 6;
   static constexpr uint64_t kRoots = ~uint64_t{0} << kFirstRoot;
 
   /// The flags above, and a bit for each pointer parameter and global variable. Objects may share a bit.

@@ -37,8 +37,9 @@ edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_
 }  // namespace
 
 ptx::SyncEdit sync_edit(const ptx::Statement& statement, const edit::Repair& repair) {
-  static constexpr std::array kActions{Action::SetCount,      Action::AddWaitForAll,  Action::AddWait,
-                                       Action::AddProxyFence, Action::AddWarpBarrier, Action::AddBarrier};
+  static constexpr std::array kActions{Action::SetCount,          Action::AddWaitForAll,  Action::AddWait,
+                                       Action::AddProxyFence,     Action::AddWarpBarrier, Action::AddBarrier,
+                                       Action::AddClusterBarrier, Action::AddDeviceFence, Action::AddGridWait};
   ptx::SyncEdit edit{statement.span.begin, kActions[static_cast<size_t>(repair.kind)], repair.count, repair.queue,
                      repair.reads_only};
   if (repair.kind == Kind::TightenWait)

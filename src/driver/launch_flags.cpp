@@ -117,9 +117,9 @@ constexpr LaunchFlag kLaunchFlags[] = {
      }},
     {"assume-noalias", nullptr, false, "Different pointer parameters do not overlap",
      [](check::Options& options, const std::string&) { options.assume_no_alias = true; }},
-    {"allow", "RULE", true, "Take this rule's warnings as assumptions; never hides an error",
+    {"allow", "RULE", true, "Take this rule's warnings, or the `common` ones, as assumptions; never hides an error",
      [](check::Options& options, const std::string& value) {
-       if (std::ranges::count(report::rules(), value, &report::Rule::name) == 0)
+       if (value != check::kCommon && std::ranges::count(report::rules(), value, &report::Rule::name) == 0)
          throw InputError(fmt::format("`--allow {}`: there is no such rule; `syncprove rule` lists them", value));
        options.allowed_rules.insert(value);
      }},

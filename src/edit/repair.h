@@ -11,7 +11,17 @@ namespace syncprove::edit {
 
 struct Repair {
   /// Insertions at one place go in this order.
-  enum class Kind : uint8_t { TightenWait, WaitForAll, Wait, ProxyFence, WarpBarrier, Barrier };
+  enum class Kind : uint8_t {
+    TightenWait,
+    WaitForAll,
+    Wait,
+    ProxyFence,
+    WarpBarrier,
+    Barrier,
+    ClusterBarrier,
+    DeviceFence,
+    GridWait
+  };
   Kind kind = Kind::Barrier;
   uint32_t place = 0;  ///< An input line to insert before, or that of the wait; or else the front end's own number
   uint32_t count = 0;  ///< The groups that an added wait leaves in flight, or by how many a wait is tightened

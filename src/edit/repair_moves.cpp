@@ -28,12 +28,6 @@ uint64_t price_of(Kind kind) {
                                      : wait_price(0);
 }
 
-ir::Queue queue_of(const ir::Instruction& access) {
-  if (access.op == Op::BulkCopy)
-    return ir::BulkCopy(access).route == ir::BulkCopy::Route::Store ? ir::Queue::Bulk : ir::Queue::Mbarrier;
-  return access.op == Op::AsyncCopy ? ir::Queue::Copy : ir::Queue::Matrix;
-}
-
 class Places {
  public:
   Places(const check::Subject& subject, const RepairTarget& target)
@@ -140,12 +134,12 @@ std::vector<Move> moves_against(const Conflict& conflict, const check::Subject& 
   places.follow(conflict.first, true);
   std::vector<std::vector<Kind>> kinds{{Kind::Barrier}};
   std::vector<Move> moves;
-  const ir::Queue queue = queue_of(subject.kernel[conflict.first]);
+  const ir::Queue queue = ir::queue_of(subject.kernel, subject.kernel[conflict.first]).value_or(ir::Queue::Copy);
   if (conflict.kind == Conflict::Kind::MissingFence) {
     kinds = {{Kind::ProxyFence}, {Kind::ProxyFence, Kind::Barrier}};
   } else if (conflict.kind != Conflict::Kind::Race) {
     // The right phase of an mbarrier cannot be guessed, but a barrier may pass on another thread's wait for it.
-    if (queue != ir::Queue::Mbarrier) kinds = {{Kind::WaitForAll}, {Kind::WaitForAll, Kind::Barrier}};
+    if (queue < ir::Queue::Mbarrier) kinds = {{Kind::WaitForAll}, {Kind::WaitForAll, Kind::Barrier}};
     if (queue == ir::Queue::Bulk || queue == ir::Queue::Matrix)
       kinds.insert(kinds.begin(), {{Kind::Wait}, {Kind::Barrier}});
     moves = tighter_waits(subject.kernel, queue, target);

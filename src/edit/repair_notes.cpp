@@ -71,7 +71,10 @@ SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
                                        "a wait for all but the newest groups",
                                        "a proxy fence",
                                        "a warp barrier",
-                                       "a block barrier"};
+                                       "a block barrier",
+                                       "a cluster barrier",
+                                       "a fence for the device",
+                                       "a wait for the grid before"};
   const bool is_barrier = repair.kind >= Kind::ProxyFence;
   SyncNote note{is_barrier ? ir::SyncPoint::Kind::Barrier : ir::SyncPoint::Kind::Wait, SyncNote::Status::Needed,
                 diagnose::locate(kernel, site_on_line(kernel, repair.place)),

@@ -23,15 +23,18 @@ struct Deed {
   bool reaches_peers = false;
 
   bool waits() const { return kind == ActionKind::Wait || kind == ActionKind::Sync; }
-  bool arrives() const { return kind == ActionKind::Arrive || kind == ActionKind::Sync; }
+  bool arrives() const { return kind == ActionKind::Arrive || kind == ActionKind::Commit || kind == ActionKind::Sync; }
   bool meets() const { return waits() || arrives(); }
 };
 
 std::optional<ActionKind> kind_of_access(const ir::Instruction& instruction, const values::Access& access) {
+  if (instruction.op == ir::Op::TensorAccess && access.by_warp)
+    return access.writes ? ActionKind::TensorStore : ActionKind::TensorLoad;
   if (access.space != ir::Space::Shared || access.is_mbarrier) return std::nullopt;
   switch (instruction.op) {
     case ir::Op::AsyncCopy: return ActionKind::Copy;
     case ir::Op::BulkCopy: return access.writes ? ActionKind::BulkLoad : ActionKind::BulkStore;
+    case ir::Op::OperandRead:
     case ir::Op::MatrixRead: return ActionKind::Product;
     default: return access.writes ? ActionKind::Write : ActionKind::Read;
   }
@@ -49,13 +52,15 @@ std::optional<ActionKind> kind_of_event(const ir::Kernel& kernel, const Event& e
       switch (kernel.sync_points[event.number].queue) {
         case ir::Queue::Bulk: return ActionKind::AwaitBulkStores;
         case ir::Queue::Matrix: return ActionKind::AwaitProducts;
-        default: return ActionKind::AwaitCopies;
+        case ir::Queue::Copy: return ActionKind::AwaitCopies;
+        default: return ActionKind::AwaitTensors;
       }
     case Event::Kind::Init:
       if (static_cast<ir::Signal>(instruction.detail) != ir::Signal::Init) return std::nullopt;
       return ActionKind::Init;
     case Event::Kind::Arrive:
       if (event.contribution == values::Contribution::Delivery) return std::nullopt;
+      if (event.contribution == values::Contribution::AfterProducts) return ActionKind::Commit;
       if (event.contribution == values::Contribution::Expectation) return ActionKind::Expect;
       return instruction.op == ir::Op::Barrier ? ActionKind::Sync : ActionKind::Arrive;
     case Event::Kind::Await: return instruction.op == ir::Op::Barrier ? ActionKind::Sync : ActionKind::Wait;

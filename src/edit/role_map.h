@@ -25,6 +25,10 @@ struct RoleMap {
       AwaitCopies,
       AwaitBulkStores,
       AwaitProducts,
+      Commit,  ///< Arrives once its products are over
+      TensorLoad,
+      TensorStore,
+      AwaitTensors,
     };
     static bool is_access(Kind kind) { return kind >= Kind::Read && kind <= Kind::Product; }
 

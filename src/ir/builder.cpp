@@ -38,8 +38,22 @@ ValueId Builder::builtin(Builtin which, unsigned width, uint32_t index) {
   return append({{Op::Builtin, static_cast<uint8_t>(width), 0, static_cast<uint8_t>(which)}, 0, index});
 }
 
-void Builder::unsupported(std::string reason) {
-  append(Op::Unsupported, 0, {}, kernel_.unsupported_reasons.size());
+ValueId Builder::rank_in_cluster() {
+  const auto size = [&](unsigned axis) { return builtin(Builtin::ClusterSize, 32, axis); };
+  const auto place = [&](unsigned axis) { return builtin(Builtin::BlockInCluster, 32, axis); };
+  const ValueId row = binary(Op::Add, place(1), binary(Op::Mul, size(1), place(2)));
+  return binary(Op::Add, place(0), binary(Op::Mul, size(0), row));
+}
+
+ValueId Builder::blocks_in_cluster() {
+  const auto size = [&](unsigned axis) { return builtin(Builtin::ClusterSize, 32, axis); };
+  return binary(Op::Mul, size(0), binary(Op::Mul, size(1), size(2)));
+}
+
+void Builder::unsupported(std::string reason, Ignorance ignorance) {
+  append({{Op::Unsupported, 0, 0, static_cast<uint8_t>(ignorance)},
+          0,
+          static_cast<uint32_t>(kernel_.unsupported_reasons.size())});
   kernel_.unsupported_reasons.push_back(std::move(reason));
 }
 

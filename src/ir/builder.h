@@ -26,7 +26,9 @@ class Builder {
   ValueId arithmetic(Operation operation, std::vector<ValueId> operands);
   ValueId access(Op op, Memory memory, std::vector<ValueId> operands, uint8_t detail = 0);
   ValueId builtin(Builtin which, unsigned width, uint32_t index = 0);
-  void unsupported(std::string reason);
+  ValueId rank_in_cluster();
+  ValueId blocks_in_cluster();
+  void unsupported(std::string reason, Ignorance ignorance = Ignorance::Anything);
 
   ValueId constant(int64_t value, unsigned width);
   ValueId binary(Op op, ValueId left, ValueId right);

@@ -15,7 +15,9 @@ bool is_arrival(const Instruction& step) {
 
 /// Whether it may stand between a fence and the operation that the fence serves.
 bool is_transparent(const Instruction& step, FenceSide side) {
-  if (!has_effect(step.op) || step.op == Op::Fence || step.op == Op::InitFence || step.op == Op::Observe) return true;
+  if (!has_effect(step.op) || step.op == Op::Fence || step.op == Op::InitFence || step.op == Op::Observe ||
+      step.op == Op::TensorFence)
+    return true;
   if (side == kAcquires) return step.op == Op::AwaitPhase;
   return is_arrival(step) || (step.op == Op::Signal && static_cast<Signal>(step.detail) == Signal::Expect);
 }
@@ -26,7 +28,7 @@ struct Cover {
 };
 
 /// The least among the fences that come first on each path from the instruction: backwards for a release.
-Cover cover_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceSide side) {
+Cover cover_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceSide side, Op fence) {
   const bool backwards = side == kReleases;
   Cover cover{Ordering::Cluster};
   std::vector<bool> seen(kernel.blocks.size());
@@ -39,7 +41,7 @@ Cover cover_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceS
     for (; passed < block.body.size() && !is_fenced; ++passed) {
       const Instruction& step = kernel[block.body[backwards ? block.body.size() - 1 - passed : passed]];
       if (!is_transparent(step, side)) return {};
-      is_fenced = step.op == Op::Fence && (step.detail & side) != 0;
+      is_fenced = step.op == fence && (step.detail & side) != 0;
       if (is_fenced) cover = {std::min(cover.scope, static_cast<Ordering>(step.immediate)), cover.flags | step.index};
     }
     if (is_fenced) continue;
@@ -65,7 +67,10 @@ void fold_fences(Kernel& kernel) {
       if ((!is_arrival(step) && step.op != Op::AwaitPhase) ||
           static_cast<Ordering>(step.immediate) != Ordering::Relaxed)
         continue;
-      const Cover fences = cover_of_fences(kernel, block, offset, is_arrival(step) ? kReleases : kAcquires);
+      const FenceSide side = is_arrival(step) ? kReleases : kAcquires;
+      if (cover_of_fences(kernel, block, offset, side, Op::TensorFence).scope != Ordering::Relaxed)
+        step.index |= kOrdersTensors;
+      const Cover fences = cover_of_fences(kernel, block, offset, side, Op::Fence);
       if (step.op == Op::ClusterArrive && fences.scope != Ordering::Cluster) continue;
       const Ordering own = (step.index & kClusterScope) != 0 ? Ordering::Cluster : Ordering::Block;
       step.immediate = static_cast<int64_t>(std::min(own, fences.scope));

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/operation.h"
+#include "ir/effects.h"
 
 namespace syncprove::ir {
 
@@ -21,7 +21,10 @@ inline constexpr unsigned kMaxThreads = 1024;
 inline constexpr unsigned kWarpgroupSize = 128;
 inline constexpr unsigned kMaxClusterBlocks = 16;
 
-enum class Space : uint8_t { Generic, Shared, Global, Local, Parameter, Constant, Register };
+enum class Space : uint8_t { Generic, Shared, Global, Local, Parameter, Constant, Register, Tensor };
+
+/// The threads for which a strong access or a fence is one.
+enum class Scope : uint8_t { Block, Cluster, Device };
 
 enum class Strength : uint8_t {
   Weak,
@@ -36,10 +39,13 @@ struct Memory {
   bool by_warp = false;    ///< A lane names the bytes, but any lane of its warp may move them
   bool read_only = false;  ///< The program promises that nobody writes them while it runs
   uint32_t bytes = 0;
-  bool is_followed = false;  ///< It may use a cell: a word of shared memory whose contents steer the roles
-  bool may_change = false;   ///< Of a load: someone may write meanwhile, so that threads need not read the same
-  bool is_hoisted = false;   ///< Of a load: all threads make it, and its guard says only who uses the result
-  uint32_t unused = 0;       ///< Of a load: a bit for each byte on which nothing depends
+  bool is_followed = false;    ///< It may use a cell: a word of shared memory whose contents steer the roles
+  bool may_change = false;     ///< Of a load: someone may write meanwhile, so that threads need not read the same
+  bool is_hoisted = false;     ///< Of a load: all threads make it, and its guard says only who uses the result
+  uint32_t unused = 0;         ///< Of a load: a bit for each byte on which nothing depends
+  uint8_t cell_bytes = 4;      ///< The size of those cells
+  bool is_collective = false;  ///< Of a store: its whole warp is ordered after it
+  Scope scope = Scope::Device;
 };
 
 /// The offset and length of each run of bytes that something depends on.

@@ -135,6 +135,7 @@ std::optional<int64_t> evaluate(Operation operation, std::span<const int64_t> op
     case Op::LeadingZeros: return wrap(from - std::bit_width(ua), width);
     case Op::BitReverse: return wrap(reverse_bits(ua, width), width);
     case Op::PermuteBytes: return wrap(permute_bytes(ua | ub << 32, operands[2]), width);
+    case Op::AnswerField: return operation.detail == 0 ? a & 0xfffff : a >> (14 + 6 * operation.detail) & 31;
     case Op::Float: return evaluate_float(operation, operands);
     default: return std::nullopt;
   }

@@ -40,6 +40,8 @@ enum class Op : uint8_t {
   LeadingZeros,
   BitReverse,
   PermuteBytes,
+  /// (answer): coordinate `detail` of the cluster whose launch has been cancelled. A negative answer is a refusal.
+  AnswerField,
   Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
 
   Constant,
@@ -57,7 +59,7 @@ enum class Op : uint8_t {
   /// (guard, member mask): the lanes wait for each other, as before any warp-wide instruction, and order no memory.
   /// Only those with one `immediate` can meet. `detail` is 1 if the whole warp must be here, with no lane exited.
   Meet,
-  InPeer,  ///< (shared address, rank): the same place in that block of the cluster
+  InPeer,  ///< (shared address, rank): the same place in that block of the cluster; `detail` is 1 if by the peer bit
   Phi,
   ReadVariable,   ///< Only before `build_ssa`
   WriteVariable,  ///< Only before `build_ssa`
@@ -74,7 +76,8 @@ enum class Op : uint8_t {
   Fence,        ///< Publishes or acquires global memory, or touches it in an unknown place; see FenceSide in async.h
   Observe,      ///< A value that depends on timing or convergence: barriers beside it must stay
   Assume,       ///< (condition): the user's precondition
-  Unsupported,  ///< Nothing is known about it, unless it has a condition and that holds; `index` is the reason
+  /// Nothing is known about it, unless it has a condition and that holds. `index` is the reason, `detail` an Ignorance.
+  Unsupported,
 
   // Effects that go through the async proxy, or serve it. They have no guard.
   BulkCopy,       ///< See BulkCopy in async.h
@@ -84,10 +87,21 @@ enum class Op : uint8_t {
   RegisterUse,    ///< Of the set `index` of a product's registers; `detail` is 1 if the product itself holds them
   ProxyFence,     ///< Orders ordinary shared accesses before the async proxy's; `detail` is 1 if only in its own block
 
+  // Effects of Blackwell's tensor cores; see tensor_memory.h. They have no guard.
+  TensorAccess,  ///< (address, shape descriptor, data...)
+  OperandRead,   ///< (matrix descriptor, shape descriptor): a thread starts to read an operand in shared memory
+  TensorFence,   ///< Ties tensor memory to the order of execution; `detail` is a FenceSide
+  Allocate,      ///< (columns): gives their address
+  Free,          ///< (address, columns)
+  Relinquish,    ///< The block will allocate no more
+
   // Effects by which warps in different roles meet. They have no guard either.
-  Signal,         ///< (mbarrier, amount); see Signal in async.h. An arrival gives the phase's token
-  TestPhase,      ///< (mbarrier, parity or token); only before `recognise_waits`
-  AwaitPhase,     ///< The same operands; `detail` is 1 for a token, `immediate` an Ordering
+  Signal,     ///< (mbarrier, amount); see Signal in async.h. An arrival gives the phase's token
+  TestPhase,  ///< (mbarrier, parity or token); only before `recognise_waits`
+  PeekPhase,  ///< A TestPhase whose result serves only to skip a later wait
+  /// The same operands, and perhaps a condition on which it is skipped. `detail` is 1 for a token, `immediate` an
+  /// Ordering.
+  AwaitPhase,
   CountDown,      ///< (counter, mbarriers...): takes 1 off the counter; the thread that makes it 0 ends the mbarriers
   WordBarrier,    ///< (word, own bit, mask): one lane of each warp in the mask meets the others, by atomics on the word
   BarrierArrive,  ///< (id, thread count): counts towards a Barrier, and does not wait
@@ -96,8 +110,23 @@ enum class Op : uint8_t {
   InitFence,  ///< Lets a later arrival that orders nothing else publish the thread's new mbarriers
 };
 
-/// How the end of an asynchronous access becomes known. Each of the first three counts its own commit groups.
-enum class Queue : uint8_t { Copy, Bulk, Matrix, Mbarrier };
+/// How the end of an asynchronous access becomes known. Each of the first five counts its own commit groups.
+enum class Queue : uint8_t {
+  Copy,
+  Bulk,
+  Matrix,
+  TensorLoad,
+  TensorStore,
+  Mbarrier,    ///< It signals one itself
+  TensorCore,  ///< Through any mbarrier that its thread later commits to
+};
+
+/// What an instruction that is not modelled may do.
+enum class Ignorance : uint8_t {
+  Anything,
+  NoJump,   ///< It goes on to the next one
+  NoOrder,  ///< Nor does it wait for or order anything, or write shared memory
+};
 
 enum class FloatOp : uint8_t {
   Add,
@@ -125,8 +154,13 @@ enum class FloatOp : uint8_t {
 };
 
 enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
+enum class PureKind : uint8_t {
+  Other,
+  Commutative,
+  FusableProduct,
+  Packed,  ///< Its operands side by side, the first lowest
+};
 /// The `detail` of an Observe or Unknown that gives a mask of lanes.
-enum class PureKind : uint8_t { Other, Commutative, FusableProduct };
 enum class LaneQuery : uint8_t { None, Active, MatchAny };
 enum class Reduction : uint8_t { None, Count, All, Any };
 
@@ -150,14 +184,6 @@ struct Operation {
 
   bool operator==(const Operation&) const = default;
 };
-
-constexpr bool is_arithmetic(Op op) { return op <= Op::Float; }
-constexpr bool has_effect(Op op) { return op >= Op::Load; }
-constexpr bool is_access(Op op) { return op >= Op::Load && op <= Op::AsyncCopy; }
-constexpr bool is_exchange(Op op) {
-  return op == Op::Shuffle || op == Op::Ballot || op == Op::Elect || op == Op::WarpReduce;
-}
-constexpr bool is_specialised(Op op) { return op >= Op::BulkCopy || op == Op::InPeer; }
 
 constexpr uint64_t to_unsigned(int64_t value, unsigned width) {
   return width >= 64 ? static_cast<uint64_t>(value) : static_cast<uint64_t>(value) & ((uint64_t{1} << width) - 1);

@@ -50,7 +50,17 @@ void narrow_shuffles(Kernel& kernel);
 /// Turns `(a | b) == 0` back into `a == 0 && b == 0`.
 void split_zero_tests(Kernel& kernel);
 
-/// Turns each loop that spins on an mbarrier into a wait. Any other test of one becomes Unsupported.
+/// Turns a shared address with bit 24 cleared into the same place in the even block of the pair.
+void recognise_peer_bit(Kernel& kernel);
+
+/// Gives the copies through a tensor map that the kernel builds from constants their size.
+void find_built_boxes(Kernel& kernel);
+
+/// Turns the tests that only let a later wait be skipped into Op::PeekPhase, and the branches round those waits into
+/// an operand of theirs. Returns the tests that are used in any other way.
+std::vector<ValueId> recognise_peeks(Kernel& kernel, const std::vector<ValueId>& tests);
+
+/// Turns each loop that spins on an mbarrier into a wait. Any other test of one becomes a peek, or Unsupported.
 void recognise_waits(Kernel& kernel);
 
 /// Gives a relaxed arrival the ordering of a fence just before it, and a relaxed wait that of one just after.

@@ -8,83 +8,6 @@
 namespace syncprove::ir {
 namespace {
 
-constexpr std::array kOpNames{"add",
-                              "sub",
-                              "mul",
-                              "mul_high_signed",
-                              "mul_high_unsigned",
-                              "sdiv",
-                              "udiv",
-                              "srem",
-                              "urem",
-                              "and",
-                              "or",
-                              "xor",
-                              "shl",
-                              "lshr",
-                              "ashr",
-                              "smin",
-                              "smax",
-                              "umin",
-                              "umax",
-                              "eq",
-                              "slt",
-                              "ult",
-                              "select",
-                              "zext",
-                              "sext",
-                              "trunc",
-                              "pop_count",
-                              "leading_zeros",
-                              "bit_reverse",
-                              "permute_bytes",
-                              "float",
-                              "constant",
-                              "pure",
-                              "unknown",
-                              "parameter",
-                              "builtin",
-                              "address_of",
-                              "in_space",
-                              "element",
-                              "shuffle",
-                              "ballot",
-                              "elect",
-                              "warp_reduce",
-                              "meet",
-                              "in_peer",
-                              "phi",
-                              "read_variable",
-                              "write_variable",
-                              "load",
-                              "store",
-                              "atomic",
-                              "async_copy",
-                              "commit",
-                              "wait",
-                              "barrier",
-                              "warp_barrier",
-                              "fence",
-                              "observe",
-                              "assume",
-                              "unsupported",
-                              "bulk_copy",
-                              "matrix_read",
-                              "matrix_product",
-                              "matrix_fence",
-                              "register_use",
-                              "proxy_fence",
-                              "signal",
-                              "test_phase",
-                              "await_phase",
-                              "count_down",
-                              "word_barrier",
-                              "barrier_arrive",
-                              "cluster_arrive",
-                              "cluster_wait",
-                              "init_fence"};
-static_assert(kOpNames.size() == static_cast<size_t>(Op::InitFence) + 1);
-
 std::string operand_text(const Kernel& kernel, ValueId id) {
   const auto number = kernel.constant(id);
   return number ? std::to_string(*number) : fmt::format("%{}", id);
@@ -164,11 +87,10 @@ std::string input_name(const Kernel& kernel, const Instruction& input) {
   }
 }
 
-std::string_view op_name(Op op) { return kOpNames[static_cast<size_t>(op)]; }
-
 std::string_view space_name(Space space) {
   return std::array{
-      "generic", "shared", "global", "local", "parameter", "constant", "register"}[static_cast<size_t>(space)];
+      "generic", "shared", "global", "local", "parameter", "constant", "register", "tensor"}[static_cast<size_t>(
+      space)];
 }
 
 std::string print(const Kernel& kernel) {

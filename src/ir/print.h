@@ -25,8 +25,6 @@ std::string parameter_name(const Kernel& kernel, const ParameterUse& use);
 /// What a parameter, builtin or address is called in the source; empty for any other instruction.
 std::string input_name(const Kernel& kernel, const Instruction& input);
 
-std::string_view op_name(Op op);
-
 std::string_view space_name(Space space);
 
 std::string print(const Kernel& kernel);

@@ -36,6 +36,11 @@ bool fold(Kernel& kernel, ValueId id, Replacements& replacements) {
   Instruction& instruction = kernel.instructions[id];
   if (replacements.is_replaced(id)) return false;
   for (ValueId& operand : instruction.operands) replacements.update(operand);
+  if (instruction.op == Op::Trunc) {
+    const Instruction& wide = kernel[instruction.operands[0]];
+    if (wide.op == Op::Pure && static_cast<PureKind>(wide.detail) == PureKind::Packed)
+      instruction.operands[0] = wide.operands[0];
+  }
   if (const auto value = fold_to_constant(kernel, instruction)) {
     instruction = {{Op::Constant, instruction.width}, instruction.site, 0, *value};
     return true;
@@ -185,6 +190,8 @@ void finish(Kernel& kernel, bool shows_every_use) {
   run(recover_divisions);
   run(split_zero_tests);
   run(narrow_shuffles);
+  run(recognise_peer_bit);
+  run(find_built_boxes);
   run(recognise_waits);
   run(fold_fences);
   run(recognise_word_barriers);

@@ -242,18 +242,31 @@ void recognise_waits(Kernel& kernel) {
   for (; !tests.empty(); tests.pop_back()) {
     const auto [place, use] = tests.back();
     std::vector<ValueId>& body = kernel.blocks[place.block].body;
+    if (use == Use::Other) continue;
     Instruction& test = kernel.instructions[body[place.offset]];
     Instruction effect = test;
     effect.op = Op::AwaitPhase;
     effect.width = 0;
-    test = {{use == Use::Other ? Op::Unknown : Op::Constant, 1}, effect.site, 0, use == Use::Wait ? 1 : 0};
+    test = {{Op::Constant, 1}, effect.site, 0, use == Use::Wait ? 1 : 0};
     if (use == Use::FirstLook) continue;
-    if (use == Use::Other) {
-      effect = {{Op::Unsupported}, effect.site, static_cast<uint32_t>(kernel.unsupported_reasons.size())};
-      kernel.unsupported_reasons.emplace_back("a test of an mbarrier that is not a plain wait for it is not modelled");
-    }
     body.insert(body.begin() + static_cast<ptrdiff_t>(place.offset), kernel.instructions.size());
     kernel.instructions.push_back(std::move(effect));
+  }
+  simplify(kernel);
+  std::vector<ValueId> others;
+  for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
+    if (is_test(kernel[id])) others.push_back(id);
+  }
+  if (others.empty()) return;
+  const std::vector<BlockId> block_of = blocks_of_values(kernel);
+  for (const ValueId id : recognise_peeks(kernel, others)) {
+    const SiteId site = kernel[id].site;
+    std::vector<ValueId>& body = kernel.blocks[block_of[id]].body;
+    body.insert(std::ranges::find(body, id), kernel.instructions.size());
+    kernel.instructions[id] = {{Op::Unknown, 1}, site};
+    kernel.instructions.push_back({{Op::Unsupported}, site, static_cast<uint32_t>(kernel.unsupported_reasons.size())});
+    kernel.unsupported_reasons.emplace_back(
+        "a test of an mbarrier that does more than wait, or spare a later wait, is not modelled");
   }
   simplify(kernel);
 }

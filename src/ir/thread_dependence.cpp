@@ -52,6 +52,8 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
     case Op::Observe:
     case Op::Elect:
     case Op::Signal:
+    case Op::PeekPhase:
+    case Op::Allocate:
     case Op::Atomic: return kAllThreadBits;
     case Op::Load: return loads_one_value(instruction) ? operands | trips : kAllThreadBits;
     case Op::Barrier: return trips;
@@ -85,11 +87,6 @@ Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
   const std::vector<BlockId>& from = kernel.blocks[id].predecessors;
   const auto latches = std::count_if(from.begin(), from.end(), [&](BlockId block) { return block >= id; });
   return {from.size() - latches > 1 ? flow.dominator[id] : id, latches > 1 ? flow.loop_end[id] : id};
-}
-
-bool orders_threads(Op op) {
-  return op == Op::Barrier || op == Op::WarpBarrier || op == Op::Signal || op == Op::AwaitPhase ||
-         op == Op::BarrierArrive || op == Op::WordBarrier || op == Op::ClusterArrive || op == Op::ClusterWait;
 }
 
 /// Marks all that can be reached from the blocks in `work`, those included, by way of `neighbours`.

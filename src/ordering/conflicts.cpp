@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/access_patterns.h"
+#include "ir/tensor_memory.h"
 #include "ordering/same_value.h"
 #include "ordering/strides.h"
 
@@ -147,10 +148,29 @@ class ConflictFinder {
            (of_store.hasty_warps | of_other.hasty_warps).count() == 1;
   }
 
-  /// Strong accesses do not race, but in shared memory their order is nearly always meant to come from a barrier.
-  bool may_conflict(Value first_address, const Event& first, const Event& second) {
+  /// How two accesses to tensor memory stand if one thread or warp makes both.
+  ir::TensorOrder tensor_order(Value first_address, const Event& first, const Event& second) {
     const Access &a = first.access, &b = second.access;
-    if (!may_overlap(first_address, a, b)) return false;
+    if (a.space != ir::Space::Tensor || !a.is_async || !b.is_async || first.block != second.block)
+      return ir::TensorOrder::None;
+    domain::Algebra& algebra = walker_.algebra();
+    const LaneMask lanes = algebra.possible_lanes(first.guard) | algebra.possible_lanes(second.guard);
+    if (!a.by_warp && !lanes.where([&](unsigned lane) { return lane != lanes.front(); }).empty())
+      return ir::TensorOrder::None;
+    // Accumulators that are as wide as they are apart either coincide or do not meet.
+    const Value distance = algebra.remainder(algebra.subtract(first_address, b.address), b.bytes);
+    const bool is_same_tile = distance->is(0) && a.bytes == b.bytes && a.variables == b.variables;
+    const auto [known, is_new] = tensor_orders_.try_emplace({first.instruction, second.instruction, is_same_tile});
+    if (is_new) known->second = ir::order_of(kernel_, first.instruction, second.instruction, is_same_tile);
+    return known->second;
+  }
+
+  /// Strong accesses do not race, but in shared memory their order is nearly always meant to come from a barrier.
+  bool may_conflict(Value first_address, const Event& first, const Event& second, bool is_later = true) {
+    const Access &a = first.access, &b = second.access;
+    if (!may_overlap(first_address, a, b) ||
+        (is_later && tensor_order(first_address, first, second) == ir::TensorOrder::Pipelined))
+      return false;
     if (!is_morally_strong(a, b)) return true;
     if (a.space != ir::Space::Shared) return false;
     if (are_volatile(a, b)) return true;
@@ -174,13 +194,19 @@ class ConflictFinder {
     return known->second ? Excuse::ChosenByData : Excuse::None;
   }
 
+  bool creates_mbarrier(const Event& event) const {
+    const ir::Instruction& step = kernel_[event.instruction];
+    return step.op == ir::Op::Signal && static_cast<ir::Signal>(step.detail) == ir::Signal::Init;
+  }
+
   void test_against_itself(const Event& event) {
     const Access& access = event.access;
-    if (access.space == ir::Space::Register || !may_conflict(access.address, event, event) ||
+    if (access.space == ir::Space::Register || !may_conflict(access.address, event, event, false) ||
         walker_.overlap_with_itself(event, Precision::Addresses).empty())
       return;
     const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
-    if (overlap.empty()) return;
+    // The first phase has reported the lanes of a warp that create one mbarrier together.
+    if (overlap.empty() || (access.is_mbarrier && overlap.far.empty() && creates_mbarrier(event))) return;
     const Excuse excuse =
         same_value_.holds(event, overlap) ? Excuse::SameValue : excuse_by_kind(event, event, !overlap.far.empty());
     record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
@@ -189,12 +215,19 @@ class ConflictFinder {
 
   Excuse excuse_for(const Collision& collision) {
     const Access &first = collision.source.access, &second = collision.target.access;
+    if (!collision.crosses_warps &&
+        tensor_order(collision.pending.address, collision.source, collision.target) == ir::TensorOrder::ByPractice)
+      return Excuse::TensorOrder;
     if (!collision.pending.original.landed || first.by_async_proxy) return Excuse::None;
     if (store_same_constants(collision.source.instruction, collision.target.instruction)) return Excuse::SameValue;
     const Excuse excuse = excuse_by_kind(collision.source, collision.target, collision.crosses_warps);
     if (excuse != Excuse::None || collision.crosses_warps) return excuse;
     if (first.by_warp || second.by_warp) return Excuse::WarpWide;
-    return collision.pending.exchanged ? Excuse::AcrossShuffle : Excuse::None;
+    if (collision.pending.exchanged) return Excuse::AcrossShuffle;
+    const bool is_lockstep =
+        collision.source.guard == collision.target.guard && collision.source.guard->level <= Level::Warp;
+    return collision.source.instruction == collision.target.instruction && is_lockstep ? Excuse::InOneLoop
+                                                                                       : Excuse::None;
   }
 
   bool may_be_overwritten(const Event& store) const {
@@ -213,10 +246,11 @@ class ConflictFinder {
     const bool is_late =
         fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
     const bool is_copy = source.access.is_async && source.access.queue == ir::Queue::Copy;
-    const Excuse excuse = !source.access.writes || is_copy ? Excuse::ShipsUnfenced
-                          : is_late                        ? Excuse::LateFence
-                          : may_be_overwritten(source)     ? Excuse::Overwritten
-                                                           : Excuse::None;
+    const Excuse excuse = is_late && !is_copy          ? Excuse::LateFence
+                          : !source.access.writes      ? Excuse::UnfencedRead
+                          : is_copy                    ? Excuse::UnfencedCopy
+                          : may_be_overwritten(source) ? Excuse::Overwritten
+                                                       : Excuse::None;
     return {.kind = Conflict::Kind::MissingFence,
             .excuse = excuse,
             .first = source.instruction,
@@ -255,7 +289,10 @@ class ConflictFinder {
   std::optional<Suspects> find_suspects(std::span<const EventId> sources, Precision precision, const Suspects* among,
                                         bool across_proxies, bool trusts_warpgroups) {
     Suspects found;
-    const bool is_global = walker_.graph().events[sources[0]].access.space == ir::Space::Global;
+    const Access& access = walker_.graph().events[sources[0]].access;
+    const bool is_global =
+        access.space == ir::Space::Global && !(access.is_async && access.bytes == ir::kTensorMapBytes &&
+                                               access.address->birth == 0 && ir::writes_tensor_maps(kernel_));
     const Question question{
         .plan = plan_,
         .matters =
@@ -286,7 +323,8 @@ class ConflictFinder {
         find_suspects(sources, Precision::Addresses, nullptr, across_proxies, trusts_warpgroups);
     // Where a product is known to lack its fence after one copy, a closer look at the next copy changes no verdict.
     const auto repeats_warning = [&](const Conflict& suspect) {
-      return suspect.excuse == Excuse::ShipsUnfenced && std::ranges::any_of(conflicts_, [&](const Conflict& known) {
+      return (suspect.excuse == Excuse::UnfencedCopy || suspect.excuse == Excuse::UnfencedRead) &&
+             std::ranges::any_of(conflicts_, [&](const Conflict& known) {
                return known.excuse == suspect.excuse && known.second == suspect.second;
              });
     };
@@ -347,6 +385,7 @@ class ConflictFinder {
   std::map<const Event*, Waits> waits_;
   std::map<std::pair<ir::ValueId, ir::ValueId>, bool> commuting_;
   std::map<ir::ValueId, bool> chosen_by_data_;
+  std::map<std::tuple<ir::ValueId, ir::ValueId, bool>, ir::TensorOrder> tensor_orders_;
   std::vector<Conflict> conflicts_;
   std::map<Key, size_t> index_;
 };

@@ -21,13 +21,16 @@ struct Conflict {
     Volatile,       ///< Both accesses are volatile, and within one warp or to a flag that is waited on
     Atomics,        ///< Neither is torn, but they do not commute
     ChosenByData,   ///< Data that is unique or sorted would let only one thread get there
-    AcrossShuffle,  ///< A read, then a shuffle or vote, then a write by another lane of the warp
+    AcrossShuffle,  ///< Only a warp-wide instruction lies between the accesses of two lanes
     WarpWide,       ///< A matrix access against an access by the same warp
+    InOneLoop,      ///< Two lanes of a warp would have to be in different runs of one instruction
     SameValue,      ///< All the threads provably write the same value
     Overwritten,    ///< A copy may replace what the first wrote before the async proxy uses it
     WarpgroupWait,  ///< Another warp of the first one's warpgroup has awaited it
     LateFence,      ///< A thread that is already ordered after the first runs the proxy fence
-    ShipsUnfenced,  ///< The first is a read or a copy, which libraries do not fence
+    UnfencedCopy,   ///< The first is a copy, which libraries do not fence
+    UnfencedRead,   ///< The first is a read; not all libraries fence it, and that has failed
+    TensorOrder,    ///< The tensor core is taken to keep a pair in order that the ISA does not list
   };
   Kind kind = Kind::Race;
   Excuse excuse = Excuse::None;

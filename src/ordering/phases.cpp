@@ -19,6 +19,7 @@ enum class Duty : uint8_t {
   Watch,   ///< It is a wait: some contribution to the next phase
   Expect,  ///< Some arrival of its own phase
   Create,  ///< Every use of the mbarrier
+  Look,    ///< It is a peek: the end of the mbarrier
   See,     ///< It ends a phase: the next one's arrivals, by way of a wait
   Visit,   ///< Some thread of the block that it reaches
 };
@@ -37,7 +38,9 @@ struct Trail {
   }
 };
 
-bool is_arrival(Contribution kind) { return kind == Contribution::Arrival || kind == Contribution::AfterCopies; }
+bool is_arrival(Contribution kind) {
+  return kind == Contribution::Arrival || kind == Contribution::AfterCopies || kind == Contribution::AfterProducts;
+}
 bool is_asynchronous(Contribution kind) { return kind != Contribution::Arrival && kind != Contribution::Expectation; }
 
 class PhaseChecker {
@@ -94,6 +97,10 @@ class PhaseChecker {
   }
 
   void survey() {
+    const bool ends_mbarriers = std::ranges::any_of(kernel_.instructions, [](const ir::Instruction& step) {
+      return step.op == ir::Op::CountDown ||
+             (step.op == ir::Op::Signal && static_cast<ir::Signal>(step.detail) == ir::Signal::Invalidate);
+    });
     for (EventId id = 0; id < graph_.events.size(); ++id) {
       const Event& event = graph_.events[id];
       const values::Access& access = event.access;
@@ -104,12 +111,14 @@ class PhaseChecker {
       }
       if (event.kind == Kind::Complete && is_mbarrier(event.number))
         sources_[{Duty::See, event.number, 0, 0, 0, 0}].push_back(id);
-      const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await;
+      const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await ||
+                        event.kind == Kind::Peek;
       const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
       if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind >= Channel::Kind::Cluster) continue;
       users_[channel][event.block] = users_[channel][event.block] | lanes_of(event);
       if (event.kind == Kind::Init && !counts_down(event)) add_source(Duty::Create, id, channel);
       if (event.kind == Kind::Await && is_mbarrier(channel)) add_source(Duty::Watch, id, channel);
+      if (event.kind == Kind::Peek && ends_mbarriers) add_source(Duty::Look, id, channel);
       if (event.kind != Kind::Arrive) continue;
       add_source(Duty::Count, id, channel);
       if (event.contribution == Contribution::Expectation || event.contribution == Contribution::ExpectedCopies ||
@@ -124,7 +133,7 @@ class PhaseChecker {
   std::set<EventId> accesses_to(uint32_t number, IsOfInterest is_of_interest) {
     const Channel& channel = graph_.channels[number];
     const values::Access place{
-        .bytes = channel.size(),
+        .bytes = channel.size,
         .address = channel.address,
         .variables = channel.address->provenance.shared != 0 ? channel.address->provenance.shared : ~uint64_t{0},
         .block = channel.block};
@@ -265,7 +274,7 @@ class PhaseChecker {
     const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == target_;
     if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != target_)) return true;
     if (duty_ == Duty::See) {
-      if (event.kind != Kind::Arrive) return event.kind == Kind::Await;
+      if (event.kind != Kind::Arrive) return event.kind == Kind::Await || event.kind == Kind::Peek;
       return !is_arrival(event.contribution) || require_order(Slip::Kind::UnseenPhase, event, trail);
     }
     if (event.kind == Kind::Init && counts_down(event)) {
@@ -282,10 +291,12 @@ class PhaseChecker {
       return false;
     }
     if (duty_ == Duty::Create) return event.kind == Kind::Complete || require_order(Slip::Kind::Lifetime, event, trail);
+    if (duty_ == Duty::Look) return true;
     if (duty_ != Duty::Count) return check_heard(event, trail);
     if (event.kind == Kind::Complete) return ++trail.phases < kPhasesFollowed;
-    if (event.kind == Kind::Await)
-      return trail.phases != 2 || !is_mbarrier(target_) || require_order(Slip::Kind::StaleWait, event, trail);
+    if (event.kind == Kind::Await || event.kind == Kind::Peek)
+      return trail.phases != (event.is_early ? 1 : 2) || !is_mbarrier(target_) ||
+             require_order(Slip::Kind::StaleWait, event, trail);
     return trail.phases != 1 || require_order(Slip::Kind::EarlyArrival, event, trail);
   }
 
@@ -350,6 +361,7 @@ class PhaseChecker {
       case Kind::Junction:
       case Kind::Assume:
       case Kind::Turn:
+      case Kind::Peek:
       case Kind::Access: return true;
       case Kind::WarpBarrier: meet_in_warps(event, trail, event.members); return true;
       case Kind::Exchange:
@@ -382,8 +394,8 @@ class PhaseChecker {
     const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);
     if (!passage) return true;
     apply(event, trail, *passage);
-    const bool is_before_all =
-        duty_ == Duty::Create || duty_ == Duty::See || (duty_ == Duty::Count && trail.phases > 0);
+    const bool is_before_all = duty_ == Duty::Create || duty_ == Duty::See || duty_ == Duty::Look ||
+                               (duty_ == Duty::Count && trail.phases > 0);
     return !is_before_all || !Relay::covers(trail.order.reach, users_[target_]);
   }
 

@@ -115,13 +115,20 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
   const LaneMask& lanes = algebra_.possible_lanes(event.guard);
   const bool follows_copies =
       event.contribution == Contribution::AfterCopies || event.contribution == Contribution::ExpectedCopies;
-  const bool releases = event.orders_memory && (!event.only_shared || carriage.home == event.block);
+  const bool commits = event.contribution == Contribution::AfterProducts;
+  const bool releases = (event.orders_memory && (!event.only_shared || carriage.home == event.block)) ||
+                        (carriage.is_in_tensor_memory && (event.orders_tensors || commits));
   LaneMask passed;
   if (carriage.execution || (releases && carriage.form == BarrierForm::Block)) {
     passed = heard_by(order, origin, event.block, lanes);
-  } else if (follows_copies && carriage.is_copy && order.fenced && event.block == origin.block) {
+  } else if (follows_copies && carriage.queue == ir::Queue::Copy && order.fenced && event.block == origin.block) {
     passed = origin.lanes & lanes;
+  } else if (commits && !(threads_of(order.reach, event.block) & lanes).empty()) {
+    // What others have released to the thread is over. Whether a commit releases its own stores is not documented.
+    passed = origin.lanes;
   }
+  if (commits && carriage.queue == ir::Queue::TensorCore && event.block == origin.block)
+    passed = passed | (origin.lanes & lanes);
   // To tell those who know already would only make one more state.
   if (passed.empty() || ((order.landed || order.awaited) && covers(order.reach, waiters_[event.number]) &&
                          graph_.channels[event.number].kind != values::Channel::Kind::Cell))
@@ -162,7 +169,8 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
       break;
     case Kind::Await:
       if (reach != nullptr && reach->released[event.number] &&
-          (carriage.execution || (event.orders_memory && (!event.only_shared || carriage.home)))) {
+          (carriage.execution || (event.orders_memory && (!event.only_shared || carriage.home)) ||
+           (carriage.is_in_tensor_memory && event.orders_tensors))) {
         reach = with_threads(reach, event.block, algebra_.possible_lanes(event.guard));
         awaited = true;
       }

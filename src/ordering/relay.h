@@ -56,7 +56,8 @@ struct Passage {
 struct Carriage {
   /// Only the order of execution matters, which a relaxed arrival or a shuffle gives too.
   bool execution = false;
-  bool is_copy = false;                   ///< It is one of the copies that an arrival can wait for
+  std::optional<ir::Queue> queue;  ///< Of an asynchronous access
+  bool is_in_tensor_memory = false;
   BarrierForm form = BarrierForm::Block;  ///< Of the event, if it is a barrier that a plan has edited
   std::optional<unsigned> home;           ///< Of an access to shared memory: the block that holds it
 };

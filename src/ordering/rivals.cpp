@@ -18,11 +18,13 @@ std::vector<uint32_t> signature_of(const Event& event, bool by_instruction) {
           access.bytes,
           event.guard->id,
           access.channel,
+          static_cast<uint32_t>(access.variables),
+          static_cast<uint32_t>(access.variables >> 32),
 
           by_instruction ? event.instruction : 0,
           bits(event.block, access.block, access.space, access.strength, access.queue),
           bits(access.writes, access.by_warp, access.is_async, access.by_async_proxy, access.is_mbarrier,
-               access.is_followed, access.read_only)};
+               access.is_followed, access.read_only, access.is_collective)};
 }
 
 }  // namespace

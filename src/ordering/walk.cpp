@@ -59,7 +59,10 @@ class Walk {
     Footprint start = walker_.footprint_of(source_, precision_);
     const LaneMask& lanes = algebra_.possible_lanes(source_.guard);
     const values::Access& access = source_.access;
-    Order order{!access.is_async, false, access.by_warp ? Lanes() : walker_.relay_.own_lane()};
+    Order order{!access.is_async, false,
+                access.is_collective ? Lanes{-1}
+                : access.by_warp     ? Lanes()
+                                     : walker_.relay_.own_lane()};
     if (access.is_async && access.queue == ir::Queue::Mbarrier)
       order.reach = walker_.relay_.with_arrival(nullptr, access.channel);
     Pending pending{start.address, access.by_warp ? lanes.whole_warps() & algebra_.pool().all() : lanes,
@@ -148,6 +151,7 @@ class Walk {
   bool pass(EventId id, const Event& event, Pending& pending) {
     switch (event.kind) {
       case Kind::Junction:
+      case Kind::Peek:
       case Kind::InitFence: return true;
       case Kind::Assume:
         return precision_ != Precision::Paths ||
@@ -220,7 +224,7 @@ class Walk {
       for (Order* order : {&state.original, &state.edited})
         walker_.relay_.meet_in_warp(*order, event.members, event.guard);
     } else if (event.kind == Kind::Exchange) {
-      state.exchanged |= !question_.compares() && !access.writes;
+      state.exchanged |= !question_.compares() && (!access.writes || (event.number != 0 && state.original.landed));
     } else if (event.kind == Kind::ProxyFence) {
       for (Order* order : {&state.original, &state.edited}) order->fenced |= order->landed;
     }
@@ -267,7 +271,8 @@ class Walk {
   }
 
   bool relay(const Event& event, Pending& pending) {
-    Carriage carriage{.is_copy = source_.access.is_async && source_.access.queue == ir::Queue::Copy};
+    Carriage carriage{.is_in_tensor_memory = source_.access.space == ir::Space::Tensor};
+    if (source_.access.is_async) carriage.queue = source_.access.queue;
     if (source_.access.space == ir::Space::Shared) carriage.home = source_.access.block;
     const Origin origin{source_.block, pending.lanes};
     const std::optional<Passage> original = walker_.relay_.pass(event, pending.original, origin, carriage);

@@ -41,7 +41,7 @@ struct Pending {
   Order edited;
   int32_t age = -1;        ///< Of a copy: the groups committed after its own, or -1 before that is committed
   bool exited = false;     ///< Its thread has exited, and gets no credit from barriers any more
-  bool exchanged = false;  ///< Its warp has since met in a shuffle or vote
+  bool exchanged = false;  ///< Its warp has since met: at an aligned instruction, or after a read in a shuffle or vote
   /// The threads that ran a proxy fence when they were already ordered after it, and those that they have met since.
   Value late_fencers = nullptr;
 

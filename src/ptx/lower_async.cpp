@@ -15,15 +15,6 @@ using Route = BulkCopy::Route;
 constexpr unsigned kProductRows = 64;
 constexpr unsigned kMaxProductColumns = 256;
 
-/// An address in shared memory, which is generic if the instruction names no space.
-ValueId shared_address(Lowering& l, size_t index, bool is_generic) {
-  ir::Builder& b = l.builder;
-  const ValueId address = l.address(index);
-  if (!is_generic) return b.resize(address, 32);
-  if (b.width(address) != 64) refuse(l, "32-bit generic addresses");
-  return b.resize(b.binary(Op::Sub, address, b.builtin(ir::Builtin::SharedWindow, 64)), 32);
-}
-
 ValueId mbarrier_at(Lowering& l, size_t index) { return shared_address(l, index, !l.opcode.space()); }
 
 int64_t ordering_of(const Opcode& opcode) {
@@ -169,7 +160,8 @@ void lower_bulk_copy(Lowering& l) {
   operands.push_back(multicasts ? b.resize(l.read(next, 16), 32) : none);
   append_copy(l, route,
               (is_tensor ? BulkCopy::kTensor : 0) | (multicasts ? BulkCopy::kMulticast : 0) |
-                  (opcode.has("reduce") ? BulkCopy::kReduces : 0),
+                  (opcode.has("reduce") ? BulkCopy::kReduces : 0) |
+                  (opcode.has("cta_group::2") ? BulkCopy::kToPair : 0),
               std::move(operands));
 }
 
@@ -180,6 +172,64 @@ void lower_async_store(Lowering& l) {
   for (const Operand& item : l.items(1)) values.push_back(l.read_float(item, l.type()));
   append_copy(l, Route::Value, l.opcode.name == "red" ? BulkCopy::kReduces : 0,
               {mbarrier_at(l, 0), b.append(Op::Unknown, 32, std::move(values)), bytes, mbarrier_at(l, 2), none});
+}
+
+void lower_fill(Lowering& l) {
+  const ValueId none = l.builder.constant(0, 32);
+  append_copy(l, Route::Fill, 0, {mbarrier_at(l, 0), none, l.read(1, 32), none, none});
+}
+
+void lower_cancellation(Lowering& l) {
+  constexpr int64_t kAnswerBytes = 16;
+  ir::Builder& b = l.builder;
+  const bool multicasts = l.opcode.has("multicast::cluster::all");
+  const ValueId none = b.constant(0, 32);
+  const ValueId ranks =
+      multicasts ? b.with_constant(Op::Add, b.binary(Op::Shl, b.constant(1, 32), b.blocks_in_cluster()), -1) : none;
+  append_copy(l, Route::Answer, multicasts ? BulkCopy::kMulticast : 0,
+              {mbarrier_at(l, 0), none, b.constant(kAnswerBytes, 32), mbarrier_at(l, 1), ranks});
+}
+
+/// An answer is opaque, so its first word may as well say it all.
+void lower_answer(Lowering& l) {
+  ir::Builder& b = l.builder;
+  const ValueId answer = l.read(1, 32);
+  if (l.opcode.has("is_canceled")) return l.write(0, b.binary(Op::SLt, b.constant(-1, 32), answer));
+  uint8_t axis = l.opcode.has("get_first_ctaid::y") ? 1 : l.opcode.has("get_first_ctaid::z") ? 2 : 0;
+  for (const Operand& target : l.items(0))
+    l.write(target, axis < 3 ? b.arithmetic({Op::AnswerField, 32, 32, axis++}, {answer}) : b.append(Op::Unknown, 32));
+}
+
+void append_map_store(Lowering& l, ir::Memory memory, ir::MapField field, uint32_t dimension, int64_t constant,
+                      std::vector<ValueId> operands) {
+  memory.bytes = ir::kTensorMapBytes;
+  l.builder.append(
+      {{Op::Store, 0, 0, static_cast<uint8_t>(field)}, 0, dimension, constant, memory, std::move(operands)});
+}
+
+/// It counts as a write of the whole map.
+void lower_map_change(Lowering& l) {
+  using ir::MapField;
+  const MapField field = l.opcode.has("rank")             ? MapField::Rank
+                         : l.opcode.has("box_dim")        ? MapField::Box
+                         : l.opcode.has("element_stride") ? MapField::ElementStride
+                         : l.opcode.has("elemtype")       ? MapField::ElementType
+                                                          : MapField::Other;
+  const ValueId value = l.read(l.operand_count() - 1, l.type().bits);
+  append_map_store(l, {.space = l.opcode.space().value_or(ir::Space::Generic)}, field,
+                   l.operand_count() > 2 ? l.literal(1) : 0, l.builder.kernel().constant(value).value_or(-1),
+                   {l.address(0), l.guard(), value});
+}
+
+void lower_map_copy(Lowering& l) {
+  ir::Builder& b = l.builder;
+  l.meet_whole_warp();
+  const ValueId first_lane = b.binary(Op::And, l.guard(), b.with_constant(Op::Eq, b.builtin(ir::Builtin::Lane, 32), 0));
+  const ValueId draft = l.address(1);
+  b.access(Op::Load, {.space = ir::Space::Shared, .by_warp = true, .bytes = ir::kTensorMapBytes}, {draft, first_lane});
+  append_map_store(l, {.space = ir::Space::Global, .is_collective = true}, ir::MapField::Whole, 0, -1,
+                   {l.address(0), first_lane, b.append(Op::Unknown, 1), draft});
+  b.append(Op::Fence, 0);
 }
 
 void lower_copies_arrive(Lowering& l) {
@@ -221,7 +271,7 @@ constexpr Translation kAsyncTranslations[] = {
     {"cp.async.bulk", lower_bulk_copy, {kBulkEnds, kBulkAccess, "multicast::cluster cp_mask"}, kBranches},
     {"cp.async.bulk.tensor",
      lower_bulk_copy,
-     {kBulkEnds, kBulkAccess, "#d tile im2col im2col_no_offs multicast::cluster cta_group::1"},
+     {kBulkEnds, kBulkAccess, "#d tile im2col im2col_no_offs multicast::cluster cta_group::1 cta_group::2"},
      kBranches},
     {"cp.reduce.async.bulk",
      lower_bulk_copy,
@@ -240,6 +290,19 @@ constexpr Translation kAsyncTranslations[] = {
      lower_async_store,
      {kTyped, kReductions, "relaxed cluster shared::cluster"},
      kBranches},
+    {"st.bulk", lower_fill, {"weak shared::cta"}, kBranches},
+    {"clusterlaunchcontrol.try_cancel.async.mbarrier::complete_tx::bytes",
+     lower_cancellation,
+     {kTyped, "shared::cta multicast::cluster::all"},
+     kBranches},
+    {"clusterlaunchcontrol.query_cancel",
+     lower_answer,
+     {kTyped, "is_canceled get_first_ctaid v4 get_first_ctaid::x get_first_ctaid::y get_first_ctaid::z"}},
+    {"tensormap.replace.tile.b1024",
+     lower_map_change,
+     {kTyped, "global shared::cta global_address rank box_dim global_dim global_stride element_stride elemtype",
+      "interleave_layout swizzle_mode swizzle_atomicity fill_mode"}},
+    {"tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.sync.aligned", lower_map_copy, {kScopes}},
     {"wgmma.mma_async", lower_product, {kMatrixArithmetic, "sync aligned m64n#k#"}, kBranches},
     {"wgmma.fence", lower_product_fence, {"sync aligned"}, kBranches},
     {"wgmma.commit_group wgmma.wait_group", lower_group_control<ir::Queue::Matrix>, {"sync aligned"}, kBranches},
@@ -249,6 +312,14 @@ constexpr Translation kAsyncTranslations[] = {
 };
 
 }  // namespace
+
+ValueId shared_address(Lowering& l, size_t index, bool is_generic) {
+  ir::Builder& b = l.builder;
+  const ValueId address = l.address(index);
+  if (!is_generic) return b.resize(address, 32);
+  if (b.width(address) != 64) refuse(l, "32-bit generic addresses");
+  return b.resize(b.binary(Op::Sub, address, b.builtin(ir::Builtin::SharedWindow, 64)), 32);
+}
 
 std::span<const Translation> async_translations() { return kAsyncTranslations; }
 

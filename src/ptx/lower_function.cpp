@@ -93,6 +93,10 @@ class FunctionLowering {
     return nullptr;
   }
 
+  bool is_label(std::string_view name) const {
+    return std::ranges::any_of(labels_, [&](const auto& label) { return label.first.second == name; });
+  }
+
   const Label& target_of(const Lowering& l, const Operand& operand) {
     const Label* label = find_label(operand.name);
     if (label == nullptr) l.invalid(fmt::format("the label `{}` is not defined", operand.name));
@@ -166,7 +170,7 @@ class FunctionLowering {
     try {
       Lowering l(context_, *this, names_, function_, statement, opcode);
       if (translation == nullptr) {
-        if (auto reason = reason_for_refusal(opcode)) throw NotModelled{std::move(*reason)};
+        if (auto refusal = reason_for_refusal(opcode)) throw NotModelled(std::move(*refusal));
         context_.is_misread = true;
         l.not_modelled();
       }
@@ -182,7 +186,10 @@ class FunctionLowering {
     } catch (NotModelled& unknown) {
       // A barrier beside it may order something that is not in sight.
       builder_.append(Op::Observe, 0);
-      builder_.unsupported(std::move(unknown.reason));
+      const bool may_jump =
+          opcode.name == "bra" || opcode.name == "brx" || opcode.name == "ret" || opcode.name == "exit" ||
+          std::ranges::any_of(statement.operands, [&](const Operand& operand) { return is_label(operand.name); });
+      builder_.unsupported(std::move(unknown.reason), may_jump ? ir::Ignorance::Anything : unknown.ignorance);
       forget_results(statement.operands);
     }
     if (skip != kNone) continue_in(skip);

@@ -267,6 +267,14 @@ void lower_move(Lowering& l) {
   const unsigned bits = l.type().bits;
   const std::span<const Operand> targets = l.items(0), sources = l.items(1);
   const unsigned part = bits / (targets.size() * sources.size());
+  if (bits == 128 && targets.size() == 1 && sources.size() == 2) {
+    return l.write(0, b.append({{Op::Pure, 64, 64, static_cast<uint8_t>(ir::PureKind::Packed)},
+                                0,
+                                0,
+                                0,
+                                {},
+                                {l.read(sources[0], 64), l.read(sources[1], 64)}}));
+  }
   if (bits > 64 || part == 0) return l.write_pure();
   if (targets.size() > 1) {
     const ValueId whole = l.read(1, bits);

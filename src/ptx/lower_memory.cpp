@@ -28,6 +28,7 @@ Memory describe(const Lowering& l) {
   if (opcode.has("relaxed") || opcode.name == "atom" || opcode.name == "red") memory.strength = Strength::Relaxed;
   if (opcode.has_any({"acquire", "release", "acq_rel"})) memory.strength = Strength::Ordered;
   memory.read_only = opcode.has("nc");
+  memory.scope = opcode.scope();
   return memory;
 }
 

@@ -25,18 +25,13 @@ ValueId read_lane_mask(ir::Builder& builder, std::string_view relation) {
 
 /// kNone if the name is not that of a cluster's register.
 ValueId read_cluster_register(ir::Builder& builder, std::string_view name) {
-  const auto size = [&](unsigned axis) { return builder.builtin(Builtin::ClusterSize, 32, axis); };
-  const auto place = [&](unsigned axis) { return builder.builtin(Builtin::BlockInCluster, 32, axis); };
-  if (name == "%cluster_nctarank") return builder.binary(Op::Mul, size(0), builder.binary(Op::Mul, size(1), size(2)));
-  if (name == "%cluster_ctarank") {
-    const ValueId row = builder.binary(Op::Add, place(1), builder.binary(Op::Mul, size(1), place(2)));
-    return builder.binary(Op::Add, place(0), builder.binary(Op::Mul, size(0), row));
-  }
+  if (name == "%cluster_nctarank") return builder.blocks_in_cluster();
+  if (name == "%cluster_ctarank") return builder.rank_in_cluster();
   const std::string_view vector = name.substr(0, name.size() - 1);
   const unsigned axis = name.back() - 'x';
   if (axis > 2 || (vector != "%clusterid." && vector != "%nclusterid.")) return ir::kNone;
   const Builtin whole = vector == "%clusterid." ? Builtin::BlockIndex : Builtin::GridSize;
-  return builder.binary(Op::UDiv, builder.builtin(whole, 32, axis), size(axis));
+  return builder.binary(Op::UDiv, builder.builtin(whole, 32, axis), builder.builtin(Builtin::ClusterSize, 32, axis));
 }
 
 /// Cooperative groups keep their scratch there. It lies apart from all that the program declares.

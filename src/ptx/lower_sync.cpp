@@ -33,7 +33,7 @@ void lower_barrier(Lowering& l) {
 
 void append_fence(Lowering& l, uint8_t sides, uint32_t flags) {
   const ir::Ordering scope = l.opcode.has("cta") ? ir::Ordering::Block : ir::Ordering::Cluster;
-  l.builder.append({{Op::Fence, 0, 0, sides}, 0, flags, static_cast<int64_t>(scope)});
+  l.builder.append({{Op::Fence, 0, 0, sides}, 0, flags, static_cast<int64_t>(scope), {.scope = l.opcode.scope()}});
 }
 
 void lower_memory_fence(Lowering& l) {

@@ -19,11 +19,6 @@ namespace syncprove::ptx {
 using ir::Op;
 using ir::ValueId;
 
-/// Thrown by a translation that meets a form it does not know. The kernel then cannot be proved.
-struct NotModelled {
-  std::string reason;
-};
-
 enum class Purpose : uint8_t {
   Analysis,   ///< Moves may be marked, and only `ir::finish` takes the marks off again
   Rewriting,  ///< For a caller that moves and prints statements, and tells registers apart by their spelling
@@ -135,6 +130,9 @@ inline void lower_pure(Lowering& lowering) { lowering.write_pure(); }
 void lower_float_arithmetic(Lowering& lowering);
 ValueId compare_floats(Lowering& lowering);
 void convert_float(Lowering& lowering);
+
+/// An address in shared memory, which is generic if `is_generic`.
+ValueId shared_address(Lowering& lowering, size_t index, bool is_generic);
 
 /// For a form of the instruction whose effects are not modelled.
 [[noreturn]] void refuse(const Lowering& lowering, std::string_view what);

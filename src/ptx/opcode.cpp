@@ -49,6 +49,10 @@ std::optional<ir::Space> Opcode::space() const {
   return std::nullopt;
 }
 
+ir::Scope Opcode::scope() const {
+  return has("cta") ? ir::Scope::Block : has("cluster") ? ir::Scope::Cluster : ir::Scope::Device;
+}
+
 unsigned Opcode::vector_width() const { return has("v2") ? 2 : has("v4") ? 4 : has("v8") ? 8 : 1; }
 
 uint32_t Opcode::form() const {

@@ -28,6 +28,7 @@ struct Opcode {
   /// Whether there is no modifier but these.
   bool has_only(std::initializer_list<std::string_view> known) const;
   std::optional<ir::Space> space() const;
+  ir::Scope scope() const;
   unsigned vector_width() const;
   /// A number that all spellings of one instruction share, whatever their blanks and the order of their qualifiers.
   uint32_t form() const;

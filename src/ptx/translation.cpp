@@ -11,16 +11,15 @@ namespace {
 
 /// The families that are left out on purpose. They are known not to branch, so a barrier far from them can still be
 /// edited.
-constexpr std::pair<std::string_view, std::string_view> kRefusals[] = {
-    {"tcgen05", "Blackwell's tensor-memory operations"},
-    {"getctarank clusterlaunchcontrol", "cluster operations"},
-    {"tensormap", "changes to a tensor map"},
-    {"fabric", "fabric operations"},
-    {"alloca stacksave stackrestore", "run-time stack allocations"},
-    {"st.bulk", "bulk stores"},
-    {"st.async.global red.async.global", "asynchronous stores to global memory"},
-    {"wgmma.sp", "sparse asynchronous matrix products"},
-    {"fence.async::generic", "one-way fences for the async proxy"},
+constexpr std::tuple<std::string_view, std::string_view, ir::Ignorance> kRefusals[] = {
+    {"tcgen05", "these forms of tensor-memory operations", ir::Ignorance::NoJump},
+    {"getctarank", "queries of an address's block", ir::Ignorance::NoOrder},
+    {"tensormap", "these changes to a tensor map", ir::Ignorance::NoJump},
+    {"fabric", "fabric operations", ir::Ignorance::NoJump},
+    {"alloca stacksave stackrestore", "run-time stack allocations", ir::Ignorance::NoOrder},
+    {"st.async.global red.async.global", "asynchronous stores to global memory", ir::Ignorance::NoJump},
+    {"wgmma.sp", "sparse asynchronous matrix products", ir::Ignorance::NoOrder},
+    {"fence.async::generic", "one-way fences for the async proxy", ir::Ignorance::NoJump},
 };
 
 std::vector<std::string_view> words_of(std::string_view list) {
@@ -68,7 +67,7 @@ struct Form {
 std::unordered_map<std::string_view, std::vector<Form>> index_forms() {
   std::unordered_map<std::string_view, std::vector<Form>> forms;
   for (const auto family : {integer_translations(), float_translations(), memory_translations(), sync_translations(),
-                            async_translations(), control_translations()}) {
+                            async_translations(), tensor_translations(), control_translations()}) {
     for (const Translation& row : family) {
       std::vector<std::string_view> allowed;
       for (const std::string_view list : row.qualifiers) std::ranges::copy(words_of(list), std::back_inserter(allowed));
@@ -91,10 +90,10 @@ const Translation* find_translation(const Opcode& opcode) {
   return form == family->second.end() ? nullptr : form->translation;
 }
 
-std::optional<std::string> reason_for_refusal(const Opcode& opcode) {
-  for (const auto& [names, what] : kRefusals) {
+std::optional<NotModelled> reason_for_refusal(const Opcode& opcode) {
+  for (const auto& [names, what, ignorance] : kRefusals) {
     if (std::ranges::any_of(words_of(names), [&](std::string_view name) { return is_form_of(opcode, Opcode(name)); }))
-      return fmt::format("{} (`{}`) are not modelled", what, opcode.name);
+      return NotModelled{fmt::format("{} (`{}`) are not modelled", what, opcode.name), ignorance};
   }
   return std::nullopt;
 }

@@ -16,6 +16,12 @@ namespace syncprove::ptx {
 /// The newest PTX ISA that the tables were checked against. A later one may give a known spelling a new meaning.
 inline constexpr std::pair<uint32_t, uint32_t> kNewestIsa{9, 5};
 
+/// Thrown by a translation that meets a form it does not know. The kernel then cannot be proved.
+struct NotModelled {
+  std::string reason;
+  ir::Ignorance ignorance = ir::Ignorance::NoJump;
+};
+
 class Lowering;
 
 struct Translation {
@@ -48,12 +54,13 @@ std::span<const Translation> float_translations();
 std::span<const Translation> memory_translations();
 std::span<const Translation> sync_translations();
 std::span<const Translation> async_translations();
+std::span<const Translation> tensor_translations();
 std::span<const Translation> control_translations();
 
 /// Null if no row fits.
 const Translation* find_translation(const Opcode& opcode);
 
 /// Why there is no row, for an instruction that is left out on purpose.
-std::optional<std::string> reason_for_refusal(const Opcode& opcode);
+std::optional<NotModelled> reason_for_refusal(const Opcode& opcode);
 
 }  // namespace syncprove::ptx

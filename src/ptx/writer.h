@@ -18,6 +18,9 @@ struct SyncEdit {
     AddProxyFence,
     AddWarpBarrier,
     AddBarrier,
+    AddClusterBarrier,
+    AddDeviceFence,
+    AddGridWait,
     Remove,
     Narrow,
     SetCount

@@ -34,6 +34,10 @@ const ActionWords& words_for(RoleMap::Action::Kind kind) {
       {"await-copies", "wait", " for copies"},
       {"await-bulk-stores", "wait", " for bulk copies"},
       {"await-products", "wait", " for matrix products"},
+      {"commit", "commit", " products to"},
+      {"tensor-load", "load", " from tensor memory"},
+      {"tensor-store", "store", " to tensor memory"},
+      {"await-tensors", "wait", " for tensor memory"},
   };
   return kWords[static_cast<size_t>(kind)];
 }

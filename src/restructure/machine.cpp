@@ -256,7 +256,7 @@ Touch Machine::touch_matrix(const Instruction& read, const LaneMask& lanes) cons
       descriptors.push_back(descriptor);
   });
   for (const Datum& descriptor : descriptors) {
-    const auto layout = ir::MatrixLayout::decode(descriptor.number, read.index, read.detail != 0);
+    const auto layout = ir::MatrixLayout::decode(descriptor.number, {read.index, read.detail != 0});
     if (!placement_ || !descriptor.is_number() || !layout) return result;
     for (const int64_t piece :
          layout->pieces((descriptor.number & (ir::kDescriptorStarts - 1)) * ir::kDescriptorUnit)) {

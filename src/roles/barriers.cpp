@@ -58,8 +58,12 @@ void Scheduler::join_round(ir::ValueId id, uint32_t channel, int64_t threads) {
   Round& round = state_.rounds.try_emplace(channel, Round{threads}).first->second;
   if (round.threads != threads)
     fail(Kind::PhaseSlip, {barrier.site}, "threads that meet at a barrier may disagree about its count");
-  if (!(round.arrived & own.lanes()).empty())
-    fail(Kind::PhaseSlip, {barrier.site}, "a warp may arrive at a barrier again before the others have arrived once");
+  if (const LaneMask again = round.arrived & own.lanes(); !again.empty()) {
+    if (barrier.op != Op::Barrier || threads == 0 || !(round.arrived_twice & again).empty())
+      fail(Kind::PhaseSlip, {barrier.site}, "a warp may arrive at a barrier again before the others have arrived once");
+    context_.recorder.report({Kind::DoubleArrival, {barrier.site}});
+    round.arrived_twice = round.arrived_twice | again;
+  }
   round.arrived = round.arrived | own.lanes();
   if (barrier.op != Op::BarrierArrive) {
     own.status = Status::AtBarrier;
@@ -69,14 +73,14 @@ void Scheduler::join_round(ir::ValueId id, uint32_t channel, int64_t threads) {
 
 void Scheduler::count_arrival(ir::ValueId id, uint32_t channel) {
   const Round& round = state_.rounds.at(channel);
-  const int64_t threads = round.threads;
-  if (counted_threads(round.arrived) > threads) {
+  const int64_t threads = round.threads, count = counted_threads(round.arrived) + counted_threads(round.arrived_twice);
+  if (count > threads) {
     fail(Kind::PhaseSlip, {kernel_[id].site},
-         fmt::format("{} threads may arrive at a barrier that counts {}", counted_threads(round.arrived), threads));
+         fmt::format("{} threads may arrive at a barrier that counts {}", count, threads));
   }
   channels_[channel].count = threads;
   record({.kind = Event::Kind::Arrive, .instruction = id, .number = channel, .orders_memory = true}, strand());
-  if (counted_threads(round.arrived) == threads) release_named(channel, id);
+  if (count == threads) release_named(channel, id);
 }
 
 void Scheduler::resume_from_barrier(const std::vector<Strand*>& waiting) {
@@ -164,7 +168,8 @@ Scheduler::Step Scheduler::cluster_barrier(ir::ValueId id) {
           .instruction = id,
           .number = channel,
           .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed,
-          .only_shared = (instruction.index & ir::kOnlyShared) != 0},
+          .only_shared = (instruction.index & ir::kOnlyShared) != 0,
+          .orders_tensors = (instruction.index & ir::kOrdersTensors) != 0},
          own);
   own.cluster_phase = arrives ? std::optional(state_.cluster_parity) : std::nullopt;
   own.has_met_cluster |= !arrives;

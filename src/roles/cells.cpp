@@ -10,9 +10,14 @@ namespace syncprove::roles {
 using ir::Strength;
 using values::Event;
 
-std::optional<uint32_t> Scheduler::find_cell(const ir::Instruction& access) {
-  const Value address = evaluator_.in_shared_space(strand().group, settled(access.operands[0]), access.memory.space);
-  return channels_.cell(strand().rank, (*strand().focus)(address), access.site);
+Value Scheduler::cell_address(const ir::Instruction& access) {
+  return (*strand().focus)(
+      evaluator_.in_shared_space(strand().group, settled(access.operands[0]), access.memory.space));
+}
+
+std::optional<uint32_t> Scheduler::find_cell(const ir::Instruction& access, int64_t offset) {
+  return channels_.cell(strand().rank, algebra_.add(cell_address(access), offset), access.memory.cell_bytes,
+                        access.site);
 }
 
 bool Scheduler::split_by_cell(const ir::Instruction& access) {
@@ -40,44 +45,82 @@ void Scheduler::touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes,
 
 std::optional<Scheduler::Step> Scheduler::use_cell(ir::ValueId id) {
   const ir::Instruction& access = kernel_[id];
-  if (split_by_cell(access)) return Step::Interrupted;
-  const std::optional<uint32_t> cell = find_cell(access);
+  if (access.op != ir::Op::Store && split_by_cell(access)) return Step::Interrupted;
   const Value guard = (*strand().focus)(decider_.resolve(state_, operand(access.operands[1])));
-  if (!cell || !guard->is_concrete()) return std::nullopt;
+  if (!guard->is_concrete()) return std::nullopt;
   const LaneMask lanes = strand().lanes() & algebra_.possible_lanes(guard);
-  Phase* const known = contents_of(cell);
-  if (access.op == ir::Op::Load) {
-    if (known == nullptr || lanes.empty()) return std::nullopt;
-    touch_cell(id, *cell, lanes, Event::Kind::Await, Strength::Weak);
-    if (context_.slice.contains(id)) evaluator_.recompute(strand().group, id);
-    return Step::Done;
-  }
-  if (lanes.empty()) return Step::Done;
+  if (lanes.empty()) return std::nullopt;
+  if (access.op != ir::Op::Atomic) return access.op == ir::Op::Load ? load_cells(id, lanes) : store_cells(id, lanes);
+  const std::optional<uint32_t> cell = find_cell(access);
+  if (!cell) return std::nullopt;
   const Value value = (*focus_on(lanes))(operand(access.operands[2]));
-  if (access.op == ir::Op::Atomic && static_cast<ir::AtomicOp>(access.detail) == ir::AtomicOp::And)
+  if (static_cast<ir::AtomicOp>(access.detail) == ir::AtomicOp::And)
     return clear_bits(id, *cell, lanes, value) ? std::optional(Step::Done) : std::nullopt;
-  if (access.op == ir::Op::Atomic) {
-    if (known == nullptr || known->use == Phase::Use::CountedDown || !value->scalar()) return std::nullopt;
-    *known = {.bytes = algebra_.add(known->bytes, *value->scalar() * count_of(lanes)), .use = Phase::Use::AddedTo};
-    touch_cell(id, *cell, lanes, Event::Kind::Arrive, Strength::Relaxed);
-    return Step::Done;
+  Phase* const known = contents_of(cell);
+  if (known == nullptr || known->use == Phase::Use::CountedDown || !value->scalar()) return std::nullopt;
+  *known = {.bytes = algebra_.add(known->bytes, *value->scalar() * count_of(lanes)), .use = Phase::Use::AddedTo};
+  touch_cell(id, *cell, lanes, Event::Kind::Arrive, Strength::Relaxed);
+  return Step::Done;
+}
+
+std::optional<Scheduler::Step> Scheduler::load_cells(ir::ValueId id, const LaneMask& lanes) {
+  const ir::Instruction& load = kernel_[id];
+  std::vector<uint32_t> cells;
+  for (uint32_t offset = 0; offset < load.memory.bytes; offset += load.memory.cell_bytes) {
+    if (const auto cell = find_cell(load, offset); contents_of(cell) != nullptr) cells.push_back(cell.value());
   }
-  if (count_of(lanes) > 1 && !value->scalar()) return std::nullopt;
-  const bool is_common = value->level == domain::Level::Block;
-  // Like any word that all threads load from one place, it counts as an index.
-  if (!is_common && lanes == strand().lanes()) return make_uniform({value}, access.site, ir::kNone, true);
-  state_.phases[*cell] = {.bytes = is_common ? value : evaluator_.unknown(32, domain::Level::Block, value->provenance),
-                          .use = Phase::Use::Set};
-  touch_cell(id, *cell, lanes, Event::Kind::Init, Strength::Weak);
+  if (cells.empty()) return std::nullopt;
+  touch(id, lanes, {.bytes = load.memory.bytes, .address = cell_address(load), .is_followed = true});
+  for (const uint32_t cell : cells) record({Event::Kind::Await, id, cell, focus_on(lanes)->guard()}, strand());
+  if (context_.slice.contains(id)) evaluator_.recompute(strand().group, id);
+  return Step::Done;
+}
+
+void Scheduler::set_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Value value, bool is_choice) {
+  state_.phases[cell] = {.bytes = value, .use = is_choice ? Phase::Use::Chosen : Phase::Use::Set};
+  record({Event::Kind::Init, id, cell, focus_on(lanes)->guard()}, strand());
+}
+
+std::optional<Scheduler::Step> Scheduler::store_cells(ir::ValueId id, const LaneMask& lanes) {
+  constexpr size_t kMaxPlaces = 32;
+  const ir::Instruction& store = kernel_[id];
+  const Value address = cell_address(store);
+  const std::vector<LaneMask> places = focus_on(lanes)->classes({address});
+  if (places.size() > kMaxPlaces) return std::nullopt;
+  const unsigned size = store.memory.cell_bytes, part = kernel_[store.operands[2]].width / 8;
+  std::vector<std::tuple<uint32_t, const LaneMask*, Value>> writes;
+  for (const LaneMask& writers : places) {
+    Focus& focus = *focus_on(writers);
+    for (uint32_t offset = 0; offset < store.memory.bytes; offset += size) {
+      const auto cell = channels_.cell(strand().rank, algebra_.add(focus(address), offset), size, store.site);
+      Value value = focus(operand(store.operands[2 + offset / part]));
+      if (value->level != domain::Level::Block && count_of(writers) > 1) return std::nullopt;
+      // Like any word that all threads load from one place, it counts as an index.
+      if (value->level != domain::Level::Block && lanes == strand().lanes() && places.size() == 1)
+        return make_uniform({value}, store.site, ir::kNone, true);
+      if (value->level != domain::Level::Block)
+        value = evaluator_.unknown(8 * part, domain::Level::Block, value->provenance);
+      if (!cell) return std::nullopt;
+      value = algebra_.quotient(value, int64_t{1} << 8 * (offset % part));
+      writes.emplace_back(*cell, &writers, domain::wrap(algebra_, value, 8 * size));
+    }
+  }
+  touch(id, lanes,
+        {.writes = true,
+         .bytes = store.memory.bytes,
+         .address = address,
+         .is_followed = true,
+         .is_collective = store.memory.is_collective});
+  for (const auto& [cell, writers, value] : writes) set_cell(id, cell, *writers, value, size == 1);
   return Step::Done;
 }
 
 void Scheduler::read_cell(ir::ValueId element) {
   const ir::Instruction& load = kernel_[kernel_[element].operands[0]];
-  const Phase* const known = contents_of(find_cell(load));
+  const Phase* const known = contents_of(find_cell(load, kernel_[element].immediate));
   if (known == nullptr || !(*strand().focus)(decider_.resolve(state_, operand(load.operands[1])))->is_concrete())
     return evaluator_.recompute(strand().group, element);
-  strand().group.values[context_.slice.slot[element]] = domain::wrap(algebra_, known->bytes, 32);
+  strand().group.values[context_.slice.slot[element]] = domain::wrap(algebra_, known->bytes, kernel_[element].width);
 }
 
 /// Returns false if it is to be run as an ordinary access.

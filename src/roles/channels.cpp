@@ -11,7 +11,7 @@ bool lie_apart(domain::Algebra& algebra, const Channel& a, const Channel& b) {
   const uint64_t first = a.address->provenance.shared, second = b.address->provenance.shared;
   if (first != 0 && second != 0 && (first & second) == 0) return true;
   const domain::Range distance = algebra.subtract(a.address, b.address)->range;
-  return distance.low >= b.size() || distance.high <= -int64_t{a.size()};
+  return distance.low >= b.size || distance.high <= -int64_t{a.size};
 }
 
 bool is_one_place(Value address) {
@@ -21,10 +21,11 @@ bool is_one_place(Value address) {
 
 }  // namespace
 
+/// A cell and an mbarrier may take turns at one place: the second phase sees each as a stray write to the other.
 bool Channels::may_overlap_another(const Channel& channel) {
   return std::ranges::any_of(context_.recorder.graph.channels, [&](const Channel& other) {
     return channel.address != nullptr && other.address != nullptr && other.block == channel.block &&
-           (other.kind != channel.kind || other.address != channel.address) &&
+           other.kind == channel.kind && (other.size != channel.size || other.address != channel.address) &&
            !lie_apart(context_.algebra, channel, other);
   });
 }
@@ -48,8 +49,9 @@ uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
   return find({Channel::Kind::Mbarrier, static_cast<uint8_t>(rank), address}, site);
 }
 
-std::optional<uint32_t> Channels::cell(unsigned rank, Value address, ir::SiteId site) {
-  const Channel channel{Channel::Kind::Cell, static_cast<uint8_t>(rank), address};
+std::optional<uint32_t> Channels::cell(unsigned rank, Value address, uint32_t bytes, ir::SiteId site) {
+  const Channel channel{
+      .kind = Channel::Kind::Cell, .block = static_cast<uint8_t>(rank), .address = address, .size = bytes};
   if (!is_one_place(address) || address->provenance.shared == 0 || may_overlap_another(channel)) return std::nullopt;
   return find(channel, site);
 }

@@ -14,8 +14,8 @@ class Channels {
 
   /// The address is within its own block.
   uint32_t mbarrier(unsigned rank, Value address, ir::SiteId site);
-  /// Nothing unless the address is one place for the whole run, and apart from all other channels.
-  std::optional<uint32_t> cell(unsigned rank, Value address, ir::SiteId site);
+  /// Nothing unless the address is one place for the whole run, and apart from all other cells.
+  std::optional<uint32_t> cell(unsigned rank, Value address, uint32_t bytes, ir::SiteId site);
   uint32_t named(unsigned rank, int64_t id, ir::SiteId site);
   /// The barrier of the warps whose bits in a cell are these. It must share no bit with another one.
   uint32_t in_word(uint32_t cell, uint32_t mask, ir::SiteId site);

@@ -55,7 +55,7 @@ void Checkpoints::settle_stages(State& state) {
 }
 
 bool Checkpoints::is_exact(const Strand& strand, const Root& root, Value value) {
-  if (evaluator_.is_token(value)) return true;
+  if (evaluator_.is_token(value) || evaluator_.is_peek(value)) return true;
   if (root.grows || !is_fixed(value)) return false;
   std::set<uint32_t>& seen = exact_values_[{root.id, strand.focus}];
   if (seen.size() < kMaxExactValues) seen.insert(value->id);
@@ -107,7 +107,7 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
     add(strand.rank, strand.focus->guard()->id, strand.group.block, strand.group.offset, strand.status,
         waits ? strand.channel : 0, waits && strand.parity,
         strand.cluster_phase ? 1 + static_cast<int>(*strand.cluster_phase) : 0, strand.has_met_cluster,
-        strand.joins.size());
+        strand.has_met_pair, strand.joins.size());
     for (const Strand::Join& join : strand.joins) add(join.block, join.threads->guard()->id);
     summarise_roots(state, i, summary);
   }
@@ -126,9 +126,13 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
     summary.layout.push_back(channel);
     summary.row.push_back(phase.bytes);
   }
+  add(state.allocations.size(), state.permits.size());
+  for (const values::Allocation& one : state.allocations) add(one.rank, one.base->id, one.columns, one.slot);
+  for (const auto& [rank, columns] : state.permits) add(rank, columns);
   for (const auto& [channel, round] : state.rounds) {
     add(channel, round.threads);
-    for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) add(round.arrived.warp(warp));
+    for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp)
+      add(round.arrived.warp(warp), round.arrived_twice.warp(warp));
   }
   return summary;
 }
@@ -169,8 +173,9 @@ void Checkpoints::free_places(Checkpoint& checkpoint, const State& state, const 
     Value& symbol = checkpoint.free[i];
     if (symbol == nullptr && Lattice::can_vary(row[i]) && checkpoint.lattice.can_hold(i, row[i])) continue;
     const Root* root = summary.places[i].root;
-    const SymbolSpec any{Range::of_width(root != nullptr ? std::max<unsigned>(context_.kernel[root->id].width, 1) : 32),
-                         Level::Block};
+    const unsigned width = root != nullptr ? std::max<unsigned>(context_.kernel[root->id].width, 1)
+                                           : 8 * context_.recorder.graph.channels[summary.places[i].channel].size;
+    const SymbolSpec any{Range::of_width(width), Level::Block};
     SymbolSpec spec = widened(widened(any, symbol != nullptr ? symbol : earlier[i]), row[i]);
     spec.range = any.range;
     if (symbol == nullptr) checkpoint.lattice.clear(i);

@@ -74,7 +74,11 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   if (takes_rest(instruction)) return Step::Interrupted;
   switch (instruction.op) {
     case Op::Signal: return signal(id);
+    case Op::PeekPhase: return peek_phase(id);
     case Op::AwaitPhase: return await_phase(id);
+    case Op::Allocate:
+    case Op::Free:
+    case Op::Relinquish: return manage_tensor_memory(id);
     case Op::Barrier:
     case Op::BarrierArrive: return arrive_at_barrier(id);
     case Op::ClusterArrive:
@@ -159,6 +163,8 @@ Scheduler::Step Scheduler::follow_edge(BlockId target) {
   for (const ir::ValueId phi : block.phis) {
     if (context_.slice.contains(phi))
       arriving.emplace_back(context_.slice.slot[phi], evaluator_.value_of(group, kernel_[phi].operands[from]));
+    if (context_.slice.contains(phi) && evaluator_.has_peek(arriving.back().second))
+      arriving.back().second = decider_.settle(state_, (*strand().focus)(arriving.back().second));
     if (context_.slice.contains(phi) && !arriving.back().second->is_concrete() && registers_.is_stage(phi)) {
       Value& value = arriving.back().second;
       value = (*strand().focus)(value);
@@ -345,6 +351,12 @@ void Scheduler::exit() {
   if (!state_.living(gone.rank).empty()) return;
   const ir::SiteId end = kernel_.blocks.back().exit_site;
   record({Event::Kind::BlockEnd, ir::kNone, end}, gone);
+  for (const values::Allocation& left : state_.allocations) {
+    if (left.rank == gone.rank)
+      context_.recorder.report({values::Problem::Kind::TensorMisuse,
+                                {kernel_[left.instruction].site},
+                                "a block may end without freeing its tensor memory"});
+  }
   for (const auto& [channel, phase] : state_.phases) {
     if (channels_[channel].block == gone.rank) require_known_end(phase, end);
   }

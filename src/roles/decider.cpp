@@ -12,7 +12,9 @@ constexpr size_t kMaxModes = 8;
 constexpr uint64_t kStepsPerFork = 50;
 constexpr uint64_t kStepsPerFact = 10;
 
-bool is_pointer(const Atom& atom) { return atom.provenance.shared != 0; }
+bool is_pointer(const Atom& atom) {
+  return atom.provenance.shared != 0 || (atom.provenance.other & domain::Provenance::kTensor) != 0;
+}
 
 bool has_few_values(const Atom& atom) {
   return atom.level == Level::Block && !is_pointer(atom) && atom.range.largest_magnitude() < kMaxCases;
@@ -61,7 +63,8 @@ Value with_remainders(domain::Algebra& algebra, Value value) {
 bool is_fixed(Value value) {
   return value->birth == 0 && std::all_of(value->terms.begin(), value->terms.end(), [](const domain::Term& term) {
            const domain::Provenance origin = term.atom->provenance;
-           return origin.shared != 0 || (origin.other & (domain::Provenance::kWindow | domain::Provenance::kPeer)) != 0;
+           return is_pointer(*term.atom) ||
+                  (origin.other & (domain::Provenance::kWindow | domain::Provenance::kPeer)) != 0;
          });
 }
 
@@ -120,6 +123,13 @@ bool Decider::decide(State& state, Value condition) {
   cases.reserve(sides.size());
   for (const Value side : sides) cases.push_back(algebra_.both(side, sharpen(knowledge, side)));
   fork(state, cases);
+  return true;
+}
+
+bool Decider::toss(State& state) {
+  if (const std::optional<bool> given = std::exchange(state.tossed, std::nullopt)) return *given;
+  context_.spend(kStepsPerFork, context_.kernel.site);
+  forks.emplace_back(state).tossed = false;
   return true;
 }
 

@@ -20,6 +20,8 @@ class Decider {
   void assume(State& state, Value condition);
   /// The condition must be the same in all threads.
   bool decide(State& state, Value condition);
+  /// Either answer, for what no value of the kernel decides. It must be the last question of its step.
+  bool toss(State& state);
   /// The condition with every part decided that is the same in all threads.
   Value resolve(State& state, Value condition);
   /// The value with its stages, phases and choices made concrete, as far as those are the same in all threads.

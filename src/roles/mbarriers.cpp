@@ -55,7 +55,8 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
           .guard = focus_on(lanes)->guard(),
           .contribution = kind,
           .orders_memory = releases,
-          .only_shared = (kernel_[id].index & ir::kOnlyShared) != 0},
+          .only_shared = (kernel_[id].index & ir::kOnlyShared) != 0,
+          .orders_tensors = (kernel_[id].index & ir::kOrdersTensors) != 0},
          strand());
   channels_.add_feeder(channel, strand());
   state_.phases.at(channel).contributors |= channels_.bit_of(strand());
@@ -79,13 +80,8 @@ void Scheduler::report_narrow_waits() {
 
 /// A token is good for its own phase and the one after.
 void Scheduler::expire_tokens(uint32_t channel, bool parity) {
-  if (!evaluator_.has_token(channel, parity)) return;
-  const Value token = evaluator_.token(channel, parity);
   domain::Substitution expire(algebra_);
-  expire.replace(token->atom(), evaluator_.token(ir::kNone, false));
-  for (Strand& holder : state_.strands) {
-    for (Value& value : holder.group.values) value = value != nullptr ? expire(value) : nullptr;
-  }
+  if (evaluator_.expire(channel, parity, expire)) replace_everywhere(expire);
 }
 
 void Scheduler::complete(uint32_t channel, ir::ValueId id) {
@@ -144,7 +140,9 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
           {.writes = true, .bytes = ir::kMbarrierBytes, .address = channels_[channel].address, .is_mbarrier = true});
     record({Event::Kind::Init, id, channel, focus_on(lanes)->guard()}, strand());
     if (kind == Signal::Invalidate) return end_mbarrier(channel, id);
-    if (state_.phases.contains(channel) || count_of(lanes) > 1) {
+    if (count_of(lanes) > 1 && count_of(lanes.whole_warps()) == ir::kWarpSize)
+      context_.recorder.report({Kind::RepeatedInit, {site}});
+    if (state_.phases.contains(channel) || count_of(lanes.whole_warps()) > ir::kWarpSize) {
       context_.recorder.report(
           {Kind::MbarrierMisuse, {site}, "an mbarrier may be initialised again with no `inval` between"});
     }
@@ -169,7 +167,10 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
            fmt::format("{} arrivals may reach an mbarrier whose phase takes only {} more", count, phase.pending));
     }
     phase.pending -= count;
-    contribute(channel, id, lanes, kind == Signal::Arrive ? Contribution::Arrival : Contribution::AfterCopies);
+    contribute(channel, id, lanes,
+               kind == Signal::Arrive              ? Contribution::Arrival
+               : kind == Signal::ArriveAfterCopies ? Contribution::AfterCopies
+                                                   : Contribution::AfterProducts);
   }
   if (kind != Signal::Drop) complete_if_due(channel, id);
 }
@@ -179,6 +180,17 @@ Scheduler::Step Scheduler::signal(ir::ValueId id) {
   const auto kind = static_cast<Signal>(instruction.detail);
   const Value address = settled(instruction.operands[0]);
   const Value amount = counts_bytes(kind) ? operand(instruction.operands[1]) : settled(instruction.operands[1]);
+  if (instruction.operands.size() > 2) {
+    const Value ranks = settled(instruction.operands[2]);
+    if (!ranks->is_concrete())
+      throw values::GiveUp{instruction.site,
+                           "it is not known which blocks this arrival goes to" + evaluator_.fixing_hint(ranks, {})};
+    for (const LaneMask& lanes : strand().focus->classes({address, ranks})) {
+      for (uint32_t rest = ranks->constant[lanes.front()]; rest != 0; rest &= rest - 1)
+        signal(id, locate(address, lanes, instruction.site, std::countr_zero(rest)), lanes, amount);
+    }
+    return Step::Done;
+  }
   Value token = algebra_.zero();
   for (const LaneMask& lanes : strand().focus->classes({address, amount})) {
     const uint32_t channel = locate(address, lanes, instruction.site);
@@ -206,24 +218,58 @@ Value Scheduler::parity_of_token(Value token, uint32_t channel, ir::SiteId site)
   return odd;
 }
 
+std::optional<Scheduler::Step> Scheduler::aim_at_phase(ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const Value address = settled(instruction.operands[0]);
+  Value phase = operand(instruction.operands[1]);
+  if (instruction.detail != 0) {
+    phase = decider_.settle(state_, phase);
+    if (address->level != Level::Block) return make_uniform({address}, instruction.site, ir::kNone);
+    phase = parity_of_token(phase, locate(address, strand().lanes(), instruction.site), instruction.site);
+  }
+  phase = (*strand().focus)(decider_.settle(state_, algebra_.remainder(phase, 2)));
+  if (address->level != Level::Block || !phase->scalar())
+    return make_uniform({address, phase}, instruction.site, ir::kNone);
+  strand().channel = locate(address, strand().lanes(), instruction.site);
+  strand().parity = phase->is(1);
+  if (channels_[strand().channel].block != strand().rank)
+    fail(Kind::MbarrierMisuse, {instruction.site}, "a thread waits on an mbarrier of another block");
+  phase_of(strand().channel, id);
+  return std::nullopt;
+}
+
+Scheduler::Step Scheduler::peek_phase(ir::ValueId id) {
+  if (!context_.slice.contains(id)) return Step::Done;
+  if (const auto step = aim_at_phase(id)) return *step;
+  Strand& own = strand();
+  own.group.values[context_.slice.slot[id]] =
+      evaluator_.peek(own.channel, own.parity, static_cast<ir::Ordering>(kernel_[id].immediate));
+  record({.kind = Event::Kind::Peek,
+          .instruction = id,
+          .number = own.channel,
+          .is_early = phase_of(own.channel, id).parity == own.parity},
+         own);
+  return Step::Done;
+}
+
 Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
   if (strand().status != Strand::Status::AtPhase) {
-    const Value address = settled(instruction.operands[0]);
-    Value phase = operand(instruction.operands[1]);
-    if (instruction.detail != 0) {
-      phase = decider_.settle(state_, phase);
-      if (address->level != Level::Block) return make_uniform({address}, instruction.site, ir::kNone);
-      phase = parity_of_token(phase, locate(address, strand().lanes(), instruction.site), instruction.site);
-    }
-    phase = (*strand().focus)(decider_.settle(state_, algebra_.remainder(phase, 2)));
-    if (address->level != Level::Block || !phase->scalar())
-      return make_uniform({address, phase}, instruction.site, ir::kNone);
-    strand().channel = locate(address, strand().lanes(), instruction.site);
-    strand().parity = phase->is(1);
-    if (channels_[strand().channel].block != strand().rank)
-      fail(Kind::MbarrierMisuse, {instruction.site}, "a thread waits on an mbarrier of another block");
-    phase_of(strand().channel, id);
+    const Value skips = instruction.operands.size() > 2
+                            ? (*strand().focus)(decider_.resolve(state_, operand(instruction.operands[2])))
+                            : algebra_.zero();
+    if (skips->is(1)) return Step::Done;
+    if (skips->is_concrete() && !skips->is(0)) return make_uniform({skips}, instruction.site, ir::kNone);
+    if (const auto step = aim_at_phase(id)) return *step;
+    // A thread that skips the wait has seen the same phase end, and has acquired as much.
+    const auto is_own_peek = [&](ir::Ordering ordering) {
+      return static_cast<int64_t>(ordering) >= instruction.immediate &&
+             skips == evaluator_.peek(strand().channel, strand().parity, ordering);
+    };
+    if (!skips->is(0) &&
+        std::ranges::none_of(std::array{ir::Ordering::Block, ir::Ordering::Cluster, ir::Ordering::Relaxed},
+                             is_own_peek))
+      fail(Kind::PhaseSlip, {instruction.site}, "a wait may be skipped though no test has seen its phase end");
     strand().status = Strand::Status::AtPhase;
     if (produces(strand())) return Step::Interrupted;
   }
@@ -234,7 +280,8 @@ Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
           .instruction = id,
           .number = strand().channel,
           .orders_memory = static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed,
-          .only_shared = (instruction.index & ir::kOnlyShared) != 0},
+          .only_shared = (instruction.index & ir::kOnlyShared) != 0,
+          .orders_tensors = (instruction.index & ir::kOrdersTensors) != 0},
          strand());
   return Step::Done;
 }
@@ -256,17 +303,27 @@ Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
   if (!ranks->is_concrete())
     throw values::GiveUp{site, "it is not known which blocks this copy goes to" + evaluator_.fixing_hint(ranks, {})};
   Value bytes = evaluator_.copy_bytes(strand().group, id);
-  channels_.producers |= channels_.bit_of(strand());
+  const bool sets_cell = kernel_[id].memory.is_followed;
+  const Value destination = sets_cell ? settled(copy.destination) : nullptr;
+  // Whether a launch could be cancelled decides what every role does next, so the two cases stay apart.
+  Value answer = algebra_.constant(-1);
+  if (sets_cell && decider_.toss(state_)) answer = algebra_.fresh_symbol({{0, INT32_MAX}, Level::Block, {}, 32});
+  if (copy.route != ir::BulkCopy::Route::Answer) channels_.producers |= channels_.bit_of(strand());
   for (const LaneMask& lanes : strand().focus->classes({address, ranks, bytes != nullptr ? bytes : algebra_.zero()})) {
     std::vector<std::optional<unsigned>> targets;
     for (uint32_t rest = copy.multicasts ? ranks->constant[lanes.front()] : 0; rest != 0; rest &= rest - 1)
       targets.emplace_back(std::countr_zero(rest));
     if (!copy.multicasts) targets.emplace_back();
     for (const std::optional<unsigned> rank : targets) {
-      const uint32_t channel = locate(address, lanes, site, rank);
+      const Value named = evaluator_.place_in_cluster((*focus_on(lanes))(address)).second;
+      const auto parity = copy.to_pair && named != nullptr ? named->scalar() : std::nullopt;
+      if (copy.to_pair && !parity) throw values::GiveUp{site, "it is not known which block this mbarrier belongs to"};
+      const uint32_t channel =
+          locate(address, lanes, site, rank && parity ? std::optional<unsigned>((*rank & ~1U) | (*parity & 1)) : rank);
       if (!copy.multicasts) {
         const Value owner = evaluator_.place_in_cluster((*focus_on(lanes))(operand(copy.destination))).second;
-        if (owner == nullptr || !state_.knowledge->simplify(owner)->is(channels_[channel].block))
+        const auto written = owner != nullptr ? state_.knowledge->simplify(owner)->scalar() : std::nullopt;
+        if (!written || (*written ^ channels_[channel].block) > (copy.to_pair ? 1 : 0) || *written < 0)
           fail(Kind::MbarrierMisuse, {site}, "a copy may signal an mbarrier that is not in the block it writes to");
       }
       if (bytes == nullptr) bytes = infer_box(id, channel, lanes);
@@ -274,9 +331,14 @@ Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
       Phase& phase = phase_of(channel, id);
       values::World path = world();
       strand().group.known = state_.knowledge->facts();
-      evaluator_.bulk_copy(path, strand().group, id, {focus_on(lanes)->guard(), bytes, channel, rank});
+      const auto cell = sets_cell ? channels_.cell(channels_[channel].block, (*focus_on(lanes))(destination),
+                                                   kernel_[id].memory.cell_bytes, site)
+                                  : std::nullopt;
+      evaluator_.bulk_copy(path, strand().group, id,
+                           {focus_on(lanes)->guard(), bytes, channel, rank, cell.has_value()});
       strand().group.known.clear();
       state_.tails = std::move(path.tails);
+      if (cell) set_cell(id, *cell, lanes, answer, true);
       phase.bytes = algebra_.subtract(phase.bytes, total(bytes, lanes, site));
       contribute(channel, id, lanes, Contribution::Delivery);
       complete_if_due(channel, id);

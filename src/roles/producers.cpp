@@ -15,9 +15,13 @@ std::vector<bool> find_filling_blocks(const ir::Kernel& kernel, const ir::Contro
       const ir::Instruction& step = kernel[id];
       const bool is_shared = step.memory.space == ir::Space::Shared;
       const bool sends = step.op == Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Store;
-      reads.back() += sends || step.op == Op::MatrixRead || (step.op == Op::Load && is_shared) ? 1 : 0;
-      writes.back() +=
-          step.op == Op::BulkCopy || step.op == Op::AsyncCopy || (step.op == Op::Store && is_shared) ? 1 : 0;
+      reads.back() +=
+          sends || step.op == Op::MatrixRead || step.op == Op::OperandRead || (step.op == Op::Load && is_shared) ? 1
+                                                                                                                 : 0;
+      writes.back() += (step.op == Op::BulkCopy && ir::BulkCopy(step).route != ir::BulkCopy::Route::Answer) ||
+                               step.op == Op::AsyncCopy || (step.op == Op::Store && is_shared)
+                           ? 1
+                           : 0;
     }
   }
   std::vector<bool> fills(kernel.blocks.size());

@@ -250,6 +250,7 @@ void Scheduler::take_viewpoint() {
   view.simplify = [this](Value value) { return state_.knowledge->simplify(value); };
   view.facts = [this]() -> const Conditions& { return state_.knowledge->facts(); };
   view.stable_loads = &registers_.stable_loads();
+  view.allocations = &state_.allocations;
   for (const Strand& other : state_.strands) view.peers_present |= running.has_met_cluster ? 1U << other.rank : 0;
   context_.recorder.block = running.rank;
 }

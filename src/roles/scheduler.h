@@ -89,18 +89,25 @@ class Scheduler {
   void report_narrow_waits();
   void signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, Value amount);
   Step signal(ir::ValueId id);
+  /// Nothing once `channel` and `parity` of the strand are those that the instruction names.
+  std::optional<Step> aim_at_phase(ir::ValueId id);
+  Step peek_phase(ir::ValueId id);
   Step await_phase(ir::ValueId id);
   Step bulk_copy(ir::ValueId id);
   Value infer_box(ir::ValueId id, uint32_t channel, const LaneMask& lanes);
 
   // cells.cpp
-  std::optional<uint32_t> find_cell(const ir::Instruction& access);
+  std::optional<uint32_t> find_cell(const ir::Instruction& access, int64_t offset = 0);
+  Value cell_address(const ir::Instruction& access);
   /// Returns whether the strand's warps use different cells, and have been split.
   bool split_by_cell(const ir::Instruction& access);
   /// Null unless its contents are known.
   Phase* contents_of(std::optional<uint32_t> cell);
   /// Nothing if it is to be run as an ordinary access.
   std::optional<Step> use_cell(ir::ValueId id);
+  std::optional<Step> load_cells(ir::ValueId id, const LaneMask& lanes);
+  std::optional<Step> store_cells(ir::ValueId id, const LaneMask& lanes);
+  void set_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, Value value, bool is_choice);
   void read_cell(ir::ValueId element);
   void touch_cell(ir::ValueId id, uint32_t cell, const LaneMask& lanes, values::Event::Kind kind,
                   ir::Strength strength);
@@ -108,6 +115,14 @@ class Scheduler {
   Step count_down(ir::ValueId id);
   Step meet_in_word(ir::ValueId id);
   void leave_word(const Strand& waiting);
+
+  // allocations.cpp
+  Step manage_tensor_memory(ir::ValueId id);
+  /// Changes the state for one block. Its events are left to its own strand.
+  void allocate(const Strand& warp, Value base);
+  void free(const Strand& warp);
+  int64_t columns_of(const Strand& warp);
+  void replace_everywhere(domain::Substitution& substitution, std::optional<unsigned> rank = {});
 
   // barriers.cpp
   Step arrive_at_barrier(ir::ValueId id);
@@ -133,6 +148,8 @@ class Scheduler {
   Checkpoints checkpoints_;
   Channels channels_;
   std::map<LaneMask, Focus> focuses_;
+  std::map<std::tuple<ir::ValueId, unsigned, unsigned>, Value> tensor_bases_;
+  Value freed_base_ = nullptr;
   State state_;
   size_t current_ = 0;
   uint64_t last_step_ = UINT64_MAX;

@@ -5,6 +5,7 @@
 
 #include "roles/focus.h"
 #include "roles/knowledge.h"
+#include "values/evaluator.h"
 #include "values/world.h"
 
 namespace syncprove::roles {
@@ -24,6 +25,7 @@ struct Strand {
     InWarp,     ///< It waits for lanes of its warps at a shuffle, vote, election or warp barrier
     AtPhase,    ///< It waits until `channel` has left the phase of parity `parity`
     AtBarrier,  ///< It waits until `channel` releases it
+    AtPair,     ///< It waits for a warp of the other block, to allocate or free with it
   };
   /// A producer stops once in each turn of its loop, so that it does not run ahead of its consumers.
   enum class Pace : uint8_t { Free, OwesRest, Resting };
@@ -44,6 +46,7 @@ struct Strand {
   /// The parity of the cluster barrier's phase, if it has arrived there and not yet waited.
   std::optional<bool> cluster_phase;
   bool has_met_cluster = false;
+  bool has_met_pair = false;  ///< At the instruction that it is about to run
   // These bear only on the schedule.
   int turns = 0;  ///< Of its loops, since the last checkpoint
   Pace pace = Pace::Free;
@@ -57,7 +60,8 @@ struct Strand {
 /// The counts of an mbarrier, or in `bytes` the contents of a cell.
 struct Phase {
   /// Of a cell: what has been done to it since it was set. Once Cleared, it holds only which bits are known to be 0.
-  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown, Cleared };
+  /// Chosen is like Set, but for a value that sends roles different ways.
+  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown, Cleared, Chosen };
   int64_t expected = 0;
   int64_t pending = 0;
   bool parity = false;
@@ -67,19 +71,26 @@ struct Phase {
   Use use = Use::Mbarrier;
 
   /// Whether states that differ in `bytes` are kept apart. A cell may take ever new values.
-  bool is_exact() const { return (use == Use::Mbarrier || use == Use::Cleared) && bytes->is_concrete(); }
+  bool is_exact() const {
+    return (use == Use::Mbarrier || use == Use::Cleared || use == Use::Chosen) && bytes->is_concrete();
+  }
 };
 
 /// A named barrier at which some threads have arrived.
 struct Round {
   int64_t threads = 0;  ///< 0 for all of the block
   LaneMask arrived;
+  LaneMask arrived_twice;
 };
 
 struct State {
   std::vector<Strand> strands;  ///< By rank and first lane
   std::map<uint32_t, Phase> phases;
   std::map<uint32_t, Round> rounds;
+  std::vector<values::Allocation> allocations;
+  /// By rank: the most columns that the block may still ask for at once. One that is missing may have all.
+  std::map<unsigned, int64_t> permits;
+  std::optional<bool> tossed;  ///< What the step that is repeated is to get from `Decider::toss`
   bool cluster_parity = false;
   bool has_looped = false;  ///< Bears only on which invariants are tried
   Knowledge* knowledge = nullptr;

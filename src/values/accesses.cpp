@@ -52,6 +52,7 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
               {memory.space, memory.strength, instruction.op != Op::Load, memory.by_warp, is_copy, memory.bytes,
                current_value(group, instruction.operands[0])}};
   event.access.read_only = memory.read_only;
+  event.access.is_collective = memory.is_collective;
   if (event.access.address->has_choice && !predicate->is_concrete()) {
     domain::Substitution under_predicate(algebra_);
     under_predicate.assume({predicate});

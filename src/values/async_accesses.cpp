@@ -57,6 +57,10 @@ void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId
   Recorder& recorder = context_.recorder;
   if (instruction.op == Op::MatrixRead) {
     matrix_read(world, group, id);
+  } else if (instruction.op == Op::TensorAccess) {
+    tensor_access(world, group, id);
+  } else if (instruction.op == Op::OperandRead) {
+    operand_read(world, group, id);
   } else if (instruction.op == Op::BulkCopy) {
     const Value bytes = copy_bytes(group, id);
     if (bytes == nullptr) throw GiveUp{instruction.site, missing_boxes()};
@@ -90,16 +94,22 @@ void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId
 /// The products of one batch mostly read the same rows, and one event can stand for them all.
 void Evaluator::product_access(World& world, Event event) {
   const std::vector<Event>& events = context_.recorder.graph.events;
-  const bool continues = world.tails.size() == 1 && world.tails[0] == batch_end_ &&
-                         events[batch_end_].guard == event.guard &&
+  const bool continues = world.tails.size() == 1 && world.tails[0] == batch_end_ && batch_guard_ == event.guard &&
                          events[batch_end_].instruction == batch_instruction_;
   if (!continues) batch_.clear();
-  const std::pair place(event.access.address, event.access.bytes);
-  if (std::find(batch_.begin(), batch_.end(), place) != batch_.end()) return;
-  batch_.push_back(place);
+  // Only products are in order among themselves.
+  const bool may_repeat = event.access.space != Space::Tensor || !event.access.writes ||
+                          ir::use_of(kernel_[event.instruction]) == ir::TensorUse::Accumulator;
+  if (may_repeat && std::ranges::count(batch_, event.access) > 0) return;
+  // What is read after a write is another matter than what was read before it.
+  if (event.access.space == Space::Tensor && event.access.writes)
+    std::erase_if(batch_,
+                  [&](const Access& old) { return old.space == Space::Tensor && old.block == event.access.block; });
+  if (may_repeat) batch_.push_back(event.access);
   batch_instruction_ = event.instruction;
-  event.access.space == Space::Register ? void(context_.recorder.add(world, std::move(event)))
-                                        : cluster_access(world, std::move(event));
+  batch_guard_ = event.guard;
+  event.access.space != Space::Shared ? void(context_.recorder.add(world, std::move(event)))
+                                      : cluster_access(world, std::move(event));
   batch_end_ = events.size() - 1;
 }
 
@@ -126,36 +136,43 @@ Value Evaluator::unmask(const Group& group, Value descriptor) {
   return descriptor;
 }
 
-void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
-  const ir::Instruction& instruction = kernel_[id];
-  const auto give_up = [&](const char* reason) {
-    context_.recorder.report({Problem::Kind::NotModelled, {instruction.site}, reason});
-  };
-  const LaneMask& lanes = context_.lanes(group);
-  bool whole = is_same_in_warpgroups(group.guard());
-  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) whole &= lanes.warp(warp) == lanes.warp(warp & ~3U);
-  if (!whole) return give_up("a matrix product may be run by only part of a warpgroup");
-  Value descriptor = current_value(group, instruction.operands[0]);
+std::optional<std::pair<uint64_t, Value>> Evaluator::split_descriptor(const Group& group, ir::ValueId id) {
+  Value descriptor = current_value(group, id);
   if (const Value simple = context_.viewpoint ? context_.viewpoint->simplify(descriptor) : descriptor;
       simple->birth == 0 && simple->size < descriptor->size)
     descriptor = simple;
   descriptor = unmask(group, descriptor);
   if (descriptor == nullptr || descriptor->provenance.shared == 0 || descriptor->level > Level::Warp ||
       std::any_of(descriptor->terms.begin(), descriptor->terms.end(), may_hold_fields))
-    return give_up("a matrix descriptor is not known");
+    return std::nullopt;
   const Value fields =
       algebra_.quotient(algebra_.constant(algebra_.pool().add(descriptor->constant, {kUpperFields / 2})), kUpperFields);
-  const Value start =
-      algebra_.scale(algebra_.subtract(descriptor, algebra_.scale(fields, {kUpperFields})), {ir::kDescriptorUnit});
-  const auto layout = fields->scalar()
-                          ? ir::MatrixLayout::decode(static_cast<uint64_t>(fields->constant.offset) * kUpperFields,
-                                                     instruction.index, instruction.detail != 0)
-                          : std::nullopt;
-  if (!layout) return give_up("a matrix descriptor has a base offset, or differs in its layout between warpgroups");
-  // A swizzle moves bytes within their rows, so whole rows count as read. Each lane names one tile.
-  const Value column = algebra_.remainder(start, layout->row_bytes);
-  const uint32_t bytes =
-      layout->tile_bytes() + (column->range.high + layout->used_bytes > layout->row_bytes ? layout->row_bytes : 0);
+  if (!fields->scalar()) return std::nullopt;
+  return std::pair(
+      static_cast<uint64_t>(fields->constant.offset) * kUpperFields,
+      algebra_.scale(algebra_.subtract(descriptor, algebra_.scale(fields, {kUpperFields})), {ir::kDescriptorUnit}));
+}
+
+/// A swizzle moves bytes within their rows, so whole rows count as read.
+std::pair<Value, uint32_t> Evaluator::align_to_rows(Value start, const ir::MatrixLayout& layout) {
+  const Value column = algebra_.remainder(start, layout.row_bytes);
+  return {algebra_.subtract(start, column),
+          layout.tile_bytes() + (column->range.high + layout.used_bytes > layout.row_bytes ? layout.row_bytes : 0)};
+}
+
+void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const LaneMask& lanes = context_.lanes(group);
+  bool whole = is_same_in_warpgroups(group.guard());
+  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) whole &= lanes.warp(warp) == lanes.warp(warp & ~3U);
+  if (!whole) return not_modelled("a matrix product may be run by only part of a warpgroup");
+  const auto parts = split_descriptor(group, instruction.operands[0]);
+  if (!parts) return not_modelled("a matrix descriptor is not known");
+  const uint64_t fields = parts->first;
+  const auto layout = ir::MatrixLayout::decode(fields, {instruction.index, instruction.detail != 0});
+  if (!layout) return not_modelled("a matrix descriptor has a base offset");
+  const auto [start, bytes] = align_to_rows(parts->second, *layout);
+  // Each lane names one tile.
   const std::vector<int64_t>& offsets = layout->tile_offsets;
   for (size_t first = 0; first < offsets.size(); first += ir::kWarpSize) {
     Value& tiles = tile_offsets_[{fields, instruction.index, instruction.detail, first}];
@@ -163,7 +180,7 @@ void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
       tiles = algebra_.constant(algebra_.pool().generate(
           [&](unsigned lane) { return offsets[std::min(first + lane % ir::kWarpSize, offsets.size() - 1)]; }));
     }
-    const Value address = algebra_.add(algebra_.subtract(start, column), tiles);
+    const Value address = algebra_.add(start, tiles);
     product_access(world, {Event::Kind::Access,
                            id,
                            0,
@@ -180,7 +197,8 @@ void Evaluator::matrix_read(World& world, const Group& group, ir::ValueId id) {
 
 Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
   const ir::BulkCopy copy(kernel_[id]);
-  if (!copy.is_tensor) return current_value(group, copy.bytes);
+  if (copy.is_tensor && !copy.needs_box) context_.recorder.rely(Premise::BuiltMap, kernel_[id].site);
+  if (!copy.needs_box) return current_value(group, copy.bytes);
   const auto map = ir::tensor_map_of(kernel_, copy);
   if (const auto given = context_.launch.boxes.of(map)) return algebra_.constant(*given);
   auto& inferred = context_.recorder.graph.inferred_boxes;
@@ -198,14 +216,22 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
               0,
               transfer.guard,
               group.known,
-              {.is_async = true,
-               .queue = copy.route == Route::Store ? Queue::Bulk : Queue::Mbarrier,
-               .by_async_proxy = copy.route != Route::Value,
-               .channel = transfer.channel}};
+              {.is_async = copy.route != Route::Fill,
+               .queue = ir::queue_of(kernel_, kernel_[id]).value_or(Queue::Mbarrier),
+               .by_async_proxy = copy.by_async_proxy(),
+               .channel = transfer.channel,
+               .is_followed = transfer.sets_cell}};
+  if (copy.is_tensor && writes_maps_) {
+    Event read = event;
+    read.access.bytes = ir::kTensorMapBytes;
+    read.access.address = current_value(group, copy.map());
+    if ((read.access.address->provenance.other & domain::Provenance::kReadOnly) == 0)
+      global_access(world, std::move(read));
+  }
   // Where the size is not known, the access is any one piece of the copy.
   Value offset = algebra_.zero();
   if (const auto bytes = transfer.bytes->scalar(); bytes && *bytes >= 0 && *bytes <= kMaxCopyBytes) {
-    if (!copy.is_tensor && copy.route != Route::Value && *bytes % kBulkUnit != 0)
+    if (!copy.is_tensor && copy.by_async_proxy() && *bytes % kBulkUnit != 0)
       throw GiveUp{kernel_[id].site, "the size of a bulk copy is not a multiple of 16 bytes"};
     event.access.bytes = *bytes;
   } else {
@@ -217,12 +243,12 @@ void Evaluator::bulk_copy(World& world, const Group& group, ir::ValueId id, cons
     domain::add_condition(event.known, algebra_.less(offset, size));
   }
   for (const bool writes : {false, true}) {
-    if (event.access.bytes == 0 || (!writes && copy.route == Route::Value)) continue;
+    if (event.access.bytes == 0 || !copy.space(writes)) continue;
     Event end = event;
     end.access.writes = writes;
     end.access.address = algebra_.add(current_value(group, writes ? copy.destination : copy.source), offset);
     if (writes && copy.reduces) end.access.strength = ir::Strength::Relaxed;
-    if (copy.route != (writes ? Route::Store : Route::Load)) {
+    if (copy.space(writes) == Space::Shared) {
       if (transfer.rank) {
         end.access.address = algebra_.add(place_in_cluster(end.access.address).first,
                                           algebra_.scale(peer_distance(), {int64_t{*transfer.rank} - rank()}));

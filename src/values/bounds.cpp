@@ -81,7 +81,7 @@ class BoundsChecker {
     const Value offset = algebra_.subtract(address, base);
     if (offset->range.within(allowed)) return {};
     // The tiles of a matrix are taken as larger than they are.
-    if (event.access.queue == ir::Queue::Matrix) return {false};
+    if (event.access.queue == ir::Queue::Matrix || event.access.queue == ir::Queue::TensorCore) return {false};
     Conditions known = event.known;
     if (!guard->is_concrete()) domain::add_condition(known, guard);
     const Value inside = within(offset, allowed);

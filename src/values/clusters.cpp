@@ -48,6 +48,7 @@ Value Evaluator::peer_distance() {
 }
 
 Value Evaluator::in_peer(const Group& group, const ir::Instruction& instruction) {
+  if (instruction.detail != 0) rely(Premise::PeerBit);
   const Value local = place_in_cluster(value_of(group, instruction.operands[0])).first;
   const Value ranks_away = algebra_.add(value_of(group, instruction.operands[1]), -int64_t{rank()});
   return arithmetic_.wrap(algebra_.add(local, algebra_.multiply(ranks_away, peer_distance())), instruction.width);

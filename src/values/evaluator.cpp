@@ -34,7 +34,7 @@ bool holds_all_matrices(const ir::Kernel& kernel, const ir::Variable& variable) 
          std::none_of(kernel.variables.begin(), kernel.variables.end(),
                       [](const ir::Variable& other) { return other.space == Space::Shared && other.bytes != 0; }) &&
          std::any_of(kernel.instructions.begin(), kernel.instructions.end(),
-                     [](const Instruction& step) { return step.op == Op::MatrixRead; });
+                     [](const Instruction& step) { return step.op == Op::MatrixRead || step.op == Op::OperandRead; });
 }
 
 uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
@@ -122,7 +122,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   } else if (instruction.op == Op::Fence) {
     publish(world, group, id, group.guard());
   } else if (exchanges && group.guard()->level <= Level::Warp) {
-    recorder.add(world, {Event::Kind::Exchange, id, 0, group.guard()});
+    exchange(world, id, group.guard(), false);
   } else if (instruction.op == Op::Unsupported &&
              (instruction.operands.empty() || !context_.solver.proves(group.known, context_.lanes(group),
                                                                       current_value(group, instruction.operands[0])))) {
@@ -130,6 +130,17 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
   }
   if (needed) note_source(group, id, group.values[context_.slice.slot[id]] = compute(world, group, id));
   if (context_.transfers != nullptr) note_access(world, group, id, first_event);
+}
+
+void Evaluator::exchange(World& world, ir::ValueId id, Value guard, bool is_aligned) {
+  const std::vector<Event>& events = context_.recorder.graph.events;
+  const Event* last = world.tails.size() == 1 ? &events[world.tails[0]] : nullptr;
+  if (is_aligned && last != nullptr && last->kind == Event::Kind::Exchange && last->number == 1 &&
+      last->guard == guard && last->block == context_.recorder.block)
+    return;
+  const bool is_in_batch = last != nullptr && world.tails[0] == batch_end_ && last->instruction == batch_instruction_;
+  const EventId added = context_.recorder.add(world, {Event::Kind::Exchange, id, is_aligned ? 1U : 0U, guard});
+  if (is_in_batch) std::tie(batch_end_, batch_instruction_) = std::pair(added, id);
 }
 
 void Evaluator::recompute(Group& group, ir::ValueId id) {
@@ -180,6 +191,7 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Elect: return elect(group, instruction);
     case Op::WarpReduce: return reduce_in_warp(group, instruction);
     case Op::InPeer: return in_peer(group, instruction);
+    case Op::TensorAccess:
     case Op::MatrixProduct: return algebra_.zero();
     case Op::Float:
     case Op::Pure:
@@ -299,6 +311,33 @@ bool Evaluator::is_token(Value value) const {
                        [&](const auto& entry) { return entry.second == term.atom->value; });
   };
   return value->has_data && value->constant.is(0) && std::all_of(value->terms.begin(), value->terms.end(), names_token);
+}
+
+Value Evaluator::peek(uint32_t channel, bool parity, ir::Ordering ordering) {
+  Value& symbol = peeks_[{channel, parity, ordering}];
+  if (symbol == nullptr) symbol = algebra_.lasting_symbol({{0, 1}, Level::Thread});
+  return symbol;
+}
+
+bool Evaluator::is_peek(Value value) const {
+  return value->terms.size() == 1 &&
+         std::ranges::any_of(peeks_, [&](const auto& entry) { return entry.second == value->terms[0].atom->value; });
+}
+
+bool Evaluator::has_peek(Value value) const {
+  return value->level == Level::Thread &&
+         std::ranges::any_of(peeks_, [&](const auto& entry) { return domain::mentions(value, entry.second->atom()); });
+}
+
+bool Evaluator::expire(uint32_t channel, bool parity, domain::Substitution& into) {
+  bool any = tokens_.contains({channel, parity});
+  if (any) into.replace(token(channel, parity)->atom(), token(ir::kNone, false));
+  for (const ir::Ordering ordering : {ir::Ordering::Relaxed, ir::Ordering::Block, ir::Ordering::Cluster}) {
+    if (!peeks_.contains({channel, parity, ordering})) continue;
+    into.replace(peek(channel, parity, ordering)->atom(), peek(ir::kNone, false, ordering));
+    any = true;
+  }
+  return any;
 }
 
 Value Evaluator::in_shared_space(const Group& group, Value address, Space space) {

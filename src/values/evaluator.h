@@ -4,12 +4,28 @@
 
 #include "domain/arithmetic.h"
 #include "domain/solver.h"
+#include "domain/substitution.h"
+#include "ir/tensor_memory.h"
 #include "values/launch.h"
 #include "values/slice.h"
 #include "values/transfers.h"
 #include "values/world.h"
 
 namespace syncprove::values {
+
+/// Columns of tensor memory that a block holds.
+struct Allocation {
+  unsigned rank = 0;
+  Value base = nullptr;
+  int64_t columns = 0;
+  unsigned slot = 0;  ///< Its byte in `Access::variables`
+  ir::ValueId instruction = ir::kNone;
+
+  uint64_t bands(uint8_t which) const { return uint64_t{which} << ir::kBands * (slot % 8); }
+};
+
+/// Before the columns lie two that stand for the block's right to allocate, and for an allocation's being there.
+inline constexpr int64_t kPermitColumn = -2, kPresenceColumn = -1;
 
 /// Where warps have roles: whose values are being computed.
 struct Viewpoint {
@@ -22,6 +38,7 @@ struct Viewpoint {
   std::function<const Conditions&()> facts;
   const std::vector<bool>* stable_loads = nullptr;  ///< By value: it gives the same each time, in every role
   uint32_t peers_present = 0;                       ///< A bit for each block that has surely started and not yet ended
+  const std::vector<Allocation>* allocations = nullptr;
 };
 
 /// One part of a bulk copy.
@@ -30,6 +47,7 @@ struct Transfer {
   Value bytes = nullptr;
   uint32_t channel = 0;
   std::optional<unsigned> rank;  ///< Of a multicast: the block that this part goes to
+  bool sets_cell = false;
 };
 
 /// What earlier runs of the first phase have found out, at the price of starting again.
@@ -71,6 +89,8 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
 
   void execute(World& world, Group& group, ir::ValueId id);
+  /// Records that the lanes of each warp in `guard` wait for each other.
+  void exchange(World& world, ir::ValueId id, Value guard, bool is_aligned);
   /// Gives an instruction its value, and no events.
   void recompute(Group& group, ir::ValueId id);
   Value value_of(const Group& group, ir::ValueId id);
@@ -101,9 +121,20 @@ class Evaluator {
 
   /// What an arrival gives in a phase of this parity. Only a wait on the same mbarrier can read it.
   Value token(uint32_t channel, bool parity);
-  bool has_token(uint32_t channel, bool parity) const { return tokens_.contains({channel, parity}); }
   /// Whether it is one in each lane.
   bool is_token(Value value) const;
+  /// What a test of this phase gives: a symbol that is 1 in the threads that have seen it end.
+  Value peek(uint32_t channel, bool parity, ir::Ordering ordering);
+  /// Whether all that is unknown in it are such symbols, and whether any is.
+  bool is_peek(Value value) const;
+  bool has_peek(Value value) const;
+  /// Replaces the tokens and peeks of a phase by ones that fit none. Returns whether there are any.
+  bool expire(uint32_t channel, bool parity, domain::Substitution& into);
+
+  // tensor_accesses.cpp
+  /// The allocation of the running block that an address is in, and the rest of the address.
+  std::pair<const Allocation*, Value> find_allocation(Value address, ir::SiteId site);
+
   /// An address as one in shared memory, given the space that the group's next instruction names.
   Value in_shared_space(const Group& group, Value address, ir::Space space);
   /// If the value is a parameter plus a constant, words that name the flag that fixes it; else nothing.
@@ -138,6 +169,18 @@ class Evaluator {
   void product_access(World& world, Event event);
   /// A descriptor with the masks taken off that kept only the address bits that matter; null if they may drop more.
   Value unmask(const Group& group, Value descriptor);
+  /// The upper fields of a matrix descriptor and its start address, unless they cannot be told apart.
+  std::optional<std::pair<uint64_t, Value>> split_descriptor(const Group& group, ir::ValueId descriptor);
+  /// The start of the first row that is read, and how many bytes are taken as read from each tile.
+  std::pair<Value, uint32_t> align_to_rows(Value start, const ir::MatrixLayout& layout);
+
+  // tensor_accesses.cpp
+  std::optional<uint32_t> product_shape(const Group& group, ir::ValueId descriptor);
+  void tensor_access(World& world, const Group& group, ir::ValueId id);
+  void operand_read(World& world, const Group& group, ir::ValueId id);
+  void not_modelled(std::string reason) {
+    context_.recorder.report({Problem::Kind::NotModelled, {kernel_[current_].site}, std::move(reason)});
+  }
 
   // clusters.cpp
   Value peer_distance();
@@ -167,11 +210,14 @@ class Evaluator {
   std::map<const domain::Atom*, Value> masks_;
   std::vector<Value> constants_;
   std::map<std::tuple<ir::Op, uint32_t, int64_t, unsigned>, Value> inputs_;
-  std::map<std::tuple<Value, uint32_t, uint8_t, size_t>, Value> tile_offsets_;
-  std::vector<std::pair<Value, uint32_t>> batch_;
+  std::map<std::tuple<uint64_t, uint32_t, uint8_t, size_t>, Value> tile_offsets_;
+  std::vector<Access> batch_;
+  Value batch_guard_ = nullptr;
   EventId batch_end_ = ir::kNone;
   ir::ValueId batch_instruction_ = ir::kNone;
   std::map<std::pair<uint32_t, bool>, Value> tokens_;
+  std::map<std::tuple<uint32_t, bool, ir::Ordering>, Value> peeks_;
+  const bool writes_maps_ = ir::writes_tensor_maps(kernel_);
   uint64_t roots_ = 0;
   uint64_t shared_regions_ = 0;
 };

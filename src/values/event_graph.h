@@ -37,7 +37,7 @@ struct Channel {
   uint32_t count = 0;       ///< The arrivals that make a phase
   uint32_t bytes = 0;       ///< The most that one phase expects, for the report; kNone if not a constant
 
-  uint32_t size() const { return kind == Kind::Cell ? ir::kCellBytes : ir::kMbarrierBytes; }
+  uint32_t size = ir::kMbarrierBytes;
 };
 
 /// What a thread gives to a channel's current phase.
@@ -47,24 +47,28 @@ enum class Contribution : uint8_t {
   Delivery,        ///< Of bytes, once a bulk copy has landed
   AfterCopies,     ///< An arrival, once the thread's earlier copies have landed
   ExpectedCopies,  ///< The same, and an expectation of that arrival
+  AfterProducts,   ///< An arrival, once the thread's earlier work on the tensor core is over
 };
 
 struct Access {
-  ir::Space space = ir::Space::Shared;  ///< Shared, Global or Register
+  ir::Space space = ir::Space::Shared;  ///< Shared, Global, Register or Tensor
   ir::Strength strength = ir::Strength::Weak;
   bool writes = false;
   bool by_warp = false;
   bool is_async = false;
   uint32_t bytes = 0;
-  Value address = nullptr;            ///< Null for a fence or a tensor map, which stand for all of global memory
-  uint64_t variables = ~uint64_t{0};  ///< The shared variables that it may lie in, as in Provenance
+  Value address = nullptr;  ///< Null for a fence or a tensor map, which stand for all of global memory
+  /// The shared variables that it may lie in, as in Provenance. In tensor memory, a byte for each allocation has the
+  /// bands; the address is a column of the allocation, and `bytes` counts columns.
+  uint64_t variables = ~uint64_t{0};
   ir::Queue queue = ir::Queue::Copy;  ///< If it is asynchronous
   bool by_async_proxy = false;
-  bool is_mbarrier = false;  ///< It creates or ends one
-  uint8_t block = 0;         ///< Whose shared memory or registers it is in
-  uint32_t channel = 0;      ///< For Queue::Mbarrier; also that of a Barrier among roles, and a CountDown's cell
-  bool read_only = false;    ///< The program promises that nobody writes it. Only edits are told of such a load
-  bool is_followed = false;  ///< The first phase has accounted for it in a cell
+  bool is_mbarrier = false;    ///< It creates or ends one
+  uint8_t block = 0;           ///< Whose shared memory or registers it is in
+  uint32_t channel = 0;        ///< For Queue::Mbarrier; also that of a Barrier among roles, and a CountDown's cell
+  bool read_only = false;      ///< The program promises that nobody writes it. Only edits are told of such a load
+  bool is_followed = false;    ///< The first phase has accounted for it in a cell
+  bool is_collective = false;  ///< The whole warp is ordered after it
 
   bool operator==(const Access&) const = default;
 };
@@ -87,15 +91,17 @@ struct Event {
     Wait,         ///< `number` is the sync point
     Barrier,      ///< All threads that have not exited meet; `number` is the sync point, or kNone for several
     WarpBarrier,  ///< `members` has each lane's mask
-    Exchange,     ///< A shuffle or vote: lanes wait for each other, but no memory is ordered
-    Exit,         ///< `number` is the site
-    ProxyFence,   ///< `number` is 1 if it covers only the thread's own block
+    Exchange,  ///< A shuffle or vote: lanes wait for each other, but no memory is ordered. `number` is 1 for an aligned
+               ///< instruction
+    Exit,      ///< `number` is the site
+    ProxyFence,  ///< `number` is 1 if it covers only the thread's own block
     InitFence,
 
-    // Only where warps have roles. In the first four, `number` is the channel.
+    // Only where warps have roles. In the first five, `number` is the channel.
     Init,  ///< An mbarrier begins or ends, or a cell is set
     Arrive,
     Complete,  ///< The channel's phase ends
+    Peek,      ///< Threads may see that it has, in place of a later Await
     Await,     ///< Threads see that it has
     BlockEnd,  ///< A block's last thread has exited; `number` is the site
     Census,    ///< `number` is the index of the threads that are still there
@@ -113,8 +119,10 @@ struct Event {
   std::vector<EventId> next;
   uint8_t block = 0;  ///< The rank of the threads' block
   Contribution contribution = Contribution::Arrival;
-  bool orders_memory = false;  ///< An arrival releases, or a wait acquires
-  bool only_shared = false;    ///< See ir::kOnlyShared
+  bool orders_memory = false;   ///< An arrival releases, or a wait acquires
+  bool only_shared = false;     ///< See ir::kOnlyShared
+  bool orders_tensors = false;  ///< See ir::kOrdersTensors
+  bool is_early = false;        ///< Of a Peek: in this schedule, the phase has yet to end
 
   /// For a ProxyFence.
   bool covers(const Access& earlier) const { return number == 0 || earlier.block == block; }
@@ -138,11 +146,16 @@ struct Problem {
     Deadlock,
     PhaseSlip,  ///< Which phase an arrival or wait belongs to depends on the schedule
     MbarrierMisuse,
+    TensorMisuse,
     PeerExit,
     NarrowScope,        ///< An arrival in another block releases only to its own
     NarrowWait,         ///< A wait acquires only from its own block, but others release to it
     UnawaitedStage,     ///< A pipeline ends, and nobody has waited for a stage that was committed
     UnfencedRegisters,  ///< A matrix product with no fence before it
+    RepeatedInit,       ///< The lanes of a warp create one mbarrier together
+    DoubleArrival,      ///< A warp counts twice towards one round of a named barrier
+    ForeignLanes,       ///< A warp names tensor memory's lanes of another warp, and gets its own
+    FixedColumns,       ///< An allocation is taken to start at column 0
   };
   Kind kind = Kind::NotModelled;
   std::vector<ir::SiteId> sites;

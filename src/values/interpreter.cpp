@@ -67,6 +67,9 @@ void Interpreter::execute(World& world, Group& group, ir::ValueId id) {
   if (instruction.op == Op::Meet) {
     if (const char* doubt = doubt_meeting(world, group, id))
       recorder_.report({Problem::Kind::WarpMask, {instruction.site}, doubt});
+    if (instruction.detail != 0 && group.guard()->level <= Level::Warp &&
+        kernel_.constant(instruction.operands[0]) == 1)
+      evaluator_.exchange(world, id, group.guard(), true);
     return;
   }
   if (ir::is_exchange(instruction.op)) check_exchange(world, group, instruction);

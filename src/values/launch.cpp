@@ -6,6 +6,7 @@
 namespace syncprove::values {
 
 std::string map_name(const ParameterField& map) {
+  if (map.first == ir::kNone) return "a computed tensor map";
   return map.second == 0 ? fmt::format("param{}", map.first) : fmt::format("param{}[{}]", map.first, map.second);
 }
 

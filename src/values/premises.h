@@ -18,9 +18,12 @@ enum class Premise : uint8_t {
   SamePhase,
   InferredBox,
   AlignedDynamicMemory,
+  PeerBit,
+  PairedColumns,
+  BuiltMap,
 };
 
-inline constexpr std::array<std::string_view, 8> kPremises{
+inline constexpr std::array<std::string_view, 11> kPremises{
     "the kernel's own assertions hold",
     "index arithmetic does not overflow",
     "accesses stay in bounds",
@@ -29,6 +32,9 @@ inline constexpr std::array<std::string_view, 8> kPremises{
     "the lanes of a warp that wait on an mbarrier together see the same phase",
     "a tensor copy moves the bytes that its mbarrier expects",
     "dynamic shared memory starts at a multiple of 128 bytes",
+    "bit 24 of a shared address is the lowest bit of its block's rank",
+    "both blocks of a pair are given the same columns of tensor memory",
+    "a tensor map that the kernel builds is used as it was built",
 };
 
 /// One use of a premise.

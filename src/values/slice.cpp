@@ -29,6 +29,7 @@ bool always_runs(const Instruction& instruction) {
 std::span<const ValueId> needed_operands(const Instruction& instruction) {
   const std::span<const ValueId> all = instruction.operands;
   if (instruction.op == Op::MatrixProduct) return {};
+  if (instruction.op == Op::TensorAccess) return all.first(2);
   if (instruction.memory.is_followed) return all;
   return instruction.op == Op::Store || instruction.op == Op::Atomic || instruction.op == Op::Barrier ? all.first(2)
                                                                                                       : all;
@@ -76,11 +77,11 @@ std::vector<bool> find_placing(const Kernel& kernel, const ir::ControlFlow& flow
       roots.push_back(instruction.operands[0]);
     if (instruction.op == Op::BulkCopy) {
       const ir::BulkCopy copy(instruction);
-      if (copy.route != ir::BulkCopy::Route::Store)
+      if (copy.space(true) == ir::Space::Shared)
         roots.insert(roots.end(), {copy.destination, copy.mbarrier, copy.ranks});
-      if (copy.route == ir::BulkCopy::Route::Store || copy.route == ir::BulkCopy::Route::ToPeer)
-        roots.push_back(copy.source);
-    } else if (instruction.op == Op::MatrixRead || ir::is_rendezvous(instruction)) {
+      if (copy.space(false) == ir::Space::Shared) roots.push_back(copy.source);
+    } else if (instruction.op == Op::MatrixRead || instruction.op == Op::OperandRead ||
+               instruction.op == Op::TensorAccess || ir::is_rendezvous(instruction)) {
       add_needed_operands(instruction, roots);
     }
   }
@@ -135,7 +136,11 @@ bool is_stored(const Kernel& kernel, IsSource is_source) {
       const auto first = instruction.operands.begin() + (ir::is_access(instruction.op) ? 2 : 0);
       const bool uses =
           std::any_of(first, instruction.operands.end(), [&](ValueId operand) { return derived[operand]; });
-      if (uses && (instruction.op == Op::Store || instruction.op == Op::Atomic)) return true;
+      // The address of a draft only says what a tensor map is copied from.
+      if (uses &&
+          ((instruction.op == Op::Store && static_cast<ir::MapField>(instruction.detail) != ir::MapField::Whole) ||
+           instruction.op == Op::Atomic))
+        return true;
       if (instruction.op == Op::BulkCopy && ir::BulkCopy(instruction).route == ir::BulkCopy::Route::Value &&
           derived[ir::BulkCopy(instruction).source])
         return true;

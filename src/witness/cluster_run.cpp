@@ -18,14 +18,15 @@ constexpr uint32_t kPieceBytes = 16;
 constexpr uint64_t kRegisterSets = uint64_t{0x7c} << 48;
 
 bool orders_memory(const Instruction& instruction) {
-  return static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed;
+  return static_cast<ir::Ordering>(instruction.immediate) != ir::Ordering::Relaxed ||
+         (instruction.index & ir::kOrdersTensors) != 0;
 }
 
 /// Gives one block's part in the run to the cluster's barriers and to the search for hazards.
 class BlockObserver : public Observer {
  public:
   BlockObserver(const ir::Kernel& kernel, const Inputs& inputs, unsigned rank, ClusterRun& run)
-      : kernel_(kernel), inputs_(inputs), rank_(rank), hazards_(run.hazards), rendezvous_(run.rendezvous) {}
+      : kernel_(kernel), inputs_(inputs), rank_(rank), hazards_(run.hazards), rendezvous_(run.rendezvous), run_(run) {}
 
   void touch(const Touch& touch) override {
     if (touch.place.space == Space::Shared)
@@ -43,7 +44,10 @@ class BlockObserver : public Observer {
     hazards_.clocks().meet(threads);
   }
   void fence(unsigned /*thread*/, uint64_t /*step*/) override { hazards_.fence(); }
-  void exit(unsigned thread) override { rendezvous_.exit(rank_, thread); }
+  void exit(unsigned thread) override {
+    rendezvous_.exit(rank_, thread);
+    if (!rendezvous_.is_alive(rank_)) run_.tensor_memory.end_block(rank_);
+  }
   bool runs_barriers() const override { return true; }
 
   Progress run(Executor& executor, ir::ValueId id, unsigned thread) override {
@@ -63,7 +67,13 @@ class BlockObserver : public Observer {
       case Op::RegisterUse: use_registers(executor, actor); break;
       case Op::MatrixRead: return read_matrix(executor, actor);
       case Op::BulkCopy: return bulk_copy(executor, actor);
+      case Op::TensorAccess:
+      case Op::OperandRead:
+      case Op::Allocate:
+      case Op::Free:
+      case Op::Relinquish: return run_.tensor_memory.run(executor, actor);
       case Op::Signal:
+      case Op::PeekPhase:
       case Op::AwaitPhase: return use_mbarrier(executor, actor);
       case Op::CountDown: return count_down(executor, actor);
       case Op::WordBarrier: return Progress::Stuck;
@@ -98,8 +108,9 @@ class BlockObserver : public Observer {
   Progress read_matrix(Executor& executor, Actor actor) {
     const Instruction& read = kernel_[actor.instruction];
     if (actor.thread % ir::kWarpgroupSize != 0) return Progress::Done;
-    const auto layout =
-        is_unknown(operands_[0]) ? std::nullopt : ir::MatrixLayout::decode(operands_[0], read.index, read.detail != 0);
+    const auto layout = is_unknown(operands_[0])
+                            ? std::nullopt
+                            : ir::MatrixLayout::decode(operands_[0], {read.index, read.detail != 0});
     if (!layout) return Progress::Stuck;
     for (const int64_t address : layout->pieces((operands_[0] & (ir::kDescriptorStarts - 1)) * ir::kDescriptorUnit)) {
       auto touch = executor.reach(actor.instruction, actor.thread, Space::Shared, address, kPieceBytes);
@@ -114,41 +125,62 @@ class BlockObserver : public Observer {
     const ir::BulkCopy copy(kernel_[actor.instruction]);
     const auto value_of = [&](ir::ValueId id) { return executor.get(id, actor.thread); };
     int64_t bytes = value_of(copy.bytes);
-    if (copy.is_tensor) {
+    if (copy.needs_box) {
       const auto box = inputs_.boxes.of(ir::tensor_map_of(kernel_, copy));
       bytes = box ? int64_t{*box} : kUnknown;
     }
     const int64_t ranks = copy.multicasts ? value_of(copy.ranks) : 1;
     if (bytes < 0 || bytes > INT32_MAX || is_unknown(ranks)) return Progress::Stuck;
+    const auto named = copy.to_pair ? executor.reach(actor.instruction, actor.thread, Space::Shared,
+                                                     value_of(copy.mbarrier), kMbarrierBytes)
+                                    : std::nullopt;
+    if (copy.route == Route::Answer) ++run_.cancelled;
     for (auto rest = static_cast<uint32_t>(ranks); rest != 0; rest &= rest - 1) {
-      const auto in_target = [&](int64_t address) {
-        return copy.multicasts && !is_unknown(address) ? Memory::in_peer(address, std::countr_zero(rest)) : address;
+      const auto in_block = [&](int64_t address, unsigned rank) {
+        return copy.multicasts && !is_unknown(address) ? Memory::in_peer(address, rank) : address;
       };
-      if (!copy_once(executor, actor, in_target(value_of(copy.destination)), in_target(value_of(copy.mbarrier)), bytes))
+      const unsigned target = std::countr_zero(rest);
+      if (!copy_once(executor, actor, in_block(value_of(copy.destination), target),
+                     in_block(value_of(copy.mbarrier), named ? (target & ~1U) | (named->place.block & 1) : target),
+                     bytes))
         return Progress::Stuck;
     }
     return Progress::Done;
+  }
+
+  /// The answer to a request to cancel a launch: the clusters that follow in x, and then a refusal.
+  int64_t next_cluster() const {
+    const int64_t first = inputs_.block_index[0] + int64_t{run_.cancelled} * inputs_.cluster.extent[0];
+    return first < inputs_.grid.extent[0] ? first : -1;
   }
 
   bool copy_once(Executor& executor, Actor actor, int64_t destination, int64_t mbarrier, uint32_t bytes) {
     const ir::BulkCopy copy(kernel_[actor.instruction]);
     std::optional<Touch> signalled;
     std::optional<Ending> ending = Ending{ir::Queue::Bulk};
-    if (copy.route != Route::Store) {
+    if (copy.signals()) {
       signalled = executor.reach(actor.instruction, actor.thread, Space::Shared, mbarrier, kMbarrierBytes);
       ending = signalled ? rendezvous_.ending_on(actor, signalled->place) : std::nullopt;
     }
     if (!ending) return false;
-    ending->by_async_proxy = copy.route != Route::Value;
+    ending->by_async_proxy = copy.by_async_proxy();
+    if (auto map = copy.is_tensor && writes_maps_
+                       ? executor.reach(actor.instruction, actor.thread, Space::Generic,
+                                        executor.get(copy.map(), actor.thread), ir::kTensorMapBytes)
+                       : std::nullopt) {
+      map->is_async = true;
+      hazards_.touch(*map, *ending);
+    }
     for (const bool writes : {false, true}) {
-      const bool is_global = copy.route == (writes ? Route::Store : Route::Load);
-      if ((is_global && copy.is_tensor) || (!writes && copy.route == Route::Value)) continue;
-      auto touch = executor.reach(actor.instruction, actor.thread, is_global ? Space::Global : Space::Shared,
+      const std::optional<Space> space = copy.space(writes);
+      if (!space || (space == Space::Global && copy.is_tensor)) continue;
+      auto touch = executor.reach(actor.instruction, actor.thread, *space,
                                   writes ? destination : executor.get(copy.source, actor.thread), bytes);
       if (!touch) return false;
       touch->writes = writes;
-      touch->is_async = true;
+      touch->is_async = copy.route != Route::Fill;
       if (writes) executor.scramble(*touch);
+      if (copy.route == Route::Answer) executor.put(*touch, next_cluster());
       rendezvous_.touch(*touch);
       hazards_.touch(*touch, *ending);
     }
@@ -157,14 +189,32 @@ class BlockObserver : public Observer {
 
   Progress use_mbarrier(Executor& executor, Actor actor) {
     const Instruction& instruction = kernel_[actor.instruction];
+    if (operands_.size() > 2 && is_unknown(operands_[2])) return Progress::Stuck;
+    if (instruction.op == Op::AwaitPhase && operands_.size() > 2 && operands_[2] != 0) return Progress::Done;
     const auto mbarrier = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[0], kMbarrierBytes);
     if (!mbarrier || is_unknown(operands_[1])) return Progress::Stuck;
-    if (instruction.op == Op::AwaitPhase)
+    if (instruction.op == Op::PeekPhase) {
+      const std::optional<bool> has_ended = rendezvous_.has_ended(actor, mbarrier->place, operands_[1]);
+      if (has_ended) executor.set(actor.instruction, actor.thread, *has_ended ? 1 : 0);
+      if (has_ended != true) return has_ended ? Progress::Done : Progress::Stuck;
+    }
+    if (instruction.op != Op::Signal)
       return rendezvous_.await_phase(actor, mbarrier->place, operands_[1], orders_memory(instruction));
+    if (operands_.size() > 2) return multicast(executor, actor);
     const auto token = rendezvous_.signal(actor, mbarrier->place, static_cast<ir::Signal>(instruction.detail),
                                           operands_[1], orders_memory(instruction));
     if (token) executor.set(actor.instruction, actor.thread, *token);
     return token ? Progress::Done : Progress::Stuck;
+  }
+
+  Progress multicast(Executor& executor, Actor actor) {
+    for (auto rest = static_cast<uint32_t>(operands_[2]); rest != 0; rest &= rest - 1) {
+      const auto target = executor.reach(actor.instruction, actor.thread, Space::Shared,
+                                         Memory::in_peer(operands_[0], std::countr_zero(rest)), kMbarrierBytes);
+      if (!target || !rendezvous_.signal(actor, target->place, ir::Signal::ArriveAfterProducts, 1, false))
+        return Progress::Stuck;
+    }
+    return Progress::Done;
   }
 
   Progress count_down(Executor& executor, Actor actor) {
@@ -192,6 +242,8 @@ class BlockObserver : public Observer {
   unsigned rank_;
   Hazards& hazards_;
   Rendezvous& rendezvous_;
+  ClusterRun& run_;
+  const bool writes_maps_ = ir::writes_tensor_maps(kernel_);
   std::vector<int64_t> operands_;
 };
 
@@ -204,7 +256,8 @@ unsigned blocks_of(const ir::Kernel& kernel, const Inputs& inputs) {
 ClusterRun::ClusterRun(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs,
                        const std::vector<bool>& watched, uint64_t max_steps)
     : hazards(kernel, watched, inputs.block.threads(), blocks_of(kernel, inputs)),
-      rendezvous(kernel, inputs.block.threads(), blocks_of(kernel, inputs), hazards) {
+      rendezvous(kernel, inputs.block.threads(), blocks_of(kernel, inputs), hazards),
+      tensor_memory(blocks_of(kernel, inputs), hazards, rendezvous) {
   std::deque<BlockObserver> blocks;
   std::vector<Observer*> observers(blocks_of(kernel, inputs));
   for (Observer*& observer : observers) observer = &blocks.emplace_back(kernel, inputs, blocks.size(), *this);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "witness/rendezvous.h"
+#include "witness/tensor_memory.h"
 
 namespace syncprove::witness {
 
@@ -13,6 +14,8 @@ class ClusterRun {
 
   Hazards hazards;
   Rendezvous rendezvous;
+  TensorMemory tensor_memory;
+  uint32_t cancelled = 0;  ///< The clusters whose work this one has taken over
   Outcome outcome;
 };
 

@@ -57,6 +57,7 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
     case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
     case Op::Fence: observer_.fence(thread, outcome_.steps); break;
     case Op::Unsupported:
+      if (static_cast<ir::Ignorance>(instruction.detail) == ir::Ignorance::NoOrder) break;
       if (instruction.operands.empty() || get(instruction.operands[0], thread) != 1) return Progress::Stuck;
       break;
     case Op::Assume:

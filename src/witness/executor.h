@@ -28,6 +28,8 @@ class Executor {
   std::optional<Touch> reach(ir::ValueId id, unsigned thread, ir::Space space, int64_t address, uint32_t bytes);
   /// Makes the bytes unknown.
   void scramble(const Touch& touch) { memory_.store(touch.place, 0, touch.bytes, kUnknown); }
+  /// Sets the first eight bytes.
+  void put(const Touch& touch, int64_t value) { memory_.store(touch.place, 0, sizeof value, value); }
   /// Takes 1 off the word, and returns what it held.
   int64_t count_down(const Touch& word);
   /// Gives a barrier its result, if it has one.

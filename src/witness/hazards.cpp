@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/async.h"
+#include "ir/tensor_memory.h"
 
 namespace syncprove::witness {
 namespace {
@@ -31,8 +32,8 @@ void Hazards::wait(unsigned thread, const ir::SyncPoint& wait) {
   if (!wait.reads_only) groups.ended_at.resize(std::max(groups.ended_at.size(), done), time);
 }
 
-void Hazards::tie_copies(unsigned thread, uint32_t channel, uint32_t phase) {
-  threads_[thread].ties.push_back({serial_, channel, phase});
+void Hazards::tie(unsigned thread, Queue queue, uint32_t channel, uint32_t phase) {
+  threads_[thread].ties.push_back({serial_, queue, channel, phase});
 }
 
 void Hazards::proxy_fence(unsigned thread, bool covers_cluster) {
@@ -49,19 +50,34 @@ std::optional<Stamp> Hazards::awaited_by(unsigned thread, const Record& record) 
 bool Hazards::is_ordered(const Record& record, unsigned thread) const {
   const Touch& touch = record.touch;
   if (has_fenced_ && polled_at_ > record.serial) return true;
+  const ir::Instruction& step = kernel_[touch.instruction];
+  if (step.memory.is_collective && record.stamp.agent / ir::kWarpSize == thread / ir::kWarpSize) return true;
   if (!touch.is_async) return clocks_.is_before(record.stamp, thread);
   if (record.ending.queue == Queue::Mbarrier)
     return clocks_.has_seen(thread, record.ending.channel, record.ending.phase);
-  const bool is_product = kernel_[touch.instruction].op == ir::Op::MatrixRead;
-  for (unsigned other = record.stamp.agent; other < record.stamp.agent + (is_product ? ir::kWarpgroupSize : 1);
-       ++other) {
+  const unsigned makers = !record.ending.has_group()        ? 0
+                          : step.op == ir::Op::MatrixRead   ? ir::kWarpgroupSize
+                          : step.op == ir::Op::TensorAccess ? ir::kWarpSize
+                                                            : 1;
+  for (unsigned other = record.stamp.agent; other < record.stamp.agent + makers; ++other) {
     const auto end = other < threads_.size() ? awaited_by(other, record) : std::nullopt;
     if (end && clocks_.is_before(*end, thread)) return true;
   }
   const std::vector<Tie>& ties = threads_[record.stamp.agent].ties;
-  return record.ending.queue == Queue::Copy && std::any_of(ties.rbegin(), ties.rend(), [&](const Tie& tie) {
-           return tie.serial >= record.serial && clocks_.has_seen(thread, tie.channel, tie.phase);
-         });
+  for (auto tie = ties.rbegin(); tie != ties.rend() && tie->serial >= record.serial; ++tie) {
+    if (tie->queue == record.ending.queue && clocks_.has_seen(thread, tie->channel, tie->phase)) return true;
+  }
+  return false;
+}
+
+bool Hazards::is_pipelined(const Record& earlier, const Record& later) const {
+  const Touch &first = earlier.touch, &second = later.touch;
+  if (first.place.space != ir::Space::Tensor) return false;
+  if (!first.is_async && !second.is_async) return true;
+  return first.is_async && second.is_async && clocks_.is_before(earlier.stamp, thread_of(second)) &&
+         ir::order_of(kernel_, first.instruction, second.instruction,
+                      first.place.address == second.place.address && first.bytes == second.bytes) !=
+             ir::TensorOrder::None;
 }
 
 /// Only each thread's last fence is kept, so one that follows the access counts wherever the issuer is.
@@ -93,7 +109,8 @@ void Hazards::compare(const Record& earlier, const Record& later) {
   const bool by_warp = kernel_[first.instruction].memory.by_warp || kernel_[second.instruction].memory.by_warp;
   const bool by_neighbour = by_warp && !first.is_async && thread_of(first) == thread_of(second);
   if (!is_ordered(earlier, thread_of(second) ^ (by_neighbour ? 1 : 0))) {
-    const bool has_group = first.is_async && earlier.ending.queue != Queue::Mbarrier;
+    if (is_pipelined(earlier, later)) return;
+    const bool has_group = first.is_async && earlier.ending.has_group();
     const bool in_flight = first.is_async && !at_once && (!has_group || !awaited_by(earlier.stamp.agent, earlier));
     const int64_t age =
         has_group ? groups_of(earlier.stamp.agent, earlier.ending.queue).committed - earlier.group - 1 : -1;
@@ -114,7 +131,7 @@ void Hazards::touch(const Touch& touch, Ending ending) {
   if (instruction.memory.strength != ir::Strength::Weak && instruction.op != ir::Op::Store) polled_at_ = serial_;
   if (!watched_[touch.instruction] || touch.bytes == 0) return;
   const Record record{touch, ending, clocks_.now(thread),
-                      ending.queue == Queue::Mbarrier ? 0 : groups_of(thread, ending.queue).committed, serial_};
+                      ending.has_group() ? groups_of(thread, ending.queue).committed : 0, serial_};
   if (touch.is_async && touch.place.space == ir::Space::Shared) last_copies_[touch.instruction] = record;
   for (uint64_t chunk = touch.place.address / kHazardChunkBytes;
        chunk <= (touch.place.address + touch.bytes - 1) / kHazardChunkBytes; ++chunk) {

@@ -13,6 +13,8 @@ struct Ending {
   bool by_async_proxy = false;
   uint32_t channel = 0;  ///< For Queue::Mbarrier, with the phase that it counts towards
   uint32_t phase = 0;
+
+  bool has_group() const { return queue < ir::Queue::Mbarrier; }
 };
 
 /// Threads are numbered through the whole cluster.
@@ -23,8 +25,9 @@ class Hazards {
   void touch(const Touch& touch, Ending ending = {});
   void commit(unsigned thread, ir::Queue queue) { ++groups_of(thread, queue).committed; }
   void wait(unsigned thread, const ir::SyncPoint& wait);
-  /// The thread's copies so far also end with this phase.
-  void tie_copies(unsigned thread, uint32_t channel, uint32_t phase);
+  /// What the thread has started in this queue so far also ends with this phase.
+  void tie(unsigned thread, ir::Queue queue, uint32_t channel, uint32_t phase);
+
   void proxy_fence(unsigned thread, bool covers_cluster);
   void fence() { has_fenced_ = true; }
   /// Then even a relaxed operation may order memory.
@@ -45,6 +48,7 @@ class Hazards {
   };
   struct Tie {
     uint64_t serial;
+    ir::Queue queue;
     uint32_t channel;
     uint32_t phase;
   };
@@ -53,7 +57,7 @@ class Hazards {
     Clocks::View view;
   };
   struct Thread {
-    std::array<Groups, 3> groups;
+    std::array<Groups, static_cast<size_t>(ir::Queue::Mbarrier)> groups;
     std::vector<Tie> ties;
     Fence in_block;  ///< Its last proxy fence, and the last that covers other blocks too
     Fence in_cluster;
@@ -71,6 +75,7 @@ class Hazards {
   Groups& groups_of(unsigned thread, ir::Queue queue) { return threads_[thread].groups[static_cast<size_t>(queue)]; }
   std::optional<Stamp> awaited_by(unsigned thread, const Record& record) const;
   bool is_ordered(const Record& record, unsigned thread) const;
+  bool is_pipelined(const Record& earlier, const Record& later) const;
   bool may_be_fenced(const Record& record) const;
   void compare(const Record& earlier, const Record& later);
 

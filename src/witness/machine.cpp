@@ -18,6 +18,7 @@ class Machine {
           Observer& observer, Outcome& outcome)
       : kernel_(kernel),
         flow_(flow),
+        memory_(memory),
         observer_(observer),
         outcome_(outcome),
         executor_(kernel, inputs, memory, rank, observer, outcome),
@@ -91,6 +92,7 @@ class Machine {
         return true;
       }
       outcome_.steps += active.size();
+      if (op == Op::Unsupported && pass_unknown(kernel_[body[at.offset]], active.size())) continue;
       std::erase_if(active, [&](unsigned id) {
         const Progress progress = executor_.execute(body[at.offset], id);
         if (progress != Progress::Done)
@@ -104,6 +106,17 @@ class Machine {
       }
     }
     for (const unsigned id : active) leave_block(id);
+    return true;
+  }
+
+  /// An instruction that is not modelled may be a barrier, and may write anything. If the whole block runs it together,
+  /// what follows is as good as the start of a run on unknown data.
+  bool pass_unknown(const ir::Instruction& unknown, size_t threads) {
+    if (static_cast<ir::Ignorance>(unknown.detail) != ir::Ignorance::NoJump || observer_.runs_barriers() ||
+        threads + count(State::Exited) != threads_.size())
+      return false;
+    memory_.forget();
+    observer_.order_all();
     return true;
   }
 
@@ -323,6 +336,7 @@ class Machine {
 
   const ir::Kernel& kernel_;
   const ir::ControlFlow& flow_;
+  Memory& memory_;
   Observer& observer_;
   Outcome& outcome_;
   Executor executor_;

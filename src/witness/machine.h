@@ -37,6 +37,8 @@ class Observer {
   virtual void commit(unsigned thread) = 0;
   virtual void wait(unsigned thread, ir::ValueId instruction, uint32_t count) = 0;
   virtual void barrier() {}
+  /// All that has happened, copies included, is ordered before all that is to come.
+  virtual void order_all() {}
   virtual void warp_barrier(unsigned /*warp*/, uint32_t /*lanes*/) {}
   virtual void fence(unsigned /*thread*/, uint64_t /*step*/) {}
   virtual void exit(unsigned /*thread*/) {}

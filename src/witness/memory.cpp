@@ -105,7 +105,8 @@ Memory::Page& Memory::page(Space space, uint64_t address) {
   }
   const auto [entry, is_new] = others_.try_emplace(number);
   // The module's own variables may have initializers, which are not kept.
-  if (is_new && space == Space::Global && static_cast<int64_t>(address) >> 48 != kGlobalVariableBegin >> 48) {
+  if (is_new && !has_forgotten_ && space == Space::Global &&
+      static_cast<int64_t>(address) >> 48 != kGlobalVariableBegin >> 48) {
     for (unsigned i = 0; i < kPageBytes; ++i)
       entry->second.bytes[i] = initial_word(fill_, number * kPageBytes + i) >> (8 * (i % 4));
     entry->second.known = ~uint64_t{0};
@@ -152,7 +153,16 @@ int64_t Memory::parameter(uint32_t index, int64_t offset, unsigned bytes) {
   return load({Space::Parameter, static_cast<uint64_t>(parameter_addresses_[index])}, offset, bytes);
 }
 
+void Memory::forget() {
+  has_forgotten_ = true;
+  shared_.clear();
+  std::erase_if(others_, [](const auto& entry) {
+    return entry.first * kPageBytes / kRegionBytes != kParameterBegin / kRegionBytes;
+  });
+}
+
 bool Memory::is_written(const Place& place, int64_t offset, unsigned bytes) {
+  if (has_forgotten_) return true;
   const uint64_t address = place.address + offset;
   return (page(place.space, address).written >> address % kPageBytes & ir::to_unsigned(-1, bytes)) != 0;
 }

@@ -30,6 +30,8 @@ class Memory {
   int64_t load(const Place& place, int64_t offset, unsigned bytes);
   void store(const Place& place, int64_t offset, unsigned bytes, int64_t value);
   int64_t parameter(uint32_t index, int64_t offset, unsigned bytes);
+  /// Makes all but the parameters unknown.
+  void forget();
   /// Whether any of the bytes has been written.
   bool is_written(const Place& place, int64_t offset, unsigned bytes);
   /// The bytes of statically sized shared variables that have been written.
@@ -48,6 +50,7 @@ class Memory {
 
   const ir::Kernel& kernel_;
   Fill fill_;
+  bool has_forgotten_ = false;
   unsigned blocks_;
   bool names_blocks_;
   std::vector<int64_t> addresses_;

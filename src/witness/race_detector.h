@@ -37,6 +37,10 @@ class RaceDetector : public Observer {
   void commit(unsigned thread) override { ++threads_[thread].groups; }
   void wait(unsigned thread, ir::ValueId instruction, uint32_t count) override;
   void barrier() override { ++epoch_; }
+  void order_all() override {
+    by_chunk_.clear();
+    for (Thread& thread : threads_) thread = {.clocks = thread.clocks, .exit_epoch = thread.exit_epoch};
+  }
   void warp_barrier(unsigned warp, uint32_t lanes) override;
   void fence(unsigned thread, uint64_t step) override { fenced_at_[thread / ir::kWarpSize] = step; }
   void exit(unsigned thread) override { threads_[thread].exit_epoch = epoch_; }

@@ -132,7 +132,12 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
   }
   if (kind == Signal::Init || kind == Signal::Invalidate) {
     Channel& channel = channels_[channel_at(mbarrier.address)];
-    if (kind == Signal::Init && channel.created) report(Kind::Reinitialised, {channel.created->actor, actor});
+    // The lanes of a warp that create it together get only a warning.
+    const bool is_together = channel.created && channel.created->actor.instruction == actor.instruction &&
+                             warp_of(channel.created->actor) == warp_of(actor) &&
+                             channel.created->actor.thread < actor.thread;
+    if (kind == Signal::Init && channel.created && !is_together)
+      report(Kind::Reinitialised, {channel.created->actor, actor});
     if (kind == Signal::Invalidate && !channel.created) report(Kind::Uninitialised, {actor});
     // At the end of a pipeline that is only a warning.
     const bool ends_alone = kind == Signal::Invalidate && kernel_[actor.instruction].op == ir::Op::Signal;
@@ -157,19 +162,21 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
     channel.expected -= amount;
     return token;
   }
-  if (kind == Signal::Arrive || kind == Signal::ArriveAfterCopies) channel.pending -= amount;
+  const bool commits = kind == Signal::ArriveAfterProducts;
+  if (kind == Signal::Arrive || kind == Signal::ArriveAfterCopies || commits) channel.pending -= amount;
   if (channel.pending < 0) {
     report(Kind::Overflow, {actor});
     return std::nullopt;
   }
   if (counts_bytes) channel.bytes += kind == Signal::Expect ? amount : -amount;
-  if (follows_copies) hazards_.tie_copies(thread_of(actor), *number, channel.phases);
+  if (follows_copies || commits)
+    hazards_.tie(thread_of(actor), commits ? ir::Queue::TensorCore : ir::Queue::Copy, *number, channel.phases);
   // The ISA can be read as saying that `st.async` releases what came before it, so no error may rest on the contrary.
   const ir::Instruction& step = kernel_[actor.instruction];
   const bool is_store = step.op == ir::Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Value;
-  if (is_store || (kind == Signal::Arrive && (releases || hazards_.has_fenced())))
+  if (is_store || commits || (kind == Signal::Arrive && (releases || hazards_.has_fenced())))
     hazards_.clocks().release(thread_of(actor), *number);
-  const bool is_async = follows_copies || kind == Signal::Deliver;
+  const bool is_async = follows_copies || commits || kind == Signal::Deliver;
   visit(actor, mbarrier.block,
         is_async ? std::optional(Ending{ir::Queue::Mbarrier, false, *number, channel.phases}) : std::nullopt);
   if (kind == Signal::Expect) {
@@ -182,6 +189,12 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
   if (step.op == ir::Op::Signal && (step.index & ir::kNoComplete) != 0) report(Kind::FinalArrival, {actor});
   complete(*number, actor);
   return token;
+}
+
+std::optional<bool> Rendezvous::has_ended(Actor actor, const Place& mbarrier, int64_t parity) {
+  const auto number = live_mbarrier(actor, mbarrier);
+  if (!number) return std::nullopt;
+  return (channels_[*number].phases - channels_[*number].first_phase) % 2 != (parity & 1);
 }
 
 Progress Rendezvous::await_phase(Actor actor, const Place& mbarrier, int64_t parity_or_token, bool acquires) {

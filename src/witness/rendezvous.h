@@ -34,6 +34,10 @@ struct ProtocolFault {
     ForeignToken,
     EndedEarly,      ///< The second ends the mbarrier, and nobody has awaited the copy by which the first arrives
     MixedReduction,  ///< The two meet at one barrier, and do not reduce alike
+    LeakedColumns,   ///< The block ends, and has not freed what this allocated
+    BadAllocation,   ///< The count is not one that the block may ask for
+    BadRelease,      ///< It frees what is no allocation
+    StrayColumns,    ///< It touches tensor memory that is not allocated
   };
   /// What some threads wait for in vain.
   struct Stall {
@@ -60,6 +64,10 @@ class Rendezvous {
   /// How a bulk copy that is about to signal the mbarrier ends.
   std::optional<Ending> ending_on(Actor actor, const Place& mbarrier);
   Progress await_phase(Actor actor, const Place& mbarrier, int64_t parity_or_token, bool acquires);
+  /// Nothing if the mbarrier is not valid.
+  std::optional<bool> has_ended(Actor actor, const Place& mbarrier, int64_t parity);
+  void report(ProtocolFault::Kind kind, std::vector<Actor> actors);
+  bool is_alive(unsigned block) const { return living_[block] > 0; }
   /// For any access that is not an operation on an mbarrier.
   void touch(const Touch& touch);
   /// `votes` is in and out: the thread's predicate, and how many of how many threads had theirs set.
@@ -115,7 +123,6 @@ class Rendezvous {
   unsigned warp_of(Actor actor) const { return actor.block * warps_per_block_ + actor.thread / ir::kWarpSize; }
   uint32_t channel_at(uint64_t key);
   std::optional<uint32_t> live_mbarrier(Actor actor, const Place& mbarrier);
-  void report(ProtocolFault::Kind kind, std::vector<Actor> actors);
   void note(std::vector<Event>& events, Actor actor, bool is_async = false);
   /// Reports what counted towards the phase `back` before the current one, if the actor is not ordered after it.
   void require_after(Actor actor, uint32_t channel, uint32_t back, ProtocolFault::Kind kind);

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kLargestUsefulConstant = 1 << 16;
 constexpr int kPointerShift = 40;
 constexpr size_t kFills = 4;
+constexpr uint32_t kClustersToCancel = 6;
 
 /// PTX passes a `bool` as a byte, and only a mangled name tells the two apart.
 bool may_be_bool(const ir::Kernel& kernel, const ir::ParameterUse& use) {
@@ -46,6 +47,11 @@ Inputs Trials::make(Fill fill, Choose choose) const {
   const ir::Shape cluster = launch_.cluster.value_or(ir::Shape());
   Inputs inputs{launch_.block, launch_.grid.value_or(cluster), {}, {}, fill, cluster,
                 launch_.boxes, launch_.dynamic_shared_bytes};
+  // A kernel that takes over other clusters' work needs some to be there.
+  const auto asks = [](const ir::Instruction& step) {
+    return step.op == ir::Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Answer;
+  };
+  if (!launch_.grid && std::ranges::any_of(kernel_.instructions, asks)) inputs.grid.extent[0] *= kClustersToCancel;
   int64_t pointers = 0;
   for (const ir::ParameterUse& use : uses_) {
     const auto fixed = launch_.parameters.find({use.parameter, use.offset});
