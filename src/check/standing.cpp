@@ -54,7 +54,7 @@ Obligation of_problem(const Subject& subject, const Problem& problem) {
     case Problem::Kind::NarrowWait: return common("cluster-scope");
     case Problem::Kind::UnawaitedStage: return warning("copy-in-flight-at-exit");
     case Problem::Kind::UnfencedRegisters: return warning("register-hazard");
-    case Problem::Kind::RepeatedInit: return common("mbarrier-misuse");
+    case Problem::Kind::LooseInit: return common("mbarrier-misuse");
     case Problem::Kind::DoubleArrival: return common("deadlock");
     case Problem::Kind::ForeignLanes:
     case Problem::Kind::FixedColumns: return common("tensor-memory-misuse");

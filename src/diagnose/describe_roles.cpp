@@ -261,10 +261,10 @@ Finding describe_role_problem(const ir::Kernel& kernel, const Problem& problem) 
         "register-hazard", "a matrix product may start with no `wgmma.fence` since its registers were last used", first,
         "the PTX ISA leaves the result undefined", "put `wgmma.fence` before the first product of each batch");
   }
-  if (problem.kind == Problem::Kind::RepeatedInit) {
-    return warning("mbarrier-misuse", "several lanes of a warp initialise one mbarrier together", first,
-                   "libraries ship this, but the PTX ISA leaves a second `mbarrier.init` undefined",
-                   "let one lane do it");
+  if (problem.kind == Problem::Kind::LooseInit) {
+    return warning("mbarrier-misuse", problem.reason.c_str(), first,
+                   "libraries ship this, but the PTX ISA leaves it undefined",
+                   "let one lane initialise each mbarrier that is used");
   }
   if (problem.kind == Problem::Kind::DoubleArrival) {
     return warning("deadlock", "a warp arrives at a named barrier and then waits at it, so it counts twice", first,

@@ -56,7 +56,8 @@ void Checkpoints::settle_stages(State& state) {
 
 bool Checkpoints::is_exact(const Strand& strand, const Root& root, Value value) {
   if (evaluator_.is_token(value) || evaluator_.is_peek(value)) return true;
-  if (root.grows || !is_fixed(value)) return false;
+  const bool is_in_prologue = value->scalar() && root.threshold && value->constant.offset < *root.threshold;
+  if ((root.grows && !is_in_prologue) || !is_fixed(value)) return false;
   std::set<uint32_t>& seen = exact_values_[{root.id, strand.focus}];
   if (seen.size() < kMaxExactValues) seen.insert(value->id);
   return seen.size() < kMaxExactValues;

@@ -90,8 +90,15 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   if (instruction.op == Op::BulkCopy && ir::is_rendezvous(instruction)) return bulk_copy(id);
   if (const auto step = instruction.memory.is_followed ? use_cell(id) : std::nullopt) return *step;
   if (instruction.op == Op::Assume) {
-    const Value condition = operand(instruction.operands[0]);
+    Value condition = operand(instruction.operands[0]);
     met_precondition_ = true;
+    // The first block's preconditions come before all else, and the other blocks have the same.
+    if (group.block == 0 && strand().rank == 0 && condition->level == Level::Block && !condition->is_concrete() &&
+        std::ranges::all_of(context_.recorder.graph.events,
+                            [](const Event& event) { return event.kind <= Event::Kind::Assume; })) {
+      interpreter_.learn_for_good(group, condition);
+      condition = operand(instruction.operands[0]);
+    }
     if (condition->level == Level::Block && state_.knowledge->decide(condition) == false) throw DeadEnd();
     if (condition->level == Level::Block) decider_.assume(state_, condition);
     return Step::Done;

@@ -112,6 +112,8 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       if (place.root->looks_ahead) finder.guess_distance(gap);
       if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
     }
+    if (const auto threshold = place.root->threshold)
+      finder.guess(algebra_.non_negative(algebra_.add(counter, -*threshold)));
     if (place.root->period > 1 && counter->range.low < 0) finder.guess(algebra_.non_negative(counter));
     if (place.residue >= 0)
       finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));

@@ -130,7 +130,8 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
   const ir::SiteId site = kernel_[id].site;
   const auto kind = static_cast<Signal>(kernel_[id].detail);
   const int64_t each = (*focus_on(lanes))(amount)->scalar().value_or(-1), count = each * count_of(lanes);
-  if (!counts_bytes(kind) && kind != Signal::Invalidate && (each < 1 || each > kMaxCount)) {
+  const bool is_unusable = kind == Signal::Init && each == 0;
+  if (!counts_bytes(kind) && kind != Signal::Invalidate && !is_unusable && (each < 1 || each > kMaxCount)) {
     if (!amount->is_concrete())
       throw values::GiveUp{site, "an mbarrier's count is not known" + evaluator_.fixing_hint(amount, {})};
     fail(Kind::MbarrierMisuse, {site}, fmt::format("an mbarrier is given a count of {}", each));
@@ -141,13 +142,16 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
     record({Event::Kind::Init, id, channel, focus_on(lanes)->guard()}, strand());
     if (kind == Signal::Invalidate) return end_mbarrier(channel, id);
     if (count_of(lanes) > 1 && count_of(lanes.whole_warps()) == ir::kWarpSize)
-      context_.recorder.report({Kind::RepeatedInit, {site}});
+      context_.recorder.report({Kind::LooseInit, {site}, "several lanes of a warp initialise one mbarrier together"});
+    if (is_unusable)
+      context_.recorder.report({Kind::LooseInit, {site}, "an mbarrier that is never used is given a count of 0"});
     if (state_.phases.contains(channel) || count_of(lanes.whole_warps()) > ir::kWarpSize) {
       context_.recorder.report(
           {Kind::MbarrierMisuse, {site}, "an mbarrier may be initialised again with no `inval` between"});
     }
     state_.phases[channel] = {each, each, false, algebra_.zero()};
     channels_[channel].count = each;
+    if (is_unusable) state_.phases.erase(channel);
     return;
   }
   Phase& phase = phase_of(channel, id);

@@ -206,6 +206,15 @@ void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
         bound = {.value = sum.operands[fixed], .is_negated = sum.op == Op::Add};
         compared = without_constant(kernel_, sum.operands[1 - fixed]);
       }
+      if (const auto limit = kernel_.constant(bound.value);
+          limit && counter.start != kNone && kernel_.constant(counter.start) &&
+          ir::split_offset(kernel_, test.operands[side]).first == counter.id) {
+        const __int128 first = __int128{*limit} - ir::split_offset(kernel_, test.operands[side]).second +
+                               (side == 1 || test.op == Op::Eq ? 1 : 0);
+        const __int128 turns = first - kernel_[counter.start].immediate;
+        if (turns > 1 && turns <= kMaxExactTrips)
+          counter.threshold = std::max(counter.threshold.value_or(INT64_MIN), static_cast<int64_t>(first));
+      }
       if (compared == next) bound.step = step;
       if ((compared != counter.id && bound.step == kNone) || !is_invariant(bound.value)) continue;
       bound.varies =

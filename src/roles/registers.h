@@ -30,7 +30,9 @@ struct Root {
   bool grows = false;         ///< It may take ever new values
   bool steers = false;        ///< Rendezvous or shared addresses depend on it
   bool scrambles = false;     ///< A loop multiplies or mixes it, so it may well wrap
-  int64_t period = 1;         ///< Only its remainder by this chooses a stage or a phase
+  /// Its loop acts differently below this number, as one does that has its prologue folded in.
+  std::optional<int64_t> threshold;
+  int64_t period = 1;  ///< Only its remainder by this chooses a stage or a phase
 };
 
 struct Memory {

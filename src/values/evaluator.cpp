@@ -94,6 +94,10 @@ Value Evaluator::current_value(const Group& group, ir::ValueId id) {
   return arithmetic_.wrap(substitution(value), context_.slice.width[context_.slice.slot[id]]);
 }
 
+void Evaluator::rewrite_inputs(domain::Substitution& substitution) {
+  for (auto& [input, value] : inputs_) value = value != nullptr ? substitution(value) : nullptr;
+}
+
 Value Evaluator::unknown(unsigned width, Level level, Provenance provenance) {
   return algebra_.fresh_symbol({Range::of_width(width), level, provenance, 255, level == Level::Thread});
 }

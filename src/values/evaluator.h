@@ -96,6 +96,8 @@ class Evaluator {
   Value value_of(const Group& group, ir::ValueId id);
   /// The value, simplified by what the group knows.
   Value current_value(const Group& group, ir::ValueId id);
+  /// From now on, the launch's parameters and sizes are given in these terms.
+  void rewrite_inputs(domain::Substitution& substitution);
   /// A new symbol for any contents of a register.
   Value unknown(unsigned width, Level level, domain::Provenance provenance = {});
   /// The arithmetic for an instruction, using what this group knows.

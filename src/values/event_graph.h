@@ -152,7 +152,7 @@ struct Problem {
     NarrowWait,         ///< A wait acquires only from its own block, but others release to it
     UnawaitedStage,     ///< A pipeline ends, and nobody has waited for a stage that was committed
     UnfencedRegisters,  ///< A matrix product with no fence before it
-    RepeatedInit,       ///< The lanes of a warp create one mbarrier together
+    LooseInit,          ///< Lanes create one mbarrier together, or one that is never used has no count
     DoubleArrival,      ///< A warp counts twice towards one round of a named barrier
     ForeignLanes,       ///< A warp names tensor memory's lanes of another warp, and gets its own
     FixedColumns,       ///< An allocation is taken to start at column 0

@@ -34,6 +34,10 @@ class Interpreter {
   void execute(World& world, Group& group, ir::ValueId id);
   /// Whether all the lanes that these threads name in a mask are among them, or have exited.
   bool is_converged(const World& world, Value guard, Value members);
+  /// Takes a condition that every run meets from its start, and narrows the inputs by it. Nothing but the group may
+  /// have been computed from them yet.
+  void learn_for_good(Group& group, Value condition);
+
   Evaluator& evaluator() { return evaluator_; }
   bool has_met_precondition() const { return met_precondition_; }
 
@@ -53,6 +57,7 @@ class Interpreter {
 
   // preconditions.cpp
   void learn(World& world, Group& group, Value condition);
+  void rewrite_by(World& world, Group& group, Value condition, bool may_rename);
 
   // merging.cpp
   void merge_worlds(std::vector<World>& worlds);

@@ -45,6 +45,16 @@ Rewrite rewrite_for(Algebra& algebra, Value condition, bool may_rename) {
 
 }  // namespace
 
+void Interpreter::learn_for_good(Group& group, Value condition) {
+  World world;
+  rewrite_by(world, group, condition, true);
+  for (const auto& [atom, by] : world.rewrites) {
+    domain::Substitution substitution(algebra_);
+    substitution.replace(atom, by);
+    evaluator_.rewrite_inputs(substitution);
+  }
+}
+
 void Interpreter::learn(World& world, Group& group, Value condition) {
   if (context_.viewpoint || !world.groups.empty() || !world.absent.empty() || context_.flow.loop_depth[group.block] > 0)
     return;
@@ -54,6 +64,10 @@ void Interpreter::learn(World& world, Group& group, Value condition) {
       events.size() < kMaxEventsBeforeRenaming && std::none_of(events.begin(), events.end(), [](const Event& event) {
         return event.kind == Event::Kind::Access && event.access.writes;
       });
+  rewrite_by(world, group, condition, may_rename);
+}
+
+void Interpreter::rewrite_by(World& world, Group& group, Value condition, bool may_rename) {
   Conditions parts;
   domain::add_condition(parts, condition);
   while (!parts.empty()) {

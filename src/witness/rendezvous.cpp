@@ -126,6 +126,8 @@ void Rendezvous::touch(const Touch& touch) {
 std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Signal kind, int64_t amount,
                                           bool releases) {
   const bool counts_bytes = kind == Signal::Expect || kind == Signal::Deliver;
+  // That is a fault only once the mbarrier is used.
+  if (kind == Signal::Init && amount == 0) return 0;
   if (!counts_bytes && kind != Signal::Invalidate && (amount < 1 || amount > kMaxCount)) {
     report(Kind::BadCount, {actor});
     return std::nullopt;
