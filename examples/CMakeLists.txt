@@ -30,6 +30,7 @@ function(syncprove_use_cutlass name)
   target_compile_options(${name} PRIVATE --expt-relaxed-constexpr)
 endfunction()
 
+syncprove_gpu_test(row_sums)
 syncprove_gpu_test(transpose)
 syncprove_gpu_test(unaligned_gemm)
 if(SYNCPROVE_CUTLASS_INCLUDE)

@@ -13,14 +13,24 @@ int check(const gemm::Shape& shape, const char* type) {
   char name[128];
   std::snprintf(name, sizeof(name), "%s %dx%dx%d, batch %d, padding %d, offset %d", type, shape.m, shape.n, shape.k,
                 shape.batch, shape.padding, shape.offset);
-  const gemm::Instance<T> instance(shape);
+  gemm::Instance<T> instance(shape);
   const cudaError_t error = gemm::launch(instance.problem());
   if (error == cudaErrorNotSupported) {
     std::printf("%s: skipped, needs sm_80\n", name);
     return 0;
   }
   support::require(error);
-  return support::report(name, instance.result_is_correct());
+  bool correct = instance.result_is_correct();
+  const auto check_kernel = [&](auto launch) {
+    instance.poison_result();
+    support::require(launch(instance.problem(), nullptr));
+    correct &= instance.result_is_correct();
+  };
+  // The kernels that another GPU or a larger problem would get.
+  check_kernel(gemm::launch_tiled<T>);
+  if (gemm::has_room_for_skewed<T>()) check_kernel(gemm::launch_skewed<T>);
+  if (gemm::hopper::is_built<T>() && gemm::hopper::fits(instance.problem())) check_kernel(gemm::hopper::launch<T>);
+  return support::report(name, correct);
 }
 
 std::vector<gemm::Shape> awkward_shapes() {
@@ -30,7 +40,7 @@ std::vector<gemm::Shape> awkward_shapes() {
       {49, 49, 49, 19},
       {64, 64, 64, 3, 0, 1},
       {7, 33, 18, 5, 0, 7},
-      // Too few rows for the wgmma kernel.
+      // Few rows.
       {49, 49, 49, 3, 2},
       {65, 130, 0},
       {100, 257, 136, 2},
@@ -44,6 +54,9 @@ std::vector<gemm::Shape> awkward_shapes() {
       {1030, 5, 1, 1, 1, 1},
       {1025, 9, 0, 1, 1},
       {2051, 130, 321, 2, 0, 1},
+      {3900, 263, 131, 1, 0, 3},
+      // More tiles than the wgmma kernel has blocks.
+      {1030, 40, 67, 9},
   };
 }
 

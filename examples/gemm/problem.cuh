@@ -41,19 +41,4 @@ __device__ __forceinline__ Storage& dynamic_shared() {
   return *reinterpret_cast<Storage*>(bytes);
 }
 
-// Writes the top left rows x cols of a staged result, a warp to a row, so that stores coalesce at any alignment.
-template <int Threads, class T, int Rows, int Pitch>
-__device__ __forceinline__ void store_rows(const T (&staged)[Rows][Pitch], T* c, long long ldc, int rows, int cols) {
-  const int lane = threadIdx.x % 32;
-#pragma unroll 4
-  for (int round = 0; round < Rows / (Threads / 32); ++round) {
-    const int row = round * (Threads / 32) + threadIdx.x / 32;
-#pragma unroll
-    for (int first = 0; first + 32 <= Pitch; first += 32) {
-      const T value = staged[row][first + lane];
-      if (row < rows && first + lane < cols) c[row * ldc + first + lane] = value;
-    }
-  }
-}
-
 }  // namespace gemm

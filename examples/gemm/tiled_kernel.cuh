@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mma.cuh"
-#include "problem.cuh"
+#include "store.cuh"
 
 namespace gemm::tiled {
 
@@ -74,8 +74,8 @@ class Accumulator {
       }
     }
     __syncthreads();
-    store_rows<kThreads>(storage.result, problem.c_at(place.item, place.row, place.col), problem.ldc,
-                         problem.m - place.row, problem.n - place.col);
+    store_rows<kThreads, kTile>(storage.result, problem.c_at(place.item, place.row, place.col), problem.ldc,
+                                problem.m - place.row, problem.n - place.col);
   }
 
  private:

@@ -14,8 +14,19 @@ __device__ __forceinline__ unsigned long long describe(const void* tile) {
 // What 16 elements of k add to a descriptor.
 inline constexpr int kDescriptorStep = 2;
 
-__device__ __forceinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+// Comes between writing fragments and starting the products that read them.
+template <int Count>
+__device__ __forceinline__ void fence(unsigned (&fragments)[Count][4]) {
+  // Stops the compiler from computing a fragment below the fence.
+#pragma unroll
+  for (int i = 0; i < 4 * Count; ++i) asm volatile("" : "+r"(fragments[i / 4][i % 4])::"memory");
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
 __device__ __forceinline__ void commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+// Leaves only the newest group in flight.
+__device__ __forceinline__ void wait_for_earlier() { asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
 
 __device__ __forceinline__ void wait(float (&sums)[128]) {
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");

@@ -8,6 +8,8 @@
 #include "async_copy/continuation.cuh"
 #include "async_copy/copy.cuh"
 #include "async_copy/copy_tile.cuh"
+#include "async_copy/mapped_matrix.cuh"
 #include "async_copy/pipeline.cuh"
+#include "async_copy/producer_pipeline.cuh"
 #include "async_copy/team.cuh"
 #include "async_copy/tile.cuh"

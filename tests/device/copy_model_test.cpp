@@ -143,6 +143,7 @@ TEST_F(CopyModel, ShiftedTilesAtEveryOffset) {
   for (const int element : {1, 2, 4, 8, 16}) sweep_tiles<ShiftedLayout<10, 32>, 1, model::Barrier>(element);
   sweep_tiles<ShiftedLayout<1, 512>, 2>(2);
   sweep_tiles<ShiftedLayout<17, 16>, 8>(8);
+  sweep_tiles<StripedLayout<16, 32, 16>, 2, model::Barrier>(2);
 }
 
 TEST_F(CopyModel, SwizzledTilesAtEveryOffset) {

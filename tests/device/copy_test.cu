@@ -3,37 +3,17 @@
 #include <algorithm>
 #include <syncprove/async_copy.cuh>
 
-#include "support.cuh"
+#include "ways.cuh"
 
 namespace {
 
-using Barrier = cuda::barrier<cuda::thread_scope_block>;
 using support::DeviceArray;
 using Bytes = std::vector<unsigned char>;
-
-constexpr int kThreads = 64;
-constexpr unsigned char kUntouched = 0xff;
 
 template <int Size, int Alignment>
 struct alignas(Alignment) Element {
   unsigned char bytes[Size];
 };
-
-enum class Way { kWait, kWaitOnBarrier, kArrive };
-constexpr int kWays = 3;
-
-// `start` takes an optional barrier. Every test runs one block for each way of completing the copy.
-template <class Start>
-__device__ void complete(Way way, Start start) {
-#pragma nv_diag_suppress static_var_with_dynamic_init
-  __shared__ Barrier barrier;
-  if (threadIdx.x == 0) init(&barrier, kThreads);
-  __syncthreads();
-  if (way == Way::kWait) return start().wait();
-  auto copying = start(barrier);
-  if (way == Way::kWaitOnBarrier) return std::move(copying).wait();
-  barrier.wait(std::move(copying).arrive_on(barrier));
-}
 
 Bytes pattern(int size) {
   Bytes bytes(size);
@@ -84,17 +64,6 @@ bool spans_are_right() {
     }
   }
   return right;
-}
-
-template <class Tile, class T>
-__device__ T element_at(const Tile& tile, int row, int col, const syncprove::GlobalMatrix<T>&, syncprove::Origin) {
-  return tile(row, col);
-}
-
-template <class T, int Rows, int Cols>
-__device__ T element_at(const syncprove::ShiftedTile<T, Rows, Cols>& tile, int row, int col,
-                        const syncprove::GlobalMatrix<T>& matrix, syncprove::Origin origin) {
-  return tile.row(row, matrix, origin)[col];
 }
 
 // Block (x, y) copies from origin x in way y.
@@ -152,6 +121,7 @@ bool tiles_are_right() {
 
 int main() {
   using syncprove::ShiftedTile;
+  using syncprove::StripedTile;
   using syncprove::SwizzledTile;
   using syncprove::Tile;
   support::skip_without_gpu();
@@ -163,6 +133,6 @@ int main() {
                      tiles_are_right<Tile, Element<4, 1>, 5, 32>() && tiles_are_right<Tile, Element<8, 1>, 4, 64>() &&
                      tiles_are_right<Tile, Element<16, 1>, 3, 128>() && tiles_are_right<Tile, double, 8, 64>() &&
                      tiles_are_right<ShiftedTile, char, 17, 32>() && tiles_are_right<ShiftedTile, float, 9, 64>() &&
-                     tiles_are_right<SwizzledTile, short, 16, 128>();
+                     tiles_are_right<StripedTile, short, 32, 64>() && tiles_are_right<SwizzledTile, short, 16, 128>();
   return support::report("spans", spans) | support::report("tiles", tiles);
 }

@@ -46,3 +46,20 @@ __global__ void misuse(GlobalMatrix<short> matrix, float* floats, float3* triple
   __shared__ SwizzledTile<short, 8, 8> narrow;                   // error: swizzled rows have 32, 64 or 128 bytes
   const Block<8> tiny;                                           // error: a block team has 16 to 1024 threads
 }
+
+using Striped = StripedTile<short, 16, 16>;
+
+__global__ void misuse_maps(const __grid_constant__ MappedMatrix<Striped, 2> shared,
+                            cuda::barrier<cuda::thread_scope_block>* barrier) {
+  const Warp warp;
+  __shared__ Ring<Striped, 2> ring;
+  const auto idle = [](auto&) {};
+  const auto push_nothing = [](auto& producer) { producer.push([](Striped&, auto&) { return 0; }); };
+
+  copy_tile(warp, ring.slots[0], shared, {0, 0}, *barrier).wait();  // error: the barrier of a ring that they share
+  run_producer_pipeline<1, 1>(ring, push_nothing, idle);            // error: a continuation of the producer's team
+  run_producer_pipeline<1, 0>(ring, idle, idle);                    // error: needs a producer and a consumer
+  __shared__ Ring<Striped, 1> single;                               // error: needs two stages
+  __shared__ StripedTile<short, 8, 16> flat;                        // error: multiples of 32 bytes long
+  MappedMatrix<Tile<short, 16, 16>> padded;                         // error: only swizzled and striped tiles have maps
+}

@@ -12,14 +12,15 @@
 #include <string>
 #include <vector>
 
-#include "syncprove/async_copy/detail/bytes.h"
+#include "syncprove/async_copy/detail/box_copy.h"
+#include "syncprove/async_copy/detail/stripe.h"
 
 namespace syncprove::model {
 
 inline constexpr int kThreads = 16;
 inline constexpr int kMemoryBytes = 8192;
 
-enum class Way { kLoad, kAsync4, kAsync8, kAsync16, kBulk };
+enum class Way { kLoad, kAsync4, kAsync8, kAsync16, kBulk, kBox };
 
 class Machine {
  public:
@@ -35,6 +36,7 @@ class Machine {
     shared.fill(-1);
     ways.clear();
     expected_bulk_bytes = 0;
+    block = 0;
   }
 
   // Runs `body` in every thread, switching threads at each barrier.
@@ -106,13 +108,14 @@ class Machine {
   static inline Machine* current = nullptr;
 
   alignas(32) std::array<char, kMemoryBytes> global{};
-  alignas(32) std::array<char, kMemoryBytes> shared{};
+  alignas(128) std::array<char, kMemoryBytes> shared{};
   std::array<bool, kMemoryBytes> readable{};
   std::array<bool, kMemoryBytes> writable{};
   std::set<Way> ways;
   std::string fault;
   int expected_bulk_bytes = 0;
   int rank = 0;
+  int block = 0;
 
  private:
   struct History {
@@ -156,6 +159,12 @@ struct Team {
 };
 
 struct Barrier {};
+
+// A tensor map. `swizzle` is the mask of the address bits that a row's number flips.
+struct Map {
+  detail::Stripe stripe;
+  int unit, box_rows, box_row_bytes, swizzle;
+};
 
 // Stands in for detail::Ptx.
 struct Isa {
@@ -206,6 +215,24 @@ struct Isa {
     Machine::current->ways.insert(Way::kBulk);
     Machine::current->expected_bulk_bytes -= bytes;
     Machine::current->start_copy(destination, source, bytes, bytes);
+  }
+
+  static int rank_in_cluster() { return Machine::current->block; }
+
+  template <int Blocks>
+  static void copy_box(char* destination, const Map& map, int col, int row, Barrier& /*barrier*/) {
+    Machine& machine = *Machine::current;
+    require_aligned(destination, detail::kBoxAlignment);
+    require_aligned(map.stripe.start, 16);
+    machine.check(col * map.unit % 16 == 0, "a box starts inside a chunk");
+    machine.ways.insert(Way::kBox);
+    for (int i = 0; i < map.box_rows * map.box_row_bytes; ++i) {
+      const int y = row + i / map.box_row_bytes, x = col * map.unit + i % map.box_row_bytes;
+      const bool inside = y >= 0 && y < map.stripe.rows && x >= 0 && x < map.stripe.row_bytes;
+      const auto place = static_cast<int>(destination + i - machine.shared.data());
+      machine.start_copy(&machine.shared[place ^ (place >> 3 & map.swizzle)],
+                         inside ? map.stripe.start + y * map.stripe.pitch + x : nullptr, 1, inside ? 1 : 0);
+    }
   }
 
   static void require_aligned(const char* address, unsigned alignment) {

@@ -34,6 +34,33 @@ __global__ void kernel(syncprove::GlobalMatrix<short> matrix, short* out) {
   syncprove::run_pipeline(block, ring, matrix.rows / 8, produce,
                           [&](int step, const Slot& slot) { out[step] = slot.tile(1, 2) + slot.span[3]; });
 }
+
+using Striped = syncprove::StripedTile<short, 16, 16>;
+
+struct Produce {
+  const syncprove::MappedMatrix<Striped>& source;
+
+  template <class Producer>
+  __device__ void operator()(Producer& producer) const {
+    producer.push([&](Striped& tile, cuda::barrier<cuda::thread_scope_block>& barrier) {
+      return syncprove::copy_tile(producer.team(), tile, source, {0, 0}, barrier);
+    });
+  }
+};
+
+struct Consume {
+  template <class Consumer>
+  __device__ void operator()(Consumer& consumer) const {
+    consumer.acquire();
+    consumer.release();
+  }
+};
+
+// Generic lambdas would need -default-device, which would hide a host function in the library.
+__global__ void roles(const __grid_constant__ syncprove::MappedMatrix<Striped> source) {
+  __shared__ syncprove::Ring<Striped, 2> ring;
+  syncprove::run_producer_pipeline<1, 1>(ring, Produce{source}, Consume{});
+}
 )";
 
 // Empty after an error, which it prints.
@@ -61,7 +88,8 @@ int main(int argc, char** argv) {
     const std::string ptx = compile(arch, {argv + 1, argv + argc});
     const auto has = [&](const char* text) { return ptx.find(text) != std::string::npos; };
     const bool right = has(".entry") && has("cp.async.cg") == (arch >= 80) &&
-                       has("cp.async.wait_group") == (arch >= 80) && has("cp.async.bulk") == (arch >= 90);
+                       has("cp.async.wait_group") == (arch >= 80) && has("cp.async.bulk.shared") == (arch >= 90) &&
+                       has("cp.async.bulk.tensor") == (arch >= 90);
     std::printf("sm_%d: %s\n", arch, right ? "as expected" : "WRONG");
     if (!right) status = 1;
   }

@@ -84,11 +84,12 @@ bool pipeline_is_right() {
   return hashes.download() == expected;
 }
 
-// The first warp copies and only arrives; the second reads. Block x starts x bytes off alignment.
+// The first warp copies and only arrives; the second reads. The three copies signal another barrier, none, and
+// the one that it arrives on. Block x starts x bytes off alignment.
 __global__ void __launch_bounds__(kThreads) handover_kernel(const unsigned char* source, unsigned char* out) {
 #pragma nv_diag_suppress static_var_with_dynamic_init
   __shared__ Barrier own, full;
-  __shared__ alignas(16) unsigned char data[2 * kWidth];
+  __shared__ alignas(16) unsigned char data[3 * kWidth];
   if (threadIdx.x == 0) {
     init(&own, 32);
     init(&full, kThreads);
@@ -98,19 +99,20 @@ __global__ void __launch_bounds__(kThreads) handover_kernel(const unsigned char*
     const syncprove::Warp warp;
     source += blockIdx.x;
     auto copying = syncprove::copy(warp, data, kWidth, source, kWidth, own) &
-                   syncprove::copy(warp, data + kWidth, kWidth, source + kWidth, kWidth);
+                   syncprove::copy(warp, data + kWidth, kWidth, source + kWidth, kWidth) &
+                   syncprove::copy(warp, data + 2 * kWidth, kWidth, source + 2 * kWidth, kWidth, full);
     full.wait(std::move(copying).arrive_on(full));
   } else {
     full.arrive_and_wait();
-    for (int i = threadIdx.x - 32; i < 2 * kWidth; i += 32) out[blockIdx.x * 2 * kWidth + i] = data[i];
+    for (int i = threadIdx.x - 32; i < 3 * kWidth; i += 32) out[blockIdx.x * 3 * kWidth + i] = data[i];
   }
 }
 
 bool handover_is_right() {
-  std::vector<unsigned char> source(2 * kWidth + 15), expected;
+  std::vector<unsigned char> source(3 * kWidth + 15), expected;
   for (std::size_t i = 0; i < source.size(); ++i) source[i] = i % 251;
   for (int offset = 0; offset < 16; ++offset) {
-    expected.insert(expected.end(), source.begin() + offset, source.begin() + offset + 2 * kWidth);
+    expected.insert(expected.end(), source.begin() + offset, source.begin() + offset + 3 * kWidth);
   }
   const support::DeviceArray<unsigned char> in(source), out(expected.size());
   handover_kernel<<<16, kThreads>>>(in.data(), out.data());

@@ -76,10 +76,18 @@ def test_example_is_proved(name, arch):
         assert kernel["verdict"] == "proved", command.describe(kernel)
 
 
-def test_wgmma_example_is_proved():
-    ptx = toolkit.compile_to_ptx(EXAMPLES / "unaligned_gemm.cu", ["-std=c++17"], arch="sm_90a")
-    (kernel,) = command.check(ptx, "--strict", "--kernel", "hopper.*half")
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_producer_example_is_proved(arch):
+    ptx = toolkit.compile_to_ptx(EXAMPLES / "row_sums.cu", ["-std=c++17"], arch=arch)
+    (kernel,) = command.check(ptx, "--strict", "--box", "384")
     assert kernel["verdict"] == "proved", command.describe(kernel)
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [([], "proved"), (["-DRELEASES_EARLY"], "faulty")])
+def test_ring_of_two_blocks_is_proved_unless_a_slot_is_released_early(flags, verdict):
+    ptx = toolkit.compile_to_ptx(HERE / "shared_ring.cu", ["-std=c++17", *flags], arch="sm_90a")
+    (kernel,) = command.check(ptx, "--block", "128", "--box", "128")
+    assert kernel["verdict"] == verdict, command.describe(kernel)
 
 
 def test_check_catches_the_misuse_that_compiles():

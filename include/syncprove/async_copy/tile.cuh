@@ -1,4 +1,4 @@
-// The two ends of a tile copy: a matrix in global memory, and three kinds of tile in shared memory.
+// The two ends of a tile copy: a matrix in global memory, and four kinds of tile in shared memory.
 #pragma once
 
 #include "detail/layout.h"
@@ -36,6 +36,9 @@ struct TileStorage {
   static_assert(Layout::kRows > 0 && Layout::kRowBytes > 0 && Layout::kRowBytes % kChunk == 0,
                 "a tile's rows are a multiple of 16 bytes long");
 
+  using detail_Element = T;
+  using detail_Layout = Layout;
+
   alignas(Alignment) char detail_bytes[Layout::kBytes];
 };
 
@@ -44,6 +47,15 @@ SYNCPROVE_DEVICE Window make_window(const GlobalMatrix<T>& matrix, Origin origin
   return make_window(matrix.data, sizeof(T), matrix.rows, matrix.cols, matrix.stride, origin.row, origin.col,
                      matrix.has_slack);
 }
+
+template <class T, class Layout, int Alignment>
+struct ShiftedRows : TileStorage<T, Layout, Alignment> {
+  // The contiguous elements of a row, given the matrix and origin that were copied.
+  SYNCPROVE_DEVICE const T* row(int index, const GlobalMatrix<T>& matrix, Origin origin) const {
+    const unsigned shift = make_window(matrix, origin).template shifts<Layout::kCover>()(index);
+    return reinterpret_cast<const T*>(this->detail_bytes + Layout::offset(index, shift));
+  }
+};
 
 }  // namespace detail
 
@@ -66,14 +78,15 @@ class Tile : public detail::TileStorage<T, detail::PaddedLayout<Rows, Cols * siz
 // Each row keeps the misalignment of its source, so the wait has nothing to move. Read single elements through row(),
 // or realign several in registers with load_unaligned().
 template <class T, int Rows, int Cols>
-class ShiftedTile : public detail::TileStorage<T, detail::ShiftedLayout<Rows, Cols * sizeof(T)>, 32> {
- public:
-  // The `Cols` contiguous elements of a row, given the matrix and origin that were copied.
-  SYNCPROVE_DEVICE const T* row(int index, const GlobalMatrix<T>& matrix, Origin origin) const {
-    const unsigned shift = detail::make_window(matrix, origin).template shifts<detail::kSector>()(index);
-    return reinterpret_cast<const T*>(this->detail_bytes +
-                                      detail::ShiftedLayout<Rows, Cols * sizeof(T)>::offset(index, shift));
-  }
+class ShiftedTile : public detail::ShiftedRows<T, detail::ShiftedLayout<Rows, Cols * sizeof(T)>, detail::kSector> {};
+
+// The same, with the rows in an order that tensor copies can fill from a matrix of any stride.
+template <class T, int Rows, int Cols>
+class StripedTile
+    : public detail::ShiftedRows<T, detail::StripedLayout<Rows, Cols * sizeof(T), detail::kSector / sizeof(T)>,
+                                 detail::kBoxAlignment> {
+  static_assert(Rows * sizeof(T) % detail::kSector == 0 && Cols * sizeof(T) % detail::kSector == 0,
+                "a striped tile's rows and columns are multiples of 32 bytes long");
 };
 
 // Unpadded rows of 32, 64 or 128 bytes in the swizzle that wgmma reads. With no room to realign, source rows that are
@@ -99,6 +112,14 @@ class SwizzledTile
 template <int Count>
 SYNCPROVE_DEVICE void load_unaligned(unsigned (&words)[Count], const void* address, int first_word = 0) {
   detail::load_words<detail::Ptx>(words, static_cast<const char*>(address), first_word);
+}
+
+// The same from `offset` bytes past a 4-byte aligned `base`. Calls with one offset share their arithmetic, so this is
+// the faster form for the same place in each slot of a ring.
+template <int Count>
+SYNCPROVE_DEVICE void load_unaligned(unsigned (&words)[Count], const void* base, unsigned offset, int first_word) {
+  const char* aligned = static_cast<const char*>(base) + (offset & ~3U) + 4 * first_word;
+  detail::load_shifted_words<detail::Ptx>(words, aligned, offset % 4);
 }
 
 }  // namespace syncprove

@@ -24,6 +24,8 @@ inline constexpr int kChunk = 16;
 // What L2 delivers. cp.async fetches a sector twice unless its two chunks land in one aligned 32 bytes of shared
 // memory.
 inline constexpr int kSector = 32;
+// Where a tensor copy may start in shared memory.
+inline constexpr int kBoxAlignment = 128;
 
 template <int Width>
 struct alignas(Width) Piece {
@@ -42,6 +44,10 @@ using Chunk = Piece<kChunk>;
 SYNCPROVE_DEVICE int clamp(int value, int low, int high) {
   const int raised = value < low ? low : value;
   return raised > high ? high : raised;
+}
+
+SYNCPROVE_DEVICE constexpr int exponent(int power_of_two) {
+  return power_of_two > 1 ? 1 + exponent(power_of_two / 2) : 0;
 }
 
 // Enough of an address to tell its alignment.
@@ -73,17 +79,22 @@ SYNCPROVE_DEVICE Chunk realign(const Chunk& low, const Chunk& high, unsigned shi
   return result;
 }
 
-// Reads `Count` words from any address, touching only the aligned words that hold a wanted byte.
+// Reads `Count` words from `shift` (0 to 3) bytes past a word boundary, touching only the words that hold a wanted
+// byte.
 template <class Isa, int Count>
-SYNCPROVE_DEVICE void load_words(unsigned (&words)[Count], const char* address, int first_word) {
-  const unsigned shift = Isa::shared_bits(address) % 4;
-  const char* aligned = address - shift + 4 * first_word;
+SYNCPROVE_DEVICE void load_shifted_words(unsigned (&words)[Count], const char* aligned, unsigned shift) {
   unsigned cover[Count + 1];
   SYNCPROVE_UNROLL()
   for (int i = 0; i < Count; ++i) cover[i] = Isa::template load<4>(aligned + 4 * i).words[0];
   cover[Count] = shift != 0 ? Isa::template load<4>(aligned + 4 * Count).words[0] : 0;
   SYNCPROVE_UNROLL()
   for (int i = 0; i < Count; ++i) words[i] = funnel(cover[i], cover[i + 1], shift);
+}
+
+template <class Isa, int Count>
+SYNCPROVE_DEVICE void load_words(unsigned (&words)[Count], const char* address, int first_word) {
+  const unsigned shift = Isa::shared_bits(address) % 4;
+  load_shifted_words<Isa>(words, address - shift + 4 * first_word, shift);
 }
 
 // Starts filling `Width` bytes: the first `available` (any multiple of `Unit`) from the source, the rest with zeros.

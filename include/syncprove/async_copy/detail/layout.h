@@ -41,11 +41,31 @@ struct ShiftedLayout {
   }
 };
 
+// Shifted rows again, but a tensor copy writes them back to back. Rows `Stripes` apart are misaligned alike, so each
+// such set forms a stripe, which one copy fills.
+template <int Rows, int RowBytes, int Stripes>
+struct StripedLayout {
+  static constexpr int kRows = Rows;
+  static constexpr int kRowBytes = RowBytes;
+  static constexpr int kStripes = Stripes;
+  static constexpr int kCover = kSector;
+  static constexpr int kPitch = RowBytes + kCover;
+  static constexpr int kStripeBytes = (Rows / Stripes * kPitch + kBoxAlignment - 1) / kBoxAlignment * kBoxAlignment;
+  static constexpr int kBytes = Stripes * kStripeBytes;
+  static constexpr bool kContiguousRows = true;
+  static constexpr Misaligned kMisaligned = Misaligned::kKeepShifted;
+
+  static SYNCPROVE_DEVICE unsigned offset(unsigned row, unsigned byte) {
+    return row % Stripes * kStripeBytes + row / Stripes * kPitch + byte;
+  }
+};
+
 // The 32, 64 and 128-byte swizzles of the PTX manual's "Shared Memory Matrix Layout".
 template <int Rows, int RowBytes>
 struct SwizzledLayout {
   static constexpr int kRows = Rows;
   static constexpr int kRowBytes = RowBytes;
+  static constexpr int kStripes = 1;
   static constexpr int kBytes = Rows * RowBytes;
   static constexpr int kCover = 0;
   static constexpr bool kContiguousRows = false;

@@ -15,6 +15,11 @@ inline constexpr int kArch = 0;
 
 using BlockBarrier = ::cuda::barrier<::cuda::thread_scope_block>;
 
+// The driver's CUtensorMap, whose header NVRTC cannot read.
+struct alignas(128) TensorMap {
+  unsigned long long opaque[16];
+};
+
 struct Ptx {
   static constexpr bool kHasAsyncCopy = kArch >= 800;
   static constexpr bool kHasBulkCopy = kArch >= 900;
@@ -94,11 +99,13 @@ struct Ptx {
   static SYNCPROVE_DEVICE void prepare_bulk(const Team& team, BlockBarrier& barrier, int bytes) {
     asm volatile("fence.proxy.async;" ::: "memory");
     team.sync();
-    if (team.rank() == 0) {
-      asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(shared_bits(mbarrier(barrier))),
-                   "r"(bytes)
-                   : "memory");
-    }
+    if (team.rank() == 0) expect_bytes(barrier, bytes);
+  }
+
+  static SYNCPROVE_DEVICE void expect_bytes(BlockBarrier& barrier, int bytes) {
+    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(shared_bits(mbarrier(barrier))),
+                 "r"(bytes)
+                 : "memory");
   }
 
   static SYNCPROVE_DEVICE void copy_bulk(char* destination, const char* source, int bytes, BlockBarrier& barrier) {
@@ -106,6 +113,37 @@ struct Ptx {
                      shared_bits(destination)),
                  "l"(__cvta_generic_to_global(source)), "r"(bytes), "r"(shared_bits(mbarrier(barrier)))
                  : "memory");
+  }
+
+  // The box goes to the same place in each of the cluster's `Blocks`, and signals the same barrier there.
+  template <int Blocks>
+  static SYNCPROVE_DEVICE void copy_box(char* destination, const TensorMap& map, int col, int row,
+                                        BlockBarrier& barrier) {
+    if constexpr (Blocks == 1) {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];" ::
+              "r"(shared_bits(destination)),
+          "l"(&map), "r"(col), "r"(row), "r"(shared_bits(mbarrier(barrier)))
+          : "memory");
+    } else {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+          " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_bits(destination)),
+          "l"(&map), "r"(col), "r"(row), "r"(shared_bits(mbarrier(barrier))), "n"((1 << Blocks) - 1)
+          : "memory");
+    }
+  }
+
+  static SYNCPROVE_DEVICE int rank_in_cluster() {
+    int rank = 0;
+    if constexpr (kHasBulkCopy) asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+    return rank;
+  }
+
+  static SYNCPROVE_DEVICE void invalidate(BlockBarrier& barrier) {
+    if constexpr (kHasAsyncCopy) {
+      asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_bits(mbarrier(barrier))) : "memory");
+    }
   }
 
   static SYNCPROVE_DEVICE const void* mbarrier(BlockBarrier& barrier) {

@@ -90,6 +90,12 @@ class TileCopy {
   SYNCPROVE_DEVICE TileCopy(const Team& team, char* tile, const Window& window)
       : team_(team), tile_(tile), window_(window) {}
 
+  template <int Width>
+  SYNCPROVE_DEVICE bool rows_aligned() const {
+    const RowShifts<Width> shifts = window_.shifts<Width>();
+    return Alignment >= Width || (shifts.first | (kRows > 1 ? shifts.step : 0)) % Width == 0;
+  }
+
   // Returns whether realign_tile must run once the copies have landed.
   template <class Barrier>
   SYNCPROVE_DEVICE bool start(Barrier& barrier) const {
@@ -127,12 +133,6 @@ class TileCopy {
   SYNCPROVE_DEVICE int shift(unsigned row) const {
     if constexpr (Cover) return window_.shifts<kCover>()(row);
     return 0;
-  }
-
-  template <int Width>
-  SYNCPROVE_DEVICE bool rows_aligned() const {
-    const RowShifts<Width> shifts = window_.shifts<Width>();
-    return Alignment >= Width || (shifts.first | (kRows > 1 ? shifts.step : 0)) % Width == 0;
   }
 
   template <class Barrier>
