@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     assume: str | Sequence[str]
     param: Mapping[str, int]
     assume_noalias: bool
+    depends_on: str | Sequence[str]
     allow: str | Sequence[str]
     kernel: str
     arch: str

@@ -54,6 +54,8 @@ class Kernel:
     block_guessed: bool
     assumptions: tuple[str, ...]
     unproved: tuple[str, ...]
+    proved_if: tuple[str, ...]
+    """Conditions that, passed as `assume`, prove what is not proved."""
     findings: tuple[Finding, ...]
     synchronization: tuple[Synchronization, ...]
     edits: tuple[Edit, ...]
@@ -112,6 +114,7 @@ def read_kernel(json: Json) -> Kernel:
         block_guessed=json["block_guessed"],
         assumptions=tuple(json["assumptions"]),
         unproved=tuple(json["unproved"]),
+        proved_if=tuple(json.get("proved_if", ())),
         findings=tuple(map(_finding, json["findings"])),
         synchronization=tuple(map(_synchronization, json.get("synchronization", ()))),
         edits=tuple(map(_edit, json.get("edits", ()))),

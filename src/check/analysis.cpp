@@ -121,7 +121,7 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
       graph(roles::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
   walker.queries().keeps_records = launch.keeps_queries;
-  if (graph.is_complete) order(subject, *this);
+  if (graph.is_complete && !launch.only_follows_values) order(subject, *this);
   const auto is_doubt = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
   const auto is_at_exit = [](const ordering::Conflict& one) {
     return one.kind == ordering::Conflict::Kind::InFlightAtExit;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "check/family.h"
+#include "check/global.h"
 #include "check/samples.h"
 #include "check/suggest.h"
 #include "ir/print.h"
@@ -57,19 +58,34 @@ void Result::add(ShapeResult shape, bool with_analyses) {
   if (with_analyses) std::ranges::move(shape.analyses, std::back_inserter(analyses));
 }
 
+Verdict Result::verdict_in_block() const {
+  const auto is_race_in_block = [](const Obligation& one) {
+    const auto* ordering = std::get_if<Ordering>(&one.subject);
+    return one.status == Status::Refuted && ordering != nullptr && !ordering->is_between_blocks;
+  };
+  return std::ranges::any_of(obligations, is_race_in_block) ? Verdict::Faulty : verdicts().shared;
+}
+
 const EditBasis& Result::edit_basis() const {
   if (known_basis != nullptr) return *known_basis;
   std::vector<values::Launch> launches;
   launches.reserve(analyses.size());
   for (const auto& analysis : analyses) launches.push_back(analysis->launch);
-  known_basis = std::make_unique<EditBasis>(verdict() == Verdict::Proved ? analyse_strictly(subject->kernel, launches)
-                                                                         : basis_for_idle_barriers(subject->kernel));
-  if (verdict() == Verdict::Faulty) known_basis->allowance = Allowance::Nothing;
+  known_basis =
+      std::make_unique<EditBasis>(verdict_in_block() == Verdict::Proved ? analyse_strictly(subject->kernel, launches)
+                                                                        : basis_for_idle_barriers(subject->kernel));
+  if (verdict_in_block() == Verdict::Faulty) known_basis->allowance = Allowance::Nothing;
   return *known_basis;
 }
 
 Result check_kernel(ir::Kernel kernel, const Options& options) {
-  if (!options.recorded.empty() && options.cases.empty()) return check_samples(kernel, options);
+  Result result = !options.recorded.empty() && options.cases.empty() ? check_samples(kernel, options)
+                                                                     : check_shared(std::move(kernel), options);
+  if (options.checks_global) check_global(result);
+  return result;
+}
+
+Result check_shared(ir::Kernel kernel, const Options& options) {
   Result result{.options = options};
   const std::vector<ir::Shape> shapes = given_shapes(kernel, options);
   std::vector<ir::Precondition> conditions;
@@ -98,7 +114,7 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
     Options plain = options;
     plain.assumptions.clear();
     plain.suggest_assumptions = false;
-    if (Result proof = check_kernel(std::move(*general), plain); proof.verdict() == Verdict::Proved) {
+    if (Result proof = check_shared(std::move(*general), plain); proof.verdict() == Verdict::Proved) {
       proof.unknown_names = std::move(result.unknown_names);
       return proof;
     }

@@ -33,12 +33,15 @@ struct Options {
   std::vector<std::string> assumptions;
   std::vector<std::string> entry_limits;  ///< Assumptions that an edit makes for its own sake, and checks at entry
   std::set<std::string> allowed_rules;
+  std::vector<std::string> dependences;  ///< The pointers through which the grid before writes, by name
   bool assume_no_alias = false;
+  bool checks_global = true;
   /// Whether to look for an `--assume` that would settle a kernel that is not proved.
   bool suggest_assumptions = true;
   bool seeks_unwritten_reads = true;
-  bool seeks_faults = true;    ///< Without it, no run is made, and what is not proved stays in doubt
-  bool keeps_queries = false;  ///< For a dump
+  bool seeks_faults = true;          ///< Without it, no run is made, and what is not proved stays in doubt
+  bool only_follows_values = false;  ///< See values::Launch
+  bool keeps_queries = false;        ///< For a dump
 
   bool allows(const Obligation& one) const {
     return allowed_rules.contains(std::string(one.waiver)) || (one.is_common && allowed_rules.contains(kCommon));
@@ -61,7 +64,8 @@ struct Result {
   std::unique_ptr<Subject> subject;
   Options options;
   std::vector<Assumption> assumptions;
-  /// For each of the options' assumptions, the name that keeps it from applying to this kernel, or empty.
+  /// For each of the options' assumptions and then dependences, the name that keeps it from applying to this kernel, or
+  /// empty.
   std::vector<std::string> unknown_names;
   std::vector<ir::Shape> shapes;
   bool shape_is_guess = false;
@@ -74,12 +78,16 @@ struct Result {
   void add(ShapeResult shape, bool with_analyses);
   Verdicts verdicts() const { return fold(obligations, shapes); }
   Verdict verdict() const { return verdicts().overall(); }
+  /// The same, but for what goes wrong only between blocks or grids, on which no edit has any bearing.
+  Verdict verdict_in_block() const;
   /// It is made when first asked for. A guessed shape is taken as given.
   const EditBasis& edit_basis() const;
 };
 
 /// Throws InputError if the options contradict the kernel.
 Result check_kernel(ir::Kernel kernel, const Options& options);
+/// The same for the property `shared` alone, with no regard to recorded launches that are not among the cases.
+Result check_shared(ir::Kernel kernel, const Options& options);
 
 ShapeResult check_shape(const Subject& subject, ir::Shape shape, const std::vector<Assumption>& assumptions,
                         const Options& options, bool shape_is_guess);

@@ -17,7 +17,6 @@ constexpr uint64_t kMaxSteps = 24'000'000;
 constexpr size_t kTrialsOnGuess = 120;
 /// Once there is an error, or for what could at most be a warning, the search is cut short.
 constexpr size_t kTrialsForSecondary = 8;
-/// A global conflict has no bearing on a proof, and most that are suspected are not real.
 constexpr uint64_t kMaxStepsForSecondary = 1'000'000;
 
 /// Two addresses that both come from loaded data may be distinct by a precondition that PTX does not show, such as the
@@ -105,7 +104,7 @@ class Search {
       if (!is_confirmable(conflict) || (known && !known->race.stores_agree() && !could_be_wider)) continue;
       const bool could_be_error =
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
-      (could_be_error && conflict.space != ir::Space::Global && !known ? primary : secondary) = true;
+      (could_be_error && !known ? primary : secondary) = true;
     }
     if (primary && !found_error_) return trials < kMaxTrials && steps_ < kMaxSteps;
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&

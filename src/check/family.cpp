@@ -54,8 +54,7 @@ struct Member {
   std::optional<Verdict> verdict;  ///< On `shared`; also set where a larger shape covers this one
   bool is_fit = true;              ///< Its arrays suggest that the kernel is meant for it
   bool is_excluded = false;
-  bool may_overrun = false;   ///< Going by its own analysis, or by that of a part of its threads
-  bool is_confirmed = false;  ///< Its suspicions have been put to the test
+  bool may_overrun = false;  ///< Going by its own analysis, or by that of a part of its threads
 };
 
 class Family {
@@ -73,7 +72,7 @@ class Family {
       const auto has_begun = [](const Member& member) { return member.result || !member.analyses.empty(); };
       const auto begun = std::ranges::find_if(members_, has_begun);
       Member& shown = begun != members_.end() ? *begun : members_[0];
-      judge(shown, true);
+      judge(shown);
       std::ranges::for_each(shown.result->obligations, blame_guess);
       const values::Problem doubt{
           values::Problem::Kind::NotModelled,
@@ -110,20 +109,14 @@ class Family {
     return member.analyses;
   }
 
-  /// Suspicions about global memory alone are put to the test only `in_full`.
-  Verdict judge(Member& member, bool in_full = false) {
-    if (member.result && (member.is_confirmed || !in_full)) return *member.verdict;
-    if (member.result) member.analyses = std::move(member.result->analyses);
-    const auto is_suspect = [](const auto& one) {
-      return suspects_race(*one) || suspects_overrun(*one) || one->graph.elects;
-    };
-    member.is_confirmed = std::ranges::any_of(analyse(member), is_suspect) || in_full;
+  Verdict judge(Member& member) {
+    if (member.result) return *member.verdict;
+    analyse(member);
     Options options = result_.options;
     // Under a guess, nothing is gained by showing a fault that could only be a note beside the real obstacle.
-    options.seeks_faults &= member.is_confirmed && (!has_roles_ || subject_.kernel.unsupported_reasons.empty());
+    options.seeks_faults &= !has_roles_ || subject_.kernel.unsupported_reasons.empty();
     member.result = judge_shape(subject_, member.shape, std::exchange(member.analyses, {}), options, true);
-    member.verdict = member.result->verdicts().shared;
-    return member.verdict == Verdict::Proved ? Verdict::Proved : judge(member, true);
+    return *(member.verdict = member.result->verdicts().shared);
   }
 
   /// Threads that do not know how many they are do in a larger block what they do in a smaller one.
@@ -354,25 +347,11 @@ class Family {
     report_only(*shown);
   }
 
-  /// Its faults stand only if `is_faulty`, or in global memory if no other shape escapes them.
+  /// Its faults stand only if `is_faulty`.
   void report_only(Member& member, bool is_faulty = false) {
-    judge(member, true);
-    const bool keeps_global = member.result->verdicts().global == Verdict::Faulty && (is_faulty || all_fail_globally());
-    for (Obligation& one : member.result->obligations) {
-      if (one.property == Property::Global ? !keeps_global : !is_faulty) blame_guess(one);
-    }
+    judge(member);
+    if (!is_faulty) std::ranges::for_each(member.result->obligations, blame_guess);
     result_.add(std::move(*member.result), true);
-  }
-
-  bool all_fail_globally() {
-    const auto fails = [&](Member& member) {
-      if (member.is_excluded || member.shape.threads() < ir::kWarpSize) return true;
-      if (work_ > kMaxFamilyWork) return false;
-      judge(member, true);
-      return member.result->verdicts().global == Verdict::Faulty;
-    };
-    // A kernel that never asks which thread it is may be meant for one.
-    return std::ranges::count(traits_.reads_axis, true) > 0 && std::ranges::all_of(members_, fails);
   }
 
   void report_all() {
@@ -388,7 +367,6 @@ class Family {
               ? std::move(*member.result)
               : ShapeResult{
                     member.shape, {}, {{.subject = Coverage(), .status = Status::Discharged, .shape = member.shape}}};
-      std::erase_if(own.obligations, [](const Obligation& one) { return one.property == Property::Global; });
       result_.add(std::move(own), false);
     }
   }
@@ -402,7 +380,7 @@ class Family {
     Member* best = nullptr;
     size_t most_reached = 0, reached_by_best = 0;
     for (Member& member : members_) {
-      judge(member, true);
+      judge(member);
       const auto [reached, all] = count_reached(*member.result);
       most_reached = std::max(most_reached, reached);
       if (member.result->analyses.empty() || !only_warns(member.result->obligations, true) ||
@@ -438,7 +416,7 @@ class Family {
   bool check_launch_sites() {
     const std::optional<Shape>& bound = subject_.kernel.largest_shape;
     for (const Shape shape : result_.options.launched_blocks) {
-      if (!bound || shape.threads() <= bound->threads()) judge(members_.emplace_back(Member{shape}), true);
+      if (!bound || shape.threads() <= bound->threads()) judge(members_.emplace_back(Member{shape}));
     }
     const auto are_all = [&](Verdict verdict) {
       return std::ranges::count(members_, verdict, &Member::verdict) == std::ssize(members_);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <variant>
 
+#include "global/dependent_launch.h"
 #include "ordering/conflicts.h"
 #include "ordering/phases.h"
 #include "witness/race_detector.h"
@@ -34,6 +35,18 @@ struct Feasibility {};
 struct Ordering {
   ordering::Conflict conflict;
   std::optional<witness::Race> race;  ///< For a copy in flight at exit, only the first thread is set
+  bool is_between_blocks = false;
+};
+
+/// The launch meets a condition on its layout.
+struct Layout {
+  std::string condition;
+};
+
+/// An access sees what the grid before has written.
+struct Dependence {
+  global::EarlyAccess access;
+  std::optional<unsigned> thread;
 };
 
 /// An arrival or wait belongs to the same phase under every schedule.
@@ -68,7 +81,7 @@ struct Guess {
 
 struct Obligation {
   std::variant<Coverage, Feasibility, values::Reliance, Ordering, Phasing, Bounds, values::Problem,
-               witness::BarrierFault, witness::ProtocolFault, Election, Initialisation, Guess>
+               witness::BarrierFault, witness::ProtocolFault, Election, Initialisation, Guess, Layout, Dependence>
       subject;
   Status status = Status::Open;
   /// The rule by which `--allow` turns it into an assumption, or empty.

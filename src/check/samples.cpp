@@ -67,7 +67,7 @@ class Ladder {
     if (result.verdict() != Verdict::Proved || !assumes_bounds(result) || fields_.empty()) return result;
     // The program's own launches may break that assumption.
     const Options exact = options_for({pointers, fields_});
-    Result as_recorded = check_kernel(subject_.kernel, exact);
+    Result as_recorded = check_shared(subject_.kernel, exact);
     const auto overruns = [](const Obligation& one) {
       const auto* bounds = std::get_if<Bounds>(&one.subject);
       return bounds != nullptr && bounds->overrun && (one.status == Status::Open || one.status == Status::Refuted);
@@ -139,7 +139,7 @@ class Ladder {
   bool settles(const Rung& rung) {
     const Options options = options_for(rung);
     if ((!rung.fixed.empty() || rung.fixes_grid) && options.cases.size() > kMaxCases) return settles({rung.conditions});
-    return tried_.emplace_back(check_kernel(subject_.kernel, options)).verdict() == Verdict::Proved;
+    return tried_.emplace_back(check_shared(subject_.kernel, options)).verdict() == Verdict::Proved;
   }
 
   bool settles_with_powers(Rung& rung, const std::vector<SampledField>& fields) {
@@ -166,7 +166,7 @@ class Ladder {
       if ((spent += cost) > kWorkToWiden) return false;
       Options options = options_for(weaker);
       options.seeks_faults = false;
-      Result result = check_kernel(subject_.kernel, options);
+      Result result = check_shared(subject_.kernel, options);
       if (result.verdict() != Verdict::Proved) return false;
       rung = std::move(weaker);
       return is_widened_ = true;

@@ -79,6 +79,8 @@ bool is_common(const ir::Kernel& kernel, const Conflict& conflict) {
   return std::ranges::count(kShipped, conflict.excuse) > 0;
 }
 
+}  // namespace
+
 Obligation of_conflict(const ir::Kernel& kernel, const Conflict& conflict, const std::optional<Evidence>& evidence) {
   Obligation result{Ordering{conflict, evidence ? std::optional(evidence->race) : std::nullopt}};
   result.is_certain = evidence.has_value();
@@ -106,8 +108,6 @@ Obligation of_conflict(const ir::Kernel& kernel, const Conflict& conflict, const
   return result;
 }
 
-}  // namespace
-
 bool stays_open(const Subject& subject, const Problem& problem) {
   return of_problem(subject, problem).status == Status::Open;
 }
@@ -124,7 +124,10 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
   for (const auto& [conflict, evidence] : confirmation.further_races)
     all.push_back(of_conflict(subject.kernel, conflict, evidence));
   for (const ordering::Slip& slip : analysis.trusting_slips)
-    all.push_back({.subject = Phasing{slip, true}, .waiver = "warpgroup-wait", .is_certain = true, .is_common = true});
+    all.push_back({.subject = Phasing{slip, true},
+                   .waiver = slip.is_of_commit ? "async-hazard" : "warpgroup-wait",
+                   .is_certain = true,
+                   .is_common = true});
   // Once a run has shown the barriers in disorder, what the analysis suspects of them is most likely an echo.
   const bool is_in_disorder = !confirmation.protocol_faults.empty();
   for (const ordering::Slip& slip : analysis.slips)

@@ -10,6 +10,9 @@ namespace syncprove::check {
 std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& analysis,
                                        const Confirmation& confirmation);
 
+Obligation of_conflict(const ir::Kernel& kernel, const ordering::Conflict& conflict,
+                       const std::optional<Evidence>& evidence);
+
 /// Whether the problem would leave the kernel unproved, whatever a run shows.
 bool stays_open(const Subject& subject, const values::Problem& problem);
 

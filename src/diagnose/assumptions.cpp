@@ -50,11 +50,15 @@ const char* origin_of(const std::string& condition, const check::Options& option
 }
 
 void list_premises(const check::Result& result, std::vector<std::string>& texts) {
+  const bool claims_global = result.verdicts().global == check::Verdict::Proved ||
+                             std::ranges::any_of(result.obligations, [](const check::Obligation& one) {
+                               return std::holds_alternative<check::Layout>(one.subject);
+                             });
   // Of the copies of one source line, the first speaks for all.
   std::map<values::Premise, std::map<std::pair<std::string, uint32_t>, std::string>> uses;
   for (const check::Obligation& one : result.obligations) {
     const auto* reliance = std::get_if<values::Reliance>(&one.subject);
-    if (reliance == nullptr) continue;
+    if (reliance == nullptr || (one.property == check::Property::Global && !claims_global)) continue;
     const Location location = locate(result.subject->kernel, reliance->site);
     uses[reliance->premise].try_emplace(
         location.identity(),
@@ -67,7 +71,9 @@ void list_premises(const check::Result& result, std::vector<std::string>& texts)
       parts.resize(kMaxUses - 1);
       parts.push_back(fmt::format("and at {} more places", by_place.size() - parts.size()));
     }
-    texts.push_back(fmt::format("{} ({})", values::kPremises[static_cast<size_t>(premise)], fmt::join(parts, "; ")));
+    const std::string_view text = values::kPremises[static_cast<size_t>(premise)];
+    const bool has_place = premise < values::Premise::GlobalIndices || premise == values::Premise::StartsAtZero;
+    texts.push_back(has_place ? fmt::format("{} ({})", text, fmt::join(parts, "; ")) : std::string(text));
   }
 }
 
@@ -92,6 +98,9 @@ std::vector<std::string> list_assumptions(const check::Result& result) {
   list_boxes(result.subject->kernel, options.boxes, "given by `--box`", texts);
   for (const check::Assumption& assumption : result.assumptions)
     texts.push_back(fmt::format("{} ({})", assumption.condition.text, origin_of(assumption.condition.text, options)));
+  if (!options.dependences.empty())
+    texts.push_back(fmt::format("the grid before writes only through `{}` (given by `--depends-on`)",
+                                fmt::join(options.dependences, "`, `")));
   if (options.assume_no_alias)
     texts.emplace_back("different pointer parameters do not overlap (given by `--assume-noalias`)");
   if (options.dynamic_shared_bytes)

@@ -20,6 +20,14 @@ Finding describe_problem(const ir::Kernel& kernel, const values::Problem& proble
 Finding describe_barrier_fault(const ir::Kernel& kernel, const witness::Inputs& inputs,
                                const witness::BarrierFault& fault, Language language);
 
+// describe_global.cpp
+Finding describe_race_of_blocks(const ir::Kernel& kernel, const witness::Race& race, const witness::Inputs& inputs,
+                                Language language);
+/// Why a pair of accesses is not proved, without its place.
+std::string describe_global_doubt(const ir::Kernel& kernel, const check::Ordering& ordering);
+Finding describe_dependence(const ir::Kernel& kernel, const check::Dependence& dependence,
+                            const std::optional<witness::Inputs>& inputs);
+
 // describe_memory.cpp
 Finding describe_overrun(const ir::Kernel& kernel, const check::Bounds& bounds,
                          const std::optional<witness::Inputs>& inputs);

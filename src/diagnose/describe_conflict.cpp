@@ -215,7 +215,8 @@ std::string touch_label(const ir::Kernel& kernel, const Touch& touch) {
                     : kernel[touch.instruction].memory.by_warp
                         ? fmt::format("warp {} (for thread {})", touch.thread / 32, touch.thread)
                         : fmt::format("thread {} (warp {})", touch.thread, touch.thread / 32);
-  if (touch.block != 0 || touch.place.block != 0) who += fmt::format(" of block {}", touch.block);
+  if (touch.place.space != ir::Space::Global && (touch.block != 0 || touch.place.block != 0))
+    who += fmt::format(" of block {}", touch.block);
   if (touch.place.space == ir::Space::Register)
     return fmt::format("{} {}", who, touch.is_async ? "starts a matrix product" : "uses its registers");
   if (touch.place.space == ir::Space::Tensor) {
@@ -259,7 +260,9 @@ std::string object_text(const ir::Kernel& kernel, ir::ValueId access, ir::Space 
 }
 
 Finding describe_conflict(const ir::Kernel& kernel, const check::Obligation& obligation, Language language) {
-  const auto& [conflict, race] = std::get<check::Ordering>(obligation.subject);
+  const auto& [conflict, race, is_between_blocks] = std::get<check::Ordering>(obligation.subject);
+  if (is_between_blocks && race && obligation.witness)
+    return describe_race_of_blocks(kernel, *race, *obligation.witness, language);
   const auto evidence =
       race && obligation.witness ? std::optional(check::Evidence{*obligation.witness, *race}) : std::nullopt;
   if (conflict.kind == Conflict::Kind::InFlightAtExit)

@@ -214,6 +214,12 @@ Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool
                slip.kind == ordering::Slip::Kind::Lifetime ? "this" : fmt::format("this {}", wording.labels[1])));
   if (needs_only_trust) {
     finding.locations.resize(1);
+    if (slip.is_of_commit) {
+      return warning("async-hazard", "a commit is taken to have arrived because a later one of its thread has",
+                     finding.locations[0],
+                     "Triton and DeepGEMM rely on this, but the PTX ISA orders only the products and not the arrivals",
+                     "wait for the last phase of this mbarrier too");
+    }
     return describe_warpgroup_wait(std::move(finding.locations));
   }
   return finding;

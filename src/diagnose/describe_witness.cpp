@@ -66,8 +66,11 @@ std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inpu
 }  // namespace
 
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
-  finding.notes.push_back(fmt::format("seen in a block of {} threads{}", ir::shape_text(witness.inputs.block),
-                                      arguments_text(kernel, witness.inputs, finding)));
+  const ir::Shape grid = witness.inputs.grid;
+  finding.notes.push_back(fmt::format(
+      "seen in {} of {} threads{}",
+      witness.inputs.blocks.threads() > 1 ? fmt::format("a grid of {} blocks", ir::shape_text(grid)) : "a block",
+      ir::shape_text(witness.inputs.block), arguments_text(kernel, witness.inputs, finding)));
   finding.witness = std::move(witness);
 }
 

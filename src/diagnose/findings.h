@@ -63,6 +63,8 @@ struct KernelReport {
   check::Verdicts properties;
   std::vector<std::string> assumptions;
   std::vector<std::string> unproved;
+  std::vector<std::string> unproved_global;
+  std::vector<std::string> proved_if;  ///< With these as assumptions, what is not proved would be
   std::vector<Finding> findings;
   bool family_rests_on_arrays =
       false;             ///< It is proved, but for shapes that more than its directives and assertions chose

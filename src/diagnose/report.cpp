@@ -13,6 +13,8 @@ namespace {
 using check::Obligation;
 using check::Status;
 
+constexpr size_t kMaxGlobalReasons = 3;
+
 void add_once(std::vector<std::string>& texts, std::string text) {
   if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
 }
@@ -29,6 +31,8 @@ std::optional<Finding> word(const ir::Kernel& kernel, const Obligation& one, Lan
   if (const auto* problem = std::get_if<values::Problem>(&subject);
       problem != nullptr && problem->kind != values::Problem::Kind::NotModelled)
     return describe_problem(kernel, *problem, one.is_certain);
+  if (const auto* dependence = std::get_if<check::Dependence>(&subject))
+    return describe_dependence(kernel, *dependence, one.witness);
   if (!one.witness) return std::nullopt;
   if (const auto* fault = std::get_if<witness::BarrierFault>(&subject))
     return describe_barrier_fault(kernel, *one.witness, *fault, language);
@@ -75,11 +79,9 @@ class Reporter {
                .properties = result_.verdicts(),
                .assumptions = list_assumptions(result_)};
     for (const Obligation& one : result_.obligations) {
-      // Nothing is claimed of global memory yet, so only its faults are worth a word.
-      if (!one.is_echo &&
-          (one.property == check::Property::Shared || one.status == Status::Refuted || one.fails_on_guess))
-        add(one);
+      if (!one.is_echo) one.property == check::Property::Shared ? add(one) : add_global(one);
     }
+    if (report_.properties.global != check::Verdict::Unproved) report_.unproved_global.clear();
     std::stable_sort(findings_.begin(), findings_.end(), [](const Finding& a, const Finding& b) {
       return std::pair(a.severity, !a.is_advice) > std::pair(b.severity, !b.is_advice);
     });
@@ -115,6 +117,36 @@ class Reporter {
                                       ? "`elect.sync` chooses the lowest lane (`--allow elected-lane`)"
                                       : fmt::format("it is harmless that {}, at {} (`--allow {}`)", finding->message,
                                                     place_text(finding->locations[0]), finding->rule));
+  }
+
+  /// Most doubts about global memory are the analysis's own, so they are reasons and not findings.
+  void add_global(const Obligation& one) {
+    const auto* problem = std::get_if<values::Problem>(&one.subject);
+    const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+    const auto add_doubt = [&](const std::string& text, ir::SiteId site) {
+      if (report_.unproved_global.size() < kMaxGlobalReasons)
+        add_once(report_.unproved_global, fmt::format("{}, at {}", text, place_text(locate(kernel_, site))));
+    };
+    if (const auto* layout = std::get_if<check::Layout>(&one.subject)) {
+      one.status == Status::Open ? report_.proved_if.push_back(layout->condition)
+                                 : report_.assumptions.push_back(layout->condition + " (as in every recorded launch)");
+    } else if (one.status == Status::Refuted || (one.status == Status::Assumed && ordering != nullptr)) {
+      add(one);
+    } else if (one.status == Status::Open && std::holds_alternative<check::Coverage>(one.subject)) {
+      add_once(report_.unproved_global, "it rests on `shared`, which is not proved");
+    } else if (one.status == Status::Open) {
+      if (ordering != nullptr && ordering->conflict.second != ir::kNone)
+        add_doubt(describe_global_doubt(kernel_, *ordering), kernel_[ordering->conflict.first].site);
+      if (problem != nullptr) add_doubt(problem->reason, problem->sites[0]);
+      if (ordering != nullptr && !one.fails_on_guess) return;
+      const size_t known = findings_.size();
+      if (problem == nullptr || problem->kind != values::Problem::Kind::NotModelled) add(one);
+      if (findings_.size() == known) return;
+      findings_.back().is_advice = true;
+      if (problem == nullptr && ordering == nullptr)
+        add_once(report_.unproved_global,
+                 fmt::format("{}, at {}", findings_.back().message, place_text(findings_.back().locations[0])));
+    }
   }
 
   void add_reason(const Obligation& one) {

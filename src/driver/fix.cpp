@@ -52,6 +52,7 @@ std::string statement_for(const edit::Repair& repair, diagnose::Language languag
   const auto [barrier, warp_barrier] = diagnose::barriers_in(language);
   if (repair.kind == Kind::Barrier || repair.kind == Kind::WarpBarrier)
     return fmt::format("{}{}", repair.kind == Kind::Barrier ? barrier : warp_barrier, is_cuda ? ";" : "");
+  if (is_cuda && repair.kind == Kind::DeviceFence) return "__threadfence();";
   const std::string ptx(ptx::added_instructions(sync_edit({}, repair)));
   return is_cuda ? fmt::format(R"(asm volatile("{}" ::: "memory");)", ptx) : ptx;
 }
@@ -64,7 +65,7 @@ std::string reason_not_to_fix(const check::Result& result) {
 }
 
 std::string remark_on_failure(const edit::RepairOutcome& outcome) {
-  return "no added barrier or wait, no tighter wait and no proxy fence was found to mend it: " + outcome.failure;
+  return "no added barrier or wait, no tighter wait and no fence was found to mend it: " + outcome.failure;
 }
 
 void advise_fix(const Job& job, const check::Result& result, diagnose::KernelReport& report) {

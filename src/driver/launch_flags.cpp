@@ -117,6 +117,9 @@ constexpr LaunchFlag kLaunchFlags[] = {
      }},
     {"assume-noalias", nullptr, false, "Different pointer parameters do not overlap",
      [](check::Options& options, const std::string&) { options.assume_no_alias = true; }},
+    {"depends-on", "PARAM", true,
+     "The launch is programmatically dependent, and the grid before writes through this pointer",
+     [](check::Options& options, const std::string& value) { options.dependences.push_back(value); }},
     {"allow", "RULE", true, "Take this rule's warnings, or the `common` ones, as assumptions; never hides an error",
      [](check::Options& options, const std::string& value) {
        if (value != check::kCommon && std::ranges::count(report::rules(), value, &report::Rule::name) == 0)

@@ -20,10 +20,10 @@ ptx::KernelEdit translate(const edit::Plan& plan, const check::Result& result, c
 }
 
 std::string remark_on(const ptx::KernelEdit& edit, const check::Result& result) {
-  if (result.verdict() == Verdict::Faulty) return "it is faulty, so it is left alone";
+  if (result.verdict_in_block() == Verdict::Faulty) return "it is faulty, so it is left alone";
   if (result.shape_is_guess)
     return "with no `--block`, only barriers that have no memory effect beside them are removed";
-  if (result.verdict() == Verdict::Unproved)
+  if (result.verdict_in_block() == Verdict::Unproved)
     return "it is unproved, so only barriers that have no memory effect beside them are removed";
   if (result.edit_basis().allowance != check::Allowance::Everything)
     return "its proof rests on assumptions that an edit cannot check, so only barriers that have no memory effect "

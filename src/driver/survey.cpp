@@ -46,14 +46,25 @@ Checked check_job(const Job& job, const Settings& settings, const Extension& ext
   return checked;
 }
 
-AssumptionLedger::AssumptionLedger(const LaunchFlags& launch) : given_(options_from(launch).assumptions) {
+namespace {
+
+std::vector<std::string> naming_texts(const check::Options& options) {
+  std::vector<std::string> texts = options.assumptions;
+  for (const std::string& name : options.dependences) texts.push_back("--depends-on " + name);
+  return texts;
+}
+
+}  // namespace
+
+AssumptionLedger::AssumptionLedger(const LaunchFlags& launch) : given_(naming_texts(options_from(launch))) {
   for (const std::string& text : given_) unused_[text];
 }
 
 void AssumptionLedger::add(const check::Options& options, Checked& checked) {
   std::vector<diagnose::Finding>& findings = checked.entry.kernel.findings;
+  const std::vector<std::string> texts = naming_texts(options);
   for (size_t i = 0; i < checked.unknown_names.size(); ++i) {
-    const std::string &text = options.assumptions[i], &unknown = checked.unknown_names[i];
+    const std::string &text = texts[i], &unknown = checked.unknown_names[i];
     if (unknown.empty()) {
       unused_.erase(text);
     } else if (unused_.contains(text)) {
@@ -69,9 +80,10 @@ void AssumptionLedger::add(const check::Options& options, Checked& checked) {
 std::string AssumptionLedger::complaint() const {
   if (unused_.empty()) return {};
   return fmt::format(
-      "`{}`: no kernel has an integer parameter `{}`. Source names need line information and the source file; "
+      "`{}`: no kernel has {} parameter `{}`. Source names need line information and the source file; "
       "`param2` is the third parameter, and `param0[8]` the field at byte 8 of the first",
-      unused_.begin()->first, unused_.begin()->second);
+      unused_.begin()->first, unused_.begin()->first.starts_with("--") ? "a pointer" : "an integer",
+      unused_.begin()->second);
 }
 
 std::vector<report::Entry> check_all(const Workload& workload,

@@ -142,7 +142,7 @@ std::vector<Variant> Contestant::single_edits() const {
 std::vector<Variant> Contestant::ceilings(bool each) const {
   const ir::Kernel& kernel = result_.subject->kernel;
   // A race between roles can leave one waiting for ever.
-  if (result_.verdict() != check::Verdict::Proved || ir::may_have_roles(kernel)) return {};
+  if (result_.verdict_in_block() != check::Verdict::Proved || ir::may_have_roles(kernel)) return {};
   const edit::Planner planner(result_);
   std::vector<Variant> variants;
   const auto add = [&](std::string label, std::vector<ptx::SyncEdit> edits) {

@@ -7,7 +7,8 @@
 namespace syncprove::edit {
 
 std::optional<check::Result> limit_for_edits(const check::Result& result) {
-  if (result.verdict() != check::Verdict::Proved || result.subject->kernel.sync_points.empty()) return std::nullopt;
+  if (result.verdict_in_block() != check::Verdict::Proved || result.subject->kernel.sync_points.empty())
+    return std::nullopt;
   std::map<std::string, int64_t> limits;
   for (const auto& analysis : result.analyses) {
     for (const auto& [name, limit] : analysis->graph.limits) {

@@ -109,7 +109,7 @@ class Explainer {
     if (note.status != Status::Needed && note.status != Status::Unknown && plan_.idle[point] == Idle::No &&
         !planner_.may_edit())
       overrule(note, Status::Unknown,
-               result_.verdict() == check::Verdict::Proved
+               result_.verdict_in_block() == check::Verdict::Proved
                    ? "it may be spare, but only under assumptions that an edit cannot check"
                    : "it may be spare, but the kernel is not proved");
   }

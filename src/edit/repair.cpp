@@ -6,6 +6,7 @@
 #include "diagnose/report.h"
 #include "edit/repair_limits.h"
 #include "edit/repair_moves.h"
+#include "ir/effects.h"
 
 namespace syncprove::edit {
 namespace {
@@ -35,7 +36,7 @@ struct Rating {
 
 struct Trial : Rating {
   std::unique_ptr<check::Subject> subject;
-  std::vector<Conflict> conflicts;
+  std::vector<Fault> faults;
 };
 
 Repairs with(Repairs repairs, const Repairs& more) {
@@ -58,6 +59,14 @@ Repairs without(Repairs repairs, const Repair& a, const Repair& b) {
   return repairs;
 }
 
+bool is_peer_exit(const ordering::Slip& slip) { return slip.kind == ordering::Slip::Kind::PeerExit; }
+
+ir::ValueId instruction_at(const ir::Kernel& kernel, ir::SiteId site) {
+  const auto found = std::ranges::find_if(
+      kernel.instructions, [&](const ir::Instruction& step) { return step.site == site && ir::has_effect(step.op); });
+  return found == kernel.instructions.end() ? ir::kNone : static_cast<ir::ValueId>(found - kernel.instructions.begin());
+}
+
 uint64_t work_of(const check::Subject& subject, const check::Analysis& analysis) {
   return analysis.walker.work() + analysis.solver.work() + kWorkPerTrial +
          kWorkPerInstruction * (subject.kernel.instructions.size() + analysis.graph.events.size());
@@ -73,6 +82,7 @@ class RepairSearch {
         handovers_(find_handovers(*before.subject)) {
     options_.suggest_assumptions = false;
     options_.blocks = before.shapes;
+    options_.checks_global = has_global_fault_ = before.verdicts().global == check::Verdict::Faulty;
     note_errors(diagnose::report_on(before));
   }
 
@@ -90,7 +100,7 @@ class RepairSearch {
   }
 
  private:
-  /// A verdict says nothing about global memory, so a race that was once seen there is remembered until it is gone.
+  /// A run may miss a race in global memory, so one that was once seen is remembered until it is no longer suspected.
   void note_errors(const diagnose::KernelReport& report) {
     for (const diagnose::Finding& finding : report.findings) {
       for (size_t i = 1; finding.severity == diagnose::Severity::Error && i < finding.locations.size(); ++i) {
@@ -114,7 +124,13 @@ class RepairSearch {
     if (std::string cause = why_not_to_order(before_); !cause.empty()) return cause;
     for (const auto& analysis : before_.analyses) {
       const ir::Kernel& kernel = before_.subject->kernel;
-      if (!analysis->is_faithful() || !analysis->slips.empty()) return first_cause(diagnose::report_on(before_));
+      const auto is_unmodelled = [](const values::Problem& one) {
+        return one.kind == values::Problem::Kind::NotModelled || one.kind == values::Problem::Kind::DivergentBarrier;
+      };
+      const values::EventGraph& graph = analysis->graph;
+      if (!graph.is_complete || graph.is_cut_short || std::ranges::any_of(graph.problems, is_unmodelled) ||
+          !std::ranges::all_of(analysis->slips, is_peer_exit))
+        return first_cause(diagnose::report_on(before_));
       if (work_of(*before_.subject, *analysis) * kLeastTrials > work_left_) return kTooMuchWork;
       for (const Conflict& conflict : analysis->conflicts) {
         if (conflict.at_once && conflict.space == ir::Space::Shared && conflict.excuse == Conflict::Excuse::None &&
@@ -137,8 +153,9 @@ class RepairSearch {
 
   Trial analyse(const Repairs& repairs) {
     ir::Kernel kernel = target_.rebuild(repairs);
-    for (const check::Assumption& assumption : before_.assumptions)
-      ir::assume_on_entry(kernel, {&assumption.condition, 1});
+    std::vector<ir::Precondition> conditions;
+    for (const check::Assumption& assumption : before_.assumptions) conditions.push_back(assumption.condition);
+    ir::assume_on_entry(kernel, conditions);
     Trial trial{{}, std::make_unique<check::Subject>(std::move(kernel))};
     const check::Subject& subject = *trial.subject;
     trial.cost = sync_cost(subject);
@@ -153,7 +170,18 @@ class RepairSearch {
       for (const auto& analysis : analyses) {
         work_left_ -= std::min(work_left_, work_of(subject, *analysis));
         trial.score += analysis->slips.size() * kProblemScore;
+        for (const ordering::Slip& slip : analysis->slips) {
+          if (is_peer_exit(slip))
+            trial.faults.push_back(
+                {{.first = slip.first, .exit_site = subject.kernel.blocks.back().exit_site}, Kind::ClusterBarrier});
+        }
         for (const values::Problem& problem : analysis->graph.problems) {
+          if (const ir::ValueId visit = problem.kind == values::Problem::Kind::PeerExit
+                                            ? instruction_at(subject.kernel, problem.sites[0])
+                                            : ir::kNone;
+              visit != ir::kNone)
+            trial.faults.push_back(
+                {{.first = visit, .exit_site = subject.kernel.blocks.back().exit_site}, Kind::ClusterBarrier});
           skipped_barriers += problem.kind == values::Problem::Kind::ExitBeforeBarrier ? 1 : 0;
           trial.score += check::stays_open(subject, problem) ? kProblemScore : 0;
         }
@@ -165,14 +193,47 @@ class RepairSearch {
                                                                          : kHazardScore;
           trial.is_surely_unproved |= conflict.excuse == Conflict::Excuse::None &&
                                       conflict.kind != Conflict::Kind::InFlightAtExit && options_.allowed_rules.empty();
-          trial.conflicts.push_back(conflict);
+          trial.faults.push_back({conflict});
         }
       }
     }
+    if (has_global_fault_) add_global_faults(repairs, trial);
     // A barrier that some threads never reach is legal, but the last resort.
     trial.cost += skipped_barriers;
     ratings_[repairs] = trial;
     return trial;
+  }
+
+  /// Each link that is added to a chain between blocks leaves a later one to be found missing.
+  void add_global_faults(const Repairs& repairs, Trial& trial) {
+    const check::Result result = check::check_kernel(target_.rebuild(repairs), options_);
+    for (const auto& analysis : result.analyses)
+      work_left_ -= std::min(work_left_, 2 * work_of(*result.subject, *analysis));
+    for (const check::Obligation& one : result.obligations) {
+      const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+      const bool is_shown = one.status == check::Status::Refuted;
+      if (const auto* dependence = std::get_if<check::Dependence>(&one.subject)) {
+        trial.score += kRaceScore;
+        trial.faults.push_back({{.second = dependence->access.access}, Kind::GridWait});
+      } else if (one.property != check::Property::Global || ordering == nullptr || one.status < check::Status::Open) {
+        continue;
+      } else if (!ordering->is_between_blocks && (is_shown || matters(result.subject->kernel, ordering->conflict))) {
+        trial.score += ordering->conflict.kind == Conflict::Kind::Race ? kRaceScore : kHazardScore;
+        trial.faults.push_back({ordering->conflict});
+      } else if (is_shown && ordering->race && ordering->race->signal != ir::kNone) {
+        const witness::Race& race = *ordering->race;
+        const bool is_writer = race.missing < witness::Link::Acquire,
+                   lacks_fence = race.missing == witness::Link::Release || race.missing == witness::Link::Acquire;
+        trial.score += kHazardScore - static_cast<size_t>(race.missing);
+        trial.faults.push_back({{.first = is_writer ? race.first.instruction : race.signal,
+                                 .second = is_writer ? race.signal : race.second.instruction},
+                                lacks_fence ? Kind::DeviceFence : Kind::Barrier});
+      } else if (ordering->is_between_blocks) {
+        // Of two repairs that end the error, one that also gives a proof is the better.
+        trial.score += is_shown ? kHazardScore : kFenceScore;
+      }
+      trial.is_surely_unproved |= is_shown;
+    }
   }
 
   Rating rate(const Repairs& repairs) {
@@ -194,8 +255,8 @@ class RepairSearch {
     const Trial now = analyse(repairs);
     std::optional<std::pair<std::pair<double, double>, Repairs>> best;
     size_t tried = 0;
-    for (const Conflict& conflict : now.conflicts) {
-      for (const Move& move : moves_against(conflict, *now.subject, target_)) {
+    for (const Fault& fault : now.faults) {
+      for (const Move& move : moves_against(fault, *now.subject, target_)) {
         const bool is_settled =
             best && !is_thrifty && best->first.first == 0 && static_cast<double>(move.least_cost) >= best->first.second;
         if (work_left_ == 0 || now.cost + move.least_cost >= bound || is_settled) break;
@@ -211,8 +272,9 @@ class RepairSearch {
       if (bound == UINT64_MAX ? best.has_value() : ++tried == kBreadth) break;
     }
     if (best) return best->second;
-    if (!now.conflicts.empty() && (now.is_surely_unproved || obstacle_.empty())) {
-      const Conflict& stuck = now.conflicts[0];
+    if (!now.faults.empty() && now.faults[0].conflict.first != ir::kNone &&
+        (now.is_surely_unproved || obstacle_.empty())) {
+      const Conflict& stuck = now.faults[0].conflict;
       const ir::Kernel& kernel = now.subject->kernel;
       const std::string first = line_of(kernel, stuck.first),
                         second = stuck.second == ir::kNone ? "the exit" : line_of(kernel, stuck.second);
@@ -262,6 +324,7 @@ class RepairSearch {
   const check::Result& before_;
   check::Options options_;
   uint64_t work_left_;
+  bool has_global_fault_ = false;
   std::set<std::pair<uint32_t, uint32_t>> handovers_;
   std::set<std::pair<Line, Line>> seen_races_;
   std::map<Repairs, Rating> ratings_;

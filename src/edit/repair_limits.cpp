@@ -144,7 +144,10 @@ std::string why_not_to_order(const check::Result& result) {
     const bool counts = one.status == check::Status::Refuted ||
                         (one.status == check::Status::Open && one.property == check::Property::Shared);
     if (ordering == nullptr || !counts || ordering->conflict.kind != Conflict::Kind::Race) continue;
-    const auto& [conflict, race] = *ordering;
+    const auto& [conflict, race, is_between_blocks] = *ordering;
+    if (is_between_blocks && race && race->missing == witness::Link::Everything)
+      return fmt::format("two blocks meet at {} with no signal between them", line_of(conflict.second));
+    if (is_between_blocks) continue;
     if (loses_update(result, patterns, conflict))
       return fmt::format(
           "several threads update one word at {}, and a barrier would lose all updates but one; use an atomic such as "

@@ -22,10 +22,11 @@ uint64_t wait_price(uint32_t in_flight) { return 2 + 16 / (uint64_t{in_flight} +
 uint64_t weighted(uint64_t price, uint32_t depth) { return price << (6 * std::min(depth, 6U)); }
 
 uint64_t price_of(Kind kind) {
-  return kind == Kind::Barrier       ? kBarrierPrice
-         : kind == Kind::WarpBarrier ? kWarpBarrierPrice
-         : kind == Kind::ProxyFence  ? kFencePrice
-                                     : wait_price(0);
+  return kind == Kind::Barrier || kind == Kind::ClusterBarrier ? kBarrierPrice
+         : kind == Kind::DeviceFence || kind == Kind::GridWait ? kFencePrice
+         : kind == Kind::WarpBarrier                           ? kWarpBarrierPrice
+         : kind == Kind::ProxyFence                            ? kFencePrice
+                                                               : wait_price(0);
 }
 
 class Places {
@@ -128,14 +129,20 @@ std::vector<Move> tighter_waits(const ir::Kernel& kernel, ir::Queue queue, const
 
 }  // namespace
 
-std::vector<Move> moves_against(const Conflict& conflict, const check::Subject& subject, const RepairTarget& target) {
+std::vector<Move> moves_against(const Fault& fault, const check::Subject& subject, const RepairTarget& target) {
+  const Conflict& conflict = fault.conflict;
   Places places(subject, target);
-  conflict.second == ir::kNone ? places.add_exit(conflict.exit_site) : places.follow(conflict.second, false);
-  places.follow(conflict.first, true);
+  if (conflict.second != ir::kNone) places.follow(conflict.second, false);
+  if (conflict.second == ir::kNone) places.add_exit(conflict.exit_site);
+  if (conflict.first != ir::kNone) places.follow(conflict.first, true);
   std::vector<std::vector<Kind>> kinds{{Kind::Barrier}};
   std::vector<Move> moves;
-  const ir::Queue queue = ir::queue_of(subject.kernel, subject.kernel[conflict.first]).value_or(ir::Queue::Copy);
-  if (conflict.kind == Conflict::Kind::MissingFence) {
+  const ir::Queue queue = fault.remedy
+                              ? ir::Queue::Copy
+                              : ir::queue_of(subject.kernel, subject.kernel[conflict.first]).value_or(ir::Queue::Copy);
+  if (fault.remedy) {
+    kinds = {{*fault.remedy}};
+  } else if (conflict.kind == Conflict::Kind::MissingFence) {
     kinds = {{Kind::ProxyFence}, {Kind::ProxyFence, Kind::Barrier}};
   } else if (conflict.kind != Conflict::Kind::Race) {
     // The right phase of an mbarrier cannot be guessed, but a barrier may pass on another thread's wait for it.
@@ -170,12 +177,12 @@ uint64_t sync_cost(const check::Subject& subject) {
   for (BlockId block = 0; block < kernel.blocks.size(); ++block) {
     for (const ir::ValueId id : kernel.blocks[block].body) {
       const Op op = kernel[id].op;
-      const uint64_t price = op == Op::Wait          ? wait_price(kernel.sync_points[kernel[id].index].count)
-                             : op == Op::Barrier     ? kBarrierPrice
-                             : op == Op::WarpBarrier ? kWarpBarrierPrice
-                             : op == Op::ProxyFence  ? kFencePrice
-                             : op == Op::Commit      ? kCommitPrice
-                                                     : 0;
+      const uint64_t price = op == Op::Wait ? wait_price(kernel.sync_points[kernel[id].index].count)
+                             : op == Op::Barrier || op == Op::ClusterWait ? kBarrierPrice
+                             : op == Op::WarpBarrier                      ? kWarpBarrierPrice
+                             : op == Op::ProxyFence || op == Op::Fence    ? kFencePrice
+                             : op == Op::Commit                           ? kCommitPrice
+                                                                          : 0;
       cost += weighted(price, subject.flow.loop_depth[block]);
     }
   }

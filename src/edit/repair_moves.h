@@ -11,9 +11,16 @@ struct Move {
   uint64_t least_cost = 0;  ///< Of one copy; the likeliest places come first among equals
 };
 
+/// Something that is wrong, as a search sees it.
+struct Fault {
+  ordering::Conflict conflict;
+  /// What has to go between its two instructions, unless that follows from the conflict. Without a second one, it goes
+  /// before the exits; without a first, before the second.
+  std::optional<Repair::Kind> remedy;
+};
+
 /// The cheapest first.
-std::vector<Move> moves_against(const ordering::Conflict& conflict, const check::Subject& subject,
-                                const RepairTarget& target);
+std::vector<Move> moves_against(const Fault& fault, const check::Subject& subject, const RepairTarget& target);
 
 /// A price for all of a kernel's synchronization, which grows steeply with the depth in loops.
 uint64_t sync_cost(const check::Subject& subject);

@@ -79,7 +79,7 @@ SyncNote describe_repair(const ir::Kernel& kernel, const Repair& repair) {
   SyncNote note{is_barrier ? ir::SyncPoint::Kind::Barrier : ir::SyncPoint::Kind::Wait, SyncNote::Status::Needed,
                 diagnose::locate(kernel, site_on_line(kernel, repair.place)),
                 kReasons[static_cast<size_t>(repair.kind)]};
-  if (repair.kind == Kind::ProxyFence) note.status = SyncNote::Status::AddedFence;
+  if (repair.kind == Kind::ProxyFence || repair.kind == Kind::DeviceFence) note.status = SyncNote::Status::AddedFence;
   if (repair.kind != Kind::TightenWait) {
     note.count = note.loosest_count = repair.count;
     return note;

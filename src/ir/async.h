@@ -17,13 +17,16 @@ inline constexpr uint32_t kTensorMapBytes = 128;
 enum class Ordering : uint8_t { Relaxed, Block, Cluster };
 
 /// Bits in the `index` of an arrival, a wait for a phase or a fence.
-enum PhaseFlag : uint8_t {
-  kClusterScope = 1,    ///< Also where it is relaxed
-  kNoComplete = 2,      ///< The program promises that this arrival does not end its phase
-  kOnlyShared = 4,      ///< It releases only its own block's shared memory, or acquires only shared memory
-  kAligned = 8,         ///< The lanes of a warp must run it together
-  kAwaitsGrids = 16,    ///< Of a fence: earlier grids may write until then, even what this one takes as read-only
-  kOrdersTensors = 32,  ///< A TensorFence beside it lets it order tensor memory, even if it is relaxed
+enum PhaseFlag : uint16_t {
+  kClusterScope = 1,      ///< Also where it is relaxed
+  kNoComplete = 2,        ///< The program promises that this arrival does not end its phase
+  kOnlyShared = 4,        ///< It releases only its own block's shared memory, or acquires only shared memory
+  kAligned = 8,           ///< The lanes of a warp must run it together
+  kAwaitsGrids = 16,      ///< Of a fence: earlier grids may write until then, even what this one takes as read-only
+  kOrdersTensors = 32,    ///< A TensorFence beside it lets it order tensor memory, even if it is relaxed
+  kSequential = 64,       ///< Of a fence: all such fences come in one order
+  kHidesAccess = 128,     ///< Of a fence: it stands for an access to global memory at a place that is not known
+  kCrossesProxies = 256,  ///< Of a fence: it brings writes to global memory to the async proxy
 };
 
 /// Bits in the `detail` of an Op::Fence that orders shared memory too, whose `immediate` is then an Ordering; and

@@ -42,7 +42,9 @@ Cover cover_of_fences(const Kernel& kernel, BlockId start, size_t offset, FenceS
       const Instruction& step = kernel[block.body[backwards ? block.body.size() - 1 - passed : passed]];
       if (!is_transparent(step, side)) return {};
       is_fenced = step.op == fence && (step.detail & side) != 0;
-      if (is_fenced) cover = {std::min(cover.scope, static_cast<Ordering>(step.immediate)), cover.flags | step.index};
+      if (is_fenced)
+        cover = {std::min(cover.scope, static_cast<Ordering>(step.immediate)),
+                 cover.flags | (step.index & kOnlyShared)};
     }
     if (is_fenced) continue;
     std::vector<BlockId> neighbours = backwards ? block.predecessors : block.successors;

@@ -46,6 +46,7 @@ struct Memory {
   uint8_t cell_bytes = 4;      ///< The size of those cells
   bool is_collective = false;  ///< Of a store: its whole warp is ordered after it
   Scope scope = Scope::Device;
+  bool is_non_coherent = false;  ///< Of a load: it may give what the bytes held when the kernel began
 };
 
 /// The offset and length of each run of bytes that something depends on.

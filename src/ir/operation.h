@@ -174,6 +174,7 @@ enum class Builtin : uint8_t {
   BlockInCluster,
   ClusterSize,
   LaunchConstant,  ///< Unknown, but one for the whole block and run; `index` tells them apart
+  GridWorkspace,   ///< A half of the address at which the driver keeps a cooperative launch's barrier
 };
 
 struct Operation {

@@ -6,7 +6,6 @@
 #include "ir/access_patterns.h"
 #include "ir/tensor_memory.h"
 #include "ordering/same_value.h"
-#include "ordering/strides.h"
 
 namespace syncprove::ordering {
 namespace {
@@ -14,22 +13,6 @@ namespace {
 using Excuse = Conflict::Excuse;
 using ir::Strength;
 using values::Access;
-
-constexpr uint64_t kMaxKnownOffset = uint64_t{1} << 20;
-
-/// Whether the addresses differ only by known numbers, trip counters and bounded functions of them. A stride that is a
-/// parameter is excluded: most kernels would race if it were 0.
-bool differ_by_known_offset(Value a, Value b) {
-  if (a->provenance != b->provenance || a->has_data || b->has_data) return false;
-  const std::vector<domain::Term> terms = leftover_terms(a, b, Level::Block);
-  return std::all_of(terms.begin(), terms.end(), [](const domain::Term& term) {
-    const domain::Atom& atom = *term.atom;
-    const bool is_counter = atom.kind == domain::Atom::Kind::Symbol && atom.range == domain::Range{0, INT64_MAX};
-    const bool is_periodic =
-        atom.kind != domain::Atom::Kind::Symbol && atom.range.largest_magnitude() < kMaxKnownOffset;
-    return (is_counter || is_periodic) && atom.provenance == domain::Provenance();
-  });
-}
 
 /// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations"). What the first
 /// phase has followed it took in one order, and only operations of one kind give the same in any other.
@@ -43,9 +26,7 @@ bool may_overlap(Value first_address, const Access& first, const Access& second)
   if ((!first.writes && !second.writes) || first_address == nullptr || second.address == nullptr || first.read_only ||
       second.read_only)
     return false;
-  return first.space != ir::Space::Global ? (first.variables & second.variables) != 0
-                                          : (first.is_async && first_address == second.address) ||
-                                                differ_by_known_offset(first_address, second.address);
+  return first.space == ir::Space::Global || (first.variables & second.variables) != 0;
 }
 
 bool are_volatile(const Access& a, const Access& b) {
@@ -54,8 +35,10 @@ bool are_volatile(const Access& a, const Access& b) {
 
 class ConflictFinder {
  public:
-  ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, ir::Shape shape, Walker& walker)
+  ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, ir::Shape shape, Walker& walker,
+                 const GlobalPairs* pairs)
       : kernel_(kernel),
+        pairs_(pairs),
         walker_(walker),
         plan_(SyncPlan::unchanged(kernel)),
         same_value_(kernel, flow, shape, walker.algebra()),
@@ -68,6 +51,7 @@ class ConflictFinder {
       const Access& access = first.access;
       if (access.address == nullptr || access.read_only || (access.space == ir::Space::Register && !access.is_async))
         continue;
+      if (!is_wanted(first)) continue;
       for (const EventId id : alike) test_against_itself(events[id]);
       if (!test_against_later(alike, false)) return std::nullopt;
       if (access.space == ir::Space::Shared && !access.by_async_proxy && walker_.meets_async_proxy(first) &&
@@ -82,6 +66,19 @@ class ConflictFinder {
 
   static Key key_of(const Conflict& conflict) {
     return {conflict.first, conflict.second, conflict.kind, conflict.at_once, conflict.space};
+  }
+
+  /// A tensor map that the kernel builds must not change under a copy, wherever it is kept.
+  bool reads_built_map(const Access& access) const {
+    return access.is_async && access.bytes == ir::kTensorMapBytes && access.address->birth == 0 &&
+           ir::writes_tensor_maps(kernel_);
+  }
+
+  bool is_wanted(const Event& source) const {
+    if (pairs_ == nullptr) return source.access.space != ir::Space::Global || reads_built_map(source.access);
+    return source.access.space == ir::Space::Global && std::ranges::any_of(pairs_->instructions, [&](const auto& pair) {
+             return pair.first == source.instruction || pair.second == source.instruction;
+           });
   }
 
   void record(const Conflict& conflict) {
@@ -171,6 +168,9 @@ class ConflictFinder {
     if (!may_overlap(first_address, a, b) ||
         (is_later && tensor_order(first_address, first, second) == ir::TensorOrder::Pipelined))
       return false;
+    if (a.space == ir::Space::Global)
+      return pairs_ != nullptr ? pairs_->instructions.contains(std::minmax(first.instruction, second.instruction))
+                               : first_address == b.address;
     if (!is_morally_strong(a, b)) return true;
     if (a.space != ir::Space::Shared) return false;
     if (are_volatile(a, b)) return true;
@@ -207,6 +207,11 @@ class ConflictFinder {
     const Overlap& overlap = walker_.overlap_with_itself(event, Precision::Guards);
     // The first phase has reported the lanes of a warp that create one mbarrier together.
     if (overlap.empty() || (access.is_mbarrier && overlap.far.empty() && creates_mbarrier(event))) return;
+    if (pairs_ != nullptr && !same_value_.holds(event, overlap) &&
+        pairs_->is_harmless(
+            {access.address, access.bytes, event.guard, walker_.footprint_of(event, Precision::Guards).conditions},
+            event, event, true))
+      return;
     const Excuse excuse =
         same_value_.holds(event, overlap) ? Excuse::SameValue : excuse_by_kind(event, event, !overlap.far.empty());
     record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
@@ -245,12 +250,14 @@ class ConflictFinder {
     domain::Algebra& algebra = walker_.algebra();
     const bool is_late =
         fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
-    const bool is_copy = source.access.is_async && source.access.queue == ir::Queue::Copy;
-    const Excuse excuse = is_late && !is_copy          ? Excuse::LateFence
-                          : !source.access.writes      ? Excuse::UnfencedRead
-                          : is_copy                    ? Excuse::UnfencedCopy
-                          : may_be_overwritten(source) ? Excuse::Overwritten
-                                                       : Excuse::None;
+    // Triton reuses the word in which it was told of its tensor memory.
+    const bool is_handover = source.access.is_followed && !target.access.is_followed && target.access.writes;
+    const bool is_copy = (source.access.is_async && source.access.queue == ir::Queue::Copy) || is_handover;
+    const Excuse excuse = is_late && !is_copy                                ? Excuse::LateFence
+                          : is_handover || (is_copy && source.access.writes) ? Excuse::UnfencedCopy
+                          : !source.access.writes                            ? Excuse::UnfencedRead
+                          : may_be_overwritten(source)                       ? Excuse::Overwritten
+                                                                             : Excuse::None;
     return {.kind = Conflict::Kind::MissingFence,
             .excuse = excuse,
             .first = source.instruction,
@@ -289,10 +296,6 @@ class ConflictFinder {
   std::optional<Suspects> find_suspects(std::span<const EventId> sources, Precision precision, const Suspects* among,
                                         bool across_proxies, bool trusts_warpgroups) {
     Suspects found;
-    const Access& access = walker_.graph().events[sources[0]].access;
-    const bool is_global =
-        access.space == ir::Space::Global && !(access.is_async && access.bytes == ir::kTensorMapBytes &&
-                                               access.address->birth == 0 && ir::writes_tensor_maps(kernel_));
     const Question question{
         .plan = plan_,
         .matters =
@@ -303,6 +306,12 @@ class ConflictFinder {
             },
         .on_collision =
             [&](const Collision& collision) {
+              const Pending& pending = collision.pending;
+              if (pairs_ != nullptr && precision != Precision::Addresses &&
+                  pairs_->is_harmless(
+                      {pending.address, collision.source.access.bytes, collision.source.guard, pending.conditions},
+                      collision.source, collision.target, pending.original.landed))
+                return true;
               const Conflict conflict = across_proxies ? describe_missing_fence(collision) : describe(collision);
               if (std::find(found.conflicts.begin(), found.conflicts.end(), conflict) == found.conflicts.end())
                 found.conflicts.push_back(conflict);
@@ -310,9 +319,7 @@ class ConflictFinder {
               return true;
             },
         .across_proxies = across_proxies,
-        .trusts_warpgroups = trusts_warpgroups,
-        // No proof is about global memory, and little is known of its addresses past a checkpoint.
-        .ends_at = [&](EventId, const Pending&) { return is_global; }};
+        .trusts_warpgroups = trusts_warpgroups};
     return walker_.walk(sources, question, precision) ? std::optional(std::move(found)) : std::nullopt;
   }
 
@@ -341,14 +348,16 @@ class ConflictFinder {
     std::optional<Suspects> suspects = narrow_suspects(sources, across_proxies, false);
     if (!suspects || suspects->conflicts.empty()) return suspects.has_value();
     const Access& access = walker_.graph().events[sources[0]].access;
-    const auto trusting = access.queue == ir::Queue::Matrix && access.by_async_proxy
-                              ? narrow_suspects(sources, false, true)
-                              : std::nullopt;
+    const bool is_product = access.queue == ir::Queue::Matrix && access.by_async_proxy;
+    const bool may_gain = is_product || (walker_.graph().has_roles && !access.is_async && !across_proxies);
+    const auto trusting = may_gain ? narrow_suspects(sources, false, true) : std::nullopt;
     const auto is_excused = [](const Conflict& conflict) { return conflict.excuse != Excuse::None; };
     for (Conflict& conflict : suspects->conflicts) {
       const auto is_same_pair = [&](const Conflict& other) { return other.second == conflict.second; };
       if (trusting && std::none_of(trusting->conflicts.begin(), trusting->conflicts.end(), is_same_pair))
-        conflict.excuse = Excuse::WarpgroupWait;
+        conflict.excuse = is_product                        ? Excuse::WarpgroupWait
+                          : conflict.excuse == Excuse::None ? Excuse::AcrossShuffle
+                                                            : conflict.excuse;
     }
     // One warning stands for all that are alike, and nothing is gained by telling them apart.
     const bool only_warns =
@@ -378,6 +387,7 @@ class ConflictFinder {
   }
 
   const ir::Kernel& kernel_;
+  const GlobalPairs* pairs_;
   Walker& walker_;
   SyncPlan plan_;
   SameValueTest same_value_;
@@ -393,8 +403,8 @@ class ConflictFinder {
 }  // namespace
 
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    ir::Shape shape, Walker& walker) {
-  return ConflictFinder(kernel, flow, shape, walker).run();
+                                                    ir::Shape shape, Walker& walker, const GlobalPairs* pairs) {
+  return ConflictFinder(kernel, flow, shape, walker, pairs).run();
 }
 
 }  // namespace syncprove::ordering

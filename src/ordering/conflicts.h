@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "ir/control_flow.h"
 #include "ordering/walk.h"
@@ -45,9 +46,17 @@ struct Conflict {
   bool operator==(const Conflict&) const = default;
 };
 
-/// Every conflict in shared memory, and those in global memory that are on one base at known offsets. Nothing if the
-/// work limit was passed.
+/// The accesses to global memory that are to be compared within a block.
+struct GlobalPairs {
+  const std::set<std::pair<ir::ValueId, ir::ValueId>>& instructions;  ///< The lower first
+  /// A second look at a collision. `is_over` says that the first access has ended in its own thread.
+  std::function<bool(const Footprint& earlier, const Event& first, const Event& second, bool is_over)> is_harmless;
+};
+
+/// Every conflict between these pairs, or with none every conflict outside global memory. Nothing if the work limit was
+/// passed.
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    ir::Shape shape, Walker& walker);
+                                                    ir::Shape shape, Walker& walker,
+                                                    const GlobalPairs* pairs = nullptr);
 
 }  // namespace syncprove::ordering

@@ -99,7 +99,8 @@ class PlanTester {
     const Access& access = source.access;
     test(sources, false, false);
     if (access.space != ir::Space::Shared || !result_.finished) return;
-    if (access.by_async_proxy && access.queue == ir::Queue::Matrix) test(sources, false, true);
+    if ((access.by_async_proxy && access.queue == ir::Queue::Matrix) || (walker_.graph().has_roles && !access.is_async))
+      test(sources, false, true);
     if (!access.by_async_proxy && walker_.meets_async_proxy(source)) test(sources, true, false);
   }
 

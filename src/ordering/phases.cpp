@@ -156,7 +156,9 @@ class PhaseChecker {
     if (std::none_of(result_.slips.begin(), result_.slips.end(), [&](const Slip& slip) {
           return slip.kind == kind && slip.first == first && slip.second == second && slip.weakened == weakened;
         }))
-      result_.slips.push_back({kind, first, second, std::move(weakened)});
+      result_.slips.push_back({kind, first, second, std::move(weakened),
+                               first != ir::kNone && kernel_[first].op == ir::Op::Signal &&
+                                   static_cast<ir::Signal>(kernel_[first].detail) == ir::Signal::ArriveAfterProducts});
   }
 
   /// Calls `visit(start, event)` for all that follows one of the starts, until the channel is next created or ended.
@@ -389,6 +391,8 @@ class PhaseChecker {
     }
     Carriage carriage{execution || (trail.published && event.kind == Kind::Arrive)};
     carriage.home = source_->block;
+    if (trusts_warpgroups_ && source_->contribution == Contribution::AfterProducts)
+      carriage.queue = ir::Queue::TensorCore;
     if (event.kind == Kind::Barrier && event.number != ir::kNone) carriage.form = plan_.choices[event.number].form;
     if (carriage.form != BarrierForm::Block) note_weakened(trail.weakened, event.number);
     const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);

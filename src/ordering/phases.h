@@ -31,6 +31,7 @@ struct Slip {
   ir::ValueId first = ir::kNone;
   ir::ValueId second = ir::kNone;
   std::vector<uint32_t> weakened;  ///< The edited barriers between them
+  bool is_of_commit = false;       ///< The first is a `tcgen05.commit`
 };
 
 struct PhaseCheck {
@@ -42,7 +43,8 @@ struct PhaseCheck {
   std::vector<Slip> slips_of_lanes;
 };
 
-/// With `trusts_warpgroups`, a wait for matrix products is taken to show that its whole warpgroup started them.
+/// With `trusts_warpgroups`, a wait for matrix products is taken to show that its whole warpgroup started them,
+/// and the commits of one thread to arrive in order.
 PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups);
 
 }  // namespace syncprove::ordering

@@ -220,14 +220,20 @@ class Walk {
       land(state.original, state.age >= static_cast<int32_t>(wait.count));
       land(state.edited, state.age >= static_cast<int32_t>(question_.plan.choices[event.number].count));
       if (state.edited.landed) state.age = -1;
-    } else if (event.kind == Kind::WarpBarrier) {
+    } else if (event.kind == Kind::WarpBarrier || is_trusted_meeting(event)) {
       for (Order* order : {&state.original, &state.edited})
-        walker_.relay_.meet_in_warp(*order, event.members, event.guard);
+        walker_.relay_.meet_in_warp(*order, event.kind == Kind::WarpBarrier ? event.members : Lanes{-1}, event.guard);
     } else if (event.kind == Kind::Exchange) {
       state.exchanged |= !question_.compares() && (!access.writes || (event.number != 0 && state.original.landed));
     } else if (event.kind == Kind::ProxyFence) {
       for (Order* order : {&state.original, &state.edited}) order->fenced |= order->landed;
     }
+  }
+
+  bool is_trusted_meeting(const Event& event) const {
+    return question_.trusts_warpgroups && !source_.access.is_async &&
+           (event.kind == Kind::Exchange ? event.number != 0
+                                         : ir::serves_products(walker_.kernel_, walker_.kernel_[event.instruction]));
   }
 
   void land(Order& order, bool is_covered) const {

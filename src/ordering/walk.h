@@ -73,7 +73,8 @@ struct Question {
   /// The targets are those of the async proxy, and the source's thread must fence before it passes the order on. Unless
   /// it is about an edit, the question is then what is ordered but not fenced.
   bool across_proxies = false;
-  /// One warp's wait for a matrix product speaks for its whole warpgroup.
+  /// One warp's wait for a matrix product speaks for its whole warpgroup, and an instruction that a whole warp must run
+  /// together orders its lanes' ordinary accesses.
   bool trusts_warpgroups = false;
   /// If set, a walk ends at a checkpoint among roles where this holds.
   std::function<bool(EventId, const Pending&)> ends_at;
@@ -103,6 +104,7 @@ class Walker {
   bool meets_async_proxy(const Event& source);
   /// Whether an access can reach a place that is the same for the whole run.
   bool may_touch(const values::Access& place, const Event& access);
+  Footprint footprint_of(const Event& access, Precision precision);
   bool is_join(EventId id) const { return is_join_[id]; }
   /// kNone unless exactly one event follows. It spares a long walk a cache miss at each step.
   EventId sole_successor(EventId id) const { return sole_successor_[id]; }
@@ -123,7 +125,6 @@ class Walker {
 
   /// The accesses that are like one of another graph.
   const std::vector<EventId>& accesses_like(const Event& access);
-  Footprint footprint_of(const Event& access, Precision precision);
 
   /// A quick test for two accesses at known offsets from one base.
   static bool lie_apart(Value address, int64_t bytes, const values::Access& other);

@@ -24,7 +24,7 @@ void Archive::move(std::filesystem::path& path) {
 
 void transfer(Archive& archive, values::Boxes& x) { archive(x.by_map, x.others); }
 void transfer(Archive& archive, witness::Inputs& x) {
-  archive(x.block, x.grid, x.block_index, x.arguments, x.fill, x.cluster, x.boxes, x.dynamic_shared_bytes);
+  archive(x.block, x.grid, x.block_index, x.arguments, x.fill, x.cluster, x.boxes, x.dynamic_shared_bytes, x.blocks);
 }
 void transfer(Archive& archive, diagnose::Frame& x) { archive(x.file, x.line, x.column); }
 void transfer(Archive& archive, diagnose::Location& x) { archive(x.input_line, x.frames, x.label); }
@@ -35,7 +35,7 @@ void transfer(Archive& archive, diagnose::Finding& x) {
 }
 void transfer(Archive& archive, diagnose::KernelReport& x) {
   archive(x.name, x.display_name, x.file, x.shapes, x.shape_is_guess, x.verdict, x.properties, x.assumptions,
-          x.unproved, x.findings, x.family_rests_on_arrays, x.is_stub);
+          x.unproved, x.unproved_global, x.proved_if, x.findings, x.family_rests_on_arrays, x.is_stub);
 }
 
 void transfer(Archive& archive, edit::SyncNote& x) {

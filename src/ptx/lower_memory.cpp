@@ -27,7 +27,7 @@ Memory describe(const Lowering& l) {
     memory.strength = Strength::Volatile;
   if (opcode.has("relaxed") || opcode.name == "atom" || opcode.name == "red") memory.strength = Strength::Relaxed;
   if (opcode.has_any({"acquire", "release", "acq_rel"})) memory.strength = Strength::Ordered;
-  memory.read_only = opcode.has("nc");
+  memory.read_only = memory.is_non_coherent = opcode.has("nc");
   memory.scope = opcode.scope();
   return memory;
 }
@@ -189,7 +189,7 @@ void lower_texture(Lowering& l) {
 /// These touch global memory in a place that the PTX does not show.
 void lower_hidden_global_access(Lowering& l) {
   const bool loads = l.opcode.name == "suld" || l.opcode.has("ld_reduce");
-  l.builder.append(Op::Fence, 0, l.held_inputs(loads ? 1 : 0));
+  l.builder.append(Op::Fence, 0, l.held_inputs(loads ? 1 : 0), ir::kHidesAccess);
   if (loads) l.write_opaque(l.operand(0), Op::Unknown, {});
 }
 

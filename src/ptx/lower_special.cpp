@@ -73,6 +73,8 @@ ValueId read_special_register(KernelContext& context, std::string_view name) {
   if (name == "%reserved_smem_offset_1") return address_of_reserved_memory(context);
   // These can change while the thread runs.
   if (name == "%warpid" || name == "%smid" || name == "%locality_domain_id") return builder.append(Op::Unknown, 32);
+  if (name == "%envreg1" || name == "%envreg2")
+    return builder.builtin(Builtin::GridWorkspace, 32, name == "%envreg1" ? 1 : 0);
   if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%is_explicit_cluster", "%dynamic_smem_size",
                              "%total_smem_size", "%aggr_smem_size", "%reserved_smem_offset", "%current_graph_exec"})) {
     const uint32_t index = context.launch_constants.try_emplace(name, context.launch_constants.size()).first->second;

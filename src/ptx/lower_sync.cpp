@@ -40,7 +40,9 @@ void lower_memory_fence(Lowering& l) {
   const uint8_t sides = (l.opcode.has("acquire") ? 0 : ir::kReleases) | (l.opcode.has("release") ? 0 : ir::kAcquires);
   const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   // Only a fence that surely runs can be part of a release or acquire pattern.
-  append_fence(l, l.builder.kernel().constant(l.guard()) == 1 ? sides : 0, is_restricted ? ir::kOnlyShared : 0);
+  const bool is_sequential = l.opcode.name == "membar" || l.opcode.has("sc");
+  append_fence(l, l.builder.kernel().constant(l.guard()) == 1 ? sides : 0,
+               (is_restricted ? ir::kOnlyShared : 0) | (is_sequential ? ir::kSequential : 0));
 }
 
 /// One that orders no shared memory.
@@ -49,7 +51,7 @@ void lower_global_fence(Lowering& l) { append_fence(l, 0, l.opcode.has("wait") ?
 void lower_async_proxy_fence(Lowering& l) {
   if (!l.opcode.has("global"))
     l.builder.append({{Op::ProxyFence, 0, 0, static_cast<uint8_t>(l.opcode.has("shared::cta"))}});
-  if (l.opcode.space() != ir::Space::Shared) lower_global_fence(l);
+  if (l.opcode.space() != ir::Space::Shared) append_fence(l, 0, ir::kCrossesProxies);
 }
 
 void lower_init_fence(Lowering& l) { l.builder.append(Op::InitFence, 0); }
@@ -187,7 +189,7 @@ constexpr Translation kSyncTranslations[] = {
      lower_global_fence,
      {kScopes, "acquire release"},
      kBranches},
-    {"griddepcontrol.wait griddepcontrol.launch_dependents", lower_global_fence},
+    {"griddepcontrol.wait griddepcontrol.launch_dependents", lower_global_fence, {}, kBranches},
     {"shfl.sync", lower_shuffle, {kTyped, kShuffleModes}},
     {"shfl", lower_convergence_query, {kTyped, kShuffleModes}},
     {"vote.sync", lower_vote, {kTyped, kVoteModes}},

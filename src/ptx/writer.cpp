@@ -211,7 +211,7 @@ std::string added_instructions(const SyncEdit& edit) {
   if (edit.action == Action::AddBarrier) return "bar.sync 0;";
   if (edit.action == Action::AddProxyFence) return "fence.proxy.async.shared::cta;";
   if (edit.action == Action::AddClusterBarrier) return "barrier.cluster.arrive; barrier.cluster.wait;";
-  if (edit.action == Action::AddDeviceFence) return "fence.acq_rel.gpu;";
+  if (edit.action == Action::AddDeviceFence) return "membar.gl;";
   if (edit.action == Action::AddGridWait) return "griddepcontrol.wait;";
   if (edit.queue == ir::Queue::TensorLoad || edit.queue == ir::Queue::TensorStore)
     return fmt::format("tcgen05.wait::{}.sync.aligned;", edit.queue == ir::Queue::TensorLoad ? "ld" : "st");

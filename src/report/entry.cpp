@@ -1,6 +1,7 @@
 #include "report/entry.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/sources.h"
 
@@ -55,6 +56,14 @@ bool Entry::fails(bool strict) const {
 
 std::string_view name_of(check::Verdict verdict) {
   return std::array{"proved", "unproved", "faulty"}[static_cast<size_t>(verdict)];
+}
+
+std::vector<std::string> reasons_of(const diagnose::KernelReport& kernel) {
+  std::vector<std::string> reasons = kernel.unproved;
+  for (const std::string& reason : kernel.unproved_global) reasons.push_back("global: " + reason);
+  if (!kernel.proved_if.empty())
+    reasons.push_back(fmt::format("proved with `--assume '{}'`", fmt::join(kernel.proved_if, " && ")));
+  return reasons;
 }
 
 std::string properties_text(const diagnose::KernelReport& kernel) {

@@ -80,6 +80,8 @@ inline constexpr uint32_t kContextLines = 4;
 std::string_view name_of(check::Verdict verdict);
 /// "shared: proved, global: unproved".
 std::string properties_text(const diagnose::KernelReport& kernel);
+/// Why each property is unproved, and the conditions that would prove them.
+std::vector<std::string> reasons_of(const diagnose::KernelReport& kernel);
 std::string_view name_of(diagnose::Severity severity);
 std::string_view name_of(edit::SyncNote::Status status);
 std::string_view name_of(ir::SyncPoint::Kind kind);

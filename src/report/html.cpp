@@ -140,7 +140,7 @@ class KernelSection {
         number_, is_open ? " open" : "", tag(name_of(kernel.verdict)), escape(short_name(kernel)), escape(kernel.file),
         escape(entry_.target), ir::shapes_text(kernel.shapes, kMaxShapesInLine),
         kernel.shape_is_guess ? ", guessed" : "", properties_text(kernel));
-    html += list_of(kernel.unproved);
+    html += list_of(reasons_of(kernel));
     for (size_t i = 0; i < kernel.findings.size(); ++i) html += finding(i);
     if (entry_.explanation) {
       if (entry_.explanation->roles) html += roles(*entry_.explanation->roles);

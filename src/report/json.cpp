@@ -177,6 +177,8 @@ Json entry_json(const Entry& entry) {
       {"assumptions", kernel.assumptions},
       {"unproved", kernel.unproved},
       {"findings", array_of(kernel.findings, finding_json)}};
+  if (!kernel.unproved_global.empty()) json["unproved_global"] = kernel.unproved_global;
+  if (!kernel.proved_if.empty()) json["proved_if"] = kernel.proved_if;
   if (!entry.target.empty()) json["target"] = entry.target;
   json["definition"] = location_json(entry.definition);
   if (kernel.family_rests_on_arrays) json["blocks_from_arrays"] = true;

@@ -73,6 +73,8 @@ Entry read_entry(const Json& json) {
                       .verdict = read_named<check::Verdict>(json.at("verdict")),
                       .assumptions = json.at("assumptions").get<std::vector<std::string>>(),
                       .unproved = json.at("unproved").get<std::vector<std::string>>(),
+                      .unproved_global = json.value("unproved_global", std::vector<std::string>()),
+                      .proved_if = json.value("proved_if", std::vector<std::string>()),
                       .family_rests_on_arrays = json.value("blocks_from_arrays", false),
                       .is_stub = json.value("stub", false)};
   // Schema 1 allows a report with neither.

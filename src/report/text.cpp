@@ -50,8 +50,7 @@ void render_assumptions(Terminal& out, const std::vector<Entry>& entries) {
   for (const auto& [text, kernels] : users)
     out.line(
         fmt::format("  - {}{}", with_short_paths(text), kernels.size() == judged ? "" : ", for " + names_of(kernels)));
-  out.line(
-      "`shared` covers shared memory, barriers, warp collectives and asynchronous copies; the count below is by it.");
+  out.line("The count below is by `shared` (shared memory, barriers, warps and copies), unless `global` is faulty.");
 }
 
 std::string tally(std::span<const Entry> entries) {
@@ -207,7 +206,7 @@ class TextWriter : public Writer {
     for (size_t i = 0; i < entries.size(); ++i) {
       const Entry& entry = entries[i];
       render_status(out_, entry, several_files, several_targets);
-      for (const std::string& reason : entry.kernel.unproved) out_.line("    " + with_short_paths(reason));
+      for (const std::string& reason : reasons_of(entry.kernel)) out_.line("    " + with_short_paths(reason));
       for (const std::string& repeat : repeats_[i]) out_.line(repeat);
       for (const auto& [index, silence] : entry.silenced) {
         const Finding& finding = entry.kernel.findings[index];

@@ -24,10 +24,11 @@ class Agreement {
   bool holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices,
              std::vector<ir::ValueId>* unwrapped = nullptr);
 
- private:
-  bool is_independent(std::span<const ir::ValueId> values, const std::vector<bool>& agreeing, ir::ThreadBits differing);
   /// By value: its number in each thread, if it is a function of the thread's index alone.
   const std::vector<std::optional<domain::Lanes>>& thread_functions();
+
+ private:
+  bool is_independent(std::span<const ir::ValueId> values, const std::vector<bool>& agreeing, ir::ThreadBits differing);
   std::optional<domain::Lanes> evaluate(const ir::Instruction& instruction);
 
   const ir::Kernel& kernel_;

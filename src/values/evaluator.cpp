@@ -288,13 +288,13 @@ Value Evaluator::builtin(const Instruction& instruction) {
   using ir::Builtin;
   const auto which = static_cast<Builtin>(instruction.detail);
   if (which == Builtin::SharedWindow) return window();
-  if (which >= Builtin::BlockIndex && which != Builtin::Lane && which != Builtin::LaunchConstant)
+  if (which >= Builtin::BlockIndex && which != Builtin::Lane && which < Builtin::LaunchConstant)
     return block_builtin(instruction);
   Value& value = inputs_[{Op::Builtin, instruction.index, instruction.detail, instruction.width}];
   if (value != nullptr) return value;
   const Launch& launch = context_.launch;
   const auto per_lane = [&](auto value_in) { return value = algebra_.constant(algebra_.pool().generate(value_in)); };
-  if (which == Builtin::LaunchConstant)
+  if (which >= Builtin::LaunchConstant)
     return value = algebra_.lasting_symbol(
                {Range::of_width(instruction.width), Level::Block, {}, index_width(instruction.width)});
   if (which == Builtin::Lane) return per_lane([](unsigned lane) { return lane % ir::kWarpSize; });

@@ -24,7 +24,8 @@ struct Launch : ir::Launch {
   bool thorough = false;
   /// The analysis is for edits: it takes no sum to fit and no access to stay in its variable unless it proves that.
   bool is_strict = false;
-  bool keeps_queries = false;  ///< For a dump
+  bool only_follows_values = false;  ///< The kernel is known to be correct in shared memory
+  bool keeps_queries = false;        ///< For a dump
 };
 
 }  // namespace syncprove::values

@@ -85,7 +85,8 @@ void Interpreter::rewrite_by(World& world, Group& group, Value condition, bool m
       Value& value = group.values[slot];
       if (value != nullptr) value = domain::wrap(algebra_, substitution(value), slice_.width[slot]);
     }
-    Conditions known = may_rename ? Conditions() : group.known;
+    // That only one block gets here must not be forgotten with the block's index.
+    Conditions known = may_rename && !rewrite.by->is_concrete() ? Conditions() : group.known;
     for (const Value fact : group.known) domain::add_condition(known, substitution(fact));
     group.known = std::move(known);
   }

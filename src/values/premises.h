@@ -21,9 +21,13 @@ enum class Premise : uint8_t {
   PeerBit,
   PairedColumns,
   BuiltMap,
+  GlobalIndices,
+  DistinctPointers,
+  NarrowGrid,
+  StartsAtZero,
 };
 
-inline constexpr std::array<std::string_view, 11> kPremises{
+inline constexpr std::array<std::string_view, 15> kPremises{
     "the kernel's own assertions hold",
     "index arithmetic does not overflow",
     "accesses stay in bounds",
@@ -35,6 +39,10 @@ inline constexpr std::array<std::string_view, 11> kPremises{
     "bit 24 of a shared address is the lowest bit of its block's rank",
     "both blocks of a pair are given the same columns of tensor memory",
     "a tensor map that the kernel builds is used as it was built",
+    "the arithmetic of global addresses neither overflows nor divides by zero",
+    "different pointers that are passed in lead to buffers that do not overlap",
+    "the grid is one block wide where the kernel never reads the block's index",
+    "a counter, flag or lock by which blocks meet is zero at launch",
 };
 
 /// One use of a premise.

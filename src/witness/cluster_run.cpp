@@ -31,6 +31,7 @@ class BlockObserver : public Observer {
   void touch(const Touch& touch) override {
     if (touch.place.space == Space::Shared)
       rendezvous_.visit({rank_, touch.thread, touch.instruction}, touch.place.block);
+    if (touch.place.space == Space::Global) note_global(touch.instruction, touch.thread);
     rendezvous_.touch(touch);
     hazards_.touch(touch);
   }
@@ -43,7 +44,11 @@ class BlockObserver : public Observer {
     for (; lanes != 0; lanes &= lanes - 1) threads.push_back(number(warp * ir::kWarpSize + std::countr_zero(lanes)));
     hazards_.clocks().meet(threads);
   }
-  void fence(unsigned /*thread*/, uint64_t /*step*/) override { hazards_.fence(); }
+  void fence(unsigned /*thread*/, ir::ValueId instruction, uint64_t /*step*/) override {
+    hazards_.fence();
+    run_.has_awaited_grid |=
+        kernel_[instruction].op == Op::Fence && (kernel_[instruction].index & ir::kAwaitsGrids) != 0;
+  }
   void exit(unsigned thread) override {
     rendezvous_.exit(rank_, thread);
     if (!rendezvous_.is_alive(rank_)) run_.tensor_memory.end_block(rank_);
@@ -90,6 +95,11 @@ class BlockObserver : public Observer {
  private:
   unsigned number(unsigned thread) const { return rank_ * inputs_.block.threads() + thread; }
 
+  void note_global(ir::ValueId access, unsigned thread) {
+    run_.made.try_emplace(access, thread);
+    if (!run_.has_awaited_grid) run_.early.try_emplace(access, thread);
+  }
+
   void use_registers(const Executor& executor, Actor actor) {
     const Instruction& use = kernel_[actor.instruction];
     if (actor.thread % ir::kWarpgroupSize != 0) return;
@@ -134,6 +144,7 @@ class BlockObserver : public Observer {
     const auto named = copy.to_pair ? executor.reach(actor.instruction, actor.thread, Space::Shared,
                                                      value_of(copy.mbarrier), kMbarrierBytes)
                                     : std::nullopt;
+    note_global(actor.instruction, actor.thread);
     if (copy.route == Route::Answer) ++run_.cancelled;
     for (auto rest = static_cast<uint32_t>(ranks); rest != 0; rest &= rest - 1) {
       const auto in_block = [&](int64_t address, unsigned rank) {

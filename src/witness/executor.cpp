@@ -55,7 +55,7 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
   switch (instruction.op) {
     case Op::Commit: observer_.commit(thread); break;
     case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
-    case Op::Fence: observer_.fence(thread, outcome_.steps); break;
+    case Op::Fence: observer_.fence(thread, id, outcome_.steps); break;
     case Op::Unsupported:
       if (static_cast<ir::Ignorance>(instruction.detail) == ir::Ignorance::NoOrder) break;
       if (instruction.operands.empty() || get(instruction.operands[0], thread) != 1) return Progress::Stuck;
@@ -162,12 +162,14 @@ int64_t Executor::builtin(const Instruction& instruction, unsigned thread) const
     case ir::Builtin::ThreadIndex: return inputs_.block.coordinate(thread, instruction.index);
     case ir::Builtin::BlockSize: return inputs_.block.extent[instruction.index];
     case ir::Builtin::BlockIndex:
-      return inputs_.block_index[instruction.index] + inputs_.cluster.coordinate(rank_, instruction.index);
+      return inputs_.block_index[instruction.index] +
+             (inputs_.blocks.threads() > 1 ? inputs_.blocks : inputs_.cluster).coordinate(rank_, instruction.index);
     case ir::Builtin::BlockInCluster: return inputs_.cluster.coordinate(rank_, instruction.index);
     case ir::Builtin::ClusterSize: return inputs_.cluster.extent[instruction.index];
     case ir::Builtin::GridSize: return inputs_.grid.extent[instruction.index];
     case ir::Builtin::Lane: return thread % ir::kWarpSize;
     case ir::Builtin::SharedWindow: return Memory::kWindow;
+    case ir::Builtin::GridWorkspace: return instruction.index == 1 ? Memory::kWorkspace >> 32 : 0;
     default: return unknown_named(instruction.index);
   }
 }
@@ -183,6 +185,9 @@ int64_t Executor::element(const Instruction& instruction, unsigned thread) {
 }
 
 int64_t Executor::read(ir::ValueId access, const Place& place, int64_t offset, unsigned bytes) {
+  if (inputs_.blocks.threads() > 1 && place.space == Space::Global &&
+      kernel_[access].memory.strength != ir::Strength::Weak && !memory_.is_written(place, offset, bytes))
+    return 0;
   const bool is_unwritten = place.space == Space::Shared && !memory_.is_written(place, offset, bytes);
   return is_unwritten ? unwritten_by(access) : memory_.load(place, offset, bytes);
 }
@@ -212,7 +217,7 @@ bool Executor::access(ir::ValueId id, unsigned thread) {
       !touch.is_store && touch.place.space == Space::Shared && !memory_.is_written(touch.place, 0, memory.bytes);
   outcome_.read_unwritten_shared |= is_load && touch.reads_unwritten;
   if (touch.writes && touch.place.space == Space::Global) note_result(instruction, touch);
-  if (memory.strength == ir::Strength::Ordered) observer_.fence(thread, outcome_.steps);
+  if (memory.strength == ir::Strength::Ordered) observer_.fence(thread, id, outcome_.steps);
   if (instruction.op == Op::Store) store(instruction, touch);
   if (instruction.op == Op::Atomic) update(instruction, touch);
   if (touch.is_async) copy(instruction, touch);

@@ -30,6 +30,9 @@ struct Inputs {
   ir::Shape cluster;  ///< `block_index` is that of its first block
   values::Boxes boxes;
   std::optional<uint64_t> dynamic_shared_bytes;
+  /// The blocks of the grid that run, from `block_index` on. With several, a word of global memory that an atomic or
+  /// volatile access is the first to touch holds 0.
+  ir::Shape blocks;
 };
 
 }  // namespace syncprove::witness

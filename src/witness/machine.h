@@ -40,7 +40,7 @@ class Observer {
   /// All that has happened, copies included, is ordered before all that is to come.
   virtual void order_all() {}
   virtual void warp_barrier(unsigned /*warp*/, uint32_t /*lanes*/) {}
-  virtual void fence(unsigned /*thread*/, uint64_t /*step*/) {}
+  virtual void fence(unsigned /*thread*/, ir::ValueId /*instruction*/, uint64_t /*step*/) {}
   virtual void exit(unsigned /*thread*/) {}
   /// Whether block barriers go to `run` too.
   virtual bool runs_barriers() const { return false; }

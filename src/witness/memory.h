@@ -20,6 +20,7 @@ struct Place {
 class Memory {
  public:
   static constexpr int64_t kWindow = int64_t{0x7f} << 48;
+  static constexpr int64_t kWorkspace = int64_t{0x7a} << 48;
 
   Memory(const ir::Kernel& kernel, const Inputs& inputs);
 

@@ -7,12 +7,18 @@
 
 namespace syncprove::witness {
 
+/// What the chain lacks that should lead from one block to another: access, barrier, fence, write of a word; and then
+/// read of that word, fence, barrier, access.
+enum class Link : uint8_t { Everything, BarrierBefore, Release, Acquire, BarrierAfter };
+
 struct Race {
   Touch first;
   Touch second;
   bool in_flight = false;  ///< The first is a copy that has not been waited for
   int64_t age = -1;        ///< Of that copy: groups committed after its own, or -1 if it is not committed
   bool first_thread_exited = false;
+  Link missing = Link::Everything;
+  ir::ValueId signal = ir::kNone;  ///< The write or the read beside the missing link
 
   bool stores_agree() const {
     return first.is_store && second.is_store && first.value == second.value && first.value != kUnknown;
@@ -42,7 +48,9 @@ class RaceDetector : public Observer {
     for (Thread& thread : threads_) thread = {.clocks = thread.clocks, .exit_epoch = thread.exit_epoch};
   }
   void warp_barrier(unsigned warp, uint32_t lanes) override;
-  void fence(unsigned thread, uint64_t step) override { fenced_at_[thread / ir::kWarpSize] = step; }
+  void fence(unsigned thread, ir::ValueId /*instruction*/, uint64_t step) override {
+    fenced_at_[thread / ir::kWarpSize] = step;
+  }
   void exit(unsigned thread) override { threads_[thread].exit_epoch = epoch_; }
 
   const Races& races() const { return races_; }

@@ -171,6 +171,7 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
     return std::nullopt;
   }
   if (counts_bytes) channel.bytes += kind == Signal::Expect ? amount : -amount;
+  if (commits) trust_earlier_commits(actor);
   if (follows_copies || commits)
     hazards_.tie(thread_of(actor), commits ? ir::Queue::TensorCore : ir::Queue::Copy, *number, channel.phases);
   // The ISA can be read as saying that `st.async` releases what came before it, so no error may rest on the contrary.
@@ -191,6 +192,21 @@ std::optional<int64_t> Rendezvous::signal(Actor actor, const Place& mbarrier, Si
   if (step.op == ir::Op::Signal && (step.index & ir::kNoComplete) != 0) report(Kind::FinalArrival, {actor});
   complete(*number, actor);
   return token;
+}
+
+/// That they may arrive after this one is only a warning.
+void Rendezvous::trust_earlier_commits(Actor actor) {
+  const auto is_earlier = [&](const Event& event) {
+    const ir::Instruction& step = kernel_[event.actor.instruction];
+    return thread_of(event.actor) == thread_of(actor) && event.actor.instruction != actor.instruction &&
+           step.op == ir::Op::Signal && static_cast<Signal>(step.detail) == Signal::ArriveAfterProducts;
+  };
+  for (Channel& channel : channels_) {
+    for (std::vector<Event>& events : channel.given) {
+      for (Event& event : events) event.is_async &= !is_earlier(event);
+    }
+  }
+  for (auto& visits : visits_) std::erase_if(visits, [&](const auto& entry) { return is_earlier(entry.second.event); });
 }
 
 std::optional<bool> Rendezvous::has_ended(Actor actor, const Place& mbarrier, int64_t parity) {

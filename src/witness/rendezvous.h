@@ -127,6 +127,7 @@ class Rendezvous {
   /// Reports what counted towards the phase `back` before the current one, if the actor is not ordered after it.
   void require_after(Actor actor, uint32_t channel, uint32_t back, ProtocolFault::Kind kind);
   void contribute(Actor actor, uint32_t channel, bool is_async);
+  void trust_earlier_commits(Actor actor);
   void complete(uint32_t channel, Actor last);
   void count_warp(Warp& warp);
   void complete_barrier_if_due(uint32_t channel, Actor last);

@@ -70,6 +70,12 @@ Inputs Trials::uniform(int64_t number, Fill fill) const {
   return make(fill, [&] { return number; });
 }
 
+Inputs Trials::unrelated(size_t index) const {
+  // Multiples of 16, so that vectors stay aligned.
+  auto count = static_cast<int64_t>(index);
+  return make(Fill::Hash, [&] { return 16 * (2 * (count += 3) + 11) + 32 * static_cast<int64_t>(index); });
+}
+
 std::vector<Inputs> Trials::benign() const {
   const auto threads = static_cast<int64_t>(std::bit_ceil(launch_.block.threads()));
   return {uniform(4096),

@@ -12,6 +12,8 @@ class Trials {
 
   /// Every count and size is `number`; pointers lie far apart.
   Inputs uniform(int64_t number, Fill fill = Fill::Hash) const;
+  /// Arguments that have nothing to do with each other, or with those of another index.
+  Inputs unrelated(size_t index) const;
   /// Sizes that are powers of two and no smaller than the block, which meet the usual unstated preconditions.
   std::vector<Inputs> benign() const;
   /// A few recorded launches, as they were and with larger arguments, which mostly still meet their conditions.

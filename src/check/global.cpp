@@ -1,0 +1,241 @@
+#include "check/global.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "check/candidate_shapes.h"
+#include "check/global_runs.h"
+#include "check/standing.h"
+#include "ir/print.h"
+
+namespace syncprove::check {
+namespace {
+
+using values::Problem;
+
+/// For the shapes of a family after the first.
+constexpr uint64_t kWorkForFamily = 1'500'000;
+/// Each step of a run on many threads is cheaper than one of an analysis.
+constexpr uint64_t kRunStepsPerWork = 8;
+
+/// How one shape stands.
+struct Standing {
+  std::vector<Obligation> obligations;
+  std::vector<std::string> conditions;
+  bool rests_on_protocols = false;
+
+  bool has(Status status) const { return std::ranges::count(obligations, status, &Obligation::status) > 0; }
+  bool holds() const { return !has(Status::Open) && !has(Status::Refuted); }
+};
+
+class GlobalCheck {
+ public:
+  GlobalCheck(const Subject& subject, const Result& result, bool is_first)
+      : subject_(subject),
+        result_(result),
+        options_(result.options),
+        is_first_(is_first),
+        uniformity_(subject.kernel, subject.flow) {
+    options_.only_follows_values =
+        result.verdicts().shared == Verdict::Proved && !ir::has_specialised_operations(subject.kernel);
+    for (const std::string& name : options_.dependences) {
+      if (const auto pointer = find_pointer(subject.kernel, name)) pointers_.insert(*pointer);
+    }
+  }
+
+  Standing judge(ir::Shape shape) {
+    Standing standing;
+    std::vector<Analysis*> analyses;
+    for (const auto& analysis : result_.analyses) {
+      if (is_first_ && analysis->launch.block == shape) analyses.push_back(analysis.get());
+    }
+    const Analyses fresh = analyses.empty() ? analyse(subject_, shape, result_.assumptions, options_) : Analyses();
+    for (const auto& analysis : fresh) {
+      analyses.push_back(analysis.get());
+      work +=
+          analysis->graph.steps + analysis->walker.work() + shape.threads() * subject_.kernel.instructions.size() / 64;
+    }
+    if (analyses.empty()) standing.obligations.push_back({Coverage()});
+    for (Analysis* analysis : analyses) {
+      if (standing.holds()) add(*analysis, standing);
+    }
+    for (Obligation& one : standing.obligations) {
+      one.property = Property::Global;
+      one.shape = shape;
+      if (one.status == Status::Open && options_.allows(one)) one.status = Status::Assumed;
+    }
+    return standing;
+  }
+
+  uint64_t work = 0;
+
+ private:
+  void add(Analysis& analysis, Standing& standing) {
+    const ir::Kernel& kernel = subject_.kernel;
+    const global::Source source{kernel, subject_.flow, analysis.launch, analysis.graph, analysis.algebra, uniformity_};
+    std::vector<Obligation>& all = standing.obligations;
+    if (subject_.flow.irreducible_at != ir::kNone) return all.push_back({Coverage()});
+    global::Races races =
+        analysis.graph.is_complete ? global::find_races(source, analysis.walker, is_first_) : global::Races();
+    // MLIR's lowering has one buffer for all the memrefs that may overlap.
+    if (kernel.names_buffers)
+      races.problems = {{Problem::Kind::NotModelled, {kernel.site}, "global memory is proved only in PTX"}};
+    const bool is_covered =
+        analysis.is_faithful() && (!races.rests_on_order || result_.verdicts().shared == Verdict::Proved);
+    all.push_back({Coverage(), is_covered ? Status::Discharged : Status::Open});
+    const std::vector<global::EarlyAccess> early = global::find_early_accesses(source, pointers_);
+    const GlobalEvidence evidence = is_first_ && options_.seeks_faults
+                                        ? seek_global_faults(subject_, analysis, result_.assumptions, races, early)
+                                        : GlobalEvidence(races, early);
+    work += races.work + evidence.steps / kRunStepsPerWork;
+    for (size_t i = 0; i < races.suspects.size(); ++i) {
+      const global::Suspect& suspect = races.suspects[i];
+      Obligation& one = all.emplace_back(of_conflict(kernel, suspect.conflict, evidence.races[i]));
+      std::get<Ordering>(one.subject).is_between_blocks = suspect.is_between_blocks;
+    }
+    for (size_t i = 0; i < early.size(); ++i) {
+      const auto& shown = evidence.early[i];
+      all.push_back({Dependence{early[i], shown ? std::optional(shown->second) : std::nullopt},
+                     shown ? Status::Refuted : Status::Open,
+                     {},
+                     shown.has_value(),
+                     shown ? std::optional(shown->first) : std::nullopt});
+    }
+    if (pointers_.empty() && !options_.dependences.empty())
+      races.problems.push_back(
+          {Problem::Kind::NotModelled, {kernel.site}, "it has no pointer that `--depends-on` names"});
+    for (const Problem& problem : races.problems) all.push_back({problem});
+    for (const values::Reliance& reliance : races.reliances) all.push_back({reliance, Status::Assumed});
+    standing.rests_on_protocols |= races.rests_on_protocols;
+    for (std::string& condition : races.conditions) {
+      if (std::ranges::count(standing.conditions, condition) == 0) standing.conditions.push_back(std::move(condition));
+    }
+  }
+
+  const Subject& subject_;
+  const Result& result_;
+  Options options_;
+  bool is_first_;
+  const global::Uniformity uniformity_;
+  std::set<ir::ParameterField> pointers_;
+};
+
+Obligation doubt(const Result& result, std::string reason) {
+  return {.subject = Problem{Problem::Kind::NotModelled, {result.subject->kernel.site}, std::move(reason)},
+          .property = Property::Global,
+          .shape = result.shapes[0]};
+}
+
+/// Judges the shapes in turn. In a family it stops as soon as the outcome is plain.
+Standing judge_all(const Subject& subject, const Result& result, bool is_first) {
+  GlobalCheck check(subject, result, is_first);
+  const ShapeTraits traits(subject);
+  std::vector<ir::Shape> shapes = result.shapes, covering;
+  if (result.shape_is_guess)
+    std::stable_sort(shapes.begin() + 1, shapes.end(),
+                     [](ir::Shape a, ir::Shape b) { return a.threads() > b.threads(); });
+  Standing all;
+  for (const ir::Shape shape : shapes) {
+    const bool is_later = result.shape_is_guess && shape != shapes[0], was_faulty = all.has(Status::Refuted);
+    // Fewer threads do some of what more do, and a kernel may well be meant for one.
+    if (is_later &&
+        (was_faulty ? shape.threads() < ir::kWarpSize
+                    : std::ranges::any_of(covering, [&](ir::Shape larger) { return is_prefix(shape, larger); }))) {
+      all.obligations.push_back(
+          {.subject = Coverage(), .status = Status::Discharged, .property = Property::Global, .shape = shape});
+      continue;
+    }
+    if (!is_later) check.work = 0;
+    const bool can_afford = check.work < kWorkForFamily;
+    Standing own = can_afford ? check.judge(shape) : Standing();
+    if (is_later && (!can_afford || (was_faulty ? !own.has(Status::Refuted) : !own.holds()))) {
+      for (Obligation& one : all.obligations) {
+        one.fails_on_guess = one.status == Status::Refuted;
+        if (one.fails_on_guess) std::tie(one.status, one.is_certain) = std::pair(Status::Open, false);
+      }
+      all.obligations.push_back(doubt(
+          result,
+          !can_afford
+              ? "trying every block shape takes more than the limit on work; `--block` states the shape"
+              : fmt::format("it depends on the block's shape, as on whether that is {} or {}; `--block` states it",
+                            ir::shape_text(shapes[0]), ir::shape_text(shape))));
+      break;
+    }
+    if (own.holds() && traits.is_monotone && !own.rests_on_protocols) covering.push_back(shape);
+    if (is_later && was_faulty) continue;
+    std::ranges::move(own.obligations, std::back_inserter(all.obligations));
+    for (const std::string& condition : own.conditions) {
+      if (std::ranges::count(all.conditions, condition) == 0) all.conditions.push_back(condition);
+    }
+    if (result.shape_is_guess && !all.holds() && !all.has(Status::Refuted)) break;
+  }
+  return all;
+}
+
+/// Checks the conditions as a user would, and returns how the kernel then stands.
+std::optional<Standing> judge_under(const Result& result, const std::vector<std::string>& conditions,
+                                    bool& are_recorded) {
+  ir::Kernel kernel = result.subject->kernel;
+  std::vector<ir::Precondition> programs;
+  for (std::string unknown_name; const std::string& text : conditions) {
+    const std::optional<Assumption> assumption = parse_assumption(kernel, text, unknown_name);
+    if (!assumption) return std::nullopt;
+    programs.push_back(assumption->condition);
+  }
+  const Options& options = result.options;
+  are_recorded =
+      !options.recorded.empty() && !options.has_more_launches && options.may_narrow_to_samples &&
+      std::ranges::all_of(options.recorded, [&](const ir::Launch& sample) { return meets(sample, programs); });
+  ir::assume_on_entry(kernel, programs);
+  Standing standing = judge_all(Subject(std::move(kernel)), result, false);
+  return standing.holds() ? std::optional(std::move(standing)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<ir::ParameterField> find_pointer(const ir::Kernel& kernel, const std::string& name) {
+  const size_t bracket = std::min(name.find('['), name.size());
+  int64_t offset = -1;
+  if (bracket < name.size() &&
+      (!name.ends_with(']') || std::from_chars(&name[bracket + 1], &name.back(), offset).ptr != &name.back()))
+    return std::nullopt;
+  for (uint32_t index = 0; index < kernel.parameters.size(); ++index) {
+    const ir::Parameter& parameter = kernel.parameters[index];
+    const std::string base = name.substr(0, bracket);
+    if ((base == parameter.source_name || base == parameter.name || base == fmt::format("param{}", index)) &&
+        parameter.bytes >= 8 && offset < parameter.bytes)
+      return ir::ParameterField{index, offset};
+  }
+  return std::nullopt;
+}
+
+void check_global(Result& result) {
+  for (const std::string& name : result.options.dependences)
+    result.unknown_names.push_back(find_pointer(result.subject->kernel, name) ? "" : name);
+  if (result.shapes.empty()) return;
+  Standing standing = judge_all(*result.subject, result, true);
+  // Of a family that is not proved, only one shape is at hand.
+  if (result.shape_is_guess && result.verdicts().shared != Verdict::Proved) {
+    std::erase_if(standing.obligations, [](const Obligation& one) { return one.status != Status::Refuted; });
+    for (Obligation& one : standing.obligations)
+      std::tie(one.status, one.is_certain, one.fails_on_guess) = std::tuple(Status::Open, false, true);
+    standing.obligations.push_back(doubt(result, "the block's shape is not settled; `--block` states it"));
+  }
+  if (standing.holds() && !standing.conditions.empty()) {
+    bool are_recorded = false;
+    if (judge_under(result, standing.conditions, are_recorded)) {
+      for (std::string& condition : standing.conditions)
+        standing.obligations.push_back({.subject = Layout{std::move(condition)},
+                                        .status = are_recorded ? Status::Assumed : Status::Open,
+                                        .property = Property::Global,
+                                        .shape = result.shapes[0]});
+    } else {
+      standing.obligations.push_back(doubt(result, "its addresses are apart only for some sizes and strides"));
+    }
+  }
+  std::ranges::move(standing.obligations, std::back_inserter(result.obligations));
+}
+
+}  // namespace syncprove::check

@@ -1,0 +1,131 @@
+#include "global/buffers.h"
+
+#include <algorithm>
+#include <set>
+
+namespace syncprove::global {
+namespace {
+
+using domain::Provenance;
+using values::Event;
+using values::EventId;
+
+/// A term that stays below this is an offset.
+constexpr uint64_t kLeastPointer = uint64_t{1} << 40;
+
+bool is_scaled(const domain::Term& term) {
+  return term.atom->pointer_if_unscaled && term.coefficient.range().largest_magnitude() > 1;
+}
+
+bool is_global(const Event& event) {
+  return event.kind == Event::Kind::Access && event.access.space == ir::Space::Global;
+}
+
+/// The 64-bit parameters that are seen to be multiplied, and so are strides or counts.
+uint64_t find_numbers(const values::EventGraph& graph) {
+  uint64_t numbers = 0;
+  size_t roots = 0;
+  for (const auto& entry : graph.sources)
+    roots += (entry.first->provenance.other & Provenance::kRoots) != 0 && entry.first->birth == 0 ? 1 : 0;
+  // Beyond that, they share bits.
+  if (roots > 64 - Provenance::kFirstRoot) return 0;
+  for (const Event& event : graph.events) {
+    if (!is_global(event) || event.access.address == nullptr) continue;
+    for (const domain::Term& term : event.access.address->terms) {
+      const domain::Atom& atom = *term.atom;
+      if (atom.kind == domain::Atom::Kind::Symbol && is_scaled(term)) numbers |= atom.provenance.other;
+      if (atom.kind != domain::Atom::Kind::Product || (atom.provenance.other & Provenance::kRoots) != 0) continue;
+      for (const domain::Value factor : atom.operands) {
+        if (factor->atom() != nullptr && factor->atom()->kind == domain::Atom::Kind::Symbol && factor->birth == 0)
+          numbers |= factor->provenance.other;
+      }
+    }
+  }
+  return numbers & Provenance::kRoots;
+}
+
+/// The pointers that an address may come from: parameters and variables as bits, and one that is loaded.
+struct Base {
+  uint64_t roots = 0;
+  ir::ValueId loaded = ir::kNone;
+  bool is_known = true;
+
+  bool meets(const Base& other) const {
+    return (roots & other.roots) != 0 || (loaded != ir::kNone && loaded == other.loaded);
+  }
+};
+
+Base base_of(domain::Value address, const values::EventGraph& graph, const Uniformity& uniformity, uint64_t numbers) {
+  Base base;
+  for (const domain::Term& term : address->terms) {
+    const domain::Atom& atom = *term.atom;
+    if (is_scaled(term) || (atom.range * term.coefficient.range()).largest_magnitude() < kLeastPointer) continue;
+    base.roots |= atom.provenance.other & Provenance::kRoots & ~numbers;
+    // A product of two numbers is no pointer, but a choice may be.
+    const auto is_choice = [](domain::Value factor) { return factor->range.within({0, 1}); };
+    if ((atom.provenance.other & Provenance::kLoaded) == 0 ||
+        (atom.kind == domain::Atom::Kind::Product &&
+         std::ranges::count_if(atom.operands, is_choice) + 1 < std::ssize(atom.operands)))
+      continue;
+    const auto source = graph.sources.find(&atom);
+    base.is_known &=
+        source != graph.sources.end() && uniformity.is_constant(source->second) && base.loaded == ir::kNone;
+    if (base.is_known) base.loaded = uniformity.number[source->second];
+  }
+  base.is_known &= (base.roots != 0) != (base.loaded != ir::kNone);
+  return base;
+}
+
+}  // namespace
+
+Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity,
+                 const std::vector<bool>& skipped) {
+  const uint64_t numbers = find_numbers(graph);
+  std::vector<std::pair<Base, std::vector<EventId>>> buffers;
+  std::set<std::tuple<ir::ValueId, uint32_t, uint32_t, uint8_t, bool, std::vector<uint32_t>>> seen;
+  bool any_writes = false, has_map = false;
+  for (EventId id = 0; id < graph.events.size(); ++id) {
+    const Event& event = graph.events[id];
+    const values::Access& access = event.access;
+    if (!is_global(event) || skipped[event.instruction]) continue;
+    const ir::Instruction& step = kernel[event.instruction];
+    const bool is_hidden =
+        access.address == nullptr &&
+        (step.op == ir::Op::BulkCopy || (step.op == ir::Op::Fence && (step.index & ir::kHidesAccess) != 0));
+    // A tensor map is a pointer of its own, unless the kernel makes it from another.
+    has_map |= is_hidden;
+    if (access.address == nullptr && (!is_hidden || (!access.writes && !ir::writes_tensor_maps(kernel)))) continue;
+    any_writes |= access.writes;
+    Base base = is_hidden ? Base{.is_known = false} : base_of(access.address, graph, uniformity, numbers);
+    if (!base.is_known) {
+      if (!stray || (access.writes && !graph.events[*stray].access.writes)) stray = id;
+      continue;
+    }
+    std::vector<uint32_t> facts;
+    for (const domain::Value fact : event.known) facts.push_back(fact->id);
+    if (!seen.emplace(event.instruction, access.address->id, event.guard->id, event.block, access.writes,
+                      std::move(facts))
+             .second)
+      continue;
+    std::vector<EventId> members;
+    std::erase_if(buffers, [&](auto& buffer) {
+      if (!buffer.first.meets(base)) return false;
+      base.roots |= buffer.first.roots;
+      members.empty() ? members.swap(buffer.second)
+                      : void(members.insert(members.end(), buffer.second.begin(), buffer.second.end()));
+      return true;
+    });
+    members.push_back(id);
+    buffers.emplace_back(base, std::move(members));
+  }
+  if (!any_writes) stray.reset();
+  has_several = any_writes && (buffers.size() > 1 || has_map);
+  for (auto& [base, members] : buffers) {
+    std::ranges::sort(members);
+    if (std::ranges::any_of(members, [&](EventId id) { return graph.events[id].access.writes; }))
+      written.push_back(std::move(members));
+  }
+  std::ranges::sort(written);
+}
+
+}  // namespace syncprove::global

@@ -1,0 +1,24 @@
+// The barrier of cooperative groups, `grid.sync()`. It is known by the word in which the blocks meet, whose address
+// only the driver has, and is trusted as `bar.sync` is.
+#pragma once
+
+#include "global/paths.h"
+
+namespace syncprove::global {
+
+class GridBarriers {
+ public:
+  GridBarriers(const Source& source, const Paths& paths);
+
+  /// Whether a barrier lies between the two, whichever blocks run them.
+  bool separate(ir::ValueId first, ir::ValueId second) const;
+  bool is_used() const { return !intervals_.empty(); }
+
+  Marks is_own;  ///< The accesses that make up the barriers
+  std::vector<values::Problem> problems;
+
+ private:
+  std::vector<Marks> intervals_;
+};
+
+}  // namespace syncprove::global

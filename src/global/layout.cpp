@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "global/ownership.h"
+
+namespace syncprove::global {
+namespace {
+
+constexpr size_t kMaxConditions = 64;
+
+}  // namespace
+
+Conditions Layout::with_conditions(Conditions facts) const {
+  for (const Entry& entry : entries) domain::add_condition(facts, entry.condition);
+  return facts;
+}
+
+bool Layout::require(Value pitch, Value extent, const Place& place) {
+  domain::Algebra& algebra = polynomials_.algebra;
+  const Value condition = algebra.non_negative(algebra.subtract(pitch, extent));
+  bool bounds_itself = false;
+  domain::for_each_atom(pitch, [&](const Atom* atom) { bounds_itself |= domain::mentions(extent, atom); });
+  // A common factor, such as the size of an element, is left out.
+  const Value natural = natural_number_of(algebra, condition);
+  if (natural == nullptr || natural->level != domain::Level::Block || bounds_itself || entries.size() == kMaxConditions)
+    return false;
+  const Value larger =
+      polynomials_.terms_where(natural, [&](const Atom* atom) { return domain::mentions(pitch, atom); });
+  const std::string left = translator_.text(
+                        larger->is(0) ? algebra.subtract(algebra.constant(natural->constant), natural) : larger),
+                    right = translator_.text(larger->is(0) ? algebra.constant(natural->constant)
+                                                           : algebra.subtract(larger, natural));
+  if (left.empty() || right.empty()) return false;
+  // A stride is an argument or a constant. The size of the grid follows from those.
+  bool is_stride = pitch->is_concrete();
+  domain::for_each_atom(pitch, [&](const Atom* atom) { is_stride |= translator_.is_parameter(atom); });
+  const Conditions before = with_conditions(place.facts);
+  Conditions after = before;
+  domain::add_condition(after, condition);
+  bool stops_work = polynomials_.are_contradictory(after);
+  domain::for_each_atom(place.address, [&](const Atom* atom) {
+    if (atom->kind != Atom::Kind::Symbol || atom->level == domain::Level::Block || stops_work) return;
+    const Value is_first = algebra.less(atom->value, algebra.one());
+    stops_work = polynomials_.proves(after, is_first) && !polynomials_.proves(before, is_first);
+  });
+  if (!is_stride || stops_work) return false;
+  entries.push_back({condition, fmt::format("{} {} {}", left, larger->is(0) ? "<=" : ">=", right)});
+  return true;
+}
+
+bool Layout::require_equal(Value parameter, Value size) {
+  const std::string left = translator_.text(parameter), right = translator_.text(size);
+  if (parameter->atom() == nullptr || !translator_.is_parameter(parameter->atom()) || right.empty()) return false;
+  entries.push_back({polynomials_.algebra.equal(parameter, size), left + " == " + right});
+  return true;
+}
+
+std::vector<std::string> Layout::texts() {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < entries.size();) {
+    const Entry entry = entries[i];
+    entries.erase(entries.begin() + static_cast<ptrdiff_t>(i));
+    if (polynomials_.proves(with_conditions({}), entry.condition)) continue;
+    entries.insert(entries.begin() + static_cast<ptrdiff_t>(i++), entry);
+    texts.push_back(entry.text);
+  }
+  return texts;
+}
+
+}  // namespace syncprove::global

@@ -1,0 +1,449 @@
+#include "global/races.h"
+
+#include <algorithm>
+
+#include "global/buffers.h"
+#include "global/grid_barriers.h"
+#include "global/plausibility.h"
+#include "global/protocols.h"
+#include "ir/access_patterns.h"
+#include "ir/async.h"
+#include "ir/effects.h"
+
+namespace syncprove::global {
+namespace {
+
+using ir::Op;
+using ir::Strength;
+using ir::ValueId;
+using values::Event;
+using values::EventId;
+using values::Problem;
+
+constexpr uint64_t kMaxWork = 1'500'000;
+/// For finding out which sizes need not be positive after all.
+constexpr uint64_t kWorkToWeaken = 100'000;
+constexpr size_t kMaxSuspects = 12;
+constexpr int kMaxPartitions = 3;
+
+struct Stop : std::exception {};
+
+/// What all attempts share.
+struct Facts {
+  Facts(const Source& from, ordering::Walker& walks) : source(from), walker(walks), patterns(from.kernel, from.flow) {
+    const auto signals = [](const ir::Instruction& step) {
+      return ir::is_access(step.op) && step.memory.strength != Strength::Weak && step.memory.space != ir::Space::Shared;
+    };
+    if (std::ranges::any_of(from.kernel.instructions, signals)) barriers.emplace(from, paths());
+    buffers.emplace(from.kernel, from.graph, from.uniformity,
+                    barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
+  }
+
+  const Paths& paths() { return known_paths ? *known_paths : known_paths.emplace(source); }
+
+  const Source& source;
+  ordering::Walker& walker;
+  const ir::AccessPatterns patterns;
+  std::optional<Paths> known_paths;
+  std::optional<GridBarriers> barriers;
+  std::optional<Buffers> buffers;
+};
+
+class Attempt {
+ public:
+  /// Unless it is `thorough`, it ends at the first doubt.
+  Attempt(Facts& facts, std::set<ir::ParameterField> naturals, bool may_require, bool thorough)
+      : facts_(facts),
+        source_(facts.source),
+        kernel_(source_.kernel),
+        events_(source_.graph.events),
+        may_require_(may_require),
+        thorough_(thorough),
+        translator(source_, polynomials_, std::move(naturals)) {}
+
+  Races run(std::span<const std::vector<EventId>> buffers) {
+    try {
+      if (facts_.barriers) {
+        protocols_.emplace(source_, facts_.paths(), polynomials_, translator, layout_, may_require_);
+        for (const std::vector<EventId>& buffer : facts_.buffers->written) protocols_->add_buffer(buffer);
+        result_.problems = protocols_->problems;
+        result_.reliances = protocols_->reliances;
+        for (const std::vector<EventId>& buffer : facts_.buffers->written) check_polls(buffer);
+      }
+      for (const std::vector<EventId>& buffer : buffers) {
+        check(buffer);
+        if (result_.suspects.empty()) ++cleared;
+      }
+    } catch (const Stop&) {
+      if (result_.suspects.empty() || is_out_of_work())
+        result_.problems.push_back({Problem::Kind::NotModelled,
+                                    {kernel_.site},
+                                    "comparing its global accesses takes more than the limit on work"});
+    }
+    result_.conditions = layout_.texts();
+    result_.work = polynomials_.work();
+    return std::move(result_);
+  }
+
+ private:
+  bool is_out_of_work() const { return polynomials_.work() > kMaxWork; }
+  const Event& event_of(const Place& place) const { return events_[buffer_[place.origin]]; }
+
+  /// A wait that belongs to no protocol may never end.
+  void check_polls(const std::vector<EventId>& buffer) {
+    for (const EventId id : buffer) {
+      const ValueId poll = events_[id].instruction;
+      if (kernel_[poll].op != Op::Load || !std::ranges::binary_search(facts_.patterns.polls(), poll) ||
+          protocols_->explains(poll))
+        continue;
+      const auto writer = [&](Op op) {
+        return std::ranges::find_if(buffer,
+                                    [&](EventId other) { return kernel_[events_[other].instruction].op == op; });
+      };
+      const bool is_reset = writer(Op::Atomic) != buffer.end() && writer(Op::Store) != buffer.end();
+      Problem problem = is_reset
+                            ? Problem{Problem::Kind::Deadlock,
+                                      {kernel_[events_[*writer(Op::Store)].instruction].site, kernel_[poll].site},
+                                      "a counter may be reset while another block still waits for its count"}
+                            : Problem{Problem::Kind::NotModelled,
+                                      {kernel_[poll].site},
+                                      "it waits on global memory, and not as for a flag, a count, a turn or a lock"};
+      if (std::ranges::count(result_.problems, problem) == 0) result_.problems.push_back(std::move(problem));
+    }
+  }
+
+  bool store_one_value(const ir::Instruction& first, const ir::Instruction& second) const {
+    const Uniformity& uniformity = source_.uniformity;
+    return first.op == Op::Store && second.op == Op::Store && first.memory.bytes == second.memory.bytes &&
+           !first.memory.by_warp && !second.memory.by_warp &&
+           std::equal(first.operands.begin() + 2, first.operands.end(), second.operands.begin() + 2,
+                      second.operands.end(), [&](ValueId a, ValueId b) {
+                        return uniformity.is_constant(a) && uniformity.number[a] == uniformity.number[b];
+                      });
+  }
+
+  /// Whether two threads may make them in any order.
+  bool are_compatible(const Event& first, const Event& second, bool between_blocks) const {
+    const values::Access &a = first.access, &b = second.access;
+    const ir::Instruction &x = kernel_[first.instruction], &y = kernel_[second.instruction];
+    if ((!a.writes && !b.writes) || store_one_value(x, y)) return true;
+    if (protocols_ && protocols_->explains(first.instruction) && protocols_->explains(second.instruction)) return true;
+    const bool has_scope = !between_blocks || std::min(x.memory.scope, y.memory.scope) == ir::Scope::Device;
+    if (a.strength == Strength::Weak || b.strength == Strength::Weak || a.bytes != b.bytes ||
+        a.by_async_proxy != b.by_async_proxy || !has_scope)
+      return false;
+    // A volatile load and store are no race by the letter, yet `*sum += x` loses updates all the same.
+    return (x.op != Op::Store && y.op != Op::Store) || facts_.patterns.commute(first.instruction, second.instruction);
+  }
+
+  /// Whether even one thread may get them in the wrong order.
+  static bool needs_order(const Event& first, const Event& second) {
+    const values::Access &a = first.access, &b = second.access;
+    return a.is_async || b.is_async || ((a.by_warp || b.by_warp) && first.instruction != second.instruction) ||
+           first.block != second.block;
+  }
+
+  /// No barrier or fence that is followed brings a write to these.
+  bool is_beyond_order(const Event& first, const Event& second) {
+    const auto is_stale = [&](const Event& load, const Event& write) {
+      return kernel_[load.instruction].memory.is_non_coherent &&
+             facts_.paths().after(write.instruction)[load.instruction];
+    };
+    const auto is_unfenced = [&](const Event& copy, const Event& other) {
+      return copy.access.by_async_proxy && !other.access.by_async_proxy && other.access.writes &&
+             !is_fenced(other.instruction, copy.instruction);
+    };
+    return is_stale(first, second) || is_stale(second, first) || is_unfenced(first, second) ||
+           is_unfenced(second, first);
+  }
+
+  /// Whether the writer runs a proxy fence before it can tell anyone, or start the copy.
+  bool is_fenced(ValueId write, ValueId copy) {
+    const Marks unfenced =
+        facts_.paths()
+            .spread({&write, 1}, true,
+                    [&](ValueId id) {
+                      return kernel_[id].op == Op::Fence && (kernel_[id].index & ir::kCrossesProxies) != 0;
+                    })
+            .reached;
+    for (ValueId id = 0; id < unfenced.size(); ++id) {
+      if (unfenced[id] &&
+          (id == copy || ir::orders_threads(kernel_[id].op) || kernel_[id].memory.strength != Strength::Weak))
+        return false;
+    }
+    return true;
+  }
+
+  void suspect(ordering::Conflict conflict, const Event& first, const Event& second, bool between_blocks) {
+    const auto is_same = [&](const Suspect& known) {
+      return std::tie(known.conflict.first, known.conflict.second, known.conflict.kind, known.is_between_blocks) ==
+             std::tie(conflict.first, conflict.second, conflict.kind, between_blocks);
+    };
+    if (std::ranges::any_of(result_.suspects, is_same)) return;
+    const Plausibility plausibility(source_, facts_.patterns, first, second);
+    conflict.data_dependent = plausibility.rests_on_data();
+    const bool has_layout = thorough_ && !conflict.data_dependent && is_owned(first) && is_owned(second);
+    result_.suspects.push_back({conflict, between_blocks,
+                                thorough_ && conflict.kind != ordering::Conflict::Kind::MissingFence
+                                    ? plausibility.proof(between_blocks, has_layout, buffer_)
+                                    : Proof::None});
+    if (!thorough_ || result_.suspects.size() == kMaxSuspects) throw Stop();
+  }
+
+  /// Whether it is a read, or a write that no two threads make to one place.
+  bool is_owned(const Event& event) {
+    return !event.access.writes || std::ranges::all_of(places_.all, [&](const Place& place) {
+      return &event_of(place) != &event ||
+             decoder({&place}).run(Kinship::SameThread, may_require_) >= Kinship::SameThread;
+    });
+  }
+
+  Decoder decoder(std::vector<const Place*> chosen) {
+    if (is_out_of_work()) throw Stop();
+    return {polynomials_, translator, layout_, places_, std::move(chosen), false};
+  }
+
+  /// Notes the pairs that the walk within a block has to clear.
+  void leave_to_walk(const Event& first, const Event& second, Kinship kinship) {
+    if (kinship == Kinship::NoCollision || are_compatible(first, second, false) ||
+        (kinship == Kinship::SameThread && !needs_order(first, second)))
+      return;
+    if (is_beyond_order(first, second))
+      suspect({.kind = ordering::Conflict::Kind::MissingFence,
+               .space = ir::Space::Global,
+               .first = first.instruction,
+               .second = second.instruction},
+              first, second, false);
+    in_block_.insert(std::minmax(first.instruction, second.instruction));
+  }
+
+  template <class Visit>
+  static void for_each_pair(const std::vector<const Place*>& set, Visit visit) {
+    for (size_t i = 0; i < set.size(); ++i) {
+      for (size_t j = i; j < set.size(); ++j) visit(*set[i], *set[j]);
+    }
+  }
+
+  bool exclude_each_other(const Place& a, const Place& b) {
+    return std::ranges::any_of(a.facts, [&](Value fact) {
+      return fact->level == domain::Level::Block && domain::holds(b.facts, polynomials_.algebra.negate(fact));
+    });
+  }
+
+  void check_pair(const Place& a, const Place& b) {
+    const Event &first = event_of(a), &second = event_of(b);
+    polynomials_.spend(1);
+    if (are_compatible(first, second, true) || exclude_each_other(a, b)) return;
+    if (facts_.barriers && facts_.barriers->separate(first.instruction, second.instruction) && !first.access.is_async &&
+        !second.access.is_async && !is_beyond_order(first, second)) {
+      result_.rests_on_order = result_.rests_on_protocols = true;
+      return;
+    }
+    Decoder pair = decoder(&a == &b ? std::vector{&a} : std::vector{&a, &b});
+    Kinship kinship = pair.run(&a == &b ? Kinship::SameThread : Kinship::NoCollision, false);
+    const auto is_ordered = [&] {
+      const bool holds = protocols_ && !first.access.is_async && !second.access.is_async &&
+                         protocols_->orders(first.instruction, second.instruction, pair);
+      result_.rests_on_protocols |= holds;
+      result_.rests_on_order |= holds;
+      return holds;
+    };
+    if (kinship == Kinship::Unknown && !is_ordered()) {
+      if (may_require_) kinship = pair.run(Kinship::SameBlock, true);
+      // An ordered pair may also need a condition, to be of one row.
+      if (kinship == Kinship::Unknown && !(may_require_ && protocols_ && pair.run_until(is_ordered)))
+        suspect({.space = ir::Space::Global, .first = first.instruction, .second = second.instruction}, first, second,
+                true);
+    }
+    leave_to_walk(first, second, kinship);
+  }
+
+  void check_set(const std::vector<const Place*>& set, int depth) {
+    const auto writes = [&](const Place* place) { return event_of(*place).access.writes; };
+    const auto is_plain = [&](const Place* place) {
+      return !are_compatible(event_of(*place), event_of(*set[0]), true) || !writes(place);
+    };
+    if (std::ranges::none_of(set, writes) ||
+        (std::ranges::none_of(set, is_plain) && kernel_[event_of(*set[0]).instruction].op == Op::Atomic &&
+         std::ranges::all_of(
+             set, [&](const Place* place) { return kernel_[event_of(*place).instruction].op == Op::Atomic; })))
+      return;
+    Decoder all = decoder(set);
+    Kinship kinship = set.size() == 2 ? Kinship::Unknown : all.run(Kinship::SameThread, false);
+    if (kinship < Kinship::SameThread && partition(set, depth)) return;
+    const bool has_protocol = protocols_ && (!result_.reliances.empty() || facts_.barriers->is_used());
+    if (may_require_ && set.size() != 2 && !has_protocol) {
+      // Barriers seldom order one write after another.
+      if (kinship < Kinship::SameThread && std::ranges::all_of(set, writes))
+        kinship = all.run(Kinship::SameThread, true);
+      if (kinship == Kinship::Unknown) kinship = all.run(Kinship::SameBlock, true);
+    }
+    if (kinship == Kinship::Unknown)
+      return for_each_pair(set, [&](const Place& a, const Place& b) { check_pair(a, b); });
+    const auto is_unusual = [&](const Place* place) {
+      return needs_order(event_of(*place), event_of(*set[0])) || event_of(*place).access.by_warp;
+    };
+    if (kinship < Kinship::SameThread || std::ranges::any_of(set, is_unusual))
+      for_each_pair(set, [&](const Place& a, const Place& b) { leave_to_walk(event_of(a), event_of(b), kinship); });
+  }
+
+  /// One launch takes only one side of a branch on its arguments.
+  bool partition(const std::vector<const Place*>& set, int depth) {
+    std::set<Value> seen;
+    for (const Place* place : set) {
+      for (const Value fact : place->facts) {
+        if (fact->level != domain::Level::Block || depth == kMaxPartitions) continue;
+        const Value opposite = polynomials_.algebra.negate(fact);
+        if (seen.insert(fact); !seen.contains(opposite)) continue;
+        for (const Value excluded : {fact, opposite}) {
+          std::vector<const Place*> part;
+          std::ranges::copy_if(set, std::back_inserter(part),
+                               [&](const Place* one) { return !domain::holds(one->facts, excluded); });
+          check_set(part, depth + 1);
+        }
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Kinship compare_in_block(const ordering::Footprint& earlier, const Event& first, const Event& second, Kinship goal) {
+    std::array accesses{access_of(source_, first), access_of(source_, second)};
+    accesses[0].footprint = earlier;
+    const Places places = translator.translate(accesses);
+    Kinship least = Kinship::NoCollision;
+    for (const Place& a : places.all) {
+      for (const Place& b : places.all) {
+        if (a.origin != 0 || b.origin != 1 || least < goal || is_out_of_work()) continue;
+        least =
+            std::min(least, Decoder(polynomials_, translator, layout_, places, {&a, &b}, true).run(goal, may_require_));
+      }
+    }
+    return is_out_of_work() ? Kinship::Unknown : least;
+  }
+
+  void check_within_blocks() {
+    if (in_block_.empty()) return;
+    result_.rests_on_order = true;
+    const ordering::GlobalPairs pairs{
+        in_block_, [&](const ordering::Footprint& earlier, const Event& first, const Event& second, bool is_over) {
+          const Kinship goal = is_over && !first.access.by_warp && !second.access.by_warp && first.block == second.block
+                                   ? Kinship::SameThread
+                                   : Kinship::NoCollision;
+          return compare_in_block(earlier, first, second, goal) >= goal;
+        }};
+    const auto conflicts = ordering::find_conflicts(kernel_, source_.flow, source_.launch.block, facts_.walker, &pairs);
+    if (!conflicts) throw Stop();
+    const auto event_for = [&](ValueId id) -> const Event& {
+      return events_[*std::ranges::find(buffer_, id, [&](EventId one) { return events_[one].instruction; })];
+    };
+    for (const ordering::Conflict& conflict : *conflicts) {
+      if (conflict.excuse != ordering::Conflict::Excuse::SameValue)
+        suspect(conflict, event_for(conflict.first), event_for(conflict.second), false);
+    }
+  }
+
+  void check(const std::vector<EventId>& buffer) {
+    std::vector<Access> accesses;
+    for (const EventId id : buffer) accesses.push_back(access_of(source_, events_[id]));
+    buffer_ = buffer;
+    places_ = translator.translate(accesses);
+    std::vector<const Place*> all;
+    for (const Place& place : places_.all) all.push_back(&place);
+    in_block_.clear();
+    check_set(all, 0);
+    check_within_blocks();
+  }
+
+  Facts& facts_;
+  const Source& source_;
+  const ir::Kernel& kernel_;
+  const std::vector<Event>& events_;
+  bool may_require_;
+  bool thorough_;
+  Polynomials polynomials_;
+
+ public:
+  Translator translator;
+  size_t cleared = 0;  ///< The first buffers, in which nothing is suspected
+
+ private:
+  Layout layout_{polynomials_, translator};
+  std::optional<Protocols> protocols_;
+  std::span<const EventId> buffer_;
+  Places places_;
+  std::set<std::pair<ValueId, ValueId>> in_block_;
+  Races result_;
+};
+
+void absorb(Races& into, const Races& earlier) {
+  into.rests_on_order |= earlier.rests_on_order;
+  into.rests_on_protocols |= earlier.rests_on_protocols;
+  into.work += earlier.work;
+}
+
+/// Takes every size and stride not to be negative, and then does without as many of those conditions as it can.
+Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
+  Polynomials scratch;
+  Translator names(facts.source, scratch, {});
+  for (const std::vector<EventId>& buffer : buffers) {
+    std::vector<Access> accesses;
+    for (const EventId id : buffer) accesses.push_back(access_of(facts.source, facts.source.graph.events[id]));
+    names.translate(accesses);
+  }
+  std::set<ir::ParameterField> naturals;
+  for (const auto& [field, name] : names.parameters) naturals.insert(field);
+  Races best = Attempt(facts, naturals, true, true).run(buffers);
+  const uint64_t cost = best.work;
+  for (const auto& [field, name] : names.parameters) {
+    if (!best.is_clean() || best.work + cost > kWorkToWeaken) break;
+    naturals.erase(field);
+    Races weaker = Attempt(facts, naturals, true, false).run(buffers);
+    const bool holds = weaker.is_clean() && weaker.conditions.size() <= best.conditions.size();
+    best.work = weaker.work += best.work;
+    holds ? void(best = std::move(weaker)) : void(naturals.insert(field));
+  }
+  size_t at = 0;
+  for (const auto& [field, name] : names.parameters) {
+    if (naturals.contains(field))
+      best.conditions.insert(best.conditions.begin() + static_cast<ptrdiff_t>(at++), name + " >= 0");
+  }
+  return best;
+}
+
+std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
+  if (access.access.address != nullptr) return "an address comes from a pointer that may lead to any buffer";
+  return kernel[access.instruction].op == Op::BulkCopy
+             ? "where a tensor copy goes is in its tensor map and not in the PTX"
+             : "where this access goes is not in the PTX";
+}
+
+}  // namespace
+
+Races find_races(const Source& source, ordering::Walker& walker, bool may_require) {
+  const ir::Kernel& kernel = source.kernel;
+  Facts facts(source, walker);
+  const Buffers& buffers = facts.buffers.value();
+  Attempt outright(facts, {}, false, false);
+  Races result = outright.run(buffers.written);
+  if (!result.is_clean() && may_require) {
+    const Races first =
+        std::exchange(result, require_layout(facts, std::span(buffers.written).subspan(outright.cleared)));
+    absorb(result, first);
+  }
+  if (facts.barriers)
+    result.problems.insert(result.problems.end(), facts.barriers->problems.begin(), facts.barriers->problems.end());
+  if (buffers.stray) {
+    const Event& access = source.graph.events[*buffers.stray];
+    result.problems.push_back(
+        {Problem::Kind::NotModelled, {kernel[access.instruction].site}, describe_stray(kernel, access)});
+  }
+  if (buffers.written.empty()) return result;
+  result.reliances.insert({values::Premise::GlobalIndices, kernel.site});
+  if (buffers.has_several) result.reliances.insert({values::Premise::DistinctPointers, kernel.site});
+  if (!source.launch.grid && std::ranges::count(axes_read(kernel), false) > 0)
+    result.reliances.insert({values::Premise::NarrowGrid, kernel.site});
+  return result;
+}
+
+}  // namespace syncprove::global

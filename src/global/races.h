@@ -1,0 +1,38 @@
+// Shows that no two threads of a grid race in global memory, or lists the pairs for which that is not shown.
+#pragma once
+
+#include "global/translator.h"
+#include "ordering/conflicts.h"
+
+namespace syncprove::global {
+
+/// Which runs show that a suspected race is real. Almost every kernel races if its arguments do not fit together.
+enum class Proof : uint8_t {
+  None,
+  SameThreads,  ///< Two with unrelated arguments, in which the same two threads collide
+  AnyLayout,    ///< Any that meets the conditions
+};
+
+struct Suspect {
+  ordering::Conflict conflict;
+  bool is_between_blocks = false;
+  Proof proof = Proof::None;
+};
+
+struct Races {
+  std::vector<Suspect> suspects;
+  std::vector<values::Problem> problems;
+  std::set<values::Reliance> reliances;
+  /// All else that is found holds only under these, which `--assume` takes.
+  std::vector<std::string> conditions;
+  bool rests_on_order = false;  ///< Of the threads of a block, and so on the property `shared`
+  bool rests_on_protocols = false;
+  uint64_t work = 0;
+
+  bool is_clean() const { return suspects.empty() && problems.empty(); }
+};
+
+/// With `may_require` it looks for conditions on the launch, if it needs any.
+Races find_races(const Source& source, ordering::Walker& walker, bool may_require);
+
+}  // namespace syncprove::global

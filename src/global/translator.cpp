@@ -1,0 +1,372 @@
+#include "global/translator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "domain/substitution.h"
+#include "ir/precondition.h"
+#include "ir/print.h"
+
+namespace syncprove::global {
+namespace {
+
+using domain::Level;
+using domain::Range;
+using ir::Op;
+
+constexpr int64_t kWordValues = int64_t{1} << 32;
+constexpr unsigned kLargestFact = 80;
+constexpr int kMaxChoices = 2;
+constexpr uint64_t kStepsPerAtom = 2;
+
+/// Whether the remainder only brings a sum back into its 32-bit register.
+bool wraps_word(const domain::Term& term) {
+  const Atom& atom = *term.atom;
+  if (atom.kind != Atom::Kind::Remainder || atom.modulus < (1 << 16) ||
+      !std::has_single_bit(static_cast<uint64_t>(atom.modulus)))
+    return false;
+  const auto reaches = [&](uint64_t factor) { return factor >= static_cast<uint64_t>(kWordValues / atom.modulus); };
+  // As a shift to the right has it.
+  const auto is_shifted = [&](const domain::Term& inner) {
+    return inner.atom->kind == Atom::Kind::Quotient && reaches(inner.atom->modulus);
+  };
+  return reaches(term.coefficient.gcd()) || std::ranges::any_of(atom.operands[0]->terms, is_shifted);
+}
+
+bool is_division(Op op) { return op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem; }
+
+}  // namespace
+
+Access access_of(const Source& source, const values::Event& event) {
+  const ir::Instruction& step = source.kernel[event.instruction];
+  Access access{{event.access.address, event.access.bytes, event.guard, event.known},
+                ir::is_access(step.op) && !step.memory.by_warp && event.access.bytes == step.memory.bytes &&
+                    std::has_single_bit(event.access.bytes)};
+  domain::add_condition(access.footprint.conditions, event.guard);
+  return access;
+}
+
+Translator::Translator(const Source& source, Polynomials& polynomials, std::set<ir::ParameterField> naturals)
+    : source_(source),
+      polynomials_(polynomials),
+      algebra_(polynomials.algebra),
+      naturals_(std::move(naturals)),
+      digits_(source.launch.block.threads()) {
+  const std::array<bool, 3> is_read = axes_read(source.kernel);
+  const bool counts_clusters = source.graph.blocks > 1 && source.launch.cluster;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const int64_t size = counts_clusters ? source.launch.cluster->extent[axis] : 1;
+    const int64_t most = source.launch.grid ? source.launch.grid->extent[axis] / size : is_read[axis] ? INT32_MAX : 1;
+    grid[axis] = algebra_.lasting_symbol({{source.launch.grid ? most : 1, most}, Level::Block, {}, 32});
+    block[axis] = algebra_.lasting_symbol({{0, most - 1}, Level::Thread, {}, 32});
+    domain::add_condition(launch_facts_, algebra_.less(block[axis], grid[axis]));
+    if (size == 1 && !grid[axis]->is_concrete()) names_[grid[axis]->atom()] = fmt::format("gridDim.{}", "xyz"[axis]);
+  }
+}
+
+Value Translator::parameter(const ir::Instruction& read, bool may_be_pointer) {
+  const ir::ParameterField field{read.index, read.immediate};
+  const std::string name = ir::input_name(source_.kernel, read);
+  const bool is_float = source_.kernel.parameters[read.index].is_float;
+  if (!may_be_pointer && !is_float && read.width >= 16) parameters.try_emplace(field, name);
+  Value& value = inputs_[{read.index, read.immediate, read.width}];
+  if (value != nullptr) return value;
+  const Range any = Range::of_width(read.width);
+  value = algebra_.lasting_symbol({{naturals_.contains(field) ? 0 : any.low, any.high}, Level::Block, {}, 32});
+  if (!is_float) names_[value->atom()] = name;
+  return value;
+}
+
+Value Translator::symbol(const Atom* atom, Scope& scope) {
+  const auto found = source_.graph.sources.find(atom);
+  const ir::Instruction* step = found != source_.graph.sources.end() ? &source_.kernel[found->second] : nullptr;
+  const auto index_width = static_cast<uint8_t>(atom->has_data || atom->index_width > 64 ? 64 : 32);
+  Value value = nullptr;
+  if (step != nullptr && is_builtin(*step, ir::Builtin::BlockIndex)) {
+    value = block[step->index];
+  } else if (step != nullptr && is_builtin(*step, ir::Builtin::GridSize)) {
+    value = grid[step->index];
+  } else if (step != nullptr && step->op == Op::Parameter) {
+    value = parameter(*step, step->width == 64);
+  } else if (step != nullptr && step->op != Op::Phi && source_.uniformity.is_constant(found->second)) {
+    Value& constant = constants_[source_.uniformity.number[found->second]];
+    if (constant == nullptr)
+      constant = algebra_.lasting_symbol(
+          {step->op == Op::AddressOf ? Range() : Range::of_width(step->width), Level::Block, {}, 32});
+    value = constant;
+  } else {
+    Value& own = privates_[atom];
+    if (own == nullptr) own = algebra_.lasting_symbol({atom->range, Level::Thread, {}, index_width});
+    value = own;
+  }
+  if (atom->level == Level::Block && value->level != Level::Block) scope.places.of_block.insert(value->atom());
+  // A precondition may have narrowed it on this path.
+  if (atom->range.low > std::max<int64_t>(value->range.low, INT32_MIN))
+    domain::add_condition(scope.facts, algebra_.non_negative(algebra_.add(value, -atom->range.low)));
+  if (atom->range.high < std::min<int64_t>(value->range.high, INT32_MAX / 2))
+    domain::add_condition(scope.facts, algebra_.less(value, algebra_.constant(atom->range.high + 1)));
+  return value;
+}
+
+Value Translator::convert(domain::Lanes numbers, Scope& scope) {
+  Value sum = algebra_.constant(numbers.offset);
+  if (numbers.is_uniform()) return sum;
+  const std::vector<int64_t>& values = numbers.table->values;
+  if (digits_.fits(scope.radices, numbers.table)) {
+    for (size_t digit = 0; digit < scope.radices.size(); ++digit)
+      sum = algebra_.add_multiple(sum, scope.places.digits[digit], {values[scope.radices[digit]]});
+    return sum;
+  }
+  if (numbers.table->range.largest_magnitude() > uint64_t{1} << 48) return algebra_.lasting_symbol({{}, Level::Thread});
+  const auto [table, factor] = source_.algebra.pool().factorize(numbers.table);
+  Value& own = privates_[table];
+  if (own == nullptr) own = algebra_.lasting_symbol({table->range, Level::Thread, {}, 32});
+  Range range{INT64_MAX, INT64_MIN};
+  scope.threads.for_each([&, &primitive = table->values](unsigned thread) {
+    range = range.hull({primitive[thread], primitive[thread]});
+  });
+  if (range.low == range.high) return algebra_.add(sum, range.low * factor);
+  domain::add_condition(scope.facts, algebra_.both(algebra_.non_negative(algebra_.add(own, -range.low)),
+                                                   algebra_.less(own, algebra_.constant(range.high + 1))));
+  return algebra_.add_multiple(sum, own, {factor});
+}
+
+/// Null unless the sum is an index.
+Value Translator::unwrap(const Atom* remainder, Scope& scope) {
+  const Value operand = remainder->operands[0];
+  const int64_t modulus = remainder->modulus;
+  // A signed number has had half the modulus added, and a small negative one all of it.
+  domain::LanePool& pool = source_.algebra.pool();
+  const domain::Lanes constant =
+      pool.add(pool.floor_mod(pool.add(operand->constant, {modulus / 4}), modulus), {-modulus / 4});
+  const int64_t bias = constant.range().low > modulus / 4 ? modulus / 2 : 0;
+  if (operand->has_data) return nullptr;
+  const Value index = convert(source_.algebra.polynomial(pool.add(constant, {-bias}), operand->terms), scope);
+  if (index->index_width > 32 || (bias == 0 && !polynomials_.is_natural(scope.facts, index, 1))) return nullptr;
+  return algebra_.add(index, bias);
+}
+
+Value Translator::convert_division(const Atom* atom, Value dividend, Value divisor, Scope& scope) {
+  const Op op = atom->operation.op;
+  const bool is_signed = op == Op::SDiv || op == Op::SRem, is_quotient = op == Op::SDiv || op == Op::UDiv;
+  const auto add = [&](Value condition) { domain::add_condition(scope.facts, condition); };
+  if (dividend->index_width > 32 || divisor->index_width > 32) {
+    ir::Operation wrapping = atom->operation;
+    wrapping.detail = 1;
+    return algebra_.opaque(wrapping, {dividend, divisor});
+  }
+  dividend = polynomials_.fold_remainders(dividend);
+  const bool is_natural = polynomials_.is_natural(scope.facts, dividend, 1);
+  // Compilers divide 64-bit numbers as unsigned 32-bit ones when they can, so those must come out as one.
+  const auto [x, by, quotient, remainder] = polynomials_.split(dividend, divisor,
+                                                               is_natural && !divisor->is_concrete() ? 0
+                                                               : is_signed ? atom->operation.width
+                                                                           : 64);
+  if (!is_signed && !is_natural) return algebra_.opaque(atom->operation, {dividend, divisor});
+  if (!is_natural) return is_quotient ? quotient : remainder;
+  add(algebra_.non_negative(remainder));
+  if (polynomials_.is_natural(scope.facts, divisor, 1)) {
+    add(algebra_.all({algebra_.less(remainder, divisor), algebra_.non_negative(quotient),
+                      algebra_.non_negative(algebra_.subtract(dividend, remainder)),
+                      algebra_.equal(dividend, algebra_.add(algebra_.multiply(divisor, quotient), remainder))}));
+    // `i < rows * columns` makes `i / columns` less than `rows`.
+    for (const Value fact : Conditions(scope.facts)) {
+      const Value natural = natural_number_of(algebra_, fact);
+      const Value limit = natural != nullptr ? algebra_.add(algebra_.add(natural, dividend), 1) : nullptr;
+      if (limit == nullptr || limit->level != Level::Block || divisor->is(0)) continue;
+      if (const auto [rows, rest] = polynomials_.divide(limit, divisor); rest->is(0))
+        add(algebra_.less(quotient, rows));
+    }
+  } else if (!is_signed) {
+    return algebra_.opaque(atom->operation, {dividend, divisor});
+  }
+  return is_quotient ? quotient : remainder;
+}
+
+Value Translator::convert_atom(const Atom* atom, Scope& scope) {
+  polynomials_.spend(kStepsPerAtom);
+  if (atom->kind == Atom::Kind::Symbol) return symbol(atom, scope);
+  std::vector<Value> operands;
+  for (const Value operand : atom->operands) {
+    operands.push_back(convert(operand, scope));
+    // What is multiplied or divided is a number, however wide.
+    for (const domain::Term& term : operand->terms) {
+      const auto read = source_.graph.sources.find(term.atom);
+      if (read != source_.graph.sources.end() && source_.kernel[read->second].op == Op::Parameter &&
+          (atom->provenance.other & term.atom->provenance.other) == 0 && atom->kind != Atom::Kind::Zero &&
+          atom->kind != Atom::Kind::Remainder)
+        parameter(source_.kernel[read->second], false);
+    }
+  }
+  if (atom->kind == Atom::Kind::Opaque && is_division(atom->operation.op))
+    return convert_division(atom, operands[0], operands[1], scope);
+  if (atom->kind == Atom::Kind::Quotient || atom->kind == Atom::Kind::Remainder)
+    operands[0] = polynomials_.fold_remainders(operands[0]);
+  return algebra_.rebuild(*atom, std::move(operands));
+}
+
+Value Translator::convert_term(const domain::Term& term, Scope& scope) {
+  if (const Value index = wraps_word(term) ? unwrap(term.atom, scope) : nullptr) return index;
+  if (const auto known = scope.done.find(term.atom); known != scope.done.end()) return known->second;
+  Value value = convert_atom(term.atom, scope);
+  if (term.atom->kind == Atom::Kind::NonNegative && !value->is_concrete()) {
+    if (polynomials_.proves(scope.facts, value))
+      value = algebra_.one();
+    else if (polynomials_.proves(scope.facts, algebra_.negate(value)))
+      value = algebra_.zero();
+  }
+  return scope.done[term.atom] = value;
+}
+
+Value Translator::convert(Value value, Scope& scope) {
+  Value sum = convert(value->constant, scope);
+  for (const domain::Term& term : value->terms) {
+    const auto read = source_.graph.sources.find(term.atom);
+    if (read != source_.graph.sources.end() && source_.kernel[read->second].op == Op::Parameter &&
+        term.coefficient.range().largest_magnitude() > 1)
+      parameter(source_.kernel[read->second], false);
+    sum = algebra_.add(sum, algebra_.multiply(convert(term.coefficient, scope), convert_term(term, scope)));
+  }
+  return sum;
+}
+
+void Translator::add_fact(Value condition, Scope& scope) {
+  if (condition->is_concrete() || condition->size > kLargestFact) return;
+  const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+  if (test == nullptr) return;
+  const Value holds = convert_atom(test, scope), fact = condition->atom() != nullptr ? holds : algebra_.negate(holds);
+  // No assumption may prove a kernel by making its code dead.
+  if (!fact->is(0)) domain::add_condition(scope.facts, fact);
+}
+
+void Translator::add_cases(Place place, int depth, Places& into) {
+  const Atom* choice = nullptr;
+  for (const domain::Term& term : place.address->terms) {
+    for (const Value factor : factors_of(term.atom)) {
+      if (choice == nullptr && factor->atom() != nullptr && factor->atom()->is_condition()) choice = factor->atom();
+    }
+  }
+  if (choice == nullptr || depth == kMaxChoices) {
+    place.address = polynomials_.fold_remainders(place.address);
+    return into.all.push_back(std::move(place));
+  }
+  for (const Value outcome : {algebra_.zero(), algebra_.one()}) {
+    domain::Substitution fix(algebra_);
+    fix.replace(choice, outcome);
+    Place one{fix(place.address), place.bytes, place.is_aligned, {}, place.origin};
+    domain::add_condition(one.facts, algebra_.equal(choice->value, outcome));
+    for (const Value fact : place.facts) domain::add_condition(one.facts, fix(fact));
+    if (!domain::holds(one.facts, algebra_.zero())) add_cases(std::move(one), depth + 1, into);
+  }
+}
+
+Places Translator::translate(std::span<const Access> accesses) {
+  const unsigned threads = source_.launch.block.threads();
+  Radices radices(threads > 1 ? 1 : 0, 1);
+  for (const Access& access : accesses) digits_.refine(radices, access.footprint.address);
+  for (const Access& access : accesses) {
+    for (const Value condition : access.footprint.conditions) digits_.refine(radices, condition);
+  }
+  Places places{.thread = algebra_.zero()};
+  for (size_t digit = 0; digit < radices.size(); ++digit) {
+    const unsigned end = digit + 1 < radices.size() ? radices[digit + 1] : threads;
+    Value& own = digit_symbols_[{radices[digit], end}];
+    if (own == nullptr) own = algebra_.lasting_symbol({{0, (end - 1) / radices[digit]}, Level::Thread, {}, 32});
+    places.digits.push_back(own);
+    places.thread = algebra_.add_multiple(places.thread, own, {radices[digit]});
+  }
+  for (const Value index : block) places.of_block.insert(index->atom());
+  for (size_t i = 0; i < accesses.size(); ++i) {
+    const ordering::Footprint& footprint = accesses[i].footprint;
+    Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_};
+    if (scope.threads.empty()) continue;
+    for (size_t digit = 0; digit < radices.size() && !footprint.guard->is(1); ++digit) {
+      const Range range = digits_.range_of(radices, digit, scope.threads);
+      const Value own = places.digits[digit];
+      domain::add_condition(scope.facts, algebra_.both(algebra_.non_negative(algebra_.add(own, -range.low)),
+                                                       algebra_.less(own, algebra_.constant(range.high + 1))));
+    }
+    for (const Value condition : footprint.conditions) {
+      if (!condition->has_data || footprint.address->has_data) add_fact(condition, scope);
+    }
+    // A choice that an early fact has left open may be settled by a later one.
+    std::erase_if(scope.done, [](const auto& entry) { return entry.second->has_choice; });
+    const Value address = convert(footprint.address, scope);
+    add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i}, 0, places);
+  }
+  return places;
+}
+
+Value Translator::evaluate(ir::ValueId id) {
+  const ir::Instruction& step = source_.kernel[id];
+  if (step.op == Op::Constant) return algebra_.constant(step.immediate);
+  if (step.op == Op::Parameter) {
+    const auto fixed = source_.launch.parameters.find({step.index, step.immediate});
+    return fixed != source_.launch.parameters.end() && fixed->second.width == step.width
+               ? algebra_.constant(fixed->second.value)
+               : parameter(step, step.width == 64);
+  }
+  if (is_builtin(step, ir::Builtin::BlockIndex)) return block[step.index];
+  if (is_builtin(step, ir::Builtin::GridSize)) return grid[step.index];
+  if (is_builtin(step, ir::Builtin::BlockSize)) return algebra_.constant(source_.launch.block.extent[step.index]);
+  const bool resizes = (step.op == Op::ZExt || step.op == Op::SExt) && step.operand_width >= 32;
+  if (step.op != Op::Add && step.op != Op::Sub && step.op != Op::Mul && step.op != Op::Shl && !resizes) {
+    if (!source_.uniformity.is_constant(id)) return nullptr;
+    Value& constant = constants_[source_.uniformity.number[id]];
+    if (constant == nullptr)
+      constant = algebra_.lasting_symbol(
+          {step.op == Op::AddressOf ? Range() : Range::of_width(step.width), Level::Block, {}, 32});
+    return constant;
+  }
+  const Value a = evaluate(step.operands[0]), b = resizes ? a : evaluate(step.operands[1]);
+  if (a == nullptr || b == nullptr || step.width < 32) return nullptr;
+  if (step.op == Op::Shl)
+    return b->is_concrete() && b->range.within({0, 20}) ? algebra_.scale(a, {int64_t{1} << b->constant.offset})
+                                                        : nullptr;
+  return resizes              ? a
+         : step.op == Op::Add ? algebra_.add(a, b)
+         : step.op == Op::Sub ? algebra_.subtract(a, b)
+                              : algebra_.multiply(a, b);
+}
+
+bool Translator::is_parameter(const Atom* atom) const {
+  return names_.contains(atom) && std::ranges::count(grid, atom->value) == 0;
+}
+
+std::string Translator::text(const Atom* atom) const {
+  if (const auto name = names_.find(atom); name != names_.end()) return name->second;
+  std::vector<std::string> parts;
+  for (const Value operand : atom->operands) {
+    const std::string part = text(operand);
+    if (part.empty()) return {};
+    parts.push_back(part.find(' ') == std::string::npos ? part : "(" + part + ")");
+  }
+  if (atom->kind == Atom::Kind::Product) return fmt::format("{}", fmt::join(parts, " * "));
+  if (atom->kind == Atom::Kind::Quotient && atom->operands[0]->range.low >= 0)
+    return fmt::format("({} / {})", parts[0], atom->modulus);
+  const bool divides =
+      atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::SDiv && atom->operation.detail == 0;
+  return divides ? fmt::format("({} / {})", parts[0], parts[1]) : std::string();
+}
+
+std::string Translator::text(Value value) const {
+  std::string sum;
+  const auto add = [&](int64_t factor, const std::string& name) {
+    const std::string size = std::to_string(domain::magnitude(factor));
+    sum += sum.empty() ? (factor < 0 ? "-" : "") : factor < 0 ? " - " : " + ";
+    sum += name.empty() ? size : size == "1" ? name : size + " * " + name;
+  };
+  for (const bool is_positive : {true, false}) {
+    for (const domain::Term& term : value->terms) {
+      const std::string name = text(term.atom);
+      if (name.empty()) return {};
+      if ((term.coefficient.offset > 0) == is_positive) add(term.coefficient.offset, name);
+    }
+  }
+  if (!value->constant.is(0) || sum.empty()) add(value->constant.offset, "");
+  return sum;
+}
+
+}  // namespace syncprove::global

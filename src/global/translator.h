@@ -1,0 +1,102 @@
+// Rewrites accesses for one arbitrary thread of one arbitrary block. Only what is the same throughout the launch is
+// then of Level::Block. Sums that the first phase has wrapped are unwrapped, by Premise::GlobalIndices.
+#pragma once
+
+#include <set>
+
+#include "global/digits.h"
+#include "global/polynomials.h"
+#include "global/uniformity.h"
+#include "ir/launch.h"
+#include "ordering/overlap.h"
+
+namespace syncprove::global {
+
+/// A kernel, and what the first phase has made of it for one launch.
+struct Source {
+  const ir::Kernel& kernel;
+  const ir::ControlFlow& flow;
+  const ir::Launch& launch;
+  const values::EventGraph& graph;
+  domain::Algebra& algebra;
+  const Uniformity& uniformity;
+};
+
+/// An access in the first phase's terms.
+struct Access {
+  ordering::Footprint footprint;
+  bool is_aligned = false;  ///< To its size, or the hardware would stop the kernel
+};
+
+Access access_of(const Source& source, const values::Event& event);
+
+/// An access in the new terms.
+struct Place {
+  Value address = nullptr;
+  int64_t bytes = 0;
+  bool is_aligned = false;
+  Conditions facts;
+  size_t origin = 0;  ///< Its number among the accesses; a choice in an address makes several places of one
+};
+
+struct Places {
+  std::vector<Place> all;
+  std::vector<Value> digits;  ///< Together they tell the thread within its block
+  Value thread = nullptr;
+  std::set<const Atom*> of_block;  ///< The symbols that all threads of a block share
+};
+
+class Translator {
+ public:
+  /// The parameters in `naturals` are taken not to be negative.
+  Translator(const Source& source, Polynomials& polynomials, std::set<ir::ParameterField> naturals);
+
+  Places translate(std::span<const Access> accesses);
+  /// For a value that is computed from the launch and the block's index by sums and products. Otherwise null.
+  Value evaluate(ir::ValueId id);
+  /// As `--assume` takes it. Empty if it has something with no name.
+  std::string text(Value value) const;
+  bool is_parameter(const Atom* atom) const;
+  const Conditions& launch_facts() const { return launch_facts_; }
+
+  /// Both are constants along an axis on which the grid is one block wide.
+  std::array<Value, 3> block{};
+  std::array<Value, 3> grid{};
+  /// The integer parameters that have come up, with their names.
+  std::map<ir::ParameterField, std::string> parameters;
+
+ private:
+  struct Scope {
+    const Radices& radices;
+    Places& places;
+    const domain::LaneMask& threads;
+    Conditions facts;
+    std::unordered_map<const Atom*, Value> done;
+  };
+
+  Value parameter(const ir::Instruction& read, bool may_be_pointer);
+  Value symbol(const Atom* atom, Scope& scope);
+  Value convert(domain::Lanes numbers, Scope& scope);
+  Value convert(Value value, Scope& scope);
+  Value convert_term(const domain::Term& term, Scope& scope);
+  Value convert_atom(const Atom* atom, Scope& scope);
+  Value convert_division(const Atom* atom, Value dividend, Value divisor, Scope& scope);
+  Value unwrap(const Atom* remainder, Scope& scope);
+  void add_fact(Value condition, Scope& scope);
+  void add_cases(Place place, int depth, Places& into);
+  std::string text(const Atom* atom) const;
+
+  const Source& source_;
+  Polynomials& polynomials_;
+  domain::Algebra& algebra_;
+  std::set<ir::ParameterField> naturals_;
+  Digits digits_;
+  Conditions launch_facts_;
+  std::map<std::tuple<uint32_t, int64_t, unsigned>, Value> inputs_;
+  std::map<ir::ValueId, Value> constants_;
+  std::map<const void*, Value> privates_;  ///< By atom or table
+  std::map<std::pair<unsigned, unsigned>, Value> digit_symbols_;
+  std::map<const Atom*, std::string> names_;
+};
+
+}  // namespace syncprove::global

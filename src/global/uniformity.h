@@ -1,0 +1,30 @@
+// Which values are the same in every thread of the grid.
+#pragma once
+
+#include <vector>
+
+#include "ir/control_flow.h"
+
+namespace syncprove::global {
+
+/// All by value.
+struct Uniformity {
+  Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow);
+
+  bool is_constant(ir::ValueId id) const { return !varies[id] && !changes[id]; }
+
+  std::vector<bool> varies;   ///< Two threads may differ in it, even in the same turn of each loop
+  std::vector<bool> changes;  ///< From one turn to the next
+  /// The first instruction that computes the same from the same.
+  std::vector<ir::ValueId> number;
+};
+
+/// By axis: whether the kernel is meant for several blocks along it, as it is if it asks for its block's place.
+std::array<bool, 3> axes_read(const ir::Kernel& kernel);
+
+/// By value: it is computed from the address of the word in which `grid.sync()` lets the blocks meet.
+std::vector<bool> find_workspace(const ir::Kernel& kernel);
+
+bool is_builtin(const ir::Instruction& step, ir::Builtin which);
+
+}  // namespace syncprove::global
