@@ -15,7 +15,7 @@ inline constexpr int kConsumerWarps = 8;
 // A whole warpgroup, since only that can give up its registers.
 inline constexpr int kProducerWarps = 4;
 inline constexpr int kThreads = 32 * (kConsumerWarps + kProducerWarps);
-// These share out the 168 that each thread starts with. Fewer slow the consumers, and make the producer spill.
+// These share out the 168 that each thread starts with. Either role is slower with fewer.
 inline constexpr int kConsumerRegisters = 200;
 inline constexpr int kProducerRegisters = 104;
 inline constexpr int kRows = 256;
@@ -187,7 +187,8 @@ __device__ __forceinline__ void store(const float (&sums)[128], Staging& staging
 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 1) GEMM_CLUSTER kernel(const __grid_constant__ Arguments<T> arguments) {
-  Storage<T>& storage = dynamic_shared<Storage<T> >();
+  using Shared = Storage<T>;
+  Shared& storage = dynamic_shared<Shared>();
   syncprove::run_producer_pipeline<kConsumerWarps, kProducerWarps>(
       storage.ring,
       [&](auto& producer) {

@@ -93,14 +93,10 @@ class Producer {
     } else {
       tie_to_phase(team(), Access::work(continuation), Ptx::mbarrier(full));
     }
-    __syncwarp();
     // One warp tells the peers too. In a step that shares nothing, their consumers could otherwise release the slot
     // again before this producer has seen it free.
-    if (team().rank() >= Team::kSize - 32) {
-      full.detail_arrive_in_all();
-    } else if (threadIdx.x % 32 == 0) {
-      full.detail_arrive();
-    }
+    full.detail_arrive_in_peers(Team::kSize - 1 - team().rank());
+    full.detail_arrive();
     next_.advance();
   }
 
@@ -125,8 +121,8 @@ class Consumer {
   // Gives back the oldest slot that the warp holds. Its reads of it, asynchronous ones too, must have ended.
   SYNCPROVE_DEVICE void release() {
     Ptx::fence_shared_for_async_proxy();
-    __syncwarp();
-    oldest_.empty().detail_arrive_in_all();
+    oldest_.empty().detail_arrive_in_peers(threadIdx.x % 32);
+    oldest_.empty().detail_arrive();
     oldest_.advance();
   }
 
@@ -150,8 +146,10 @@ SYNCPROVE_DEVICE void run_producer_pipeline(Ring<Slot, Stages, How, Blocks>& rin
   auto* const barriers = RingPosition(ring).barriers;
   if (block.rank() == 0) {
     SYNCPROVE_UNROLL()
-    for (int i = 0; i < 2 * Stages; ++i)
-      init(&barriers[i], i < Stages ? ProducerWarps + Blocks - 1 : ConsumerWarps * Blocks);
+    for (int i = 0; i < Stages; ++i) {
+      init(&barriers[i], 32 * ProducerWarps + Blocks - 1);
+      init(&barriers[Stages + i], ConsumerWarps * (32 + Blocks - 1));
+    }
   }
   // Earlier accesses to the slots come before the first tensor copy, even a peer's.
   Ptx::fence_shared_for_async_proxy();

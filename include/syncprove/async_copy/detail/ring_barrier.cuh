@@ -29,6 +29,7 @@ struct RingBarrier : BlockBarrier {
     }
   }
 
+  // Every thread arrives in its own block, since compute-sanitizer does not see one lane stand for its warp.
   SYNCPROVE_DEVICE void detail_arrive() {
     if constexpr (Ptx::kHasBulkCopy) {
       asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
@@ -37,19 +38,17 @@ struct RingBarrier : BlockBarrier {
     }
   }
 
-  // One arrival in each block, for the whole warp. It releases only this block's shared memory: a full release at
-  // cluster scope halves the speed of a GEMM.
-  SYNCPROVE_DEVICE void detail_arrive_in_all() {
-    const unsigned lane = threadIdx.x % 32;
+  // Arrives for the whole warp in the other block of this number, if there is one. It releases only this block's shared
+  // memory: a full release at cluster scope halves the speed of a GEMM.
+  SYNCPROVE_DEVICE void detail_arrive_in_peers(unsigned peer) {
     if constexpr (kSpansCluster<Blocks>) {
+      __syncwarp();
       asm volatile(
           "{ .reg .pred p; .reg .b32 remote; setp.lt.u32 p, %1, %2; mapa.shared::cluster.u32 remote, %0, %3;"
           " fence.release.sync_restrict::shared::cta.cluster;"
           " @p mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [remote]; }" ::"r"(address()),
-          "r"(lane), "n"(Blocks), "r"(lane % Blocks)
+          "r"(peer), "n"(Blocks - 1), "r"((Ptx::rank_in_cluster() + 1 + peer) % Blocks)
           : "memory");
-    } else if (lane == 0) {
-      detail_arrive();
     }
   }
 
