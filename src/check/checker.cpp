@@ -79,9 +79,11 @@ const EditBasis& Result::edit_basis() const {
 }
 
 Result check_kernel(ir::Kernel kernel, const Options& options) {
+  std::optional<ir::Kernel> plain;
+  if (options.checks_global && (!options.assumptions.empty() || !options.recorded.empty())) plain = kernel;
   Result result = !options.recorded.empty() && options.cases.empty() ? check_samples(kernel, options)
                                                                      : check_shared(std::move(kernel), options);
-  if (options.checks_global) check_global(result);
+  if (options.checks_global) check_global(result, std::move(plain));
   return result;
 }
 

@@ -22,6 +22,9 @@ struct Options {
   std::vector<ir::Launch> recorded;
   /// Whether launches were left out of `recorded`, and whether any of those may break a condition that it meets.
   bool has_more_launches = false, lacks_extremes = false;
+  /// For each recorded launch that has any, the groups of pointers that were equal.
+  std::set<std::set<std::set<ir::ParameterField>>> equal_pointers;
+  bool was_dependent = false;  ///< A recorded launch could start before the grid before it had ended
   /// What the samples have been generalised to. Once there are cases, they stand for `recorded`.
   std::vector<ir::Launch> cases;
   std::vector<std::string> recorded_conditions;  ///< Assumptions that all of them meet

@@ -28,16 +28,30 @@ struct Standing {
 
   bool has(Status status) const { return std::ranges::count(obligations, status, &Obligation::status) > 0; }
   bool holds() const { return !has(Status::Open) && !has(Status::Refuted); }
+  void require(const std::vector<std::string>& more) {
+    for (const std::string& condition : more) {
+      if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
+    }
+  }
+};
+
+/// A kernel to be judged: the result's own, or one that differs in its assumptions or pointers.
+struct Variant {
+  const Subject& subject;
+  const std::vector<Assumption>& assumptions;
+  bool may_require = true;
 };
 
 class GlobalCheck {
  public:
-  GlobalCheck(const Subject& subject, const Result& result, bool is_first)
-      : subject_(subject),
+  GlobalCheck(const Variant& variant, const Result& result)
+      : variant_(variant),
+        subject_(variant.subject),
         result_(result),
         options_(result.options),
-        is_first_(is_first),
-        uniformity_(subject.kernel, subject.flow) {
+        is_first_(&subject_ == result.subject.get()),
+        uniformity_(subject_.kernel, subject_.flow) {
+    const Subject& subject = subject_;
     options_.only_follows_values =
         result.verdicts().shared == Verdict::Proved && !ir::has_specialised_operations(subject.kernel);
     for (const std::string& name : options_.dependences) {
@@ -51,7 +65,7 @@ class GlobalCheck {
     for (const auto& analysis : result_.analyses) {
       if (is_first_ && analysis->launch.block == shape) analyses.push_back(analysis.get());
     }
-    const Analyses fresh = analyses.empty() ? analyse(subject_, shape, result_.assumptions, options_) : Analyses();
+    const Analyses fresh = analyses.empty() ? analyse(subject_, shape, variant_.assumptions, options_) : Analyses();
     for (const auto& analysis : fresh) {
       analyses.push_back(analysis.get());
       work +=
@@ -77,8 +91,8 @@ class GlobalCheck {
     const global::Source source{kernel, subject_.flow, analysis.launch, analysis.graph, analysis.algebra, uniformity_};
     std::vector<Obligation>& all = standing.obligations;
     if (subject_.flow.irreducible_at != ir::kNone) return all.push_back({Coverage()});
-    global::Races races =
-        analysis.graph.is_complete ? global::find_races(source, analysis.walker, is_first_) : global::Races();
+    global::Races races = analysis.graph.is_complete ? global::find_races(source, analysis.walker, variant_.may_require)
+                                                     : global::Races();
     // MLIR's lowering has one buffer for all the memrefs that may overlap.
     if (kernel.names_buffers)
       races.problems = {{Problem::Kind::NotModelled, {kernel.site}, "global memory is proved only in PTX"}};
@@ -106,14 +120,27 @@ class GlobalCheck {
     if (pointers_.empty() && !options_.dependences.empty())
       races.problems.push_back(
           {Problem::Kind::NotModelled, {kernel.site}, "it has no pointer that `--depends-on` names"});
+    if (options_.was_dependent && options_.dependences.empty()) doubt_early_accesses(source, races.problems);
     for (const Problem& problem : races.problems) all.push_back({problem});
     for (const values::Reliance& reliance : races.reliances) all.push_back({reliance, Status::Assumed});
     standing.rests_on_protocols |= races.rests_on_protocols;
-    for (std::string& condition : races.conditions) {
-      if (std::ranges::count(standing.conditions, condition) == 0) standing.conditions.push_back(std::move(condition));
-    }
+    standing.require(races.conditions);
   }
 
+  /// A record does not show which buffers the grid before uses, so it may be any.
+  static void doubt_early_accesses(const global::Source& source, std::vector<Problem>& problems) {
+    std::set<ir::ParameterField> all;
+    for (uint32_t index = 0; index < source.kernel.parameters.size(); ++index) {
+      if (source.kernel.parameters[index].bytes >= 8) all.emplace(index, -1);
+    }
+    if (const auto early = global::find_early_accesses(source, all); !early.empty())
+      problems.push_back({Problem::Kind::NotModelled,
+                          {source.kernel[early[0].access].site},
+                          "it was launched to overlap the grid before, and may not wait for it here; `--depends-on` "
+                          "names the pointers that the two share"});
+  }
+
+  const Variant& variant_;
   const Subject& subject_;
   const Result& result_;
   Options options_;
@@ -129,9 +156,9 @@ Obligation doubt(const Result& result, std::string reason) {
 }
 
 /// Judges the shapes in turn. In a family it stops as soon as the outcome is plain.
-Standing judge_all(const Subject& subject, const Result& result, bool is_first) {
-  GlobalCheck check(subject, result, is_first);
-  const ShapeTraits traits(subject);
+Standing judge_shapes(const Variant& variant, const Result& result) {
+  GlobalCheck check(variant, result);
+  const ShapeTraits traits(variant.subject);
   std::vector<ir::Shape> shapes = result.shapes, covering;
   if (result.shape_is_guess)
     std::stable_sort(shapes.begin() + 1, shapes.end(),
@@ -166,31 +193,100 @@ Standing judge_all(const Subject& subject, const Result& result, bool is_first) 
     if (own.holds() && traits.is_monotone && !own.rests_on_protocols) covering.push_back(shape);
     if (is_later && was_faulty) continue;
     std::ranges::move(own.obligations, std::back_inserter(all.obligations));
-    for (const std::string& condition : own.conditions) {
-      if (std::ranges::count(all.conditions, condition) == 0) all.conditions.push_back(condition);
-    }
+    all.require(own.conditions);
     if (result.shape_is_guess && !all.holds() && !all.has(Status::Refuted)) break;
   }
   return all;
 }
 
-/// Checks the conditions as a user would, and returns how the kernel then stands.
-std::optional<Standing> judge_under(const Result& result, const std::vector<std::string>& conditions,
-                                    bool& are_recorded) {
-  ir::Kernel kernel = result.subject->kernel;
+ir::Kernel with_equal_pointers(ir::Kernel kernel, const std::set<std::set<ir::ParameterField>>& groups) {
+  for (ir::Instruction& step : kernel.instructions) {
+    step.memory.read_only = false;
+    for (const std::set<ir::ParameterField>& group : groups) {
+      if (step.op == ir::Op::Parameter && step.width == 64 && group.contains({step.index, step.immediate}))
+        std::tie(step.index, step.immediate) = *group.begin();
+    }
+  }
+  return kernel;
+}
+
+/// With its pointers apart, and then with those as one that a recorded launch had as one.
+Standing judge_all(const Variant& variant, const Result& result) {
+  Standing all = judge_shapes(variant, result);
+  for (const auto& groups : result.options.equal_pointers) {
+    if (!all.holds()) break;
+    const Subject in_place(with_equal_pointers(variant.subject.kernel, groups));
+    const Standing own = judge_shapes({in_place, variant.assumptions, variant.may_require}, result);
+    all.require(own.conditions);
+    if (!own.holds())
+      all.obligations.push_back(doubt(result, "it may race where a recorded launch passes one pointer for two"));
+  }
+  return all;
+}
+
+/// Nothing if one of them names what the kernel lacks.
+std::optional<std::vector<ir::Precondition>> parse_all(const ir::Kernel& kernel,
+                                                       const std::vector<std::string>& texts) {
   std::vector<ir::Precondition> programs;
-  for (std::string unknown_name; const std::string& text : conditions) {
+  for (std::string unknown_name; const std::string& text : texts) {
     const std::optional<Assumption> assumption = parse_assumption(kernel, text, unknown_name);
     if (!assumption) return std::nullopt;
     programs.push_back(assumption->condition);
   }
+  return programs;
+}
+
+/// Whether one of the user's assumptions is this condition, alone or joined to others by `&&`.
+bool is_stated(const Result& result, std::string condition) {
+  std::erase(condition, ' ');
+  for (size_t i = 0; i < result.options.assumptions.size(); ++i) {
+    const std::string& text = result.options.assumptions[i];
+    if (!result.unknown_names[i].empty() || text.find("||") != std::string::npos) continue;
+    std::string part;
+    for (int depth = 0; const char letter : text + '&') {
+      depth += (letter == '(') - (letter == ')');
+      if (letter == '&' && depth == 0 && std::exchange(part, {}) == condition) return true;
+      if (letter != ' ' && (letter != '&' || depth > 0)) part += letter;
+    }
+  }
+  return false;
+}
+
+/// Assumptions reshape the values of a kernel, and can lose the very proof that has asked for them. So it is sought
+/// again without them, and has only to do with the conditions that are not stated.
+std::optional<Standing> judge_plain(ir::Kernel kernel, const Result& result) {
+  const Subject subject(std::move(kernel));
+  Standing standing = judge_all({subject, {}}, result);
+  const auto names_instructions = [](const Obligation& one) {
+    return std::holds_alternative<Ordering>(one.subject) || std::holds_alternative<Dependence>(one.subject);
+  };
+  if (!standing.holds() || std::ranges::any_of(standing.obligations, names_instructions)) return std::nullopt;
+  std::erase_if(standing.conditions, [&](const std::string& condition) { return is_stated(result, condition); });
+  return standing;
+}
+
+/// Whether they prove it on top of the other assumptions.
+bool suffice(const Result& result, const std::vector<ir::Precondition>& conditions) {
+  ir::Kernel kernel = result.subject->kernel;
+  ir::assume_on_entry(kernel, conditions);
+  const Subject subject(std::move(kernel));
+  return judge_all({subject, result.assumptions, false}, result).holds();
+}
+
+/// Makes each condition an obligation, which is assumed if every launch is on record and meets them all.
+void offer_conditions(const Result& result, Standing& standing, bool is_plain) {
+  const auto programs = parse_all(result.subject->kernel, standing.conditions);
+  if (!programs || (!is_plain && !suffice(result, *programs)))
+    return standing.obligations.push_back(doubt(result, "its addresses are apart only for some sizes and strides"));
   const Options& options = result.options;
-  are_recorded =
+  const bool are_recorded =
       !options.recorded.empty() && !options.has_more_launches && options.may_narrow_to_samples &&
-      std::ranges::all_of(options.recorded, [&](const ir::Launch& sample) { return meets(sample, programs); });
-  ir::assume_on_entry(kernel, programs);
-  Standing standing = judge_all(Subject(std::move(kernel)), result, false);
-  return standing.holds() ? std::optional(std::move(standing)) : std::nullopt;
+      std::ranges::all_of(options.recorded, [&](const ir::Launch& sample) { return meets(sample, *programs); });
+  for (std::string& condition : standing.conditions)
+    standing.obligations.push_back({.subject = Layout{std::move(condition)},
+                                    .status = are_recorded ? Status::Assumed : Status::Open,
+                                    .property = Property::Global,
+                                    .shape = result.shapes[0]});
 }
 
 }  // namespace
@@ -211,11 +307,17 @@ std::optional<ir::ParameterField> find_pointer(const ir::Kernel& kernel, const s
   return std::nullopt;
 }
 
-void check_global(Result& result) {
+void check_global(Result& result, std::optional<ir::Kernel> plain) {
   for (const std::string& name : result.options.dependences)
     result.unknown_names.push_back(find_pointer(result.subject->kernel, name) ? "" : name);
   if (result.shapes.empty()) return;
-  Standing standing = judge_all(*result.subject, result, true);
+  Standing standing = judge_all({*result.subject, result.assumptions}, result);
+  bool is_plain = result.assumptions.empty();
+  if (plain && !is_plain && !standing.has(Status::Refuted) && (!standing.holds() || !standing.conditions.empty())) {
+    std::optional<Standing> other = judge_plain(std::move(*plain), result);
+    is_plain = other && (!standing.holds() || other->conditions.size() <= standing.conditions.size());
+    if (is_plain) standing = std::move(*other);
+  }
   // Of a family that is not proved, only one shape is at hand.
   if (result.shape_is_guess && result.verdicts().shared != Verdict::Proved) {
     std::erase_if(standing.obligations, [](const Obligation& one) { return one.status != Status::Refuted; });
@@ -223,18 +325,7 @@ void check_global(Result& result) {
       std::tie(one.status, one.is_certain, one.fails_on_guess) = std::tuple(Status::Open, false, true);
     standing.obligations.push_back(doubt(result, "the block's shape is not settled; `--block` states it"));
   }
-  if (standing.holds() && !standing.conditions.empty()) {
-    bool are_recorded = false;
-    if (judge_under(result, standing.conditions, are_recorded)) {
-      for (std::string& condition : standing.conditions)
-        standing.obligations.push_back({.subject = Layout{std::move(condition)},
-                                        .status = are_recorded ? Status::Assumed : Status::Open,
-                                        .property = Property::Global,
-                                        .shape = result.shapes[0]});
-    } else {
-      standing.obligations.push_back(doubt(result, "its addresses are apart only for some sizes and strides"));
-    }
-  }
+  if (standing.holds() && !standing.conditions.empty()) offer_conditions(result, standing, is_plain);
   std::ranges::move(standing.obligations, std::back_inserter(result.obligations));
 }
 

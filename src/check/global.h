@@ -5,8 +5,9 @@
 
 namespace syncprove::check {
 
-/// Adds its obligations to those of the property `shared`.
-void check_global(Result& result);
+/// Adds its obligations to those of the property `shared`. If there are assumptions, `plain` is the kernel without
+/// them.
+void check_global(Result& result, std::optional<ir::Kernel> plain);
 
 /// The parameter, or the field of one, that `--depends-on` names. The offset is -1 for all of a structure.
 std::optional<ir::ParameterField> find_pointer(const ir::Kernel& kernel, const std::string& name);

@@ -56,7 +56,7 @@ class GlobalSearch {
           return global::is_builtin(step, ir::Builtin::BlockInCluster);
         });
     if (!runs_several) return inputs;
-    const std::array<bool, 3> is_read = global::axes_read(kernel_);
+    const std::array<bool, 3>& is_read = is_axis_read_;
     const std::optional<ir::Shape>& given = analysis_.launch.grid;
     inputs.block_index = {};
     for (unsigned axis = 0; axis < 3; ++axis) {
@@ -123,6 +123,7 @@ class GlobalSearch {
   std::span<const global::EarlyAccess> early_;
   std::vector<bool> watched_;
   size_t runs_ = 0;
+  const std::array<bool, 3> is_axis_read_ = global::Uniformity(kernel_, flow_).is_axis_read;
 };
 
 ir::Launch launch_of(const Inputs& inputs) {

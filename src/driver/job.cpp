@@ -67,6 +67,8 @@ Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
     // Samples are sorted by their launches, and may differ only in what the checker does not take.
     if (job.options.recorded.empty() || job.options.recorded.back() != sample.launch)
       job.options.recorded.push_back(sample.launch);
+    if (!sample.same_address.empty()) job.options.equal_pointers.insert(sample.same_address);
+    job.options.was_dependent |= !sample.predecessor.empty();
     flags["recorded"].push_back(launches::render(sample));
   }
   if (job.options.blocks.empty() && job.options.recorded.empty() && !kernel.reqntid) {

@@ -12,6 +12,8 @@ using values::EventId;
 
 /// A term that stays below this is an offset.
 constexpr uint64_t kLeastPointer = uint64_t{1} << 40;
+/// The factor by which a pointer is put together from two words.
+constexpr uint64_t kHighHalf = uint64_t{1} << 32;
 
 bool is_scaled(const domain::Term& term) {
   return term.atom->pointer_if_unscaled && term.coefficient.range().largest_magnitude() > 1;
@@ -55,32 +57,53 @@ struct Base {
   }
 };
 
-Base base_of(domain::Value address, const values::EventGraph& graph, const Uniformity& uniformity, uint64_t numbers) {
-  Base base;
-  for (const domain::Term& term : address->terms) {
-    const domain::Atom& atom = *term.atom;
-    if (is_scaled(term) || (atom.range * term.coefficient.range()).largest_magnitude() < kLeastPointer) continue;
-    base.roots |= atom.provenance.other & Provenance::kRoots & ~numbers;
-    // A product of two numbers is no pointer, but a choice may be.
-    const auto is_choice = [](domain::Value factor) { return factor->range.within({0, 1}); };
-    if ((atom.provenance.other & Provenance::kLoaded) == 0 ||
-        (atom.kind == domain::Atom::Kind::Product &&
-         std::ranges::count_if(atom.operands, is_choice) + 1 < std::ssize(atom.operands)))
-      continue;
-    const auto source = graph.sources.find(&atom);
-    base.is_known &=
-        source != graph.sources.end() && uniformity.is_constant(source->second) && base.loaded == ir::kNone;
-    if (base.is_known) base.loaded = uniformity.number[source->second];
+class BaseFinder {
+ public:
+  BaseFinder(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity)
+      : kernel_(kernel), graph_(graph), uniformity_(uniformity), numbers_(find_numbers(graph)) {}
+
+  Base operator()(domain::Value address) const {
+    Base base;
+    add(address, base);
+    base.is_known &= (base.roots != 0) != (base.loaded != ir::kNone);
+    return base;
   }
-  base.is_known &= (base.roots != 0) != (base.loaded != ir::kNone);
-  return base;
-}
+
+ private:
+  void add(domain::Value value, Base& base) const {
+    for (const domain::Term& term : value->terms) {
+      const domain::Atom& atom = *term.atom;
+      if (is_scaled(term) && !term.coefficient.is(kHighHalf)) continue;
+      if ((atom.range * term.coefficient.range()).largest_magnitude() < kLeastPointer || atom.provenance.other == 0)
+        continue;
+      // A product of two numbers is no pointer, but a choice may be.
+      const auto is_number = [](domain::Value factor) { return !factor->range.within({0, 1}); };
+      if (atom.kind == domain::Atom::Kind::Product && std::ranges::count_if(atom.operands, is_number) > 1) continue;
+      const auto source = graph_.sources.find(&atom);
+      const bool is_high_half = term.coefficient.is(kHighHalf);
+      if (!atom.operands.empty() && atom.operation.op != ir::Op::Element && !is_high_half) {
+        for (const domain::Value operand : atom.operands) add(operand, base);
+      } else if (is_high_half || source == graph_.sources.end() || kernel_[source->second].width == 64) {
+        base.roots |= atom.provenance.other & Provenance::kRoots & ~numbers_;
+        if ((atom.provenance.other & Provenance::kLoaded) == 0) continue;
+        base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second) &&
+                         (base.loaded == ir::kNone || base.loaded == uniformity_.number[source->second]);
+        if (base.is_known) base.loaded = uniformity_.number[source->second];
+      }
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  const values::EventGraph& graph_;
+  const Uniformity& uniformity_;
+  uint64_t numbers_;
+};
 
 }  // namespace
 
 Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity,
                  const std::vector<bool>& skipped) {
-  const uint64_t numbers = find_numbers(graph);
+  const BaseFinder base_of(kernel, graph, uniformity);
   std::vector<std::pair<Base, std::vector<EventId>>> buffers;
   std::set<std::tuple<ir::ValueId, uint32_t, uint32_t, uint8_t, bool, std::vector<uint32_t>>> seen;
   bool any_writes = false, has_map = false;
@@ -96,7 +119,7 @@ Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, cons
     has_map |= is_hidden;
     if (access.address == nullptr && (!is_hidden || (!access.writes && !ir::writes_tensor_maps(kernel)))) continue;
     any_writes |= access.writes;
-    Base base = is_hidden ? Base{.is_known = false} : base_of(access.address, graph, uniformity, numbers);
+    Base base = is_hidden ? Base{.is_known = false} : base_of(access.address);
     if (!base.is_known) {
       if (!stray || (access.writes && !graph.events[*stray].access.writes)) stray = id;
       continue;

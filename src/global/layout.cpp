@@ -33,7 +33,9 @@ bool Layout::require(Value pitch, Value extent, const Place& place) {
                                                            : algebra.subtract(larger, natural));
   if (left.empty() || right.empty()) return false;
   // A stride is an argument or a constant. The size of the grid follows from those.
-  bool is_stride = pitch->is_concrete();
+  // A constant one can only be the room for one size.
+  bool is_stride = pitch->is_concrete() && natural->terms.size() == 1 && natural->constant.offset > 1 &&
+                   natural->terms[0].atom->kind != Atom::Kind::Product;
   domain::for_each_atom(pitch, [&](const Atom* atom) { is_stride |= translator_.is_parameter(atom); });
   const Conditions before = with_conditions(place.facts);
   Conditions after = before;

@@ -97,13 +97,18 @@ bool Plausibility::differ_by_known_offsets(bool between_blocks) const {
 
 /// As in `if (splits == 1) store else atomicAdd`, where the argument has to match the grid.
 bool Plausibility::is_one_of_two_modes(std::span<const values::EventId> buffer) const {
-  return std::ranges::any_of(first_.known, [&](Value fact) {
-    const auto takes_other_side = [&](values::EventId id) {
-      const Event& other = source_.graph.events[id];
-      return other.access.strength != ir::Strength::Weak && domain::holds(other.known, source_.algebra.negate(fact));
-    };
-    return fact->birth == 0 && !parameters_in(fact).empty() && std::ranges::any_of(buffer, takes_other_side);
+  bool has_mode = false;
+  domain::for_each_atom(first_.access.address, [&](const Atom* atom) {
+    has_mode |= atom->kind == Atom::Kind::Zero && atom->birth == 0 && !parameters_in(atom->value).empty();
   });
+  return has_mode || std::ranges::any_of(first_.known, [&](Value fact) {
+           const auto takes_other_side = [&](values::EventId id) {
+             const Event& other = source_.graph.events[id];
+             return other.access.strength != ir::Strength::Weak &&
+                    domain::holds(other.known, source_.algebra.negate(fact));
+           };
+           return fact->birth == 0 && !parameters_in(fact).empty() && std::ranges::any_of(buffer, takes_other_side);
+         });
 }
 
 /// A plain read that only spares an atomic update, or starts a loop of them, may be stale with no harm.

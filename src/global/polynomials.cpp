@@ -14,7 +14,7 @@ constexpr int kMaxEliminations = 6;
 constexpr size_t kMaxBounds = 3;
 /// A range that is wider than this is that of a register, and says nothing of a layout.
 constexpr int64_t kLargestExtent = int64_t{1} << 24;
-constexpr uint64_t kStepsPerRewrite = 4;
+constexpr uint64_t kStepsPerRewrite = 4, kStepsPerSearch = 20'000;
 
 int64_t gcd_of_terms(Value value) {
   int64_t gcd = 0;
@@ -148,6 +148,7 @@ bool Polynomials::is_natural(const Conditions& facts, Value number, int depth) {
   spend(kStepsPerRewrite);
   const Value condition = algebra.non_negative(number);
   if (condition->is_concrete()) return condition->is(1);
+  if (is_out_of_work()) return false;
   if (proves(facts, condition)) return true;
   number = algebra.quotient(number, gcd_of_terms(number));
   std::vector<Value> tried;
@@ -224,8 +225,14 @@ void Polynomials::bound_by_sizes(const Conditions& facts, Value value, std::vect
     if (((*fact)->symbols & own->symbols) != 0) domain::for_each_atom(*fact, collect);
   }
   for (const Value size : sizes) {
-    const Value bound = algebra.add(known, algebra.scale(algebra.add(size, -1), {unit}));
-    if (proves(facts, algebra.non_negative(algebra.subtract(bound, value)))) add_bound(bounds, bound);
+    // The size may count something smaller than the steps of the loop.
+    Value least = nullptr;
+    for (int64_t step = unit; step > 0; step = step % 2 == 0 ? step / 2 : 0) {
+      const Value bound = algebra.subtract(algebra.add_multiple(known, size, {step}), algebra.constant(step));
+      if (!proves(facts, algebra.non_negative(algebra.subtract(bound, value)))) break;
+      least = bound;
+    }
+    if (least != nullptr) add_bound(bounds, least);
   }
 }
 
@@ -233,7 +240,8 @@ std::vector<Value> Polynomials::upper_bounds(const Conditions& facts, Value valu
   spend(kStepsPerRewrite);
   if (value->level == Level::Block) return {value};
   std::vector<Value> bounds;
-  if (depth > kMaxEliminations) return bounds;
+  if (depth == 0) end_of_search_ = std::min(work() + kStepsPerSearch, kMaxWork);
+  if (depth > kMaxEliminations || work() > end_of_search_) return bounds;
   bound_by_factor(facts, value, depth, bounds);
   if (bounds.empty() && depth < 2) bound_by_sizes(facts, value, bounds);
   bound_by_facts(facts, value, depth, bounds);

@@ -61,6 +61,10 @@ class Polynomials {
 
   uint64_t work() const { return solver.work() + steps_; }
   void spend(uint64_t steps) { steps_ += steps; }
+  /// From then on it proves nothing.
+  bool is_out_of_work() const { return work() > kMaxWork; }
+
+  static constexpr uint64_t kMaxWork = 1'500'000;
 
   domain::Algebra algebra{1};
   domain::Solver solver{algebra};
@@ -72,6 +76,7 @@ class Polynomials {
   void bound_by_sizes(const Conditions& facts, Value value, std::vector<Value>& bounds);
 
   uint64_t steps_ = 0;
+  uint64_t end_of_search_ = 0;  ///< The work at which the present search for bounds is given up
 };
 
 }  // namespace syncprove::global

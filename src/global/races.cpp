@@ -1,5 +1,7 @@
 #include "global/races.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "global/buffers.h"
@@ -20,13 +22,43 @@ using values::Event;
 using values::EventId;
 using values::Problem;
 
-constexpr uint64_t kMaxWork = 1'500'000;
 /// For finding out which sizes need not be positive after all.
 constexpr uint64_t kWorkToWeaken = 100'000;
 constexpr size_t kMaxSuspects = 12;
 constexpr int kMaxPartitions = 3;
 
 struct Stop : std::exception {};
+
+/// The parameters that a precondition has made natural wherever they bear on global memory.
+Multiples find_sizes(const Source& source) {
+  Multiples sizes;
+  uint64_t doubtful = 0;
+  const auto field_of = [&](ValueId id) {
+    return ir::ParameterField{source.kernel[id].index, source.kernel[id].immediate};
+  };
+  for (const auto& [atom, id] : source.graph.sources) {
+    if (source.kernel[id].op == Op::Parameter && atom->range.low >= 0) sizes[field_of(id)] = 1;
+  }
+  for (const auto& [atom, id] : source.graph.sources)
+    doubtful |= source.kernel[id].op == Op::Parameter && atom->range.low < 0 && sizes.contains(field_of(id))
+                    ? atom->symbols
+                    : 0;
+  const auto strike = [&](Value value) {
+    if ((value->symbols & doubtful) == 0) return;
+    domain::for_each_atom(value, [&](const Atom* atom) {
+      const auto read = source.graph.sources.find(atom);
+      if (read != source.graph.sources.end() && source.kernel[read->second].op == Op::Parameter && atom->range.low < 0)
+        sizes.erase(field_of(read->second));
+    });
+  };
+  for (const Event& event : source.graph.events) {
+    if (event.kind != Event::Kind::Access || event.access.space != ir::Space::Global || event.access.address == nullptr)
+      continue;
+    for (const Value value : {event.access.address, event.guard}) strike(value);
+    std::ranges::for_each(event.known, strike);
+  }
+  return sizes;
+}
 
 /// What all attempts share.
 struct Facts {
@@ -39,11 +71,17 @@ struct Facts {
                     barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
   }
 
+  Multiples with_known(Multiples sizes) const {
+    sizes.insert(known_sizes.begin(), known_sizes.end());
+    return sizes;
+  }
+
   const Paths& paths() { return known_paths ? *known_paths : known_paths.emplace(source); }
 
   const Source& source;
   ordering::Walker& walker;
   const ir::AccessPatterns patterns;
+  const Multiples known_sizes = find_sizes(source);
   std::optional<Paths> known_paths;
   std::optional<GridBarriers> barriers;
   std::optional<Buffers> buffers;
@@ -52,14 +90,14 @@ struct Facts {
 class Attempt {
  public:
   /// Unless it is `thorough`, it ends at the first doubt.
-  Attempt(Facts& facts, std::set<ir::ParameterField> naturals, bool may_require, bool thorough)
+  Attempt(Facts& facts, Multiples sizes, bool may_require, bool thorough)
       : facts_(facts),
         source_(facts.source),
         kernel_(source_.kernel),
         events_(source_.graph.events),
         may_require_(may_require),
         thorough_(thorough),
-        translator(source_, polynomials_, std::move(naturals)) {}
+        translator(source_, polynomials_, facts.with_known(std::move(sizes))) {}
 
   Races run(std::span<const std::vector<EventId>> buffers) {
     try {
@@ -86,7 +124,7 @@ class Attempt {
   }
 
  private:
-  bool is_out_of_work() const { return polynomials_.work() > kMaxWork; }
+  bool is_out_of_work() const { return polynomials_.is_out_of_work(); }
   const Event& event_of(const Place& place) const { return events_[buffer_[place.origin]]; }
 
   /// A wait that belongs to no protocol may never end.
@@ -382,31 +420,50 @@ void absorb(Races& into, const Races& earlier) {
   into.work += earlier.work;
 }
 
-/// Takes every size and stride not to be negative, and then does without as many of those conditions as it can.
+/// Takes every size and stride not to be negative, and if need be to divide evenly. Then it does without as many of
+/// those conditions as it can.
 Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
+  const auto survey = [&](Translator& translator) {
+    for (const std::vector<EventId>& buffer : buffers) {
+      std::vector<Access> accesses;
+      for (const EventId id : buffer) accesses.push_back(access_of(facts.source, facts.source.graph.events[id]));
+      translator.translate(accesses);
+    }
+  };
   Polynomials scratch;
-  Translator names(facts.source, scratch, {});
-  for (const std::vector<EventId>& buffer : buffers) {
-    std::vector<Access> accesses;
-    for (const EventId id : buffer) accesses.push_back(access_of(facts.source, facts.source.graph.events[id]));
-    names.translate(accesses);
+  Translator names(facts.source, scratch, facts.known_sizes);
+  survey(names);
+  Multiples sizes;
+  for (const auto& [field, name] : names.parameters) {
+    if (!facts.known_sizes.contains(field)) sizes[field] = 1;
   }
-  std::set<ir::ParameterField> naturals;
-  for (const auto& [field, name] : names.parameters) naturals.insert(field);
-  Races best = Attempt(facts, naturals, true, true).run(buffers);
+  Attempt plain(facts, sizes, true, true);
+  Races best = plain.run(buffers);
   const uint64_t cost = best.work;
-  for (const auto& [field, name] : names.parameters) {
-    if (!best.is_clean() || best.work + cost > kWorkToWeaken) break;
-    naturals.erase(field);
-    Races weaker = Attempt(facts, naturals, true, false).run(buffers);
-    const bool holds = weaker.is_clean() && weaker.conditions.size() <= best.conditions.size();
-    best.work = weaker.work += best.work;
-    holds ? void(best = std::move(weaker)) : void(naturals.insert(field));
+  const auto adopt = [&](const Multiples& other, size_t most_conditions) {
+    Races next = Attempt(facts, other, true, false).run(buffers);
+    best.work = next.work += best.work;
+    if (!next.is_clean() || next.conditions.size() > most_conditions) return;
+    best = std::move(next);
+    sizes = other;
+  };
+  if (!best.is_clean() && cost < Polynomials::kMaxWork / 4) {
+    Multiples even = sizes;
+    for (const auto& [field, divisor] : plain.translator.divisors) {
+      if (names.parameters.contains(field)) even[field] = divisor;
+    }
+    if (even != sizes) adopt(even, SIZE_MAX);
   }
-  size_t at = 0;
   for (const auto& [field, name] : names.parameters) {
-    if (naturals.contains(field))
-      best.conditions.insert(best.conditions.begin() + static_cast<ptrdiff_t>(at++), name + " >= 0");
+    Multiples weaker = sizes;
+    if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.erase(field) > 0)
+      adopt(weaker, best.conditions.size());
+  }
+  auto at = best.conditions.begin();
+  for (const auto& [field, divisor] : sizes) {
+    const std::string& name = names.parameters.at(field);
+    at = best.conditions.insert(at, name + " >= 0") + 1;
+    if (divisor > 1) at = best.conditions.insert(at, fmt::format("{} % {} == 0", name, divisor)) + 1;
   }
   return best;
 }
@@ -441,7 +498,7 @@ Races find_races(const Source& source, ordering::Walker& walker, bool may_requir
   if (buffers.written.empty()) return result;
   result.reliances.insert({values::Premise::GlobalIndices, kernel.site});
   if (buffers.has_several) result.reliances.insert({values::Premise::DistinctPointers, kernel.site});
-  if (!source.launch.grid && std::ranges::count(axes_read(kernel), false) > 0)
+  if (!source.launch.grid && std::ranges::count(source.uniformity.is_axis_read, false) > 0)
     result.reliances.insert({values::Premise::NarrowGrid, kernel.site});
   return result;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "domain/substitution.h"
 #include "ir/precondition.h"
@@ -18,7 +19,8 @@ using ir::Op;
 
 constexpr int64_t kWordValues = int64_t{1} << 32;
 constexpr unsigned kLargestFact = 80;
-constexpr int kMaxChoices = 2;
+constexpr int kMaxChoices = 3;
+constexpr int64_t kMaxGridHeight = 65535, kMaxUnrolling = 8, kLargestMultiple = 1024;
 constexpr uint64_t kStepsPerAtom = 2;
 
 /// Whether the remainder only brings a sum back into its 32-bit register.
@@ -48,17 +50,23 @@ Access access_of(const Source& source, const values::Event& event) {
   return access;
 }
 
-Translator::Translator(const Source& source, Polynomials& polynomials, std::set<ir::ParameterField> naturals)
+Translator::Translator(const Source& source, Polynomials& polynomials, Multiples sizes)
     : source_(source),
       polynomials_(polynomials),
       algebra_(polynomials.algebra),
-      naturals_(std::move(naturals)),
+      sizes_(std::move(sizes)),
       digits_(source.launch.block.threads()) {
-  const std::array<bool, 3> is_read = axes_read(source.kernel);
+  const std::array<bool, 3>& is_read = source.uniformity.is_axis_read;
+  for (const ir::ParameterUse& use : source.uniformity.parameters) {
+    if (use.is_pointer) pointers_.emplace(use.parameter, use.offset);
+  }
   const bool counts_clusters = source.graph.blocks > 1 && source.launch.cluster;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const int64_t size = counts_clusters ? source.launch.cluster->extent[axis] : 1;
-    const int64_t most = source.launch.grid ? source.launch.grid->extent[axis] / size : is_read[axis] ? INT32_MAX : 1;
+    const int64_t most = source.launch.grid ? source.launch.grid->extent[axis] / size
+                         : !is_read[axis]   ? 1
+                         : axis == 0        ? INT32_MAX
+                                            : kMaxGridHeight;
     grid[axis] = algebra_.lasting_symbol({{source.launch.grid ? most : 1, most}, Level::Block, {}, 32});
     block[axis] = algebra_.lasting_symbol({{0, most - 1}, Level::Thread, {}, 32});
     domain::add_condition(launch_facts_, algebra_.less(block[axis], grid[axis]));
@@ -70,13 +78,16 @@ Value Translator::parameter(const ir::Instruction& read, bool may_be_pointer) {
   const ir::ParameterField field{read.index, read.immediate};
   const std::string name = ir::input_name(source_.kernel, read);
   const bool is_float = source_.kernel.parameters[read.index].is_float;
-  if (!may_be_pointer && !is_float && read.width >= 16) parameters.try_emplace(field, name);
+  if ((!may_be_pointer || !pointers_.contains(field)) && !is_float && read.width >= 16)
+    parameters.try_emplace(field, name);
   Value& value = inputs_[{read.index, read.immediate, read.width}];
   if (value != nullptr) return value;
   const Range any = Range::of_width(read.width);
-  value = algebra_.lasting_symbol({{naturals_.contains(field) ? 0 : any.low, any.high}, Level::Block, {}, 32});
-  if (!is_float) names_[value->atom()] = name;
-  return value;
+  const int64_t step = sizes_.contains(field) ? sizes_.at(field) : 1;
+  value = algebra_.lasting_symbol({{sizes_.contains(field) ? 0 : any.low, any.high}, Level::Block, {}, 32});
+  if (!is_float) names_[value->atom()] = step == 1 ? name : fmt::format("({} / {})", name, step);
+  fields_[value->atom()] = field;
+  return value = algebra_.scale(value, {step});
 }
 
 Value Translator::symbol(const Atom* atom, Scope& scope) {
@@ -200,6 +211,9 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
         parameter(source_.kernel[read->second], false);
     }
   }
+  if (atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::Trunc && operands[0]->index_width <= 64 &&
+      !atom->has_data)
+    return operands[0];
   if (atom->kind == Atom::Kind::Opaque && is_division(atom->operation.op))
     return convert_division(atom, operands[0], operands[1], scope);
   if (atom->kind == Atom::Kind::Quotient || atom->kind == Atom::Kind::Remainder)
@@ -220,7 +234,32 @@ Value Translator::convert_term(const domain::Term& term, Scope& scope) {
   return scope.done[term.atom] = value;
 }
 
+/// After the first `n % 4` turns of an unrolled loop have been peeled off, its counter is a choice between four
+/// numbers.
+Value Translator::straighten(Value value) {
+  const auto [entry, is_new] = straightened_.try_emplace(value, value);
+  domain::Algebra& algebra = source_.algebra;
+  const Atom* rest = nullptr;
+  for (const domain::Term& term : is_new ? value->terms : std::vector<domain::Term>()) {
+    if (!term.atom->is_condition() && term.atom->kind != Atom::Kind::Product) continue;
+    domain::for_each_atom(term.atom->value, [&](const Atom* atom) {
+      const Atom* tested =
+          atom->is_condition() && atom->operands[0]->terms.size() == 1 ? atom->operands[0]->terms[0].atom : nullptr;
+      if (tested != nullptr && tested->kind == Atom::Kind::Remainder && tested->modulus <= kMaxUnrolling) rest = tested;
+    });
+  }
+  if (rest == nullptr) return entry->second;
+  const auto at = [&](int64_t turns) { return domain::substitute(algebra, value, rest, algebra.constant(turns)); };
+  const Value start = at(0), step = algebra.subtract(at(1), start);
+  for (int64_t turns = 2; turns < rest->modulus; ++turns) {
+    if (at(turns) != algebra.add_multiple(start, step, {turns})) return value;
+  }
+  return entry->second = algebra.add(start, algebra.multiply(step, rest->value));
+}
+
 Value Translator::convert(Value value, Scope& scope) {
+  if (value->has_choice && value->range != Range{0, 1}) value = straighten(value);
+
   Value sum = convert(value->constant, scope);
   for (const domain::Term& term : value->terms) {
     const auto read = source_.graph.sources.find(term.atom);
@@ -239,13 +278,45 @@ void Translator::add_fact(Value condition, Scope& scope) {
   const Value holds = convert_atom(test, scope), fact = condition->atom() != nullptr ? holds : algebra_.negate(holds);
   // No assumption may prove a kernel by making its code dead.
   if (!fact->is(0)) domain::add_condition(scope.facts, fact);
+  // A loop that counts in steps of a stride also counts the steps.
+  const Value natural = natural_number_of(algebra_, fact);
+  if (natural == nullptr || natural->constant.offset >= 0 || natural->level == Level::Block) return;
+  for (const Value stride : factors_of(natural->terms.back().atom)) {
+    if (stride->level != Level::Block || stride->atom() == nullptr) continue;
+    const auto [steps, rest] = polynomials_.divide(natural, stride);
+    if (rest->is_concrete() && polynomials_.is_natural(scope.facts, stride, 1))
+      domain::add_condition(scope.facts, algebra_.less(algebra_.zero(), steps));
+  }
+}
+
+void Translator::note_divisors(Value address) {
+  domain::for_each_atom(address, [&](const Atom* atom) {
+    if (atom->kind != Atom::Kind::Quotient || atom->modulus > kLargestMultiple) return;
+    const Value dividend = atom->operands[0];
+    for (const domain::Term& term : dividend->terms) {
+      const std::vector<Value> factors = factors_of(term.atom);
+      const auto size = std::ranges::find_if(factors, [&](Value factor) { return fields_.contains(factor->atom()); });
+      // Of several, the one that all terms have is the length of a row.
+      const auto is_common = [&](Value factor) {
+        return fields_.contains(factor->atom()) && polynomials_.divide(dividend, factor).rest->is_concrete();
+      };
+      const auto common = std::ranges::find_if(factors, is_common);
+      if (size == factors.end()) continue;
+      int64_t& divisor =
+          divisors.try_emplace(fields_.at((common != factors.end() ? *common : *size)->atom()), 1).first->second;
+      divisor = std::min(std::lcm(divisor, atom->modulus / std::gcd(atom->modulus, term.coefficient.offset)),
+                         kLargestMultiple);
+    }
+  });
 }
 
 void Translator::add_cases(Place place, int depth, Places& into) {
   const Atom* choice = nullptr;
   for (const domain::Term& term : place.address->terms) {
     for (const Value factor : factors_of(term.atom)) {
-      if (choice == nullptr && factor->atom() != nullptr && factor->atom()->is_condition()) choice = factor->atom();
+      if (factor->atom() != nullptr && factor->atom()->is_condition() &&
+          (choice == nullptr || factor->size < choice->size))
+        choice = factor->atom();
     }
   }
   if (choice == nullptr || depth == kMaxChoices) {
@@ -258,7 +329,9 @@ void Translator::add_cases(Place place, int depth, Places& into) {
     Place one{fix(place.address), place.bytes, place.is_aligned, {}, place.origin};
     domain::add_condition(one.facts, algebra_.equal(choice->value, outcome));
     for (const Value fact : place.facts) domain::add_condition(one.facts, fix(fact));
-    if (!domain::holds(one.facts, algebra_.zero())) add_cases(std::move(one), depth + 1, into);
+    if (!domain::holds(one.facts, algebra_.zero()) &&
+        !polynomials_.proves(place.facts, algebra_.negate(algebra_.equal(choice->value, outcome))))
+      add_cases(std::move(one), depth + 1, into);
   }
 }
 
@@ -294,6 +367,7 @@ Places Translator::translate(std::span<const Access> accesses) {
     // A choice that an early fact has left open may be settled by a later one.
     std::erase_if(scope.done, [](const auto& entry) { return entry.second->has_choice; });
     const Value address = convert(footprint.address, scope);
+    note_divisors(address);
     add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i}, 0, places);
   }
   return places;

@@ -46,10 +46,12 @@ struct Places {
   std::set<const Atom*> of_block;  ///< The symbols that all threads of a block share
 };
 
+/// Parameters that are taken not to be negative, each with a number that it is taken to be a multiple of.
+using Multiples = std::map<ir::ParameterField, int64_t>;
+
 class Translator {
  public:
-  /// The parameters in `naturals` are taken not to be negative.
-  Translator(const Source& source, Polynomials& polynomials, std::set<ir::ParameterField> naturals);
+  Translator(const Source& source, Polynomials& polynomials, Multiples sizes);
 
   Places translate(std::span<const Access> accesses);
   /// For a value that is computed from the launch and the block's index by sums and products. Otherwise null.
@@ -64,6 +66,8 @@ class Translator {
   std::array<Value, 3> grid{};
   /// The integer parameters that have come up, with their names.
   std::map<ir::ParameterField, std::string> parameters;
+  /// What those in addresses would have to be multiples of, for no division to round.
+  Multiples divisors;
 
  private:
   struct Scope {
@@ -83,13 +87,16 @@ class Translator {
   Value convert_division(const Atom* atom, Value dividend, Value divisor, Scope& scope);
   Value unwrap(const Atom* remainder, Scope& scope);
   void add_fact(Value condition, Scope& scope);
+  void note_divisors(Value address);
+  Value straighten(Value value);
   void add_cases(Place place, int depth, Places& into);
   std::string text(const Atom* atom) const;
 
   const Source& source_;
   Polynomials& polynomials_;
   domain::Algebra& algebra_;
-  std::set<ir::ParameterField> naturals_;
+  Multiples sizes_;
+  std::set<ir::ParameterField> pointers_;
   Digits digits_;
   Conditions launch_facts_;
   std::map<std::tuple<uint32_t, int64_t, unsigned>, Value> inputs_;
@@ -97,6 +104,8 @@ class Translator {
   std::map<const void*, Value> privates_;  ///< By atom or table
   std::map<std::pair<unsigned, unsigned>, Value> digit_symbols_;
   std::map<const Atom*, std::string> names_;
+  std::map<const Atom*, ir::ParameterField> fields_;
+  std::unordered_map<Value, Value> straightened_;
 };
 
 }  // namespace syncprove::global

@@ -35,18 +35,6 @@ bool is_source_of_variety(const ir::Kernel& kernel, const ir::Instruction& step)
   }
 }
 
-}  // namespace
-
-bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
-  return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
-}
-
-std::vector<bool> find_workspace(const ir::Kernel& kernel) {
-  return ir::derived_values(
-      kernel, ir::users_of(kernel), [&](ValueId id) { return is_builtin(kernel[id], ir::Builtin::GridWorkspace); },
-      [&](ValueId id) { return kernel[id].width > 1 && !ir::has_effect(kernel[id].op); });
-}
-
 std::array<bool, 3> axes_read(const ir::Kernel& kernel) {
   const auto is_workspace = [](const ir::Instruction& step) { return is_builtin(step, ir::Builtin::GridWorkspace); };
   std::vector<bool> is_used(kernel.instructions.size(), true);
@@ -81,7 +69,20 @@ std::array<bool, 3> axes_read(const ir::Kernel& kernel) {
   return axes;
 }
 
-Uniformity::Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow) : number(kernel.instructions.size()) {
+}  // namespace
+
+bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
+  return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
+}
+
+std::vector<bool> find_workspace(const ir::Kernel& kernel) {
+  return ir::derived_values(
+      kernel, ir::users_of(kernel), [&](ValueId id) { return is_builtin(kernel[id], ir::Builtin::GridWorkspace); },
+      [&](ValueId id) { return kernel[id].width > 1 && !ir::has_effect(kernel[id].op); });
+}
+
+Uniformity::Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow)
+    : number(kernel.instructions.size()), is_axis_read(axes_read(kernel)), parameters(ir::parameter_uses(kernel)) {
   // A phi is also a function of the branches that lead to it, and of the one that ends its loop.
   std::vector<std::vector<ValueId>> users = ir::users_of(kernel);
   std::vector<bool> is_carried(users.size());

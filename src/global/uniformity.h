@@ -4,23 +4,23 @@
 #include <vector>
 
 #include "ir/control_flow.h"
+#include "ir/precondition.h"
 
 namespace syncprove::global {
 
-/// All by value.
 struct Uniformity {
   Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow);
 
   bool is_constant(ir::ValueId id) const { return !varies[id] && !changes[id]; }
 
-  std::vector<bool> varies;   ///< Two threads may differ in it, even in the same turn of each loop
+  std::vector<bool> varies;   ///< By value: two threads may differ in it, even in the same turn of each loop
   std::vector<bool> changes;  ///< From one turn to the next
   /// The first instruction that computes the same from the same.
   std::vector<ir::ValueId> number;
+  /// By axis: the kernel is meant for several blocks along it, as it is if it asks for its block's place.
+  std::array<bool, 3> is_axis_read;
+  std::vector<ir::ParameterUse> parameters;
 };
-
-/// By axis: whether the kernel is meant for several blocks along it, as it is if it asks for its block's place.
-std::array<bool, 3> axes_read(const ir::Kernel& kernel);
 
 /// By value: it is computed from the address of the word in which `grid.sync()` lets the blocks meet.
 std::vector<bool> find_workspace(const ir::Kernel& kernel);

@@ -39,10 +39,8 @@ void append_fence(Lowering& l, uint8_t sides, uint32_t flags) {
 void lower_memory_fence(Lowering& l) {
   const uint8_t sides = (l.opcode.has("acquire") ? 0 : ir::kReleases) | (l.opcode.has("release") ? 0 : ir::kAcquires);
   const bool is_restricted = l.opcode.has_any({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
-  // Only a fence that surely runs can be part of a release or acquire pattern.
   const bool is_sequential = l.opcode.name == "membar" || l.opcode.has("sc");
-  append_fence(l, l.builder.kernel().constant(l.guard()) == 1 ? sides : 0,
-               (is_restricted ? ir::kOnlyShared : 0) | (is_sequential ? ir::kSequential : 0));
+  append_fence(l, sides, (is_restricted ? ir::kOnlyShared : 0) | (is_sequential ? ir::kSequential : 0));
 }
 
 /// One that orders no shared memory.
@@ -176,10 +174,11 @@ constexpr Translation kSyncTranslations[] = {
     {"bar.red barrier.red", lower_barrier, {kTyped, "cta aligned popc and or"}, kBranches},
     {"bar.arrive barrier.arrive", lower_barrier_arrival, {"cta aligned"}, kBranches},
     {"bar.warp.sync", lower_warp_barrier, {}, kBranches},
-    {"membar", lower_memory_fence, {"cta gl sys"}},
+    {"membar", lower_memory_fence, {"cta gl sys"}, kBranches},
     {"fence",
      lower_memory_fence,
-     {kScopes, "sc acq_rel acquire release sync_restrict::shared::cta sync_restrict::shared::cluster"}},
+     {kScopes, "sc acq_rel acquire release sync_restrict::shared::cta sync_restrict::shared::cluster"},
+     kBranches},
     {"fence.mbarrier_init", lower_init_fence, {"release cluster"}, kBranches},
     {"fence.proxy.async membar.proxy.async",
      lower_async_proxy_fence,

@@ -26,6 +26,7 @@ class BlockOrder {
       : kernel_(kernel),
         watched_(watched),
         races_(races),
+        shape_(inputs.blocks),
         has_result_(kernel.instructions.size()),
         warps_per_block_((inputs.block.threads() + ir::kWarpSize - 1) / ir::kWarpSize),
         blocks_(inputs.blocks.threads()),
@@ -117,6 +118,13 @@ class BlockOrder {
   }
   void tick(size_t index) { warps_[index].observed[index] = ++warps_[index].ordered[index]; }
 
+  /// Blocks that differ along two axes also meet in a correct kernel, if the grid is wider than it is meant to be.
+  bool are_in_line(unsigned first, unsigned second) const {
+    return std::ranges::count_if(std::array{0U, 1U, 2U}, [&](unsigned axis) {
+             return shape_.coordinate(first, axis) != shape_.coordinate(second, axis);
+           }) == 1;
+  }
+
   bool are_morally_strong(const Touch& first, const Touch& second) const {
     const ir::Memory &a = kernel_[first.instruction].memory, &b = kernel_[second.instruction].memory;
     return a.strength != ir::Strength::Weak && b.strength != ir::Strength::Weak && a.scope != ir::Scope::Block &&
@@ -169,7 +177,7 @@ class BlockOrder {
         const Touch& first = old.touch;
         is_new &= first.block != touch.block || first.instruction != touch.instruction ||
                   first.place.address != begin || first.thread / ir::kWarpSize != touch.thread / ir::kWarpSize;
-        if (first.block != touch.block && (first.writes || touch.writes) && first.place.address < end &&
+        if (are_in_line(first.block, touch.block) && (first.writes || touch.writes) && first.place.address < end &&
             begin < first.place.address + first.bytes && !are_morally_strong(first, touch))
           note(old, record);
       }
@@ -180,6 +188,7 @@ class BlockOrder {
   const ir::Kernel& kernel_;
   const std::vector<bool>& watched_;
   Races& races_;
+  ir::Shape shape_;
   std::vector<bool> has_result_;
   size_t warps_per_block_;
   std::vector<Block> blocks_;

@@ -73,7 +73,7 @@ Inputs Trials::uniform(int64_t number, Fill fill) const {
 Inputs Trials::unrelated(size_t index) const {
   // Multiples of 16, so that vectors stay aligned.
   auto count = static_cast<int64_t>(index);
-  return make(Fill::Hash, [&] { return 16 * (2 * (count += 3) + 11) + 32 * static_cast<int64_t>(index); });
+  return make(Fill::Hash, [&] { return (int64_t{16} << 4 * index) * (2 * (count += 3) + 11); });
 }
 
 std::vector<Inputs> Trials::benign() const {
