@@ -23,6 +23,19 @@ def assert_verdict(kernels, verdicts):
         assert kernel["verdict"] in verdicts, command.describe(kernel)
 
 
+def assert_properties(kernels, shared, global_):
+    assert kernels
+    for kernel in kernels:
+        assert kernel["properties"]["shared"] in shared, command.describe(kernel)
+        assert kernel["properties"]["global"] in global_, command.describe(kernel)
+
+
+def assert_mended(case, kernels, verdicts):
+    assert_verdict(kernels, verdicts)
+    if "global" in case.labels:
+        assert_properties(kernels, verdicts, {"proved"})
+
+
 def body_of(case, ptx):
     bodies = ptx_text.kernel_bodies(ptx.read_text())
     mangled = f"{len(case.kernel)}{case.kernel}"
@@ -43,17 +56,29 @@ def optimize(case, out, *extra_flags):
 @for_each_case()
 def test_check(case):
     kernels = command.check(case.ptx(), *case.flags())
-    assert_verdict(kernels, case.verdicts())
+    if "global" in case.labels:
+        assert_properties(kernels, case.verdicts(), case.verdicts("global"))
+    else:
+        assert_verdict(kernels, case.verdicts())
     findings = [finding for kernel in kernels for finding in kernel["findings"]]
     report = "\n".join(map(command.describe, kernels))
-    assert marks.finding_mismatches(case.path, case.finding_marks, findings) == [], report
+    if not {"faulty", "unproved"} <= set(case.verdicts("global")):
+        assert marks.finding_mismatches(case.path, case.finding_marks, findings) == [], report
+    if "proved-if" in case.labels:
+        assert {" && ".join(kernel.get("proved_if", [])) or "none" for kernel in kernels} == {case.labels["proved-if"]}
     if "mentions" in case.labels:
         assert case.labels["mentions"] in json.dumps(kernels, ensure_ascii=False)
 
 
+@for_each_case(lambda case: case.labels.get("proved-if", "none") != "none")
+def test_conditions(case):
+    kernels = command.check(case.ptx(), *case.flags(), "--assume", case.labels["proved-if"])
+    assert_mended(case, kernels, {"proved"})
+
+
 @for_each_case(lambda case: case.has_fixed_twin)
 def test_fixed_twin(case):
-    assert_verdict(command.check(case.ptx("-DFIXED"), *case.flags()), case.verdicts("fixed-verdict"))
+    assert_mended(case, command.check(case.ptx("-DFIXED"), *case.flags()), case.verdicts("fixed-verdict"))
 
 
 @for_each_case(lambda case: "after-fix" in case.labels)
@@ -65,7 +90,7 @@ def test_fix(case, tmp_path):
         assert "no added barrier or wait" in done.stdout
     else:
         assert done.returncode == 0
-        assert_verdict(command.check(out, *case.flags()), {"proved"})
+        assert_mended(case, command.check(out, *case.flags()), {"proved"})
         toolkit.run(toolkit.ptxas_command(out))
 
 

@@ -9,6 +9,7 @@ from harness import ptx_text, toolkit
 
 OPT_LABELS = {"barriers-after", "barriers-after-noalias", "warp-barriers-after", "waits-after"}
 _LABELS = {"arch", "nvcc", "block", "flags", "verdict", "fixed-verdict", "mentions", "after-fix"} | OPT_LABELS
+_LABELS |= {"global", "proved-if"}
 _SEVERITIES = {"error", "warning", "note"}
 _STATUSES = {"needed", "redundant", "narrowable", "too-strict", "unknown"}
 

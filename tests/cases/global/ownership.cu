@@ -1,0 +1,118 @@
+// Threads that keep to their own bytes, and near twins that do not.
+// block: 128
+// global: faulty
+
+#include "signals.cuh"
+
+// global: proved
+extern "C" __global__ void scale_in_place(float* data, unsigned n) {
+  if (grid_thread() < n) data[grid_thread()] *= 2;
+}
+
+extern "C" __global__ void shift(float* data, float* out) {
+#ifdef FIXED
+  out[grid_thread()] = data[grid_thread() + 1];
+#else
+  data[grid_thread()] = data[grid_thread() + 1];  // <- error race
+#endif
+}
+
+extern "C" __global__ void reverse_in_block(float* data) {
+  float* row = data + blockIdx.x * 128;
+  const float value = row[127 - threadIdx.x];  // <- error race
+#ifdef FIXED
+  __syncthreads();
+#endif
+  row[threadIdx.x] = value;  // <- error race
+}
+
+extern "C" __global__ void grid_stride(float* data, int n) {
+#ifdef FIXED
+  const int step = gridDim.x * blockDim.x;
+#else
+  const int step = blockDim.x;
+#endif
+  for (int i = grid_thread(); i < n; i += step) data[i] += 1;  // <- error race
+}
+
+extern "C" __global__ void vector_and_scalar(float* data) {
+  const unsigned i = grid_thread();
+  reinterpret_cast<float4*>(data)[i] = make_float4(i, 1, 2, 3);  // <- error race
+  asm volatile("" ::: "memory");
+#ifdef FIXED
+  data[4 * i + 3] = -1;
+#else
+  data[4 * i + 4] = -1;  // <- error race
+#endif
+}
+
+// global: unproved
+// proved-if: pitch >= columns
+extern "C" __global__ void pitched_rows(float* data, int columns, int pitch) {
+  for (int column = threadIdx.x; column < columns; column += 128) data[blockIdx.x * pitch + column] += 1;
+}
+
+// A row is 4 tiles of 128 wide.
+extern "C" __global__ void tiles_by_division(float* data) {
+#ifdef FIXED
+  const unsigned row = blockIdx.x / 4, column = blockIdx.x % 4;
+#else
+  const unsigned row = blockIdx.x / 4, column = blockIdx.x % 2 / 2;
+#endif
+  data[row * 1024 + column * 128 + threadIdx.x] += 1;  // <- error race
+}
+
+// global: proved
+extern "C" __global__ void transpose_in_place(float* matrix, int n) {
+  const int row = blockIdx.y, column = grid_thread();
+  if (column >= row || row >= n) return;
+  const float lower = matrix[row * n + column];
+  matrix[row * n + column] = matrix[column * n + row];
+  matrix[column * n + row] = lower;
+}
+
+// global: proved
+extern "C" __global__ void fold_upper_half(float* data, int half) {
+  const int i = grid_thread();
+  if (i < half) data[i] += data[i + half];
+}
+
+extern "C" __global__ void mark_found(const int* keys, int* found, int value) {
+#ifdef FIXED
+  if (keys[grid_thread()] >= 0) *found = value;
+#else
+  if (keys[grid_thread()] >= 0) *found = grid_thread();   // <- error race
+#endif
+}
+
+// global: unproved
+// proved-if: none
+extern "C" __global__ void scatter(const int* places, float* out) { out[places[grid_thread()]] = threadIdx.x; }
+
+extern "C" __global__ void sum_of_blocks(float* sum, float part) {
+#ifdef FIXED
+  if (threadIdx.x == 0) atomicAdd(sum, part * (blockIdx.x + 1));
+#else
+  if (threadIdx.x == 0) *sum += part * (blockIdx.x + 1);  // <- error race
+#endif
+}
+
+extern "C" __global__ void scope_of_atomic(unsigned* counts) {
+#ifdef FIXED
+  atomicAdd_block(counts + blockIdx.x, 1);
+#else
+  atomicAdd_block(counts + blockIdx.x / 2, 1);            // <- error race
+#endif
+}
+
+// The barrier orders the reset only for block 0.
+extern "C" __global__ void reset_beside_atomic(unsigned* counts) {
+#ifdef FIXED
+  counts += blockIdx.x;
+  if (threadIdx.x == 0) *counts = 0;
+#else
+  if (grid_thread() == 0) *counts = 0;                    // <- error race
+#endif
+  __syncthreads();
+  atomicAdd(counts, 1);  // <- error race
+}

@@ -1,0 +1,137 @@
+// Races that a plausible shortcut would prove absent.
+// block: 128
+// global: faulty|unproved
+
+#include "signals.cuh"
+
+// The load does not follow the write on any path, yet is in the same launch.
+extern "C" __global__ void non_coherent_past_flag(float* data, float* out, unsigned* flag) {
+  if (blockIdx.x == 0) {
+    data[threadIdx.x] = threadIdx.x + 1;
+    publish(flag);
+  } else {
+    await(flag);
+    out[grid_thread()] = __ldg(data + threadIdx.x);
+  }
+}
+
+// An acquire pattern has its read and its fence in one thread.
+extern "C" __global__ void fence_in_other_threads(float* data, float* out, unsigned* flag) {
+  if (blockIdx.x == 0) {
+    data[threadIdx.x] = threadIdx.x + 1;
+    publish(flag);
+    return;
+  }
+  if (threadIdx.x == 0) {
+    while (load_relaxed(flag) == 0) {
+    }
+  }
+  __syncthreads();
+  fence_acq_rel();
+  out[grid_thread()] = data[threadIdx.x];
+}
+
+// Block 5 raises the flag of block 1, which the first of the two waits does not read.
+extern "C" __global__ void flag_with_second_writer(float* data, float* out, unsigned* flags) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 5) atomicExch(flags + 1, 1);
+  data[blockIdx.x] = 1;
+  __threadfence();
+  atomicExch(flags + blockIdx.x, 1);
+  while (load_acquire(flags) == 0) {
+  }
+  if (blockIdx.x == 0) return;
+  while (load_acquire(flags + blockIdx.x - 1) == 0) {
+  }
+  out[blockIdx.x] = data[blockIdx.x - 1];
+}
+
+extern "C" __global__ void counter_reset_by_every_thread(unsigned* count) {
+  __shared__ bool is_last;
+  if (threadIdx.x == 0) is_last = atomicAdd(count, 1) == gridDim.x - 1;
+  __syncthreads();
+  if (is_last) *count = threadIdx.x;
+}
+
+// An idle block passes the turn by a relaxed store, which carries no earlier release.
+extern "C" __global__ void turn_through_idle_block(float* sum, const int* is_active, unsigned* turn) {
+  if (threadIdx.x != 0) return;
+  while (load_relaxed(turn) != blockIdx.x) {
+  }
+  if (is_active[blockIdx.x]) {
+    fence_acq_rel();
+    *sum += 1;
+    fence_acq_rel();
+  }
+  store_relaxed(turn, blockIdx.x + 1);
+}
+
+extern "C" __global__ void lock_through_idle_block(float* sum, const int* is_active, unsigned* lock) {
+  if (threadIdx.x != 0) return;
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  if (is_active[blockIdx.x]) {
+    fence_acq_rel();
+    *sum += 1;
+    fence_acq_rel();
+  }
+  store_relaxed(lock, 0);
+}
+
+// As many blocks share a word as there are turns, but they all wait for the same turn.
+// flags: --grid 4,4
+extern "C" __global__ void turn_along_wrong_axis(float* sums, unsigned* turns) {
+  if (threadIdx.x != 0) return;
+  while (load_acquire(turns + blockIdx.x) != blockIdx.x) {
+  }
+  sums[blockIdx.x] += blockIdx.y + 1;
+  store_release(turns + blockIdx.x, blockIdx.x + 1);
+}
+
+// The argument equals the size of the grid on the way to only one of the waits.
+extern "C" __global__ void count_known_in_one_arm(float* data, float* out, unsigned* count, unsigned blocks) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = 1;
+  __threadfence();
+  atomicAdd(count, 1);
+  if (blocks == gridDim.x) {
+    while (load_acquire(count) < blocks) __nanosleep(10);
+  } else {
+    while (load_acquire(count) < blocks) {
+    }
+  }
+  out[blockIdx.x] = data[blockIdx.x + 1];
+}
+
+// Blocks 0 and 65536 have one row, with no overflow.
+extern "C" __global__ void ring_of_rows(float* rows) {
+  rows[size_t{blockIdx.x & 0xffff} * 16384 + threadIdx.x] = blockIdx.x;
+}
+
+// With a width of 0 nothing is divided, and every thread writes the first element.
+// flags: --assume 'width >= 0'
+extern "C" __global__ void guarded_division(float* out, int width) {
+  const int i = grid_thread();
+  int row = 0, column = 0;
+  if (width > 0) {
+    row = i / width;
+    column = i % width;
+  }
+  out[row * width + column] = i;
+}
+
+extern "C" __global__ void pointer_loaded_in_two_ways(float* const* __restrict__ table) {
+  float *first, *second;
+  asm("ld.global.nc.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(table));
+  second[grid_thread()] = first[grid_thread()] + table[1][grid_thread() + 1];
+}
+
+// The load comes before the store of its own block, but after that of the block before.
+extern "C" __global__ void non_coherent_in_turn(float* tile, unsigned* turn) {
+  while (threadIdx.x == 0 && load_acquire(turn) != blockIdx.x) {
+  }
+  __syncthreads();
+  tile[threadIdx.x] = __ldg(tile + threadIdx.x) + 1;
+  __syncthreads();
+  if (threadIdx.x == 0) store_release(turn, blockIdx.x + 1);
+}
