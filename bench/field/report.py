@@ -41,6 +41,13 @@ def _print_verdicts(kernels: Sequence[Kernel], results: Sequence[Result], left_o
     print(f"{left_out} more kernels have no shared memory, barrier or warp collective, or only trap.")
 
 
+def _print_global(kernels: Sequence[Kernel]) -> None:
+    print(f"\n`global` in distinct application kernels: {' / '.join(tally.GLOBAL_VERDICTS)}")
+    for mode in MODES:
+        counts = Counter(tally.global_verdict(kernel, mode) for kernel in kernels if not tally.is_tensor_core(kernel))
+        print(f"{mode:<26}" + " / ".join(f"{counts[verdict]:>3}" for verdict in tally.GLOBAL_VERDICTS))
+
+
 def _print_causes(kernels: Sequence[Kernel]) -> None:
     for mode in MODES:
         causes = tally.ranked_causes(kernels, mode)
@@ -91,6 +98,7 @@ def print_figures(all_results: Sequence[Result], idle_kernels: int) -> None:
     results = [result for kernel in kernels for result in kernel]
     stubs = len({(result.source, result.kernel) for result in all_results}) - len(kernels)
     _print_verdicts(kernels, results, idle_kernels + stubs)
+    _print_global(kernels)
     _print_causes(kernels)
     _print_mutants(kernels, results)
     _print_times(results)

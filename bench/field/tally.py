@@ -9,6 +9,7 @@ from harness.command import Json
 
 # From best to worst. `stopped` passed the limit on CPU time, and `unchecked` is any other run without a verdict.
 VERDICTS = ("proved", "unproved", "stopped", "unchecked", "faulty")
+GLOBAL_VERDICTS = ("proved", "proved if", "unproved", "faulty")
 NO_FLAGS, TRUE_LAUNCH = MODES = ("no flags", "true launch")
 
 _PLACE = re.compile(r",? (?:at|in) (?:PTX )?(?:line \d+|\S+:\d+(?::\d+)?)")
@@ -26,6 +27,8 @@ class Outcome:
     stub: bool = False
     gaps: Sequence[str] = ()
     """What the launch left to a guess, or stated in vain."""
+    global_verdict: str = "unproved"
+    """Of the property `global`: one of GLOBAL_VERDICTS."""
 
 
 @dataclass
@@ -66,7 +69,9 @@ def outcome(report: Json | None, cpu_seconds: float, limit_seconds: int, errors:
     reasons = faults if kernel["verdict"] == "faulty" else kernel["unproved"]
     gaps = [note for found in kernel["findings"] for note in found["notes"] if "was not assumed" in note]
     gaps += ["the block was guessed"] if kernel.get("block_guessed") else []
-    return Outcome(kernel["verdict"], cpu_seconds, reasons, kernel.get("blocks", []), kernel.get("stub", False), gaps)
+    in_global = "proved if" if kernel.get("proved_if") else kernel.get("properties", {}).get("global", "unproved")
+    blocks, stub = kernel.get("blocks", []), kernel.get("stub", False)
+    return Outcome(kernel["verdict"], cpu_seconds, reasons, blocks, stub, gaps, in_global)
 
 
 def distinct(results: Iterable[Result]) -> list[Kernel]:
@@ -80,6 +85,10 @@ def distinct(results: Iterable[Result]) -> list[Kernel]:
 
 def verdict(kernel: Kernel, mode: str) -> str:
     return max((result.outcomes[mode].verdict for result in kernel), key=VERDICTS.index)
+
+
+def global_verdict(kernel: Kernel, mode: str) -> str:
+    return max((result.outcomes[mode].global_verdict for result in kernel), key=GLOBAL_VERDICTS.index)
 
 
 def is_tensor_core(kernel: Kernel) -> bool:

@@ -152,8 +152,7 @@ std::vector<std::string> pinned_reasons(const Kernel& kernel, const ir::ControlF
     }
   };
   for (const bool backwards : {false, true}) {
-    pin(backwards,
-        "it is next to a clock read, a print, tcgen05 or something else that depends on timing or convergence",
+    pin(backwards, "it is next to a clock read, a print or something else that depends on timing or convergence",
         [](const Instruction& step, BlockId) { return step.op == Op::Observe; });
   }
   pin(false, "it may pass on a wait for earlier grids",

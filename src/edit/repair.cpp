@@ -231,6 +231,7 @@ class RepairSearch {
       } else if (ordering->is_between_blocks) {
         // Of two repairs that end the error, one that also gives a proof is the better.
         trial.score += is_shown ? kHazardScore : kFenceScore;
+        trial.is_surely_unproved |= matters(result.subject->kernel, ordering->conflict);
       }
       trial.is_surely_unproved |= is_shown;
     }

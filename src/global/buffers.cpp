@@ -46,14 +46,28 @@ uint64_t find_numbers(const values::EventGraph& graph) {
   return numbers & Provenance::kRoots;
 }
 
+/// Where in memory a pointer is kept.
+struct Slot {
+  ir::ValueId table = ir::kNone;
+  int64_t offset = 0;
+  bool is_named = false;  ///< The table is a parameter or a variable, and so no other such table
+
+  bool may_be(const Slot& other) const {
+    return table == other.table ? offset == other.offset : !is_named || !other.is_named;
+  }
+  auto operator<=>(const Slot&) const = default;
+};
+
 /// The pointers that an address may come from: parameters and variables as bits, and one that is loaded.
 struct Base {
   uint64_t roots = 0;
-  ir::ValueId loaded = ir::kNone;
+  std::set<Slot> loaded;
   bool is_known = true;
 
   bool meets(const Base& other) const {
-    return (roots & other.roots) != 0 || (loaded != ir::kNone && loaded == other.loaded);
+    return (roots & other.roots) != 0 || std::ranges::any_of(loaded, [&](const Slot& own) {
+             return std::ranges::any_of(other.loaded, [&](const Slot& slot) { return own.may_be(slot); });
+           });
   }
 };
 
@@ -65,11 +79,19 @@ class BaseFinder {
   Base operator()(domain::Value address) const {
     Base base;
     add(address, base);
-    base.is_known &= (base.roots != 0) != (base.loaded != ir::kNone);
+    base.is_known &= base.loaded.size() == (base.roots != 0 ? 0 : 1);
     return base;
   }
 
  private:
+  Slot slot_of(ir::ValueId pointer) const {
+    const ir::Instruction& element = kernel_[pointer];
+    if (element.op != ir::Op::Element || kernel_[element.operands[0]].op != ir::Op::Load) return {pointer};
+    const auto [table, offset] = ir::split_offset(kernel_, kernel_[element.operands[0]].operands[0]);
+    return {uniformity_.number[table], offset + element.immediate,
+            kernel_[table].op == ir::Op::Parameter || kernel_[table].op == ir::Op::AddressOf};
+  }
+
   void add(domain::Value value, Base& base) const {
     for (const domain::Term& term : value->terms) {
       const domain::Atom& atom = *term.atom;
@@ -86,9 +108,8 @@ class BaseFinder {
       } else if (is_high_half || source == graph_.sources.end() || kernel_[source->second].width == 64) {
         base.roots |= atom.provenance.other & Provenance::kRoots & ~numbers_;
         if ((atom.provenance.other & Provenance::kLoaded) == 0) continue;
-        base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second) &&
-                         (base.loaded == ir::kNone || base.loaded == uniformity_.number[source->second]);
-        if (base.is_known) base.loaded = uniformity_.number[source->second];
+        base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second);
+        if (base.is_known) base.loaded.insert(slot_of(source->second));
       }
     }
   }
@@ -134,6 +155,7 @@ Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, cons
     std::erase_if(buffers, [&](auto& buffer) {
       if (!buffer.first.meets(base)) return false;
       base.roots |= buffer.first.roots;
+      base.loaded.merge(buffer.first.loaded);
       members.empty() ? members.swap(buffer.second)
                       : void(members.insert(members.end(), buffer.second.begin(), buffer.second.end()));
       return true;

@@ -209,7 +209,8 @@ enum State : uint8_t {
   kFenced = 2,       ///< The thread has fenced since it last read the word
   kMet = 4,          ///< The reader has met its block since
   kBlockFenced = 8,  ///< And the order has reached this thread
-  kEverything = 15,
+  kTested = 16,      ///< It has passed by its own test, and not by a barrier
+  kEverything = 31,
 };
 
 /// `step` changes the state at an instruction, and the gate's edges add kPassed.
@@ -229,7 +230,7 @@ std::vector<uint8_t> propagate(const Source& source, const Paths& paths, const G
         state = step(block.body[i], before[block.body[i]] = state);
       for (size_t side = 0; is_reached[id] && side < block.successors.size(); ++side) {
         const BlockId next = block.successors[side];
-        const uint8_t met = on_entry[next] & (state | (gate.edges.contains({id, side}) ? kPassed : 0));
+        const uint8_t met = on_entry[next] & (state | (gate.edges.contains({id, side}) ? kPassed | kTested : 0));
         if (!paths.may_take(id, side, thread) || (is_reached[next] && met == on_entry[next])) continue;
         on_entry[next] = met;
         is_reached[next] = changed = true;
@@ -269,8 +270,9 @@ Passed find_passed(const Source& source, const Paths& paths, const Gate& gate, F
     const bool is_reader = reader && paths.sole_thread(id) == reader;
     const uint8_t state = is_reader ? own[id] | any[id] : any[id];
     passed.gate[id] = (state & kPassed) != 0;
-    passed.acquired[id] = passed.gate[id] && ((state & kBlockFenced) != 0 ||
-                                              ((state & kFenced) != 0 && (is_reader || !gate.is_forwarded)));
+    passed.acquired[id] =
+        passed.gate[id] && ((state & kBlockFenced) != 0 ||
+                            ((state & kFenced) != 0 && (is_reader || (!gate.is_forwarded && (state & kTested) != 0))));
   }
   return passed;
 }

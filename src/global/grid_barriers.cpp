@@ -31,11 +31,19 @@ GridBarriers::GridBarriers(const Source& source, const Paths& paths) : is_own(so
                           "some blocks or threads may never reach this grid barrier"});
     }
   }
+  const auto departs = [&](ValueId id) { return std::ranges::count(departures, id) > 0; };
+  const auto meets = [&](ValueId id) { return departs(id) || std::ranges::count(arrivals, id) > 0; };
+  // A wait that has no arrival of its own returns at once.
+  const auto leads_to = [&](std::span<const ValueId> starts, const std::vector<ValueId>& ends) {
+    const Marks next = paths.spread(starts, true, meets).reached;
+    return std::ranges::any_of(ends, [&](ValueId id) { return next[id]; });
+  };
+  is_sound &= arrivals.empty() ||
+              (!leads_to({}, departures) && !leads_to(departures, departures) && !leads_to(arrivals, arrivals));
   if (!is_sound && problems.empty())
     problems.push_back({values::Problem::Kind::NotModelled, {kernel.site}, "its grid barrier is not understood"});
   if (!is_sound || arrivals.empty()) return;
   // What a block does between its arrival and the end of its wait belongs to both intervals.
-  const auto departs = [&](ValueId id) { return std::ranges::count(departures, id) > 0; };
   intervals_.push_back(paths.spread({}, true, departs).reached);
   for (const ValueId arrival : arrivals) {
     Marks interval = paths.spread({&arrival, 1}, true, departs).reached;

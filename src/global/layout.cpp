@@ -43,8 +43,12 @@ bool Layout::require(Value pitch, Value extent, const Place& place) {
   bool stops_work = polynomials_.are_contradictory(after);
   domain::for_each_atom(place.address, [&](const Atom* atom) {
     if (atom->kind != Atom::Kind::Symbol || atom->level == domain::Level::Block || stops_work) return;
-    const Value is_first = algebra.less(atom->value, algebra.one());
-    stops_work = polynomials_.proves(after, is_first) && !polynomials_.proves(before, is_first);
+    // As for a second trip, block or thread.
+    const auto excludes_one = [&](Conditions facts) {
+      for (Value& fact : facts) fact = domain::substitute(algebra, fact, atom, algebra.one());
+      return polynomials_.are_contradictory(facts);
+    };
+    stops_work = excludes_one(after) && !excludes_one(before);
   });
   if (!is_stride || stops_work) return false;
   entries.push_back({condition, fmt::format("{} {} {}", left, larger->is(0) ? "<=" : ">=", right)});

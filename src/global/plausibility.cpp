@@ -111,6 +111,20 @@ bool Plausibility::is_one_of_two_modes(std::span<const values::EventId> buffer) 
          });
 }
 
+/// A kernel that reads no block index may be meant for one block, and use an atomic only to hand out slots.
+bool Plausibility::may_be_one_block() const {
+  const ir::Kernel& kernel = source_.kernel;
+  const auto is_ticket = [&](ValueId id) {
+    return kernel[id].op == Op::Atomic && kernel[id].memory.space != ir::Space::Shared;
+  };
+  const auto knows_grid = [](const ir::Instruction& step) {
+    return is_builtin(step, ir::Builtin::BlockIndex) || is_builtin(step, ir::Builtin::GridSize) ||
+           is_builtin(step, ir::Builtin::BlockInCluster);
+  };
+  return !source_.launch.grid && patterns_.polls().empty() && std::ranges::none_of(kernel.instructions, knows_grid) &&
+         !has_source(kernel, first_.instruction, is_ticket) && !has_source(kernel, second_.instruction, is_ticket);
+}
+
 /// A plain read that only spares an atomic update, or starts a loop of them, may be stale with no harm.
 bool Plausibility::is_mere_guess(const Event& read, const Event& update) const {
   const ir::Kernel& kernel = source_.kernel;
@@ -126,7 +140,7 @@ Proof Plausibility::proof(bool between_blocks, bool has_layout, std::span<const 
       (!between_blocks || std::min(kernel[first_.instruction].memory.scope, kernel[second_.instruction].memory.scope) ==
                               ir::Scope::Device);
   if (are_strong || is_mere_guess(first_, second_) || is_mere_guess(second_, first_) ||
-      (between_blocks && is_one_of_two_modes(buffer)))
+      (between_blocks && (is_one_of_two_modes(buffer) || may_be_one_block())))
     return Proof::None;
   if (differ_by_known_offsets(between_blocks)) return Proof::AnyLayout;
   // A division by multiplication and a shift needs arguments that no run can guess.
@@ -148,7 +162,13 @@ Proof Plausibility::proof(bool between_blocks, bool has_layout, std::span<const 
   std::ranges::set_symmetric_difference(own, other, std::back_inserter(unshared));
   const auto is_limit = [&](const Atom* parameter) {
     const auto limits = [&](Value fact) {
-      return fact->size > 1 && parameters_in(fact).contains(parameter) && fact->level != domain::Level::Block;
+      if (fact->size <= 1 || !parameters_in(fact).contains(parameter) || fact->level == domain::Level::Block)
+        return false;
+      // In `i + distance < n`, only `n` is one.
+      const Value room = natural_number_of(source_.algebra, fact);
+      return room == nullptr || std::ranges::any_of(room->terms, [&](const domain::Term& term) {
+               return term.coefficient.range().high > 0 && parameters_in(term.atom->value).contains(parameter);
+             });
     };
     return std::ranges::any_of(first_.known, limits) || std::ranges::any_of(second_.known, limits);
   };

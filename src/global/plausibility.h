@@ -22,6 +22,7 @@ class Plausibility {
   std::set<const Atom*> parameters_in(Value value) const;
   bool differ_by_known_offsets(bool between_blocks) const;
   bool is_one_of_two_modes(std::span<const values::EventId> buffer) const;
+  bool may_be_one_block() const;
   bool is_mere_guess(const values::Event& read, const values::Event& update) const;
 
   const Source& source_;

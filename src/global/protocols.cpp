@@ -76,6 +76,21 @@ Protocols::Handover& Protocols::add_handover(ValueId write, const Gate& gate) {
   return handover;
 }
 
+/// A store ends a release sequence, so what earlier blocks released goes on only if this one acquires and releases.
+bool Protocols::passes_order_on(ValueId write, const Gate& gate) const {
+  constexpr std::array kFencings{Fencing::Patterns, Fencing::Sequential};
+  const auto acquires = [&](Fencing fencing) -> bool {
+    return find_passed(source_, paths_, gate, fencing).acquired[write];
+  };
+  const auto releases = [&](Fencing fencing) {
+    const Marks released = find_released(source_, paths_, write, fencing);
+    return std::ranges::all_of(gate.reads, [&](ValueId read) { return released[read]; });
+  };
+  return find_passed(source_, paths_, gate, Fencing::Patterns).gate[write] &&
+         (kernel_[write].op == Op::Atomic ||
+          (std::ranges::any_of(kFencings, acquires) && std::ranges::any_of(kFencings, releases)));
+}
+
 /// Each block adds 1 in each round, and only once it is past the round before. So the count tells that all have.
 bool Protocols::is_counter(const Word& word) {
   const Value address = word.gates[0]->address, blocks = blocks_sharing(address);
@@ -116,7 +131,8 @@ bool Protocols::is_counter(const Word& word) {
     Handover& handover = add_handover(additions[i], *rounds[i]);
     if (i + 1 == rounds.size() && !rounds[i]->is_polled) handover.is_alone = is_last;
     // The last block has seen every addition, which is order enough for the word itself.
-    for (const ValueId reset : resets) explained_.insert(reset);
+    explained_.insert(resets.begin(), resets.end());
+    resets_.insert(resets.begin(), resets.end());
     if (!rounds[i]->is_polled) continue;
     const ValueId poll = rounds[i]->reads[0];
     if (!paths_.is_run_by_all_blocks(additions[i]))
@@ -167,7 +183,7 @@ bool Protocols::is_turn(const Word& word) {
   const bool passes_on =
       value_of(write, false) == algebra_.add(gate.target, 1) || value_of(write, true) == algebra_.one();
   if (!passes_on || blocks_sharing(gate.address) != translator_.grid[axis - translator_.block.begin()] ||
-      !find_passed(source_, paths_, gate, Fencing::Patterns).gate[write])
+      domain::mentions(gate.address, gate.target->atom()) || !passes_order_on(write, gate))
     return false;
   add_handover(write, gate).takes_turns = true;
   return true;
@@ -192,47 +208,62 @@ bool Protocols::is_lock(const Word& word) {
   const ValueId release = others[0];
   const Marks later = paths_.after(release);
   if (!is_single(release) || address_of(release) != gate.address || value_of(release, false) != algebra_.zero() ||
-      !find_passed(source_, paths_, gate, Fencing::Patterns).gate[release] ||
-      std::ranges::any_of(gate.reads, [&](ValueId read) { return later[read]; }))
+      !passes_order_on(release, gate) || std::ranges::any_of(gate.reads, [&](ValueId read) { return later[read]; }))
     return false;
   add_handover(release, gate).takes_turns = true;
   return true;
 }
 
+bool Protocols::may_meet(const values::Event& first, const values::Event& second) {
+  if (first.instruction == second.instruction) return true;
+  const std::array pair{access_of(source_, first), access_of(source_, second)};
+  const Places places = translator_.translate(pair);
+  return places.all.size() != 2 ||
+         Decoder(polynomials_, translator_, layout_, places, {places.all.data(), &places.all[1]}, false)
+                 .run(Kinship::NoCollision, false) != Kinship::NoCollision;
+}
+
+Protocols::Word Protocols::gather(std::span<const values::EventId> accesses, std::vector<const Gate*>& gates) {
+  Word word{.gates = {gates[0]}};
+  gates.erase(gates.begin());
+  for (size_t i = 0; i < word.gates.size(); ++i) {
+    for (const values::EventId read_id : accesses) {
+      const values::Event& read = source_.graph.events[read_id];
+      if (std::ranges::count(word.gates[i]->reads, read.instruction) == 0) continue;
+      if (word.event == nullptr) word.event = &read;
+      for (const values::EventId id : accesses) {
+        const values::Event& event = source_.graph.events[id];
+        const auto tests = [&](const Gate* gate) { return std::ranges::count(gate->reads, event.instruction) > 0; };
+        const bool is_new_write = event.access.writes && std::ranges::count(word.writes, event.instruction) == 0;
+        if ((!is_new_write && std::ranges::none_of(gates, tests)) || !may_meet(read, event)) continue;
+        std::ranges::copy_if(gates, std::back_inserter(word.gates), tests);
+        std::erase_if(gates, tests);
+        if (is_new_write) word.writes.push_back(event.instruction);
+        word.is_signal &= event.access.bytes == read.access.bytes && !event.access.is_async;
+      }
+    }
+  }
+  return word;
+}
+
+bool Protocols::explains(ValueId first, ValueId second) const {
+  const std::optional<unsigned> thread = paths_.sole_thread(first);
+  return explains(first) && explains(second) &&
+         (!resets_.contains(first) || !resets_.contains(second) || (thread && thread == paths_.sole_thread(second)));
+}
+
 void Protocols::add_buffer(std::span<const values::EventId> accesses) {
-  std::set<ValueId> seen;
-  Word word;
+  std::vector<const Gate*> gates;
   for (const Gate& gate : gates_) {
     const auto reads = [&](values::EventId id) {
       return std::ranges::count(gate.reads, source_.graph.events[id].instruction) > 0;
     };
-    if (std::ranges::any_of(accesses, reads)) word.gates.push_back(&gate);
+    if (std::ranges::any_of(accesses, reads)) gates.push_back(&gate);
   }
   // Several words may lie in one buffer, or a word beside data.
-  while (!word.gates.empty()) {
-    const auto is_first = [&](values::EventId id) {
-      return source_.graph.events[id].instruction == word.gates[0]->reads[0];
-    };
-    const values::Event& read = source_.graph.events[*std::ranges::find_if(accesses, is_first)];
-    Word own{.event = &read};
-    bool is_signal = true;
-    for (const values::EventId id : accesses) {
-      const values::Event& event = source_.graph.events[id];
-      const std::array pair{access_of(source_, read), access_of(source_, event)};
-      const Places places = translator_.translate(pair);
-      if (event.instruction != read.instruction && places.all.size() == 2 &&
-          Decoder(polynomials_, translator_, layout_, places, {places.all.data(), &places.all[1]}, false)
-                  .run(Kinship::NoCollision, false) == Kinship::NoCollision)
-        continue;
-      std::ranges::copy_if(word.gates, std::back_inserter(own.gates), [&](const Gate* gate) {
-        return std::ranges::count(gate->reads, event.instruction) > 0 && std::ranges::count(own.gates, gate) == 0;
-      });
-      if (!event.access.writes || std::ranges::count(own.writes, event.instruction) > 0) continue;
-      own.writes.push_back(event.instruction);
-      is_signal &= event.access.bytes == read.access.bytes && !event.access.is_async;
-    }
-    std::erase_if(word.gates, [&](const Gate* gate) { return std::ranges::count(own.gates, gate) > 0; });
-    if (own.writes.empty() || !is_signal) continue;
+  while (!gates.empty()) {
+    const Word own = gather(accesses, gates);
+    if (own.writes.empty() || !own.is_signal) continue;
     const auto is_strong = [&](ValueId write) {
       return kernel_[write].memory.strength != ir::Strength::Weak && kernel_[write].memory.scope == ir::Scope::Device;
     };
@@ -241,7 +272,7 @@ void Protocols::add_buffer(std::span<const values::EventId> accesses) {
         std::ranges::all_of(own.writes, [&](ValueId write) { return is_strong(write) || !is_update(write); });
     if ((has_scope && is_counter(own)) ||
         (std::ranges::all_of(own.writes, is_strong) && (is_flag(own) || is_turn(own) || is_lock(own)))) {
-      reliances.insert({values::Premise::StartsAtZero, kernel_[read.instruction].site});
+      reliances.insert({values::Premise::StartsAtZero, kernel_[own.event->instruction].site});
     }
   }
 }

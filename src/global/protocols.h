@@ -19,6 +19,8 @@ class Protocols {
   bool orders(ir::ValueId first, ir::ValueId second, Decoder& decoder);
   /// Whether it is an access to the word of a protocol.
   bool explains(ir::ValueId access) const { return explained_.contains(access); }
+  /// Whether the protocol orders these two accesses to its word. It does not order the threads that reset it.
+  bool explains(ir::ValueId first, ir::ValueId second) const;
 
   std::vector<values::Problem> problems;
   std::set<values::Reliance> reliances;
@@ -39,12 +41,17 @@ class Protocols {
     std::vector<ir::ValueId> writes;
     std::vector<const Gate*> gates;
     const values::Event* event = nullptr;
+    bool is_signal = true;  ///< Every write is as wide as the reads, and no copy
   };
 
   bool is_counter(const Word& word);
   bool is_flag(const Word& word);
   bool is_turn(const Word& word);
   bool is_lock(const Word& word);
+  bool passes_order_on(ir::ValueId write, const Gate& gate) const;
+  /// The accesses that may go to the same word as the first of the gates, which are taken from the list.
+  Word gather(std::span<const values::EventId> accesses, std::vector<const Gate*>& gates);
+  bool may_meet(const values::Event& first, const values::Event& second);
   Handover& add_handover(ir::ValueId write, const Gate& gate);
   /// How many blocks have this address, which is null unless that is the same number for each.
   Value blocks_sharing(Value address);
@@ -65,6 +72,7 @@ class Protocols {
   std::vector<Gate> gates_;
   std::deque<Handover> handovers_;
   std::set<ir::ValueId> explained_;
+  std::set<ir::ValueId> resets_;
 };
 
 }  // namespace syncprove::global

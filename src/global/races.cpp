@@ -165,7 +165,7 @@ class Attempt {
     const values::Access &a = first.access, &b = second.access;
     const ir::Instruction &x = kernel_[first.instruction], &y = kernel_[second.instruction];
     if ((!a.writes && !b.writes) || store_one_value(x, y)) return true;
-    if (protocols_ && protocols_->explains(first.instruction) && protocols_->explains(second.instruction)) return true;
+    if (protocols_ && protocols_->explains(first.instruction, second.instruction)) return true;
     const bool has_scope = !between_blocks || std::min(x.memory.scope, y.memory.scope) == ir::Scope::Device;
     if (a.strength == Strength::Weak || b.strength == Strength::Weak || a.bytes != b.bytes ||
         a.by_async_proxy != b.by_async_proxy || !has_scope)
@@ -185,7 +185,8 @@ class Attempt {
   bool is_beyond_order(const Event& first, const Event& second) {
     const auto is_stale = [&](const Event& load, const Event& write) {
       return kernel_[load.instruction].memory.is_non_coherent &&
-             facts_.paths().after(write.instruction)[load.instruction];
+             (facts_.paths().after(write.instruction)[load.instruction] ||
+              !facts_.paths().after(load.instruction)[write.instruction]);
     };
     const auto is_unfenced = [&](const Event& copy, const Event& other) {
       return copy.access.by_async_proxy && !other.access.by_async_proxy && other.access.writes &&
@@ -280,7 +281,10 @@ class Attempt {
     Decoder pair = decoder(&a == &b ? std::vector{&a} : std::vector{&a, &b});
     Kinship kinship = pair.run(&a == &b ? Kinship::SameThread : Kinship::NoCollision, false);
     const auto is_ordered = [&] {
-      const bool holds = protocols_ && !first.access.is_async && !second.access.is_async &&
+      const auto can_wait = [&](const Event& one) {
+        return !one.access.is_async && !kernel_[one.instruction].memory.is_non_coherent;
+      };
+      const bool holds = protocols_ && can_wait(first) && can_wait(second) && !is_beyond_order(first, second) &&
                          protocols_->orders(first.instruction, second.instruction, pair);
       result_.rests_on_protocols |= holds;
       result_.rests_on_order |= holds;
@@ -420,6 +424,10 @@ void absorb(Races& into, const Races& earlier) {
   into.work += earlier.work;
 }
 
+size_t length_of(const std::vector<std::string>& conditions) {
+  return fmt::formatted_size("{}", fmt::join(conditions, " && "));
+}
+
 /// Takes every size and stride not to be negative, and if need be to divide evenly. Then it does without as many of
 /// those conditions as it can.
 Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
@@ -440,10 +448,10 @@ Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers
   Attempt plain(facts, sizes, true, true);
   Races best = plain.run(buffers);
   const uint64_t cost = best.work;
-  const auto adopt = [&](const Multiples& other, size_t most_conditions) {
+  const auto adopt = [&](const Multiples& other, size_t longest) {
     Races next = Attempt(facts, other, true, false).run(buffers);
     best.work = next.work += best.work;
-    if (!next.is_clean() || next.conditions.size() > most_conditions) return;
+    if (!next.is_clean() || length_of(next.conditions) > longest) return;
     best = std::move(next);
     sizes = other;
   };
@@ -457,7 +465,7 @@ Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers
   for (const auto& [field, name] : names.parameters) {
     Multiples weaker = sizes;
     if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.erase(field) > 0)
-      adopt(weaker, best.conditions.size());
+      adopt(weaker, length_of(best.conditions));
   }
   auto at = best.conditions.begin();
   for (const auto& [field, divisor] : sizes) {

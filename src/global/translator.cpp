@@ -23,10 +23,25 @@ constexpr int kMaxChoices = 3;
 constexpr int64_t kMaxGridHeight = 65535, kMaxUnrolling = 8, kLargestMultiple = 1024;
 constexpr uint64_t kStepsPerAtom = 2;
 
+/// The largest modulus below 2^31 that the program itself may reduce a number by, with a mask or a remainder.
+int64_t largest_own_modulus(const ir::Kernel& kernel) {
+  int64_t largest = 0;
+  for (const ir::Instruction& step : kernel.instructions) {
+    int64_t modulus =
+        step.op == Op::ZExt || step.op == Op::SExt ? int64_t{1} << std::min<int>(step.operand_width, 32) : 0;
+    if (step.op == Op::And || step.op == Op::URem || step.op == Op::SRem) {
+      const auto number = static_cast<uint32_t>(kernel.constant(step.operands[1]).value_or(0));
+      modulus = static_cast<int64_t>(std::bit_ceil(uint64_t{number} + (step.op == Op::And ? 1 : 0)));
+    }
+    if (modulus < kWordValues / 2) largest = std::max(largest, modulus);
+  }
+  return largest;
+}
+
 /// Whether the remainder only brings a sum back into its 32-bit register.
-bool wraps_word(const domain::Term& term) {
+bool wraps_word(const domain::Term& term, int64_t own_modulus) {
   const Atom& atom = *term.atom;
-  if (atom.kind != Atom::Kind::Remainder || atom.modulus < (1 << 16) ||
+  if (atom.kind != Atom::Kind::Remainder || atom.modulus < (1 << 16) || atom.modulus <= own_modulus ||
       !std::has_single_bit(static_cast<uint64_t>(atom.modulus)))
     return false;
   const auto reaches = [&](uint64_t factor) { return factor >= static_cast<uint64_t>(kWordValues / atom.modulus); };
@@ -35,6 +50,21 @@ bool wraps_word(const domain::Term& term) {
     return inner.atom->kind == Atom::Kind::Quotient && reaches(inner.atom->modulus);
   };
   return reaches(term.coefficient.gcd()) || std::ranges::any_of(atom.operands[0]->terms, is_shifted);
+}
+
+bool is_choice(const Atom& atom) {
+  return atom.kind == Atom::Kind::Product && std::ranges::any_of(factors_of(&atom), [](Value factor) {
+           return factor->range.within({0, 1});
+         });
+}
+
+/// Whether the value uses the part whichever way its choices go.
+bool always_uses(Value value, Value part) {
+  return std::ranges::any_of(value->terms, [&](const domain::Term& term) {
+    return term.atom->value == part ||
+           (!is_choice(*term.atom) &&
+            std::ranges::any_of(term.atom->operands, [&](Value operand) { return always_uses(operand, part); }));
+  });
 }
 
 bool is_division(Op op) { return op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem; }
@@ -55,7 +85,8 @@ Translator::Translator(const Source& source, Polynomials& polynomials, Multiples
       polynomials_(polynomials),
       algebra_(polynomials.algebra),
       sizes_(std::move(sizes)),
-      digits_(source.launch.block.threads()) {
+      digits_(source.launch.block.threads()),
+      own_modulus_(largest_own_modulus(source.kernel)) {
   const std::array<bool, 3>& is_read = source.uniformity.is_axis_read;
   for (const ir::ParameterUse& use : source.uniformity.parameters) {
     if (use.is_pointer) pointers_.emplace(use.parameter, use.offset);
@@ -179,8 +210,11 @@ Value Translator::convert_division(const Atom* atom, Value dividend, Value divis
   if (!is_natural) return is_quotient ? quotient : remainder;
   add(algebra_.non_negative(remainder));
   if (polynomials_.is_natural(scope.facts, divisor, 1)) {
-    add(algebra_.all({algebra_.less(remainder, divisor), algebra_.non_negative(quotient),
-                      algebra_.non_negative(algebra_.subtract(dividend, remainder)),
+    // On one side of a choice, it may not be run at all.
+    const Value is_less = algebra_.less(remainder, divisor);
+    if (scope.choices > 0) scope.optional_divisions.push_back({x, by, quotient, remainder});
+    add(algebra_.all({scope.choices > 0 ? algebra_.either(algebra_.is_zero(divisor), is_less) : is_less,
+                      algebra_.non_negative(quotient), algebra_.non_negative(algebra_.subtract(dividend, remainder)),
                       algebra_.equal(dividend, algebra_.add(algebra_.multiply(divisor, quotient), remainder))}));
     // `i < rows * columns` makes `i / columns` less than `rows`.
     for (const Value fact : Conditions(scope.facts)) {
@@ -201,7 +235,9 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
   if (atom->kind == Atom::Kind::Symbol) return symbol(atom, scope);
   std::vector<Value> operands;
   for (const Value operand : atom->operands) {
+    scope.choices += is_choice(*atom) ? 1 : 0;
     operands.push_back(convert(operand, scope));
+    scope.choices -= is_choice(*atom) ? 1 : 0;
     // What is multiplied or divided is a number, however wide.
     for (const domain::Term& term : operand->terms) {
       const auto read = source_.graph.sources.find(term.atom);
@@ -222,7 +258,7 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
 }
 
 Value Translator::convert_term(const domain::Term& term, Scope& scope) {
-  if (const Value index = wraps_word(term) ? unwrap(term.atom, scope) : nullptr) return index;
+  if (const Value index = wraps_word(term, own_modulus_) ? unwrap(term.atom, scope) : nullptr) return index;
   if (const auto known = scope.done.find(term.atom); known != scope.done.end()) return known->second;
   Value value = convert_atom(term.atom, scope);
   if (term.atom->kind == Atom::Kind::NonNegative && !value->is_concrete()) {
@@ -367,6 +403,10 @@ Places Translator::translate(std::span<const Access> accesses) {
     // A choice that an early fact has left open may be settled by a later one.
     std::erase_if(scope.done, [](const auto& entry) { return entry.second->has_choice; });
     const Value address = convert(footprint.address, scope);
+    for (const Polynomials::Split& division : scope.optional_divisions) {
+      if (always_uses(address, division.quotient) || always_uses(address, division.remainder))
+        domain::add_condition(scope.facts, algebra_.less(division.remainder, division.divisor));
+    }
     note_divisors(address);
     add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i}, 0, places);
   }

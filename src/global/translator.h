@@ -76,6 +76,8 @@ class Translator {
     const domain::LaneMask& threads;
     Conditions facts;
     std::unordered_map<const Atom*, Value> done;
+    int choices = 0;  ///< Around what is being converted
+    std::vector<Polynomials::Split> optional_divisions;
   };
 
   Value parameter(const ir::Instruction& read, bool may_be_pointer);
@@ -98,6 +100,7 @@ class Translator {
   Multiples sizes_;
   std::set<ir::ParameterField> pointers_;
   Digits digits_;
+  int64_t own_modulus_;
   Conditions launch_facts_;
   std::map<std::tuple<uint32_t, int64_t, unsigned>, Value> inputs_;
   std::map<ir::ValueId, Value> constants_;

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "ir/passes.h"
+#include "ir/closure.h"
 
 namespace syncprove::ir {
 namespace {
@@ -26,6 +26,15 @@ struct ProductShape {
 };
 
 bool is_product(TensorUse use) { return use >= TensorUse::Accumulator && use <= TensorUse::Metadata; }
+
+/// Whether the value cannot be computed until the latest run of the load has ended.
+bool always_needs(const Kernel& kernel, ValueId value, ValueId load) {
+  return closure(kernel, {value}, [&](ValueId id, auto& work) {
+    const Instruction& step = kernel[id];
+    if (step.op != Op::Phi && step.op != Op::Select)
+      work.insert(work.end(), step.operands.begin(), step.operands.end());
+  })[load];
+}
 
 }  // namespace
 
@@ -84,13 +93,13 @@ std::optional<MatrixLayout> layout_of(const Instruction& read, uint64_t descript
 TensorOrder order_of(const Kernel& kernel, ValueId first, ValueId second, bool is_same_tile) {
   const TensorUse earlier = use_of(kernel[first]), later = use_of(kernel[second]);
   if (earlier == TensorUse::Load && later == TensorUse::Store)
-    return backward_slice(kernel, {kernel[second].operands.back()})[first] ? TensorOrder::ByPractice
-                                                                           : TensorOrder::None;
+    return always_needs(kernel, kernel[second].operands.back(), first) ? TensorOrder::ByPractice : TensorOrder::None;
   if (is_by_warp(earlier) || is_by_warp(later)) return TensorOrder::None;
   if (!is_product(earlier)) return is_product(later) ? TensorOrder::Pipelined : TensorOrder::ByPractice;
   if (later == TensorUse::Shift) return TensorOrder::Pipelined;
   if (earlier != TensorUse::Accumulator) return TensorOrder::ByPractice;
-  return later == TensorUse::Accumulator && is_same_tile ? TensorOrder::Pipelined : TensorOrder::None;
+  if (later != TensorUse::Accumulator || !is_same_tile) return TensorOrder::None;
+  return kernel[first].immediate == kernel[second].immediate ? TensorOrder::Pipelined : TensorOrder::ByPractice;
 }
 
 }  // namespace syncprove::ir

@@ -16,7 +16,8 @@ inline constexpr int64_t kTensorLane = 1 << 16;  ///< What one lane adds to an a
 inline constexpr unsigned kBands = 8;
 inline constexpr uint8_t kAllBands = 0xff;
 
-/// The `detail` of an Op::TensorAccess. The first two are made by a whole warp, and the rest by one thread.
+/// The `detail` of an Op::TensorAccess. The first two are made by a whole warp, and the rest by one thread. The
+/// `immediate` of an accumulator tells the kinds of product apart.
 enum class TensorUse : uint8_t { Load, Store, Accumulator, MatrixA, ScalesOfA, ScalesOfB, Metadata, Copy, Shift };
 
 /// The `detail` of an Op::OperandRead. `immediate` is the size of an element, or for a copy `rows << 8 | bytes`.

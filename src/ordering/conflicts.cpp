@@ -91,6 +91,10 @@ class ConflictFinder {
 
   bool store_same_constants(ir::ValueId a, ir::ValueId b) const {
     const ir::Instruction &first = kernel_[a], &second = kernel_[b];
+    const auto stores_zeros = [](const ir::Instruction& step) {
+      return step.op == ir::Op::BulkCopy && ir::BulkCopy(step).route == ir::BulkCopy::Route::Fill;
+    };
+    if (stores_zeros(first) && stores_zeros(second)) return true;
     if (first.op != ir::Op::Store || second.op != ir::Op::Store || first.memory.bytes != second.memory.bytes ||
         first.memory.by_warp) {
       return false;

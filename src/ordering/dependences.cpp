@@ -30,10 +30,11 @@ class PlanTester {
     const auto goes_on = [&] { return result_.finished && (!first_only || result_.broken.empty()); };
     if (graph.has_roles) find_edits();
     // Shared memory first: its reasons are the ones that a reader expects to see.
-    for (const ir::Space space : {ir::Space::Shared, ir::Space::Register, ir::Space::Global}) {
+    for (const ir::Space space : {ir::Space::Shared, ir::Space::Tensor, ir::Space::Register, ir::Space::Global}) {
       for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
         const Access& access = graph.events[alike[0]].access;
-        const bool has_count = access.is_async && access.queue != ir::Queue::Mbarrier;
+        const bool has_count = access.is_async && access.queue != ir::Queue::Mbarrier &&
+                               access.queue != ir::Queue::TensorCore && space != ir::Space::Tensor;
         if (goes_on() && access.space == space && (tests_barriers_ || has_count)) test_all_views(alike);
       }
     }
@@ -98,10 +99,11 @@ class PlanTester {
     const Event& source = walker_.graph().events[sources[0]];
     const Access& access = source.access;
     test(sources, false, false);
-    if (access.space != ir::Space::Shared || !result_.finished) return;
+    if ((access.space != ir::Space::Shared && access.space != ir::Space::Tensor) || !result_.finished) return;
     if ((access.by_async_proxy && access.queue == ir::Queue::Matrix) || (walker_.graph().has_roles && !access.is_async))
       test(sources, false, true);
-    if (!access.by_async_proxy && walker_.meets_async_proxy(source)) test(sources, true, false);
+    if (access.space == ir::Space::Shared && !access.by_async_proxy && walker_.meets_async_proxy(source))
+      test(sources, true, false);
   }
 
   bool matters(const Pending& pending, const Access& first, const Access& second) const {

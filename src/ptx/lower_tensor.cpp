@@ -94,7 +94,10 @@ void lower_tensor_product(Lowering& l) {
     append_access(l, use, 0, 0, {tensor_address(l, index), shape});
   };
   const int64_t element_bytes = l.opcode.has("kind::tf32") ? 4 : l.opcode.has("kind::f16") ? 2 : 1;
-  access(TensorUse::Accumulator, 0);
+  static constexpr std::array kKinds{"kind::f16", "kind::tf32",     "kind::f8f6f4",
+                                     "kind::i8",  "kind::mxf8f6f4", "kind::mxf4"};
+  const auto* const kind = std::ranges::find_if(kKinds, [&](const char* name) { return l.opcode.has(name); });
+  append_access(l, TensorUse::Accumulator, 0, kind - kKinds.begin(), {tensor_address(l, 0), shape});
   if (l.operand(1).kind == Operand::Kind::Address) {
     access(TensorUse::MatrixA, 1);
   } else {

@@ -31,11 +31,15 @@ int64_t Scheduler::columns_of(const Strand& warp) {
 void Scheduler::allocate(const Strand& warp, Value base) {
   Allocation added{warp.rank, base, columns_of(warp), 0, instruction_at(warp)};
   int64_t held = added.columns;
+  unsigned taken = 0;
   for (const Allocation& other : state_.allocations) {
     if (other.rank != warp.rank) continue;
     held += other.columns;
-    added.slot = std::max(added.slot, other.slot + 1);
+    taken |= 1U << other.slot;
   }
+  added.slot = std::countr_one(taken);
+  if (added.slot == Allocation::kSlots)
+    throw values::GiveUp{kernel_[added.instruction].site, "a block holds more than 8 allocations of tensor memory"};
   int64_t& permit = state_.permits.try_emplace(warp.rank, ir::kTensorColumns).first->second;
   const bool is_held = std::ranges::any_of(
       state_.allocations, [&](const Allocation& other) { return other.rank == warp.rank && other.base == base; });
@@ -108,7 +112,7 @@ Scheduler::Step Scheduler::manage_tensor_memory(ir::ValueId id) {
       warp->status = Strand::Status::Running;
       warp->has_met_pair = warp != &own;
     }
-    if (is_paired && columns < ir::kTensorColumns) context_.recorder.rely(values::Premise::PairedColumns, step.site);
+    if (is_paired) context_.recorder.rely(values::Premise::PairedColumns, step.site);
   }
   // The two releases of a pair are one, so they are not in conflict.
   values::Access change{.space = ir::Space::Tensor,
@@ -118,8 +122,11 @@ Scheduler::Step Scheduler::manage_tensor_memory(ir::ValueId id) {
                         .address = algebra_.constant(values::kPermitColumn),
                         .is_collective = true};
   if (step.op == ir::Op::Free) {
-    change.bytes = ir::kTensorColumns;
-    change.address = algebra_.zero();
+    // With no address from the allocation, nothing shows that the warp comes after it.
+    const bool is_fixed =
+        (evaluator_.value_of(own.group, step.operands[0])->provenance.other & domain::Provenance::kTensor) == 0;
+    change.bytes = ir::kTensorColumns + (is_fixed ? 1 : 0);
+    change.address = algebra_.constant(is_fixed ? values::kPresenceColumn : 0);
     for (const Allocation& kept : state_.allocations)
       change.variables &= kept.rank == own.rank ? ~kept.bands(ir::kAllBands) : ~uint64_t{0};
     if (change.variables == 0) change.variables = ~uint64_t{0};

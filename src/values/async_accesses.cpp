@@ -100,6 +100,9 @@ void Evaluator::product_access(World& world, Event event) {
   // Only products are in order among themselves.
   const bool may_repeat = event.access.space != Space::Tensor || !event.access.writes ||
                           ir::use_of(kernel_[event.instruction]) == ir::TensorUse::Accumulator;
+  if (event.access.space == Space::Tensor && event.access.writes && may_repeat &&
+      std::exchange(batch_kind_, kernel_[event.instruction].immediate) != kernel_[event.instruction].immediate)
+    std::erase(batch_, event.access);
   if (may_repeat && std::ranges::count(batch_, event.access) > 0) return;
   // What is read after a write is another matter than what was read before it.
   if (event.access.space == Space::Tensor && event.access.writes)

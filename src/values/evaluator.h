@@ -21,7 +21,9 @@ struct Allocation {
   unsigned slot = 0;  ///< Its byte in `Access::variables`
   ir::ValueId instruction = ir::kNone;
 
-  uint64_t bands(uint8_t which) const { return uint64_t{which} << ir::kBands * (slot % 8); }
+  uint64_t bands(uint8_t which) const { return uint64_t{which} << ir::kBands * slot; }
+
+  static constexpr unsigned kSlots = 8;
 };
 
 /// Before the columns lie two that stand for the block's right to allocate, and for an allocation's being there.
@@ -215,6 +217,7 @@ class Evaluator {
   std::map<std::tuple<uint64_t, uint32_t, uint8_t, size_t>, Value> tile_offsets_;
   std::vector<Access> batch_;
   Value batch_guard_ = nullptr;
+  int64_t batch_kind_ = 0;  ///< Of the last product into tensor memory
   EventId batch_end_ = ir::kNone;
   ir::ValueId batch_instruction_ = ir::kNone;
   std::map<std::pair<uint32_t, bool>, Value> tokens_;

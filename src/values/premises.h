@@ -37,10 +37,10 @@ inline constexpr std::array<std::string_view, 15> kPremises{
     "a tensor copy moves the bytes that its mbarrier expects",
     "dynamic shared memory starts at a multiple of 128 bytes",
     "bit 24 of a shared address is the lowest bit of its block's rank",
-    "both blocks of a pair are given the same columns of tensor memory",
+    "both blocks of a pair are given the same columns of tensor memory at once",
     "a tensor map that the kernel builds is used as it was built",
     "the arithmetic of global addresses neither overflows nor divides by zero",
-    "different pointers that are passed in lead to buffers that do not overlap",
+    "different pointers lead to buffers that do not overlap",
     "the grid is one block wide where the kernel never reads the block's index",
     "a counter, flag or lock by which blocks meet is zero at launch",
 };

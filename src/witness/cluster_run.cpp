@@ -191,6 +191,7 @@ class BlockObserver : public Observer {
       touch->writes = writes;
       touch->is_async = copy.route != Route::Fill;
       if (writes) executor.scramble(*touch);
+      if (copy.route == Route::Fill) std::tie(touch->is_store, touch->value) = std::pair(true, 0);
       if (copy.route == Route::Answer) executor.put(*touch, next_cluster());
       rendezvous_.touch(*touch);
       hazards_.touch(*touch, *ending);
@@ -201,9 +202,12 @@ class BlockObserver : public Observer {
   Progress use_mbarrier(Executor& executor, Actor actor) {
     const Instruction& instruction = kernel_[actor.instruction];
     if (operands_.size() > 2 && is_unknown(operands_[2])) return Progress::Stuck;
-    if (instruction.op == Op::AwaitPhase && operands_.size() > 2 && operands_[2] != 0) return Progress::Done;
+    const bool is_skipped = instruction.op == Op::AwaitPhase && operands_.size() > 2 && operands_[2] != 0;
     const auto mbarrier = executor.reach(actor.instruction, actor.thread, Space::Shared, operands_[0], kMbarrierBytes);
     if (!mbarrier || is_unknown(operands_[1])) return Progress::Stuck;
+    // In another schedule the test fails, and the thread waits here.
+    if (is_skipped)
+      return rendezvous_.has_ended(actor, mbarrier->place, operands_[1]) == true ? rendezvous_.await_phase(actor, mbarrier->place, operands_[1], false) : Progress::Done;
     if (instruction.op == Op::PeekPhase) {
       const std::optional<bool> has_ended = rendezvous_.has_ended(actor, mbarrier->place, operands_[1]);
       if (has_ended) executor.set(actor.instruction, actor.thread, *has_ended ? 1 : 0);

@@ -144,6 +144,9 @@ class BlockOrder {
     const size_t from = warp_of(earlier.touch.block, earlier.touch.thread);
     const Warp& warp = warps_[warp_of(later.touch.block, later.touch.thread)];
     const auto has_observed = [&](const Warp& one) { return one.observed[from] >= earlier.time; };
+    const auto has_heard = [&](const Warp& one) {
+      return one.observed[warps_.size() + earlier.touch.block] == earlier.barriers + 1;
+    };
     // The last block to add to a counter has seen all the other additions.
     if (warp.ordered[from] >= earlier.time ||
         (kernel_[earlier.touch.instruction].memory.strength != ir::Strength::Weak &&
@@ -152,9 +155,8 @@ class BlockOrder {
     const Link missing = warp.unfenced[from] >= earlier.time                              ? Link::Acquire
                          : has_observed(warp)                                             ? Link::Release
                          : std::ranges::any_of(warps_of(later.touch.block), has_observed) ? Link::BarrierAfter
-                         : warp.observed[warps_.size() + earlier.touch.block] == earlier.barriers + 1
-                             ? Link::BarrierBefore
-                             : Link::Everything;
+                         : std::ranges::any_of(warps_of(later.touch.block), has_heard)    ? Link::BarrierBefore
+                                                                                          : Link::Everything;
     // What a block does after a look at a flag or count may only be due to a made-up start of that word.
     if (missing == Link::Everything && (earlier.follows_read || later.follows_read)) return;
     const Race race{.first = earlier.touch,

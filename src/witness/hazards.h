@@ -2,6 +2,8 @@
 // miss a pair, but reports none that is ordered, nor one that only a warning's reading of the ISA leaves unordered.
 #pragma once
 
+#include <set>
+
 #include "witness/clocks.h"
 #include "witness/race_detector.h"
 
@@ -59,6 +61,7 @@ class Hazards {
   struct Thread {
     std::array<Groups, static_cast<size_t>(ir::Queue::Mbarrier)> groups;
     std::vector<Tie> ties;
+    std::set<unsigned> continued;  ///< The threads whose products its own follow in the pipeline
     Fence in_block;  ///< Its last proxy fence, and the last that covers other blocks too
     Fence in_cluster;
   };

@@ -225,7 +225,8 @@ Progress Rendezvous::await_phase(Actor actor, const Place& mbarrier, int64_t par
   }
   if ((channel.phases - channel.first_phase) % 2 == (parity_or_token & 1)) return hold(actor, *number);
   require_after(actor, *number, 2, Kind::StaleWait);
-  note(channel.waits, actor);
+  // A test that comes too late only fails.
+  if (kernel_[actor.instruction].op != ir::Op::PeekPhase) note(channel.waits, actor);
   threads_[thread_of(actor)].waiting.reset();
   if (channel.phases > channel.first_phase) acquire(actor, *number, acquires);
   return Progress::Done;

@@ -73,6 +73,13 @@ def test_causes_count_unproved_kernels_once_each():
     ]
 
 
+def test_global_under_conditions_is_counted_apart():
+    plain = {"verdict": "proved", "findings": [], "unproved": [], "properties": {"global": "unproved"}}
+    kernels = [plain, plain | {"proved_if": ["n >= 0"]}, plain | {"properties": {"global": "proved"}}]
+    outcomes = [tally.outcome({"kernels": [kernel]}, 1, 20) for kernel in kernels]
+    assert [outcome.global_verdict for outcome in outcomes] == ["unproved", "proved if", "proved"]
+
+
 def test_a_run_without_a_verdict_is_stopped_or_unchecked():
     lost = {"kernels": [], "unchecked": [{"reason": "its worker died"}]}
     assert [tally.outcome(found, 19.9, 20).verdict for found in (None, lost)] == ["stopped", "stopped"]

@@ -10,7 +10,7 @@ from harness import toolkit
 from harness.paths import ROOT, SYNCPROVE
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/getting-started.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/getting-started.md", "docs/global-memory.md"])
 def test_transcripts(name, tmp_path):
     toolkit.find("nvcc")
     env = os.environ | {"PATH": f"{SYNCPROVE.parent}:{os.environ['PATH']}"}
@@ -32,5 +32,5 @@ def test_transcripts(name, tmp_path):
     replayed = re.sub(r"```(\w+)\n(.*?)```", replay, page, flags=re.DOTALL)
     if os.environ.get("UPDATE_SNAPSHOTS"):
         (ROOT / name).write_text(page := replayed)
-    assert "error[race]" in replayed
+    assert "$ syncprove " in replayed
     assert page == replayed

@@ -53,7 +53,7 @@ class Formula {
                                             : width(operands.back()),
                                   width(operands[0])};
     std::vector<Value> values;
-    std::string text = fmt::format("({}{}", name_of(op), operation.width);
+    std::string text = fmt::format("({}{}", ir::op_name(op), operation.width);
     for (const Node operand : operands) {
       values.push_back(value(operand));
       text += " " + steps_[operand].text;

@@ -54,7 +54,7 @@ TEST_P(OnTarget, EachVectorOperationEqualsTheScalarOne) {
       ++vectorised;
       for (size_t i = 0; i < count; ++i) {
         ASSERT_EQ(out[i], ir::evaluate(operation, std::array{left[i], right[i]}))
-            << name_of(operation.op) << +width << " of " << left[i] << " and " << right[i];
+            << ir::op_name(operation.op) << +width << " of " << left[i] << " and " << right[i];
       }
     }
   }
@@ -87,7 +87,7 @@ TEST_P(OnTarget, ThePoolEvaluatesLaneByLane) {
         for (unsigned lane = 0; lane < size; ++lane) {
           const auto expected = ir::evaluate(operation, std::array{operands[0][lane], operands[1][lane]});
           is_specified &= expected.has_value();
-          ASSERT_TRUE(!result || (*result)[lane] == expected) << name_of(operation.op) << +width << ", lane " << lane;
+          ASSERT_TRUE(!result || (*result)[lane] == expected) << ir::op_name(operation.op) << +width << ", lane " << lane;
         }
         ASSERT_EQ(result.has_value(), is_specified);
       }

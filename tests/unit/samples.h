@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "ir/operation.h"
+#include "ir/effects.h"
 
 namespace syncprove::test {
 
@@ -55,15 +55,6 @@ inline std::vector<ir::Operation> binary_operations(uint8_t width) {
     operations.push_back({op, op >= ir::Op::Eq ? uint8_t{1} : width, width});
   }
   return operations;
-}
-
-inline const char* name_of(ir::Op op) {
-  static constexpr const char* kNames[] = {"add",  "sub",   "mul",  "smulhi", "umulhi", "sdiv", "udiv",   "srem",
-                                           "urem", "and",   "or",   "xor",    "shl",    "lshr", "ashr",   "smin",
-                                           "smax", "umin",  "umax", "eq",     "slt",    "ult",  "select", "zext",
-                                           "sext", "trunc", "popc", "clz",    "brev",   "prmt"};
-  static_assert(std::size(kNames) == static_cast<size_t>(ir::Op::Float));
-  return kNames[static_cast<size_t>(op)];
 }
 
 }  // namespace syncprove::test
