@@ -184,8 +184,8 @@ GlobalEvidence seek_global_faults(const Subject& subject, const Analysis& analys
   }
   const int64_t threads = analysis.launch.block.threads();
   std::vector<Inputs> candidates = trials.near_samples();
-  candidates.insert(candidates.end(), {trials.uniform(2 * threads), trials.uniform(3, witness::Fill::Iota),
-                                       trials.uniform(4 * threads, witness::Fill::Iota)});
+  candidates.insert(candidates.end(), {trials.uniform(3, witness::Fill::Iota), trials.uniform(8),
+                                       trials.uniform(2 * threads), trials.uniform(4 * threads, witness::Fill::Iota)});
   // Enough work for every block, with one argument that may be a shift or a mode.
   const Inputs large = trials.uniform(4 * threads), small = trials.uniform(3);
   for (size_t i = 0; i < large.arguments.size(); ++i) {

@@ -70,6 +70,8 @@ std::set<const Atom*> Plausibility::parameters_in(Value value) const {
 
 bool Plausibility::differ_by_known_offsets(bool between_blocks) const {
   const Value a = first_.access.address, b = second_.access.address;
+  // Wherever a thread's own copy reads, that is where it then writes.
+  if (a == b && !between_blocks && (first_.access.is_async || second_.access.is_async)) return true;
   if (a->provenance != b->provenance || a->has_data || b->has_data) return false;
   const auto is_known = [&](const domain::Term& term) {
     const Atom& atom = *term.atom;

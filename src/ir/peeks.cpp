@@ -75,7 +75,7 @@ ValueId add(Kernel& kernel, Instruction instruction) {
 std::vector<ValueId> recognise_peeks(Kernel& kernel, const std::vector<ValueId>& tests) {
   const auto by_token = [&](ValueId test) { return kernel[test].detail != 0; };
   const auto waits = std::ranges::none_of(tests, by_token) ? find_skipped_waits(kernel, tests) : std::nullopt;
-  if (!waits) return tests;
+  if (!waits || waits->empty()) return tests;
   for (const ValueId test : tests) kernel.instructions[test].op = Op::PeekPhase;
   for (const auto& [branch, side, wait] : *waits) {
     Block& block = kernel.blocks[branch];

@@ -166,7 +166,10 @@ class BlockOrder {
                               : missing >= Link::Acquire  ? blocks_[later.touch.block].last_read
                                                           : signal_after(earlier)};
     const auto [entry, is_new] = races_.try_emplace({earlier.touch.instruction, later.touch.instruction, false}, race);
-    if (!is_new && entry->second.stores_agree()) entry->second = race;
+    // Of the links that different threads lack, the first in the chain is named.
+    if (!is_new && (entry->second.stores_agree() ||
+                    (missing != Link::Everything && missing < entry->second.missing && !race.stores_agree())))
+      entry->second = race;
   }
 
   void compare(const Record& record) {

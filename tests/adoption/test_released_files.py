@@ -18,11 +18,20 @@ def project(here):
     return here
 
 
-def test_configuration_gives_the_same_launches_and_the_baseline_accepts_all(project):
+def test_configuration_gives_the_same_launches_and_the_baseline_accepts_what_it_lists(project):
     toolkit.find("nvcc")
     project.write("#error excluded", "too_slow.cu")
     done = project.json("check", ".", "--strict")
-    assert (done.status, "note:" in done.err) == (0, False), done.err
+    assert "note:" not in done.err, done.err
+    # All four blocks of `mirror` write the same bytes, which the first release could not see.
+    new = [
+        (kernel["demangled"], "global memory" in finding["message"])
+        for kernel in done.kernels()
+        for finding in kernel["findings"]
+        if "silenced" not in finding and not finding.get("advice")
+    ]
+    assert (done.status, set(new)) == (1, {("mirror<2, float>", True), ("mirror<4, int>", True)})
+    assert project.json("check", ".", "--strict", "--grid", "1").status == 0
     found = {kernel["demangled"]: (kernel["target"], kernel["blocks"], kernel["verdict"]) for kernel in done.kernels()}
     two_shapes = [[64, 1, 1], [96, 1, 1]]
     assert found == {
@@ -36,7 +45,7 @@ def test_configuration_gives_the_same_launches_and_the_baseline_accepts_all(proj
 
 def test_baseline_is_written_again_byte_for_byte(project):
     toolkit.find("nvcc")
-    assert project.run("check", ".", "--write-baseline", "again").status == 0
+    assert project.run("check", ".", "--grid", "1", "--write-baseline", "again").status == 0
     assert project.read("again") == project.read("syncprove.baseline")
 
 

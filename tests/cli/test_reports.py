@@ -137,7 +137,7 @@ def test_many_kernels_give_each_finding_once_and_count_the_rest(here, has_source
     assert "what is said of `k<0>` also holds for `k<1>`, `k<2>`, `k<3>`, and 26 more" in text
     assert text.endswith("91 kernels: 30 proved, 30 faulty, 30 unproved, 1 stub that only traps\n")
     assert len(text.splitlines()) < 35
-    assert "shared: proved, global: unproved    quiet29" in here.run(*arguments, "--verbose").out
+    assert "shared: proved, global: proved      quiet29" in here.run(*arguments, "--verbose").out
 
 
 def test_only_a_kernel_that_does_nothing_but_trap_passes_strict(here):

@@ -8,14 +8,16 @@ from cli.kernels import BARRIER, RACY, SAFE, UNKNOWN, WRITE_OWN, kernel
 from harness.paths import ROOT
 
 GLOBAL_RACE = kernel("global_race", "ld.param.u64 %out, [out];", "st.global.u32 [%out], %t;")
+SCATTER = kernel("scatter", "ld.global.u32 %v, [%out];", "mad.wide.u32 %out, %v, 4, %out;", "st.global.u32 [%out], %t;")
 
 
 @pytest.mark.parametrize(
     ("source", "shared", "global_", "status"),
     [
-        (SAFE, "proved", "unproved", 0),
+        (SAFE, "proved", "proved", 0),
+        (SCATTER, "proved", "unproved", 0),
         (UNKNOWN, "unproved", "unproved", 0),
-        (RACY, "faulty", "unproved", 1),
+        (RACY, "faulty", "proved", 1),
         (GLOBAL_RACE, "proved", "faulty", 1),
     ],
 )
@@ -26,8 +28,9 @@ def test_each_property_has_a_verdict(here, source, shared, global_, status):
 
 
 def test_requiring_the_global_property_fails_what_is_only_proved_for_shared_memory(here):
-    assert here.check(here.ptx(SAFE), "--strict").status == 0
-    assert here.check(here.ptx(SAFE), "--strict", "--require", "global").status == 1
+    assert here.check(here.ptx(SCATTER), "--strict").status == 0
+    assert here.check(here.ptx(SCATTER), "--strict", "--require", "global").status == 1
+    assert here.check(here.ptx(SAFE), "--strict", "--require", "global").status == 0
 
 
 @pytest.mark.parametrize(
@@ -36,7 +39,7 @@ def test_requiring_the_global_property_fails_what_is_only_proved_for_shared_memo
         (["--dump", "ir"], "builtin.32 threadIdx.x"),
         (["--dump", "events"], "tile"),
         (["--dump", "queries"], "queries"),
-        (["--stats"], "1 discharged"),
+        (["--stats"], "2 discharged"),
     ],
 )
 def test_dumps_go_to_standard_error_and_change_no_report(here, flags, text):
@@ -47,7 +50,7 @@ def test_dumps_go_to_standard_error_and_change_no_report(here, flags, text):
 def test_a_premise_is_printed_only_where_a_proof_used_it(here):
     shifted = kernel("shifted", "mad.lo.u32 %own, %n, 4, %own;", WRITE_OWN, BARRIER)
     fixed, moving = here.check(here.ptx(SAFE, shifted)).kernels()
-    assert [text for text in fixed["assumptions"] if "given by" not in text] == []
+    assert not any("stay in bounds" in text for text in fixed["assumptions"])
     assert any(re.match(r"accesses stay in bounds \(at line \d+", text) for text in moving["assumptions"])
 
 

@@ -23,7 +23,7 @@ UNKNOWN_STATEMENTS = {
     "type": (".reg .novel %w; mov.b32 %v, %w;", ".novel"),
     "special-register": ("mov.u32 %v, %novel_id;", "%novel_id"),
     "negative-count": ("cp.async.wait_group -1;", "negative"),
-    "tensor-memory": ("tcgen05.fence::before_thread_sync;", "tensor-memory"),
+    "tensor-memory": ("tcgen05.novel;", "tensor-memory"),
     "multimem-in-shared-memory": ("cvta.shared.u64 %out, tile; multimem.st.b32 [%out], %t;", "shared memory"),
 }
 

@@ -62,7 +62,9 @@ std::vector<diagnose::KernelReport> verify(const SourceSurvey& survey, const Pro
     const check::Verdict worst = effect.must_be_proved ? check::Verdict::Proved : survey.results[i].verdict();
     is_wrong[i] = result.verdict() > worst || counts != effect.wait_counts.value_or(counts) ? 1 : 0;
     reports[i] = diagnose::report_on(result);
-    for (std::string& text : reports[i].assumptions) text = edited.mirror->with_original_paths(text);
+    for (auto* texts : {&reports[i].assumptions, &reports[i].unproved_global}) {
+      for (std::string& text : *texts) text = edited.mirror->with_original_paths(text);
+    }
   });
   if (survey.view.has_asserts()) verify_switched(survey, proposal, is_wrong);
   for (size_t i = 0; i < reports.size(); ++i) {

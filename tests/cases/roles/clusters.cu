@@ -42,15 +42,15 @@ extern "C" __global__ void peers_in_a_table(int* out) {
   cluster_sync();
 }
 
-// verdict: unproved
-// mentions: name a block
-extern "C" __global__ void peer_named_by_a_mask(int* out) {
+// The mask clears the lowest bit of the block's rank.
+// verdict: faulty
+extern "C" __global__ void peer_named_by_a_mask(const int* in, int* out) {
   __shared__ int tile[64];
   const uint32_t own = shared_address(&tile[threadIdx.x]);
   asm volatile("" ::"r"(own));
-  if (out[threadIdx.x] > 0) tile[threadIdx.x] = out[64];
+  if (in[threadIdx.x] > 0) tile[threadIdx.x] = in[64];  // <- error race
   __syncthreads();
-  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(own & 0xFEFFFFFF);
+  out[blockIdx.x * 64 + threadIdx.x] = load_from_cluster(own & 0xFEFFFFFF);  // <- error race, error peer-exit
 }
 
 // verdict: unproved
@@ -135,7 +135,7 @@ extern "C" __global__ void fences_only_its_own_block(int* out) {
 // mentions: name a block
 extern "C" __global__ void peer_named_by_a_parameter(int* out, uint32_t bits) {
   __shared__ __align__(256) int tile[64];
-  tile[threadIdx.x] = out[threadIdx.x];
+  tile[threadIdx.x] = out[blockIdx.x * 64 + threadIdx.x];
   __syncthreads();
 #ifdef FIXED
   bits &= 0xFC;

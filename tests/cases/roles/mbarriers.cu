@@ -185,7 +185,7 @@ extern "C" __global__ void reduction_met_by_an_arrival(int* out) {
 }
 
 // verdict: unproved
-// mentions: not a plain wait
+// mentions: does more than wait
 extern "C" __global__ void waits_by_vote(int* out) {
   __shared__ int tile[64];
   __shared__ Mbarrier barrier;

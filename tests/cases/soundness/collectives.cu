@@ -36,7 +36,7 @@ __device__ void sum_in_groups(const int* __restrict__ lengths, int* __restrict__
 #pragma unroll 1
   for (int i = 0; i < lengths[group]; ++i) sum += __shfl_xor_sync(mask, sum + i, 1);
   __syncthreads();
-  out[threadIdx.x] = sum;
+  out[blockIdx.x * 64 + threadIdx.x] = sum;
 }
 
 extern "C" __global__ void groups_with_loops_of_their_own(const int* __restrict__ lengths, int* __restrict__ out) {

@@ -8,7 +8,7 @@ extern "C" __global__ void row_of_each_triple(const float* in, float* out) {
   const int row = threadIdx.x / 3;
   rows[row] = in[blockIdx.x * 32 + row] * 2 + row;  // <- note same-value-write
   __syncthreads();
-  out[threadIdx.x] = rows[threadIdx.x % 32];
+  out[blockIdx.x * 96 + threadIdx.x] = rows[threadIdx.x % 32];
 }
 
 extern "C" __global__ void every_warp_fills_one_table(int* out, int scale) {

@@ -8,7 +8,7 @@ extern "C" __global__ void bit_moves_out(const int* in, int* out) {
 #pragma unroll 1
   for (unsigned bit = blockIdx.x + 1; bit != 0; bit <<= 1) sum += in[bit & 255];
   s[threadIdx.x] = sum;  // <- error race
-  out[threadIdx.x] = s[threadIdx.x ^ 32];
+  out[blockIdx.x * 64 + threadIdx.x] = s[threadIdx.x ^ 32];
 }
 
 extern "C" __global__ void sign_of_a_hash(const unsigned char* text, int* out, int n) {
@@ -37,5 +37,5 @@ extern "C" __global__ void barrier_before_wrapping_loop(const int* __restrict__ 
   int sum = 0;
 #pragma unroll 1
   for (unsigned bit = blockIdx.x + 1; bit != 0; bit <<= 1) sum += in[bit & 255];
-  out[threadIdx.x] = sum + s[threadIdx.x ^ 32];
+  out[blockIdx.x * 64 + threadIdx.x] = sum + s[threadIdx.x ^ 32];
 }
