@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "oracle/arithmetic.h"
 #include "oracle/machine.h"
@@ -28,6 +29,7 @@ std::optional<Access> Machine::locate(const Thread& thread, const Instruction& i
 
   bool is_in_bounds = true;
   if (in_window(kSharedWindow, address)) {
+    if (thread.rank >> (32 - kRankShift) != 0) throw Unsupported("shared memory in so many blocks");
     const bool is_mapped = program_.is_for_hopper && rank_of(address) != 0;
     const uint32_t rank = is_mapped ? rank_of(address) - 1 : thread.rank;
     if (is_mapped) address = in_block(0, address);
@@ -43,6 +45,10 @@ std::optional<Access> Machine::locate(const Thread& thread, const Instruction& i
   }
   Access access{&instruction, thread.id, address, bytes, false, (pointer.origins & kFromThreadId) == 0};
   access.pointers = pointer.origins & kPointers;
+  if (launch_.runs_grid && std::has_single_bit(access.pointers) &&
+      address < launch_.parameter(std::countr_zero(access.pointers) - std::countr_zero(Origins{kFirstPointer}))) {
+    report(Event::NegativeOffset, thread, instruction);
+  }
   return access;
 }
 
@@ -77,7 +83,7 @@ void Machine::put(Thread& thread, uint64_t address, uint32_t bytes, Value value)
 
 Ordering::AccessId Machine::record(const Access& access, const Clock* view) {
   if (in_window(kLocalWindow, access.address)) return 0;
-  const Ordering::AccessId id = ordering_.record(access, view);
+  const Ordering::AccessId id = model_ && view == nullptr ? model_->record(access) : ordering_.record(access, view);
   if (!program_.is_for_hopper || !in_window(kSharedWindow, access.address)) return id;
   watch(id, access);
   const auto object = mbarriers_.upper_bound(access.address - kMbarrierBytes);
@@ -92,7 +98,7 @@ void Machine::load(Thread& thread, const Instruction& instruction) {
   if (!access) return;
   record(*access);
   for (size_t i = 0; i < instruction.results.size(); ++i) {
-    const Value value = fetch(thread, *access, i * bytes, bytes);
+    const Value value = fetch(thread, *access, i * bytes, std::min(bytes, 8U));
     write(thread, instruction.results[i], {instruction.type.extend(value.bits), value.origins});
   }
 }
@@ -108,6 +114,17 @@ void Machine::store(Thread& thread, const Instruction& instruction) {
     put(thread, access->address + i * bytes, bytes, value);
     access->value_digest = mix(access->value_digest, instruction.type.extend(value.bits));
   }
+  record(*access);
+}
+
+void Machine::store_zeros(Thread& thread, const Instruction& instruction) {
+  constexpr uint32_t kUnit = 8;
+  const auto bytes = static_cast<uint32_t>(read_steering(thread, instruction, instruction.sources.at(1)).bits);
+  if (bytes % kUnit != 0) return report(Event::Misaligned, thread, instruction);
+  auto access = locate(thread, instruction, 0, instruction.space, bytes, kUnit);
+  if (!access || bytes == 0) return;
+  access->writes = true;
+  for (uint32_t offset = 0; offset < bytes; offset += kUnit) put(thread, access->address + offset, kUnit, {});
   record(*access);
 }
 

@@ -76,7 +76,10 @@ void Machine::start_bulk_copy(Thread& thread, const Instruction& instruction) {
   for (uint32_t rank = 0; rank < blocks_.size(); ++rank) {
     if ((receivers >> rank & 1) == 0) continue;
     destination->address = in_block(rank, destination->address);
-    if (instruction.multicasts) object->address = in_block(rank, object->address);
+    // A pair's copy may signal either block of the destination's pair.
+    const uint32_t parity = (instruction.is_paired ? rank_of(object->address) : rank) & 1;
+    if (instruction.multicasts) object->address = in_block((rank & ~1U) | parity, object->address);
+    if (rank_of(object->address) != ((rank & ~1U) | parity)) return misuse(*object);
     std::vector<Ordering::AccessId> accesses{record(*destination)};
     if (source_read) accesses.push_back(*source_read);
     move_bytes(*destination, source);

@@ -19,8 +19,9 @@ enum class Op : uint8_t {
   // Functions of their operands
   Mov, Add, Sub, Mul, Mad, Mul24, Mad24, Div, Rem, Abs, Neg, Min, Max, And, Or, Xor, Not, Lop3, Shl, Shr, Shf, Popc,
   Clz, Brev, Bfind, Bfe, Bfi, Prmt, Sqrt, Rcp, Selp, Set, Setp, Cvt, Cvta, Isspacep, Mapa,
+  IsCanceled, FirstBlock,
   // Memory
-  Ld, St, Atom, Red, Copy, CommitGroup, WaitGroup, WaitAll, Fence,
+  Ld, St, StBulk, Atom, Red, Copy, CommitGroup, WaitGroup, WaitAll, Fence,
   // Rendezvous
   BarSync, BarArrive, BarRed, WarpSync, Shfl, Vote, Redux, Match, ActiveMask, Ldmatrix, Stmatrix, Elect,
   // Control
@@ -28,6 +29,8 @@ enum class Op : uint8_t {
   // Those that make a kernel one for Hopper
   Init, Inval, Arrive, ArriveDrop, ExpectTx, CompleteTx, TestWait, CopyArrive, InitFence, ClusterArrive, ClusterWait,
   BulkCopy, TensorCopy, BulkCommit, BulkWait, StAsync, ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait,
+  // Blackwell's, which count as Hopper's too. Those from `Alloc` to `TensorWaitSt` take a whole warp
+  TryCancel, Alloc, Dealloc, Relinquish, TensorLd, TensorSt, TensorWaitLd, TensorWaitSt, Mma, TensorCp, TensorCommit,
 };
 
 /// A modifier that selects what an instruction computes.
@@ -41,6 +44,9 @@ enum class Mode : uint8_t {
 
 /// Parameters live in the frame beside local variables, so `Local` stands for both.
 enum class Space : uint8_t { Generic, Global, Shared, Cluster, Local };
+
+/// The threads that an operation is strong for. There is one GPU, so `Device` stands for `.gpu` and `.sys`.
+enum class Scope : uint8_t { Weak, Block, Cluster, Device };
 
 inline uint64_t low_bits(unsigned count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
 
@@ -95,10 +101,15 @@ struct Instruction {
   Space source_space = Space::Generic;  ///< The second one of a copy
   bool is_volatile = false;
   bool is_relaxed = false;
-  bool has_cluster_scope = false;
+  Scope scope = Scope::Weak;
+  bool acquires = false;
+  bool releases = false;
+  bool is_paired = false;  ///< `.cta_group::2`
+  bool packs = false;      ///< A register of `tcgen05.ld` or `st` stands for two columns
   bool multicasts = false;
-  bool has_register_operand = false;  ///< A of `wgmma` is a fragment, not a descriptor
-  uint16_t columns = 0;               ///< N of `wgmma`
+  bool lacks_descriptor_of_a = false;  ///< A is in registers, or for `tcgen05.mma` in tensor memory
+  uint16_t rows = 0;                   ///< Of a tcgen05 shape
+  uint16_t columns = 0;                ///< N of `wgmma`, or the bits in a row of a tcgen05 shape
   bool is_aligned = false;
   bool saturates = false;
   bool result_is_read = false;     ///< Some instruction of the function names the result as a source
@@ -119,10 +130,15 @@ Instruction decode_opcode(std::string_view text);
 
 bool has_result(Op op);
 
-inline bool is_bulk(Op op) { return op == Op::BulkCopy || op == Op::TensorCopy; }
-inline bool uses_async_proxy(Op op) { return is_bulk(op) || op == Op::Wgmma; }
+inline bool is_bulk(Op op) { return op == Op::BulkCopy || op == Op::TensorCopy || op == Op::TryCancel; }
+inline bool takes_descriptors(Op op) { return op == Op::Wgmma || op == Op::Mma || op == Op::TensorCp; }
+inline bool uses_async_proxy(Op op) { return is_bulk(op) || takes_descriptors(op); }
+inline bool takes_whole_warp(Op op) {
+  return op == Op::Ldmatrix || op == Op::Stmatrix || (op >= Op::Alloc && op <= Op::TensorWaitSt);
+}
 inline bool is_asynchronous(Op op) {
-  return uses_async_proxy(op) || op == Op::Copy || op == Op::CopyArrive || op == Op::StAsync;
+  return uses_async_proxy(op) || op == Op::Copy || op == Op::CopyArrive || op == Op::StAsync || op == Op::TensorLd ||
+         op == Op::TensorSt || op == Op::TensorCommit;
 }
 
 }  // namespace syncprove::oracle

@@ -8,6 +8,9 @@ namespace syncprove::oracle {
 namespace {
 
 constexpr size_t kMaxCallDepth = 256;
+/// Clearing this bit of a shared address names the same place in the even block of the pair. The ISA does not say so,
+/// but CUTLASS relies on it.
+constexpr uint32_t kPeerBit = 1 << 24;
 
 uint64_t window_of(Space space) {
   if (space == Space::Shared || space == Space::Cluster) return kSharedWindow;
@@ -23,6 +26,18 @@ Dim3 position_in(const Dim3& extent, uint32_t index) {
   return {index % extent[0], index / extent[0] % extent[1], index / extent[0] / extent[1]};
 }
 
+std::optional<Scopes> scopes_of(const Launch& launch) {
+  if (!launch.runs_grid) return std::nullopt;
+  return Scopes{volume(launch.block), volume(launch.block) * volume(launch.cluster)};
+}
+
+/// Compilers may clear the bits of the alignment along with it.
+bool clears_peer_bit(const Instruction& instruction) {
+  if (instruction.op != Op::And || instruction.type.bits != 32) return false;
+  const Operand& mask = instruction.sources[1];
+  return mask.kind == Operand::Kind::Constant && static_cast<uint32_t>(mask.offset | 0x3ff) == ~kPeerBit;
+}
+
 }  // namespace
 
 Machine::Machine(const Program& program, const Launch& launch)
@@ -31,15 +46,25 @@ Machine::Machine(const Program& program, const Launch& launch)
       random_(launch.seed),
       memory_(launch),
       threads_per_block_(volume(launch.block)),
-      threads_(threads_per_block_ * volume(launch.cluster)),
-      ordering_(threads_.size(), program.is_for_hopper, launch.allowances, outcome_),
+      threads_(threads_per_block_ * volume(launch.runs_grid ? launch.grid : launch.cluster)),
+      ordering_(threads_.size(), program.is_for_hopper, launch.allowances, scopes_of(launch), outcome_),
       warps_((threads_.size() + kWarpSize - 1) / kWarpSize),
-      blocks_(volume(launch.cluster)),
+      blocks_(threads_.size() / threads_per_block_),
       cluster_{ordering_.new_source()},
       live_threads_(threads_.size()) {
-  if (blocks_.size() > 1 && threads_per_block_ % kWarpSize != 0) throw Unsupported("cluster of partial warps");
-  for (uint32_t rank = 0; rank < blocks_.size(); ++rank)
-    blocks_[rank] = {position_in(launch.cluster, rank), threads_per_block_};
+  if (blocks_.size() > 1 && threads_per_block_ % kWarpSize != 0) throw Unsupported("several blocks of partial warps");
+  const uint32_t cluster_size = volume(launch.cluster);
+  if (program.is_for_hopper && blocks_.size() > cluster_size) throw Unsupported("mbarriers in several clusters");
+  if (program.has_ordering_accesses && !launch.runs_grid) throw Unsupported("acquire or release outside a grid");
+  if (const std::optional<Scopes> scopes = scopes_of(launch)) model_.emplace(ordering_, *scopes);
+  const auto in_clusters = [&](const Dim3& blocks) {
+    return Dim3{blocks[0] / launch.cluster[0], blocks[1] / launch.cluster[1], blocks[2] / launch.cluster[2]};
+  };
+  for (uint32_t rank = 0; rank < blocks_.size(); ++rank) {
+    const Dim3 cluster =
+        launch.runs_grid ? position_in(in_clusters(launch.grid), rank / cluster_size) : in_clusters(launch.block_index);
+    blocks_[rank] = {position_in(launch.cluster, rank % cluster_size), cluster, threads_per_block_};
+  }
   const Routine& kernel = program.routines[0];
   Thread initial;
   enter(initial, kernel);
@@ -75,13 +100,16 @@ void Machine::step(Thread& thread) {
   switch (instruction.op) {
     case Op::Ld: return load(thread, instruction);
     case Op::St: return store(thread, instruction);
+    case Op::StBulk: return store_zeros(thread, instruction);
     case Op::Atom:
     case Op::Red: return update_atomically(thread, instruction);
     case Op::Copy: return start_copy(thread, instruction);
     case Op::CommitGroup: ++thread.committed_groups; return;
     case Op::WaitGroup: return await_copies(thread, read(thread, instruction.sources.at(0)).bits);
     case Op::WaitAll: ++thread.committed_groups; return await_copies(thread, 0);
-    case Op::Fence: return;
+    case Op::Fence:
+      if (model_) model_->fence(thread.id, instruction);
+      return;
     case Op::BarSync:
     case Op::BarArrive:
     case Op::BarRed:
@@ -124,7 +152,19 @@ void Machine::step_on_hopper(Thread& thread, const Instruction& instruction) {
     case Op::WgmmaFence: ++thread.products.fences; return;
     case Op::WgmmaCommit: return thread.products.groups.push_back(thread.products.issued);
     case Op::WgmmaWait: return await_products(thread, read(thread, instruction.sources.at(0)).bits);
-    default: return update_mbarrier(thread, instruction);
+    default:
+      return instruction.op < Op::TryCancel ? update_mbarrier(thread, instruction)
+                                            : step_on_blackwell(thread, instruction);
+  }
+}
+
+void Machine::step_on_blackwell(Thread& thread, const Instruction& instruction) {
+  switch (instruction.op) {
+    case Op::TryCancel: return try_cancel(thread, instruction);
+    case Op::Mma: return multiply_tensors(thread, instruction);
+    case Op::TensorCp: return copy_to_tensor_memory(thread, instruction);
+    case Op::TensorCommit: return commit_tensor_operations(thread, instruction);
+    default: thread.waiting_at = &instruction;
   }
 }
 
@@ -142,6 +182,10 @@ void Machine::compute(Thread& thread, const Instruction& instruction) {
     write(thread, results.at(result), {bits, traced.origins, traced.dividend});
   };
 
+  // An answer of `try_cancel` is in the low half of its register: whether it succeeded, and above that the block.
+  if (instruction.op == Op::IsCanceled) return set(0, inputs[0] & 1);
+  if (instruction.op == Op::FirstBlock) return set(0, inputs[0] >> 32);
+  if (instruction.op == Op::Mov && instruction.type.bits > 64) return set(0, inputs[0]);
   if (instruction.op == Op::Mov && sources.size() > 1) {
     const unsigned width = instruction.type.bits / sources.size();
     uint64_t packed = 0;
@@ -159,6 +203,10 @@ void Machine::compute(Thread& thread, const Instruction& instruction) {
   if (instruction.op == Op::Mapa) {
     const auto rank = std::min<uint32_t>(inputs[1], blocks_.size());
     return set(0, in_block(rank + 1, inputs[0]));
+  }
+  if (program_.is_for_hopper && clears_peer_bit(instruction)) {
+    const uint32_t rank = rank_of(inputs[0]) != 0 ? rank_of(inputs[0]) - 1 : thread.rank;
+    return set(0, in_block((rank & ~1U) + 1, inputs[0] & inputs[1]));
   }
   if (instruction.op == Op::Isspacep) return set(0, lies_in(instruction.space, inputs[0]));
 
@@ -227,7 +275,7 @@ void Machine::finish(Thread& thread, const Instruction& instruction) {
 
 Value Machine::read_special(const Thread& thread, const Operand& operand) const {
   using Kind = Operand::Kind;
-  const auto cluster_id = [&] { return launch_.block_index[operand.index] / launch_.cluster[operand.index]; };
+  const auto cluster_id = [&] { return blocks_[thread.rank].cluster[operand.index]; };
   const auto block_in_cluster = [&] { return blocks_[thread.rank].position[operand.index]; };
   switch (operand.kind) {
     case Kind::FrameAddress: return {thread.frame.first_byte};
@@ -239,8 +287,8 @@ Value Machine::read_special(const Thread& thread, const Operand& operand) const 
     case Kind::ClusterCount: return {launch_.grid[operand.index] / launch_.cluster[operand.index], kFromInput};
     case Kind::ClusterSize: return {launch_.cluster[operand.index]};
     case Kind::BlockInCluster: return {block_in_cluster()};
-    case Kind::Rank: return {thread.rank};
-    case Kind::RankCount: return {blocks_.size()};
+    case Kind::Rank: return {thread.rank % volume(launch_.cluster)};
+    case Kind::RankCount: return {volume(launch_.cluster)};
     case Kind::Time: return {outcome_.steps};
     case Kind::GridSize: return {launch_.grid[operand.index], kFromInput};
     default: return {};

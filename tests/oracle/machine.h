@@ -1,4 +1,4 @@
-// The state of one running block or cluster. Its methods are grouped by the file that defines them.
+// The state of one running block, cluster or grid. Its methods are grouped by the file that defines them.
 #pragma once
 
 #include <array>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "oracle/memory.h"
+#include "oracle/memory_model.h"
 #include "oracle/oracle.h"
 #include "oracle/ordering.h"
 #include "oracle/origins.h"
@@ -27,6 +28,7 @@ class Machine {
  private:
   static constexpr uint32_t kWarpSize = 32;
   static constexpr uint32_t kMbarrierBytes = 8;
+  static constexpr uint32_t kTensorColumns = 512;
 
   struct Frame {
     const Routine* routine = nullptr;
@@ -69,6 +71,8 @@ class Machine {
     std::vector<uint32_t> groups;  ///< The last of each
     std::vector<RegisterUse> registers;
   };
+  /// Counts operations that are awaited all at once: its epoch is the number of the last.
+  using Sequence = std::optional<Stamp>;
 
   struct PassedWait {
     uint32_t wanted = 0;
@@ -95,6 +99,7 @@ class Machine {
     std::vector<BulkStore> bulk_stores;
     uint32_t committed_bulk_groups = 0;
     Products products;
+    Sequence tensor_operations;
     uint32_t all_passed_waits = 0;
     uint32_t cluster_arrivals = 0;
     uint32_t cluster_waits = 0;
@@ -110,6 +115,8 @@ class Machine {
 
     uint64_t gathering_since = 0;  ///< The step at which the first lane came to `activemask`
     std::map<const Instruction*, std::array<uint32_t, kWarpSize>> last_masks;  ///< With which each lane ran it
+    Sequence tensor_loads;
+    Sequence tensor_stores;
   };
   struct Barrier {
     std::vector<uint32_t> arrived_warps;
@@ -117,11 +124,28 @@ class Machine {
     std::vector<uint32_t> waiting;
     Clock clock;
   };
+  struct Allocation {
+    uint32_t column = 0;
+    uint32_t columns = 0;
+    uint32_t number = 0;  ///< Tells apart those that have the same columns one after another
+    Stamp made;
+    Site site;
+  };
+  /// Some columns of tensor memory, in some of its eight bands of 16 lanes.
+  struct Rectangle {
+    uint32_t bands = 0;  ///< A bit for each
+    uint32_t column = 0;
+    uint32_t columns = 0;
+  };
   struct Block {
     Dim3 position{};  ///< In the cluster
+    Dim3 cluster{};   ///< The cluster's place in the grid
     uint32_t live_threads = 0;
     std::array<Barrier, 16> barriers;
     Clock at_exit;
+    std::vector<Allocation> allocations;
+    uint32_t most_columns = kTensorColumns;  ///< That the next allocation may ask for
+    std::vector<uint32_t> allocating_warps;  ///< Those that wait at `alloc` or `dealloc`
   };
   struct ClusterBarrier {
     uint32_t source = 0;
@@ -142,6 +166,10 @@ class Machine {
     Clock arrivals;
     SharedClock completed;
     std::vector<uint32_t> suspended;
+    Access init;
+    Ordering::AccessId init_record = 0;
+    uint32_t init_lanes = 0;  ///< Those of the warp that have run the `init`
+    Stamp init_end;           ///< Known to the later ones
 
     Stamp phase_end() const { return {source, phase + 1}; }
   };
@@ -152,6 +180,7 @@ class Machine {
     int64_t arrivals = 0;
     int64_t bytes = 0;
     std::vector<uint32_t> copies;  ///< Those that land first
+    SharedClock released;          ///< If it publishes more than its accesses
   };
   /// An access that must end before the block whose memory it uses.
   struct Watch {
@@ -174,6 +203,7 @@ class Machine {
   // machine.cpp
   void step(Thread& thread);
   void step_on_hopper(Thread& thread, const Instruction& instruction);
+  void step_on_blackwell(Thread& thread, const Instruction& instruction);
   void compute(Thread& thread, const Instruction& instruction);
   static void enter(Thread& thread, const Routine& routine);
   void call(Thread& thread, const Instruction& instruction);
@@ -204,6 +234,7 @@ class Machine {
   Ordering::AccessId record(const Access& access, const Clock* view = nullptr);
   void load(Thread& thread, const Instruction& instruction);
   void store(Thread& thread, const Instruction& instruction);
+  void store_zeros(Thread& thread, const Instruction& instruction);
   void update_atomically(Thread& thread, const Instruction& instruction);
   void move_matrices(Lanes lanes);
   void start_copy(Thread& thread, const Instruction& instruction);
@@ -214,6 +245,7 @@ class Machine {
   void arrive(Thread& thread, const Instruction& instruction);
   void advance_warp(uint32_t warp);
   void try_warp_operation(const Thread& thread);
+  void order_lanes(Lanes lanes);
   void check_masks(const Thread& thread, uint32_t mask);
   void try_active_mask(uint32_t warp);
   void arrive_as_warp(uint32_t warp);
@@ -235,6 +267,7 @@ class Machine {
   Mbarrier* find_mbarrier(const Access& object);
   void misuse(const Access& object);
   void initialize_mbarrier(Thread& thread, const Instruction& instruction);
+  bool joins_initialization(Mbarrier& barrier, const Access& object, int64_t count);
   void invalidate_mbarrier(Thread& thread, const Instruction& instruction);
   void update_mbarrier(Thread& thread, const Instruction& instruction);
   void count_down(Mbarrier& barrier, const Access& object, int64_t arrivals, int64_t bytes);
@@ -259,6 +292,32 @@ class Machine {
   void claim_registers(Thread& thread, const Instruction& instruction);
   void check_registers(Thread& thread, const Instruction& instruction);
 
+  // tensor_allocation.cpp
+  void request_allocation(Lanes lanes);
+  /// Serves the warps that wait in the block and in its peer, as far as there are columns and partners for them.
+  void serve_allocations(uint32_t rank);
+  bool try_allocate(std::span<const uint32_t> warps);
+  void deallocate(std::span<const uint32_t> warps);
+  /// Nothing, after a report, unless the columns are allocated as far as `view`, or else the thread, knows.
+  std::vector<Ordering::AccessId> record_rectangle(Access access, uint32_t rank, Rectangle rectangle,
+                                                   const Clock* view = nullptr);
+  void check_leaks();
+
+  // tensor_operations.cpp
+  Stamp extend(Sequence& sequence);
+  /// Returns whether the warp may go on at once.
+  bool run_tensor_collective(Lanes lanes);
+  void move_tensor_rows(Lanes lanes);
+  /// The blocks in which a thread's `mma` or `cp` works: none, after a report, if it lacks its peer.
+  std::vector<uint32_t> tensor_ranks(const Thread& thread, const Instruction& instruction);
+  void read_tensor_operand(Access access, uint32_t rank, std::span<const Region> regions, Stamp end);
+  void multiply_tensors(Thread& thread, const Instruction& instruction);
+  void copy_to_tensor_memory(Thread& thread, const Instruction& instruction);
+  void commit_tensor_operations(Thread& thread, const Instruction& instruction);
+
+  // launch_control.cpp
+  void try_cancel(Thread& thread, const Instruction& instruction);
+
   // cluster.cpp
   void arrive_in_cluster(Thread& thread, const Instruction& instruction);
   void try_cluster_barrier();
@@ -276,6 +335,7 @@ class Machine {
   uint32_t threads_per_block_;
   std::vector<Thread> threads_;
   Ordering ordering_;
+  std::optional<MemoryModel> model_;  ///< In a grid
   std::vector<Warp> warps_;
   std::vector<Block> blocks_;
   ClusterBarrier cluster_;
@@ -285,6 +345,8 @@ class Machine {
   std::deque<Signal> in_flight_;
   std::vector<Watch> watches_;
   uint32_t live_threads_ = 0;
+  uint32_t allocations_ = 0;
+  uint32_t canceled_clusters_ = 0;
 
   std::deque<uint32_t> runnable_;
   std::deque<uint32_t> held_back_;

@@ -5,7 +5,7 @@
 
 namespace syncprove::oracle {
 
-std::vector<Region> matrix_footprint(uint64_t descriptor, uint32_t extent, bool is_transposed) {
+std::vector<Region> matrix_footprint(uint64_t descriptor, uint32_t extent, bool is_transposed, uint32_t row_bytes) {
   constexpr uint32_t kChunk = 16;
   const auto field = [&](int shift) { return static_cast<uint32_t>(descriptor >> shift & 0x3fff) * kChunk; };
   const uint32_t start = field(0), leading = field(16), stride = field(32);
@@ -13,10 +13,10 @@ std::vector<Region> matrix_footprint(uint64_t descriptor, uint32_t extent, bool 
   const bool swizzles = width != kChunk;
   if ((descriptor >> 49 & 7) != 0) throw Unsupported("base offset in a matrix descriptor");
 
-  // A line is contiguous in the logical matrix: 32 bytes of K or, if transposed, all of M or N.
+  // A line is contiguous in the logical matrix: a row's bytes of K or, if transposed, all of M or N.
   std::vector<uint32_t> chunks;
   for (uint32_t line = 0; line < (is_transposed ? 16 : extent); ++line) {
-    for (uint32_t byte = 0; byte < (is_transposed ? 2 * extent : 32); byte += kChunk) {
+    for (uint32_t byte = 0; byte < (is_transposed ? 2 * extent : row_bytes); byte += kChunk) {
       const bool swaps_offsets = is_transposed && !swizzles;
       const uint32_t along = byte % width + byte / width * (swaps_offsets ? stride : leading);
       const uint32_t address = start + line % 8 * width + line / 8 * (swaps_offsets ? leading : stride) + along;

@@ -34,10 +34,37 @@ void Machine::initialize_mbarrier(Thread& thread, const Instruction& instruction
   object->writes = true;
   const int64_t count = static_cast<uint32_t>(read(thread, instruction.sources.at(1)).bits);
   const bool is_local = in_window(kSharedWindow, object->address) && !is_remote(*object);
-  if (!is_local || count < 1 || count > kLargestCount || mbarriers_.contains(object->address)) return misuse(*object);
+  if (!is_local || count < 1 || count > kLargestCount) return misuse(*object);
+  if (const auto live = mbarriers_.find(object->address); live != mbarriers_.end()) {
+    if (!joins_initialization(live->second, *object, count)) misuse(*object);
+    return;
+  }
   thread.unfenced_inits.push_back(record(*object));
-  mbarriers_[object->address] = {
-      .source = ordering_.new_source(), .expected = count, .pending = count, .completed = ordering_.publish({})};
+  mbarriers_[object->address] = {.source = ordering_.new_source(),
+                                 .expected = count,
+                                 .pending = count,
+                                 .completed = ordering_.publish({}),
+                                 .init = *object,
+                                 .init_record = thread.unfenced_inits.back(),
+                                 .init_lanes = 1U << thread.id % kWarpSize};
+}
+
+/// Converged lanes that run one `init` initialise once, and each of them knows it.
+bool Machine::joins_initialization(Mbarrier& barrier, const Access& object, int64_t count) {
+  const uint32_t lane = 1U << object.thread % kWarpSize;
+  if (!launch_.allowances.converged_lanes || barrier.init.instruction != object.instruction ||
+      barrier.init.thread / kWarpSize != object.thread / kWarpSize || (barrier.init_lanes & lane) != 0 ||
+      barrier.expected != count) {
+    return false;
+  }
+  barrier.init_lanes |= lane;
+  if (barrier.init_end.epoch == 0) {
+    barrier.init_end = {ordering_.new_source(), 1};
+    ordering_.add_end(barrier.init_record, barrier.init_end);
+  }
+  ordering_.acquire(object.thread, barrier.init_end);
+  threads_[object.thread].unfenced_inits.push_back(barrier.init_record);
+  return true;
 }
 
 void Machine::invalidate_mbarrier(Thread& thread, const Instruction& instruction) {
@@ -60,7 +87,7 @@ void Machine::update_mbarrier(Thread& thread, const Instruction& instruction) {
   if (instruction.op == Op::ExpectTx) return count_down(*barrier, *object, 0, -operand);
   if (instruction.op == Op::CompleteTx) return count_down(*barrier, *object, 0, operand);
 
-  const bool reaches = !is_remote(*object) || instruction.has_cluster_scope || launch_.allowances.cluster_scope;
+  const bool reaches = !is_remote(*object) || instruction.scope >= Scope::Cluster || launch_.allowances.cluster_scope;
   if (!instruction.is_relaxed && reaches) ordering_.release({&thread.id, 1}, barrier->arrivals);
   const uint32_t phase = barrier->phase;
   if (!ordering_.clock_of(thread.id).ended.include({barrier->source, phase}))
@@ -106,6 +133,7 @@ void Machine::deliver_signal() {
   if (barrier == nullptr) return;
   for (const uint32_t copy : signal.copies) land(copies_[copy]);
   for (const Ordering::AccessId access : signal.accesses) ordering_.add_end(access, barrier->phase_end());
+  if (signal.released) barrier->arrivals.join(*signal.released);
   count_down(*barrier, signal.object, signal.arrivals, signal.bytes);
 }
 

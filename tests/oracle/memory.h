@@ -27,6 +27,13 @@ inline uint64_t in_block(uint64_t rank, uint64_t address) {
   return (address ^ uint64_t{rank_of(address)} << kRankShift) | rank << kRankShift;
 }
 
+/// Accesses to tensor memory are recorded as if to this part of their block's shared window. It has no contents.
+inline constexpr uint64_t kTensorMemory = 1 << (kRankShift - 1);
+
+inline bool is_in_tensor_memory(uint64_t address) {
+  return in_window(kSharedWindow, address) && (address & kTensorMemory) != 0;
+}
+
 inline constexpr uint64_t kPageBytes = 256;
 
 /// Each read and write is aligned to its size, at most 32 bytes, so it never spans two pages.

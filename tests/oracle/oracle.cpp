@@ -64,6 +64,8 @@ std::string_view name_of(Event event) {
     case Event::RegisterHazard: return "register hazard";
     case Event::MissingWgmmaFence: return "missing wgmma fence";
     case Event::AbsentPeer: return "absent peer";
+    case Event::TensorMemoryMisuse: return "tensor memory misuse";
+    case Event::NegativeOffset: return "negative offset";
     case Event::ArrivalMaySlip: return "arrival may slip";
     case Event::MoveInFlight: return "move in flight";
   }
@@ -76,6 +78,7 @@ std::string describe(const Finding& finding) {
   if (first.thread != second.thread || first.ptx_line != second.ptx_line) {
     text += fmt::format(" and thread {} at line {}", second.thread, second.ptx_line);
   }
+  if (!in_global_memory && is_in_tensor_memory(kSharedWindow + address)) return text + ", in tensor memory";
   if (address != 0) text += fmt::format(", {} address {:#x}", in_global_memory ? "global" : "shared", address);
   return text;
 }
@@ -97,7 +100,7 @@ Outcome run(const Program& program, const Launch& launch) { return Machine(progr
 
 bool depends_on_loads(const Program& program, Launch launch, const Outcome& outcome, std::span<const Finding> pairs) {
   // A product is not computed, so its operands would seem to go nowhere.
-  if (program.has_wgmma) return true;
+  if (program.has_descriptors) return true;
   for (const Finding& pair : pairs) {
     const Site& load = pair.first.is_load ? pair.first : pair.second;
     const uint64_t begin = pair.address + (pair.in_global_memory ? 0 : kSharedWindow);

@@ -1,6 +1,6 @@
-// A concrete interpreter for one thread block or cluster: the tests' second opinion on what a kernel does. It shares
-// only the parser with the prover, runs one thread at a time, and decides ordering with vector clocks, so one schedule
-// shows every race on the paths that it takes.
+// A concrete interpreter for a block, a cluster or a small grid: the tests' second opinion on what a kernel does. It
+// shares only the parser with the prover, runs one thread at a time, and decides ordering with vector clocks, so one
+// schedule shows every race on the paths that it takes.
 #pragma once
 
 #include <array>
@@ -31,6 +31,9 @@ struct Allowances {
   bool elected_lane = false;     ///< `elect.sync` picks the lowest lane
   bool cluster_scope = false;    ///< An arrival in another block releases even at block scope
   bool register_hazard = false;  ///< `wgmma.fence` may be missing
+  /// A warp's lanes do not drift apart across an aligned warp-wide instruction, and may all run one `mbarrier.init`.
+  /// `--allow common` grants it.
+  bool converged_lanes = false;
 };
 
 inline constexpr Allowances kAllowAll{true, true, true, true, true};
@@ -50,6 +53,8 @@ struct Launch {
   uint32_t box_bytes = 0;  ///< What a tensor copy moves, unless `boxes` names its map
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> boxes;  ///< By parameter and offset
   Allowances allowances;
+  /// All blocks are run, at once, and fences, scopes, releases and acquires have their meaning in the memory model.
+  bool runs_grid = false;
   /// Bytes that a load gets wrong, each by the thread, the ordinal of the access and the generic address.
   std::set<std::tuple<uint32_t, uint32_t, uint64_t>> garbled_reads;
 
@@ -61,7 +66,7 @@ struct Launch {
 enum class Event : uint8_t {
   Race,              ///< Unordered accesses to one byte, at least one of them a write
   AsyncHazard,       ///< The same, where at least one is asynchronous
-  SameValueWrite,    ///< A race between two executions of one store that write the same
+  SameValueWrite,    ///< A race between two executions of one store, or in a grid any two, that write the same
   VolatilePair,      ///< Unordered volatile accesses to exactly the same bytes
   AtomicPair,        ///< Unordered atomics of one kind, whose order may still show in the results
   AtomicConflict,    ///< Unordered atomics of different kinds, or an atomic and a volatile access
@@ -86,15 +91,17 @@ enum class Event : uint8_t {
   RegisterHazard,     ///< A register is used while a `wgmma` has it
   MissingWgmmaFence,  ///< A `wgmma` takes a register that was written since the last fence
   AbsentPeer,         ///< Another block's shared memory is used when it may not have started, or may have exited
-  ArrivalMaySlip,     ///< No fault by itself: an arrival is not ordered after the end of the phase before its own
-  MoveInFlight,       ///< No fault by itself, since it may only rename: a `mov` reads an accumulator in flight
+  TensorMemoryMisuse,  ///< A leak, a wrong allocation or release, or an access to columns or lanes that are not its own
+  NegativeOffset,      ///< In a grid, an access lies below the pointer parameter from which its address is computed
+  ArrivalMaySlip,      ///< No fault by itself: an arrival is not ordered after the end of the phase before its own
+  MoveInFlight,        ///< No fault by itself, since it may only rename: a `mov` reads an accumulator in flight
 };
 
 std::string_view name_of(Event event);
 
 /// One execution of an instruction.
 struct Site {
-  uint32_t thread = 0;  ///< Numbered through the blocks of the cluster
+  uint32_t thread = 0;  ///< Numbered through the blocks that are run
   uint32_t ptx_line = 0;
   uint32_t ordinal = 0;  ///< For accesses: how many shared or global ones the thread made before
   uint32_t team = 1;     ///< How many threads make the access together, as in `ldmatrix` and `wgmma`

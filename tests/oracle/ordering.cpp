@@ -24,6 +24,7 @@ std::optional<Event> classify(const Access& first, const Access& second) {
   const Instruction& b = *second.instruction;
   const bool same_bytes = first.address == second.address && first.bytes == second.bytes;
   if (first.is_mbarrier && second.is_mbarrier) return Event::MbarrierMisuse;
+  if (a.op == Op::Dealloc && b.op == Op::Dealloc) return std::nullopt;  // The two warps of a pair
   if (is_asynchronous(a.op) || is_asynchronous(b.op)) return Event::AsyncHazard;
   const auto unless_polled = [&](Event event) { return a.is_polled || b.is_polled ? Event::PolledFlag : event; };
   if (is_atomic(a) && is_atomic(b)) {
@@ -36,12 +37,32 @@ std::optional<Event> classify(const Access& first, const Access& second) {
   return a.is_volatile && b.is_volatile ? unless_polled(Event::VolatilePair) : Event::Race;
 }
 
+/// The same by the memory model alone (PTX ISA, "Data-races").
+std::optional<Event> classify(const Access& first, const Access& second, const Scopes& scopes) {
+  const Instruction& a = *first.instruction;
+  const Instruction& b = *second.instruction;
+  if (is_asynchronous(a.op) || is_asynchronous(b.op)) return Event::AsyncHazard;
+  if (first.address != second.address || first.bytes != second.bytes) return Event::Race;
+  if (scopes.are_mutual(first.thread, a.scope, second.thread, b.scope)) return std::nullopt;
+  const bool store_the_same = a.op == Op::St && b.op == Op::St && first.value_digest == second.value_digest;
+  return store_the_same ? Event::SameValueWrite : Event::Race;
+}
+
+/// Whether two tcgen05 operations run in the order of their issue (PTX ISA, "Pipelined tcgen05 Instructions").
+bool are_pipelined(const Access& earlier, const Access& later) {
+  const Op op = earlier.instruction->op;
+  return later.instruction->op == Op::Mma &&
+         (op == Op::TensorCp || (op == Op::Mma && earlier.value_digest == later.value_digest));
+}
+
 }  // namespace
 
-Ordering::Ordering(uint32_t threads, bool has_async_proxy, const Allowances& allowances, Outcome& outcome)
+Ordering::Ordering(uint32_t threads, bool has_async_proxy, const Allowances& allowances, std::optional<Scopes> scopes,
+                   Outcome& outcome)
     : outcome_(outcome),
       has_async_proxy_(has_async_proxy),
       allowances_(allowances),
+      scopes_(scopes),
       sources_(threads),
       epochs_(threads, 1),
       fenced_epochs_(threads),
@@ -52,8 +73,8 @@ Ordering::Ordering(uint32_t threads, bool has_async_proxy, const Allowances& all
 Ordering::AccessId Ordering::record(const Access& access, const Clock* view) {
   const AccessId id = records_.size();
   const uint32_t ordinal = access_counts_[access.thread]++;
-  records_.push_back(
-      {access, ordinal, is_asynchronous(access.instruction->op) ? kInFlight : epochs_[access.thread], id});
+  const uint32_t epoch = epochs_[access.thread];
+  records_.push_back({access, ordinal, is_asynchronous(access.instruction->op) ? kInFlight : epoch, id, epoch});
   // A sum, since the threads' interleaving must not matter.
   outcome_.access_digest +=
       mix(mix(access.address, access.bytes * 2 + access.writes), uint64_t{ordinal} << 16 | access.thread);
@@ -84,12 +105,18 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view)
   const Access& access = records_[id].access;
   const Clock& clock = view != nullptr ? *view : *clocks_[access.thread];
   // Whoever has waited for a bulk copy sees its bytes, whatever was done to them before it.
-  const bool replaces = access.writes && is_bulk(access.instruction->op) && in_window(kSharedWindow, access.address);
+  const bool is_shared = in_window(kSharedWindow, access.address);
+  const bool replaces_all = access.writes && is_bulk(access.instruction->op) && is_shared;
   for (uint32_t* link = &head; *link != 0;) {
     Record& earlier = records_[links_[*link].record];
     const Access& other = earlier.access;
     const bool is_own = view == nullptr && other.thread == access.thread;
-    const bool is_ordered = (is_own && earlier.epoch != kInFlight) || has_ended(earlier, clock.ended);
+    const bool follows =
+        are_pipelined(other, access) && (is_own || clock.ended.include({other.thread, earlier.issue_epoch}));
+    const bool is_ordered = follows || (is_own && earlier.epoch != kInFlight) || has_ended(earlier, clock.ended);
+    // The end of a product implies that of those before it in the pipeline, even of another thread.
+    const bool replaces =
+        replaces_all || (follows && access.writes && (!is_own || other.instruction == access.instruction));
     if (is_ordered && (replaces || known_to_all_->ended.include({other.thread, earlier.epoch}))) {
       *link = links_[*link].next;
       if (!replaces) continue;
@@ -102,7 +129,8 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view)
     if (!overlaps || earlier.last_compared_with == id) continue;
     earlier.last_compared_with = id;
     if (!is_ordered) {
-      if (const std::optional<Event> event = classify(other, access)) report(*event, earlier, records_[id]);
+      const auto event = scopes_ && !is_shared ? classify(other, access, *scopes_) : classify(other, access);
+      if (event) report(*event, earlier, records_[id]);
     } else if (needs_proxy_fence(other, access) && !(is_own && earlier.epoch <= fenced_epochs_[other.thread]) &&
                !has_ended(earlier, clock.fenced)) {
       report(Event::MissingProxyFence, earlier, records_[id]);
@@ -113,15 +141,15 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view)
 bool Ordering::needs_proxy_fence(const Access& earlier, const Access& later) const {
   if (!uses_async_proxy(later.instruction->op) || uses_async_proxy(earlier.instruction->op)) return false;
   if (earlier.is_mbarrier || later.is_mbarrier || !in_window(kSharedWindow, later.address)) return false;
+  if (is_in_tensor_memory(later.address)) return false;
   return !allowances_.proxy_fence || (!later.writes && !is_asynchronous(earlier.instruction->op));
 }
 
 void Ordering::report(Event event, const Record& earlier, const Record& later) {
   const auto site = [](const Record& record) {
     const Instruction& instruction = *record.access.instruction;
-    const bool by_warp = instruction.op == Op::Ldmatrix || instruction.op == Op::Stmatrix;
     return Site{record.access.thread, instruction.ptx_line, record.ordinal,
-                instruction.op == Op::Wgmma ? 128U : (by_warp ? 32U : 1U),
+                instruction.op == Op::Wgmma ? 128U : (takes_whole_warp(instruction.op) ? 32U : 1U),
                 instruction.op == Op::Ld || instruction.op == Op::Ldmatrix};
   };
   const uint64_t address = std::max(earlier.access.address, later.access.address);

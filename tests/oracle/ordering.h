@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -26,17 +27,32 @@ struct Access {
   uint32_t bytes = 0;
   bool writes = false;
   bool address_is_uniform = false;
-  uint64_t value_digest = 0;  ///< Of what a store writes, an atomic's operand, or a copy's source
+  uint64_t value_digest = 0;  ///< Of what is stored or added, a copy's source, or a product's accumulator and shape
   bool is_mbarrier = false;   ///< `init` and `inval` count as writes of the object, and all else as reads
   Origins pointers = 0;       ///< The parameters from which the address is computed
+};
+
+/// How the threads of a grid, numbered cluster by cluster, fall into scopes.
+struct Scopes {
+  uint32_t threads_per_block = 0;
+  uint32_t threads_per_cluster = 0;
+
+  /// Whether each of two operations is strong for the other's thread.
+  bool are_mutual(uint32_t thread, Scope scope, uint32_t other, Scope other_scope) const {
+    const Scope narrower = std::min(scope, other_scope);
+    const uint32_t size = narrower == Scope::Block ? threads_per_block : threads_per_cluster;
+    return narrower == Scope::Device || (narrower != Scope::Weak && thread / size == other / size);
+  }
 };
 
 class Ordering {
  public:
   using AccessId = uint32_t;
 
-  /// Without `has_async_proxy`, an access is forgotten once all threads are ordered after it.
-  Ordering(uint32_t threads, bool has_async_proxy, const Allowances& allowances, Outcome& outcome);
+  /// Without `has_async_proxy`, an access is forgotten once all threads are ordered after it. With `scopes`, a
+  /// pair in global memory is a race unless it is morally strong.
+  Ordering(uint32_t threads, bool has_async_proxy, const Allowances& allowances, std::optional<Scopes> scopes,
+           Outcome& outcome);
 
   /// Reports the earlier accesses that conflict with this one and are not ordered before it. An access that several
   /// threads issue together gives their `common_view`.
@@ -73,6 +89,7 @@ class Ordering {
     uint32_t ordinal = 0;
     uint32_t epoch = 0;  ///< Of its own thread
     AccessId last_compared_with = 0;
+    uint32_t issue_epoch = 0;
     std::vector<Stamp> other_ends;
   };
   struct Link {
@@ -92,6 +109,7 @@ class Ordering {
   Outcome& outcome_;
   bool has_async_proxy_;
   Allowances allowances_;
+  std::optional<Scopes> scopes_;
   uint32_t sources_;
   uint32_t serials_ = 0;
   uint64_t comparisons_ = 0;

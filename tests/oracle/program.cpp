@@ -225,7 +225,9 @@ class RoutineBuilder {
       }
     }
     if (instruction.op == Op::Wgmma)
-      instruction.has_register_operand = statement.operands.at(1).kind == ptx::Operand::Kind::Vector;
+      instruction.lacks_descriptor_of_a = statement.operands.at(1).kind == ptx::Operand::Kind::Vector;
+    if (instruction.op == Op::Mma)
+      instruction.lacks_descriptor_of_a = statement.operands.at(1).kind == ptx::Operand::Kind::Address;
     if (instruction.op == Op::Copy) {
       const Operand& last = instruction.sources.back();
       instruction.has_ignore_source = last.kind == Kind::Register && is_predicate_[last.index];
@@ -274,6 +276,8 @@ Program Linker::link(std::string_view kernel) {
       program_.is_for_hopper |= instruction.op >= Op::Init || instruction.op == Op::Mapa;
       program_.depends_on_pace |= program_.is_for_hopper || instruction.op == Op::BarArrive;
       program_.has_wgmma |= instruction.op == Op::Wgmma;
+      program_.has_descriptors |= takes_descriptors(instruction.op);
+      program_.has_ordering_accesses |= instruction.op < Op::Fence && (instruction.acquires || instruction.releases);
     }
   }
   return std::move(program_);
@@ -283,7 +287,7 @@ Program Linker::link(std::string_view kernel) {
 
 Program load(const ptx::Module& module, std::string_view kernel) {
   Program program = Linker(module).link(kernel);
-  if (!program.has_wgmma) return program;
+  if (!program.has_descriptors) return program;
   uint32_t dynamic_base = kPackingGap;
   for (const Region array : program.static_shared) dynamic_base += packed_bytes(array.bytes);
   return Linker(module, dynamic_base).link(kernel);

@@ -24,7 +24,7 @@ struct Routine {
 };
 
 /// Where all unsized shared arrays start. Static ones follow, so far apart that an overrun hits no neighbour. But a
-/// matrix descriptor holds only 18 bits of an address, so with `wgmma` the static arrays come first, and close
+/// matrix descriptor holds only 18 bits of an address, so with descriptors the static arrays come first, and close
 /// together.
 inline constexpr uint32_t kDynamicSharedBase = 1 << 20;
 
@@ -35,6 +35,8 @@ struct Program {
   bool is_for_hopper = false;    ///< Has mbarriers, the async proxy or clusters
   bool depends_on_pace = false;  ///< Which round an arrival belongs to can depend on who is slow
   bool has_wgmma = false;
+  bool has_descriptors = false;
+  bool has_ordering_accesses = false;  ///< Loads, stores or atomics that acquire or release
 };
 
 /// Throws Unsupported.

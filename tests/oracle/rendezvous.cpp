@@ -11,8 +11,6 @@ namespace {
 
 bool is_block_barrier(Op op) { return op == Op::BarSync || op == Op::BarArrive || op == Op::BarRed; }
 
-bool moves_matrices(Op op) { return op == Op::Ldmatrix || op == Op::Stmatrix; }
-
 /// The barrier itself keeps the threads that wait at one of these.
 bool is_split_wait(Op op) { return op == Op::TestWait || op == Op::ClusterWait; }
 
@@ -52,7 +50,7 @@ void Machine::advance_warp(uint32_t index) {
 
 void Machine::try_warp_operation(const Thread& thread) {
   const auto mask_of = [&](const Thread& lane) -> uint32_t {
-    return moves_matrices(lane.waiting_at->op) ? ~0U : read(lane, lane.waiting_at->sources.back()).bits;
+    return takes_whole_warp(lane.waiting_at->op) ? ~0U : read(lane, lane.waiting_at->sources.back()).bits;
   };
   Warp& warp = warps_[thread.id / kWarpSize];
   const Instruction& instruction = *thread.waiting_at;
@@ -66,28 +64,37 @@ void Machine::try_warp_operation(const Thread& thread) {
   for (const uint32_t id : lanes) {
     const Instruction& other = *threads_[id].waiting_at;
     if (other.op != instruction.op || other.mode != instruction.mode || mask_of(threads_[id]) != mask) return;
-    if (moves_matrices(instruction.op) && &other != &instruction) return;
+    if (takes_whole_warp(instruction.op) && &other != &instruction) return;
   }
 
   check_masks(thread, mask);
   if ((mask & warp.existing & ~warp.live) != 0) report(Event::ExitBeforeBarrier, thread, instruction);
+  warp.at_warp_operation &= ~mask;
+  const bool converges = takes_whole_warp(instruction.op) && launch_.allowances.converged_lanes;
+  if (converges) order_lanes(lanes);
   if (instruction.op == Op::WarpSync) {
-    Clock clock;
-    ordering_.release(lanes, clock);
-    ordering_.acquire(lanes, std::move(clock), lanes.size() == live_threads_);
+    order_lanes(lanes);
+  } else if (instruction.op >= Op::Alloc) {
+    if (!run_tensor_collective(lanes)) return;
   } else if (instruction.op == Op::Shfl) {
     shuffle(lanes);
   } else if (instruction.op == Op::Match) {
     match(lanes);
-  } else if (moves_matrices(instruction.op)) {
+  } else if (takes_whole_warp(instruction.op)) {
     move_matrices(lanes);
   } else if (instruction.op == Op::Elect) {
     elect(lanes, mask);
   } else {
     reduce(lanes);
   }
-  warp.at_warp_operation &= ~mask;
+  if (converges) order_lanes(lanes);
   resume(lanes);
+}
+
+void Machine::order_lanes(Lanes lanes) {
+  Clock clock;
+  ordering_.release(lanes, clock);
+  ordering_.acquire(lanes, std::move(clock), lanes.size() == live_threads_);
 }
 
 // A lane that is named here but went through with other partners causes no hang if it then exits, or comes to a like
@@ -203,7 +210,7 @@ void Machine::report_deadlock() {
     if (!thread.waiting_at) continue;
     const Op op = thread.waiting_at->op;
     // The mask of a shuffle or vote names a lane that never comes.
-    if (!has_split_wait && !is_block_barrier(op) && op != Op::WarpSync)
+    if (!has_split_wait && !is_block_barrier(op) && op != Op::WarpSync && op != Op::Alloc && op != Op::Dealloc)
       report(Event::BadWarpOperation, thread, *thread.waiting_at);
     const Site site{thread.id, thread.waiting_at->ptx_line};
     if (!deadlock) deadlock = {Event::Deadlock, site, site};

@@ -42,7 +42,10 @@ Outcome Machine::run() && {
     try_active_mask(thread.id / kWarpSize);
   }
   if (!is_stopped_ && live_threads_ != 0) report_deadlock();
-  if (!is_stopped_ && live_threads_ == 0) check_watches();
+  if (!is_stopped_ && live_threads_ == 0) {
+    check_watches();
+    check_leaks();
+  }
   outcome_.global_words = memory_.written_global_words();
   return std::move(outcome_);
 }

@@ -43,7 +43,7 @@ void Machine::arrive_at_product(Thread& thread) {
 
 void Machine::read_operands(const Thread& thread, const Instruction& instruction, const Clock& view) {
   const std::vector<Operand>& operands = instruction.sources;
-  const size_t b = instruction.has_register_operand ? kFragmentRegisters : 1;
+  const size_t b = instruction.lacks_descriptor_of_a ? kFragmentRegisters : 1;
   // Only 16-bit types have flags for transposing. They come last, after three operands that scale.
   const bool has_flags = operands.size() > b + 4;
   const auto read_matrix = [&](const Operand& descriptor, uint32_t extent, const Operand& flag) {
@@ -54,7 +54,7 @@ void Machine::read_operands(const Thread& thread, const Instruction& instruction
       ordering_.add_end(record(access, &view), {thread.products.source, thread.products.issued});
     }
   };
-  if (!instruction.has_register_operand) read_matrix(operands[0], kRowsOfA, operands[operands.size() - 2]);
+  if (!instruction.lacks_descriptor_of_a) read_matrix(operands[0], kRowsOfA, operands[operands.size() - 2]);
   read_matrix(operands.at(b), instruction.columns, operands.back());
 }
 
@@ -87,7 +87,7 @@ void Machine::claim_registers(Thread& thread, const Instruction& instruction) {
     }
     *use = {products.issued, accumulates};
   };
-  for (size_t i = 0; instruction.has_register_operand && i < kFragmentRegisters; ++i) {
+  for (size_t i = 0; instruction.lacks_descriptor_of_a && i < kFragmentRegisters; ++i) {
     claim(instruction.sources[i], false);
   }
   for (const Operand& sum : instruction.results) {
