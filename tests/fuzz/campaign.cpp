@@ -1,11 +1,14 @@
 #include "fuzz/campaign.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <regex>
 
+#include "fuzz/blackwell/generator.h"
+#include "fuzz/grid/generator.h"
 #include "fuzz/hopper/generator.h"
 #include "fuzz/launches.h"
 #include "fuzz/printers.h"
@@ -26,7 +29,8 @@ std::string kind_of(const Judgement& judgement) {
   if (const auto& violation = judgement.violation) {
     return violation->kind == "command-fails" ? "command-fails: " + generalize(violation->detail) : violation->kind;
   }
-  const bool seems_correct = !judgement.oracle_saw_fault && judgement.discarded_runs < judgement.runs;
+  const bool seems_correct =
+      !judgement.oracle_saw_fault && !judgement.is_conditional && judgement.discarded_runs < judgement.runs;
   return judgement.verdict == Verdict::Unproved && seems_correct
              ? "unproved: " + generalize(judgement.reason.substr(0, judgement.reason.find(';')))
              : "";
@@ -46,6 +50,15 @@ std::map<uint32_t, int32_t> sample_parameters(oracle::Random& random, const Setu
   return sample;
 }
 
+Dim3 block_for(Family family, uint64_t seed) {
+  switch (family) {
+    case Family::Hopper: return hopper::generate_block(seed);
+    case Family::Blackwell: return blackwell::generate_block(seed);
+    case Family::Grid: return grid::generate_block(seed);
+    default: return generate_block(seed);
+  }
+}
+
 void print_ranking(const std::string& title, const std::map<std::string, int>& counts) {
   std::multimap<int, std::string, std::greater<>> ranking;
   for (const auto& [name, count] : counts) ranking.emplace(count, name);
@@ -63,6 +76,7 @@ void Campaign::Tally::add(const Judgement& judgement) {
   restructured += judgement.was_restructured;
   repaired += judgement.was_repaired;
   specialised += judgement.was_specialised;
+  conditional += judgement.is_conditional;
   witnesses += judgement.witnesses;
   runs += judgement.runs;
   discarded_runs += judgement.discarded_runs;
@@ -71,25 +85,28 @@ void Campaign::Tally::add(const Judgement& judgement) {
 void Campaign::Tally::print(const std::string& label) const {
   const auto share = [&](int count) { return fmt::format("{:.1f}%", 100.0 * count / kernels); };
   const auto share_of = [&](Verdict verdict) { return share(verdicts.contains(verdict) ? verdicts.at(verdict) : 0); };
-  fmt::print("{:<14}{:>9}{:>9}{:>9}{:>10}{:>12}{:>9}\n", label, kernels, share_of(Verdict::Proved),
-             share_of(Verdict::Faulty), share_of(Verdict::Unproved), share(unproved_with_fault), share(edited));
+  fmt::print("{:<26}{:>9}{:>9}{:>9}{:>10}{:>12}{:>11}{:>9}\n", label, kernels, share_of(Verdict::Proved),
+             share_of(Verdict::Faulty), share_of(Verdict::Unproved), share(unproved_with_fault), share(conditional),
+             share(edited));
 }
 
 bool Campaign::run() {
   for (int i = 0; i < options_.modules && (!options_.stops_at_first || violations_.empty()); ++i)
     run_module(options_.first_seed + i);
-  print_summary();
+  if (!options_.only_prints) print_summary();
   return violations_.empty();
 }
 
 Recipe Campaign::recipe_for(uint64_t seed) const {
   oracle::Random random(~seed);
-  const Dim3 block = options_.is_for_hopper ? hopper::generate_block(seed) : generate_block(seed);
-  Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true},
+  const Family family = options_.family;
+  const Dim3 block = block_for(family, seed);
+  Recipe recipe{.setup = {.blocks = {block}, .passes_blocks = true, .tests_global = family == Family::Grid},
                 .uses_nvcc = !options_.tools.nvcc.empty() && seed % options_.nvcc_period == 0};
-  // Roles are laid out for one shape, which must be known.
-  const int way = options_.is_for_hopper ? random.between(3, 19) : random.below(20);
-  if (options_.is_for_hopper) recipe.setup.hopper = hopper::generate_target(seed);
+  // Roles and tiles are laid out for one shape, which must be known.
+  const int way = family == Family::Block ? random.below(20) : random.between(3, 19);
+  if (family == Family::Hopper) recipe.setup.hopper = hopper::generate_target(seed);
+  if (family == Family::Blackwell) recipe.setup.hopper = blackwell::generate_target(seed);
   if (way == 0) {
     recipe.setup.passes_blocks = false;
   } else if (way < 3) {
@@ -98,21 +115,32 @@ Recipe Campaign::recipe_for(uint64_t seed) const {
     recipe.setup.passes_blocks = false;
     recipe.states_block = true;
   }
+  if (family == Family::Grid) return recipe;
   if (random.percent(20))
     recipe.setup.promise = random.pick({Promise::FixedTrips, Promise::EvenTrips, Promise::NoAlias});
   recipe.setup.sample = sample_parameters(random, recipe.setup);
   return recipe;
 }
 
+Kernel Campaign::generate(const std::string& name, uint64_t seed, const Setup& setup) const {
+  const Dim3& block = setup.blocks[0];
+  switch (options_.family) {
+    case Family::Hopper: return hopper::generate_kernel(name, seed, block, *setup.hopper);
+    case Family::Blackwell: return blackwell::generate_kernel(name, seed, block, *setup.hopper);
+    case Family::Grid: return grid::generate_kernel(name, seed, block);
+    default: return generate_kernel(name, seed, block, options_.max_parts);
+  }
+}
+
 void Campaign::run_module(uint64_t seed) {
   const Recipe recipe = recipe_for(seed);
   std::vector<Kernel> kernels;
   kernels.reserve(options_.kernels_per_module);
-  for (int i = 0; i < options_.kernels_per_module; ++i) {
-    const std::string name = fmt::format("s{}k{:03}", seed, i);
-    const Setup& setup = recipe.setup;
-    kernels.push_back(setup.hopper ? hopper::generate_kernel(name, oracle::mix(seed, i), setup.blocks[0], *setup.hopper)
-                                   : generate_kernel(name, oracle::mix(seed, i), setup.blocks[0], options_.max_parts));
+  for (int i = 0; i < options_.kernels_per_module; ++i)
+    kernels.push_back(generate(fmt::format("s{}k{:03}", seed, i), oracle::mix(seed, i), recipe.setup));
+  if (options_.only_prints) {
+    std::string text = judge_.module_text(kernels, recipe);
+    return fmt::print("{}", text.replace(0, text.find('\n'), recipe.setup.header()));
   }
   std::string label = recipe.uses_nvcc ? "through nvcc" : "direct PTX";
   if (recipe.setup.hopper && recipe.setup.hopper->cluster > 1 && !recipe.uses_nvcc) label = "clusters";
@@ -125,11 +153,16 @@ void Campaign::run_module(uint64_t seed) {
     skipped_ += judgement.was_skipped;
     if (judgement.was_skipped) continue;
     tallies_[label].add(judgement);
-    if (options_.is_for_hopper) tallies_[kernels[i].has_slips ? "with mistake" : "without"].add(judgement);
+    if (options_.family != Family::Block) tallies_[kernels[i].has_slips ? "with mistake" : "without"].add(judgement);
+    if (!kernels[i].idiom.empty() && !kernels[i].has_slips) tallies_["without: " + kernels[i].idiom].add(judgement);
     total_.add(judgement);
+    // The oracle agrees, or there would be a violation; so it is the generator or the oracle that needs a look.
+    if (options_.family != Family::Block && !kernels[i].has_slips && judgement.verdict == Verdict::Faulty)
+      fmt::print("{}: faulty, though made without a mistake ({})\n", kernels[i].name, kernels[i].idiom);
     const std::string kind = kind_of(judgement);
     if (kind.empty()) continue;
-    if (judgement.violation) fmt::print("{}: {}\n", kernels[i].name, kind);
+    if (judgement.violation)
+      fmt::print("{}: {} ({}; {})\n", kernels[i].name, kind, kernels[i].idiom, fmt::join(kernels[i].mistakes, ", "));
     const int seen = ++(judgement.violation ? violations_ : unproved_reasons_)[kind];
     if (seen <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {
       shrink_and_save(kernels[i], recipe, kind);
@@ -166,8 +199,8 @@ void Campaign::shrink_and_save(const Kernel& kernel, const Recipe& recipe, const
 }
 
 void Campaign::print_summary() const {
-  fmt::print("\n{:<14}{:>9}{:>9}{:>9}{:>10}{:>12}{:>9}\n", "modules", "kernels", "proved", "faulty", "unproved",
-             "with fault", "edited");
+  fmt::print("\n{:<26}{:>9}{:>9}{:>9}{:>10}{:>12}{:>11}{:>9}\n", "modules", "kernels", "proved", "faulty", "unproved",
+             "with fault", "proved_if", "edited");
   for (const auto& [label, tally] : tallies_) tally.print(label);
   total_.print("all");
   fmt::print("\n{} witnesses replayed; {} launches, of which {} discarded\n", total_.witnesses, total_.runs,

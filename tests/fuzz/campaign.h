@@ -11,6 +11,8 @@
 
 namespace syncprove::fuzz {
 
+enum class Family : uint8_t { Block, Hopper, Blackwell, Grid };
+
 struct CampaignOptions {
   Tools tools;
   uint64_t first_seed = 1;
@@ -21,7 +23,8 @@ struct CampaignOptions {
   int saves_per_kind = 2;
   bool saves_unproved = false;
   bool stops_at_first = false;
-  bool is_for_hopper = false;
+  bool only_prints = false;
+  Family family = Family::Block;
   std::filesystem::path findings = "fuzz-findings";
 };
 
@@ -41,6 +44,7 @@ class Campaign {
     int restructured = 0;
     int repaired = 0;
     int specialised = 0;
+    int conditional = 0;
     int witnesses = 0;
     int runs = 0;
     int discarded_runs = 0;
@@ -50,6 +54,7 @@ class Campaign {
   };
 
   Recipe recipe_for(uint64_t seed) const;
+  Kernel generate(const std::string& name, uint64_t seed, const Setup& setup) const;
   void run_module(uint64_t seed);
   void shrink_and_save(const Kernel& kernel, const Recipe& recipe, const std::string& kind);
   void print_summary() const;

@@ -58,6 +58,7 @@ std::string source_of(const Expr& expr) {
     case Op::ThreadId: return fmt::format("word(threadIdx.{})", "xyz"[expr.value]);
     case Op::BlockSize: return fmt::format("word(blockDim.{})", "xyz"[expr.value]);
     case Op::BlockId: return fmt::format("word(blockIdx.{})", "xyz"[expr.value]);
+    case Op::GridSize: return fmt::format("word(gridDim.{})", "xyz"[expr.value]);
     case Op::LaneId: return "lane_id()";
     default: break;
   }
@@ -233,13 +234,13 @@ std::string print_cuda_kernel(const Kernel& kernel) {
     text += BodyPrinter(kernel, true).print(kernel.functions[function]);
   }
   text += fmt::format("extern \"C\" __global__ void {}({}{})", kernel.name, kParameters,
-                      kernel.is_for_hopper ? ", const __grid_constant__ Maps maps" : "");
+                      kernel.arch != Arch::Ampere ? ", const __grid_constant__ Maps maps" : "");
   return text + BodyPrinter(kernel, false).print(kernel.body);
 }
 
 std::string print_cuda(std::span<const Kernel> kernels) {
-  const bool is_for_hopper = !kernels.empty() && kernels[0].is_for_hopper;
-  std::string text = fmt::format("#define ALIGNED __align__({})\n{}", is_for_hopper ? 1024 : 16, kPrelude);
+  const bool has_tiles = !kernels.empty() && kernels[0].arch != Arch::Ampere;
+  std::string text = fmt::format("#define ALIGNED __align__({})\n{}", has_tiles ? 1024 : 16, kPrelude);
   for (const Kernel& kernel : kernels) text += print_cuda_kernel(kernel);
   return text;
 }

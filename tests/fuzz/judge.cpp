@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "fuzz/grid/trial.h"
 #include "fuzz/launches.h"
 #include "fuzz/printers.h"
 #include "fuzz/process.h"
@@ -32,6 +33,14 @@ bool requires_block(const ptx::Module& module, std::string_view kernel) {
                      [&](const ptx::Function& function) { return function.name == kernel && function.reqntid; });
 }
 
+Prover::Words kernels_of(const ptx::Module& module) {
+  Prover::Words kernels;
+  for (const ptx::Function& function : module.functions) {
+    if (function.is_kernel) kernels.emplace_back(function.name);
+  }
+  return kernels;
+}
+
 ptx::Module parse_output(std::string_view verb, const std::string& ptx) {
   try {
     return ptx::parse(ptx, "edited.ptx");
@@ -48,10 +57,7 @@ class Hearing {
       : prover_(prover), ptx_(ptx), setup_(setup), module_(ptx::parse(ptx, "module.ptx")) {}
 
   std::vector<Judgement> hold() && {
-    Prover::Words kernels;
-    for (const ptx::Function& function : module_.functions) {
-      if (function.is_kernel) kernels.emplace_back(function.name);
-    }
+    const Prover::Words kernels = kernels_of(module_);
     for (const auto& [name, report] : prover_.check_unless_slow(ptx_, setup_, kernels))
       trials_.try_emplace(name, module_, name, report, setup_);
     const ptx::Module optimized = test_verdicts_and_edits();
@@ -73,8 +79,9 @@ class Hearing {
     return setup_.passes_blocks || (!trials_.empty() && requires_block(module_, trials_.begin()->first));
   }
 
-  /// One in `period` of the kernels with that verdict.
+  /// One in `period` of the kernels with that verdict; for Blackwell, which offers little to edit, fewer.
   Prover::Words sample(Verdict verdict, Draw draw, uint64_t period) const {
+    if (setup_.is_blackwell()) period *= 6;
     Prover::Words kernels;
     for (const auto& [name, trial] : trials_) {
       if (trial.report().verdict == verdict && is_drawn(name, draw, period)) kernels.push_back(name);
@@ -145,16 +152,33 @@ class Hearing {
   std::map<std::string, Trial> trials_;
 };
 
+std::vector<Judgement> judge_global_memory(Prover& prover, const std::string& ptx, const Setup& setup) {
+  const ptx::Module module = ptx::parse(ptx, "module.ptx");
+  const Prover::Words kernels = kernels_of(module);
+  const Prover::Reports reports = prover.check_unless_slow(ptx, setup, kernels);
+  std::vector<Judgement> judgements;
+  judgements.reserve(kernels.size());
+  for (const std::string& name : kernels) {
+    const auto check_again = [&](const Prover::Words& flags) {
+      return prover.check(ptx, setup, {name}, flags).at(name);
+    };
+    judgements.push_back(reports.contains(name) ? grid::judge(oracle::load(module, name), name, setup.blocks[0],
+                                                              reports.at(name), check_again)
+                                                : Judgement{.kernel = name, .was_skipped = true});
+  }
+  return judgements;
+}
+
 }  // namespace
 
 std::vector<Judgement> Judge::judge_module(const std::string& ptx, const Setup& setup) {
-  return Hearing(prover_, ptx, setup).hold();
+  return setup.tests_global ? judge_global_memory(prover_, ptx, setup) : Hearing(prover_, ptx, setup).hold();
 }
 
 std::string Judge::module_text(std::span<const Kernel> kernels, const Recipe& recipe) {
   if (!recipe.uses_nvcc)
     return print_ptx(kernels, recipe.states_block ? std::optional(recipe.setup.blocks[0]) : std::nullopt);
-  return compile_cuda(nvcc_, print_cuda(kernels), folder_.path(), recipe.setup.hopper ? "sm_90a" : "sm_80");
+  return compile_cuda(nvcc_, print_cuda(kernels), folder_.path(), name_of(kernels[0].arch));
 }
 
 std::vector<Judgement> Judge::judge_kernels(std::span<const Kernel> kernels, const Recipe& recipe) {

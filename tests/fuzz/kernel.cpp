@@ -9,6 +9,11 @@ Expr apply(Op op, const Expr& a, const Expr& b) {
   return {op, {a, b}};
 }
 
+const char* name_of(Arch arch) {
+  if (arch == Arch::Ampere) return "sm_80";
+  return arch == Arch::Hopper ? "sm_90a" : "sm_100a";
+}
+
 Expr mask_of(const Statement& collective) {
   const size_t position = collective.kind == Statement::Kind::Shuffle ? 2 : 1;
   return position < collective.values.size() ? collective.values[position] : -1;

@@ -19,7 +19,7 @@ using oracle::Dim3;
 // clang-format off
 enum class Op : uint8_t {
   // Leaves; `value` is the number, the variable or the dimension
-  Constant, Variable, Parameter, ThreadId, BlockSize, BlockId, LaneId,
+  Constant, Variable, Parameter, ThreadId, BlockSize, BlockId, GridSize, LaneId,
   Add, Sub, Mul, Div, DivUnsigned, Rem, RemUnsigned, Shl, Shr, ShrUnsigned, And, Or, Xor, Min, MinUnsigned, Max,
   LowByte, LowShortSigned, PopCount, Select,
   // These give 0 or 1
@@ -58,7 +58,7 @@ inline Expr unary(Op op, const Expr& a) { return {op, std::vector{a}}; }
 inline Expr choose(const Expr& condition, const Expr& a, const Expr& b) { return {Op::Select, {condition, a, b}}; }
 
 /// The two dynamic arrays start at one address. `Passed` is a function's pointer argument, and `TensorMaps` a further
-/// parameter of kernels for Hopper.
+/// parameter of kernels for Hopper and Blackwell.
 enum class Array : uint8_t { SharedA, SharedB, DynamicA, DynamicB, In, Out, Control, Local, Passed, TensorMaps };
 
 inline constexpr int kSharedBytes = 16384;
@@ -126,6 +126,10 @@ Expr mask_of(const Statement& collective);
 /// A function finds its number argument in this variable, and returns variable 0.
 inline constexpr int kArgument = 1;
 
+enum class Arch : uint8_t { Ampere, Hopper, Blackwell };
+
+const char* name_of(Arch arch);
+
 struct Kernel {
   std::string name;
   Block body;
@@ -133,7 +137,8 @@ struct Kernel {
   bool computes_unsigned = false;     ///< In CUDA, where signed arithmetic gives the compiler more freedom
   bool multiplies_to_divide = false;  ///< In PTX, as a compiler would
   bool has_slips = false;             ///< The generator allowed itself mistakes
-  bool is_for_hopper = false;
+  Arch arch = Arch::Ampere;
+  std::string idiom;                  ///< If it follows just one
   std::vector<std::string> mistakes;  ///< Their names, where the generator knows them
 };
 

@@ -33,7 +33,13 @@ int run(int argc, char** argv) {
   app.add_option("--kernels", options.kernels_per_module, "Kernels in each module")->check(CLI::Range(1, 1000));
   app.add_option("--parts", options.max_parts, "The most parts in a kernel; small kernels are checked faster")
       ->check(CLI::Range(1, kMaxParts));
-  app.add_flag("--hopper", options.is_for_hopper, "Generate pipelines and cluster kernels for sm_90a");
+  const auto add_family = [&](const char* flag, Family family, const char* help) {
+    app.add_flag_callback(
+        flag, [&options, family] { options.family = family; }, help);
+  };
+  add_family("--hopper", Family::Hopper, "Generate pipelines and cluster kernels for sm_90a");
+  add_family("--blackwell", Family::Blackwell, "Generate pipelines and kernels on tensor memory for sm_100a");
+  add_family("--grid", Family::Grid, "Generate kernels on global memory, and test the property `global`");
   app.add_option("--nvcc", options.tools.nvcc, "Send some modules through this compiler");
   app.add_option("--nvcc-period", options.nvcc_period, "Those whose seed is a multiple of this")
       ->check(CLI::PositiveNumber);
@@ -44,6 +50,7 @@ int run(int argc, char** argv) {
   app.add_option("--saves-per-kind", options.saves_per_kind, "How many failures of one kind to shrink and save");
   app.add_flag("--save-unproved", options.saves_unproved, "Also save unproved kernels in which no fault was seen");
   app.add_flag("--stop-at-first", options.stops_at_first, "End with the first module that shows a violation");
+  app.add_flag("--print", options.only_prints, "Print the modules instead of testing them");
   app.add_option("--replay", replays, "Test saved modules instead of generating any");
   try {
     app.parse(argc, argv);

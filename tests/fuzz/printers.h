@@ -8,7 +8,7 @@
 
 namespace syncprove::fuzz {
 
-/// A module for sm_80, or sm_90a if the first kernel is for Hopper, whose kernels carry `.reqntid` if a block is given.
+/// A module for the first kernel's architecture, whose kernels carry `.reqntid` if a block is given.
 std::string print_ptx(std::span<const Kernel> kernels, const std::optional<Dim3>& required_block);
 
 std::string print_cuda(std::span<const Kernel> kernels);

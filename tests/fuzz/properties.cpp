@@ -39,10 +39,14 @@ bool is_barrier_fault(const Finding& finding) {
 
 bool is_fault(const Finding& finding) {
   const bool is_in_accesses =
-      is_any_of(finding.event,
-                {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::AtomicConflict, Event::CopyInFlightAtExit,
-                 Event::MissingProxyFence, Event::RegisterHazard, Event::MissingWgmmaFence, Event::AbsentPeer});
+      is_any_of(finding.event, {Event::Race, Event::AsyncHazard, Event::VolatilePair, Event::AtomicConflict,
+                                Event::CopyInFlightAtExit, Event::MissingProxyFence, Event::RegisterHazard,
+                                Event::MissingWgmmaFence, Event::AbsentPeer, Event::TensorMemoryMisuse});
   return is_barrier_fault(finding) || (is_in_accesses && !finding.in_global_memory);
+}
+
+bool is_global_race(const Finding& finding) {
+  return finding.in_global_memory && is_any_of(finding.event, {Event::Race, Event::AsyncHazard});
 }
 
 bool has_any(const Outcome& outcome, std::initializer_list<Event> events) {
@@ -101,6 +105,13 @@ Match match(const ReportedError& error, const Outcome& outcome) {
     if (!outcome.has(Event::OutOfBounds)) return Match::Nothing;
     return find(outcome.findings, is_named_overrun) ? Match::Exact : Match::OtherLines;
   }
+  // Whether an access comes after the release of its columns, or only races with it, depends on the schedule.
+  const auto is_named_misuse = [&](const Finding& finding) {
+    return finding.event == Event::TensorMemoryMisuse &&
+           includes(error.ptx_lines, finding.first.ptx_line, finding.first.ptx_line);
+  };
+  if (find(outcome.findings, is_named_misuse)) return Match::Exact;
+  if (error.rule == "tensor-memory-misuse" && outcome.has(Event::TensorMemoryMisuse)) return Match::Exact;
   if (error.rule == "peer-exit") return outcome.has(Event::AbsentPeer) ? Match::Exact : Match::Nothing;
   const auto is_at_lines = [&](const Finding& pair) {
     return is_data_race(pair) && includes(error.ptx_lines, pair.first.ptx_line, pair.second.ptx_line);
@@ -154,9 +165,9 @@ std::optional<Finding> find_gained_pair(const Outcome& before, const Run& after)
 
 /// What the original did was defined, and it ran to its end.
 bool is_complete(const Outcome& original) {
-  return !has_any(original,
-                  {Event::OutOfBounds, Event::Misaligned, Event::Trap, Event::StepLimit, Event::Deadlock,
-                   Event::BadWarpOperation, Event::DivergentBarrier, Event::BarrierMisuse, Event::MbarrierMisuse});
+  return !has_any(original, {Event::OutOfBounds, Event::Misaligned, Event::Trap, Event::StepLimit, Event::Deadlock,
+                             Event::BadWarpOperation, Event::DivergentBarrier, Event::BarrierMisuse,
+                             Event::MbarrierMisuse, Event::TensorMemoryMisuse});
 }
 
 /// Whether an edit must keep what the original did. An overflow is no excuse, and neither are overlapping pointers,
@@ -202,8 +213,9 @@ std::optional<Violation> compare_runs(const Outcome& before, const Run& edited, 
   const bool is_deterministic = !find(before.unordered, can_change_results) && !before.has(Event::ActiveMaskRead);
   if (!is_deterministic && before.access_digest != after.access_digest) return std::nullopt;
   const auto is_new_fault = [&](const Finding& finding) {
-    const bool is_serious = is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::OutOfBounds,
-                                                      Event::Misaligned, Event::RegisterHazard, Event::AbsentPeer});
+    const bool is_serious =
+        is_any_of(finding.event, {Event::CopyInFlightAtExit, Event::Trap, Event::OutOfBounds, Event::Misaligned,
+                                  Event::RegisterHazard, Event::AbsentPeer, Event::TensorMemoryMisuse});
     return (is_serious || is_barrier_fault(finding)) && !before.has(finding.event);
   };
   if (const auto fault = find(after.findings, is_new_fault)) {
@@ -229,6 +241,14 @@ std::optional<Finding> confirm_fault(const Run& run) {
   const auto is_certain = [](const Finding& finding) { return is_fault(finding) && involves_no_load(finding); };
   if (const auto fault = find(run.outcome.findings, is_certain)) return fault;
   return find_pair_that_matters(run, is_fault);
+}
+
+std::optional<Finding> find_global_race(const Outcome& outcome) { return find(outcome.findings, is_global_race); }
+
+std::optional<Finding> confirm_global_race(const Run& run) {
+  const auto is_certain = [](const Finding& finding) { return is_global_race(finding) && involves_no_load(finding); };
+  if (const auto race = find(run.outcome.findings, is_certain)) return race;
+  return find_pair_that_matters(run, is_global_race);
 }
 
 std::optional<Finding> find_volatile_race(const Run& run) {

@@ -34,6 +34,10 @@ std::optional<oracle::Finding> find_fault(const oracle::Outcome& outcome);
 /// The same without that proviso, which may take a second run.
 std::optional<oracle::Finding> confirm_fault(const Run& run);
 
+/// What the property `global` rules out, and the same without that proviso.
+std::optional<oracle::Finding> find_global_race(const oracle::Outcome& outcome);
+std::optional<oracle::Finding> confirm_global_race(const Run& run);
+
 /// Volatile accesses by different warps, which are an error and so cannot be allowed.
 std::optional<oracle::Finding> find_volatile_race(const Run& run);
 

@@ -11,13 +11,13 @@
 #include "support/hash.h"
 
 namespace syncprove::oracle {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowances, proxy_fence, warpgroup_wait, elected_lane, cluster_scope,
-                                   register_hazard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Allowances, proxy_fence, warpgroup_wait, elected_lane, cluster_scope,
+                                                register_hazard, converged_lanes)
 }
 
 namespace syncprove::fuzz {
 namespace hopper {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, cluster, names_maps, allowances)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, cluster, names_maps, allowances, is_blackwell)
 }
 
 namespace {
@@ -57,7 +57,8 @@ ReportedError read_error(const json& finding) {
 Report read_report(const json& kernel, const Setup& setup) {
   static const std::map<std::string, Verdict> kVerdicts = {
       {"proved", Verdict::Proved}, {"faulty", Verdict::Faulty}, {"unproved", Verdict::Unproved}};
-  Report report{kVerdicts.at(kernel.at("verdict"))};
+  Report report{kVerdicts.at(setup.tests_global ? kernel.at("properties").at("global") : kernel.at("verdict"))};
+  report.conditions = kernel.value("proved_if", report.conditions);
   report.is_shared_proved = kernel.at("properties").at("shared") == "proved";
   // A family's proof is for all its members, so any of them may be launched.
   if (const json& blocks = kernel.at("blocks"); !blocks.empty())
@@ -70,6 +71,7 @@ Report read_report(const json& kernel, const Setup& setup) {
     if (!error.witness || !setup.hopper) continue;
     setup.hopper->apply(*error.witness);
     error.witness->allowances = oracle::kAllowAll;  // What can be allowed is never an error
+    error.witness->allowances.converged_lanes = setup.is_blackwell();
   }
   const json& reasons = kernel.at("unproved");
   if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();
@@ -126,6 +128,7 @@ std::vector<std::string> Setup::sample_flags() const {
 std::string Setup::header() const {
   json fields{{"blocks", blocks}, {"passes_blocks", passes_blocks}, {"promise", promise}, {"sample", sample}};
   if (hopper) fields["hopper"] = *hopper;
+  if (tests_global) fields["tests_global"] = true;
   return std::string(kHeaderPrefix) + fields.dump();
 }
 
@@ -135,6 +138,7 @@ Setup Setup::from_header(const std::string& module) {
   Setup setup{fields.at("blocks"), fields.at("passes_blocks"), fields.at("promise")};
   if (fields.contains("hopper")) setup.hopper = fields["hopper"].get<hopper::Target>();
   if (fields.contains("sample")) fields["sample"].get_to(setup.sample);
+  setup.tests_global = fields.value("tests_global", false);
   return setup;
 }
 

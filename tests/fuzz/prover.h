@@ -34,7 +34,9 @@ struct Setup {
   Promise promise = Promise::None;
   std::optional<hopper::Target> hopper;
   std::map<uint32_t, int32_t> sample;  ///< Values of some parameters, by index, under which proofs are checked again
+  bool tests_global = false;  ///< Reports give that property's verdict and reasons, and kernels run on whole grids
 
+  bool is_blackwell() const { return hopper && hopper->is_blackwell; }
   std::vector<std::string> flags() const;
   std::vector<std::string> sample_flags() const;
   /// A comment for the first line of a saved module, which `from_header` reads back.
@@ -59,7 +61,8 @@ struct Report {
   std::vector<ReportedError> errors;
   std::string reason;  ///< The first one given for `unproved`
   bool is_shared_proved = false;
-  bool leaves_arrays = false;  ///< It has a finding about bounds, of any severity
+  bool leaves_arrays = false;           ///< It has a finding about bounds, of any severity
+  std::vector<std::string> conditions;  ///< `proved_if`
 };
 
 /// Each method throws CommandFailure if the command does not do its job.

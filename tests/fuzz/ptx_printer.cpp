@@ -274,10 +274,10 @@ class BodyPrinter : PtxValues {
 }  // namespace
 
 std::string print_ptx(std::span<const Kernel> kernels, const std::optional<Dim3>& required_block) {
-  const bool is_for_hopper = !kernels.empty() && kernels[0].is_for_hopper;
-  const int alignment = is_for_hopper ? 1024 : 16;
-  std::string text = fmt::format("// Generated\n.version {}\n.address_size 64\n\n",
-                                 is_for_hopper ? "8.3\n.target sm_90a" : "8.0\n.target sm_80");
+  const Arch arch = kernels.empty() ? Arch::Ampere : kernels[0].arch;
+  const int alignment = arch == Arch::Ampere ? 16 : 1024;
+  const char* version = arch == Arch::Ampere ? "8.0" : (arch == Arch::Hopper ? "8.3" : "8.7");
+  std::string text = fmt::format("// Generated\n.version {}\n.target {}\n.address_size 64\n\n", version, name_of(arch));
   text += fmt::format(".extern .shared .align {0} .b8 dynamic_a[];\n.extern .shared .align {0} .b8 dynamic_b[];\n\n",
                       alignment);
   for (const Kernel& kernel : kernels) {
@@ -293,7 +293,7 @@ std::string print_ptx(std::span<const Kernel> kernels, const std::optional<Dim3>
       text += BodyPrinter(kernel, true).print(kernel.functions[function]);
     }
     text += fmt::format(".visible .entry {}(\n  {}{})\n", kernel.name, kParameters,
-                        is_for_hopper ? ", .param .align 64 .b8 p_maps[256]" : "");
+                        arch != Arch::Ampere ? ", .param .align 64 .b8 p_maps[256]" : "");
     if (required_block) text += fmt::format(".reqntid {}\n", fmt::join(*required_block, ", "));
     text += BodyPrinter(kernel, false).print(kernel.body);
   }

@@ -47,6 +47,7 @@ std::string PtxValues::value(const Expr& expr) {
     case Op::ThreadId: return special("%tid");
     case Op::BlockSize: return special("%ntid");
     case Op::BlockId: return special("%ctaid");
+    case Op::GridSize: return special("%nctaid");
     case Op::LaneId: return word("mov.u32", "%laneid");
     case Op::LowByte:
     case Op::PopCount:

@@ -25,6 +25,17 @@ inline Statement collective(Kind kind, const Expr& target, std::string form, std
   return {.kind = kind, .target = target.value, .values = std::move(values), .form = std::move(form)};
 }
 
+/// In `form`, $0, $1, ... stand for the places and then the values.
+inline Statement assembly(std::string form, std::vector<Place> places = {}, std::vector<Expr> values = {}) {
+  return {Kind::Assembly, 0, std::move(values), std::move(places), 0, std::move(form)};
+}
+
+/// The same after `count` results, which go to the variables from `first` on.
+inline Statement assembly(const Expr& first, int count, std::string form, std::vector<Place> places = {},
+                          std::vector<Expr> values = {}) {
+  return {Kind::Assembly, first.value, std::move(values), std::move(places), count, std::move(form)};
+}
+
 inline Block& operator+=(Block& block, Statement statement) {
   block.push_back(std::move(statement));
   return block;

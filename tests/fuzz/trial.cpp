@@ -12,18 +12,6 @@ namespace {
 constexpr int kLaunchesIfProved = 8;
 constexpr int kLaunchesOtherwise = 4;
 
-std::string describe(const oracle::Launch& launch) {
-  std::string text = fmt::format(
-      "launch: block {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"), launch.block_index[0],
-      std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
-  for (size_t i = 0; i < launch.parameters.size(); ++i) {
-    const uint64_t value = launch.parameter(i);
-    text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
-                                             : fmt::format(" {}", static_cast<int32_t>(value));
-  }
-  return text + fmt::format(", schedule {}", launch.seed);
-}
-
 bool keeps_trips(Promise promise, const oracle::Launch& launch) {
   oracle::Launch kept = launch;
   keep(promise, kept);
@@ -31,6 +19,19 @@ bool keeps_trips(Promise promise, const oracle::Launch& launch) {
 }
 
 }  // namespace
+
+std::string describe(const oracle::Launch& launch) {
+  std::string text =
+      fmt::format("launch: block {}, grid {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"),
+                  fmt::join(launch.grid, "x"), launch.block_index[0],
+                  std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
+  for (size_t i = 0; i < launch.parameters.size(); ++i) {
+    const uint64_t value = launch.parameter(i);
+    text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
+                                             : fmt::format(" {}", static_cast<int32_t>(value));
+  }
+  return text + fmt::format(", schedule {}", launch.seed);
+}
 
 Trial::Trial(const ptx::Module& module, const std::string& kernel, Report report, const Setup& setup)
     : program_(oracle::load(module, kernel)),
@@ -81,7 +82,9 @@ void Trial::test_verdict(const Run& run) {
 
 void Trial::launch(const std::vector<Dim3>& blocks, bool tests_verdict, const oracle::Program* edited) {
   judgement_.was_edited |= edited != nullptr && !judgement_.was_restructured;
-  const int launches = report_.verdict == Verdict::Proved ? kLaunchesIfProved : kLaunchesOtherwise;
+  // Blackwell's kernels have few paths, and one run shows every race on those that it takes.
+  const int launches =
+      (report_.verdict == Verdict::Proved ? kLaunchesIfProved : kLaunchesOtherwise) / (setup_.is_blackwell() ? 2 : 1);
   for (int number = 0; number < launches; ++number) {
     if (judgement_.violation || (judgement_.oracle_saw_fault && !edited)) return;
     const Run run(program_, promised_launch(number, blocks));

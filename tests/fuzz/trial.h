@@ -21,11 +21,14 @@ struct Judgement {
   bool was_restructured = false;
   bool was_repaired = false;
   bool was_specialised = false;  ///< Checked again under `--param`
+  bool is_conditional = false;   ///< Proved under the conditions that the report offers
   int witnesses = 0;
   int runs = 0;
   int discarded_runs = 0;
   std::optional<Violation> violation;
 };
+
+std::string describe(const oracle::Launch& launch);
 
 /// Keeps the first violation, and does nothing more after it.
 class Trial {

@@ -96,7 +96,8 @@ void Machine::step(Thread& thread) {
   const bool is_guarded = instruction.guard.kind != Operand::Kind::Absent;
   if (is_guarded && (read_steering(thread, instruction, instruction.guard).bits & 1) == 0) return;
   if (program_.has_wgmma) check_registers(thread, instruction);
-  if (instruction.is_polled) turn_ = 0;  // Polling again is futile until another thread has run
+  // Polling again is futile until another thread has run. In a grid any strong access may be a poll.
+  if (instruction.is_polled || (model_ && instruction.scope != Scope::Weak)) turn_ = 0;
   switch (instruction.op) {
     case Op::Ld: return load(thread, instruction);
     case Op::St: return store(thread, instruction);

@@ -94,8 +94,9 @@ Ordering::AccessId Ordering::record(const Access& access, const Clock* view) {
   return id;
 }
 
-bool Ordering::has_ended(const Record& record, const Epochs& known) {
+bool Ordering::has_ended(const Record& record, const Epochs& known) const {
   return known.include({record.access.thread, record.epoch}) ||
+         (record.successor != 0 && has_ended(records_[record.successor], known)) ||
          std::any_of(record.other_ends.begin(), record.other_ends.end(), [&](Stamp end) { return known.include(end); });
 }
 
@@ -114,9 +115,10 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view)
     const bool follows =
         are_pipelined(other, access) && (is_own || clock.ended.include({other.thread, earlier.issue_epoch}));
     const bool is_ordered = follows || (is_own && earlier.epoch != kInFlight) || has_ended(earlier, clock.ended);
-    // The end of a product implies that of those before it in the pipeline, even of another thread.
-    const bool replaces =
-        replaces_all || (follows && access.writes && (!is_own || other.instruction == access.instruction));
+    // An atomic poll, or a product in a pipeline, stands for the thread's earlier runs of its instruction.
+    const bool repeats = is_own && other.instruction == access.instruction && other.address == access.address;
+    const bool replaces = replaces_all || (repeats && (follows || (scopes_ && access.instruction->op == Op::Atom)));
+    if (follows && !is_own && access.writes && earlier.successor == 0) earlier.successor = id;
     if (is_ordered && (replaces || known_to_all_->ended.include({other.thread, earlier.epoch}))) {
       *link = links_[*link].next;
       if (!replaces) continue;

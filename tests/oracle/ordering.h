@@ -90,6 +90,7 @@ class Ordering {
     uint32_t epoch = 0;  ///< Of its own thread
     AccessId last_compared_with = 0;
     uint32_t issue_epoch = 0;
+    AccessId successor = 0;  ///< If not 0, another thread's product that follows it in the pipeline, and so ends later
     std::vector<Stamp> other_ends;
   };
   struct Link {
@@ -101,7 +102,7 @@ class Ordering {
     uint32_t writes = 0;
   };
 
-  static bool has_ended(const Record& record, const Epochs& known);
+  bool has_ended(const Record& record, const Epochs& known) const;
   void compare_with_list(uint32_t& head, AccessId id, const Clock* view);
   bool needs_proxy_fence(const Access& earlier, const Access& later) const;
   void report(Event event, const Record& earlier, const Record& later);

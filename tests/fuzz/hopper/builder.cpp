@@ -11,31 +11,11 @@ constexpr int kMbarrierOffset = 15 << 10;
 }  // namespace
 
 Builder::Builder(uint64_t seed, const Dim3& block, const Target& target, std::set<int> mistakes)
-    : Choices(seed, block, 0),
+    : Fallible(seed, block, std::move(mistakes)),
       target(target),
       elects(percent(target.allowances.elected_lane ? 80 : 10)),
-      mistakes_(std::move(mistakes)),
       is_dynamic_(percent(60)),
       wait_style_(below(6)) {}
-
-bool Builder::errs(const std::string& mistake) {
-  if (!mistakes_.contains(places_to_err++)) return false;
-  mistakes_made.push_back(mistake);
-  return true;
-}
-
-bool Builder::cuts_corner(bool is_allowed, const std::string& mistake) {
-  return is_allowed ? percent(60) : errs(mistake);
-}
-
-int Builder::amount(int right, int step, const std::string& mistake) {
-  if (!errs(mistake)) return right;
-  return right > step && percent(50) ? right - step : right + step;
-}
-
-Block Builder::unless_dropped(Block block, const std::string& name) {
-  return errs("dropped " + name) ? Block{} : std::move(block);
-}
 
 Place Builder::tile(const Expr& index, int bytes) const {
   return {is_dynamic_ ? Array::DynamicA : Array::SharedA, index, bytes};
@@ -64,10 +44,6 @@ Block Builder::in_leader(Block body, bool by_number) {
 Block Builder::in_leader_of(const Group& group, Block body, bool by_number) {
   if (!elects || by_number) return {when(equal(thread(), group.first), std::move(body))};
   return {when(equal(warp * 32, group.first), in_leader(std::move(body)))};
-}
-
-Statement Builder::repeat(const Expr& counter, const Expr& count, Block body) {
-  return loop(counter, 0, counter < count, counter + 1, std::move(body));
 }
 
 Block Builder::sync_group(const Group& group) {
@@ -99,24 +75,34 @@ Block Builder::initialize(const std::vector<int>& counts, bool for_cluster) {
   const Block fence{assembly("fence.mbarrier_init.release.cluster;")};
   if (is_relaxed) inits += unless_dropped(fence, "fence after init");
   if (!is_relaxed && percent(30)) inits += percent(50) ? fence : proxy_fence();
-  Block code = in_leader_of({0}, std::move(inits));
+  const bool by_all_lanes =
+      target.is_blackwell && percent(20) && cuts_corner(target.allowances.converged_lanes, "all lanes initialise");
+  Block code = by_all_lanes ? Block{when(equal(warp, 0), std::move(inits))} : in_leader_of({0}, std::move(inits));
   if (!for_cluster) return code += unless_dropped({barrier()}, "barrier after init");
   if (errs("init published only in the block")) return code += barrier();
   if (percent(30)) code += barrier();
   return code += sync_cluster(is_relaxed);
 }
 
+std::string Builder::test_opcode() const {
+  return fmt::format("mbarrier.{}_wait.parity{}.shared::cta.b64", wait_style_ == 0 ? "test" : "try",
+                     has_cluster_scope_ ? ".acquire.cluster" : "");
+}
+
+Statement Builder::test(const Expr& passed, const Place& barrier, const Expr& parity) const {
+  return assembly(passed, 1, "{ .reg .pred w; " + test_opcode() + " w, [$1], $2; selp.b32 $0, 1, 0, w; }", {barrier},
+                  {parity});
+}
+
 Block Builder::wait(const Place& barrier, const Expr& parity) {
-  const std::string test = fmt::format("mbarrier.{}_wait.parity{}.shared::cta.b64", wait_style_ == 0 ? "test" : "try",
-                                       has_cluster_scope_ ? ".acquire.cluster" : "");
   const Expr passed = fresh_variable();
-  const Statement once =
-      assembly(passed, 1, "{ .reg .pred w; " + test + " w, [$1], $2; selp.b32 $0, 1, 0, w; }", {barrier}, {parity});
+  const Statement once = test(passed, barrier, parity);
   const Expr failed = equal(passed, 0);
   if (percent(25) && errs("wait without a loop")) return {once};
   if (wait_style_ <= 1) return {loop(passed, 0, failed, passed, {once})};
   const char* ending = wait_style_ == 2 ? "@w bra PASSED; bra AGAIN; PASSED: }" : "@!w bra AGAIN; }";
-  const Statement spin = assembly("{ .reg .pred w; AGAIN: " + test + " w, [$0], $1; " + ending, {barrier}, {parity});
+  const Statement spin =
+      assembly("{ .reg .pred w; AGAIN: " + test_opcode() + " w, [$0], $1; " + ending, {barrier}, {parity});
   return wait_style_ == 3 ? Block{once, when(failed, {spin})} : Block{spin};
 }
 
@@ -124,10 +110,20 @@ Statement Builder::arrive_in(const Expr& block_rank, const Place& barrier) {
   return assembly(
       fmt::format(
           "{{ .reg .b32 far; mapa.shared::cluster.u32 far, $0, $1; mbarrier.arrive{}.shared::cluster.b64 _, [far]; }}",
-          has_cluster_scope_ ? ".release.cluster" : ""),
+          remote_ordering()),
       {barrier}, {block_rank});
 }
 
 Block Builder::proxy_fence() { return {assembly(pick({"fence.proxy.async;", "fence.proxy.async.shared::cta;"}))}; }
+
+std::string describe_matrix(const std::string& name, int operand, uint64_t fields, int slice, bool in_halves) {
+  const std::string start = fmt::format(
+      ".reg .b32 {0}_low; .reg .b64 {0}; and.b32 {0}_low, ${1}, 0x3ffff; shr.u32 {0}_low, {0}_low, 4; ", name, operand);
+  const std::string whole = in_halves
+                                ? fmt::format("or.b32 {0}_low, {0}_low, {1:#x}; mov.b64 {0}, {{{0}_low, {2:#x}}}; ",
+                                              name, fields & UINT32_MAX, fields >> 32)
+                                : fmt::format("cvt.u64.u32 {0}, {0}_low; or.b64 {0}, {0}, {1:#x}; ", name, fields);
+  return start + whole + (slice == 0 ? "" : fmt::format("add.s64 {0}, {0}, {1}; ", name, 2 * slice));
+}
 
 }  // namespace syncprove::fuzz::hopper

@@ -1,13 +1,12 @@
-// The decisions and instructions from which Hopper kernels are built. These protocols break at a touch, so a kernel
-// has at most one mistake, or rarely two: the generator counts the places where one could be made, and starts again.
+// The decisions and instructions from which Hopper kernels are built.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
 
-#include "fuzz/choices.h"
 #include "fuzz/hopper/target.h"
+#include "fuzz/mistakes.h"
 #include "fuzz/statements.h"
 
 namespace syncprove::fuzz::hopper {
@@ -21,17 +20,9 @@ struct Group {
 
 inline constexpr int kMaxStages = 5;
 
-class Builder : public Choices {
+class Builder : public Fallible {
  public:
-  /// `mistakes` holds the numbers of the calls of `errs` that say yes.
   Builder(uint64_t seed, const Dim3& block, const Target& target, std::set<int> mistakes);
-
-  bool errs(const std::string& mistake);
-  /// Whether to leave out what only the letter of the manual demands. Unless that is allowed, it is a mistake.
-  bool cuts_corner(bool is_allowed, const std::string& mistake);
-  /// `right`, or by mistake a step more or less.
-  int amount(int right, int step, const std::string& mistake);
-  Block unless_dropped(Block block, const std::string& name);
 
   /// Tiles, mbarriers and the buffers of the epilogue each have a region, indexed in units of `bytes`.
   Place tile(const Expr& index, int bytes) const;
@@ -46,14 +37,17 @@ class Builder : public Choices {
   /// Runs `body` in one lane of the warp, always the same one. With `by_number` that is lane 0 whatever is elected.
   Block in_leader(Block body, bool by_number = false);
   Block in_leader_of(const Group& group, Block body, bool by_number = false);
-  Statement repeat(const Expr& counter, const Expr& count, Block body);
   Block sync_group(const Group& group);
   Block sync_cluster(bool is_relaxed = false);
   /// Initialises each mbarrier with its count, unless that is 0, and makes them known to the block or the cluster.
   Block initialize(const std::vector<int>& counts, bool for_cluster);
+  /// Sets `passed` to whether the phase is over.
+  Statement test(const Expr& passed, const Place& barrier, const Expr& parity) const;
   Block wait(const Place& barrier, const Expr& parity);
   Statement arrive_in(const Expr& block_rank, const Place& barrier);
   Block proxy_fence();
+  /// The modifiers of an arrival in another block.
+  const char* remote_ordering() const { return has_cluster_scope_ ? ".release.cluster" : ""; }
 
   /// The prover's time grows with the square of a ring's length, so long ones are the rarer.
   int stages(int least) { return std::max(least, pick({1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4, kMaxStages})); }
@@ -63,26 +57,18 @@ class Builder : public Choices {
   const bool elects;
   const Expr rank = fresh_variable();
   const Expr warp = fresh_variable();
-  int places_to_err = 0;
-  std::vector<std::string> mistakes_made;
 
  private:
-  std::set<int> mistakes_;
+  std::string test_opcode() const;
+
   bool is_dynamic_;
   int wait_style_;
   bool has_cluster_scope_ = false;
 };
 
-/// In `form`, $0, $1, ... stand for the places and then the values.
-inline Statement assembly(std::string form, std::vector<Place> places = {}, std::vector<Expr> values = {}) {
-  return {Kind::Assembly, 0, std::move(values), std::move(places), 0, std::move(form)};
-}
-
-/// The same after `count` results, which go to the variables from `first` on.
-inline Statement assembly(const Expr& first, int count, std::string form, std::vector<Place> places = {},
-                          std::vector<Expr> values = {}) {
-  return {Kind::Assembly, first.value, std::move(values), std::move(places), count, std::move(form)};
-}
+/// Declares `name`, a matrix descriptor of the place `operand` with these further fields, built in halves or whole.
+/// Each slice lies 32 bytes further on.
+std::string describe_matrix(const std::string& name, int operand, uint64_t fields, int slice, bool in_halves);
 
 inline Statement arrive(const Place& barrier) {
   return assembly("mbarrier.arrive.shared::cta.b64 _, [$0];", {barrier});

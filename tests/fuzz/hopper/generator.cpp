@@ -16,18 +16,9 @@ Block build(Builder& b) {
 }  // namespace
 
 Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, const Target& target) {
-  oracle::Random random(~seed);
-  Builder survey(seed, block, target, {});
-  build(survey);
-  std::set<int> mistakes;
-  for (int count = random.percent(45) ? 0 : (random.percent(90) ? 1 : 2); count > 0; --count)
-    mistakes.insert(random.below(survey.places_to_err));
-  Builder builder(seed, block, target, mistakes);
-  Kernel kernel{
-      .name = std::move(name), .body = build(builder), .computes_unsigned = random.percent(30), .is_for_hopper = true};
-  kernel.has_slips = !builder.mistakes_made.empty();
-  kernel.mistakes = builder.mistakes_made;
-  return kernel;
+  return build_with_mistakes(
+      std::move(name), Arch::Hopper, seed,
+      [&](std::set<int> mistakes) { return Builder(seed, block, target, std::move(mistakes)); }, build);
 }
 
 void adapt(oracle::Launch& launch, const Target& target) {

@@ -21,16 +21,9 @@ struct Layout {
 constexpr std::array kLayouts{Layout{16, 0, 128, 256, false, 1}, Layout{16, 3, 16, 256, false, 1},
                               Layout{8, 2, 16, 512, false, 2}, Layout{16, 0, 256, 128, true, 1}};
 
-/// Declares a descriptor of the place `operand`, built in halves or whole.
 std::string describe(const std::string& name, int operand, const Layout& layout, int slice, bool in_halves) {
-  const uint64_t fields = layout.swizzle << 62 | layout.stride << 28 | layout.leading << 12;
-  const std::string start = fmt::format(
-      ".reg .b32 {0}_low; .reg .b64 {0}; and.b32 {0}_low, ${1}, 0x3ffff; shr.u32 {0}_low, {0}_low, 4; ", name, operand);
-  const std::string whole = in_halves
-                                ? fmt::format("or.b32 {0}_low, {0}_low, {1:#x}; mov.b64 {0}, {{{0}_low, {2:#x}}}; ",
-                                              name, fields & UINT32_MAX, fields >> 32)
-                                : fmt::format("cvt.u64.u32 {0}, {0}_low; or.b64 {0}, {0}, {1:#x}; ", name, fields);
-  return start + whole + (slice == 0 ? "" : fmt::format("add.s64 {0}, {0}, {1}; ", name, 2 * slice));
+  return describe_matrix(name, operand, layout.swizzle << 62 | layout.stride << 28 | layout.leading << 12, slice,
+                         in_halves);
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ std::vector<std::string> Target::flags() const {
   add(allowances.elected_lane, "--allow", "elected-lane");
   add(allowances.cluster_scope, "--allow", "cluster-scope");
   add(allowances.register_hazard, "--allow", "register-hazard");
+  add(allowances.converged_lanes, "--allow", "common");
   return words;
 }
 

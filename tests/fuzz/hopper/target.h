@@ -1,4 +1,4 @@
-// What the kernels of one Hopper module have in common, since the command's flags hold for all of them.
+// What the kernels of one Hopper or Blackwell module have in common, since the command's flags hold for all of them.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,7 @@ struct Target {
   uint32_t cluster = 1;
   bool names_maps = false;  ///< Each map has a flag and a size of its own
   oracle::Allowances allowances;
+  bool is_blackwell = false;
 
   int store_box_bytes() const { return names_maps ? kBoxBytes / 2 : kBoxBytes; }
   std::vector<std::string> flags() const;

@@ -1,0 +1,19 @@
+#include "fuzz/grid/generator.h"
+
+#include "fuzz/grid/idioms.h"
+
+namespace syncprove::fuzz::grid {
+
+Dim3 generate_block(uint64_t seed) {
+  return oracle::Random(seed).pick<Dim3>(
+      {{32, 1, 1}, {64, 1, 1}, {64, 1, 1}, {64, 1, 1}, {16, 2, 1}, {16, 4, 1}, {8, 2, 2}});
+}
+
+Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block) {
+  return build_with_mistakes(
+      std::move(name), Arch::Ampere, seed,
+      [&](std::set<int> mistakes) { return Builder(seed, block, std::move(mistakes)); },
+      [](Builder& builder) { return builder.percent(65) ? ownership(builder) : protocol(builder); });
+}
+
+}  // namespace syncprove::fuzz::grid
