@@ -59,9 +59,10 @@ Dim3 block_for(Family family, uint64_t seed) {
   }
 }
 
-void print_ranking(const std::string& title, const std::map<std::string, int>& counts) {
-  std::multimap<int, std::string, std::greater<>> ranking;
-  for (const auto& [name, count] : counts) ranking.emplace(count, name);
+void print_ranking(const std::string& title, const Ranking& counts) {
+  std::multimap<size_t, std::string, std::greater<>> ranking;
+  for (const auto& [kind, kernels] : counts)
+    ranking.emplace(kernels.size(), fmt::format("{} (as in {})", kind, kernels[0]));
   fmt::print("\n{}{}\n", title, counts.empty() ? ": none" : "");
   for (const auto& [count, name] : ranking) fmt::print("{:>8}  {}\n", count, name);
 }
@@ -163,8 +164,9 @@ void Campaign::run_module(uint64_t seed) {
     if (kind.empty()) continue;
     if (judgement.violation)
       fmt::print("{}: {} ({}; {})\n", kernels[i].name, kind, kernels[i].idiom, fmt::join(kernels[i].mistakes, ", "));
-    const int seen = ++(judgement.violation ? violations_ : unproved_reasons_)[kind];
-    if (seen <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {
+    std::vector<std::string>& seen = (judgement.violation ? violations_ : unproved_reasons_)[kind];
+    seen.push_back(kernels[i].name);
+    if (std::ssize(seen) <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {
       shrink_and_save(kernels[i], recipe, kind);
     }
     std::fflush(stdout);

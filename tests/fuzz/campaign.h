@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "fuzz/generator.h"
 #include "fuzz/judge.h"
@@ -27,6 +28,9 @@ struct CampaignOptions {
   Family family = Family::Block;
   std::filesystem::path findings = "fuzz-findings";
 };
+
+/// The names of the kernels that show each kind of result.
+using Ranking = std::map<std::string, std::vector<std::string>>;
 
 class Campaign {
  public:
@@ -64,8 +68,8 @@ class Campaign {
   std::map<std::string, Tally> tallies_;  ///< By kind of module
   Tally total_;
   int skipped_ = 0;
-  std::map<std::string, int> violations_;
-  std::map<std::string, int> unproved_reasons_;  ///< Of kernels in which the oracle saw no fault
+  Ranking violations_;
+  Ranking unproved_reasons_;  ///< Of kernels in which the oracle saw no fault
 };
 
 }  // namespace syncprove::fuzz

@@ -73,7 +73,7 @@ Report read_report(const json& kernel, const Setup& setup) {
     error.witness->allowances = oracle::kAllowAll;  // What can be allowed is never an error
     error.witness->allowances.converged_lanes = setup.is_blackwell();
   }
-  const json& reasons = kernel.at("unproved");
+  const json reasons = setup.tests_global ? kernel.value("unproved_global", json::array()) : kernel.at("unproved");
   if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();
   return report;
 }

@@ -241,14 +241,15 @@ class Gemm {
 
   Builder& b_;
   const bool has_products_ = b_.is_paired || b_.percent(80);
-  const bool multicasts_ = b_.target.cluster > 1 && !b_.is_paired && has_products_;
+  const bool multicasts_ = b_.target.cluster == 2 && !b_.is_paired && has_products_;
   const bool folds_ = has_products_ && b_.percent(b_.threads == 64 ? 60 : 20);
   const bool has_epilogue_warps_ = has_products_ && readers() > 0 && b_.percent(75);
   const bool dispatches_ = has_epilogue_warps_ && !folds_ && b_.target.cluster == 1 && b_.percent(20);
   const bool frees_after_tail_ = has_epilogue_warps_ && !dispatches_ && b_.target.cluster == 1 && b_.percent(30);
   const bool releases_by_warp_ = b_.percent(40);
   const int stages_ = b_.pick({2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, kMaxStages});
-  const int boxes_ = b_.between(1, 2);
+  /// With multicast each block loads one, or its commits could run a phase ahead of the other's.
+  const int boxes_ = multicasts_ ? 2 : b_.between(1, 2);
   const Tiles tiles_{b_,
                      static_cast<Tiles::Schedule>(has_epilogue_warps_ || !has_products_ ? b_.pick({0, 1, 1, 2}) : 0)};
   const bool are_alone_ = tiles_.schedule != Tiles::Schedule::Stolen && !frees_after_tail_ && b_.percent(60);

@@ -18,7 +18,7 @@ constexpr int kLaunchesOfAProof = 6;
 constexpr int kLaunchesWithoutOne = 3;
 /// How many launches are drawn in search of those that meet a proof's conditions.
 constexpr int kCandidates = 300;
-constexpr uint64_t kWitnessSchedules = 40;
+constexpr uint64_t kWitnessSchedules = 24;
 constexpr uint64_t kMostWitnessThreads = 8192;
 
 bool leaves_assumptions(const oracle::Outcome& outcome) {
@@ -56,7 +56,8 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
   launch.runs_grid = true;
   const uint64_t threads = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] * oracle::volume(launch.block);
   if (threads > kMostWitnessThreads) return std::nullopt;
-  launch.max_steps = 2000 * threads;
+  launch.max_steps = 1000 * threads;
+  clear_control(launch);
   const auto is_named = [&](const oracle::Site& site) {
     return std::count(error.ptx_lines.begin(), error.ptx_lines.end(), site.ptx_line) != 0;
   };

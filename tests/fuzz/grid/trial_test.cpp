@@ -44,6 +44,7 @@ TEST(GlobalProofs, HoldUnderTheirConditions) {
 TEST(GlobalWitnesses, MustRaceAtTheirLines) {
   const auto witnessed = [](uint32_t blocks, uint32_t line) {
     oracle::Launch launch{.block = {32, 1, 1}, .grid = {blocks, 1, 1}};
+    launch.set_parameter(1, 1 << 20);
     return violation_of("31", {.verdict = Verdict::Faulty, .errors = {{"race", "", {line}, launch}}});
   };
   EXPECT_EQ(witnessed(2, 5), "");
