@@ -35,7 +35,7 @@ class Fallible : public Choices {
 
 /// `start` makes a Fallible with the given mistakes, from which `build` makes a body. About half the kernels have none.
 template <typename Start, typename Build>
-Kernel build_with_mistakes(std::string name, Arch arch, uint64_t seed, Start start, Build build) {
+Kernel build_with_mistakes(Arch arch, uint64_t seed, Start start, Build build) {
   oracle::Random random(~seed);
   auto survey = start(std::set<int>());
   build(survey);
@@ -44,7 +44,7 @@ Kernel build_with_mistakes(std::string name, Arch arch, uint64_t seed, Start sta
        --count)
     mistakes.insert(random.below(survey.places_to_err));
   auto builder = start(mistakes);
-  Kernel kernel{.name = std::move(name), .body = build(builder), .computes_unsigned = random.percent(30), .arch = arch};
+  Kernel kernel{.body = build(builder), .computes_unsigned = random.percent(30), .arch = arch};
   kernel.has_slips = !builder.mistakes_made.empty();
   kernel.idiom = builder.idiom;
   kernel.mistakes = builder.mistakes_made;

@@ -30,9 +30,11 @@ hopper::Target generate_target(uint64_t seed) {
 }
 
 Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, const hopper::Target& target) {
-  return build_with_mistakes(
-      std::move(name), Arch::Blackwell, seed,
-      [&](std::set<int> mistakes) { return Builder(seed, block, target, std::move(mistakes)); }, build);
+  Kernel kernel = build_with_mistakes(
+      Arch::Blackwell, seed, [&](std::set<int> mistakes) { return Builder(seed, block, target, std::move(mistakes)); },
+      build);
+  kernel.name = std::move(name);
+  return kernel;
 }
 
 }  // namespace syncprove::fuzz::blackwell

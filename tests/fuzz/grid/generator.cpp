@@ -10,10 +10,11 @@ Dim3 generate_block(uint64_t seed) {
 }
 
 Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block) {
-  return build_with_mistakes(
-      std::move(name), Arch::Ampere, seed,
-      [&](std::set<int> mistakes) { return Builder(seed, block, std::move(mistakes)); },
+  Kernel kernel = build_with_mistakes(
+      Arch::Ampere, seed, [&](std::set<int> mistakes) { return Builder(seed, block, std::move(mistakes)); },
       [](Builder& builder) { return builder.percent(65) ? ownership(builder) : protocol(builder); });
+  kernel.name = std::move(name);
+  return kernel;
 }
 
 }  // namespace syncprove::fuzz::grid

@@ -1,6 +1,7 @@
 #include "fuzz/grid/launches.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "oracle/random.h"
@@ -26,12 +27,11 @@ std::array<bool, 3> axes_read_by(const oracle::Program& program) {
       const auto is_needed = [&](const Operand& result) {
         return result.kind == Operand::Kind::Register && matters[result.index];
       };
-      for (auto instruction = routine.code.rbegin(); instruction != routine.code.rend(); ++instruction) {
-        const bool only_computes = instruction->op <= oracle::Op::Ld;
-        if (only_computes && std::none_of(instruction->results.begin(), instruction->results.end(), is_needed))
-          continue;
-        note(instruction->guard);
-        std::for_each(instruction->sources.begin(), instruction->sources.end(), note);
+      for (const oracle::Instruction& instruction : routine.code) {
+        const bool only_computes = instruction.op <= oracle::Op::Ld;
+        if (only_computes && std::none_of(instruction.results.begin(), instruction.results.end(), is_needed)) continue;
+        note(instruction.guard);
+        std::for_each(instruction.sources.begin(), instruction.sources.end(), note);
       }
     }
   }

@@ -16,9 +16,11 @@ Block build(Builder& b) {
 }  // namespace
 
 Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block, const Target& target) {
-  return build_with_mistakes(
-      std::move(name), Arch::Hopper, seed,
-      [&](std::set<int> mistakes) { return Builder(seed, block, target, std::move(mistakes)); }, build);
+  Kernel kernel = build_with_mistakes(
+      Arch::Hopper, seed, [&](std::set<int> mistakes) { return Builder(seed, block, target, std::move(mistakes)); },
+      build);
+  kernel.name = std::move(name);
+  return kernel;
 }
 
 void adapt(oracle::Launch& launch, const Target& target) {
