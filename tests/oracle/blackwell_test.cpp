@@ -85,6 +85,7 @@ TEST(TensorAllocation, OutlastsEveryAccess) {
 TEST(TensorRows, AreAwaitedByKind) {
   EXPECT_EQ(with_columns(store(1) + kWaitSt + load(0) + kWaitLd), Events{});
   EXPECT_EQ(with_columns(store(1) + kWaitLd + load(0) + kWaitLd + kWaitSt), kHazard);
+  EXPECT_EQ(with_columns(store(1) + load(0) + kWaitLd + kWaitSt, launch_of(64, 1, {.tensor_order = true})), Events{});
   EXPECT_EQ(with_columns(store(2) + load(0) + kWaitLd + kWaitSt), Events{});
   EXPECT_EQ(with_columns(store(3) + load(0, "16x128b.x1") + kWaitLd + kWaitSt), kHazard);
   EXPECT_EQ(with_columns(store(3) + load(0, "32x32b.x2.pack::16b") + kWaitLd + kWaitSt), kHazard);
@@ -121,6 +122,8 @@ TEST(TensorProducts, ArePipelinedOnOneAccumulatorAndAfterACopy) {
   EXPECT_EQ(with_columns(multiply(0, 64) + multiply(16 << 16, 64) + kDone), Events{});
   EXPECT_EQ(with_columns(copy + multiply(0, 128, "[%r1+32]") + kDone), Events{});
   EXPECT_EQ(with_columns(multiply(0, 128, "[%r1+32]") + copy + kDone), kHazard);
+  EXPECT_EQ(with_columns(multiply(0, 128, "[%r1+32]") + copy + kDone, launch_of(64, 1, {.tensor_order = true})),
+            Events{});
 
   const string second = "setp.eq.u32 %p3, %t, 32;" + multiply(0, 128, "%d1", "%p3") + commit("%p3") + wait(0);
   EXPECT_EQ(with_columns(multiply(0) + kBarrier + second + load(0) + kWaitLd), Events{});
@@ -138,6 +141,14 @@ TEST(BlockPairs, ShareEachProduct) {
   EXPECT_EQ(with_columns(fill + kBarrier + kPairProduct + wait(0), launch_of(64, 2)), kHazard);
   EXPECT_EQ(with_columns(kPairProduct + "@%p2 bra W1;" + read + "W1:" + wait(0), launch_of(64, 2)), kHazard);
   EXPECT_EQ(with_columns(read, launch_of(64, 2), kBarrier), kHazard);
+}
+
+TEST(BlockPairs, OutlastEachCommitUnlessTheyArriveInOrder) {
+  const string unawaited =
+      kInLeader + "@%p3 tcgen05.commit.cta_group::2.shared::cluster.multicast::cluster.b64 [m+8], %h0;";
+  const string body = init(1, "m+8") + kMeet + unawaited + kPairProduct + wait(0);
+  EXPECT_EQ(with_columns(body, launch_of(64, 2)), Events{Event::AbsentPeer});
+  EXPECT_EQ(with_columns(body, launch_of(64, 2, {.tensor_order = true})), Events{});
 }
 
 TEST(BlockPairs, SignalTheLeaderThroughThePeerBit) {

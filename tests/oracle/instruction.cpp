@@ -108,6 +108,7 @@ bool apply_ordering(std::string_view word, Instruction& instruction) {
   } else if (word == "acquire" || word == "release" || word == "acq_rel" || word == "sc") {
     instruction.acquires = word != "release";
     instruction.releases = word != "acquire";
+    instruction.is_sequential = word == "sc";
     instruction.is_volatile = instruction.op == Op::Ld || instruction.op == Op::St;
   } else if (kScopes.contains(word)) {
     instruction.scope = kScopes.at(word);
@@ -172,6 +173,7 @@ Instruction decode_opcode(std::string_view text) {
     dot = next;
   }
   const Op op = instruction.op;
+  instruction.is_sequential |= name == "membar";
   // A register holds 64 bits, which is enough for the answer of `try_cancel` and for no other wide value.
   if (instruction.type.bits > 64 && op != Op::Ld && op != Op::Mov && op != Op::TryCancel) throw unsupported();
   if ((op == Op::Atom || op == Op::Red) && instruction.scope == Scope::Weak) instruction.scope = Scope::Device;

@@ -104,8 +104,9 @@ struct Instruction {
   Scope scope = Scope::Weak;
   bool acquires = false;
   bool releases = false;
-  bool is_paired = false;  ///< `.cta_group::2`
-  bool packs = false;      ///< A register of `tcgen05.ld` or `st` stands for two columns
+  bool is_sequential = false;  ///< `fence.sc` and `membar`
+  bool is_paired = false;      ///< `.cta_group::2`
+  bool packs = false;          ///< A register of `tcgen05.ld` or `st` stands for two columns
   bool multicasts = false;
   bool lacks_descriptor_of_a = false;  ///< A is in registers, or for `tcgen05.mma` in tensor memory
   uint16_t rows = 0;                   ///< Of a tcgen05 shape

@@ -143,21 +143,35 @@ TEST(Causality, CarriesAnObservedWriteInWrc) {
   EXPECT_TRUE(chain("relaxed.gpu"));
 }
 
+/// In each block one thread has the data and another the flag.
+bool relay_races(const string& writer, const string& sender, const string& receiver, const string& reader) {
+  return races({{0, kPut + writer, 32},
+                {0, sender + set("volatile")},
+                {1, await("volatile") + receiver},
+                {1, reader + kGet, 32}});
+}
+
 TEST(Causality, PassesThroughBlockBarriers) {
   const string fence = "membar.gl;";
-  const auto chain = [](const string& writer, const string& sender, const string& receiver, const string& reader) {
-    return races({{0, kPut + writer, 32},
-                  {0, sender + set("volatile")},
-                  {1, await("volatile") + receiver},
-                  {1, reader + kGet, 32}});
+  EXPECT_FALSE(relay_races(kSync, kSync + fence, fence + kSync, kSync));
+  EXPECT_TRUE(relay_races("", fence, fence + kSync, kSync));
+  EXPECT_TRUE(relay_races(kSync, kSync + fence, fence, ""));
+  EXPECT_TRUE(relay_races(kSync, fence + kSync, fence + kSync, kSync));
+}
+
+TEST(Causality, TakesAnotherThreadsFenceOnlyIfBothAreSequential) {
+  const auto early = [](const string& first, const string& second) {
+    return relay_races(first + kSync, kSync, second + kSync, kSync);
   };
-  EXPECT_FALSE(chain(kSync, kSync + fence, fence + kSync, kSync));
-  EXPECT_TRUE(chain("", fence, fence + kSync, kSync));
-  EXPECT_TRUE(chain(kSync, kSync + fence, fence, ""));
-  EXPECT_TRUE(chain(kSync, fence + kSync, fence + kSync, kSync));
-  // A pattern lies within one thread, so another thread's fence does not serve.
-  EXPECT_TRUE(chain(fence + kSync, kSync, fence + kSync, kSync));
-  EXPECT_TRUE(chain(kSync, kSync + fence, kSync, kSync + fence));
+  const auto late = [](const string& first, const string& second) {
+    return relay_races(kSync, kSync + first, kSync, kSync + second);
+  };
+  for (const auto races_with : {+early, +late}) {
+    EXPECT_FALSE(races_with("membar.gl;", "fence.sc.gpu;"));
+    EXPECT_TRUE(races_with("membar.gl;", "fence.acq_rel.gpu;"));
+    EXPECT_TRUE(races_with("fence.acq_rel.gpu;", "membar.gl;"));
+    EXPECT_TRUE(races_with("membar.cta;", "membar.gl;"));
+  }
 }
 
 TEST(Locks, NeedBothOrderings) {

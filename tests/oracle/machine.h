@@ -180,7 +180,7 @@ class Machine {
     int64_t arrivals = 0;
     int64_t bytes = 0;
     std::vector<uint32_t> copies;  ///< Those that land first
-    SharedClock released;          ///< If it publishes more than its accesses
+    SharedClock released;          ///< What a `tcgen05.commit` publishes
   };
   /// An access that must end before the block whose memory it uses.
   struct Watch {

@@ -1,5 +1,7 @@
 // mbarriers (PTX ISA, "mbarrier"). A wait that fails suspends its thread until the phase changes, or until nothing else
 // can happen and it times out; so a spin loop needs no special form. A wait shows all phases up to the one it sees.
+#include <algorithm>
+
 #include "oracle/machine.h"
 
 namespace syncprove::oracle {
@@ -126,7 +128,12 @@ void Machine::signal_later(const Access& object, std::vector<Ordering::AccessId>
 }
 
 void Machine::deliver_signal() {
-  const auto chosen = in_flight_.begin() + (launch_.seed == 0 ? 0 : random_.below(in_flight_.size()));
+  auto chosen = in_flight_.begin() + (launch_.seed == 0 ? 0 : random_.below(in_flight_.size()));
+  if (launch_.allowances.tensor_order && chosen->released) {
+    const uint32_t thread = chosen->object.thread;
+    chosen = std::find_if(in_flight_.begin(), chosen,
+                          [&](const Signal& other) { return other.released && other.object.thread == thread; });
+  }
   const Signal signal = std::move(*chosen);
   in_flight_.erase(chosen);
   Mbarrier* barrier = find_mbarrier(signal.object);

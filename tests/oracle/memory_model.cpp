@@ -1,7 +1,6 @@
 #include "oracle/memory_model.h"
 
 #include <algorithm>
-#include <optional>
 
 namespace syncprove::oracle {
 
@@ -28,7 +27,14 @@ void MemoryModel::fence(uint32_t thread, const Instruction& instruction) {
     for (const auto& [address, releases] : state.seen) acquire(thread, instruction.scope, *releases);
     if (instruction.scope == Scope::Device) state.seen.clear();
   }
-  if (instruction.releases) merge(state.fences, release(thread, instruction.scope));
+  for (size_t i = 0; instruction.is_sequential && i < fenced_writes_.size(); ++i) {
+    if (ordering_.clock_of(thread).ended.include(fenced_writes_[i].write))
+      acquire(thread, instruction.scope, fenced_writes_[i].fences);
+  }
+  if (!instruction.releases) return;
+  const Release released = release(thread, instruction.scope);
+  merge(state.fences, released);
+  if (instruction.is_sequential) sequential_fences_.push_back(released);
 }
 
 const MemoryModel::Chain* MemoryModel::observed_by(const Access& access) const {
@@ -66,6 +72,7 @@ void MemoryModel::write(const Access& access, Ordering::AccessId id, const Chain
 
   if (chain.writes.epoch++ == 0) chain.writes.source = ordering_.new_source();
   ordering_.add_end(id, chain.writes);
+  note_sequential_fences(access.thread, chain.writes);
   chain.last = access;
   ThreadState& state = threads_[access.thread];
   Releases& here = state.released[access.address];
@@ -77,6 +84,21 @@ void MemoryModel::write(const Access& access, Ordering::AccessId id, const Chain
     chain.releases = std::make_shared<const Releases>(std::move(releases));
   }
   chains_[access.address] = std::move(chain);
+}
+
+void MemoryModel::note_sequential_fences(uint32_t thread, Stamp write) {
+  ThreadState& state = threads_[thread];
+  for (size_t i = 0; i < sequential_fences_.size(); ++i) {
+    const Release& fence = sequential_fences_[i];
+    // The fence ended its thread's epoch, so only a later one shows that it has been run.
+    const bool precedes =
+        fence.thread == thread || ordering_.clock_of(thread).ended[fence.thread] > fence.clock->ended[fence.thread];
+    if (!precedes || !state.merged_sequential.insert(i).second) continue;
+    merge(state.sequential, fence);
+    state.informed_chains.clear();
+  }
+  if (!state.sequential.empty() && state.informed_chains.insert(write.source).second)
+    fenced_writes_.push_back({write, state.sequential});
 }
 
 MemoryModel::Release MemoryModel::release(uint32_t thread, Scope scope) {

@@ -1,10 +1,12 @@
 // What strong accesses and fences add to happens-before (PTX ISA, "Memory Consistency Model"). A read always gets the
-// last write of the run; whether that orders anything is decided here. `fence.sc` counts as `fence.acq_rel`.
+// last write of the run; whether that orders anything is decided here. Two `fence.sc` synchronize only where the other
+// order is impossible: where a write after the first is observed before the second, whichever threads make them.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -35,7 +37,15 @@ class MemoryModel {
     Stamp writes;  ///< Its epoch counts them
     std::shared_ptr<const Releases> releases;
   };
+  /// A strong write, and the `fence.sc` operations that it is ordered after.
+  struct FencedWrite {
+    Stamp write;
+    Releases fences;
+  };
   struct ThreadState {
+    Releases sequential;  ///< The `fence.sc` operations that its writes are ordered after
+    std::set<size_t> merged_sequential;
+    std::set<uint32_t> informed_chains;     ///< Those in which it has written since `sequential` last grew
     Releases fences;                        ///< Any later strong write completes their patterns
     std::map<uint64_t, Releases> released;  ///< Likewise, but only a write to that address
     std::multimap<uint64_t, std::shared_ptr<const Releases>>
@@ -46,12 +56,15 @@ class MemoryModel {
   void observe(const Access& read, const Chain& chain);
   void acquire(uint32_t thread, Scope scope, const Releases& releases);
   void write(const Access& access, Ordering::AccessId id, const Chain* continued);
+  void note_sequential_fences(uint32_t thread, Stamp write);
   Release release(uint32_t thread, Scope scope);
   void merge(Releases& releases, const Release& added);
 
   Ordering& ordering_;
   Scopes scopes_;
   std::map<uint64_t, Chain> chains_;
+  std::vector<Release> sequential_fences_;
+  std::vector<FencedWrite> fenced_writes_;
   std::unordered_map<uint32_t, ThreadState> threads_;
 };
 

@@ -34,6 +34,9 @@ struct Allowances {
   /// A warp's lanes do not drift apart across an aligned warp-wide instruction, and may all run one `mbarrier.init`.
   /// `--allow common` grants it.
   bool converged_lanes = false;
+  /// A thread's commits arrive in order, a warp's `tcgen05.ld` and `st` run in order, and a thread may overwrite the A
+  /// of its own product in flight. `--allow common` grants this too.
+  bool tensor_order = false;
 };
 
 inline constexpr Allowances kAllowAll{true, true, true, true, true};

@@ -161,12 +161,14 @@ void Machine::commit_tensor_operations(Thread& thread, const Instruction& instru
   Clock clock = ordering_.clock_of(thread.id);
   if (thread.tensor_operations) clock.ended.raise(*thread.tensor_operations);
   const SharedClock released = ordering_.publish(std::move(clock));
+  const Stamp end = extend(thread.tensor_operations);
   for (uint32_t rank = 0; rank < blocks_.size(); ++rank) {
     if ((receivers >> rank & 1) == 0) continue;
     object->address = in_block(rank, object->address);
     signal_later(*object, {}, 1, 0);
     if (is_stopped_) return;
     in_flight_.back().released = released;
+    if (launch_.allowances.tensor_order) ordering_.add_end(in_flight_.back().accesses.back(), end);
   }
 }
 

@@ -24,7 +24,7 @@ hopper::Target generate_target(uint64_t seed) {
   if (threads <= 128 && random.percent(30)) target.cluster = threads == 64 && random.percent(20) ? 4 : 2;
   if (random.percent(40)) {
     target.allowances = oracle::kAllowAll;
-    target.allowances.converged_lanes = true;
+    target.allowances.converged_lanes = target.allowances.tensor_order = true;
   }
   return target;
 }
