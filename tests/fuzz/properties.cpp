@@ -94,6 +94,8 @@ Match match(const ReportedError& error, const Outcome& outcome) {
   if (find(outcome.findings, is_barrier_fault)) return Match::Exact;
   const bool is_about_phases = error.rule == "deadlock" || error.message.find(" phase") != std::string::npos;
   if (is_about_phases && outcome.has(Event::ArrivalMaySlip)) return Match::Exact;
+  // A role that skips a wait may overtake another only within a narrow window, but its hazard always shows.
+  if (error.message.find("phases behind") != std::string::npos && outcome.has(Event::AsyncHazard)) return Match::Exact;
   if (error.rule == "divergent-barrier" || error.rule == "deadlock" || error.rule == "mbarrier-misuse" ||
       error.rule == "warp-mask")
     return Match::Nothing;

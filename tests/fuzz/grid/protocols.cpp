@@ -29,7 +29,8 @@ class Protocols {
 
   /// A block's part of the data: an element for each thread, or one for the leader.
   Place part(const Expr& owner) {
-    return b_.data(by_leader_ ? owner : owner * b_.threads + b_.permute(b_.thread(), b_.threads));
+    return b_.data(
+        by_leader_ ? owner : owner * b_.threads + (b_.percent(75) ? b_.thread() : b_.permute(b_.thread(), b_.threads)));
   }
   Block in_workers(Block body) { return by_leader_ ? Block{in_leader(std::move(body))} : body; }
   Block join(const std::string& name) { return by_leader_ && b_.percent(60) ? Block{} : b_.order_block(name); }
@@ -82,10 +83,19 @@ class Protocols {
         {place});
   }
 
+  /// `is_pending` compares what `read` gives with a value.
+  Statement repeat_while(Statement read, const Expr& is_pending) {
+    const Expr again = b_.fresh_variable();
+    if (b_.percent(15)) return b_.loop(again, 1, again, is_pending, {read});
+    const char* test = is_pending.op == Op::Less ? "lt" : (is_pending.op == Op::Equal ? "eq" : "ne");
+    read.form = fmt::format("{{ .reg .pred w; AGAIN: {} setp.{}.s32 w, $0, $2; @w bra AGAIN; }}", read.form, test);
+    read.values = {is_pending.operands[1]};
+    return read;
+  }
+
   /// Repeats `read` while `is_pending`. The block's later accesses come after it.
   Block acquire(const Statement& read, const Expr& is_pending, bool may_all_poll) {
-    const Expr again = b_.fresh_variable();
-    Block spin{b_.errs("wait without a loop") ? read : b_.loop(again, 1, again, is_pending, {read})};
+    Block spin{b_.errs("wait without a loop") ? read : repeat_while(read, is_pending)};
     const Block after = fences_acquire_ ? fence("acquire") : Block{};
     if (may_all_poll && b_.percent(20)) return spin += after;
     const bool fences_late = fences_acquire_ && !by_leader_ && b_.errs("fence after the barrier");
@@ -119,6 +129,8 @@ class Protocols {
     if (b_.errs("written after the ticket")) code += in_workers({store(part(me_), b_.value())});
     Block finish{b_.repeat(other, b_.block_count(), b_.consume(part(other)))};
     if (!wraps && b_.percent(40)) finish += in_leader({store(cell(0), 0)});
+    if (b_.errs("counter reset early"))
+      code += b_.when(equal(me_, 0), {in_leader({assembly("st.volatile.global.u32 [$0], 0;", {cell(0)})})});
     return code += b_.when(is_last, finish);
   }
 
@@ -135,6 +147,8 @@ class Protocols {
     Block send = is_late ? Block{} : write;
     send += set(cell(me_), 1);
     if (is_late) send += write;
+    if (b_.errs("flag raised by a reader too"))
+      receive.insert(receive.begin(), b_.when(equal(me_, 2), set(cell(0), 1)));
     if (!chains) return {b_.when(b_.errs("two senders") ? me_ < 2 : equal(me_, 0), send, receive)};
     Block code{b_.when(0 < me_, receive)};
     return code += send;
@@ -166,6 +180,7 @@ class Protocols {
                          unequal(seen_, 0), false);
     code += modify(bucket);
     code += set(place, 0);
+    if (b_.errs("unlocked twice")) code += set(place, 0);
     if (b_.errs("read after the lock")) code += in_workers(b_.consume(part(bucket)));
     return b_.percent(20) ? Block{b_.repeat(b_.fresh_variable(), 2, code)} : code;
   }

@@ -27,6 +27,11 @@ bool leaves_assumptions(const oracle::Outcome& outcome) {
   return std::any_of(events.begin(), events.end(), [&](Event event) { return outcome.has(event); });
 }
 
+bool may_spin(const oracle::Program& program) {
+  const std::vector<oracle::Instruction>& code = program.routines[0].code;
+  return std::any_of(code.begin(), code.end(), [](const oracle::Instruction& each) { return each.is_polled; });
+}
+
 /// The first race in launches that meet the conditions.
 std::optional<Violation> seek_race(const oracle::Program& program, const Dim3& block,
                                    const std::vector<std::string>& conditions, int launches, Judgement& judgement) {
@@ -56,7 +61,7 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
   launch.runs_grid = true;
   const uint64_t threads = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] * oracle::volume(launch.block);
   if (threads > kMostWitnessThreads) return std::nullopt;
-  launch.max_steps = 1000 * threads;
+  launch.max_steps = 3000 * threads;
   clear_control(launch);
   const auto is_named = [&](const oracle::Site& site) {
     return std::count(error.ptx_lines.begin(), error.ptx_lines.end(), site.ptx_line) != 0;
@@ -73,6 +78,7 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
   for (; launch.seed < kWitnessSchedules; ++launch.seed) {
     const oracle::Outcome outcome = oracle::run(program, launch);
     if (std::any_of(outcome.findings.begin(), outcome.findings.end(), bears_out)) return std::nullopt;
+    if (outcome.has(Event::StepLimit) && !may_spin(program)) return std::nullopt;  // The race may lie further on
     has_race |= find_global_race(outcome).has_value();
     seen.clear();
     for (const oracle::Finding& finding : outcome.findings) seen += "\n  " + describe(finding);
