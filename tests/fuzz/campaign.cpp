@@ -36,6 +36,12 @@ std::string kind_of(const Judgement& judgement) {
              : "";
 }
 
+std::string origin_of(const Kernel& kernel) {
+  std::vector<std::string> parts = kernel.mistakes;
+  if (!kernel.idiom.empty()) parts.insert(parts.begin(), kernel.idiom);
+  return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, "; "));
+}
+
 std::string commented(const std::string& text) { return "// " + std::regex_replace(text, std::regex("\n"), "\n// "); }
 
 /// Values that keep the setup's promise, for some of the parameters that it leaves open.
@@ -159,11 +165,10 @@ void Campaign::run_module(uint64_t seed) {
     total_.add(judgement);
     // The oracle agrees, or there would be a violation; so it is the generator or the oracle that needs a look.
     if (options_.family != Family::Block && !kernels[i].has_slips && judgement.verdict == Verdict::Faulty)
-      fmt::print("{}: faulty, though made without a mistake ({})\n", kernels[i].name, kernels[i].idiom);
+      fmt::print("note: {} is faulty, though made without a mistake\n", kernels[i].name);
     const std::string kind = kind_of(judgement);
     if (kind.empty()) continue;
-    if (judgement.violation)
-      fmt::print("{}: {} ({}; {})\n", kernels[i].name, kind, kernels[i].idiom, fmt::join(kernels[i].mistakes, ", "));
+    if (judgement.violation) fmt::print("{}: {}{}\n", kernels[i].name, kind, origin_of(kernels[i]));
     std::vector<std::string>& seen = (judgement.violation ? violations_ : unproved_reasons_)[kind];
     seen.push_back(kernels[i].name);
     if (std::ssize(seen) <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {

@@ -18,6 +18,8 @@ FUZZ = BUILD / "tests" / "fuzz"
 KERNELS_PER_MODULE = 25
 MODULES_PER_RUN = 40
 HOPPER = ("--hopper",)
+BLACKWELL = ("--blackwell", "--skip-after", "0.1")
+GRID = ("--grid",)
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,34 @@ BUGS = [
         "pending.edited.fenced = !question_.across_proxies;",
         "",
         HOPPER,
+    ),
+    Bug(
+        "tensor loads and stores need no wait",
+        "ir/tensor_memory.cpp",
+        "if (is_by_warp(earlier) || is_by_warp(later)) return TensorOrder::None;",
+        "if (is_by_warp(earlier) || is_by_warp(later)) return TensorOrder::Pipelined;",
+        BLACKWELL,
+    ),
+    Bug(
+        "a product writes half of its columns",
+        "ir/tensor_memory.cpp",
+        "product.n * rows / kTensorLanes : product.n}",
+        "product.n * rows / kTensorLanes : product.n / 2}",
+        BLACKWELL,
+    ),
+    Bug(
+        "a release needs no acquire",
+        "global/protocols.cpp",
+        "(handover.released[0][from] && handover.acquired[0][to])",
+        "handover.released[0][from]",
+        GRID,
+    ),
+    Bug(
+        "a signal at block scope reaches the grid",
+        "global/protocols.cpp",
+        "&& kernel_[write].memory.scope == ir::Scope::Device",
+        "",
+        GRID,
     ),
 ]
 

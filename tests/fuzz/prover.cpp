@@ -71,7 +71,7 @@ Report read_report(const json& kernel, const Setup& setup) {
     if (!error.witness || !setup.hopper) continue;
     setup.hopper->apply(*error.witness);
     error.witness->allowances = oracle::kAllowAll;  // What can be allowed is never an error
-    error.witness->allowances.converged_lanes = error.witness->allowances.tensor_order = setup.is_blackwell();
+    error.witness->allowances.converged_lanes = setup.is_blackwell();
   }
   const json reasons = setup.tests_global ? kernel.value("unproved_global", json::array()) : kernel.at("unproved");
   if (!reasons.empty()) report.reason = reasons[0].is_string() ? reasons[0].get<std::string>() : reasons[0].dump();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "fuzz/grid/trial.h"
 #include "fuzz/hopper/generator.h"
 #include "fuzz/launches.h"
 
@@ -62,7 +63,12 @@ void Trial::note(std::optional<Violation> violation, const oracle::Launch& launc
 void Trial::replay_witnesses() {
   for (const ReportedError& error : report_.errors) {
     ++judgement_.witnesses;
-    if (!judgement_.violation) judgement_.violation = replay(program_, error);
+    if (!judgement_.violation) {
+      judgement_.violation = replay(program_, error);
+      // The race may be one between blocks.
+      if (judgement_.violation && !setup_.hopper && error.message.find("global memory") != std::string::npos)
+        judgement_.violation = grid::replay_on_grid(program_, error);
+    }
     if (error.witness && !keeps_trips(setup_.promise, *error.witness))
       judgement_.violation = {"witness-breaks-promise", error.witness_text};
   }
@@ -72,7 +78,7 @@ void Trial::replay_witnesses() {
 }
 
 void Trial::test_verdict(const Run& run) {
-  const bool is_proved = report_.verdict == Verdict::Proved;
+  const bool is_proved = report_.verdict == Verdict::Proved || report_.is_shared_proved;
   const auto fault = is_proved ? confirm_fault(run) : find_fault(run.outcome);
   if (!fault) return;
   judgement_.oracle_saw_fault = true;

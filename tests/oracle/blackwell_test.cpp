@@ -85,7 +85,7 @@ TEST(TensorAllocation, OutlastsEveryAccess) {
 TEST(TensorRows, AreAwaitedByKind) {
   EXPECT_EQ(with_columns(store(1) + kWaitSt + load(0) + kWaitLd), Events{});
   EXPECT_EQ(with_columns(store(1) + kWaitLd + load(0) + kWaitLd + kWaitSt), kHazard);
-  EXPECT_EQ(with_columns(store(1) + load(0) + kWaitLd + kWaitSt, launch_of(64, 1, {.tensor_order = true})), Events{});
+  EXPECT_EQ(with_columns(load(0) + store(1) + kWaitLd + kWaitSt, launch_of(64, 1, {.tensor_order = true})), Events{});
   EXPECT_EQ(with_columns(store(2) + load(0) + kWaitLd + kWaitSt), Events{});
   EXPECT_EQ(with_columns(store(3) + load(0, "16x128b.x1") + kWaitLd + kWaitSt), kHazard);
   EXPECT_EQ(with_columns(store(3) + load(0, "32x32b.x2.pack::16b") + kWaitLd + kWaitSt), kHazard);

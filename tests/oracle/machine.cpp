@@ -26,9 +26,15 @@ Dim3 position_in(const Dim3& extent, uint32_t index) {
   return {index % extent[0], index / extent[0] % extent[1], index / extent[0] / extent[1]};
 }
 
+/// Where several blocks run, each starts a new warp. The threads that this adds have exited from the start.
+uint32_t padded_block_size(const Launch& launch) {
+  const uint32_t threads = volume(launch.block);
+  return launch.runs_grid ? (threads + 31) / 32 * 32 : threads;
+}
+
 std::optional<Scopes> scopes_of(const Launch& launch) {
   if (!launch.runs_grid) return std::nullopt;
-  return Scopes{volume(launch.block), volume(launch.block) * volume(launch.cluster)};
+  return Scopes{padded_block_size(launch), padded_block_size(launch) * volume(launch.cluster)};
 }
 
 /// Compilers may clear the bits of the alignment along with it.
@@ -45,14 +51,14 @@ Machine::Machine(const Program& program, const Launch& launch)
       launch_(launch),
       random_(launch.seed),
       memory_(launch),
-      threads_per_block_(volume(launch.block)),
+      threads_per_block_(padded_block_size(launch)),
       threads_(threads_per_block_ * volume(launch.runs_grid ? launch.grid : launch.cluster)),
       ordering_(threads_.size(), program.is_for_hopper, launch.allowances, scopes_of(launch), outcome_),
       warps_((threads_.size() + kWarpSize - 1) / kWarpSize),
       blocks_(threads_.size() / threads_per_block_),
       cluster_{ordering_.new_source()},
-      live_threads_(threads_.size()) {
-  if (blocks_.size() > 1 && threads_per_block_ % kWarpSize != 0) throw Unsupported("several blocks of partial warps");
+      live_threads_(blocks_.size() * volume(launch.block)) {
+  if (blocks_.size() > 1 && threads_per_block_ % kWarpSize != 0) throw Unsupported("cluster of partial warps");
   const uint32_t cluster_size = volume(launch.cluster);
   if (program.is_for_hopper && blocks_.size() > cluster_size) throw Unsupported("mbarriers in several clusters");
   if (program.has_ordering_accesses && !launch.runs_grid) throw Unsupported("acquire or release outside a grid");
@@ -63,7 +69,7 @@ Machine::Machine(const Program& program, const Launch& launch)
   for (uint32_t rank = 0; rank < blocks_.size(); ++rank) {
     const Dim3 cluster =
         launch.runs_grid ? position_in(in_clusters(launch.grid), rank / cluster_size) : in_clusters(launch.block_index);
-    blocks_[rank] = {position_in(launch.cluster, rank % cluster_size), cluster, threads_per_block_};
+    blocks_[rank] = {position_in(launch.cluster, rank % cluster_size), cluster, volume(launch.block)};
   }
   const Routine& kernel = program.routines[0];
   Thread initial;
@@ -82,6 +88,8 @@ Machine::Machine(const Program& program, const Launch& launch)
     threads_[id].id = id;
     threads_[id].rank = id / threads_per_block_;
     threads_[id].position = position_in(launch.block, id % threads_per_block_);
+    threads_[id].has_exited = id % threads_per_block_ >= volume(launch.block);
+    if (threads_[id].has_exited) continue;
     Warp& warp = warps_[id / kWarpSize];
     warp.live = warp.existing |= 1U << id % kWarpSize;
   }

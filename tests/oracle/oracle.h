@@ -34,8 +34,8 @@ struct Allowances {
   /// A warp's lanes do not drift apart across an aligned warp-wide instruction, and may all run one `mbarrier.init`.
   /// `--allow common` grants it.
   bool converged_lanes = false;
-  /// A thread's commits arrive in order, a warp's `tcgen05.ld` and `st` run in order, and a thread may overwrite the A
-  /// of its own product in flight. `--allow common` grants this too.
+  /// A thread's commits arrive in order. It may overwrite what its own `tcgen05.ld` or product still reads, and what
+  /// its own `tcgen05.cp` writes. `--allow common` grants no more than this.
   bool tensor_order = false;
 };
 

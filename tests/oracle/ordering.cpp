@@ -52,9 +52,9 @@ std::optional<Event> classify(const Access& first, const Access& second, const S
 bool are_pipelined(const Access& earlier, const Access& later, const Allowances& allowances) {
   const Op op = earlier.instruction->op;
   if (allowances.tensor_order && earlier.thread == later.thread && is_in_tensor_memory(later.address)) {
-    const auto moves_rows = [](Op each) { return each == Op::TensorLd || each == Op::TensorSt; };
-    if (moves_rows(op) && moves_rows(later.instruction->op)) return true;
-    if (op == Op::Mma && !earlier.writes && takes_descriptors(later.instruction->op)) return true;
+    if (op == Op::TensorLd && later.instruction->op == Op::TensorSt) return true;
+    if ((op == Op::TensorCp || (op == Op::Mma && !earlier.writes)) && takes_descriptors(later.instruction->op))
+      return true;
   }
   return later.instruction->op == Op::Mma &&
          (op == Op::TensorCp || (op == Op::Mma && earlier.value_digest == later.value_digest));
@@ -118,13 +118,13 @@ void Ordering::compare_with_list(uint32_t& head, AccessId id, const Clock* view)
     const Access& other = earlier.access;
     const bool is_own = view == nullptr && other.thread == access.thread;
     const bool follows = are_pipelined(other, access, allowances_) &&
-                         (is_own || clock.ended.include({other.thread, earlier.issue_epoch}));
+                         (other.thread == access.thread || clock.ended.include({other.thread, earlier.issue_epoch}));
     const bool is_ordered = follows || (is_own && earlier.epoch != kInFlight) || has_ended(earlier, clock.ended);
     // An atomic poll, or a product in a pipeline, stands for the thread's earlier runs of its instruction.
     const bool repeats = is_own && other.instruction == access.instruction && other.address == access.address;
     const bool replaces = replaces_all || (repeats && ((follows && access.instruction->op == Op::Mma) ||
                                                        (scopes_ && access.instruction->op == Op::Atom)));
-    if (follows && !is_own && access.writes && earlier.successor == 0) earlier.successor = id;
+    if (follows && other.thread != access.thread && access.writes && earlier.successor == 0) earlier.successor = id;
     if (is_ordered && (replaces || known_to_all_->ended.include({other.thread, earlier.epoch}))) {
       *link = links_[*link].next;
       if (!replaces) continue;

@@ -176,7 +176,7 @@ void Machine::try_barrier(const Block& block, Barrier& barrier) {
   if (is_counted ? barrier.arrived_warps.size() * kWarpSize < barrier.expected_threads : !has_everyone) return;
   if (!barrier.waiting.empty()) {
     const Thread& first = threads_[barrier.waiting[0]];
-    if (block.live_threads != threads_per_block_) report(Event::ExitBeforeBarrier, first, *first.waiting_at);
+    if (block.live_threads != volume(launch_.block)) report(Event::ExitBeforeBarrier, first, *first.waiting_at);
     reduce(barrier.waiting);
     ordering_.acquire(barrier.waiting, std::move(barrier.clock), barrier.waiting.size() == live_threads_);
     resume(barrier.waiting);

@@ -20,7 +20,9 @@ Outcome Machine::run() && {
   const int longest_turn = random_.pick({4, 40, kLongestTurn});
   patience_ = launch_.seed % 4 == 1 ? kLeastPatience : kMostPatience;
   if (is_random && program_.depends_on_pace) choose_pace();
-  for (const Thread& thread : threads_) make_runnable(thread.id);
+  for (const Thread& thread : threads_) {
+    if (!thread.has_exited) make_runnable(thread.id);
+  }
   while (!is_stopped_) {
     if (runnable_.empty()) {
       if (!unblock()) break;

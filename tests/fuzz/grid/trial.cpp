@@ -54,7 +54,23 @@ std::optional<Violation> seek_race(const oracle::Program& program, const Dim3& b
   return std::nullopt;
 }
 
-/// The witness's own launch must show a race between the error's lines or, for another rule, that or a hang.
+std::optional<Violation> test_conditions(const oracle::Program& program, const Dim3& block, const Report& report,
+                                         const CheckAgain& check_again, Judgement& judgement) {
+  Prover::Words flags;
+  for (const std::string& condition : report.conditions) flags.insert(flags.end(), {"--assume", condition});
+  if (const Report assumed = check_again(flags); assumed.verdict != Verdict::Proved)
+    return Violation{"conditions-do-not-prove",
+                     fmt::format("with {}: {}", fmt::join(report.conditions, "; "), assumed.reason)};
+  judgement.is_conditional = true;
+  try {
+    return seek_race(program, block, report.conditions, kLaunchesOfAProof, judgement);
+  } catch (const std::invalid_argument& error) {
+    return Violation{"condition-unreadable", error.what()};
+  }
+}
+
+}  // namespace
+
 std::optional<Violation> replay_on_grid(const oracle::Program& program, const ReportedError& error) {
   if (!error.witness) return Violation{"witness-missing", error.message};
   oracle::Launch launch = *error.witness;
@@ -62,7 +78,6 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
   const uint64_t threads = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] * oracle::volume(launch.block);
   if (threads > kMostWitnessThreads) return std::nullopt;
   launch.max_steps = 3000 * threads;
-  clear_control(launch);
   const auto is_named = [&](const oracle::Site& site) {
     return std::count(error.ptx_lines.begin(), error.ptx_lines.end(), site.ptx_line) != 0;
   };
@@ -89,23 +104,6 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
                   error.message, error.witness_text, seen.empty() ? " nothing" : seen)};
 }
 
-std::optional<Violation> test_conditions(const oracle::Program& program, const Dim3& block, const Report& report,
-                                         const CheckAgain& check_again, Judgement& judgement) {
-  Prover::Words flags;
-  for (const std::string& condition : report.conditions) flags.insert(flags.end(), {"--assume", condition});
-  if (const Report assumed = check_again(flags); assumed.verdict != Verdict::Proved)
-    return Violation{"conditions-do-not-prove",
-                     fmt::format("with {}: {}", fmt::join(report.conditions, "; "), assumed.reason)};
-  judgement.is_conditional = true;
-  try {
-    return seek_race(program, block, report.conditions, kLaunchesOfAProof, judgement);
-  } catch (const std::invalid_argument& error) {
-    return Violation{"condition-unreadable", error.what()};
-  }
-}
-
-}  // namespace
-
 Judgement judge(const oracle::Program& program, const std::string& kernel, const Dim3& block, const Report& report,
                 const CheckAgain& check_again) {
   Judgement judgement{kernel, report.verdict, report.reason};
@@ -114,8 +112,9 @@ Judgement judge(const oracle::Program& program, const std::string& kernel, const
   } else if (report.verdict == Verdict::Faulty) {
     if (report.errors.empty())
       judgement.violation = {"verdict-contradicts-findings", "`global` is faulty with no error"};
-    for (const ReportedError& error : report.errors) {
+    for (ReportedError error : report.errors) {
       ++judgement.witnesses;
+      if (error.witness) clear_control(*error.witness);
       if (!judgement.violation) judgement.violation = replay_on_grid(program, error);
     }
   } else if (!report.conditions.empty()) {

@@ -8,6 +8,9 @@
 
 namespace syncprove::fuzz::grid {
 
+/// The witness's own launch must show a race between the error's lines or, for another rule, that or a hang.
+std::optional<Violation> replay_on_grid(const oracle::Program& program, const ReportedError& error);
+
 /// Checks the same kernel with further flags.
 using CheckAgain = std::function<Report(const Prover::Words&)>;
 
