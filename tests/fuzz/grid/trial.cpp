@@ -91,6 +91,8 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
   bool has_race = false;
   std::string seen;
   for (; launch.seed < kWitnessSchedules; ++launch.seed) {
+    // Blocks may store different values only because unwritten shared memory can hold anything.
+    launch.shared_fill = launch.seed % 2 == 0 ? oracle::Fill::Zero : oracle::Fill::Hash;
     const oracle::Outcome outcome = oracle::run(program, launch);
     if (std::any_of(outcome.findings.begin(), outcome.findings.end(), bears_out)) return std::nullopt;
     if (outcome.has(Event::StepLimit) && !may_spin(program)) return std::nullopt;  // The race may lie further on
