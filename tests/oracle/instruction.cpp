@@ -84,7 +84,8 @@ const Table<uint8_t> kKinds = {{"kind::f16", 16}, {"kind::tf32", 32}, {"kind::f8
 
 // Cache hints, and shapes that the operands show anyway.
 const std::unordered_set<std::string_view> kIgnored = {
-    "ca", "cg", "cs", "nc", "wb", "wt", "L2::64B", "L2::128B", "L2::256B", "weak", "v2", "v4", "x1", "x2", "x4", "m8n8"};
+    "ca", "cg", "cs", "nc", "wb", "wt", "L2::64B", "L2::128B", "L2::256B", "weak", "v2", "v4", "x1", "x2", "x4",
+    "m8n8"};
 
 // The same for Hopper's and Blackwell's instructions.
 const std::unordered_set<std::string_view> kIgnoredOnHopper = {

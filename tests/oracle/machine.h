@@ -101,6 +101,7 @@ class Machine {
     Products products;
     Sequence tensor_operations;
     uint32_t all_passed_waits = 0;
+    uint64_t last_failed_test = 0;  ///< The address of its mbarrier
     uint32_t cluster_arrivals = 0;
     uint32_t cluster_waits = 0;
   };

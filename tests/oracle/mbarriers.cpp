@@ -183,6 +183,9 @@ void Machine::test_phase(Thread& thread, const Instruction& instruction) {
   if (is_remote(*object) || (!by_parity && !follows && barrier->phase - wanted > 1)) return misuse(*object);
 
   write(thread, instruction.results.at(0), {seen != nullptr});
+  // An early test must be able to fail at once in all lanes, or its warp would never run ahead.
+  const uint64_t last_failed = std::exchange(thread.last_failed_test, seen ? 0 : object->address);
+  if (!seen && last_failed != object->address && launch_.seed % 2 == 1) return;
   if (seen) {
     if (round++ == passed.size()) passed.push_back({wanted, seen});
     ++thread.all_passed_waits;
