@@ -5,11 +5,14 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "fuzz/generator.h"
 #include "fuzz/judge.h"
 
 namespace syncprove::fuzz {
+
+enum class Family : uint8_t { Block, Hopper, Blackwell, Grid };
 
 struct CampaignOptions {
   Tools tools;
@@ -21,9 +24,13 @@ struct CampaignOptions {
   int saves_per_kind = 2;
   bool saves_unproved = false;
   bool stops_at_first = false;
-  bool is_for_hopper = false;
+  bool only_prints = false;
+  Family family = Family::Block;
   std::filesystem::path findings = "fuzz-findings";
 };
+
+/// The names of the kernels that show each kind of result.
+using Ranking = std::map<std::string, std::vector<std::string>>;
 
 class Campaign {
  public:
@@ -41,6 +48,7 @@ class Campaign {
     int restructured = 0;
     int repaired = 0;
     int specialised = 0;
+    int conditional = 0;
     int witnesses = 0;
     int runs = 0;
     int discarded_runs = 0;
@@ -50,6 +58,7 @@ class Campaign {
   };
 
   Recipe recipe_for(uint64_t seed) const;
+  Kernel generate(const std::string& name, uint64_t seed, const Setup& setup) const;
   void run_module(uint64_t seed);
   void shrink_and_save(const Kernel& kernel, const Recipe& recipe, const std::string& kind);
   void print_summary() const;
@@ -59,8 +68,8 @@ class Campaign {
   std::map<std::string, Tally> tallies_;  ///< By kind of module
   Tally total_;
   int skipped_ = 0;
-  std::map<std::string, int> violations_;
-  std::map<std::string, int> unproved_reasons_;  ///< Of kernels in which the oracle saw no fault
+  Ranking violations_;
+  Ranking unproved_reasons_;  ///< Of kernels in which the oracle saw no fault
 };
 
 }  // namespace syncprove::fuzz

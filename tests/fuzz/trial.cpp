@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "fuzz/grid/trial.h"
 #include "fuzz/hopper/generator.h"
 #include "fuzz/launches.h"
 
@@ -12,18 +13,6 @@ namespace {
 constexpr int kLaunchesIfProved = 8;
 constexpr int kLaunchesOtherwise = 4;
 
-std::string describe(const oracle::Launch& launch) {
-  std::string text = fmt::format(
-      "launch: block {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"), launch.block_index[0],
-      std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
-  for (size_t i = 0; i < launch.parameters.size(); ++i) {
-    const uint64_t value = launch.parameter(i);
-    text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
-                                             : fmt::format(" {}", static_cast<int32_t>(value));
-  }
-  return text + fmt::format(", schedule {}", launch.seed);
-}
-
 bool keeps_trips(Promise promise, const oracle::Launch& launch) {
   oracle::Launch kept = launch;
   keep(promise, kept);
@@ -31,6 +20,19 @@ bool keeps_trips(Promise promise, const oracle::Launch& launch) {
 }
 
 }  // namespace
+
+std::string describe(const oracle::Launch& launch) {
+  std::string text =
+      fmt::format("launch: block {}, grid {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"),
+                  fmt::join(launch.grid, "x"), launch.block_index[0],
+                  std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
+  for (size_t i = 0; i < launch.parameters.size(); ++i) {
+    const uint64_t value = launch.parameter(i);
+    text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)
+                                             : fmt::format(" {}", static_cast<int32_t>(value));
+  }
+  return text + fmt::format(", schedule {}", launch.seed);
+}
 
 Trial::Trial(const ptx::Module& module, const std::string& kernel, Report report, const Setup& setup)
     : program_(oracle::load(module, kernel)),
@@ -61,7 +63,12 @@ void Trial::note(std::optional<Violation> violation, const oracle::Launch& launc
 void Trial::replay_witnesses() {
   for (const ReportedError& error : report_.errors) {
     ++judgement_.witnesses;
-    if (!judgement_.violation) judgement_.violation = replay(program_, error);
+    if (!judgement_.violation) {
+      judgement_.violation = replay(program_, error);
+      // The race may be one between blocks.
+      if (judgement_.violation && !setup_.hopper && error.message.find("global memory") != std::string::npos)
+        judgement_.violation = grid::replay_on_grid(program_, error);
+    }
     if (error.witness && !keeps_trips(setup_.promise, *error.witness))
       judgement_.violation = {"witness-breaks-promise", error.witness_text};
   }
@@ -71,7 +78,7 @@ void Trial::replay_witnesses() {
 }
 
 void Trial::test_verdict(const Run& run) {
-  const bool is_proved = report_.verdict == Verdict::Proved;
+  const bool is_proved = report_.verdict == Verdict::Proved || report_.is_shared_proved;
   const auto fault = is_proved ? confirm_fault(run) : find_fault(run.outcome);
   if (!fault) return;
   judgement_.oracle_saw_fault = true;
@@ -81,7 +88,9 @@ void Trial::test_verdict(const Run& run) {
 
 void Trial::launch(const std::vector<Dim3>& blocks, bool tests_verdict, const oracle::Program* edited) {
   judgement_.was_edited |= edited != nullptr && !judgement_.was_restructured;
-  const int launches = report_.verdict == Verdict::Proved ? kLaunchesIfProved : kLaunchesOtherwise;
+  // Blackwell's kernels have few paths, and one run shows every race on those that it takes.
+  const int launches =
+      (report_.verdict == Verdict::Proved ? kLaunchesIfProved : kLaunchesOtherwise) / (setup_.is_blackwell() ? 2 : 1);
   for (int number = 0; number < launches; ++number) {
     if (judgement_.violation || (judgement_.oracle_saw_fault && !edited)) return;
     const Run run(program_, promised_launch(number, blocks));

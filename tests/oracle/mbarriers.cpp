@@ -1,5 +1,7 @@
 // mbarriers (PTX ISA, "mbarrier"). A wait that fails suspends its thread until the phase changes, or until nothing else
 // can happen and it times out; so a spin loop needs no special form. A wait shows all phases up to the one it sees.
+#include <algorithm>
+
 #include "oracle/machine.h"
 
 namespace syncprove::oracle {
@@ -34,10 +36,37 @@ void Machine::initialize_mbarrier(Thread& thread, const Instruction& instruction
   object->writes = true;
   const int64_t count = static_cast<uint32_t>(read(thread, instruction.sources.at(1)).bits);
   const bool is_local = in_window(kSharedWindow, object->address) && !is_remote(*object);
-  if (!is_local || count < 1 || count > kLargestCount || mbarriers_.contains(object->address)) return misuse(*object);
+  if (!is_local || count < 1 || count > kLargestCount) return misuse(*object);
+  if (const auto live = mbarriers_.find(object->address); live != mbarriers_.end()) {
+    if (!joins_initialization(live->second, *object, count)) misuse(*object);
+    return;
+  }
   thread.unfenced_inits.push_back(record(*object));
-  mbarriers_[object->address] = {
-      .source = ordering_.new_source(), .expected = count, .pending = count, .completed = ordering_.publish({})};
+  mbarriers_[object->address] = {.source = ordering_.new_source(),
+                                 .expected = count,
+                                 .pending = count,
+                                 .completed = ordering_.publish({}),
+                                 .init = *object,
+                                 .init_record = thread.unfenced_inits.back(),
+                                 .init_lanes = 1U << thread.id % kWarpSize};
+}
+
+/// Converged lanes that run one `init` initialise once, and each of them knows it.
+bool Machine::joins_initialization(Mbarrier& barrier, const Access& object, int64_t count) {
+  const uint32_t lane = 1U << object.thread % kWarpSize;
+  if (!launch_.allowances.converged_lanes || barrier.init.instruction != object.instruction ||
+      barrier.init.thread / kWarpSize != object.thread / kWarpSize || (barrier.init_lanes & lane) != 0 ||
+      barrier.expected != count) {
+    return false;
+  }
+  barrier.init_lanes |= lane;
+  if (barrier.init_end.epoch == 0) {
+    barrier.init_end = {ordering_.new_source(), 1};
+    ordering_.add_end(barrier.init_record, barrier.init_end);
+  }
+  ordering_.acquire(object.thread, barrier.init_end);
+  threads_[object.thread].unfenced_inits.push_back(barrier.init_record);
+  return true;
 }
 
 void Machine::invalidate_mbarrier(Thread& thread, const Instruction& instruction) {
@@ -60,7 +89,7 @@ void Machine::update_mbarrier(Thread& thread, const Instruction& instruction) {
   if (instruction.op == Op::ExpectTx) return count_down(*barrier, *object, 0, -operand);
   if (instruction.op == Op::CompleteTx) return count_down(*barrier, *object, 0, operand);
 
-  const bool reaches = !is_remote(*object) || instruction.has_cluster_scope || launch_.allowances.cluster_scope;
+  const bool reaches = !is_remote(*object) || instruction.scope >= Scope::Cluster || launch_.allowances.cluster_scope;
   if (!instruction.is_relaxed && reaches) ordering_.release({&thread.id, 1}, barrier->arrivals);
   const uint32_t phase = barrier->phase;
   if (!ordering_.clock_of(thread.id).ended.include({barrier->source, phase}))
@@ -99,13 +128,19 @@ void Machine::signal_later(const Access& object, std::vector<Ordering::AccessId>
 }
 
 void Machine::deliver_signal() {
-  const auto chosen = in_flight_.begin() + (launch_.seed == 0 ? 0 : random_.below(in_flight_.size()));
+  auto chosen = in_flight_.begin() + (launch_.seed == 0 ? 0 : random_.below(in_flight_.size()));
+  if (launch_.allowances.tensor_order && chosen->released) {
+    const uint32_t thread = chosen->object.thread;
+    chosen = std::find_if(in_flight_.begin(), chosen,
+                          [&](const Signal& other) { return other.released && other.object.thread == thread; });
+  }
   const Signal signal = std::move(*chosen);
   in_flight_.erase(chosen);
   Mbarrier* barrier = find_mbarrier(signal.object);
   if (barrier == nullptr) return;
   for (const uint32_t copy : signal.copies) land(copies_[copy]);
   for (const Ordering::AccessId access : signal.accesses) ordering_.add_end(access, barrier->phase_end());
+  if (signal.released) barrier->arrivals.join(*signal.released);
   count_down(*barrier, signal.object, signal.arrivals, signal.bytes);
 }
 
@@ -148,6 +183,9 @@ void Machine::test_phase(Thread& thread, const Instruction& instruction) {
   if (is_remote(*object) || (!by_parity && !follows && barrier->phase - wanted > 1)) return misuse(*object);
 
   write(thread, instruction.results.at(0), {seen != nullptr});
+  // An early test must be able to fail at once in all lanes, or its warp would never run ahead.
+  const uint64_t last_failed = std::exchange(thread.last_failed_test, seen ? 0 : object->address);
+  if (!seen && last_failed != object->address && launch_.seed % 2 == 1) return;
   if (seen) {
     if (round++ == passed.size()) passed.push_back({wanted, seen});
     ++thread.all_passed_waits;
