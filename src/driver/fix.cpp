@@ -71,7 +71,8 @@ std::string remark_on_failure(const edit::RepairOutcome& outcome) {
 void advise_fix(const Job& job, const check::Result& result, diagnose::KernelReport& report) {
   const auto is_certain = [](const diagnose::Finding& finding) { return finding.severity != diagnose::Severity::Note; };
   if (std::none_of(report.findings.begin(), report.findings.end(), is_certain)) return;
-  const edit::Repairs repairs = search(job, result, edit::kRepairWorkForAdvice).repairs;
+  const edit::RepairOutcome outcome = search(job, result, edit::kRepairWorkForAdvice);
+  const edit::Repairs& repairs = outcome.repairs;
   if (repairs.empty()) return;
   std::vector<std::string> steps;
   for (const edit::Repair& repair : repairs) {
@@ -86,8 +87,9 @@ void advise_fix(const Job& job, const check::Result& result, diagnose::KernelRep
   }
   for (diagnose::Finding& finding : report.findings) {
     if (is_certain(finding))
-      finding.help =
-          fmt::format("{} (checked: with `syncprove fix`, the kernel is then proved)", fmt::join(steps, ", and "));
+      finding.help = fmt::format("{} (checked: with `syncprove fix`, {})", fmt::join(steps, ", and "),
+                                 outcome.leaves_doubt ? "no run then shows the race, but `global` stays unproved"
+                                                      : "the kernel is then proved");
   }
 }
 

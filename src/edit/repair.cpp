@@ -32,6 +32,7 @@ struct Rating {
   size_t score = 0;  ///< Of what is still wrong
   uint64_t cost = 0;
   bool is_surely_unproved = false;
+  bool leaves_doubt = false;
 };
 
 struct Trial : Rating {
@@ -96,7 +97,7 @@ class RepairSearch {
     for (const Repair& repair : Repairs(best_)) accept(without(best_, repair, repair));
     while (work_left_ > 0 && make_cheaper()) {
     }
-    return {best_};
+    return {best_, {}, rate(best_).leaves_doubt};
   }
 
  private:
@@ -231,7 +232,7 @@ class RepairSearch {
       } else if (ordering->is_between_blocks) {
         // Of two repairs that end the error, one that also gives a proof is the better.
         trial.score += is_shown ? kHazardScore : kFenceScore;
-        trial.is_surely_unproved |= matters(result.subject->kernel, ordering->conflict);
+        trial.leaves_doubt |= matters(result.subject->kernel, ordering->conflict);
       }
       trial.is_surely_unproved |= is_shown;
     }

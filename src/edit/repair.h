@@ -46,6 +46,8 @@ struct RepairTarget {
 struct RepairOutcome {
   Repairs repairs;      ///< Sorted. The kernel is proved with them, and with none to spare
   std::string failure;  ///< Why there are none
+  /// A race between blocks no longer shows in any run, but is not ruled out either, as in a look-back scan.
+  bool leaves_doubt = false;
 };
 
 /// The work that a search may take, in the analysis's own steps.

@@ -221,9 +221,9 @@ void Polynomials::bound_by_sizes(const Conditions& facts, Value value, std::vect
     }
   };
   domain::for_each_atom(own, collect);
-  for (auto fact = facts.rbegin(); fact != facts.rend(); ++fact) {
-    if (((*fact)->symbols & own->symbols) != 0) domain::for_each_atom(*fact, collect);
-  }
+  std::for_each(facts.rbegin(), facts.rend(), [&](Value fact) {
+    if ((fact->symbols & own->symbols) != 0) domain::for_each_atom(fact, collect);
+  });
   for (const Value size : sizes) {
     // The size may count something smaller than the steps of the loop.
     Value least = nullptr;

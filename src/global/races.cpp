@@ -60,6 +60,13 @@ Multiples find_sizes(const Source& source) {
   return sizes;
 }
 
+std::vector<Access> accesses_of(const Source& source, std::span<const EventId> buffer) {
+  std::vector<Access> accesses;
+  accesses.reserve(buffer.size());
+  for (const EventId id : buffer) accesses.push_back(access_of(source, source.graph.events[id]));
+  return accesses;
+}
+
 /// What all attempts share.
 struct Facts {
   Facts(const Source& from, ordering::Walker& walks) : source(from), walker(walks), patterns(from.kernel, from.flow) {
@@ -386,10 +393,8 @@ class Attempt {
   }
 
   void check(const std::vector<EventId>& buffer) {
-    std::vector<Access> accesses;
-    for (const EventId id : buffer) accesses.push_back(access_of(source_, events_[id]));
     buffer_ = buffer;
-    places_ = translator.translate(accesses);
+    places_ = translator.translate(accesses_of(source_, buffer));
     std::vector<const Place*> all;
     for (const Place& place : places_.all) all.push_back(&place);
     in_block_.clear();
@@ -431,16 +436,9 @@ size_t length_of(const std::vector<std::string>& conditions) {
 /// Takes every size and stride not to be negative, and if need be to divide evenly. Then it does without as many of
 /// those conditions as it can.
 Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
-  const auto survey = [&](Translator& translator) {
-    for (const std::vector<EventId>& buffer : buffers) {
-      std::vector<Access> accesses;
-      for (const EventId id : buffer) accesses.push_back(access_of(facts.source, facts.source.graph.events[id]));
-      translator.translate(accesses);
-    }
-  };
   Polynomials scratch;
   Translator names(facts.source, scratch, facts.known_sizes);
-  survey(names);
+  for (const std::vector<EventId>& buffer : buffers) names.translate(accesses_of(facts.source, buffer));
   Multiples sizes;
   for (const auto& [field, name] : names.parameters) {
     if (!facts.known_sizes.contains(field)) sizes[field] = 1;
