@@ -35,6 +35,11 @@ bool is_product(const ir::Instruction& access) {
          access.op == Op::TensorAccess;
 }
 
+const char* work_in_flight(const ir::Instruction& access) {
+  if (access.op == Op::TensorAccess && ir::is_by_warp(ir::use_of(access))) return "a load or store of tensor memory";
+  return is_product(access) ? "a matrix product" : "a copy";
+}
+
 std::string headline(const ir::Kernel& kernel, const std::string& object, const Race& race) {
   if (race.first.place.space == ir::Space::Register)
     return "registers can be used while a matrix product still holds them";
@@ -173,8 +178,7 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
   }
   finding.message =
       conflict.data_dependent ? fmt::format("whether two accesses to {} collide depends on loaded data", object)
-      : in_flight             ? fmt::format("{} may be used while {} is in flight", object,
-                                is_product(kernel[conflict.first]) ? "a matrix product" : "a copy")
+      : in_flight ? fmt::format("{} may be used while {} is in flight", object, work_in_flight(kernel[conflict.first]))
                   : fmt::format("two threads may touch the same bytes of {} with no barrier between", object);
   if (conflict.excuse != Excuse::TensorOrder)
     finding.notes.emplace_back(

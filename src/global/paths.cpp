@@ -11,7 +11,7 @@ using ir::ValueId;
 using values::Event;
 
 Paths::Paths(const Source& source)
-    : block_of(ir::blocks_of_values(source.kernel)),
+    : block_of(source.uniformity.block_of),
       source_(source),
       offset_of_(block_of.size()),
       thread_functions_(

@@ -41,7 +41,7 @@ class Paths {
   bool is_enabled(ir::ValueId access, std::optional<unsigned> thread) const;
   bool is_in_loop(ir::ValueId id) const { return source_.flow.loop_depth[block_of[id]] > 0; }
 
-  std::vector<ir::BlockId> block_of;
+  const std::vector<ir::BlockId>& block_of;
 
  private:
   const Source& source_;

@@ -92,7 +92,12 @@ bool Plausibility::differ_by_known_offsets(bool between_blocks) const {
     });
     return holds || (is_known(term) && parameters_in(term.atom->value).empty());
   };
-  return std::ranges::all_of(ordering::leftover_terms(a, b, domain::Level::Block), is_known) &&
+  // What cancels within one turn of a loop need not between two.
+  const auto has_stride = [&](const domain::Term& term) {
+    return term.atom->birth != 0 && !parameters_in(term.atom->value).empty();
+  };
+  return std::ranges::none_of(a->terms, has_stride) &&
+         std::ranges::all_of(ordering::leftover_terms(a, b, domain::Level::Block), is_known) &&
          (!between_blocks ||
           (std::ranges::all_of(a->terms, is_alike_everywhere) && std::ranges::all_of(b->terms, is_alike_everywhere)));
 }

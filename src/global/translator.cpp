@@ -77,6 +77,16 @@ Access access_of(const Source& source, const values::Event& event) {
                 ir::is_access(step.op) && !step.memory.by_warp && event.access.bytes == step.memory.bytes &&
                     std::has_single_bit(event.access.bytes)};
   domain::add_condition(access.footprint.conditions, event.guard);
+  const ir::BlockId block = source.uniformity.block_of[event.instruction];
+  domain::for_each_atom(event.access.address, [&](const Atom* atom) {
+    const auto last = source.graph.last_turns.find(atom);
+    if (last == source.graph.last_turns.end() || block < last->second.first.end) return;
+    domain::Substitution after_loop(source.algebra);
+    after_loop.replace(atom, last->second.second);
+    access.footprint.address = after_loop(access.footprint.address);
+    for (const Value condition : std::exchange(access.footprint.conditions, {}))
+      domain::add_condition(access.footprint.conditions, after_loop(condition));
+  });
   return access;
 }
 
@@ -308,6 +318,8 @@ Value Translator::convert(Value value, Scope& scope) {
 }
 
 void Translator::add_fact(Value condition, Scope& scope) {
+  if (const Value room = condition->size > kLargestFact ? natural_number_of(source_.algebra, condition) : nullptr)
+    condition = source_.algebra.non_negative(straighten(room));
   if (condition->is_concrete() || condition->size > kLargestFact) return;
   const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
   if (test == nullptr) return;

@@ -82,7 +82,10 @@ std::vector<bool> find_workspace(const ir::Kernel& kernel) {
 }
 
 Uniformity::Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow)
-    : number(kernel.instructions.size()), is_axis_read(axes_read(kernel)), parameters(ir::parameter_uses(kernel)) {
+    : number(kernel.instructions.size()),
+      is_axis_read(axes_read(kernel)),
+      parameters(ir::parameter_uses(kernel)),
+      block_of(ir::blocks_of_values(kernel)) {
   // A phi is also a function of the branches that lead to it, and of the one that ends its loop.
   std::vector<std::vector<ValueId>> users = ir::users_of(kernel);
   std::vector<bool> is_carried(users.size());

@@ -20,6 +20,7 @@ struct Uniformity {
   /// By axis: the kernel is meant for several blocks along it, as it is if it asks for its block's place.
   std::array<bool, 3> is_axis_read;
   std::vector<ir::ParameterUse> parameters;
+  std::vector<ir::BlockId> block_of;
 };
 
 /// By value: it is computed from the address of the word in which `grid.sync()` lets the blocks meet.

@@ -13,6 +13,7 @@
 
 #include "domain/value.h"
 #include "ir/async.h"
+#include "ir/control_flow.h"
 #include "values/premises.h"
 
 namespace syncprove::values {
@@ -189,6 +190,8 @@ struct EventGraph {
   std::vector<Value> addresses;  ///< By variable; null if it is never used
   /// The instruction that each symbol stands for. A loop's count of trips has none.
   std::map<const domain::Atom*, ir::ValueId, ByAge> sources;
+  /// For a loop that can only end at one turn, which the launch decides: its blocks, and its counter from then on.
+  std::map<const domain::Atom*, std::pair<ir::Loop, Value>> last_turns;
   /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.
   std::map<std::string, int64_t> limits;
   uint64_t steps = 0;

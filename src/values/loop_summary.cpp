@@ -57,6 +57,7 @@ class Pass {
     add_facts();
     std::vector<World> exits;
     for (Copy& copy : copies_) std::move(copy.exits.begin(), copy.exits.end(), std::back_inserter(exits));
+    note_last_turn(exits);
     if (plan_.divergence == Level::Block || exits.empty()) return exits;
     return std::vector{join_divergent_exits(context_, interpreter_, entry_, std::move(exits), counter_,
                                             plan_.divergence, has_exit_event_)};
@@ -213,6 +214,31 @@ class Pass {
     recorder_.add(world, std::move(event));
     link_to_copy(world, std::move(exact), depth);
     return true;
+  }
+
+  /// The counter's value by an equation among the facts, or null.
+  Value solve_for_counter(const Conditions& known) {
+    for (const Value fact : known) {
+      if (fact->atom() == nullptr || fact->atom()->kind != Atom::Kind::Zero || fact->level != Level::Block) continue;
+      const Value sum = fact->atom()->operands[0];
+      const auto term = std::ranges::find(sum->terms, counter_, &domain::Term::atom);
+      if (term == sum->terms.end()) continue;
+      const int64_t step = term->coefficient.offset;
+      const Value rest = algebra_.add_multiple(sum, counter_->value, {-step});
+      if (rest->birth == 0) return algebra_.quotient(algebra_.scale(rest, {step < 0 ? 1 : -1}), std::abs(step));
+    }
+    return nullptr;
+  }
+
+  /// The equation is lost where the exit meets the path round the loop, as before an unrolled loop's remainder.
+  void note_last_turn(const std::vector<World>& exits) {
+    std::set<Value> turns;
+    for (const World& world : exits) {
+      for (const Group& group : world.groups) turns.insert(solve_for_counter(group.known));
+    }
+    recorder_.graph.last_turns.erase(counter_);
+    if (plan_.divergence == Level::Block && turns.size() == 1 && *turns.begin() != nullptr)
+      recorder_.graph.last_turns[counter_] = {loop_, *turns.begin()};
   }
 
   /// Adds what only the finished pass can show: the invariants, and the iterations in which each copy runs.

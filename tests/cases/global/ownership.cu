@@ -116,3 +116,28 @@ extern "C" __global__ void reset_beside_atomic(unsigned* counts) {
   __syncthreads();
   atomicAdd(counts, 1);  // <- error race
 }
+
+// nvcc unrolls this loop by four, and runs what is left over afterwards.
+// global: unproved
+// proved-if: heads >= gridDim.x
+extern "C" __global__ void tokens_of_one_head(float* out, int heads, int tokens) {
+  float* row = out + (blockIdx.y * tokens * heads + blockIdx.x) * 128;
+  for (int token = 0; token < tokens; ++token, row += heads * 128) row[threadIdx.x] = token + blockIdx.x;
+}
+
+// Here it runs what is left over first.
+// global: proved
+extern "C" __global__ void rows_of_many_channels(float* out, int columns, int channels) {
+  for (int channel = blockIdx.y; channel < channels; channel += gridDim.y) {
+    float* row = out + (channel * static_cast<int>(gridDim.x) + static_cast<int>(blockIdx.x)) * columns;
+    for (int column = threadIdx.x; column < columns; column += 128) row[column] = column + channel;
+  }
+}
+
+// Two turns collide only if the pitch is less than a row.
+// global: unproved
+extern "C" __global__ void pitch_between_turns(float* out, int rows, int pitch) {
+#pragma unroll 1
+  for (size_t row = 0; row != rows; ++row)
+    out[(size_t{blockIdx.x} * rows + row) * pitch + threadIdx.x] = row + blockIdx.x;
+}
