@@ -31,8 +31,8 @@ add_subdirectory(recorder)
 syncprove_part(launches syncprove_project syncprove_ptx syncprove_image)
 syncprove_part(driver syncprove_launches syncprove_restructure syncprove_timing)
 syncprove_part(cli syncprove_driver CLI11::CLI11)
-# A run spends its time in the engine, while these take half of the build's at -O2.
-foreach(part report project gpu timing launches driver cli)
+# A run spends its time in the analysis itself, while these take most of the build's at -O2.
+foreach(part check diagnose edit source report project restructure gpu timing launches driver cli)
   target_compile_options(syncprove_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 target_compile_definitions(syncprove_cli PRIVATE SYNCPROVE_VERSION="${PROJECT_VERSION}")
