@@ -32,8 +32,12 @@ syncprove_part(launches syncprove_project syncprove_ptx syncprove_image)
 syncprove_part(driver syncprove_launches syncprove_restructure syncprove_timing)
 syncprove_part(cli syncprove_driver CLI11::CLI11)
 # A run spends its time in the analysis itself, while these take most of the build's at -O2.
-foreach(part check diagnose edit source report project restructure gpu timing launches driver cli)
+foreach(part check edit source project restructure cli)
   target_compile_options(syncprove_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+# These only pass results along.
+foreach(part diagnose report gpu timing launches driver)
+  target_compile_options(syncprove_${part} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 target_compile_definitions(syncprove_cli PRIVATE SYNCPROVE_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(syncprove_report PRIVATE SYNCPROVE_VERSION="${PROJECT_VERSION}")
