@@ -97,7 +97,8 @@ std::map<Address, int64_t> published_boxes(const Kernel& kernel) {
       const auto field = static_cast<MapField>(step.detail);
       const Address target = address_of(kernel, step.operands[0]);
       if (field == MapField::Whole) {
-        const int64_t bytes = address_of(kernel, step.operands.back()) == open && picks_threads(kernel, guard) ? box_bytes(draft) : 0;
+        const int64_t bytes =
+            address_of(kernel, step.operands.back()) == open && picks_threads(kernel, guard) ? box_bytes(draft) : 0;
         if (boxes.try_emplace(target, bytes).first->second != bytes) boxes[target] = 0;
       } else if (field != MapField::None && step.memory.space != Space::Shared) {
         return {};

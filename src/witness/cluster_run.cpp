@@ -207,7 +207,9 @@ class BlockObserver : public Observer {
     if (!mbarrier || is_unknown(operands_[1])) return Progress::Stuck;
     // In another schedule the test fails, and the thread waits here.
     if (is_skipped)
-      return rendezvous_.has_ended(actor, mbarrier->place, operands_[1]) == true ? rendezvous_.await_phase(actor, mbarrier->place, operands_[1], false) : Progress::Done;
+      return rendezvous_.has_ended(actor, mbarrier->place, operands_[1]) == true
+                 ? rendezvous_.await_phase(actor, mbarrier->place, operands_[1], false)
+                 : Progress::Done;
     if (instruction.op == Op::PeekPhase) {
       const std::optional<bool> has_ended = rendezvous_.has_ended(actor, mbarrier->place, operands_[1]);
       if (has_ended) executor.set(actor.instruction, actor.thread, *has_ended ? 1 : 0);

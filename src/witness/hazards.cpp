@@ -35,7 +35,8 @@ void Hazards::wait(unsigned thread, const ir::SyncPoint& wait) {
 void Hazards::tie(unsigned thread, Queue queue, uint32_t channel, uint32_t phase) {
   threads_[thread].ties.push_back({serial_, queue, channel, phase});
   if (queue != Queue::TensorCore) return;
-  for (const unsigned other : threads_[thread].continued) threads_[other].ties.push_back({serial_, queue, channel, phase});
+  for (const unsigned other : threads_[thread].continued)
+    threads_[other].ties.push_back({serial_, queue, channel, phase});
 }
 
 void Hazards::proxy_fence(unsigned thread, bool covers_cluster) {
@@ -112,7 +113,8 @@ void Hazards::compare(const Record& earlier, const Record& later) {
   const bool by_neighbour = by_warp && !first.is_async && thread_of(first) == thread_of(second);
   if (!is_ordered(earlier, thread_of(second) ^ (by_neighbour ? 1 : 0))) {
     if (is_pipelined(earlier, later)) {
-      if (first.is_async && earlier.stamp.agent != later.stamp.agent) threads_[later.stamp.agent].continued.insert(earlier.stamp.agent);
+      if (first.is_async && earlier.stamp.agent != later.stamp.agent)
+        threads_[later.stamp.agent].continued.insert(earlier.stamp.agent);
       return;
     }
     const bool has_group = first.is_async && earlier.ending.has_group();

@@ -62,7 +62,7 @@ class Hazards {
     std::array<Groups, static_cast<size_t>(ir::Queue::Mbarrier)> groups;
     std::vector<Tie> ties;
     std::set<unsigned> continued;  ///< The threads whose products its own follow in the pipeline
-    Fence in_block;  ///< Its last proxy fence, and the last that covers other blocks too
+    Fence in_block;                ///< Its last proxy fence, and the last that covers other blocks too
     Fence in_cluster;
   };
   struct Record {

@@ -87,7 +87,8 @@ TEST_P(OnTarget, ThePoolEvaluatesLaneByLane) {
         for (unsigned lane = 0; lane < size; ++lane) {
           const auto expected = ir::evaluate(operation, std::array{operands[0][lane], operands[1][lane]});
           is_specified &= expected.has_value();
-          ASSERT_TRUE(!result || (*result)[lane] == expected) << ir::op_name(operation.op) << +width << ", lane " << lane;
+          ASSERT_TRUE(!result || (*result)[lane] == expected)
+              << ir::op_name(operation.op) << +width << ", lane " << lane;
         }
         ASSERT_EQ(result.has_value(), is_specified);
       }
