@@ -64,7 +64,7 @@ class Polynomials {
   /// From then on it proves nothing.
   bool is_out_of_work() const { return work() > kMaxWork; }
 
-  static constexpr uint64_t kMaxWork = 300'000;
+  static constexpr uint64_t kMaxWork = 1'500'000;
 
   domain::Algebra algebra{1};
   domain::Solver solver{algebra};

@@ -92,10 +92,15 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   if (instruction.op == Op::Assume) {
     Value condition = operand(instruction.operands[0]);
     met_precondition_ = true;
+    // A mere bound stays a fact, since the invariants of loops are guessed from those.
+    bool has_equation = false;
+    domain::for_each_atom(condition,
+                          [&](const domain::Atom* atom) { has_equation |= atom->kind == domain::Atom::Kind::Zero; });
     // The first block's preconditions come before all else, and the other blocks have the same.
-    if (group.block == 0 && strand().rank == 0 && condition->level == Level::Block && !condition->is_concrete() &&
-        std::ranges::all_of(context_.recorder.graph.events,
-                            [](const Event& event) { return event.kind <= Event::Kind::Assume; })) {
+    if (has_equation && group.block == 0 && strand().rank == 0 && condition->level == Level::Block &&
+        !condition->is_concrete() && std::ranges::all_of(context_.recorder.graph.events, [](const Event& event) {
+          return event.kind <= Event::Kind::Assume;
+        })) {
       interpreter_.learn_for_good(group, condition);
       condition = operand(instruction.operands[0]);
     }
