@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "global/uniformity.h"
 #include "ir/closure.h"
 
 namespace syncprove::check {
@@ -15,9 +16,7 @@ using ir::Shape;
 constexpr size_t kMaxHints = 4;
 constexpr uint32_t kMaxBlockDepth = 64;
 
-bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
-  return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
-}
+using global::is_builtin;
 
 /// A thread's index divided by a warp's size.
 bool has_warp_index(const ir::Kernel& kernel) {

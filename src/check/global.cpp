@@ -51,11 +51,10 @@ class GlobalCheck {
         options_(result.options),
         is_first_(&subject_ == result.subject.get()),
         uniformity_(subject_.kernel, subject_.flow) {
-    const Subject& subject = subject_;
     options_.only_follows_values =
-        result.verdicts().shared == Verdict::Proved && !ir::has_specialised_operations(subject.kernel);
+        result.verdicts().shared == Verdict::Proved && !ir::has_specialised_operations(subject_.kernel);
     for (const std::string& name : options_.dependences) {
-      if (const auto pointer = find_pointer(subject.kernel, name)) pointers_.insert(*pointer);
+      if (const auto pointer = find_pointer(subject_.kernel, name)) pointers_.insert(*pointer);
     }
   }
 
