@@ -132,6 +132,13 @@ class GlobalCheck {
     for (uint32_t index = 0; index < source.kernel.parameters.size(); ++index) {
       if (source.kernel.parameters[index].bytes >= 8) all.emplace(index, -1);
     }
+    const auto names_variable = [&](const ir::Instruction& step) {
+      return step.op == ir::Op::AddressOf && source.kernel.variables[step.index].space == ir::Space::Global;
+    };
+    if (std::ranges::any_of(source.kernel.instructions, names_variable))
+      problems.push_back({Problem::Kind::NotModelled,
+                          {source.kernel.site},
+                          "it was launched to overlap the grid before, which may write its `__device__` variables"});
     if (const auto early = global::find_early_accesses(source, all); !early.empty())
       problems.push_back({Problem::Kind::NotModelled,
                           {source.kernel[early[0].access].site},
