@@ -71,16 +71,20 @@ void rest_on_launch(ptx::KernelEdit& edit, const check::Result& result, const ch
   for (const check::Assumption& assumption : result.assumptions) edit.preconditions.push_back(assumption.condition);
 }
 
-Rewritten optimize_module(const Workload& workload) {
+Rewritten optimize_module(const Workload& workload, const std::function<bool(const Job&)>& takes_any_launch) {
   std::vector<ptx::KernelEdit> edits(workload.jobs.size());
   Rewritten result{.entry_limits = std::vector<std::vector<std::string>>(edits.size())};
   result.entries = check_all(workload, [&](size_t job, const check::Result& plain, report::Entry& entry) {
-    const std::optional<check::Result> limited = plain.shape_is_guess ? std::nullopt : edit::limit_for_edits(plain);
+    const bool is_general = takes_any_launch && takes_any_launch(workload.jobs[job]);
+    const std::optional<check::Result> limited =
+        plain.shape_is_guess || is_general ? std::nullopt : edit::limit_for_edits(plain);
     const check::Result& checked = limited ? *limited : plain;
     if (limited) entry.kernel.assumptions = diagnose::list_assumptions(checked);
     result.entry_limits[job] = checked.options.entry_limits;
     const check::Options& options = workload.jobs[job].options;
-    const edit::Plan plan = edit::Planner(checked).plan();
+    edit::Plan plan = edit::Planner(checked).plan();
+    if (is_general && plan.rests_on_launch)
+      plan = {ordering::SyncPlan::unchanged(checked.subject->kernel), std::move(plan.idle)};
     edits[job] = translate(plan, checked, options);
     edits[job].kernel = workload.jobs[job].kernel;
     entry.edits = edit::describe_edits(checked.subject->kernel, plan);

@@ -50,10 +50,19 @@ std::string edited_statement(const Statement& statement, const SyncEdit& edit, c
   return fmt::format("{0}cp.async.commit_group; {0}cp.async.wait_group {1};", guard, edit.count);
 }
 
-/// Builds the scope at a kernel's entry that traps on a launch for which the edits do not hold.
+/// Builds the scope at a kernel's entry that traps on a launch for which the edits do not hold, or branches to
+/// `otherwise`.
 class EntryCheck {
  public:
-  explicit EntryCheck(const Function& kernel) : kernel_(kernel) {}
+  explicit EntryCheck(const Function& kernel, std::string_view otherwise = {})
+      : kernel_(kernel), otherwise_(otherwise) {}
+
+  void require_all_but_shapes(const KernelEdit& edit) {
+    if (edit.grid) require_one_of({*edit.grid}, "%nctaid");
+    if (edit.cluster) require_one_of({*edit.cluster}, "%cluster_nctaid");
+    if (edit.least_dynamic_bytes != 0) require_dynamic_bytes(edit.least_dynamic_bytes);
+    for (const ir::Precondition& condition : edit.preconditions) require(condition);
+  }
 
   void require_one_of(const std::vector<ir::Shape>& shapes, std::string_view special) {
     lines_.emplace_back("setp.eq.u32 %sp_any, 0, 1;");
@@ -65,12 +74,14 @@ class EntryCheck {
       }
       lines_.emplace_back("or.pred %sp_any, %sp_any, %sp_all;");
     }
-    lines_.emplace_back("@!%sp_any trap;");
+    lines_.push_back(demand("%sp_any"));
   }
 
   void require_dynamic_bytes(uint64_t bytes) {
-    lines_.push_back(fmt::format(".reg .b32 {0}; mov.u32 {0}, %dynamic_smem_size;", kDynamicSize));
-    lines_.push_back(fmt::format("setp.ge.u32 %sp_all, {}, {}; @!%sp_all trap;", kDynamicSize, bytes));
+    // `least_dynamic_bytes` knows the register of a test that traps by its name.
+    const std::string_view size = otherwise_.empty() ? kDynamicSize : "%sp_size";
+    lines_.push_back(fmt::format(".reg .b32 {0}; mov.u32 {0}, %dynamic_smem_size;", size));
+    lines_.push_back(fmt::format("setp.ge.u32 %sp_all, {}, {}; {}", size, bytes, demand("%sp_all")));
   }
 
   void require(const ir::Precondition& condition) {
@@ -88,19 +99,28 @@ class EntryCheck {
             fmt::format("{} {}, {}, {};", opcode_for(step), name(at), name(step.operands[0]), name(step.operands[1])));
       }
     }
-    lines_.push_back(fmt::format("@!{} trap;", name(program.size() - 1)));
+    lines_.push_back(demand(name(program.size() - 1)));
   }
 
   std::string text(std::string_view newline) const {
     if (lines_.empty()) return {};
     const std::string next = std::string(newline) + "\t";
+    std::string body = fmt::format("{}", fmt::join(lines_, next));
+    if (!otherwise_.empty())
+      body = fmt::format(".reg .pred %sp_ok; setp.eq.u32 %sp_ok, 0, 0;{0}{1}{0}@!%sp_ok bra.uni {2};", next, body,
+                         otherwise_);
     return fmt::format(
-        "{0}{{ // syncprove: a launch that breaks the assumptions traps{0}.reg .pred %sp_any, %sp_all, %sp_p<{1}>;{0}"
+        "{0}{{ // syncprove: a launch that breaks the assumptions {3}{0}.reg .pred %sp_any, %sp_all, %sp_p<{1}>;{0}"
         ".reg .b32 %sp_w;{0}.reg .b64 %sp_v<{1}>;{0}{2}{0}}}",
-        next, registers_, fmt::join(lines_, next));
+        next, registers_, body, otherwise_.empty() ? "traps" : "skips this version");
   }
 
  private:
+  std::string demand(std::string_view predicate) const {
+    return otherwise_.empty() ? fmt::format("@!{} trap;", predicate)
+                              : fmt::format("and.pred %sp_ok, %sp_ok, {};", predicate);
+  }
+
   /// Every number is held sign-extended to 64 bits.
   std::string leaf(const ir::Instruction& step, const std::string& target) const {
     if (step.op == Op::Parameter)
@@ -128,6 +148,7 @@ class EntryCheck {
   }
 
   const Function& kernel_;
+  const std::string_view otherwise_;
   std::vector<std::string> lines_;
   size_t registers_ = 1;
 };
@@ -136,6 +157,13 @@ class EntryCheck {
 std::string one_line(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](char c) { return c < ' ' || c > '~' || c == '\\'; }, ' ');
+  return text;
+}
+
+std::string list_assumptions(const KernelEdit& edit, std::string_view newline) {
+  std::string text;
+  for (const std::string& assumption : edit.assumptions)
+    text += fmt::format("{}\t// syncprove assumes: {}", newline, one_line(assumption));
   return text;
 }
 
@@ -152,13 +180,8 @@ void add_entry_edits(const KernelEdit& edit, std::string_view newline, std::vect
     // ptxas takes no `.maxntid` beside a `.reqntid`.
     for (const Span overridden : kernel.overridden_maxntid) replacements.push_back({overridden, ""});
   }
-  if (edit.grid) check.require_one_of({*edit.grid}, "%nctaid");
-  if (edit.least_dynamic_bytes != 0) check.require_dynamic_bytes(edit.least_dynamic_bytes);
-  for (const ir::Precondition& condition : edit.preconditions) check.require(condition);
-  std::string text;
-  for (const std::string& assumption : edit.assumptions)
-    text += fmt::format("{}\t// syncprove assumes: {}", newline, one_line(assumption));
-  text += check.text(newline);
+  check.require_all_but_shapes(edit);
+  const std::string text = list_assumptions(edit, newline) + check.text(newline);
   if (!text.empty())
     replacements.push_back({{kernel.body_begin + 1, kernel.body_begin + 1}, text + std::string(newline)});
 }
@@ -234,6 +257,14 @@ std::string apply_edits(const Module& module, const std::vector<KernelEdit>& ker
     add_statement_edits(module, kernel, replacements);
   }
   return splice(text, std::move(replacements));
+}
+
+std::string entry_test(const KernelEdit& edit, std::string_view otherwise, std::string_view newline) {
+  EntryCheck check(*edit.kernel, otherwise);
+  if (!edit.kernel->reqntid) check.require_one_of(edit.shapes, "%ntid");
+  check.require_all_but_shapes(edit);
+  const std::string test = check.text(newline);
+  return test.empty() ? test : list_assumptions(edit, newline) + test;
 }
 
 uint64_t least_dynamic_bytes(const Function& kernel) {

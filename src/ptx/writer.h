@@ -41,6 +41,7 @@ struct KernelEdit {
   /// The block shapes for which the edits hold; empty if they hold for all. A launch with another shape then fails.
   std::vector<ir::Shape> shapes;
   std::optional<ir::Shape> grid;
+  std::optional<ir::Shape> cluster;
   /// A launch that breaks one of these traps.
   std::vector<ir::Precondition> preconditions;
   std::vector<std::string> assumptions;  ///< Recorded in a comment
@@ -49,6 +50,9 @@ struct KernelEdit {
 };
 
 std::string apply_edits(const Module& module, const std::vector<KernelEdit>& kernels);
+
+/// A scope that branches to `otherwise` in a launch for which the edit does not hold; empty if it holds for all.
+std::string entry_test(const KernelEdit& edit, std::string_view otherwise, std::string_view newline);
 
 /// The dynamic shared memory that `apply_edits` made a kernel need; 0 if it did not.
 uint64_t least_dynamic_bytes(const Function& kernel);

@@ -41,9 +41,10 @@ void render_restructurings(Terminal& out, const Entry& entry) {
     out.line(fmt::format(" at {} ({})", place_of(entry, one.location), copies));
     out.line("           " + one.reason);
   });
+  const bool has_versions = std::ranges::count(*entry.restructurings, "specialise", &Restructuring::kind) > 0;
   if (entry.dynamic_shared_bytes)
-    out.line(fmt::format("  launch it with {} bytes of dynamic shared memory; with less it traps",
-                         *entry.dynamic_shared_bytes),
+    out.line(fmt::format("  launch it with {} bytes of dynamic shared memory; with less it {}",
+                         *entry.dynamic_shared_bytes, has_versions ? "may run the old code" : "traps"),
              Style::Warning);
 }
 

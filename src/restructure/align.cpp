@@ -16,7 +16,7 @@ std::optional<Rewrite> align_barriers(const Listing& listing, const std::functio
     notes.push_back({listing.input_line(line), "all threads arrive together, so `barrier.sync` becomes `bar.sync`"});
   }
   if (notes.empty()) return std::nullopt;
-  return Rewrite{patch.apply(), std::move(notes)};
+  return Rewrite{.listing = patch.apply(), .notes = std::move(notes), .keeps_values = true};
 }
 
 }  // namespace syncprove::restructure

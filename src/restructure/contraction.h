@@ -8,4 +8,8 @@ namespace syncprove::restructure {
 /// trip through memory prevents that, so such a value must not reach its reader in a register.
 Names find_unrounded_products(const ptx::Function& kernel);
 
+/// Gives `.rn` to the multiplications that no addition reads directly. ptxas cannot fuse those as the kernel stands,
+/// but it could once branches or calls are gone.
+Listing round_lone_products(const Listing& listing);
+
 }  // namespace syncprove::restructure

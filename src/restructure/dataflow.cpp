@@ -7,9 +7,12 @@ namespace syncprove::restructure {
 namespace {
 
 bool is_understood(const Line& line, const Touch& touch) {
-  if (!(line.is("ld") || line.is("st")) || !touch.is_plain || touch.variable == kNone || touch.bytes % kWordBytes != 0)
+  if (!(line.is("ld") || line.is("st") || line.is("ldmatrix") || line.is("stmatrix")) || !touch.is_weak ||
+      touch.variable == kNone)
     return false;
-  return touch.lanes.where([&](unsigned thread) { return touch.offsets[thread] % kWordBytes != 0; }).empty();
+  return touch.lanes
+      .where([&](unsigned thread) { return touch.offsets[thread] % std::min(touch.bytes, kWordBytes) != 0; })
+      .empty();
 }
 
 bool has_overlapping_variables(const Machine& machine) {
@@ -41,6 +44,11 @@ class Webs {
 
 Dataflow::Dataflow(const Traced& traced) : trace_(traced.trace) {
   if (!trace_.is_in_step || has_overlapping_variables(traced.machine)) return;
+  for (const Step& step : trace_.steps) {
+    for (const Touch& touch : step.touches) {
+      if (is_understood(traced.listing[step.line], touch)) cell_bytes_ = std::min(cell_bytes_, touch.bytes);
+    }
+  }
   uint32_t epoch = 0;
   for (uint32_t time = 0; time < trace_.steps.size(); ++time) {
     const Step& step = trace_.steps[time];
@@ -72,8 +80,8 @@ uint32_t Dataflow::horizon(const Step& step) const {
 }
 
 void Dataflow::add(const Step& step, const Touch& touch) {
-  Access access{&step, &touch, touch.bytes / kWordBytes, step.here & touch.unguarded};
-  access.seen.resize(touch.offsets.size() * access.words);
+  Access access{&step, &touch, cell_bytes_, touch.bytes / cell_bytes_, step.here & touch.unguarded};
+  access.seen.resize(touch.offsets.size() * access.cells);
   if (touch.writes) {
     access.first = next_version_;
     next_version_ += access.seen.size();
@@ -84,15 +92,15 @@ void Dataflow::add(const Step& step, const Touch& touch) {
   Access& added = accesses_.back();
   std::vector<VersionId>& cells = current_[touch.variable];
   touch.lanes.for_each([&](unsigned thread) {
-    for (unsigned word = 0; word < added.words; ++word) {
-      const uint32_t cell = added.cell(thread, word);
+    for (unsigned part = 0; part < added.cells; ++part) {
+      const uint32_t cell = added.cell(thread, part);
       if (cell >= cells.size()) cells.resize(cell + 1, kForgotten);
       if (cells[cell] != kForgotten) {
         const AccessId store = source_of(cells[cell]).store;
         if (accesses_[store].step->epoch == step.epoch) touched_again_[store] = true;
       }
-      added.seen[added.slot(thread, word)] = cells[cell];
-      if (touch.writes) cells[cell] = added.first + added.slot(thread, word);
+      added.seen[added.slot(thread, part)] = cells[cell];
+      if (touch.writes) cells[cell] = added.first + added.slot(thread, part);
     }
   });
 }
@@ -112,24 +120,24 @@ Dataflow::Source Dataflow::source_of(VersionId version) const {
   const AccessId id = *std::prev(std::partition_point(
       stores_.begin(), stores_.end(), [&](AccessId store) { return accesses_[store].first <= version; }));
   const Access& store = accesses_[id];
-  return {id, (version - store.first) / store.words, (version - store.first) % store.words};
+  return {id, (version - store.first) / store.cells, (version - store.first) % store.cells};
 }
 
 Dataflow::Residency Dataflow::residency(const std::vector<bool>& is_detached) const {
   Residency result{std::vector<bool>(accesses_.size())};
   Webs webs(accesses_.size());
   std::vector<bool> is_version_needed(next_version_);
-  std::map<Cell, uint32_t> read_until;  // For words that are read when their version is forgotten
+  std::map<Cell, uint32_t> read_until;  // For cells that are read when their version is forgotten
   bool has_grown = false;
 
   // `reader` must find in memory the version that it saw in this slot.
-  const auto need_seen = [&](AccessId reader, unsigned thread, unsigned word) {
+  const auto need_seen = [&](AccessId reader, unsigned thread, unsigned part) {
     for (;;) {
       const Access& access = accesses_[reader];
-      const VersionId version = access.seen[access.slot(thread, word)];
+      const VersionId version = access.seen[access.slot(thread, part)];
       if (version == kForgotten) {
         webs.join(reader, webs.original());
-        uint32_t& until = read_until[{access.touch->variable, access.cell(thread, word)}];
+        uint32_t& until = read_until[{access.touch->variable, access.cell(thread, part)}];
         has_grown |= until <= horizon(*access.step);
         until = std::max(until, horizon(*access.step) + 1);
         return;
@@ -140,14 +148,14 @@ Dataflow::Residency Dataflow::residency(const std::vector<bool>& is_detached) co
       if (is_version_needed[version] || accesses_[source.store].sure.has(source.thread) || is_detached[source.store])
         return;
       is_version_needed[version] = true;
-      reader = source.store, thread = source.thread, word = source.word;
+      reader = source.store, thread = source.thread, part = source.part;
     }
   };
   for (AccessId id = 0; id < accesses_.size(); ++id) {
     if (accesses_[id].touch->writes || is_detached[id]) continue;
     result.is_needed[id] = true;
     accesses_[id].touch->lanes.for_each([&](unsigned thread) {
-      for (unsigned word = 0; word < accesses_[id].words; ++word) need_seen(id, thread, word);
+      for (unsigned part = 0; part < accesses_[id].cells; ++part) need_seen(id, thread, part);
     });
   }
   const auto is_read_after = [&](Cell cell, uint32_t time) {
@@ -161,12 +169,12 @@ Dataflow::Residency Dataflow::residency(const std::vector<bool>& is_detached) co
     has_grown = false;
     for (const Leftovers& left : leftovers_) {
       for (const VersionId version : left.versions) {
-        const auto [id, thread, word] = source_of(version);
+        const auto [id, thread, part] = source_of(version);
         const Access& store = accesses_[id];
-        if (!is_read_after({store.touch->variable, store.cell(thread, word)}, left.time)) continue;
+        if (!is_read_after({store.touch->variable, store.cell(thread, part)}, left.time)) continue;
         result.is_needed[id] = true;
         webs.join(id, webs.original());
-        if (!store.sure.has(thread) && !is_detached[id]) need_seen(id, thread, word);
+        if (!store.sure.has(thread) && !is_detached[id]) need_seen(id, thread, part);
       }
     }
   } while (has_grown);

@@ -1,8 +1,9 @@
-// Which store each shared load reads, thread by thread and word by word.
+// Which store each shared load reads, thread by thread and cell by cell.
 //
-// A version is the content that one thread's store gives one 4-byte word. If the thread only may store, the version is
-// either that or the one before. Versions are followed along a chain of epochs. Where a chain ends, or an access is not
-// understood, all of them are forgotten, and what is loaded later must have been left in its original place.
+// A cell is a word of 4 bytes, or less if the kernel has narrower accesses. A version is the content that one thread's
+// store gives one cell. If the thread only may store, the version is either that or the one before. Versions are
+// followed along a chain of epochs. Where a chain ends, or an access is not understood, all of them are forgotten, and
+// what is loaded later must have been left in its original place.
 #pragma once
 
 #include "restructure/trace.h"
@@ -14,19 +15,21 @@ using AccessId = uint32_t;
 
 /// Whatever was in memory when the versions were last forgotten.
 inline constexpr VersionId kForgotten = 0;
-inline constexpr unsigned kWordBytes = 4;
 
-/// A plain load or store of whole words at known places.
+/// A weak load or store at known places.
 struct Access {
   const Step* step = nullptr;
   const Touch* touch = nullptr;
-  unsigned words = 0;
+  unsigned cell_bytes = 0;
+  unsigned cells = 0;
   LaneMask sure;                ///< The threads that make it whenever its epoch runs
   std::vector<VersionId> seen;  ///< By `slot`: the version that was there before it
   VersionId first = 0;          ///< Of a store: its versions are this plus the slot
 
-  size_t slot(unsigned thread, unsigned word) const { return size_t{thread} * words + word; }
-  uint32_t cell(unsigned thread, unsigned word) const { return touch->offsets[thread] / kWordBytes + word; }
+  size_t slot(unsigned thread, unsigned part) const { return size_t{thread} * cells + part; }
+  uint32_t cell(unsigned thread, unsigned part) const { return touch->offsets[thread] / cell_bytes + part; }
+  /// The registers of 32 bits that its data fill, the last perhaps in part.
+  unsigned words() const { return (touch->bytes + kWordBytes - 1) / kWordBytes; }
 };
 
 class Dataflow {
@@ -34,7 +37,7 @@ class Dataflow {
   struct Source {
     AccessId store;
     unsigned thread;
-    unsigned word;
+    unsigned part;
   };
 
   /// Which stores must reach memory, and which accesses must agree on a place.
@@ -48,11 +51,13 @@ class Dataflow {
   explicit Dataflow(const Traced& traced);
 
   const std::vector<Access>& accesses() const { return accesses_; }
+  /// Whether some access is at a place that is not known.
+  bool has_stray_access() const { return read_blindly_until_.contains(kNone); }
   Source source_of(VersionId version) const;
-  /// Whether nothing that follows a store in its epoch can touch its words.
+  /// Whether nothing that follows a store in its epoch can touch its cells.
   bool is_last_in_epoch(AccessId store) const { return !touched_again_[store]; }
 
-  /// `is_detached` marks the loads that no longer read memory, and the conditional stores that write their words even
+  /// `is_detached` marks the loads that no longer read memory, and the conditional stores that write their cells even
   /// where the condition fails.
   Residency residency(const std::vector<bool>& is_detached) const;
 
@@ -75,6 +80,7 @@ class Dataflow {
   uint32_t horizon(const Step& step) const;
 
   const Trace& trace_;
+  unsigned cell_bytes_ = kWordBytes;
   std::vector<Access> accesses_;
   std::vector<AccessId> stores_;
   std::vector<bool> touched_again_;

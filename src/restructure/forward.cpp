@@ -1,9 +1,9 @@
 // Forwarding: a load whose value comes from its own warp takes it from registers, and a store that nobody then loads
 // goes. With them goes the need for the barrier between.
 //
-// Each store leaves its value in a register, its holder. Shuffles run at the start of the load's epoch, where the whole
-// warp is together. What each register has in each thread is tracked as a version, so a load is only replaced by a
-// register that has the very version that it would have read.
+// Each store leaves each word of its value in a register, its holder. Shuffles run at the start of the load's epoch,
+// where all that is left of the warp is together. What each register has in each thread is tracked as the version of
+// its first cell, so a load is only replaced by a register that has the very version that it would have read.
 //
 // A store under an unknown condition has a holder if the thread has just loaded those words: the holder starts with the
 // old value. Should memory need the result, it is written at the end of the epoch.
@@ -27,33 +27,13 @@ using ir::kWarpSize;
 constexpr size_t kMaxReaders = 4;
 /// The most registers that forwarding may add at any point.
 constexpr unsigned kMaxLiveWords = 16;
-constexpr unsigned kBanks = 32;
-
-unsigned count_warps(const LaneMask& lanes) {
-  unsigned warps = 0;
-  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) warps += lanes.warp(warp) != 0 ? 1 : 0;
-  return warps;
-}
-
-/// The turns of the shared-memory unit that an access takes: for each warp, the most words that it asks of one bank.
-unsigned count_turns(const Access& access) {
-  std::vector<std::array<std::set<uint32_t>, kBanks>> warps(access.touch->offsets.size() / kWarpSize);
-  access.touch->lanes.for_each([&](unsigned thread) {
-    for (unsigned word = 0; word < access.words; ++word)
-      warps[thread / kWarpSize][access.cell(thread, word) % kBanks].insert(access.cell(thread, word));
-  });
-  unsigned turns = 0;
-  for (const auto& banks : warps)
-    turns += std::max_element(banks.begin(), banks.end(), [](auto& a, auto& b) { return a.size() < b.size(); })->size();
-  return turns;
-}
 
 class Forwarder {
  public:
   explicit Forwarder(const Traced& kernel)
       : kernel_(kernel),
         listing_(kernel.listing),
-        all_(LaneMask::first(kernel.machine.threads())),
+        lanes_((kernel.machine.threads() + kWarpSize - 1) / kWarpSize * kWarpSize),
         dataflow_(kernel),
         accesses_(dataflow_.accesses()),
         products_(find_unrounded_products(listing_.kernel())),
@@ -75,6 +55,7 @@ class Forwarder {
  private:
   struct Plan {
     std::vector<size_t> holders;    ///< By word: where a store leaves it, or where a forwarded load finds it
+    std::vector<unsigned> skipped;  ///< By word of a forwarded load: the bytes that come before its own in the holder
     AccessId completed_by = kNone;  ///< Of a conditional store: the load of the old value
     size_t readers = 0;
     uint32_t held_until = 0;  ///< An epoch
@@ -85,20 +66,22 @@ class Forwarder {
   bool is_forwarded(AccessId id) const { return !accesses_[id].touch->writes && !plans_[id].holders.empty(); }
 
   std::span<const ptx::Operand> data_of(AccessId id) const {
-    const ptx::Operand& data = statement_of(id).operands[1 - address_index(*accesses_[id].touch)];
-    return data.kind == ptx::Operand::Kind::Vector ? std::span(data.parts) : std::span(&data, 1);
+    return items_of(statement_of(id).operands[1 - address_index(*accesses_[id].touch)]);
   }
 
-  /// Whether the data are whole registers of 32 or 64 bits, or constants, which a `mov` can stand in for.
+  /// Whether the data are registers or constants that a `mov` or `cvt` can take to whole words and back.
   bool has_movable_data(AccessId id) const {
-    const ptx::Opcode opcode(statement_of(id).text);
-    const unsigned bits = opcode.types[0].bits;
+    if (!accesses_[id].touch->is_plain) return false;
+    const unsigned bits = ptx::Opcode(statement_of(id).text).types[0].bits;
+    const bool is_narrow = bits < 32 && data_of(id).size() == 1;
     const auto is_movable = [&](const ptx::Operand& item) {
-      if (item.kind != ptx::Operand::Kind::Name) return true;
-      return listing_.register_bits(item.name) == bits && item.value == 0 &&
+      if (item.kind != ptx::Operand::Kind::Name)
+        return bits >= 32 || (is_narrow && item.kind == ptx::Operand::Kind::Integer);
+      const unsigned held = listing_.register_bits(item.name);
+      return (is_narrow ? held == 16 || held == 32 : held == bits) && item.value == 0 &&
              !(accesses_[id].touch->writes && products_.contains(item.name));
     };
-    return (bits == 32 || bits == 64) && std::all_of(data_of(id).begin(), data_of(id).end(), is_movable);
+    return (is_narrow || bits == 16 || bits == 32 || bits == 64) && std::ranges::all_of(data_of(id), is_movable);
   }
 
   std::set<AccessId> stores_seen_by(AccessId load) const {
@@ -129,24 +112,43 @@ class Forwarder {
       if (!accesses_[id].touch->writes && has_movable_data(id)) loads.push_back(id);
     }
     fetched_.clear();
+    const Epoch& epoch = kernel_.trace.epochs[epoch_of(first)];
+    const bool may_shuffle = !loads.empty() && gather_members(epoch);
     Code code;
     LaneMask shuffling;
-    for (unsigned shuffles_per_word = 0; shuffles_per_word <= 2; ++shuffles_per_word) {
+    for (unsigned shuffles_per_word = 0; shuffles_per_word <= (may_shuffle ? 2 : 0); ++shuffles_per_word) {
       for (const AccessId load : loads) {
         if (!is_forwarded(load) && try_forwarding(load, shuffles_per_word, code) && shuffles_per_word > 0)
           shuffling = shuffling | accesses_[load].touch->lanes.whole_warps();
       }
       // What needs no shuffle runs in every warp.
-      if (shuffles_per_word == 0) patch_.insert(kernel_.trace.epochs[epoch_of(first)].start, std::exchange(code, {}));
+      if (shuffles_per_word == 0) patch_.insert(epoch.start, std::exchange(code, {}));
     }
-    insert_for_warps(shuffling, kernel_.trace.epochs[epoch_of(first)].start, code);
+    insert_for_warps(shuffling, epoch, code);
     for (AccessId id = first; id < end; ++id) {
       if (accesses_[id].touch->writes && has_movable_data(id)) plan_store(id, first);
     }
   }
 
-  void insert_for_warps(const LaneMask& warps, LineId place, Code code) {
-    if (const LaneMask idle = all_ - warps; !idle.empty() && !code.empty()) {
+  /// Threads that have exited hold nothing. Returns whether one mask can be made for the rest.
+  bool gather_members(const Epoch& epoch) {
+    const LaneMask absent = LaneMask::first(lanes_) - epoch.members;
+    for (Holdings& holdings : holders_) absent.for_each([&](unsigned thread) { holdings[thread] = kForgotten; });
+    const LaneMask partial = epoch.members & absent.whole_warps(), full = epoch.members - partial;
+    members_ = fmt::format("{:#x}", partial.empty() ? UINT32_MAX : partial.warp(partial.front() / kWarpSize));
+    if (partial.empty() || full.empty() || count_warps(partial) > 1) return count_warps(partial) <= 1;
+    Code code;
+    const std::string is_partial =
+        ThreadTest::separating(partial, full).value().emit(patch_, kernel_.launch.block, code);
+    const std::string mask = patch_.new_register(32);
+    code.push_back(fmt::format("selp.b32 {}, {}, 0xffffffff, {};", mask, std::exchange(members_, mask), is_partial));
+    patch_.insert(epoch.start, code);
+    return true;
+  }
+
+  void insert_for_warps(const LaneMask& warps, const Epoch& epoch, Code code) {
+    const LineId place = epoch.start;
+    if (const LaneMask idle = epoch.members - warps; !idle.empty() && !code.empty()) {
       Code test;
       const std::string skip = patch_.new_label();
       const std::string is_idle = ThreadTest::separating(idle, warps).value().emit(patch_, kernel_.launch.block, test);
@@ -170,41 +172,44 @@ class Forwarder {
   void plan_store(AccessId id, AccessId first_in_epoch) {
     const Access& store = accesses_[id];
     if (plans_[id].readers == 0 || plans_[id].readers > kMaxReaders) return;
-    const LaneMask others = all_ - store.touch->lanes;
-    const bool can_complete = store.sure != store.touch->lanes && dataflow_.is_last_in_epoch(id) &&
-                              kernel_.trace.epochs[epoch_of(id)].closer != kNone && offset_of(store) &&
-                              (others.empty() || ThreadTest::separating(store.touch->lanes, others));
+    const bool can_complete = store.sure != store.touch->lanes && dataflow_.is_last_in_epoch(id) && can_write_back(id);
     for (AccessId load = first_in_epoch; can_complete && load < id; ++load) {
       const Access& old = accesses_[load];
       const auto differs = [&](unsigned thread) { return old.cell(thread, 0) != store.cell(thread, 0); };
-      if (!old.touch->writes && old.touch->variable == store.touch->variable && old.words == store.words &&
+      if (!old.touch->writes && old.touch->variable == store.touch->variable && old.cells == store.cells &&
           old.sure == store.touch->lanes && old.touch->lanes == old.sure && old.sure.where(differs).empty() &&
           old.seen == store.seen && follows_all_between(load, id) && has_movable_data(load)) {
         plans_[id].completed_by = load;
       }
     }
     plans_[id].held_until = epoch_of(id);
-    for (unsigned word = 0; word < store.words; ++word) {
-      Holdings holdings(kernel_.machine.threads(), kForgotten);
+    for (unsigned word = 0; word < store.words(); ++word) {
+      Holdings holdings(lanes_, kForgotten);
       (plans_[id].completed_by != kNone ? store.touch->lanes : store.sure).for_each([&](unsigned thread) {
-        holdings[thread] = store.first + store.slot(thread, word);
+        holdings[thread] = store.first + store.slot(thread, word * kWordBytes / store.cell_bytes);
       });
       plans_[id].holders.push_back(add_holder(std::move(holdings), {}));
     }
   }
 
-  std::optional<Route> route_word(const Access& load, unsigned word) const {
-    Holdings wanted(kernel_.machine.threads(), kForgotten);
+  /// The word must lie within one word of a store, `skipped` bytes from its start in every thread.
+  std::optional<Route> route_word(const Access& load, unsigned word, unsigned& skipped) const {
+    Holdings wanted(lanes_, kForgotten);
     std::map<size_t, LaneMask> by_holder;
+    const unsigned per_word = kWordBytes / load.cell_bytes, cells = std::min(per_word, load.cells);
     bool is_held = true;
     load.touch->lanes.for_each([&](unsigned thread) {
-      wanted[thread] = load.seen[load.slot(thread, word)];
-      is_held &= wanted[thread] != kForgotten;
+      const VersionId* seen = &load.seen[load.slot(thread, word * per_word)];
+      for (unsigned i = 0; i < cells; ++i) is_held &= seen[0] != kForgotten && seen[i] == seen[0] + i;
       if (!is_held) return;
+      const Dataflow::Source source = dataflow_.source_of(seen[0]);
+      const unsigned before = source.part % per_word;
+      if (by_holder.empty()) skipped = before * load.cell_bytes;
       // The stores of this epoch have no holders yet.
-      const Dataflow::Source source = dataflow_.source_of(wanted[thread]);
-      is_held = !plans_[source.store].holders.empty();
-      if (is_held) by_holder[plans_[source.store].holders[source.word]].add(thread);
+      is_held = !plans_[source.store].holders.empty() && skipped == before * load.cell_bytes &&
+                before + cells <= std::min(per_word, accesses_[source.store].cells);
+      wanted[thread] = seen[0] - before;
+      if (is_held) by_holder[plans_[source.store].holders[source.part / per_word]].add(thread);
     });
     if (!is_held || by_holder.size() > 2) return std::nullopt;
     std::vector<LaneMask> groups;
@@ -220,16 +225,20 @@ class Forwarder {
   bool try_forwarding(AccessId id, unsigned shuffles_per_word, Code& code) {
     const Access& load = accesses_[id];
     std::vector<Route> routes;
+    std::vector<unsigned> skipped(load.words());
     unsigned shuffles = 0;
-    for (unsigned word = 0; word < load.words; ++word) {
-      std::optional<Route> route = route_word(load, word);
+    for (unsigned word = 0; word < load.words(); ++word) {
+      std::optional<Route> route = route_word(load, word, skipped[word]);
       if (!route || route->shuffles() > shuffles_per_word) return false;
       shuffles += route->shuffles();
       routes.push_back(std::move(*route));
     }
     // A shuffle takes a turn of the same unit, but it also spares the store's.
-    if (shuffles * count_warps(load.touch->lanes) > 2 * count_turns(load) || !reserve_registers(id)) return false;
-    for (const Route& route : routes) plans_[id].holders.push_back(fetch(route, load.touch->lanes.whole_warps(), code));
+    if (shuffles * count_warps(load.touch->lanes) > 2 * load.touch->turns() || !reserve_registers(id)) return false;
+    plans_[id].skipped = std::move(skipped);
+    for (const Route& route : routes)
+      plans_[id].holders.push_back(
+          fetch(route, load.touch->lanes.whole_warps() & kernel_.trace.epochs[epoch_of(id)].members, code));
     notes_.push_back({listing_.input_line(load.step->line), shuffles == 0
                                                                 ? "the thread already has this value in a register"
                                                                 : "the value comes from the same warp, by a shuffle"});
@@ -238,11 +247,11 @@ class Forwarder {
 
   bool reserve_registers(AccessId load) {
     std::vector<unsigned> live = live_words_;
-    live[epoch_of(load)] += accesses_[load].words;
+    live[epoch_of(load)] += accesses_[load].words();
     const std::set<AccessId> stores = stores_seen_by(load);
     for (const AccessId store : stores) {
       for (uint32_t epoch = plans_[store].held_until; epoch < epoch_of(load); ++epoch)
-        live[epoch] += accesses_[store].words;
+        live[epoch] += accesses_[store].words();
     }
     if (*std::max_element(live.begin(), live.end()) > kMaxLiveWords) return false;
     live_words_ = std::move(live);
@@ -259,17 +268,37 @@ class Forwarder {
     if (route.legs.size() == 1 && !route.legs[0].shuffle) return name_of(route.legs[0].holder), route.legs[0].holder;
     std::vector<std::string> ends;
     for (const auto& [holder, shuffle] : route.legs)
-      ends.push_back(shuffle ? shuffle->emit(patch_, kernel_.launch.block, name_of(holder), code) : name_of(holder));
+      ends.push_back(shuffle ? shuffle->emit(patch_, kernel_.launch.block, name_of(holder), members_, code)
+                             : name_of(holder));
     std::string result = ends[0];
     if (ends.size() == 2) {
       const std::string picks_first = route.test.emit(patch_, kernel_.launch.block, code);
       result = patch_.new_register(32);
       code.push_back(fmt::format("selp.b32 {}, {}, {}, {};", result, ends[0], ends[1], picks_first));
     }
-    Holdings holdings(kernel_.machine.threads(), kForgotten);
+    Holdings holdings(lanes_, kForgotten);
     warps.for_each([&](unsigned thread) { holdings[thread] = route.arrival(holders_, thread); });
     fetched_.push_back(add_holder(std::move(holdings), std::move(result)));
     return fetched_.back();
+  }
+
+  /// For one item of less than a word, which a load extends to the width of its register.
+  void move_narrow(AccessId id, std::string held, unsigned skipped, bool to_holder, Code& code) {
+    const std::string guard = guard_of(statement_of(id)), data = print(data_of(id)[0]);
+    const ptx::Type type = ptx::Opcode(statement_of(id).text).types[0];
+    const unsigned bits = listing_.register_bits(data_of(id)[0].name);
+    if (to_holder)
+      return code.push_back(
+          fmt::format("{}mov.b32 {}, {};", guard, held, bits == 16 ? fmt::format("{{{0}, {0}}}", data) : data));
+    if (skipped != 0) {
+      const std::string shifted = patch_.new_register(32);
+      code.push_back(fmt::format("shr.u32 {}, {}, {};", shifted, std::exchange(held, shifted), 8 * skipped));
+    }
+    // A `cvt` would not take a register that is declared as a float.
+    code.push_back(bits == type.bits
+                       ? fmt::format("{}mov.b32 {{{}, {}}}, {};", guard, data, patch_.new_register(16), held)
+                       : fmt::format("{0}cvt.{1}{2}.{1}{3} {4}, {5};", guard, type.is_signed() ? 's' : 'u', bits,
+                                     type.bits, data, held));
   }
 
   /// Moves between an access's data and the holders of `owner`, under the access's guard.
@@ -277,6 +306,13 @@ class Forwarder {
     const std::string guard = guard_of(statement_of(id));
     const ptx::Type type = ptx::Opcode(statement_of(id).text).types[0];
     auto holder = plans_[owner].holders.begin();
+    if (accesses_[id].touch->bytes < kWordBytes)
+      return move_narrow(id, name_of(*holder), to_holders ? 0 : plans_[id].skipped[0], to_holders, code);
+    for (auto pair = data_of(id).begin(); type.bits == 16 && pair != data_of(id).end(); pair += 2) {
+      const std::string &held = name_of(*holder++), data = fmt::format("{{{}, {}}}", pair[0].name, pair[1].name);
+      code.push_back(fmt::format("{}mov.b32 {}, {};", guard, to_holders ? held : data, to_holders ? data : held));
+    }
+    if (type.bits == 16) return;
     for (const ptx::Operand& item : data_of(id)) {
       std::string held = name_of(*holder++), data = print(item);
       if (type.bits == 64) held = fmt::format("{{{}, {}}}", held, name_of(*holder++));
@@ -294,6 +330,18 @@ class Forwarder {
     return ThreadSum::fitting(access.touch->lanes, {access.touch->offsets.begin(), access.touch->offsets.end()});
   }
 
+  /// The threads at the end of a store's epoch that do not make it.
+  LaneMask others_than(AccessId store) const {
+    return kernel_.trace.epochs[epoch_of(store) + 1].members - accesses_[store].touch->lanes;
+  }
+
+  bool can_write_back(AccessId id) const {
+    const LaneMask& lanes = accesses_[id].touch->lanes;
+    return kernel_.trace.epochs[epoch_of(id)].closer != kNone &&
+           (lanes - kernel_.trace.epochs[epoch_of(id) + 1].members).empty() && offset_of(accesses_[id]) &&
+           (others_than(id).empty() || ThreadTest::separating(lanes, others_than(id)));
+  }
+
   /// At the end of the epoch the store's own address and guard may be out of reach, so both come from the thread.
   void write_back(AccessId id) {
     const Access& store = accesses_[id];
@@ -303,14 +351,15 @@ class Forwarder {
     Code code{fmt::format("mov.u32 {}, {};", start, kernel_.machine.variables()[store.touch->variable].name)};
     const std::string base = offset.emit(patch_, block, start, code);
     std::string guard;
-    if (const LaneMask others = all_ - store.touch->lanes; !others.empty())
+    if (const LaneMask others = others_than(id); !others.empty())
       guard = fmt::format("@{} ", ThreadTest::separating(store.touch->lanes, others).value().emit(patch_, block, code));
-    const size_t width = std::min(store.words, 4U);
-    for (size_t first = 0; first < store.words; first += width) {
+    const size_t width = std::min(store.words(), 4U);
+    for (size_t first = 0; first < store.words(); first += width) {
       std::vector<std::string> words;
       for (size_t word = first; word < first + width; ++word) words.push_back(name_of(plans_[id].holders[word]));
-      code.push_back(fmt::format("{}st.shared{}.b32 [{}+{}], {{{}}};", guard,
-                                 width == 1 ? "" : fmt::format(".v{}", width), base,
+      code.push_back(fmt::format("{}st.shared{}.b{} [{}+{}], {{{}}};", guard,
+                                 width == 1 ? "" : fmt::format(".v{}", width),
+                                 8 * std::min(store.touch->bytes, kWordBytes), base,
                                  static_cast<int32_t>(offset.constant + first * kWordBytes), fmt::join(words, ", ")));
     }
     patch_.insert(kernel_.trace.epochs[epoch_of(id)].closer, code);
@@ -351,7 +400,8 @@ class Forwarder {
 
   const Traced& kernel_;
   const Listing& listing_;
-  const LaneMask all_;
+  const unsigned lanes_;  ///< Of all warps, even if the last is not full
+  std::string members_;   ///< The mask of this epoch's shuffles
   const Dataflow dataflow_;
   const std::vector<Access>& accesses_;
   const Names products_;
@@ -366,9 +416,6 @@ class Forwarder {
 
 }  // namespace
 
-std::optional<Rewrite> forward_exchanges(const Traced& kernel) {
-  if (kernel.machine.threads() % kWarpSize != 0) return std::nullopt;
-  return Forwarder(kernel).run();
-}
+std::optional<Rewrite> forward_exchanges(const Traced& kernel) { return Forwarder(kernel).run(); }
 
 }  // namespace syncprove::restructure

@@ -130,8 +130,11 @@ class Releaser {
 std::optional<Rewrite> release_idle_warps(const Traced& kernel, bool counts) {
   if (!kernel.trace.is_in_step || kernel.machine.threads() % ir::kWarpSize != 0) return std::nullopt;
   // The ids above 0 must be free.
-  for (const Epoch& epoch : kernel.trace.epochs)
-    counts &= epoch.opener == kNone || kernel.listing[epoch.opener].front().operands[0].value == 0;
+  for (const Epoch& epoch : kernel.trace.epochs) {
+    if (epoch.opener == kNone) continue;
+    if (epoch.members != LaneMask::first(kernel.machine.threads())) return std::nullopt;
+    counts &= kernel.listing[epoch.opener].front().operands[0].value == 0;
+  }
   return Releaser(kernel, counts).run();
 }
 

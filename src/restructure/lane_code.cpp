@@ -12,7 +12,7 @@ using ir::kWarpSize;
 
 constexpr unsigned kThreadBits = 10;
 constexpr uint32_t kAllBits = ir::kMaxThreads - 1;
-constexpr size_t kMaxFields = 3;
+constexpr size_t kMaxFields = 3, kMaxXorFields = 8;
 
 /// The cheapest come first.
 std::vector<ThreadTest> tests_true_for(const LaneMask& threads) {
@@ -75,26 +75,32 @@ std::string ThreadTest::emit(Patch& patch, ir::Shape block, Code& code) const {
 
 /// Reads each bit's weight off two threads that differ in that bit alone.
 std::optional<ThreadSum> ThreadSum::fitting(const LaneMask& threads, const std::vector<uint32_t>& table,
-                                            uint32_t significant) {
-  ThreadSum sum;
+                                            uint32_t significant, bool by_xor) {
+  ThreadSum sum{.by_xor = by_xor};
+  const auto difference = [&](uint32_t a, uint32_t b) { return (by_xor ? a ^ b : a - b) & significant; };
   for (unsigned bit = 0; bit < kThreadBits; ++bit) {
     const LaneMask pairs =
         threads.where([&](unsigned thread) { return (thread >> bit & 1) == 0 && threads.has(thread | 1U << bit); });
-    const uint32_t weight = pairs.empty() ? 0 : (table[pairs.front() | 1U << bit] - table[pairs.front()]) & significant;
-    if (weight == 0) continue;
-    const int shift = std::countr_zero(weight) - static_cast<int>(bit);
-    const auto field =
-        std::find_if(sum.fields.begin(), sum.fields.end(), [&](const Field& known) { return known.shift == shift; });
-    field == sum.fields.end() ? sum.fields.push_back({1U << bit, shift}) : void(field->mask |= 1U << bit);
+    uint32_t weight = pairs.empty() ? 0 : difference(table[pairs.front() | 1U << bit], table[pairs.front()]);
+    for (; weight != 0; weight &= weight - 1) {
+      const int shift = std::countr_zero(weight) - static_cast<int>(bit);
+      const auto field = std::ranges::find(sum.fields, shift, &Field::shift);
+      field == sum.fields.end() ? sum.fields.push_back({1U << bit, shift}) : void(field->mask |= 1U << bit);
+    }
   }
-  sum.constant = (table[threads.front()] - sum.value(threads.front())) & significant;
+  sum.constant = difference(table[threads.front()], sum.value(threads.front()));
   const auto is_wrong = [&](unsigned thread) { return (sum.value(thread) & significant) != table[thread]; };
-  return sum.fields.size() <= kMaxFields && threads.where(is_wrong).empty() ? std::optional(sum) : std::nullopt;
+  return sum.fields.size() <= (by_xor ? kMaxXorFields : kMaxFields) && threads.where(is_wrong).empty()
+             ? std::optional(sum)
+             : std::nullopt;
 }
 
 uint32_t ThreadSum::value(unsigned thread) const {
   uint32_t sum = constant;
-  for (const auto [mask, shift] : fields) sum += shift < 0 ? (thread & mask) >> -shift : (thread & mask) << shift;
+  for (const auto [mask, shift] : fields) {
+    const uint32_t part = shift < 0 ? (thread & mask) >> -shift : (thread & mask) << shift;
+    sum = by_xor ? sum ^ part : sum + part;
+  }
   return sum;
 }
 
@@ -104,10 +110,39 @@ std::string ThreadSum::emit(Patch& patch, ir::Shape block, std::string start, Co
     code.push_back(fmt::format("and.b32 {}, {}, {};", part, patch.thread(block), mask));
     if (shift != 0)
       code.push_back(fmt::format("{0} {1}, {1}, {2};", shift < 0 ? "shr.u32" : "shl.b32", part, std::abs(shift)));
-    if (start != "0") code.push_back(fmt::format("add.u32 {0}, {0}, {1};", part, start));
+    if (start != "0") code.push_back(fmt::format("{0} {1}, {1}, {2};", by_xor ? "xor.b32" : "add.u32", part, start));
     start = part;
   }
   return start;
+}
+
+std::optional<ThreadSum> AddressCode::fitting(const LaneMask& threads, const std::vector<int32_t>& offsets) {
+  const std::vector<uint32_t> table(offsets.begin(), offsets.end());
+  const std::optional<ThreadSum> sum = ThreadSum::fitting(threads, table);
+  return sum ? sum : ThreadSum::fitting(threads, table, UINT32_MAX, true);
+}
+
+AddressCode::Address AddressCode::emit(uint32_t place, const std::string& variable, const ThreadSum& offset,
+                                       Code& code) {
+  std::string key = fmt::format("{} {}", place, offset.by_xor);
+  uint32_t varying = 0;
+  for (const ThreadSum::Field& field : offset.fields) {
+    key += fmt::format(" {} {}", field.mask, field.shift);
+    varying |= ThreadSum{0, {field}}.value(field.mask);
+  }
+  std::string& fields = known_[key];
+  if (fields.empty()) fields = offset.emit(patch_, block_, "0", code);
+  // The constant's other bits go into the instruction.
+  const uint32_t flipped = offset.by_xor ? offset.constant & varying : 0;
+  std::string& base = known_[fmt::format("{}: {} {}", key, flipped, variable)];
+  if (base.empty()) {
+    const std::string start = patch_.new_register(32);
+    base = patch_.new_register(32);
+    code.push_back(fmt::format("mov.u32 {}, {};", start, variable));
+    if (flipped != 0) code.push_back(fmt::format("xor.b32 {}, {}, {};", base, fields, flipped));
+    code.push_back(fmt::format("add.u32 {}, {}, {};", base, start, flipped != 0 ? base : fields));
+  }
+  return {base, static_cast<int32_t>(offset.constant - flipped)};
 }
 
 std::optional<LaneMap> LaneMap::fitting(const LaneMask& threads, const std::vector<uint32_t>& sources) {
@@ -128,12 +163,13 @@ unsigned LaneMap::source(unsigned thread) const {
   return amount;
 }
 
-std::string LaneMap::emit(Patch& patch, ir::Shape block, const std::string& value, Code& code) const {
+std::string LaneMap::emit(Patch& patch, ir::Shape block, const std::string& value, const std::string& members,
+                          Code& code) const {
   const std::string lane = operand.emit(patch, block, std::to_string(operand.constant), code);
   std::string result = patch.new_register(32);
-  code.push_back(fmt::format("shfl.sync.{}.b32 {}, {}, {}, {}, 0xffffffff;",
+  code.push_back(fmt::format("shfl.sync.{}.b32 {}, {}, {}, {}, {};",
                              std::array{"bfly", "up", "down", "idx"}[static_cast<size_t>(form)], result, value, lane,
-                             form == Form::Up ? 0 : kWarpSize - 1));
+                             form == Form::Up ? 0 : kWarpSize - 1, members));
   return result;
 }
 

@@ -29,17 +29,19 @@ struct ThreadTest {
   bool is_inverted = false;
 };
 
-/// A constant plus bit fields of the thread's index.
+/// A constant plus bit fields of the thread's index, or all of them joined by exclusive or.
 struct ThreadSum {
   /// (thread & mask) shifted left, or right if `shift` is negative.
   struct Field {
     uint32_t mask;
     int shift;
+
+    auto operator<=>(const Field&) const = default;
   };
 
   /// One that gives `table[thread]`, in the bits of `significant`, for each of these threads.
   static std::optional<ThreadSum> fitting(const domain::LaneMask& threads, const std::vector<uint32_t>& table,
-                                          uint32_t significant = UINT32_MAX);
+                                          uint32_t significant = UINT32_MAX, bool by_xor = false);
 
   uint32_t value(unsigned thread) const;
   /// Adds the code that adds its fields to `start`, and returns the operand with the result.
@@ -47,6 +49,28 @@ struct ThreadSum {
 
   uint32_t constant = 0;
   std::vector<Field> fields;
+  bool by_xor = false;
+};
+
+/// Computes shared addresses that depend on the thread alone. Those within one block share their code.
+class AddressCode {
+ public:
+  struct Address {
+    std::string base;
+    int32_t offset = 0;
+  };
+
+  AddressCode(Patch& patch, ir::Shape block) : patch_(patch), block_(block) {}
+
+  static std::optional<ThreadSum> fitting(const domain::LaneMask& threads, const std::vector<int32_t>& offsets);
+
+  /// The calls for one `place`, a basic block, must come in the order of its lines.
+  Address emit(uint32_t place, const std::string& variable, const ThreadSum& offset, Code& code);
+
+ private:
+  Patch& patch_;
+  const ir::Shape block_;
+  std::map<std::string, std::string> known_;
 };
 
 /// The lane from which each thread receives a shuffle.
@@ -57,8 +81,9 @@ struct LaneMap {
   static std::optional<LaneMap> fitting(const domain::LaneMask& threads, const std::vector<uint32_t>& sources);
 
   unsigned source(unsigned thread) const;
-  /// Adds a shuffle of `value` by all lanes, and returns its result.
-  std::string emit(Patch& patch, ir::Shape block, const std::string& value, Code& code) const;
+  /// Adds a shuffle of `value` by the lanes in `members`, and returns its result.
+  std::string emit(Patch& patch, ir::Shape block, const std::string& value, const std::string& members,
+                   Code& code) const;
 
   Form form = Form::Index;
   ThreadSum operand;

@@ -22,6 +22,8 @@ std::string print_all(const std::vector<ptx::Operand>& operands) {
   return text;
 }
 
+}  // namespace
+
 bool declares(const ptx::Declaration& declaration, std::string_view name) {
   if (declaration.range == 0 || !name.starts_with(declaration.name)) return declaration.name == name;
   uint32_t number = 0;
@@ -29,7 +31,27 @@ bool declares(const ptx::Declaration& declaration, std::string_view name) {
   return error == std::errc() && end == name.end() && number < declaration.range;
 }
 
-}  // namespace
+bool fails_assertion(const ptx::Statement& statement) {
+  return statement.text.starts_with("call") && statement.guard.empty() && !statement.operands.empty() &&
+         statement.operands[0].name == "__assertfail";
+}
+
+std::span<const ptx::Operand> items_of(const ptx::Operand& operand) {
+  const bool has_items = operand.kind == ptx::Operand::Kind::Vector || operand.kind == ptx::Operand::Kind::Pair;
+  return has_items ? std::span(operand.parts) : std::span(&operand, 1);
+}
+
+std::span<const ptx::Operand> results_of(const ptx::Statement& statement) {
+  static const Names kWithout{"bra", "brx", "call", "nanosleep", "pmevent", "stackrestore"};
+  if (statement.kind != Kind::Instruction || statement.operands.empty()) return {};
+  const std::string_view name = statement.text.substr(0, statement.text.find('.'));
+  const bool only_waits = (name == "bar" || name == "barrier") && statement.text.find(".red") == std::string_view::npos;
+  const ptx::Operand& first = statement.operands[0];
+  if (only_waits || kWithout.contains(name) || first.kind == ptx::Operand::Kind::Address ||
+      first.kind == ptx::Operand::Kind::Integer)
+    return {};
+  return items_of(first);
+}
 
 bool Line::is(std::string_view start) const {
   const std::string_view opcode = front().text;
@@ -38,9 +60,10 @@ bool Line::is(std::string_view start) const {
 }
 
 bool Line::is_arithmetic() const {
-  static const Names kOpcodes{"abs",  "add",  "and", "bfe", "cos", "cvt",  "div", "ex2", "fma", "lg2",
-                              "mad",  "max",  "min", "mov", "mul", "neg",  "not", "or",  "rcp", "rsqrt",
-                              "selp", "setp", "shl", "shr", "sin", "sqrt", "sub", "xor"};
+  static const Names kOpcodes{"abs", "add", "and",  "bfe",  "bfi", "cos",  "createpolicy", "cvt",  "cvta", "div",
+                              "ex2", "fma", "lg2",  "lop3", "mad", "max",  "min",          "mov",  "mul",  "neg",
+                              "not", "or",  "popc", "prmt", "rcp", "rem",  "rsqrt",        "selp", "setp", "shf",
+                              "shl", "shr", "sin",  "sqrt", "sub", "tanh", "xor"};
   const ptx::Statement& statement = front();
   if (!is(Kind::Instruction) || statement.operands.size() < 2) return false;
   // A special register can be a clock, and `.cc` writes the carry as well.
@@ -106,6 +129,16 @@ unsigned Listing::register_bits(std::string_view name) const {
   return 0;
 }
 
+bool Listing::declares_shared(const Line& line) const {
+  return line.is(Kind::Declaration) && kernel_->declarations[line.front().declaration].space == "shared";
+}
+
+bool Listing::has_calls() const {
+  return std::ranges::any_of(kernel_->body, [](const ptx::Statement& statement) {
+    return alone(statement).is("call") && !fails_assertion(statement);
+  });
+}
+
 ptx::Span definition_of(const ptx::Module& module, const ptx::Function& kernel) {
   uint32_t begin = kernel.body_begin;
   for (const auto& directive : {kernel.reqntid, kernel.maxntid}) {
@@ -149,6 +182,12 @@ std::string print(const ptx::Operand& operand) {
 std::string print(const ptx::Statement& instruction) {
   return fmt::format("{}{}{}{};", guard_of(instruction), instruction.text, instruction.operands.empty() ? "" : " ",
                      print_all(instruction.operands));
+}
+
+std::string print(const ptx::Declaration& variable, std::string_view name, uint64_t bytes) {
+  return fmt::format(".{} .align {}{} .{} {}[{}];", variable.space, ptx::alignment_of(variable),
+                     variable.vector_width == 1 ? "" : fmt::format(" .v{}", variable.vector_width), variable.type, name,
+                     bytes / (ptx::size_in_bytes(variable) / variable.elements));
 }
 
 std::string guard_of(const ptx::Statement& instruction) {

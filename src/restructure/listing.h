@@ -29,6 +29,7 @@ struct Line {
   /// Whether it only computes its first operand from the others, in each thread alone.
   bool is_arithmetic() const;
   bool is_block_barrier() const { return (is("bar") || is("barrier")) && !is("bar.warp"); }
+  bool jumps() const { return is("bra") || is("ret") || is("exit"); }
 };
 
 class Listing {
@@ -54,6 +55,9 @@ class Listing {
 
   /// 0 if the name is no plain register of the top level.
   unsigned register_bits(std::string_view name) const;
+  bool declares_shared(const Line& line) const;
+  /// Whether a line calls a function, other than to fail an assertion.
+  bool has_calls() const;
 
  private:
   void read(std::string text, const std::string& path, std::string_view name);
@@ -67,6 +71,18 @@ class Listing {
 
 /// From a kernel's thread directives, or else its opening brace, to just past its closing brace.
 ptx::Span definition_of(const ptx::Module& module, const ptx::Function& kernel);
+
+/// A line of just this statement.
+inline Line alone(const ptx::Statement& statement) { return {statement.span, {&statement, 1}}; }
+
+bool fails_assertion(const ptx::Statement& statement);
+
+/// The operands that a statement writes, and those that it loads or stores; a vector gives its items.
+std::span<const ptx::Operand> results_of(const ptx::Statement& statement);
+std::span<const ptx::Operand> items_of(const ptx::Operand& operand);
+
+/// Whether `name` is among those that a declaration such as `%r<9>` makes.
+bool declares(const ptx::Declaration& declaration, std::string_view name);
 
 using Names = std::set<std::string_view>;
 
@@ -82,6 +98,8 @@ void add_names(const ptx::Operand& operand, Names& names);
 
 std::string print(const ptx::Operand& operand);
 std::string print(const ptx::Statement& instruction);
+/// That of a variable in memory, with another name and size.
+std::string print(const ptx::Declaration& variable, std::string_view name, uint64_t bytes);
 /// "@%p ", or nothing.
 std::string guard_of(const ptx::Statement& instruction);
 

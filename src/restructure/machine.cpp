@@ -16,6 +16,9 @@ using Kind = ptx::Statement::Kind;
 constexpr std::string_view kProbe = "%syncprove guard";  // No PTX name has a blank
 constexpr int64_t kMaxSharedBytes = 1 << 18;
 
+/// As a Datum's variable: what turns a shared address into a generic one.
+constexpr uint32_t kWindow = kNone - 1;
+
 Datum number(int64_t value) { return {value, kNone, true}; }
 
 Column column_of(std::vector<Datum> data) {
@@ -34,6 +37,23 @@ std::pair<int64_t, int64_t> Touch::span() const {
   return {first, last + bytes};
 }
 
+unsigned Touch::turns() const {
+  constexpr unsigned kBanks = 32;
+  unsigned total = 0;
+  std::vector<uint32_t> words;
+  for (unsigned first = 0; first < offsets.size(); first += ir::kWarpSize, words.clear()) {
+    for (unsigned thread = first; thread < first + ir::kWarpSize; ++thread) {
+      for (unsigned at = 0; lanes.has(thread) && at < bytes; at += kWordBytes)
+        words.push_back((offsets[thread] + at) / kWordBytes);
+    }
+    std::ranges::sort(words);
+    std::array<unsigned, kBanks> asked{};
+    for (size_t i = 0; i < words.size(); ++i) asked[words[i] % kBanks] += i == 0 || words[i] != words[i - 1] ? 1 : 0;
+    total += std::ranges::max(asked);
+  }
+  return total;
+}
+
 Machine::Machine(const Listing& listing, values::Launch launch, std::optional<int64_t> placement)
     : launch_(std::move(launch)), placement_(placement), code_(listing.size()), guards_(listing.size(), kNone) {
   lower(listing);
@@ -49,6 +69,10 @@ Machine::Machine(const Listing& listing, values::Launch launch, std::optional<in
         instruction.op == Op::Builtin && static_cast<ir::Builtin>(instruction.detail) == ir::Builtin::SharedWindow;
     if (instruction.site == 0) continue;
     const uint32_t tag = kernel_.sites[instruction.site].input_line;
+    if (tag / 2 >= code_.size()) {
+      if (instruction.op == Op::WriteVariable) indices_[tag / 2 - code_.size()] = instruction.index;
+      continue;
+    }
     Range& range = code_[tag / 2];
     range = {range.end == 0 ? id : range.begin, id + 1};
     if (tag % 2 == 0 && instruction.op == Op::WriteVariable) guards_[tag / 2] = instruction.operands[0];
@@ -56,7 +80,8 @@ Machine::Machine(const Listing& listing, values::Launch launch, std::optional<in
 }
 
 /// Leaves the IR as the builder made it, with registers as variables and instructions in the order of the text. Each
-/// site tells its line, and a move before each guarded line makes the guard's value visible.
+/// site tells its line, and a move before each guarded line makes the guard's value visible. Moves at the end tell
+/// which variable each register is.
 void Machine::lower(const Listing& listing) {
   ptx::Function probed = listing.kernel();
   probed.body = {{.kind = Kind::Declaration, .declaration = static_cast<uint32_t>(probed.declarations.size())}};
@@ -70,6 +95,18 @@ void Machine::lower(const Listing& listing) {
     for (const ptx::Statement& statement : listing[line].statements)
       probed.body.emplace_back(statement).ptx_line = 2 * line + 1;
   }
+  Names names;
+  for (const ptx::Statement& statement : listing.kernel().body) {
+    for (const ptx::Operand& result : results_of(statement)) add_names(result, names);
+  }
+  for (const std::string_view name : names) {
+    if (listing.register_bits(name) == 0) continue;
+    probed.body.push_back({.text = "mov.b64",
+                           .operands = {{.name = name}, {.kind = ptx::Operand::Kind::Integer}},
+                           .ptx_line = 2 * static_cast<uint32_t>(listing.size() + names_.size())});
+    names_.push_back(name);
+  }
+  indices_.resize(names_.size(), kNone);
   ptx::lower_kernel(listing.program(), probed, kernel_);
 }
 
@@ -85,6 +122,7 @@ Effects Machine::run(LineId line, Path& path) {
       note_effect(instruction, lanes, effects);
     } else if (instruction.op != Op::Constant) {
       values_[id] = compute(instruction, path);
+      if (instruction.op == Op::Shuffle) effects.sources = values_[instruction.operands[1]];
     }
   };
   for (; id < code_[line].end && is_probe(id); ++id) step(path.lanes);
@@ -106,6 +144,21 @@ void Machine::join(Path& into, const Path& other) const {
     into.registers[index] = column_of(std::move(data));
   }
   into.lanes = into.lanes | other.lanes;
+}
+
+uint32_t Machine::register_of(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(names_, name);
+  return found != names_.end() && *found == name ? indices_[found - names_.begin()] : kNone;
+}
+
+void Machine::learn(LineId line, uint32_t index, std::vector<Datum> data, Path& path) {
+  path.registers[index] = column_of(std::move(data));
+  // The later lines of the block use the value itself.
+  for (ir::ValueId id = code_[line].begin; id < code_[line].end; ++id) {
+    const Instruction& write = kernel_[id];
+    if (write.op == Op::WriteVariable && write.index == index && kernel_[write.operands[0]].op != Op::Constant)
+      values_[write.operands[0]] = path.registers[index];
+  }
 }
 
 void Machine::forget_written(LineId line, Path& path) const {
@@ -166,9 +219,15 @@ Datum Machine::compute_in(const Instruction& instruction, unsigned thread) const
 
 /// Only what holds wherever the variable is placed.
 Datum Machine::offset_arithmetic(const Instruction& instruction, Datum left, Datum right) const {
-  if (left.is_number() && ir::is_commutative(instruction)) std::swap(left, right);
-  if (left.variable == kNone || instruction.width < 32) return {};
-  const auto at = [&](uint64_t offset) { return Datum{ir::wrap(offset, instruction.width), left.variable, true}; };
+  if ((left.is_number() || left.variable == kWindow) && ir::is_commutative(instruction)) std::swap(left, right);
+  if (left.variable >= kWindow || instruction.width < (left.is_generic ? 64 : 32)) return {};
+  if (right.variable == kWindow) {
+    if (instruction.op != (left.is_generic ? Op::Sub : Op::Add)) return {};
+    return {left.number, left.variable, true, !left.is_generic};
+  }
+  const auto at = [&](uint64_t offset) {
+    return Datum{ir::wrap(offset, instruction.width), left.variable, true, left.is_generic};
+  };
   const auto offset = static_cast<uint64_t>(left.number), other = static_cast<uint64_t>(right.number);
   const ir::Variable& variable = variables()[left.variable];
   switch (instruction.op) {
@@ -188,6 +247,7 @@ Datum Machine::builtin(const Instruction& instruction, unsigned thread) const {
     case ir::Builtin::ThreadIndex: return number(launch_.block.coordinate(thread, instruction.index));
     case ir::Builtin::BlockSize: return number(launch_.block.extent[instruction.index]);
     case ir::Builtin::Lane: return number(thread % ir::kWarpSize);
+    case ir::Builtin::SharedWindow: return {0, kWindow, true};
     default: return {};
   }
 }
@@ -196,7 +256,7 @@ Datum Machine::parameter(const Instruction& element) const {
   const Instruction& load = kernel_[element.operands[0]];
   if (load.op != Op::Load || load.memory.space != Space::Parameter) return {};
   const Column& address = values_[load.operands[0]];
-  if (address == nullptr || address->size() != 1 || address->front().variable == kNone) return {};
+  if (address == nullptr || address->size() != 1 || address->front().variable >= kWindow) return {};
   const auto fixed = launch_.parameters.find(
       {variables()[address->front().variable].parameter, address->front().number + element.immediate});
   if (fixed == launch_.parameters.end() || fixed->second.width != element.width) return {};
@@ -221,21 +281,24 @@ bool Machine::is_shared_access(const Instruction& instruction) const {
 
 Touch Machine::touch(const Instruction& access, const LaneMask& lanes) const {
   const ir::Memory& memory = access.memory;
+  const bool is_weak = (access.op == Op::Load || access.op == Op::Store) && memory.strength == ir::Strength::Weak;
   Touch result{.reads = access.op != Op::Store && access.op != Op::AsyncCopy,
                .writes = access.op == Op::Store || access.op == Op::Atomic || access.op == Op::AsyncCopy,
-               .is_plain = (access.op == Op::Load || access.op == Op::Store) && !memory.by_warp &&
-                           memory.strength == ir::Strength::Weak,
+               .is_weak = is_weak,
+               .is_plain = is_weak && !memory.by_warp,
+               .is_generic = memory.space == Space::Generic,
                .bytes = memory.bytes,
                .lanes = where_may_be(access.operands[1], true, lanes),
                .unguarded = lanes - where_may_be(access.operands[1], false, lanes)};
-  if (memory.space != Space::Shared || result.lanes.empty()) return result;
+  if (result.lanes.empty()) return result;
   result.offsets.resize(threads());
   const auto place_of = [&](unsigned thread) {
     const Datum address = in_thread(values_[access.operands[0]], thread);
+    if (address.is_generic != result.is_generic) return Datum();
     return address.is_number() && placement_ ? Datum{address.number - *placement_, placed_variable_, true} : address;
   };
   const uint32_t variable = place_of(result.lanes.front()).variable;
-  if (variable == kNone || variables()[variable].space != Space::Shared) return result;
+  if (variable >= kWindow || variables()[variable].space != Space::Shared) return result;
   const uint64_t size = variables()[variable].bytes;
   const int64_t limit = size == 0 ? kMaxSharedBytes : static_cast<int64_t>(std::min<uint64_t>(size, kMaxSharedBytes));
   const LaneMask lost = result.lanes.where([&](unsigned thread) {
@@ -268,6 +331,17 @@ Touch Machine::touch_matrix(const Instruction& read, const LaneMask& lanes) cons
   return result;
 }
 
+void Machine::note_access(const Instruction& access, const LaneMask& lanes, Effects& effects) const {
+  const ir::Memory& memory = access.memory;
+  if (memory.space == Space::Parameter || memory.space == Space::Constant) return;
+  if (is_shared_access(access)) effects.touches.push_back(touch(access, lanes));
+  if (memory.space != Space::Local) effects.touches_memory = effects.touches_memory | lanes;
+  effects.reads_elsewhere |= access.op == Op::AsyncCopy;
+  if (memory.space == Space::Shared || (is_shared_access(access) && effects.touches.back().variable != kNone)) return;
+  effects.reads_elsewhere |= access.op != Op::Store && !memory.read_only;
+  effects.is_observable |= access.op != Op::Load || memory.strength != ir::Strength::Weak;
+}
+
 void Machine::note_effect(const Instruction& instruction, const LaneMask& lanes, Effects& effects) const {
   switch (instruction.op) {
     case Op::Barrier:
@@ -275,22 +349,16 @@ void Machine::note_effect(const Instruction& instruction, const LaneMask& lanes,
     case Op::Load:
     case Op::Store:
     case Op::Atomic:
-    case Op::AsyncCopy:
-      if (const Space space = instruction.memory.space;
-          space == Space::Parameter || space == Space::Constant || space == Space::Local) {
-        return;
-      }
-      if (is_shared_access(instruction)) effects.touches.push_back(touch(instruction, lanes));
-      break;
+    case Op::AsyncCopy: return note_access(instruction, lanes, effects);
     case Op::MatrixRead: effects.touches.push_back(touch_matrix(instruction, lanes)); break;
     case Op::MatrixProduct:
     case Op::MatrixFence:
     case Op::ProxyFence:
     case Op::Commit:
-    case Op::Wait:
+    case Op::Wait: break;
     case Op::Fence:
-    case Op::Observe: break;
-    default: effects.is_foreign = true;
+    case Op::Observe: effects.is_observable = true; break;
+    default: effects.is_foreign = effects.is_observable = true;
   }
   effects.touches_memory = effects.touches_memory | lanes;
 }

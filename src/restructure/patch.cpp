@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace syncprove::restructure {
 namespace {
@@ -17,7 +18,7 @@ std::string without_load_hint(std::string_view gap) {
   return text;
 }
 
-char letter_for(unsigned bits) { return bits == 1 ? 'p' : bits == 32 ? 'r' : 'd'; }
+char letter_for(unsigned bits) { return "p??bhrdq"[std::countr_zero(bits)]; }
 
 /// Gathers text, and for each of its lines the line of the user's file.
 struct Output {
@@ -54,6 +55,8 @@ std::string Patch::new_register(unsigned bits) {
 
 std::string Patch::new_label() { return fmt::format("{}{}{}", kLabelStart, prefix_, labels_++); }
 
+std::string Patch::variable_name(std::string_view stem) const { return prefix_ + std::string(stem); }
+
 const std::string& Patch::thread(ir::Shape block) {
   if (!thread_.empty()) return thread_;
   thread_ = new_register(32);
@@ -81,10 +84,7 @@ void Patch::replace(LineId line, const Code& code) { replacements_[line] = code;
 
 void Patch::enlarge(std::string_view variable, uint64_t bytes) {
   const auto declaration_of = [&](const ptx::Declaration& old) {
-    const uint64_t size = old.name == variable ? bytes : ptx::size_in_bytes(old);
-    return fmt::format(".shared .align {}{} .{} {}[{}];", ptx::alignment_of(old),
-                       old.vector_width == 1 ? "" : fmt::format(" .v{}", old.vector_width), old.type, old.name,
-                       size / (ptx::size_in_bytes(old) / old.elements));
+    return print(old, old.name, old.name == variable ? bytes : ptx::size_in_bytes(old));
   };
   const std::vector<ptx::Declaration>& declarations = listing_.kernel().declarations;
   for (LineId line = 0; line < listing_.size(); ++line) {

@@ -12,13 +12,17 @@ using Code = std::vector<std::string>;
 /// Changes to a listing. All other text stays as it is.
 class Patch {
  public:
-  static constexpr std::string_view kLabelStart = "$syncprove_";
+  static constexpr std::string_view kLabelStart = "$syncprove_", kRegisterStart = "%sp";
 
   explicit Patch(const Listing& listing);
 
   /// Declares a register; one of 1 bit is a predicate.
   std::string new_register(unsigned bits);
   std::string new_label();
+  /// A name for a variable, which is the same for the same `stem`.
+  std::string variable_name(std::string_view stem) const;
+  /// Puts a declaration at the top of the kernel.
+  void declare(std::string declaration) { prologue_.push_back(std::move(declaration)); }
   /// A register with the thread's linear index in its block.
   const std::string& thread(ir::Shape block);
 
@@ -30,6 +34,8 @@ class Patch {
   /// Gives a static shared array a larger size, in this kernel alone.
   void enlarge(std::string_view variable, uint64_t bytes);
 
+  /// The line break of the text.
+  std::string_view newline() const { return std::string_view(newline_).substr(0, newline_.size() - 1); }
   bool empty() const { return insertions_.empty() && replacements_.empty(); }
   Listing apply() const;
 

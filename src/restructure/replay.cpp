@@ -40,11 +40,12 @@ bool is_same(const State& a, const State& b) {
 class Replay {
  public:
   Replay(const Traced& old, const Listing& changed, const Flow& changed_flow, std::optional<int64_t> placement,
-         const Names& followed, const Observer& observe)
+         const Names& followed, const std::set<BlockId>& sure, const Observer& observe)
       : listings_{&old.listing, &changed},
         flows_{&old.flow, &changed_flow},
         machines_{Machine(old.listing, old.launch, placement), Machine(changed, old.launch, placement)},
         followed_(followed),
+        sure_(sure),
         observe_(observe) {
     pending_[0] = {{machines_[0].entry(), machines_[1].entry()}};
   }
@@ -100,14 +101,22 @@ class Replay {
     }
     if (lines_run_ > kMaxLines || touches[0].size() != touches[1].size()) return false;
     for (size_t i = 0; i < touches[0].size(); ++i) {
-      if (!pair_up(touches[0][i], touches[1][i], state)) return false;
+      if (!pair_up(touches[0][i], touches[1][i], sure_.contains(id), state)) return false;
     }
-    if (!taken.empty()) send(flow()[id].taken, taken, state);
-    if (!falls.empty()) send(flow()[id].next, falls, std::move(state));
+    const Block& block = flow()[id];
+    if (!taken.empty())
+      send(block.taken, taken, !falls.empty() && skips_sure(block.next, block.taken) ? State{state.paths} : state);
+    if (!taken.empty() && skips_sure(block.taken, block.next)) state.memory.clear();
+    if (!falls.empty()) send(block.next, falls, std::move(state));
     return true;
   }
 
-  bool pair_up(const Touch& old, const Touch& changed, State& state) const {
+  /// Whether a branch to `target` only skips a sure block. The pairing that counts is then the one through that block.
+  bool skips_sure(BlockId other, BlockId target) const {
+    return sure_.contains(other) && std::minmax({flow()[other].taken, flow()[other].next}) == std::pair(target, kNone);
+  }
+
+  bool pair_up(const Touch& old, const Touch& changed, bool is_sure, State& state) const {
     if (old.lanes.empty()) return changed.lanes.empty();
     if (old.variable == kNone || changed.variable == kNone || old.lanes != changed.lanes ||
         old.offsets.size() != changed.offsets.size())
@@ -122,8 +131,8 @@ class Replay {
         if (old.reads && forth.get(from) != Partners::kUnwritten && (forth.get(from) != to || back.get(to) != from))
           return false;
         if (!old.writes) continue;
-        forth.set(from, to, old.unguarded.has(item));
-        back.set(to, from, old.unguarded.has(item));
+        forth.set(from, to, is_sure || old.unguarded.has(item));
+        back.set(to, from, is_sure || old.unguarded.has(item));
       }
     }
     return true;
@@ -147,6 +156,7 @@ class Replay {
   const std::array<const Flow*, 2> flows_;
   std::array<Machine, 2> machines_;
   const Names& followed_;
+  const std::set<BlockId>& sure_;
   const Observer& observe_;
   std::map<BlockId, State> pending_;
   uint64_t lines_run_ = 0;
@@ -154,7 +164,8 @@ class Replay {
 
 }  // namespace
 
-bool loads_the_same(const Traced& old, const Listing& changed, const Names& followed, const Observer& observe) {
+bool loads_the_same(const Traced& old, const Listing& changed, const Names& followed, const std::set<BlockId>& sure,
+                    const Observer& observe) {
   const std::optional<Flow> flow = find_flow(changed);
   if (!flow || flow->size() != old.flow.size() || !old.trace.is_in_step) return false;
   std::vector<uint64_t> sizes;
@@ -162,10 +173,11 @@ bool loads_the_same(const Traced& old, const Listing& changed, const Names& foll
     if (variable.space == ir::Space::Shared) sizes.push_back(variable.bytes);
   }
   if (std::count(sizes.begin(), sizes.end(), 0) > 1) return false;
-  if (sizes != std::vector<uint64_t>{0}) return Replay(old, changed, *flow, std::nullopt, followed, observe).run();
+  if (sizes != std::vector<uint64_t>{0})
+    return Replay(old, changed, *flow, std::nullopt, followed, sure, observe).run();
   // Matrix descriptors take addresses apart. A lone dynamic array starts the window, or follows the driver's 1 KiB.
-  return Replay(old, changed, *flow, 1024, followed, observe).run() &&
-         Replay(old, changed, *flow, 0, followed, observe).run();
+  return Replay(old, changed, *flow, 1024, followed, sure, observe).run() &&
+         Replay(old, changed, *flow, 0, followed, sure, observe).run();
 }
 
 }  // namespace syncprove::restructure

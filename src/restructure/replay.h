@@ -15,7 +15,8 @@ namespace syncprove::restructure {
 using Observer = std::function<void(size_t, LineId, size_t, const Touch&)>;
 
 /// `old` and `changed` must have the same blocks and accesses. Of the registers that a loop writes, only the `followed`
-/// keep their values at its header.
-bool loads_the_same(const Traced& old, const Listing& changed, const Names& followed, const Observer& observe);
+/// keep their values at its header. The writes of the `sure` blocks are known to be made whenever their bytes are read.
+bool loads_the_same(const Traced& old, const Listing& changed, const Names& followed, const std::set<BlockId>& sure,
+                    const Observer& observe);
 
 }  // namespace syncprove::restructure

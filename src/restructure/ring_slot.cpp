@@ -12,6 +12,7 @@
 #include "restructure/patch.h"
 #include "restructure/replay.h"
 #include "restructure/rewrites.h"
+#include "restructure/ring_counters.h"
 
 namespace syncprove::restructure {
 namespace {
@@ -74,14 +75,15 @@ bool tests_for_wrap(const Listing& listing, LineId line, LineId end) {
 
 class RingWidener {
  public:
-  explicit RingWidener(const Traced& kernel) : kernel_(kernel), listing_(kernel.listing) {}
+  RingWidener(const Traced& kernel, std::set<BlockId> sure)
+      : kernel_(kernel), listing_(kernel.listing), sure_(std::move(sure)) {}
 
   std::optional<Rewrite> run(std::optional<uint64_t> dynamic_bytes) {
     find_counters();
     const auto observe = [&](size_t, LineId line, size_t number, const Touch& touch) {
       note_place(line, number, touch);
     };
-    if (counters_.empty() || !loads_the_same(kernel_, listing_, followed_, observe) || !find_rings())
+    if (counters_.empty() || !loads_the_same(kernel_, listing_, followed_, sure_, observe) || !find_rings())
       return std::nullopt;
     // What follows the loop often reuses the whole array, and then stays where it is.
     for (const bool moves_epilogue : {false, true}) {
@@ -90,7 +92,7 @@ class RingWidener {
       const auto measure = [&](size_t side, LineId, size_t, const Touch& touch) {
         if (side == 1 && touch.variable != kNone) extent = std::max<uint64_t>(extent, touch.span().second);
       };
-      if (!rewrite || !loads_the_same(kernel_, rewrite->listing, followed_, measure)) continue;
+      if (!rewrite || !loads_the_same(kernel_, rewrite->listing, followed_, sure_, measure)) continue;
       // A static array's bounds are part of the replay; a dynamic one must cover what it saw.
       if (rewrite->dynamic_bytes) rewrite->dynamic_bytes = std::max(*rewrite->dynamic_bytes, extent);
       return rewrite;
@@ -200,7 +202,7 @@ class RingWidener {
       patch.replace(line, {print(test)});
     }
     if (!move_accesses(moves_epilogue, patch)) return std::nullopt;
-    Rewrite result{listing_};
+    Rewrite result{.listing = listing_, .keeps_values = true};
     for (const ir::Variable& array : kernel_.machine.variables()) {
       const int64_t growth = array.space == ir::Space::Shared ? shift_at(array.name, INT64_MAX) : 0;
       if (growth == 0) continue;
@@ -222,6 +224,7 @@ class RingWidener {
 
   const Traced& kernel_;
   const Listing& listing_;
+  const std::set<BlockId> sure_;
   std::set<LineId> counters_;  ///< The lines that test them
   Names followed_;
   std::map<std::pair<LineId, size_t>, Places> places_;
@@ -231,8 +234,12 @@ class RingWidener {
 
 }  // namespace
 
-std::optional<Rewrite> add_ring_slot(const Traced& kernel, std::optional<uint64_t> dynamic_bytes) {
-  return RingWidener(kernel).run(dynamic_bytes);
+std::optional<Rewrite> add_ring_slot(const Traced& kernel, const check::EditBasis& basis,
+                                     std::optional<uint64_t> dynamic_bytes) {
+  const std::optional<CountedRings> counted = count_slots(kernel, basis);
+  const std::unique_ptr<Traced> traced = counted ? Traced::of(counted->listing, kernel.launch) : nullptr;
+  if (traced == nullptr || traced->flow.size() != kernel.flow.size()) return RingWidener(kernel, {}).run(dynamic_bytes);
+  return RingWidener(*traced, counted->sure).run(dynamic_bytes);
 }
 
 }  // namespace syncprove::restructure

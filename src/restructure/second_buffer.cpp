@@ -40,6 +40,8 @@ class Doubler {
     Rewrite result{kernel_.listing};
     for (const auto& [variable, chains] : by_variable_and_chain) {
       const ir::Variable& array = kernel_.machine.variables()[variable];
+      // Nothing would keep such an access out of the copy, in a launch with more memory.
+      if (array.bytes == 0 && dataflow_.has_stray_access()) continue;
       const uint64_t extent = extent_of(variable);
       const uint64_t distance = round_up(array.bytes != 0 ? array.bytes : std::max(extent, dynamic_bytes_.value_or(0)));
       const size_t noted = result.notes.size();
@@ -72,7 +74,7 @@ class Doubler {
   template <class Visit>
   void for_each_cell(AccessId id, Visit visit) const {
     accesses_[id].touch->lanes.for_each([&](unsigned thread) {
-      for (unsigned word = 0; word < accesses_[id].words; ++word) visit(accesses_[id].cell(thread, word));
+      for (unsigned part = 0; part < accesses_[id].cells; ++part) visit(accesses_[id].cell(thread, part));
     });
   }
 
@@ -117,11 +119,8 @@ class Doubler {
     patch_.insert(0, {fmt::format("mov.u32 {}, {};", offsets[0], distance)});
     patch_.insert(start.start, {fmt::format("mov.u32 {}, {};", offsets[1], offsets[0]),
                                 fmt::format("xor.b32 {0}, {0}, {1};", offsets[0], distance)});
-    unsigned instructions = 0;
-    any_line_in_loop(kernel_.flow, start.loop, [&](LineId line) {
-      instructions += kernel_.listing[line].is_code() ? 1 : 0;
-      return false;
-    });
+    result.correspondence.switches.push_back({offsets[0], static_cast<uint32_t>(distance)});
+    const unsigned instructions = count_instructions(kernel_.listing, kernel_.flow, start.loop);
     if (instructions > kMaxLoopInstructions)
       result.doubt = fmt::format("a loop of {} instructions hides the cost of its barrier", instructions);
     return offsets;
@@ -136,10 +135,11 @@ class Doubler {
     if (offset.empty()) {
       address.value += static_cast<int64_t>(distance);
     } else {
-      base = patch_.new_register(32);
-      const bool is_wide = kernel_.listing.register_bits(address.name) == 64;
-      code.push_back(fmt::format("{} {}, {};", is_wide ? "cvt.u32.u64" : "mov.u32", base, address.name));
-      code.push_back(fmt::format("add.u32 {0}, {0}, {1};", base, offset));
+      const unsigned bits = kernel_.listing.register_bits(address.name) == 64 ? 64 : 32;
+      base = patch_.new_register(bits);
+      code.push_back(bits == 64 ? fmt::format("mad.wide.u32 {}, {}, 1, {};", base, offset, address.name)
+                                : fmt::format("mov.u32 {}, {};", base, address.name));
+      if (bits == 32) code.push_back(fmt::format("add.u32 {0}, {0}, {1};", base, offset));
       address.name = base;
     }
     code.push_back(print(statement));

@@ -5,7 +5,7 @@
 namespace syncprove::restructure {
 namespace {
 
-constexpr uint32_t kMaxTrips = 64;
+constexpr uint32_t kMaxTrips = 256;
 /// Bounds the lines that counting one loop's trips may run.
 constexpr uint64_t kMaxCountedLines = 8192;
 
@@ -15,16 +15,28 @@ class Tracer {
       : listing_(listing), flow_(flow), machine_(machine), all_(LaneMask::first(machine.threads())) {
     trace_.branches.resize(flow.size());
     trace_.reached.resize(flow.size());
-    trace_.epochs.push_back({.start = 0});
-    pending_[0] = {machine.entry()};
+    trace_.epochs.push_back({.start = 0, .members = all_});
   }
 
   Trace run() && {
+    pending_[0] = {machine_.entry()};
     run_blocks(0, flow_.size());
     end_chain();
     for (uint32_t id = 0; id < trace_.epochs.size(); ++id)
       trace_.epochs[id].reach = std::max(trace_.epochs[id].reach, id);
     return std::move(trace_);
+  }
+
+  std::optional<Trips> count(BlockId header, const Path& entry, bool must_be_exact) && {
+    is_recording_ = false;
+    counted_ = {header, flow_[header].loop_end};
+    pending_[header] = {entry};
+    for (; pending_.contains(header); ++trips_.most) {
+      if (trips_.most == kMaxTrips || lines_run_ > kMaxCountedLines) return std::nullopt;
+      run_body(header);
+      if (must_be_exact && !trips_.is_exact) return std::nullopt;
+    }
+    return trips_;
   }
 
  private:
@@ -50,22 +62,11 @@ class Tracer {
     run_blocks(header + 1, flow_[header].loop_end);
   }
 
-  void count_trips(BlockId header) {
-    const std::map<BlockId, Pending> before = pending_;
-    is_recording_ = false;
-    lines_run_ = 0;
-    uint32_t trips = 0;
-    for (; pending_.contains(header) && trips < kMaxTrips && lines_run_ < kMaxCountedLines; ++trips) run_body(header);
-    if (!pending_.contains(header)) trace_.trips[header] = trips;
-    is_recording_ = true;
-    pending_ = before;
-  }
-
   void run_loop(BlockId header) {
     const auto has = [&](auto test) { return any_line_in_loop(flow_, header, test); };
     const bool synchronizes = has([&](LineId line) { return listing_[line].is_block_barrier(); });
-    if (synchronizes && is_recording_) count_trips(header);
     Pending& entry = pending_.at(header);
+    if (is_recording_) trace_.entries[header] = entry.path;
     has([&](LineId line) {
       machine_.forget_written(line, entry.path);
       return false;
@@ -92,21 +93,58 @@ class Tracer {
     const Block& block = flow_[id];
     Pending arrival = std::move(pending_.extract(id).mapped());
     Path& path = arrival.path;
-    if (is_recording_) {
+    trace_.reached[id] = true;
+    if (is_recording_ && !block.only_exits) {
       if (arrival.oldest < epoch()) start_chain();
-      const bool has_label = block.first < block.end && listing_[block.first].is(ptx::Statement::Kind::Label);
-      if (trace_.epochs.back().start == kNone) trace_.epochs.back().start = block.first + (has_label ? 1 : 0);
-      trace_.reached[id] = true;
+      if (trace_.epochs.back().start == kNone) trace_.epochs.back().start = start_of(listing_, block);
     }
     LaneMask taken, falls = path.lanes;
     for (LineId line = block.first; line < block.end; ++line, ++lines_run_) {
       Effects effects = machine_.run(line, path);
       if (line + 1 == block.end && block.taken != kNone) taken = effects.runs, falls = effects.skips;
-      if (is_recording_) record(line, path.lanes, std::move(effects));
+      if (!is_recording_) continue;
+      note_constants(line, path);
+      record(line, path.lanes, std::move(effects));
     }
-    if (is_recording_) trace_.branches[id] = {taken, falls};
+    trace_.branches[id] = {taken, falls};
+    if (!(taken & falls).empty() && counted_.contains(block.taken) != counted_.contains(block.next))
+      trips_.is_exact = false;
+    for (const auto& [target, lanes] : {std::pair(block.taken, taken), std::pair(block.next, falls)}) {
+      if (target != kNone && flow_[target].only_exits && !block.only_exits) leave(lanes);
+    }
     send(block.taken, {taken, path.registers}, block.end - 1);
     send(block.next, {falls, std::move(path.registers)}, block.end - 1);
+  }
+
+  void note_constants(LineId id, const Path& path) {
+    const Line& line = listing_[id];
+    const ptx::Statement& statement = line.front();
+    std::span<const ptx::Operand> watched =
+        line.is("ld.param") ? results_of(statement) : std::span<const ptx::Operand>();
+    if (line.is("cvt")) {
+      const std::vector<ptx::Type> types = ptx::Opcode(statement.text).types;
+      if (types.size() == 2 && !types[0].is_integer() && types[1].is_integer())
+        watched = items_of(statement.operands[1]);
+    }
+    for (const ptx::Operand& item : watched) {
+      const uint32_t index = machine_.register_of(item.name);
+      if (index == kNone) continue;
+      const Datum first = in_thread(path.registers[index], path.lanes.front());
+      const auto differs = [&](unsigned thread) { return in_thread(path.registers[index], thread) != first; };
+      if (first.is_number() && path.lanes.where(differs).empty()) trace_.constants[{id, item.name}] = first.number;
+    }
+  }
+
+  /// The threads that go on to a barrier are all that are left, so until the epoch ends without one they count as here.
+  void leave(const LaneMask& lanes) {
+    gone_ = gone_ | lanes;
+    departures_.emplace_back(trace_.steps.size(), lanes);
+  }
+
+  LaneMask departed(size_t steps) const {
+    LaneMask lanes;
+    for (const auto& [time, some] : departures_) lanes = time <= steps ? lanes | some : lanes;
+    return lanes;
   }
 
   void send(BlockId target, Path path, LineId from) {
@@ -139,7 +177,7 @@ class Tracer {
   LaneMask elsewhere() const {
     LaneMask lanes;
     for (const auto& [block, other] : pending_) {
-      if (other.newest == epoch()) lanes = lanes | other.path.lanes;
+      if (other.newest == epoch() && !flow_[block].only_exits) lanes = lanes | other.path.lanes;
     }
     return lanes;
   }
@@ -148,11 +186,12 @@ class Tracer {
     const Line& line = listing_[id];
     trace_.is_in_step &= !effects.is_foreign && !line.is("setmaxnreg");
     if (line.is_block_barrier()) return pass_barrier(id, lanes);
+    if (effects.sources != nullptr && effects.skips.empty()) trace_.sources[id] = effects.sources;
     if (line.is("bar.warp")) {
       // Lanes that meet at different instructions would be out of step.
       const ptx::Operand& mask = line.front().operands[0];
       trace_.is_in_step &= mask.kind == ptx::Operand::Kind::Integer && static_cast<int32_t>(mask.value) == -1 &&
-                           (effects.runs & (elsewhere() | effects.skips)).empty() &&
+                           (effects.runs & (elsewhere() | departed(SIZE_MAX) | effects.skips)).empty() &&
                            (effects.runs.whole_warps() & all_) == effects.runs;
     }
     const bool traps = std::any_of(line.statements.begin(), line.statements.end(),
@@ -165,7 +204,7 @@ class Tracer {
   void pass_barrier(LineId id, const LaneMask& lanes) {
     const ptx::Statement& barrier = listing_[id].front();
     const ptx::Opcode opcode(barrier.text);
-    const bool is_whole = lanes == all_ && barrier.guard.empty() && barrier.operands.size() == 1 &&
+    const bool is_whole = (lanes | gone_) == all_ && barrier.guard.empty() && barrier.operands.size() == 1 &&
                           barrier.operands[0].kind == ptx::Operand::Kind::Integer &&
                           opcode.has_only({"cta", "sync", "aligned"}) &&
                           (opcode.name == "bar" || opcode.has("aligned"));
@@ -175,14 +214,15 @@ class Tracer {
     } else {
       end_chain();
     }
-    trace_.epochs.push_back({.start = id + 1, .opener = id, .loop = loop_});
+    departures_.clear();
+    trace_.epochs.push_back({.start = id + 1, .opener = id, .loop = loop_, .members = lanes});
   }
 
   /// Unless a barrier or the entry gathers the block at one end of an epoch, nobody is known to run it.
   void end_chain() {
-    if (epoch() == 0 || trace_.epochs.back().opener != kNone) return;
-    for (auto step = trace_.steps.rbegin(); step != trace_.steps.rend() && step->epoch == epoch(); ++step)
-      step->here = {};
+    const bool is_gathered = epoch() == 0 || trace_.epochs.back().opener != kNone;
+    for (size_t time = trace_.steps.size(); time-- > 0 && trace_.steps[time].epoch == epoch();)
+      trace_.steps[time].here = is_gathered ? trace_.steps[time].here - departed(time) : LaneMask();
   }
 
   void start_chain() {
@@ -197,7 +237,12 @@ class Tracer {
   Trace trace_;
   std::map<BlockId, Pending> pending_;
   BlockId loop_ = kNone;
+  LaneMask gone_;  ///< The threads that may have exited
+  /// Those of them since the last barrier, each with the number of steps until then.
+  std::vector<std::pair<size_t, LaneMask>> departures_;
   bool is_recording_ = true;
+  ir::Loop counted_;
+  Trips trips_;
   uint64_t lines_run_ = 0;
 };
 
@@ -209,6 +254,11 @@ std::unique_ptr<Traced> Traced::of(const Listing& listing, const values::Launch&
   std::unique_ptr<Traced> traced(new Traced{listing, launch, std::move(*flow), Machine(listing, launch)});
   traced->trace = Tracer(traced->listing, traced->flow, traced->machine).run();
   return traced;
+}
+
+std::optional<Trips> count_trips(const Traced& kernel, BlockId header, bool must_be_exact) {
+  return Tracer(kernel.listing, kernel.flow, kernel.machine)
+      .count(header, kernel.trace.entries.at(header), must_be_exact);
 }
 
 }  // namespace syncprove::restructure

@@ -2,6 +2,10 @@
 // back edge of the last one. Branches that no thread can take then go, and ptxas folds the counters.
 #include <fmt/core.h>
 
+#include <list>
+
+#include "restructure/contraction.h"
+#include "restructure/fold.h"
 #include "restructure/patch.h"
 #include "restructure/rewrites.h"
 
@@ -12,22 +16,27 @@ using Kind = ptx::Statement::Kind;
 
 /// About 64 KiB of machine code, which the instruction cache still holds.
 constexpr uint32_t kMaxAddedLines = 4096;
+/// For a loop that only serves a barrier's neighbours.
+constexpr uint32_t kFewTrips = 8, kMaxTripsWithBarrier = 64;
 
 class Unroller {
  public:
-  Unroller(const Traced& kernel, BlockId header)
-      : listing_(kernel.listing), flow_(kernel.flow), header_(header), patch_(kernel.listing) {
+  Unroller(const Traced& kernel, BlockId header, Patch& patch)
+      : listing_(kernel.listing), flow_(kernel.flow), header_(header), patch_(patch) {
     for (BlockId block = header; block < flow_[header].loop_end; ++block) place_ = std::max(place_, flow_[block].end);
   }
 
-  Listing unroll(uint32_t trips) {
+  void add_copies(uint32_t trips) {
     for (uint32_t trip = 0; trip < trips; ++trip) {
       for (BlockId block = header_; block < flow_[header_].loop_end; ++block) copy(block, trip);
     }
     patch_.insert(place_, {label_of(header_, trips) + ":", "trap;"});
-    for (const auto& [block, label] : exits_) patch_.insert(flow_[block].first, {label + ":"});
     patch_.insert(flow_[header_].first + 1, {fmt::format("bra {};", label_of(header_, 0))});
-    return patch_.apply();
+  }
+
+  /// An exit's label goes after the copies of any loop that ends there.
+  void add_exits() {
+    for (const auto& [block, label] : exits_) patch_.insert(flow_[block].first, {label + ":"});
   }
 
  private:
@@ -57,86 +66,82 @@ class Unroller {
   const Listing& listing_;
   const Flow& flow_;
   const BlockId header_;
-  Patch patch_;
+  Patch& patch_;
   LineId place_ = 0;
   std::map<std::pair<BlockId, uint32_t>, std::string> copies_;
   std::map<BlockId, std::string> exits_;
 };
 
-/// Drops what no thread reaches, settles the branches that all decide alike, and writes out the block's size.
-Listing fold(const Traced& kernel) {
+struct Choice {
+  uint32_t trips;
+  Rewrite::Note note;
+};
+
+std::optional<Choice> choose(const Traced& kernel, BlockId header, Unrolling wanted) {
   const Listing& listing = kernel.listing;
-  Patch patch(listing);
-  Names targets;
-  std::vector<bool> is_live(listing.size());
-  for (BlockId id = 0; id < kernel.flow.size(); ++id) {
-    for (LineId line = kernel.flow[id].first; line < kernel.flow[id].end; ++line)
-      is_live[line] = kernel.trace.reached[id] && listing[line].is_code();
+  const auto first = [&](auto test) {
+    LineId found = kNone;
+    any_line_in_loop(kernel.flow, header, [&](LineId line) { return test(line) && (found = line, true); });
+    return found;
+  };
+  const LineId barrier = first([&](LineId line) { return listing[line].is_block_barrier(); }),
+               shared = first([&](LineId line) { return kernel.machine.may_touch_shared(line); }),
+               load = first([&](LineId line) { return listing[line].is("ld.global"); });
+  const LineId cause = barrier != kNone ? barrier : wanted == Unrolling::Loads ? std::min(shared, load) : shared;
+  const bool is_any = barrier != kNone && wanted == Unrolling::Barriers;
+  const std::optional<Trips> trips = cause == kNone ? std::nullopt : count_trips(kernel, header, !is_any);
+  if (!trips) return std::nullopt;
+  const uint32_t most = is_any                                        ? kMaxTripsWithBarrier
+                        : barrier != kNone                            ? 1
+                        : wanted == Unrolling::Loads && load != kNone ? UINT32_MAX
+                                                                      : kFewTrips;
+  if (trips->most > most) return std::nullopt;
+  return Choice{trips->most,
+                {listing.input_line(cause),
+                 fmt::format("the loop round this {} runs at most {}", barrier != kNone ? "barrier" : "access",
+                             trips->most == 1 ? "once" : fmt::format("{} times", trips->most))}};
+}
+
+/// Unrolls the outermost loops that are wanted, and folds the result. Null if there are none.
+std::unique_ptr<Traced> unroll_outermost(const Traced& kernel, Unrolling wanted, uint64_t most_lines,
+                                         std::vector<Rewrite::Note>& notes) {
+  Patch patch(kernel.listing);
+  std::list<Unroller> loops;
+  Correspondence correspondence;
+  std::vector<Rewrite::Note> more = notes;
+  uint64_t lines = kernel.listing.size();
+  BlockId end = 0;
+  for (const auto& [header, entry] : kernel.trace.entries) {
+    const std::optional<Choice> choice = header < end ? std::nullopt : choose(kernel, header, wanted);
+    const uint64_t added =
+        choice ? uint64_t{count_instructions(kernel.listing, kernel.flow, header)} * (choice->trips - 1) : 0;
+    if (!choice || lines + added > most_lines) continue;
+    lines += added;
+    end = kernel.flow[header].loop_end;
+    loops.emplace_back(kernel, header, patch).add_copies(choice->trips);
+    correspondence.unrolled.insert(header);
+    if (std::ranges::count(more, choice->note.input_line, &Rewrite::Note::input_line) == 0)
+      more.push_back(choice->note);
   }
-  for (LineId line = 0; line < listing.size(); ++line) {
-    ptx::Statement statement = listing[line].front();
-    if (listing[line].is_code() && !is_live[line]) patch.replace(line, {});
-    if (!is_live[line] || !listing[line].is("mov")) continue;
-    for (size_t axis = 0; axis < 3; ++axis) {
-      if (statement.operands[1].name != fmt::format("%ntid.{}", "xyz"[axis]) || statement.operands[1].value != 0)
-        continue;
-      statement.operands[1] = {.kind = ptx::Operand::Kind::Integer, .value = kernel.launch.block.extent[axis]};
-      patch.replace(line, {print(statement)});
-    }
-  }
-  for (BlockId id = 0; id < kernel.flow.size(); ++id) {
-    const Block& block = kernel.flow[id];
-    if (block.taken == kNone || !kernel.trace.reached[id]) continue;
-    const LineId line = block.end - 1, target = kernel.flow[block.taken].first;
-    const auto& [taken, falls] = kernel.trace.branches[id];
-    ptx::Statement jump = listing[line].front();
-    const bool leads_to_next =
-        listing[line].is("bra") && target > line &&
-        std::find(is_live.begin() + line + 1, is_live.begin() + target, true) == is_live.begin() + target;
-    if (taken.empty() || leads_to_next) {
-      patch.replace(line, {});
-      continue;
-    }
-    if (listing[line].is("bra")) targets.insert(jump.operands[0].name);
-    if (!falls.empty() || jump.guard.empty()) continue;
-    jump.guard = {};
-    patch.replace(line, {print(jump)});
-  }
-  for (LineId line = 0; line < listing.size(); ++line) {
-    const std::string_view label = listing[line].front().text;
-    if (listing[line].is(Kind::Label) && label.starts_with(Patch::kLabelStart) && !targets.contains(label))
-      patch.replace(line, {});
-  }
-  return patch.apply();
+  for (Unroller& loop : loops) loop.add_exits();
+  const auto unrolled = loops.empty() ? nullptr : Traced::of(patch.apply(), kernel.launch);
+  auto folded = unrolled ? Traced::of(fold(*unrolled), kernel.launch) : nullptr;
+  if (folded == nullptr || !keeps_values(kernel, *folded, correspondence)) return nullptr;
+  notes = std::move(more);
+  return folded;
 }
 
 }  // namespace
 
-std::optional<Rewrite> unroll_loops(const Traced& kernel) {
+std::optional<Rewrite> unroll_loops(const Traced& kernel, Unrolling wanted) {
+  const auto is_wanted = [&](const auto& entry) { return choose(kernel, entry.first, wanted).has_value(); };
+  if (std::ranges::none_of(kernel.trace.entries, is_wanted)) return std::nullopt;
   std::vector<Rewrite::Note> notes;
-  std::unique_ptr<Traced> latest;
-  const Traced* current = &kernel;
-  while (!current->trace.trips.empty()) {
-    const auto [header, trips] = *current->trace.trips.begin();
-    uint32_t lines = 0;
-    LineId barrier = kNone;
-    any_line_in_loop(current->flow, header, [&](LineId line) {
-      lines += current->listing[line].is_code() ? 1 : 0;
-      if (current->listing[line].is_block_barrier()) barrier = std::min(barrier, line);
-      return false;
-    });
-    if (current->listing.size() + uint64_t{lines} * trips > kernel.listing.size() + kMaxAddedLines) break;
-    const auto unrolled = Traced::of(Unroller(*current, header).unroll(trips), kernel.launch);
-    auto folded = unrolled ? Traced::of(fold(*unrolled), kernel.launch) : nullptr;
-    if (folded == nullptr) break;
-    const uint32_t input_line = current->listing.input_line(barrier);
-    if (std::none_of(notes.begin(), notes.end(), [&](const auto& note) { return note.input_line == input_line; }))
-      notes.push_back({input_line, fmt::format("the loop round this barrier runs at most {} times", trips)});
-    latest = std::move(folded);
-    current = latest.get();
-  }
-  if (latest == nullptr) return std::nullopt;
-  return Rewrite{latest->listing, std::move(notes)};
+  std::unique_ptr<Traced> latest = Traced::of(round_lone_products(kernel.listing), kernel.launch);
+  while (auto next = unroll_outermost(*latest, wanted, kernel.listing.size() + kMaxAddedLines, notes))
+    latest = std::move(next);
+  if (notes.empty()) return std::nullopt;
+  return Rewrite{.listing = latest->listing, .notes = std::move(notes), .keeps_values = true};
 }
 
 }  // namespace syncprove::restructure

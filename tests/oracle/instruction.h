@@ -74,6 +74,7 @@ struct Operand {
     FrameAddress,
     ThreadId,
     LaneId,
+    LaneBit,
     BlockSize,
     BlockId,
     GridSize,

@@ -290,6 +290,7 @@ Value Machine::read_special(const Thread& thread, const Operand& operand) const 
     case Kind::FrameAddress: return {thread.frame.first_byte};
     case Kind::ThreadId: return {thread.position[operand.index], kFromThreadId};
     case Kind::LaneId: return {thread.id % kWarpSize, kFromThreadId};
+    case Kind::LaneBit: return {uint64_t{1} << thread.id % kWarpSize, kFromThreadId};
     case Kind::BlockSize: return {launch_.block[operand.index]};
     case Kind::BlockId: return {cluster_id() * launch_.cluster[operand.index] + block_in_cluster(), kFromInput};
     case Kind::ClusterId: return {cluster_id(), kFromInput};

@@ -78,6 +78,7 @@ class Linker {
 
 std::optional<Operand> special_register(std::string_view name) {
   if (name == "%laneid") return Operand{.kind = Kind::LaneId};
+  if (name == "%lanemask_eq") return Operand{.kind = Kind::LaneBit};
   if (name == "%cluster_ctarank") return Operand{.kind = Kind::Rank};
   if (name == "%cluster_nctarank") return Operand{.kind = Kind::RankCount};
   if (name == "%globaltimer") return Operand{.kind = Kind::Time};

@@ -71,7 +71,10 @@ class _Writer:
     def read(self) -> None:
         end = self.skip_some()
         for _ in range(self.random.randint(1, 2)):
-            if self.random.random() < 0.2:
+            if self.random.random() < 0.15:
+                half = self.address(self.index_to_read()).replace("]", self.random.choice(["]", "+2]"]))
+                self.lines.append(f"ld.shared.{self.random.choice(['u16', 's16', 's8'])} %c, {half};")
+            elif self.random.random() < 0.2:
                 self.lines.append(f"ld.shared.v2.u32 {{%c, %b}}, {self.address(self.permutation(), 8)};")
             else:
                 self.lines.append(f"ld.shared.u32 %c, {self.address(self.index_to_read())};")
@@ -81,6 +84,7 @@ class _Writer:
     def write(self) -> None:
         end = self.skip_some()
         form = self.random.choice([*["st.shared.u32 {}, %a;"] * 6, "st.shared.u32 {}, 9;", "st.shared.u8 {}, %b;"])
+        form = self.random.choice([*[form] * 7, "st.shared.u16 {}, %b;"])
         if self.random.random() < 0.2:
             self.lines.append(f"st.shared.v2.u32 {self.address(self.permutation(), 8)}, {{%a, %b}};")
         else:
@@ -113,8 +117,14 @@ class _Writer:
         self.epochs(2, depth + 1)
         self.lines.append(f"{end}:")
 
+    def leave(self) -> None:
+        tests = [("%t", self.threads - 32), ("%t", self.threads - 12), ("%n", 4)]
+        self.lines.append(f"@{self.compute('setp.ge.u32', *self.random.choice(tests), prefix='%p')} ret;")
+
     def epochs(self, count: int, depth: int) -> None:
         for _ in range(count):
+            if depth == 0 and self.random.random() < 0.06:
+                self.leave()
             if depth < 2 and self.random.random() < 0.2:
                 self.random.choice([self.loop, self.loop, self.branch])(depth)
             else:

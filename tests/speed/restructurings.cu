@@ -7,7 +7,7 @@
 #define KERNEL(name) extern "C" __global__ void name(const int* __restrict__ in, int* __restrict__ out, int n)
 #define T threadIdx.x
 
-// expect: unroll forward idle-warps; barriers 2
+// expect: unroll forward recompute idle-warps; barriers 1
 KERNEL(rolled_reduction) {
   __shared__ int s[128];
   s[T] = in[T];
@@ -19,7 +19,7 @@ KERNEL(rolled_reduction) {
   if (T == 0) out[0] = s[0];
 }
 
-// expect: unroll forward; barriers 4
+// expect: unroll forward recompute; barriers 2
 KERNEL(reduction_in_a_row_loop) {
   __shared__ int s[128];
 #pragma unroll 1
@@ -242,7 +242,7 @@ KERNEL(skipped_result_is_used) {
   out[T] = s[T ^ 3];
 }
 
-// expect: idle-warps; barriers 2
+// expect: idle-warps --skip=recompute; barriers 2
 KERNEL(idle_warp_has_written_global_memory) {
   __shared__ int s[128];
   s[T] = in[T];
@@ -308,6 +308,191 @@ KERNEL(some_threads_have_left) {
   s[T] = in[T];
   __syncthreads();
   out[T] = s[T & ~1];
+}
+
+// expect: forward; barriers 0
+KERNEL(known_threads_have_left) {
+  __shared__ int s[128];
+  if (T >= 80) return;
+  s[T] = in[T];
+  __syncthreads();
+  out[T] = s[T ^ 3];
+}
+
+// expect: -forward; barriers 0
+KERNEL(the_writer_has_left) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+  if (T % 2 == 1) return;
+  __syncthreads();
+  out[T] = s[T + 1];
+}
+
+// expect: forward; barriers 0
+KERNEL(whole_block_may_leave) {
+  __shared__ int s[128];
+  if (n > 100) return;
+  s[T] = in[T];
+  __syncthreads();
+  out[T] = s[T ^ 3];
+}
+
+// expect: forward; barriers 0
+KERNEL(narrow_values) {
+  __shared__ short halves[128];
+  __shared__ signed char bytes[128];
+  __shared__ short2 pairs[128];
+  halves[T] = static_cast<short>(in[T]);
+  bytes[T] = static_cast<signed char>(in[T + 128]);
+  pairs[T] = make_short2(static_cast<short>(in[T + 256]), static_cast<short>(in[T + 384]));
+  __syncthreads();
+  out[T] = halves[T ^ 1] * 3 + bytes[T ^ 6] + pairs[T ^ 9].y * pairs[T ^ 2].x;
+}
+
+// expect: forward; barriers 0
+KERNEL(narrow_swaps) {
+  __shared__ short s[128];
+  s[T] = static_cast<short>(in[T]);
+  __syncthreads();
+#pragma unroll
+  for (unsigned j = 4; j > 0; j /= 2) {
+    if ((T ^ j) > T) {
+      const short a = s[T], b = s[T ^ j];
+      if (a > b) s[T] = b, s[T ^ j] = a;
+    }
+    __syncthreads();
+  }
+  out[T] = s[T];
+}
+
+// expect: -forward; barriers 0
+KERNEL(word_from_two_threads) {
+  __shared__ union {
+    short halves[128];
+    int words[64];
+  } s;
+  s.halves[T] = static_cast<short>(in[T]);
+  __syncthreads();
+  out[T] = s.words[T / 2];
+}
+
+// expect: second-buffer; barriers 1
+KERNEL(narrow_tile_per_iteration) {
+  __shared__ short s[128];
+  int sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < n; ++k) {
+    s[T] = static_cast<short>(in[k * 128 + T]);
+    __syncthreads();
+    sum += s[127 - T];
+    __syncthreads();
+  }
+  out[T] = sum;
+}
+
+static __device__ __noinline__ int sum_in_block(int* s, short value, bool doubles) {
+  s[T] = doubles ? 2 * value : value;
+  __syncthreads();
+#pragma unroll
+  for (unsigned d = 64; d > 0; d /= 2) {
+    if (T < d) s[T] += s[T + d];
+    __syncthreads();
+  }
+  return s[0];
+}
+
+// expect: inline forward recompute; barriers 4
+KERNEL(calls_with_barriers) {
+  __shared__ int s[128], other[128];
+  const int first = sum_in_block(s, static_cast<short>(in[T]), n > 3);
+  out[T] = sum_in_block(other, static_cast<short>(in[T + 128] + first), n > 6);
+}
+
+// expect: recompute; barriers 1
+KERNEL(second_stage_in_the_first_warp) {
+  __shared__ int s[4], total;
+  if (T % 32 == 0) s[T / 32] = in[T];
+  __syncthreads();
+  if (T < 32) {
+    int v = s[T % 4];
+    v -= 3 * __shfl_xor_sync(~0U, v, 2);
+    v ^= __shfl_xor_sync(~0U, v, 1);
+    if (T == 0) total = v;
+  }
+  __syncthreads();
+  out[T] = total;
+}
+
+// expect: -recompute; barriers 2
+KERNEL(second_stage_with_a_private_value) {
+  __shared__ int s[4], total;
+  const int own = in[T + 128];
+  if (T % 32 == 0) s[T / 32] = in[T];
+  __syncthreads();
+  if (T == 0) total = s[1] + s[2] * own;
+  __syncthreads();
+  out[T] = total + own;
+}
+
+// expect: swizzle; barriers 1
+KERNEL(columns_collide_in_the_banks) {
+  __shared__ int s[32][32];
+#pragma unroll
+  for (int i = 0; i < 8; ++i) s[T % 32][T / 32 * 8 + i] = in[i * 128 + T];
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < 8; ++i) out[i * 128 + T] = s[T / 32 * 8 + i][T % 32];
+}
+
+// expect: -swizzle; barriers 1
+KERNEL(columns_are_also_read_through_an_index) {
+  __shared__ int s[32][32];
+#pragma unroll
+  for (int i = 0; i < 8; ++i) s[T % 32][T / 32 * 8 + i] = in[i * 128 + T];
+  __syncthreads();
+  out[T] = s[T / 32][T % 32] + s[in[T] & 31][3];
+}
+
+template <int kLead, class Refills>
+__device__ void remainder_ring(const int* in, int* out, int n, Refills refills) {
+  __shared__ __align__(16) int s[3][128];
+  for (int k = 0; k < kLead; ++k) {
+    __pipeline_memcpy_async(&s[k][T], in + k * 128 + T, 4);
+    __pipeline_commit();
+  }
+  int sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < min(n, 1000); ++k) {
+    __pipeline_wait_prior(kLead - 1);
+    __syncthreads();
+    sum = 3 * sum + s[k % 3][127 - T];
+    __syncthreads();
+    if (refills(k + kLead)) __pipeline_memcpy_async(&s[(k + kLead) % 3][T], in + (k + kLead) * 128 + T, 4);
+    __pipeline_commit();
+  }
+  __pipeline_wait_prior(0);
+  out[T] = sum;
+}
+
+// expect: ring-slot; barriers 1
+KERNEL(ring_by_remainder) {
+  remainder_ring<3>(in, out, n, [](int) { return true; });
+}
+
+// expect: ring-slot; barriers 1
+KERNEL(ring_that_stops_refilling) {
+  remainder_ring<3>(in, out, n, [&](int tile) { return tile < min(n, 1000); });
+}
+
+// expect: -ring-slot; barriers 2
+KERNEL(ring_that_reads_a_tile_twice) {
+  remainder_ring<3>(in, out, n, [&](int tile) { return tile < min(n, 1000) - 1; });
+}
+
+// expect: --ignore-cost early-wait; barriers 2
+KERNEL(next_tile_is_awaited_early) {
+  ring(in, out, n, [](auto s, int slot) { return s[slot][127 - T] - slot; });
 }
 
 // expect: -forward; barriers 1

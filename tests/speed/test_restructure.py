@@ -127,9 +127,21 @@ def test_second_buffer_respects_the_device(here, size, reason):
     assert kinds(kernel) == set() and reason in kernel["restructurings"][0]["reason"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--block", "64", "--block", "128"]], ids=["guessed", "several"])
-def test_needs_one_stated_shape(here, flags):
-    assert kinds(restructure(here, here.ptx(kernels.WITHIN_WARP), *flags)) == set()
+def test_needs_a_stated_shape(here):
+    assert kinds(restructure(here, here.ptx(kernels.WITHIN_WARP))) == set()
+
+
+def test_last_warp_may_be_short(here, device):
+    path = here.ptx(kernels.WITHIN_WARP)
+    assert kinds(restructure(here, path, "--block", "48")) == {"forward"}
+    assert_same_results(device, path, "--block", "48", "--arg", "i32[64]:0", "--arg", "i32:4")
+
+
+def test_loaded_count_of_trips_needs_pointers_that_do_not_overlap(here):
+    text = reused_tile(".shared .align 4 .b8 tile[256];\n").replace(".param .u32 n", ".param .u64 n")
+    text = text.replace("ld.param.u32 %n, [n];", "{ .reg .b64 %in; ld.param.u64 %in, [n]; ld.global.u32 %n, [%in]; }")
+    assert kinds(restructure(here, here.write(text), "--block", "64")) == set()
+    assert kinds(restructure(here, here.write(text), "--block", "64", "--assume-noalias")) == {"second-buffer"}
 
 
 def test_skip_leaves_what_o1_does(here):
