@@ -34,16 +34,19 @@ void add_optimized(const Contestant& kernel, const Request& request, std::vector
   append(variants, kernel.single_edits());
   for (const std::string& kind : made) {
     flags.skipped.clear();
-    // What a loop hid, the others can only find once it is unrolled.
+    // Each needs what the earlier ones have prepared.
+    bool is_earlier = true;
     for (const std::string_view other : restructure::kPassNames) {
-      if (other != kind && other != "unroll") flags.skipped.emplace_back(other);
+      is_earlier &= other != kind;
+      if (other != kind && !(is_earlier && restructure::prepares(other))) flags.skipped.emplace_back(other);
     }
     variants.push_back(kernel.optimized(flags));
     variants.back().launch.label = "-O1 and " + kind;
   }
 }
 
-std::vector<Variant> gather(const Request& request) {
+std::vector<Variant> gather(const Arena& arena) {
+  const Request& request = arena.request();
   const TimingFlags& flags = request.timing;
   const bool optimizes = request.inputs.paths.size() == 1 || request.has_level || flags.times_each;
   std::vector<Variant> variants, ceilings;
@@ -55,7 +58,7 @@ std::vector<Variant> gather(const Request& request) {
       variants.push_back(driver::read_cubin(request.inputs, request.settings.launch, path));
       continue;
     }
-    const Contestant kernel(request.inputs, request.settings, path);
+    const Contestant kernel(request.inputs, request.settings, path, arena.recording());
     if (!kernel.original().was_timed())
       throw InputError(fmt::format("{} is not launched, because {}", path, kernel.original().dropped));
     variants.push_back(kernel.original());
@@ -75,7 +78,7 @@ std::vector<Variant> gather(const Request& request) {
 ExitStatus bench(const Request& request) {
   const timing::Contest contest = [&] {
     Arena arena(request);
-    return arena.referee().run(gather(arena.request()));
+    return arena.referee().run(gather(arena));
   }();
   write_report(contest, request, request.output);
   const check::Verdict failing = request.strict ? check::Verdict::Unproved : check::Verdict::Faulty;

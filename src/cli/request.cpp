@@ -158,8 +158,11 @@ void add_timing_flags(CLI::App& command, Request& request) {
     return command.add_option(name, value, help)->type_name(type)->allow_extra_args(false)->group("Timing");
   };
   add("--arg", speed.arguments, "VALUE",
-      "The next argument: i32:7, 'f32[1024]', 'i32[64]:0..9', x.npy, hex:00ff, bytes:FILE; commas make a struct");
-  add("--launch", speed.launch_file, "FILE", "JSON with kernel, grid, block, shared and args; flags override it");
+      "The next argument: i32:7, 'f32[1024]', 'i32[64]:0..9', x.npy, hex:00ff, bytes:FILE, @NAME+8, 'map(...)'; commas "
+      "make a struct. paramN=VALUE replaces one");
+  add("--buffer", speed.buffers, "NAME=CONTENT", "A buffer that arguments share, or new data for one of a record");
+  command.add_flag("--cooperative", speed.is_cooperative, "Make a cooperative launch")->group("Timing");
+  add("--launch", speed.launch_file, "FILE", "JSON with kernel, grid, block, args and more; flags override it");
   add("--rounds", speed.rounds, "N", "Samples of each variant (default 51)")
       ->check(CLI::Range(gpu::kMinRounds, 100'000U));
   add("--timeout", speed.timeout_seconds, "SECONDS", "The limit on one launch (default 10)")

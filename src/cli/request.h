@@ -11,6 +11,8 @@ enum class Command : uint8_t { Check, Run, Explain, Optimize, Fix, Merge, Rule, 
 struct TimingFlags {
   std::string launch_file;
   std::vector<std::string> arguments;
+  std::vector<std::string> buffers;
+  bool is_cooperative = false;
   unsigned rounds = 51;
   double timeout_seconds = 10;
   uint64_t seed = 1;

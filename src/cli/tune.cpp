@@ -2,6 +2,7 @@
 
 #include "cli/timed.h"
 #include "driver/variants.h"
+#include "restructure/pass.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
@@ -25,8 +26,9 @@ Request with_setting(Request request, const timing::Setting& setting) {
   return request;
 }
 
-/// The kernel as it is, after each level, after all that is legal, and after all that but one kind.
-std::vector<Variant> list_edits(const Contestant& kernel, driver::Optimization flags) {
+/// The kernel as it is, after each level, after all that is legal, and after all that but one kind. With a record,
+/// `-O2` leaves out what would make other launches fail.
+std::vector<Variant> list_edits(const Contestant& kernel, driver::Optimization flags, bool has_record) {
   std::vector<Variant> variants{kernel.original()};
   variants[0].launch.label = "unedited";
   std::set<std::string> made;
@@ -39,12 +41,13 @@ std::vector<Variant> list_edits(const Contestant& kernel, driver::Optimization f
   };
   const unsigned highest = flags.level;
   flags.level = 1;
-  add("", nullptr);
+  if (highest == 1 || !has_record) add("", nullptr);
   if (highest == 1) return variants;
   flags.level = 2;
   add("", nullptr);
   flags.ignores_cost = true;
   add(" --ignore-cost", &made);
+  made.erase(std::string(name_of(restructure::Pass::Specialise)));
   for (const std::string& kind : made) {
     flags.skipped.push_back(kind);
     add(" --ignore-cost --skip " + kind, nullptr);
@@ -53,16 +56,17 @@ std::vector<Variant> list_edits(const Contestant& kernel, driver::Optimization f
   return variants;
 }
 
-std::vector<Variant> variants_for(const Request& request, const timing::Setting& setting) {
+std::vector<Variant> variants_for(const Arena& arena, const timing::Setting& setting) {
+  const Request& request = arena.request();
   std::string prefix;
   for (const auto& [name, value] : setting) prefix += fmt::format("{}={} ", name, value);
   std::vector<Variant> variants(1);
   try {
     const Request chosen = with_setting(request, setting);
-    const Contestant kernel(chosen.inputs, chosen.settings, request.inputs.paths[0]);
+    const Contestant kernel(chosen.inputs, chosen.settings, request.inputs.paths[0], arena.recording());
     const check::Verdict verdict = kernel.original().verdict.value();
     if (verdict < (request.strict ? check::Verdict::Unproved : check::Verdict::Faulty)) {
-      variants = list_edits(kernel, request.optimization);
+      variants = list_edits(kernel, request.optimization, arena.recording().has_value());
     } else {
       variants[0] = {.verdict = verdict, .dropped = kernel.describe_verdict()};
     }
@@ -81,7 +85,7 @@ std::vector<Variant> gather(Arena& arena) {
   std::vector<std::vector<Variant>> by_setting(settings.size());
   parallel_for(settings.size(), request.settings.jobs, [&](size_t i) {
     arena.progress().show(fmt::format("[{}/{}] building and checking variants", i + 1, settings.size()));
-    by_setting[i] = variants_for(request, settings[i]);
+    by_setting[i] = variants_for(arena, settings[i]);
   });
   std::vector<Variant> variants;
   for (std::vector<Variant>& some : by_setting) std::move(some.begin(), some.end(), std::back_inserter(variants));

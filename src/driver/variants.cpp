@@ -37,23 +37,49 @@ void require_one_kernel(size_t count, const std::string& path) {
   if (count > 1) throw InputError(fmt::format("{} has {} kernels; choose one with `--kernel`", path, count));
 }
 
-check::Result check_only_job(const Workload& workload, const std::string& path) {
-  require_one_kernel(workload.jobs.size(), path);
-  const Job& job = workload.jobs[0];
-  if (job.options.blocks.size() > 1 || (job.options.blocks.empty() && !job.kernel->reqntid))
-    throw InputError("timing needs one `--block`");
-  return check::check_kernel(lower_with_names(*job.program, *job.kernel), job.options);
+/// A cluster of one block needs no attribute, which older devices would refuse.
+std::optional<ir::Shape> cluster_of(const check::Options& options) {
+  return options.cluster && options.cluster->threads() > 1 ? options.cluster : std::nullopt;
 }
 
 }  // namespace
 
-Contestant::Contestant(Inputs inputs, Settings settings, const std::string& path)
+LaunchFlags RecordedKernel::flags() const {
+  const ir::Launch& launch = timed.sample.launch;
+  LaunchFlags flags{{"block", {ir::shape_flag(launch.block)}}};
+  if (launch.grid) flags["grid"] = {ir::shape_flag(*launch.grid)};
+  if (launch.dynamic_shared_bytes) flags["shared"] = {std::to_string(*launch.dynamic_shared_bytes)};
+  if (launch.cluster && launch.cluster->threads() > 1) flags["cluster"] = {ir::shape_flag(*launch.cluster)};
+  return flags;
+}
+
+/// The variants may be other code than was recorded, so they are given the launches here.
+check::Options Contestant::take_recording(const std::optional<RecordedKernel>& recording) {
+  require_one_kernel(workload_.jobs.size(), workload_.inputs.paths[0]);
+  check::Options& options = workload_.jobs[0].options;
+  if (options.blocks.size() > 1 || (options.blocks.empty() && !job().kernel->reqntid))
+    throw InputError("timing needs one `--block`");
+  if (!recording) return options;
+  check::Options timed = options;
+  ir::Launch launch = recording->timed.sample.launch;
+  const bool is_as_recorded =
+      options.blocks == std::vector{launch.block} && options.dynamic_shared_bytes == launch.dynamic_shared_bytes;
+  launch.block = options.blocks.at(0), launch.grid = grid_, launch.dynamic_shared_bytes = options.dynamic_shared_bytes;
+  options.recorded = is_as_recorded ? recording->launches : std::vector{launch};
+  if (is_as_recorded) options.blocks.clear(), options.dynamic_shared_bytes.reset();
+  if (recording->timed.arguments.empty()) launch.parameters.clear();
+  timed.recorded = {launch};
+  timed.may_narrow_to_samples = true;
+  return timed;
+}
+
+Contestant::Contestant(Inputs inputs, Settings settings, const std::string& path,
+                       const std::optional<RecordedKernel>& recording)
     : grid_(required_grid(settings.launch)),
       workload_(workload_for(std::move(inputs), std::move(settings), path)),
-      result_(check_only_job(workload_, path)) {
+      timed_(take_recording(recording)),
+      result_(check::check_kernel(lower_with_names(*job().program, *job().kernel), timed_)) {
   original_ = with_text(path, *job().program->module().text);
-  if (workload_.settings.launch.contains("cluster") && !result_.subject->kernel.required_cluster)
-    throw InputError("timing launches no clusters, other than those that the kernel states with `__cluster_dims__`");
   for (const diagnose::Finding& finding : diagnose::report_on(result_).findings) {
     if (finding.severity == diagnose::Severity::Error &&
         (finding.rule == "deadlock" || finding.rule == "divergent-barrier" || finding.rule == "mbarrier-misuse" ||
@@ -78,14 +104,14 @@ Variant Contestant::with_text(std::string label, std::string ptx) const {
   const bool is_dynamic = std::any_of(
       kernel.variables.begin(), kernel.variables.end(),
       [](const ir::Variable& variable) { return variable.space == ir::Space::Shared && variable.bytes == 0; });
-  if (is_dynamic && !job().options.dynamic_shared_bytes && ptx::least_dynamic_bytes(function) == 0)
+  if (is_dynamic && !timed_.dynamic_shared_bytes && ptx::least_dynamic_bytes(function) == 0)
     throw InputError(fmt::format("{}: the kernel has dynamic shared memory, so timing needs `--shared BYTES`", label));
   std::vector<uint64_t> parameter_bytes;
   for (const ptx::Declaration& parameter : function.parameters)
     parameter_bytes.push_back(ptx::size_in_bytes(parameter));
   return {.launch = {std::move(label), std::move(ptx), kernel.name, grid_, result_.shapes[0],
-                     std::max(job().options.dynamic_shared_bytes.value_or(0), ptx::least_dynamic_bytes(function)),
-                     std::move(parameter_bytes)},
+                     std::max(timed_.dynamic_shared_bytes.value_or(0), ptx::least_dynamic_bytes(function)),
+                     std::move(parameter_bytes), cluster_of(timed_)},
           .target = std::string(program.module().target),
           .verdict = result_.verdict(),
           .block_barriers =
@@ -96,6 +122,8 @@ Variant Contestant::with_text(std::string label, std::string ptx) const {
 Variant Contestant::optimized(const Optimization& flags, std::set<std::string>* made) const {
   Rewritten result = optimize_at_level(workload_, flags);
   Variant variant = with_text(fmt::format("-O{}", flags.level), std::move(result.ptx));
+  variant.launch.dynamic_bytes =
+      std::max(variant.launch.dynamic_bytes, result.entries[0].dynamic_shared_bytes.value_or(0));
   std::set<std::string> kinds;
   for (const edit::Restructuring& one : result.entries[0].restructurings.value_or(std::vector<edit::Restructuring>())) {
     one.is_made ? void(kinds.emplace(one.kind))
@@ -164,7 +192,7 @@ std::vector<Variant> Contestant::ceilings(bool each) const {
   return variants;
 }
 
-LaunchFlags recorded_launch(const Inputs& inputs, Settings settings) {
+RecordedKernel find_recorded_kernel(const Inputs& inputs, Settings settings) {
   const std::string& path = inputs.paths[0];
   settings.launch.clear();
   const Workload workload = workload_for(inputs, std::move(settings), path);
@@ -175,16 +203,9 @@ LaunchFlags recorded_launch(const Inputs& inputs, Settings settings) {
         fmt::format("the record is stale: it holds other code than {}; `syncprove run --record` renews it", path));
   if (job.options.recorded.empty())
     throw InputError(fmt::format("the recorded program never launched the kernel of {}", path));
-  const ir::Launch largest = std::ranges::max(job.options.recorded, {}, [](const ir::Launch& launch) {
-    const auto [x, y, z] = launch.grid.value_or(ir::Shape()).extent;
-    return 1.0 * x * y * z * launch.block.threads();
-  });
-  LaunchFlags flags{{"block", {ir::shape_flag(largest.block)}}};
-  if (largest.grid) flags["grid"] = {ir::shape_flag(*largest.grid)};
-  if (largest.dynamic_shared_bytes) flags["shared"] = {std::to_string(*largest.dynamic_shared_bytes)};
-  // Timing then refuses a cluster that it cannot launch.
-  if (largest.cluster && largest.cluster->threads() > 1) flags["cluster"] = {ir::shape_flag(*largest.cluster)};
-  return flags;
+  const launches::Replay largest{.sample = {std::ranges::max(job.options.recorded, launches::is_smaller)},
+                                 .obstacle = "the record has none; `syncprove run --record` renews it"};
+  return {job.options.recorded, inputs.launches->find(*job.program, *job.kernel).kernel.replay.value_or(largest)};
 }
 
 Variant read_cubin(const Inputs& inputs, const LaunchFlags& launch, const std::string& path) {
@@ -201,7 +222,7 @@ Variant read_cubin(const Inputs& inputs, const LaunchFlags& launch, const std::s
   std::erase_if(names, [&](const std::string& name) { return !filter.selects(name); });
   require_one_kernel(names.size(), path);
   return {{path, std::move(image), names[0], required_grid(launch), options.blocks[0],
-           options.dynamic_shared_bytes.value_or(0)}};
+           options.dynamic_shared_bytes.value_or(0), std::nullopt, cluster_of(options)}};
 }
 
 }  // namespace syncprove::driver

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <span>
 
+#include "support/cuda_launch.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -110,53 +112,155 @@ size_t append_aligned(Argument& argument, uint64_t bits, size_t bytes) {
   return offset;
 }
 
-void append_field(Argument& argument, std::string_view field, const std::filesystem::path& folder,
-                  std::mt19937_64& random) {
-  const auto append_buffer = [&](std::string content) {
-    argument.buffers.push_back({append_aligned(argument, 0, sizeof(uint64_t)), std::move(content)});
-  };
-  if (field.starts_with("hex:")) return void(argument.bytes += parse_hexadecimal(field.substr(4)));
-  if (field.starts_with("bytes:")) return void(argument.bytes += read_file(folder / field.substr(6)));
-  if (field.ends_with(".npy")) return append_buffer(read_npy(folder / field));
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t at = 0, end = 0; at <= text.size(); at = end + 1)
+    pieces.push_back(text.substr(at, (end = std::min(text.find(separator, at), text.size())) - at));
+  return pieces;
+}
+
+/// The name of a file may have commas in it.
+std::vector<std::string_view> fields_of(const Spelling& spelling) {
+  std::error_code absent;
+  if (spelling.text.ends_with(".npy") && std::filesystem::exists(spelling.folder / spelling.text, absent))
+    return {spelling.text};
+  return split(spelling.text, ',');
+}
+
+/// The type with which a field starts, up to the `:` or `[` after it.
+Type type_of(std::string_view field) {
   const size_t name_end = field.find_first_of(":[");
-  const Type* type = std::find_if(std::begin(kTypes), std::end(kTypes),
-                                  [&](const Type& known) { return known.name == field.substr(0, name_end); });
+  const Type* type = std::ranges::find(kTypes, field.substr(0, name_end), &Type::name);
   if (type == std::end(kTypes) || name_end == std::string_view::npos)
     throw InputError(
         "expected a number such as i32:7, a buffer such as f32[1024], a .npy file, hex:BYTES or bytes:FILE");
-  const std::string_view rest = field.substr(name_end + 1);
-  if (field[name_end] == ':') {
-    append_aligned(argument,
-                   type->is_float() ? float_bits(parse_number<double>(rest), *type) : parse_integer(rest, *type),
-                   type->bytes);
-    return;
-  }
+  return *type;
+}
+
+std::string make_content(std::string_view field, const std::filesystem::path& folder, std::mt19937_64& random) {
+  if (field.ends_with(".npy")) return read_npy(folder / field);
+  const Type type = type_of(field);
+  const std::string_view rest = field.substr(type.name.size() + 1);
   const size_t close = rest.find(']');
   if (close == std::string_view::npos ||
       (close + 1 < rest.size() && (rest[close + 1] != ':' || close + 2 == rest.size())))
     throw InputError("expected TYPE[COUNT], TYPE[COUNT]:VALUE or TYPE[COUNT]:LOW..HIGH");
-  append_buffer(make_buffer(*type, parse_number<uint64_t>(rest.substr(0, close)),
-                            rest.substr(std::min(close + 2, rest.size())), random));
+  return make_buffer(type, parse_number<uint64_t>(rest.substr(0, close)), rest.substr(std::min(close + 2, rest.size())),
+                     random);
 }
+
+MapLayout parse_layout(std::span<const std::string_view> settings) {
+  MapLayout map;
+  for (const std::string_view setting : settings) {
+    const std::string_view key = setting.substr(0, setting.find('=')),
+                           value = setting.substr(std::min(key.size() + 1, setting.size()));
+    std::vector<uint64_t>* wide = key == "size" ? &map.extents : key == "stride" ? &map.strides : nullptr;
+    std::vector<uint32_t>* narrow = key == "box" ? &map.box : key == "step" ? &map.steps : nullptr;
+    int* code = key == "type"         ? &map.type
+                : key == "interleave" ? &map.interleave
+                : key == "swizzle"    ? &map.swizzle
+                : key == "l2"         ? &map.promotion
+                : key == "fill"       ? &map.fill
+                                      : nullptr;
+    if (wide == nullptr && narrow == nullptr && code == nullptr)
+      throw InputError(
+          fmt::format("`{}` is none of type, size, stride, box, step, interleave, swizzle, l2 and fill", key));
+    if (code != nullptr) *code = parse_number<int>(value);
+    for (const std::string_view number : split(value, 'x')) {
+      if (wide != nullptr) wide->push_back(parse_number<uint64_t>(number));
+      if (narrow != nullptr) narrow->push_back(parse_number<uint32_t>(number));
+    }
+  }
+  const size_t rank = map.extents.size();
+  if (map.steps.empty()) map.steps.resize(rank, 1);
+  if (map.type < 0 || map.strides.size() + 1 != rank || map.box.size() != rank || map.steps.size() != rank)
+    throw InputError(
+        "a tensor map needs a type, a size and a box for each dimension, and a stride for each but the first");
+  return map;
+}
+
+class ArgumentParser {
+ public:
+  explicit ArgumentParser(const std::map<std::string, Spelling>& named) : named_(named) {}
+
+  void add(const Spelling& spelling, uint64_t seed) {
+    random_.seed(seed);
+    folder_ = spelling.folder;
+    Argument argument{spelling.text};
+    try {
+      for (const std::string_view field : fields_of(spelling)) append_field(argument, field);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("`--arg {}`: {}", spelling.text, error.what()));
+    }
+    result.list.push_back(std::move(argument));
+  }
+
+  Arguments result;
+
+ private:
+  size_t add_buffer(std::string content) {
+    result.buffers.push_back({result.list.size(), std::move(content)});
+    return result.buffers.size() - 1;
+  }
+
+  size_t buffer_named(const std::string& name) {
+    if (made_.contains(name)) return made_[name];
+    if (!named_.contains(name)) throw InputError(fmt::format("no `--buffer` is named `{}`", name));
+    std::string content;
+    try {
+      for (const std::string_view piece : fields_of(named_.at(name)))
+        content += make_content(piece, named_.at(name).folder, random_);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("`--buffer {}={}`: {}", name, named_.at(name).text, error.what()));
+    }
+    return made_[name] = add_buffer(std::move(content));
+  }
+
+  Argument::Pointer parse_pointer(std::string_view field) {
+    if (!field.starts_with('@')) return {.buffer = add_buffer(make_content(field, folder_, random_))};
+    const size_t plus = std::min(field.find('+'), field.size());
+    Argument::Pointer pointer{.buffer = buffer_named(std::string(field.substr(1, plus - 1))),
+                              .place = plus == field.size() ? 0 : parse_number<uint64_t>(field.substr(plus + 1))};
+    if (pointer.place > result.buffers[pointer.buffer].content.size())
+      throw InputError("it points past the end of its buffer");
+    return pointer;
+  }
+
+  void append_field(Argument& argument, std::string_view field) {
+    if (field.starts_with("hex:")) return void(argument.bytes += parse_hexadecimal(field.substr(4)));
+    if (field.starts_with("bytes:")) return void(argument.bytes += read_file(folder_ / field.substr(6)));
+    if (field.starts_with("map(") && field.ends_with(')')) {
+      const std::vector<std::string_view> words = split(field.substr(4, field.size() - 5), ' ');
+      Argument::Pointer& pointer = argument.pointers.emplace_back(parse_pointer(words[0]));
+      pointer.map = parse_layout(std::span(words).subspan(1));
+      pointer.offset = (argument.bytes.size() + kTensorMapAlignment - 1) / kTensorMapAlignment * kTensorMapAlignment;
+      return argument.bytes.resize(pointer.offset + kTensorMapBytes);
+    }
+    if (field.starts_with('@') || field.ends_with(".npy") || field[type_of(field).name.size()] == '[') {
+      argument.pointers.push_back(parse_pointer(field));
+      argument.pointers.back().offset = append_aligned(argument, 0, sizeof(uint64_t));
+      return;
+    }
+    const Type type = type_of(field);
+    const std::string_view number = field.substr(type.name.size() + 1);
+    append_aligned(argument,
+                   type.is_float() ? float_bits(parse_number<double>(number), type) : parse_integer(number, type),
+                   type.bytes);
+  }
+
+  const std::map<std::string, Spelling>& named_;
+  std::map<std::string, size_t> made_;
+  std::filesystem::path folder_;
+  std::mt19937_64 random_;
+};
 
 }  // namespace
 
-Argument parse_argument(const std::string& text, const std::filesystem::path& folder, uint64_t seed) {
-  Argument argument{text};
-  std::mt19937_64 random(seed);
-  try {
-    if (std::error_code absent; text.ends_with(".npy") && std::filesystem::exists(folder / text, absent)) {
-      append_field(argument, text, folder, random);
-      return argument;
-    }
-    for (size_t at = 0, end = 0; at <= text.size(); at = end + 1) {
-      end = std::min(text.find(',', at), text.size());
-      append_field(argument, std::string_view(text).substr(at, end - at), folder, random);
-    }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("`--arg {}`: {}", text, error.what()));
-  }
-  return argument;
+Arguments parse_arguments(const std::vector<Spelling>& spellings, const std::map<std::string, Spelling>& named,
+                          uint64_t seed) {
+  ArgumentParser parser(named);
+  for (size_t i = 0; i < spellings.size(); ++i) parser.add(spellings[i], seed << 16 | i);
+  return std::move(parser.result);
 }
 
 }  // namespace syncprove::gpu

@@ -10,7 +10,7 @@
 namespace syncprove::gpu {
 namespace {
 
-enum DeviceAttribute { kMajor = 75, kMinor = 76, kSharedOptIn = 97 };
+enum DeviceAttribute { kMultiprocessors = 16, kMajor = 75, kMinor = 76, kSharedOptIn = 97 };
 
 }  // namespace
 
@@ -39,6 +39,7 @@ Driver::Driver() : library_(dlopen("libcuda.so.1", RTLD_NOW)) {
   };
   architecture_ = fmt::format("sm_{}{}", attribute(kMajor), attribute(kMinor));
   shared_limit_ = attribute(kSharedOptIn);
+  multiprocessors_ = attribute(kMultiprocessors);
 }
 
 void Driver::check(int status, std::string_view what) const {

@@ -37,6 +37,7 @@ class Driver {
   const std::string& architecture() const { return architecture_; }
   /// The most shared memory that a block can have.
   uint64_t shared_limit() const { return shared_limit_; }
+  unsigned multiprocessors() const { return multiprocessors_; }
 
  private:
   void* symbol(const char* name) const;
@@ -45,6 +46,7 @@ class Driver {
   std::string device_name_;
   std::string architecture_;
   uint64_t shared_limit_ = 0;
+  unsigned multiprocessors_ = 0;
 };
 
 }  // namespace syncprove::gpu

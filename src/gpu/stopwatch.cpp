@@ -4,16 +4,25 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <numeric>
 #include <thread>
+#include <utility>
 
+#include "support/cuda_launch.h"
 #include "support/error.h"
 
 namespace syncprove::gpu {
 namespace {
 
-enum FunctionAttribute { kMaxThreads = 0, kStaticShared = 1, kLocalBytes = 3, kRegisters = 4, kMaxDynamicShared = 8 };
+enum FunctionAttribute {
+  kMaxThreads = 0,
+  kStaticShared = 1,
+  kLocalBytes = 3,
+  kRegisters = 4,
+  kMaxDynamicShared = 8,
+  kLargeClusters = 14
+};
+constexpr unsigned kPortableCluster = 8;
 
 /// A short kernel is launched many times from one graph, until the timer and the launch gaps no longer matter.
 constexpr double kSampleMicroseconds = 2000;
@@ -26,23 +35,16 @@ constexpr double kLeastMicroseconds = 0.01;
 
 }  // namespace
 
-Stopwatch::Stopwatch(const Driver& driver, std::vector<Argument> arguments, double limit_seconds, uint64_t seed)
-    : driver_(driver), arguments_(std::move(arguments)), limit_seconds_(limit_seconds), random_(seed) {
+Stopwatch::Stopwatch(const Driver& driver, Arguments arguments, bool is_cooperative, double limit_seconds,
+                     uint64_t seed)
+    : driver_(driver),
+      arguments_(driver, std::move(arguments)),
+      is_cooperative_(is_cooperative),
+      limit_seconds_(limit_seconds),
+      random_(seed) {
   driver.call("cuStreamCreate", &stream_, 0U);
   driver.call("cuEventCreate", &start_, 0U);
   driver.call("cuEventCreate", &stop_, 0U);
-  for (size_t index = 0; index < arguments_.size(); ++index) {
-    for (auto& [offset, content] : arguments_[index].buffers) {
-      Buffer& buffer = buffers_.emplace_back(Buffer{index, content.size()});
-      for (DeviceAddress* address : {&buffer.address, &buffer.original}) {
-        driver.check(driver.attempt("cuMemAlloc_v2", address, buffer.bytes),
-                     fmt::format("cannot allocate `--arg {}` twice on the GPU", arguments_[index].text));
-      }
-      driver.call("cuMemcpyHtoD_v2", buffer.original, static_cast<const void*>(content.data()), buffer.bytes);
-      std::memcpy(&arguments_[index].bytes[offset], &buffer.address, sizeof(buffer.address));
-      buffer.expected = std::move(content);
-    }
-  }
 }
 
 Loaded Stopwatch::load(Launch launch) const {
@@ -72,6 +74,12 @@ Loaded Stopwatch::load(Launch launch) const {
     driver_.call("cuFuncSetAttribute", kernel.function, int{kMaxDynamicShared}, static_cast<int>(asked.dynamic_bytes));
     driver_.call("cuOccupancyMaxActiveBlocksPerMultiprocessor", &resources.resident_blocks, kernel.function, threads,
                  size_t{asked.dynamic_bytes});
+    if (asked.cluster && asked.cluster->threads() > kPortableCluster)
+      driver_.call("cuFuncSetAttribute", kernel.function, int{kLargeClusters}, 1);
+    const uint64_t blocks = uint64_t{asked.grid.extent[0]} * asked.grid.extent[1] * asked.grid.extent[2],
+                   room = uint64_t{driver_.multiprocessors()} * resources.resident_blocks;
+    if (is_cooperative_ && blocks > room)
+      kernel.misfit = fmt::format("a cooperative launch needs all of its {} blocks resident, and {} fit", blocks, room);
   }
   return kernel;
 }
@@ -79,6 +87,7 @@ Loaded Stopwatch::load(Launch launch) const {
 /// The driver copies as many bytes as the kernel declares, so a short argument must not reach it.
 void Stopwatch::check_arguments(const Loaded& kernel) const {
   const Launch& launch = kernel.launch;
+  const std::vector<Argument>& given = arguments_.list();
   std::vector<uint64_t> sizes = launch.parameter_bytes.value_or(std::vector<uint64_t>());
   if (!launch.parameter_bytes) {
     if (!driver_.has("cuFuncGetParamInfo"))
@@ -88,39 +97,44 @@ void Stopwatch::check_arguments(const Loaded& kernel) const {
          driver_.attempt("cuFuncGetParamInfo", kernel.function, sizes.size(), &offset, &size) == 0;)
       sizes.push_back(size);
   }
-  if (sizes.size() != arguments_.size()) {
+  if (sizes.size() != given.size()) {
     throw InputError(fmt::format("{}: the kernel has {} parameters, but `--arg` gives {}", launch.label, sizes.size(),
-                                 arguments_.size()));
+                                 given.size()));
   }
   for (size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] == arguments_[i].bytes.size()) continue;
+    if (sizes[i] == given[i].bytes.size()) continue;
     throw InputError(fmt::format("{}: parameter {} has {} bytes, but `--arg {}` gives {}", launch.label, i, sizes[i],
-                                 arguments_[i].text, arguments_[i].bytes.size()));
+                                 given[i].text, given[i].bytes.size()));
   }
 }
 
-void Stopwatch::restore_buffers(bool all) const {
-  for (const Buffer& buffer : buffers_) {
-    if (all || buffer.is_written)
-      driver_.call("cuMemcpyDtoDAsync_v2", buffer.address, buffer.original, buffer.bytes, stream_);
-  }
-}
-
-void Stopwatch::enqueue(const Loaded& kernel) {
-  std::vector<void*> pointers;
-  pointers.reserve(arguments_.size());
-  for (Argument& argument : arguments_) pointers.push_back(argument.bytes.data());
-  const auto& [grid, block] = std::pair(kernel.launch.grid.extent, kernel.launch.block.extent);
-  driver_.check(driver_.attempt("cuLaunchKernel", kernel.function, grid[0], grid[1], grid[2], block[0], block[1],
-                                block[2], static_cast<unsigned>(kernel.launch.dynamic_bytes), stream_, pointers.data(),
-                                static_cast<void**>(nullptr)),
-                fmt::format("cannot launch {}", kernel.launch.label));
+void Stopwatch::enqueue(const Loaded& kernel, unsigned copy) {
+  const Launch& launch = kernel.launch;
+  std::vector<LaunchAttribute> attributes;
+  if (launch.cluster) attributes.push_back({LaunchAttribute::kCluster, launch.cluster->extent});
+  if (is_cooperative_) attributes.push_back({LaunchAttribute::kCooperative, {1}});
+  const auto shared = static_cast<uint32_t>(launch.dynamic_bytes);
+  const LaunchConfig config{launch.grid.extent,
+                            launch.block.extent,
+                            shared,
+                            stream_,
+                            attributes.data(),
+                            static_cast<unsigned>(attributes.size())};
+  std::vector<void*> pointers = arguments_.pointers(copy);
+  void** const extra = nullptr;
+  const auto &grid = config.grid, &block = config.block;
+  // Older drivers have only the second.
+  driver_.check(!attributes.empty()
+                    ? driver_.attempt("cuLaunchKernelEx", &config, kernel.function, pointers.data(), extra)
+                    : driver_.attempt("cuLaunchKernel", kernel.function, grid[0], grid[1], grid[2], block[0], block[1],
+                                      block[2], shared, stream_, pointers.data(), extra),
+                fmt::format("cannot launch {}", launch.label));
 }
 
 Handle Stopwatch::capture(const Loaded& kernel, unsigned launches) {
   Handle graph = nullptr, executable = nullptr;
   driver_.call("cuStreamBeginCapture_v2", stream_, 0);
-  for (unsigned launch = 0; launch < launches; ++launch) enqueue(kernel);
+  for (unsigned launch = 0; launch < launches; ++launch) enqueue(kernel, launch);
   driver_.call("cuStreamEndCapture", stream_, &graph);
   driver_.call("cuGraphInstantiateWithFlags", &executable, graph, 0ULL);
   return executable;
@@ -146,38 +160,24 @@ double Stopwatch::measure(const Loaded& kernel, unsigned launches, const std::fu
   return std::max(kLeastMicroseconds, 1000.0 * milliseconds / launches);
 }
 
-std::optional<Mismatch> Stopwatch::compare_output(const Loaded& kernel) {
-  restore_buffers(true);
-  measure(kernel, 1, [&] { enqueue(kernel); });
-  std::optional<Mismatch> mismatch;
-  std::string found;
-  for (Buffer& buffer : buffers_) {
-    found.resize(buffer.bytes);
-    driver_.call("cuMemcpyDtoH_v2", static_cast<void*>(found.data()), buffer.address, buffer.bytes);
-    if (found == buffer.expected) continue;
-    buffer.is_written = true;
-    if (!has_reference_) {
-      buffer.expected = found;
-    } else if (!mismatch) {
-      const auto first = std::mismatch(found.begin(), found.end(), buffer.expected.begin()).first - found.begin();
-      mismatch = {buffer.argument, static_cast<uint64_t>(first),
-                  std::inner_product(found.begin(), found.end(), buffer.expected.begin(), uint64_t{0}, std::plus<>(),
-                                     std::not_equal_to<>())};
-    }
-  }
-  has_reference_ = true;
-  return mismatch;
+void Stopwatch::run_once(const Loaded& kernel) {
+  measure(kernel, 1, [&] { enqueue(kernel, 0); });
 }
 
-bool Stopwatch::has_output() const {
-  return std::any_of(buffers_.begin(), buffers_.end(), [](const Buffer& buffer) { return buffer.is_written; });
+std::optional<Mismatch> Stopwatch::compare_output(const Loaded& kernel) {
+  arguments_.restore_all(stream_);
+  run_once(kernel);
+  if (std::exchange(has_reference_, true)) return arguments_.compare();
+  arguments_.take_as_expected(stream_, [&] { run_once(kernel); });
+  return std::nullopt;
 }
 
 Timings Stopwatch::time(const std::vector<const Loaded*>& kernels, unsigned rounds,
                         const std::function<void(unsigned)>& on_round) {
-  restore_buffers(true);
-  const double once = measure(*kernels[0], 1, [&] { enqueue(*kernels[0]); });
-  Timings timings{static_cast<unsigned>(std::clamp<double>(kSampleMicroseconds / once, 1, kMaxLaunchesPerSample)),
+  arguments_.restore_all(stream_);
+  const double once = measure(*kernels[0], 1, [&] { enqueue(*kernels[0], 0); });
+  Timings timings{arguments_.make_copies(
+                      static_cast<unsigned>(std::clamp<double>(kSampleMicroseconds / once, 1, kMaxLaunchesPerSample))),
                   std::vector<std::vector<double>>(kernels.size())};
   const unsigned launches = timings.launches_per_sample;
   std::vector<Handle> graphs;
@@ -191,7 +191,7 @@ Timings Stopwatch::time(const std::vector<const Loaded*>& kernels, unsigned roun
     on_round(std::max(round, warm_up) - warm_up);
     std::shuffle(order.begin(), order.end(), random_);
     for (const size_t index : order) {
-      restore_buffers(false);
+      arguments_.restore_written(stream_);
       const double time =
           measure(*kernels[index], launches, [&] { driver_.call("cuGraphLaunch", graphs[index], stream_); });
       if (round >= warm_up) timings.microseconds[index].push_back(time);

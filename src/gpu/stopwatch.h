@@ -5,8 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "gpu/arguments.h"
-#include "gpu/driver.h"
+#include "gpu/device_arguments.h"
 #include "ir/kernel.h"
 
 namespace syncprove::gpu {
@@ -19,6 +18,7 @@ struct Launch {
   ir::Shape block;
   uint64_t dynamic_bytes = 0;
   std::optional<std::vector<uint64_t>> parameter_bytes;
+  std::optional<ir::Shape> cluster;
 };
 
 struct Resources {
@@ -36,12 +36,6 @@ struct Loaded {
   std::string misfit;  ///< Why the device cannot run it, or empty
 };
 
-struct Mismatch {
-  size_t argument = 0;
-  uint64_t first_byte = 0;
-  uint64_t bytes = 0;
-};
-
 struct Timings {
   unsigned launches_per_sample = 1;
   std::vector<std::vector<double>> microseconds;  ///< For one launch, by kernel and round
@@ -50,37 +44,27 @@ struct Timings {
 /// Every method throws InputError if a launch fails or passes the time limit. The device is of no use after that.
 class Stopwatch {
  public:
-  Stopwatch(const Driver& driver, std::vector<Argument> arguments, double limit_seconds, uint64_t seed);
+  Stopwatch(const Driver& driver, Arguments arguments, bool is_cooperative, double limit_seconds, uint64_t seed);
 
   Loaded load(Launch launch) const;
   /// Runs it once on fresh arguments. What the first kernel leaves in the buffers is what the others are held to.
   std::optional<Mismatch> compare_output(const Loaded& kernel);
-  /// Whether the first kernel changed a buffer at all.
-  bool has_output() const;
+  const DeviceArguments& arguments() const { return arguments_; }
   /// Each round runs every kernel, in a new order and on fresh arguments.
   Timings time(const std::vector<const Loaded*>& kernels, unsigned rounds,
                const std::function<void(unsigned)>& on_round);
 
  private:
-  struct Buffer {
-    size_t argument = 0;
-    size_t bytes = 0;
-    DeviceAddress address = 0;
-    DeviceAddress original = 0;
-    std::string expected;
-    bool is_written = false;
-  };
-
   void check_arguments(const Loaded& kernel) const;
-  void restore_buffers(bool all) const;
-  void enqueue(const Loaded& kernel);
+  void run_once(const Loaded& kernel);
+  void enqueue(const Loaded& kernel, unsigned copy);
   Handle capture(const Loaded& kernel, unsigned launches);
   /// The microseconds that `work` takes on the device.
   double measure(const Loaded& kernel, unsigned launches, const std::function<void()>& work) const;
 
   const Driver& driver_;
-  std::vector<Argument> arguments_;
-  std::vector<Buffer> buffers_;
+  DeviceArguments arguments_;
+  const bool is_cooperative_;
   const double limit_seconds_;
   std::mt19937_64 random_;
   bool has_reference_ = false;

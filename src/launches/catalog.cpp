@@ -63,6 +63,9 @@ Match Catalog::find(const ptx::Program& program, const ptx::Function& kernel) co
     match.kernel.samples.insert(recorded->second.samples.begin(), recorded->second.samples.end());
     match.kernel.is_cut |= recorded->second.is_cut;
     match.kernel.lacks_extremes |= recorded->second.lacks_extremes;
+    const std::optional<Replay>& replay = recorded->second.replay;
+    if (replay && (!match.kernel.replay || is_smaller(match.kernel.replay->sample.launch, replay->sample.launch)))
+      match.kernel.replay = replay;
     // A framework may get one code from several specialisations, and only what they share is known of it.
     if (!flags) flags = recorded->second.flags;
     std::erase_if(*flags, [&](const auto& flag) { return std::ranges::count(recorded->second.flags, flag) == 0; });

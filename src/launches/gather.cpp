@@ -188,11 +188,13 @@ class Gatherer {
     const ir::Boxes boxes = boxes_in_(hint.flags);
     kernel.flags = hint.flags;
     for (const char* recorded : {"block", "grid", "cluster", "shared", "box"}) kernel.flags.erase(recorded);
-    for (Sample sample : std::exchange(kernel.samples, {})) {
+    const auto with_boxes = [&](Sample sample) {
       sample.launch.boxes.by_map.insert(boxes.by_map.begin(), boxes.by_map.end());
       if (boxes.others) sample.launch.boxes.others = boxes.others;
-      kernel.samples.insert(std::move(sample));
-    }
+      return sample;
+    };
+    for (const Sample& sample : std::exchange(kernel.samples, {})) kernel.samples.insert(with_boxes(sample));
+    if (kernel.replay) kernel.replay->sample = with_boxes(kernel.replay->sample);
   }
 
   void add_unlaunched(const Hint& hint) {

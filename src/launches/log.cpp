@@ -58,6 +58,8 @@ void read_launch(std::istream& in, Log& log) {
   read_list(in, [&] {
     if (uint32_t bytes = 0; in >> bytes) seen.uploaded_boxes.insert(bytes);
   });
+  for (auto& [field, address] : seen.addresses) in >> address.place >> address.size;
+  for (const auto& [field, box] : seen.boxes) seen.layouts[field] = read_text(in);
   if (!in) return;
   log.files[residence.image].insert(file);
   log.launches[residence][kernel].push_back(std::move(seen));

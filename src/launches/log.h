@@ -12,6 +12,8 @@ struct Sighting {
   struct Address {
     size_t allocation = 0;  ///< Equal for two in one allocation; 0 if it is in none of CUDA's
     size_t pointer = 0;     ///< Equal for equal addresses
+    uint64_t place = 0;     ///< In the allocation
+    uint64_t size = 0;      ///< Of the allocation
   };
   ir::Shape grid, block;
   std::optional<ir::Shape> cluster;
@@ -20,7 +22,8 @@ struct Sighting {
   std::string predecessor;
   std::vector<std::string> arguments;  ///< With zeros for the addresses
   std::map<ir::ParameterField, Address> addresses;
-  std::map<ir::ParameterField, uint32_t> boxes;  ///< 0 where the size is not known
+  std::map<ir::ParameterField, uint32_t> boxes;       ///< 0 where the size is not known
+  std::map<ir::ParameterField, std::string> layouts;  ///< Of the same maps; empty where a replay cannot make it
   std::set<uint32_t> uploaded_boxes;
 };
 

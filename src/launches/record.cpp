@@ -21,11 +21,6 @@ constexpr const char* kVersionKey = "syncprove_launches";
 
 std::string compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-std::string name_of(const ir::ParameterField& field) {
-  return field.second == 0 ? fmt::format("param{}", field.first)
-                           : fmt::format("param{}[{}]", field.first, field.second);
-}
-
 Json names_of(const Groups& groups) {
   Json all;
   for (const auto& group : groups) {
@@ -35,15 +30,39 @@ Json names_of(const Groups& groups) {
   return all;
 }
 
+Json json_of(const Sample& sample) {
+  const ir::Launch& launch = sample.launch;
+  Json line{{"block", launch.block.extent}};
+  if (launch.grid) line["grid"] = launch.grid->extent;
+  if (launch.cluster) line["cluster"] = launch.cluster->extent;
+  if (launch.dynamic_shared_bytes) line["shared"] = *launch.dynamic_shared_bytes;
+  for (const auto& [field, bytes] : launch.boxes.by_map) line["boxes"][name_of(field)] = bytes;
+  if (launch.boxes.others) line["boxes"]["others"] = *launch.boxes.others;
+  for (const auto& [field, fixed] : launch.parameters)
+    line["values"][name_of(field)] = fmt::format("i{}:{}", fixed.width, fixed.value);
+  if (sample.is_cooperative) line["cooperative"] = true;
+  if (!sample.predecessor.empty()) line["depends_on"] = sample.predecessor;
+  if (!sample.same_allocation.empty()) line["same_allocation"] = names_of(sample.same_allocation);
+  if (!sample.same_address.empty()) line["same_address"] = names_of(sample.same_address);
+  return line;
+}
+
+std::string render_replay(const Replay& replay) {
+  Json line = json_of(replay.sample);
+  replay.obstacle.empty() ? line.update({{"args", replay.arguments}, {"buffers", replay.buffers}})
+                          : void(line["obstacle"] = replay.obstacle);
+  return ",\n    \"replay\": " + compact(line);
+}
+
 std::string render_kernel(const std::string& name, const Kernel& kernel) {
   std::vector<std::string> lines;
   for (const Sample& sample : kernel.samples) lines.push_back("\n    " + render(sample));
-  return fmt::format(R"({{"name": {}, {}{}"launches": [{}]}})", compact(name),
+  return fmt::format(R"({{"name": {}, {}{}"launches": [{}]{}}})", compact(name),
                      kernel.flags.empty() ? "" : R"("flags": )" + compact(kernel.flags) + ", ",
                      kernel.lacks_extremes ? R"("more": true, "extremes": false, )"
                      : kernel.is_cut       ? R"("more": true, )"
                                            : "",
-                     fmt::join(lines, ","));
+                     fmt::join(lines, ","), kernel.replay ? render_replay(*kernel.replay) : "");
 }
 
 std::string render_module(const Module& module) {
@@ -146,28 +165,31 @@ Module read_module(const Json& from) {
     kernel.lacks_extremes = !one.value("extremes", true);
     kernel.flags = one.value("flags", kernel.flags);
     for (const Json& launch : one.at("launches")) kernel.samples.insert(read_sample(launch));
+    if (!one.contains("replay")) continue;
+    Replay& replay = kernel.replay.emplace(Replay{read_sample(one["replay"])});
+    replay.arguments = one["replay"].value("args", replay.arguments);
+    replay.buffers = one["replay"].value("buffers", replay.buffers);
+    replay.obstacle = one["replay"].value("obstacle", "");
   }
   return module;
 }
 
 }  // namespace
 
-std::string render(const Sample& sample) {
-  const ir::Launch& launch = sample.launch;
-  Json line{{"block", launch.block.extent}};
-  if (launch.grid) line["grid"] = launch.grid->extent;
-  if (launch.cluster) line["cluster"] = launch.cluster->extent;
-  if (launch.dynamic_shared_bytes) line["shared"] = *launch.dynamic_shared_bytes;
-  for (const auto& [field, bytes] : launch.boxes.by_map) line["boxes"][name_of(field)] = bytes;
-  if (launch.boxes.others) line["boxes"]["others"] = *launch.boxes.others;
-  for (const auto& [field, fixed] : launch.parameters)
-    line["values"][name_of(field)] = fmt::format("i{}:{}", fixed.width, fixed.value);
-  if (sample.is_cooperative) line["cooperative"] = true;
-  if (!sample.predecessor.empty()) line["depends_on"] = sample.predecessor;
-  if (!sample.same_allocation.empty()) line["same_allocation"] = names_of(sample.same_allocation);
-  if (!sample.same_address.empty()) line["same_address"] = names_of(sample.same_address);
-  return compact(line);
+std::string name_of(const ir::ParameterField& field) {
+  return field.second == 0 ? fmt::format("param{}", field.first)
+                           : fmt::format("param{}[{}]", field.first, field.second);
 }
+
+bool is_smaller(const ir::Launch& a, const ir::Launch& b) {
+  const auto threads = [](const ir::Launch& launch) {
+    const auto [x, y, z] = launch.grid.value_or(ir::Shape()).extent;
+    return 1.0 * x * y * z * launch.block.threads();
+  };
+  return threads(a) < threads(b);
+}
+
+std::string render(const Sample& sample) { return compact(json_of(sample)); }
 
 std::string render(const Record& record) {
   std::set<std::string> modules;

@@ -17,11 +17,28 @@ struct Sample {
   auto operator<=>(const Sample&) const = default;
 };
 
+/// All that it takes to make one launch again, but for its data, which are made up.
+struct Replay {
+  Sample sample;
+  std::vector<std::string> arguments;          ///< As `--arg` spells them
+  std::map<std::string, std::string> buffers;  ///< As `--buffer` does
+  std::string obstacle;                        ///< Why there are no arguments, or empty
+
+  auto operator<=>(const Replay&) const = default;
+};
+
+/// By their threads.
+bool is_smaller(const ir::Launch& a, const ir::Launch& b);
+
+/// As in "param0[8]".
+std::string name_of(const ir::ParameterField& field);
+
 struct Kernel {
   std::set<Sample> samples;
-  bool is_cut = false;          ///< It had more distinct launches than were kept
-  bool lacks_extremes = false;  ///< Those left out may break a condition that the rest meet
-  project::LaunchFlags flags;   ///< What its framework knows and the samples do not show
+  bool is_cut = false;           ///< It had more distinct launches than were kept
+  bool lacks_extremes = false;   ///< Those left out may break a condition that the rest meet
+  std::optional<Replay> replay;  ///< Of its largest launch
+  project::LaunchFlags flags;    ///< What its framework knows and the samples do not show
 };
 
 struct Module {

@@ -6,6 +6,7 @@
 
 #include "ir/closure.h"
 #include "ir/precondition.h"
+#include "launches/replay.h"
 
 namespace syncprove::launches {
 namespace {
@@ -53,9 +54,7 @@ std::optional<int64_t> value_of(const ir::ParameterUse& use, const Sighting& see
   int64_t value = 0;
   std::memcpy(&value, &seen.arguments[use.parameter][use.offset], bytes);
   value = value << (64 - use.width) >> (64 - use.width);
-  // Freed memory is behind no address, but its addresses are still in this range.
-  const bool may_be_address = value >> 32 > 0 && value >> 57 == 0;
-  return may_be_address || (use.is_pointer && value != 0) ? std::nullopt : std::optional(value);
+  return may_be_address(value) || (use.is_pointer && value != 0) ? std::nullopt : std::optional(value);
 }
 
 /// A map that the code does not name may be any in view, so its box is known only if they all agree.
@@ -152,10 +151,18 @@ Kernel distil(const ir::Kernel& code, const std::vector<Sighting>& sightings) {
   const std::vector<ir::ParameterUse> uses = integer_uses(code);
   const auto maps = ir::tensor_maps_of(code);
   std::set<Sample> distinct;
+  Kernel kernel;
+  const ReplayWriter replays(code);
   for (const Sighting& seen : sightings) {
     Sample sample = sample_of(uses, seen);
     sample.launch.boxes = boxes_of(maps, seen);
     sample.launch.cluster = code.required_cluster ? code.required_cluster : seen.cluster;
+    // The order in which processes wrote their launches must make no difference.
+    if (!kernel.replay || !is_smaller(sample.launch, kernel.replay->sample.launch)) {
+      Replay replay = replays.describe(sample, seen);
+      if (!kernel.replay || is_smaller(kernel.replay->sample.launch, sample.launch) || replay > *kernel.replay)
+        kernel.replay = std::move(replay);
+    }
     distinct.insert(std::move(sample));
   }
   std::map<Sample, std::vector<const Sample*>> groups;
@@ -164,7 +171,6 @@ Kernel distil(const ir::Kernel& code, const std::vector<Sighting>& sightings) {
     const ir::Launch facts{.block = launch.block, .cluster = launch.cluster, .boxes = launch.boxes};
     groups[{facts, sample.is_cooperative, sample.predecessor}].push_back(&sample);
   }
-  Kernel kernel;
   for (const auto& [facts, samples] : groups) {
     for (const size_t index : choose(samples, kernel.lacks_extremes)) kernel.samples.insert(*samples[index]);
   }

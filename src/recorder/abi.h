@@ -2,33 +2,11 @@
 // tests/launches/abi.cu holds them to NVIDIA's headers.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
+#include "support/cuda_launch.h"
 
 namespace syncprove::recorder {
 
 using Handle = void*;
-using Dim3 = std::array<uint32_t, 3>;
-
-inline constexpr size_t kTensorMapBytes = 128;
-
-struct LaunchAttribute {
-  enum Id : int { kCooperative = 2, kCluster = 4, kDependent = 6, kPreferredCluster = 11 };
-  Id id;
-  alignas(8) Dim3 value;  ///< A switch uses only the first
-  std::array<char, 52> rest;
-};
-
-/// The driver's and the runtime's differ only in the width of `shared_bytes`.
-struct LaunchConfig {
-  Dim3 grid;
-  Dim3 block;
-  uint32_t shared_bytes;
-  Handle stream;
-  const LaunchAttribute* attributes;
-  unsigned attribute_count;
-};
 
 /// How each version of a kernel node's parameters starts, in the driver and in the runtime.
 struct KernelNode {
@@ -86,6 +64,9 @@ struct TiledMap {
   const uint32_t* box;
   const uint32_t* steps;
   int interleave;
+  int swizzle;
+  int promotion;
+  int fill;
 };
 
 /// Those of cuTensorMapEncodeIm2col.

@@ -148,6 +148,7 @@ struct Box {
   size_t parameter;
   size_t offset;
   uint32_t bytes;
+  bool is_held;  ///< The argument has the map itself, and not its address
 };
 
 /// The bytes of each argument; nothing if the launch does not give them.
@@ -170,15 +171,17 @@ std::vector<Box> find_boxes(const std::vector<std::string_view>& arguments) {
   for (size_t i = 0; !maps.is_empty() && i < arguments.size(); ++i) {
     for (size_t at = 0; at + kWord <= arguments[i].size(); at += kWord) {
       const auto held = at + kTensorMapBytes <= arguments[i].size() ? maps.box_of(&arguments[i][at]) : std::nullopt;
-      if (const auto box = held ? held : maps.box_at(word_at(arguments[i], at))) boxes.push_back({i, at, *box});
+      if (const auto box = held ? held : maps.box_at(word_at(arguments[i], at)))
+        boxes.push_back({i, at, *box, held.has_value()});
       if (held) at += kTensorMapBytes - kWord;
     }
   }
   return boxes;
 }
 
-/// Writes the arguments with zeros for their addresses, and then says where those were and how they are related.
-void describe_arguments(const std::vector<std::string_view>& arguments, std::ostream& line) {
+/// Writes the arguments with zeros for their addresses, and then says where those were and how they are related. Where
+/// each lies in its allocation goes to `places`.
+void describe_arguments(const std::vector<std::string_view>& arguments, std::ostream& line, std::ostream& places) {
   // A packed struct may have a pointer anywhere.
   constexpr uint64_t kLowest = uint64_t{1} << 16, kLowestUnaligned = uint64_t{1} << 40, kHighest = uint64_t{1} << 48;
   std::map<uint64_t, size_t> allocations{{0, 0}}, pointers;
@@ -194,6 +197,8 @@ void describe_arguments(const std::vector<std::string_view>& arguments, std::ost
       if (allocation == 0 && (at % 4 != 0 || !is_other_address(word))) continue;
       addresses << ' ' << i << ' ' << at << ' ' << allocations.try_emplace(allocation, allocations.size()).first->second
                 << ' ' << pointers.try_emplace(word, pointers.size()).first->second;
+      places << ' ' << (allocation == 0 ? 0 : word - allocation) << ' '
+             << (allocation == 0 ? 0 : size_of_allocation(allocation));
       ++count;
       bytes.replace(at, kWord, kWord, '\0');
       at += kWord - 1;
@@ -245,12 +250,18 @@ void record(Kernel& kernel, const Launch& launch, const Dim3& cluster, const His
     line << ' ' << shape[0] << ' ' << shape[1] << ' ' << shape[2];
   line << ' ' << launch.shared_bytes << ' ' << launch.is_cooperative << ' '
        << std::quoted(predecessor == nullptr ? "" : predecessor->name);
-  describe_arguments(arguments, line);
+  std::ostringstream places = start_line("");
+  describe_arguments(arguments, line, places);
   line << ' ' << boxes.size();
   for (const Box& box : boxes) line << ' ' << box.parameter << ' ' << box.offset << ' ' << box.bytes;
   line << ' ' << uploaded.size();
   for (const uint32_t bytes : uploaded) line << ' ' << bytes;
-  if (group.written.insert(hash_of(line.view())).second) log(line);
+  // Other buffers make no other launch, so the first ones stand for all.
+  if (!group.written.insert(hash_of(line.view())).second) return;
+  line << places.view();
+  for (const Box& box : boxes)
+    line << ' ' << std::quoted(box.is_held ? state().maps.layout_text_of(&arguments[box.parameter][box.offset]) : "");
+  log(line);
 }
 
 /// The device may give a launch either of its cluster shapes.

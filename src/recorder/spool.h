@@ -70,8 +70,9 @@ Launch launch_of(const LaunchConfig& config, void** arguments, void** extra);
 /// Guards the spool and a recorder's own tables, also across `fork`. Every function below needs it held.
 std::recursive_mutex& state_mutex();
 
-/// The start of the allocation that holds an address, or 0. Each recorder defines it.
+/// The start of the allocation that holds an address, or 0. Each recorder defines these two.
 uint64_t allocation_of(uint64_t address);
+uint64_t size_of_allocation(uint64_t start);
 
 TensorMaps& tensor_maps();
 

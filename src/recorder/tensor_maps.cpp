@@ -6,7 +6,6 @@
 namespace syncprove::recorder {
 namespace {
 
-constexpr size_t kMapAlignment = 64;
 /// A larger copy is taken to hold data, and is not searched.
 constexpr size_t kLargestTable = size_t{1} << 18;
 
@@ -41,16 +40,32 @@ uint32_t box_bytes(const Im2colMap& map) {
   return bytes_of(uint64_t{map.channels} * map.pixels, map.type, map.interleave);
 }
 
-void TensorMaps::add(const void* map, uint32_t box) {
+std::string layout_text(const TiledMap& map) {
+  std::string text = "type=" + std::to_string(map.type);
+  const auto add = [&](const char* key, const auto* numbers, uint32_t count) {
+    for (uint32_t i = 0; i < count; ++i) text.append(i == 0 ? key : "x").append(std::to_string(numbers[i]));
+  };
+  add(" size=", map.extents, map.rank);
+  add(" stride=", map.strides, map.rank - 1);
+  add(" box=", map.box, map.rank);
+  add(" step=", map.steps, map.rank);
+  add(" interleave=", &map.interleave, 1);
+  add(" swizzle=", &map.swizzle, 1);
+  add(" l2=", &map.promotion, 1);
+  add(" fill=", &map.fill, 1);
+  return text;
+}
+
+void TensorMaps::add(const void* map, uint32_t box, std::string layout) {
   layouts_.insert(layout_of(map));
-  boxes_[identity_of(map)] = box;
+  boxes_[identity_of(map)] = {box, std::move(layout)};
 }
 
 void TensorMaps::note_upload(uint64_t destination, const void* source, size_t bytes) {
   uploaded_.erase(uploaded_.upper_bound(std::max(destination, kTensorMapBytes) - kTensorMapBytes),
                   uploaded_.lower_bound(destination + bytes));
   if (source == nullptr || bytes > kLargestTable || is_empty()) return;
-  for (size_t at = -destination % kMapAlignment; at + kTensorMapBytes <= bytes; at += kMapAlignment) {
+  for (size_t at = -destination % kTensorMapAlignment; at + kTensorMapBytes <= bytes; at += kTensorMapAlignment) {
     if (const auto box = box_of(static_cast<const char*>(source) + at))
       uploaded_boxes_.insert(uploaded_[destination + at] = *box);
   }
@@ -58,8 +73,10 @@ void TensorMaps::note_upload(uint64_t destination, const void* source, size_t by
 
 std::optional<uint32_t> TensorMaps::box_of(const void* bytes) const {
   const auto found = layouts_.contains(layout_of(bytes)) ? boxes_.find(identity_of(bytes)) : boxes_.end();
-  return found == boxes_.end() ? std::nullopt : std::optional(found->second);
+  return found == boxes_.end() ? std::nullopt : std::optional(found->second.first);
 }
+
+const std::string& TensorMaps::layout_text_of(const void* bytes) const { return boxes_.at(identity_of(bytes)).second; }
 
 std::optional<uint32_t> TensorMaps::box_at(uint64_t device_address) const {
   const auto found = uploaded_.find(device_address);

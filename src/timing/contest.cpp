@@ -104,8 +104,14 @@ Contest Referee::run(std::vector<Variant> variants) {
     variant.speedup = gpu::speedup(timings.microseconds[0], timings.microseconds[place]);
     variant.difference = gpu::judge(variant.speedup, variants[baseline_ + 1].speedup);
   }
-  return {driver_.device_name(),       driver_.architecture(),  rules_.rounds,
-          timings.launches_per_sample, stopwatch_.has_output(), std::move(variants)};
+  Contest contest{driver_.device_name(),
+                  driver_.architecture(),
+                  rules_.rounds,
+                  timings.launches_per_sample,
+                  stopwatch_.arguments().has_output(),
+                  std::move(variants)};
+  contest.in_place = stopwatch_.arguments().changed_in_place();
+  return contest;
 }
 
 std::pair<gpu::Ratio, gpu::Difference> Referee::confirm(size_t variant) {

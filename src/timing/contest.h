@@ -47,6 +47,7 @@ struct Contest {
   bool has_output = false;
   std::vector<Variant> variants;
   std::optional<size_t> chosen;  ///< By `tune`
+  std::set<size_t> in_place;     ///< The arguments of which each launch has a fresh copy
   std::vector<std::string> remarks;
 };
 

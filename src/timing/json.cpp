@@ -53,9 +53,10 @@ std::string text_of(const Json& value, const std::string& key) {
   if (value.is_string()) return value.get<std::string>();
   // A script that divides to get a grid writes 512.0.
   const double number = value.is_number() ? value.get<double>() : -1;
-  if (key == "args" || number < 0 || number != std::floor(number))
+  const bool needs_text = key == "args" || key == "buffers";
+  if (needs_text || number < 0 || number != std::floor(number))
     throw InputError(fmt::format("`{}` holds {}, not {}", key,
-                                 key == "args" ? "texts such as \"i32:7\"" : "texts or whole numbers",
+                                 needs_text ? "texts such as \"i32:7\"" : "texts or whole numbers",
                                  value.is_primitive() ? value.dump() : "a nested " + std::string(value.type_name())));
   return fmt::format("{:.0f}", number);
 }
@@ -68,6 +69,7 @@ std::string render_json(const Contest& contest) {
             {"architecture", contest.architecture},
             {"rounds", contest.rounds},
             {"launches_per_sample", contest.launches_per_sample},
+            {"in_place", contest.in_place},
             {"variants", Json::array()},
             {"remarks", contest.remarks}};
   for (const Variant& variant : contest.variants) json["variants"].push_back(variant_json(contest, variant));
@@ -82,9 +84,21 @@ std::map<std::string, std::vector<std::string>> read_launch_file(const std::stri
     const Json document = Json::parse(content);
     if (!document.is_object()) throw InputError("expected a JSON object");
     for (const auto& [key, value] : document.items()) {
-      if (key != "kernel" && key != "grid" && key != "block" && key != "shared" && key != "args")
-        throw InputError(fmt::format("`{}` is none of kernel, grid, block, shared and args", key));
+      if (key != "kernel" && key != "grid" && key != "block" && key != "shared" && key != "cluster" &&
+          key != "cooperative" && key != "args" && key != "buffers")
+        throw InputError(
+            fmt::format("`{}` is none of kernel, grid, block, shared, cluster, cooperative, args and buffers", key));
       if (value.is_null()) continue;
+      if (key == "cooperative") {
+        if (!value.is_boolean()) throw InputError("`cooperative` is true or false");
+        if (value.get<bool>()) flags[key];
+        continue;
+      }
+      if (key == "buffers") {
+        if (!value.is_object()) throw InputError("`buffers` is an object, with a text for each name");
+        for (const auto& [name, content] : value.items()) flags[key].push_back(name + "=" + text_of(content, key));
+        continue;
+      }
       std::vector<std::string> items;
       for (size_t i = 0; i < (value.is_array() ? value.size() : 1); ++i)
         items.push_back(text_of(value.is_array() ? value[i] : value, key));

@@ -86,6 +86,9 @@ std::string render_text(const Contest& contest, bool colour) {
   if (contest.with_role(Role::Control).mismatch)
     out.line("two runs of the first variant give different outputs, so none can be compared", Style::Warning);
   if (!contest.has_output) out.line("the kernel changed no buffer; are the arguments right?", Style::Warning);
+  if (!contest.in_place.empty())
+    out.line(fmt::format("each launch has a fresh copy of what the kernel changes in place: argument {}",
+                         fmt::join(contest.in_place, ", ")));
   if (baseline.opcodes.empty()) out.line("with ptxas and nvdisasm on PATH, the instruction mix is compared too");
   for (const std::string& remark : contest.remarks) out.line(remark, Style::Strong);
   return out.take();

@@ -10,6 +10,7 @@
 #define SAME_PLACE(Ours, our, Theirs, their) static_assert(offsetof(Ours, our) == offsetof(Theirs, their))
 #define SAME_NUMBER(ours, theirs) static_assert(static_cast<int>(ours) == static_cast<int>(theirs))
 
+using namespace syncprove;
 using namespace syncprove::recorder;
 
 SAME_SIZE(LaunchAttribute, CUlaunchAttribute);

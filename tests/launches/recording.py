@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,12 @@ KERNELS = HERE / "programs/kernels.cuh"
 # A machine with a GPU then behaves like one without.
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 MAP_BOXES = {"param0[128]": 512, "param0[384]": 1024, "param1": 2048}
+
+
+def require_hopper() -> None:
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    if not shutil.which(query[0]) or not subprocess.run(query, capture_output=True).stdout.startswith(b"9.0"):
+        raise toolkit.Unavailable("needs an sm_90 GPU")
 
 
 def toolkit_folder() -> Path:

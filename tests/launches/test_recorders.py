@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
@@ -17,18 +16,13 @@ from launches.recording import (
     driver_program,
     image,
     record,
+    require_hopper,
     runtime_program,
     syncprove,
     toolkit_folder,
     unchecked,
     verdicts,
 )
-
-
-def require_hopper():
-    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    if not shutil.which(query[0]) or not subprocess.run(query, capture_output=True).stdout.startswith(b"9.0"):
-        raise toolkit.Unavailable("needs an sm_90 GPU")
 
 
 def mock_variables(folder):

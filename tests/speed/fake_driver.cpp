@@ -1,8 +1,9 @@
 // A libcuda.so.1 whose device is the oracle, so that `bench` and `tune` run for real with no GPU. A launch takes a
 // microsecond for each thousand steps. These variables steer it:
 //
-//   FAKE_CUDA_LOG     a file that receives each launched kernel's first line, and each fault that the oracle sees
+//   FAKE_CUDA_LOG     a file that receives each launched kernel's first line, tensor map, attribute and fault
 //   FAKE_CUDA_FAULT   `absent`: there is no device; `hang`: no launch ends; `crash`: every launch fails
+//   FAKE_CUDA_INPUTS  if set, the log gets the first byte that each launch of a graph finds in its first argument
 //   FAKE_CUDA_NOISE   the share by which a time may be off
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +17,7 @@
 #include "oracle/oracle.h"
 #include "oracle/program.h"
 #include "ptx/parser.h"
+#include "support/cuda_launch.h"
 
 namespace {
 
@@ -45,6 +47,7 @@ struct Device {
   std::map<uint64_t, std::string> memory;
   std::deque<double> numbers;  ///< The times of events, and the lengths of graphs
   double* capture = nullptr;
+  std::map<double*, std::vector<uint64_t>> inputs;  ///< By graph: the first argument of each launch
   double clock = 0;
   bool has_failed = false;
   std::mt19937 random;
@@ -77,20 +80,28 @@ void note_findings(const oracle::Outcome& outcome) {
   }
 }
 
+/// Null unless that many bytes are there.
+char* bytes_at(uint64_t address, size_t bytes) {
+  auto buffer = device.memory.upper_bound(address);
+  const bool is_inside =
+      buffer != device.memory.begin() && (--buffer, address + bytes <= buffer->first + buffer->second.size());
+  return is_inside ? &buffer->second[address - buffer->first] : nullptr;
+}
+
+int copy(void* to, const void* from, size_t bytes) {
+  return to == nullptr || from == nullptr ? kInvalid : (std::memcpy(to, from, bytes), kSuccess);
+}
+
 void write_back(const oracle::Outcome& outcome) {
-  for (const auto& [address, word] : outcome.global_words) {
-    auto buffer = device.memory.upper_bound(address);
-    const bool is_inside =
-        buffer != device.memory.begin() && (--buffer, address + 4 <= buffer->first + buffer->second.size());
-    is_inside ? void(std::memcpy(&buffer->second[address - buffer->first], &word, 4)) : void(device.has_failed = true);
-  }
+  for (const auto& [address, word] : outcome.global_words)
+    device.has_failed |= copy(bytes_at(address, 4), &word, 4) != kSuccess;
 }
 
 void run(Kernel& kernel, oracle::Launch launch, void** parameters) {
   std::string text = *kernel.module->text;
   // The oracle lacks this register.
   constexpr std::string_view kSize = "%dynamic_smem_size";
-  if (const size_t at = text.find(kSize); at != std::string::npos)
+  for (size_t at = 0; (at = text.find(kSize)) != std::string::npos;)
     text.replace(at, kSize.size(), std::to_string(launch.dynamic_shared_bytes));
   log("launch: " + text.substr(0, text.find('\n')));
   for (const ptx::Declaration& parameter : kernel.function->parameters) {
@@ -138,7 +149,7 @@ int cuDeviceGetName(char* name, int size, int) {
 }
 
 int cuDeviceGetAttribute(int* value, int which, int) {
-  return give(value, which == 75 ? 8 : which == 76 ? 0 : kSharedLimit);
+  return give(value, which == 75 ? 8 : which == 76 ? 0 : which == 16 ? 2 : kSharedLimit);
 }
 
 int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
@@ -147,18 +158,11 @@ int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   return kSuccess;
 }
 
-int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) {
-  device.memory.at(to).replace(0, bytes, static_cast<const char*>(from), bytes);
-  return kSuccess;
-}
-
-int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) {
-  device.memory.at(from).copy(static_cast<char*>(to), bytes);
-  return kSuccess;
-}
+int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) { return copy(bytes_at(to, bytes), from, bytes); }
+int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) { return copy(to, bytes_at(from, bytes), bytes); }
 
 int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, void*) {
-  return cuMemcpyHtoD_v2(to, device.memory.at(from).data(), bytes);
+  return copy(bytes_at(to, bytes), bytes_at(from, bytes), bytes);
 }
 
 int cuModuleLoadData(void** module, const void* image) try {
@@ -202,7 +206,12 @@ int cuLaunchKernel(void* function, unsigned gx, unsigned gy, unsigned gz, unsign
   if (static_cast<int>(shared) > kernel.dynamic_limit ||
       (kernel.module && kernel.function->reqntid && kernel.function->reqntid->extent != launch.block))
     return kInvalid;
-  if (device.capture != nullptr) return give(device.capture, *device.capture + kernel.microseconds);
+  if (device.capture != nullptr) {
+    if (kernel.module && !kernel.function->parameters.empty() &&
+        ptx::size_in_bytes(kernel.function->parameters[0]) == 8)
+      device.inputs[device.capture].push_back(*static_cast<uint64_t*>(parameters[0]));
+    return give(device.capture, *device.capture + kernel.microseconds);
+  }
   // Only a kernel's first run has its output looked at.
   if (kernel.module && !std::exchange(kernel.has_run, true)) run(kernel, launch, parameters);
   advance(kernel.microseconds);
@@ -212,12 +221,38 @@ int cuLaunchKernel(void* function, unsigned gx, unsigned gy, unsigned gz, unsign
   return kFailed;
 }
 
+int cuLaunchKernelEx(const LaunchConfig* config, void* function, void** parameters, void**) {
+  for (unsigned i = 0; i < config->attribute_count && device.capture == nullptr; ++i)
+    log("attribute: " + std::to_string(config->attributes[i].id) + " " +
+        std::to_string(config->attributes[i].value[0]));
+  const auto &grid = config->grid, &block = config->block;
+  return cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], config->shared_bytes,
+                        nullptr, parameters, nullptr);
+}
+
+/// The map is its address alone.
+int cuTensorMapEncodeTiled(void* map, int type, uint32_t rank, uint64_t address, const uint64_t* extents,
+                           const uint64_t* strides, const uint32_t* box, const uint32_t*, int, int swizzle, int, int) {
+  std::string line = "map: " + std::to_string(type) + " " + std::to_string(swizzle);
+  for (uint32_t i = 0; i < rank; ++i)
+    line += " " + std::to_string(extents[i]) + "/" + std::to_string(box[i]) + "/" +
+            std::to_string(i == 0 ? 0 : strides[i - 1]);
+  log(line);
+  return bytes_at(address, 1) == nullptr ? kInvalid : copy(map, &address, sizeof address);
+}
+
 int cuStreamBeginCapture_v2(void*, int) { return give(&device.capture, &device.numbers.emplace_back()); }
 int cuStreamEndCapture(void*, void** graph) { return give<void*>(graph, std::exchange(device.capture, nullptr)); }
 int cuGraphInstantiateWithFlags(void** executable, void* graph, unsigned long long) { return give(executable, graph); }
 
 int cuGraphLaunch(void* graph, void*) {
   advance(*static_cast<double*>(graph));
+  // Each launch of the graph is taken to spoil its input.
+  std::string found;
+  for (const uint64_t address :
+       setting("FAKE_CUDA_INPUTS").empty() ? std::vector<uint64_t>() : device.inputs[static_cast<double*>(graph)])
+    found += " " + std::to_string(std::exchange(*bytes_at(address, 1), 0));
+  if (!found.empty()) log("inputs:" + found);
   return kSuccess;
 }
 

@@ -7,6 +7,7 @@ import pytest
 
 from cli import kernels
 from harness import toolkit
+from speed.records import launch_of, write_record
 
 LAUNCH = ["--grid", "2", "--block", "64"]
 ARGUMENTS = ["--arg", "i32[64]:0", "--arg", "i32:5"]
@@ -33,6 +34,15 @@ def test_faster_slower_and_unclear(here, device):
 
 def test_short_kernels_are_launched_many_times(here, device):
     assert device.report("bench", write(here, "a.ptx", COPY), *LAUNCH, *ARGUMENTS)["launches_per_sample"] > 100
+
+
+def test_each_launch_finds_the_input_of_a_kernel_that_works_in_place(here, device):
+    update = kernels.kernel("k", "ld.global.u32 %v, [%out]; add.u32 %v, %v, 1; st.global.u32 [%out], %v;")
+    flags = [*LAUNCH, "--buffer", "x=u8[1]:7,u8[255]:9", "--arg", "@x", "--arg", "i32:5", "--rounds", "6"]
+    report = device.report("bench", write(here, "a.ptx", update), *flags, FAKE_CUDA_INPUTS="1")
+    assert report["in_place"] == [0] and report["launches_per_sample"] > 100
+    assert set(device.logged("inputs")) == {" ".join(["7"] * report["launches_per_sample"])}
+    assert device.report("bench", write(here, "b.ptx", COPY), *LAUNCH, *ARGUMENTS)["in_place"] == []
 
 
 def test_one_different_bit_fails(here, device):
@@ -136,6 +146,13 @@ def test_cubin(here, device):
         (["--arg", "short.npy"], "promises 8 bytes of data, but it has 4"),
         (["--arg", "objects.npy"], "other than plain numbers"),
         (["--arg", "big.npy"], "big-endian"),
+        (["--arg", "@x"], "no `--buffer` is named `x`"),
+        (["--buffer", "x=f32[4]", "--arg", "@x+17"], "past the end of its buffer"),
+        (["--buffer", "f32[4]"], "expected NAME=CONTENT"),
+        (["--arg", "map(f16[64] type=6 size=8x8 box=8x8)"], "a stride for each but the first"),
+        (["--arg", "map(f16[64] kind=6)"], "`kind` is none of type"),
+        (["--arg", "param1=i32:1"], "the launch has 0 arguments"),
+        (["--block", "64", "--grid", "99", "--cooperative", *ARGUMENTS], "needs all of its 99 blocks resident"),
         (["--launch", "a.ptx"], "not JSON: parse error at line 1"),
         (["--launch", "half.json"], "`grid` holds texts or whole numbers, not 2.5"),
         (["--launch", "typo.json"], "`gird` is none of"),
@@ -170,11 +187,34 @@ def test_kernel_that_may_hang_is_never_launched(here, device):
 
 def test_the_largest_recorded_launch_is_timed(here, device):
     launches = [{"block": [32, 1, 1], "grid": [1, 1, 1]}, {"block": [64, 1, 1], "grid": [2, 1, 1]}]
-    module = {"file": "a", "kernels": [{"name": "k", "launches": launches}], "ptx": kernels.module(COPY).splitlines()}
-    record = ["--launches", here.write(json.dumps({"syncprove_launches": 1, "modules": [module]}), "launches.json")]
+    record = write_record(here, kernels.module(COPY), launches)
     device.report("bench", write(here, "a.ptx", COPY), *LAUNCH, *ARGUMENTS)
     stated = set(device.logged("launch"))
     device.report("bench", "a.ptx", *record, *ARGUMENTS)
     assert set(device.logged("launch")) == stated
     edited = write(here, "b.ptx", kernels.kernel("k", "st.global.u32 [%out], 7;"))
     assert "the record is stale" in device.run("bench", edited, *record, *ARGUMENTS).err
+
+
+def test_a_record_without_arguments_needs_them_given(here, device):
+    record = write_record(here, kernels.module(COPY), [launch_of(64)])
+    assert "give the arguments with `--arg`" in device.run("bench", write(here, "a.ptx", COPY), *record).refusal()
+
+
+def test_a_recorded_launch_is_replayed(here, device):
+    head = ".visible .entry k(.param .align 64 .b8 s[192], .param .u64 out) { .reg .b32 %v; .reg .b64 %a, %out;"
+    body = "ld.param.u64 %a, [s+64]; ld.global.u32 %v, [%a]; ld.param.u64 %out, [out]; st.global.u32 [%out], %v; }"
+    layout = "type=6 size=8x4 stride=16 box=8x2 step=1x1 interleave=0 swizzle=3 l2=0 fill=0"
+    launch = launch_of(1) | {"grid": [2, 1, 1], "cluster": [2, 1, 1], "cooperative": True}
+    replay = {"args": [f"hex:01,map(@data+16 {layout})", "@data"], "buffers": {"data": "u32[4]:0,u32[16]:77"}}
+    record = write_record(here, kernels.module(head + body), [launch], launch | replay)
+    files = [
+        write(here, "a.ptx", head + body),
+        write(here, "b.ptx", head + body.replace("ld.global.u32 %v, [%a]", "mov.u32 %v, 77")),
+    ]
+    assert device.report("bench", *files, *record)["variants"]["b.ptx"]["output"] == "identical"
+    assert set(device.logged("map")) == {"6 3 8/8/0 4/2/16"}
+    assert set(device.logged("attribute")) == {"4 2", "2 1"}
+    device.report("bench", *files, *record, "--buffer", "data=u32[4]:0,u32[16]:78", status=1)
+    device.report("bench", *files, *record, "--arg", f"param0=hex:00,map(u32[16]:79 {layout})", status=1)
+    assert "no buffer of that name" in device.run("bench", *files, *record, "--buffer", "date=u8[1]").refusal()

@@ -94,7 +94,7 @@ void on_link_end(const CallbackData& call) { recorder().links.erase(argument(cal
 template <class Map>
 void on_encode(const CallbackData& call) {
   const auto& map = *static_cast<const Map*>(call.arguments);
-  tensor_maps().add(map.map, box_bytes(map));
+  tensor_maps().add(map.map, box_bytes(map), layout_text(map));
 }
 void on_encode_unknown_box(const CallbackData& call) { tensor_maps().add(argument(call, 0), 0); }
 

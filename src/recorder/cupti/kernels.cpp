@@ -9,15 +9,23 @@ void* driver_function(const char* name) {
   return driver == nullptr ? nullptr : dlsym(driver, name);
 }
 
-uint64_t allocation_of(uint64_t address) {
+namespace {
+
+enum PointerAttribute : int { kRangeStart = 11, kRangeSize = 12 };
+
+uint64_t pointer_attribute(int which, uint64_t address) {
   // Unlike its sibling for one attribute, it does not take an unknown address for an error.
   static const auto ask =
       reinterpret_cast<int (*)(unsigned, int*, void**, uint64_t)>(driver_function("cuPointerGetAttributes"));
-  int range_start = 11;
-  uint64_t start = 0;
-  void* result = &start;
-  return ask != nullptr && ask(1, &range_start, &result, address) == 0 ? start : 0;
+  uint64_t value = 0;
+  void* result = &value;
+  return ask != nullptr && ask(1, &which, &result, address) == 0 ? value : 0;
 }
+
+}  // namespace
+
+uint64_t allocation_of(uint64_t address) { return pointer_attribute(kRangeStart, address); }
+uint64_t size_of_allocation(uint64_t start) { return pointer_attribute(kRangeSize, start); }
 
 void Kernels::load(Handle owner, std::shared_ptr<Image> image) {
   images_[owner] = std::move(image);

@@ -19,13 +19,13 @@ void* own_function(const std::string& name) {
 }
 
 /// The address comes first, as in the driver's own maps.
-Status encode(void* map, void* address, uint32_t box) {
+Status encode(void* map, void* address, uint32_t box, std::string layout = {}) {
   constexpr uint64_t kMark = 0x70616d'00'00'00'6e79;
-  const std::array<uint64_t, kTensorMapBytes / sizeof(uint64_t)> words{reinterpret_cast<uintptr_t>(address), kMark,
-                                                                       box};
+  const std::array<uint64_t, kTensorMapBytes / sizeof(uint64_t)> words{reinterpret_cast<uintptr_t>(address), kMark, box,
+                                                                       std::hash<std::string>()(layout)};
   std::memcpy(map, words.data(), kTensorMapBytes);
   const std::lock_guard lock(state_mutex());
-  tensor_maps().add(map, box);
+  tensor_maps().add(map, box, std::move(layout));
   return kSuccess;
 }
 
@@ -60,13 +60,14 @@ CUDA_ENTRY Status cuGetExportTable() {
 
 CUDA_ENTRY Status cuTensorMapEncodeTiled(void* map, int type, uint32_t rank, void* address, const uint64_t* extents,
                                          const uint64_t* strides, const uint32_t* box, const uint32_t* steps,
-                                         int interleave) {
+                                         int interleave, int swizzle, int promotion, int fill) {
   constexpr uint32_t kMostRank = 5, kLongestSide = 256;
   const auto is_bad = [](uint32_t side) { return side == 0 || side > kLongestSide; };
   if (map == nullptr || rank == 0 || rank > kMostRank || std::any_of(box, box + rank, is_bad) ||
       std::any_of(steps + 1, steps + rank, is_bad))
     return kInvalidValue;
-  return encode(map, address, box_bytes(TiledMap{map, type, rank, address, extents, strides, box, steps, interleave}));
+  const TiledMap tiled{map, type, rank, address, extents, strides, box, steps, interleave, swizzle, promotion, fill};
+  return encode(map, address, box_bytes(tiled), layout_text(tiled));
 }
 
 CUDA_ENTRY Status cuTensorMapEncodeIm2col(void* map, int type, uint32_t, void* address, const uint64_t*,

@@ -45,6 +45,8 @@ uint64_t allocation_of(uint64_t address) {
   return address - found->first < found->second.bytes ? found->first : 0;
 }
 
+uint64_t size_of_allocation(uint64_t start) { return allocations().at(start).bytes; }
+
 CUDA_ENTRY Status cudaMalloc(void** result, size_t bytes) {
   return allocate_as(PointerAttributes::kDevice, result, bytes);
 }
