@@ -26,7 +26,7 @@ export SYNCPROVE_BUILD := $(abspath $(BUILD))
 export CMAKE_GENERATOR ?= Ninja
 
 .PHONY: all help demo test test-cpp test-python bench fuzz lint install clean configure-tests
-.PHONY: command field python wheel test-newest test-slow bench-gpu fake-driver
+.PHONY: command field python wheel test-newest test-slow bench-gpu bench-inference fake-driver
 .PHONY: plant-bugs survey racecheck
 .PHONY: sanitize fuzz-reader configure-sanitized
 # The targets share one CMake folder, whose own build is parallel.
@@ -80,6 +80,9 @@ bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run benc
 
 bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`, and draw $(BUILD)/gpu/speedup.svg
 	@PYTHONPATH=tests:bench $(VENV)/bin/python -m gpu_table $(BUILD)/gpu
+
+bench-inference: command $(VENV)/.corpus $(VENV)/.inference ## On a GPU, the same for other projects' sorts, scans and reductions
+	@PYTHONPATH=tests:bench $(VENV)/bin/python -m inference $(BUILD)/inference
 
 field: command $(FIELD_VENV)/.installed ## Measure verdicts, causes and time on third-party kernels; FIELD_ARGS selects some
 	@PYTHONPATH=tests:bench $(FIELD_VENV)/bin/python -m field $(FIELD_ARGS)
@@ -145,6 +148,10 @@ $(VENV)/.pytest: tests/requirements.txt $(VENV)/.created
 
 $(VENV)/.corpus: tests/corpus/requirements.txt $(VENV)/.created
 	$(PIP_INSTALL) --no-deps --no-compile -r $<
+	@touch $@
+
+$(VENV)/.inference: bench/inference/requirements.txt $(VENV)/.created
+	$(PIP_INSTALL) -r $<
 	@touch $@
 
 $(VENV)/.lint: scripts/lint-requirements.txt $(VENV)/.created

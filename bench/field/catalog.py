@@ -145,6 +145,11 @@ _CUTLASS = Library(packages.CUTLASS, ["cutlass_library/source/include"], [_RELAX
 # Version 4.9, for the newest target.
 _CURRENT_CUTLASS = Library(packages.FLASHINFER, ["flashinfer/data/cutlass/include"], [_RELAXED])
 
+
+def ggml(name: str, target: str) -> Module:
+    return _cuda(_GGML, f"ggml/{name}", target)
+
+
 _SM80_TYPES = {
     "GemmUniversalStreamk": "ThreadblockSwizzleStreamK",
     "GemmUniversal": "GemmUniversal",
@@ -165,13 +170,13 @@ _SM100_SCHEDULES = {
 }
 
 MODULES = [
-    _cuda(_GGML, "ggml/rows", "sm_90"),
-    _cuda(_GGML, "ggml/selection", "sm_80"),
-    _cuda(_GGML, "ggml/top_k", "sm_100"),
-    _cuda(_GGML, "ggml/recurrent", "sm_100"),
-    _cuda(_GGML, "ggml/templates", "sm_90"),
-    _cuda(_GGML, "ggml/attention", "sm_80"),
-    _cuda(_GGML, "ggml/products", "sm_80"),
+    ggml("rows", "sm_90"),
+    ggml("selection", "sm_80"),
+    ggml("top_k", "sm_100"),
+    ggml("recurrent", "sm_100"),
+    ggml("templates", "sm_90"),
+    ggml("attention", "sm_80"),
+    ggml("products", "sm_80"),
     _cuda(_FLASHINFER, "flashinfer/sampling", "sm_90"),
     _cuda(_FLASHINFER, "flashinfer/norm", "sm_100"),
     _cuda(_FLASHINFER, "flashinfer/attention", "sm_80"),

@@ -48,16 +48,19 @@ def _segments(path: str, threads: int, per_block: int, buffer: str, unrolled: bo
     return Kernel(name, lambda: _cuda(path, unrolled), str(ELEMENTS // per_block), str(threads), lambda: arguments)
 
 
-def _large_triton(name: str) -> Path:
-    script = Path(__file__).with_name("triton_kernels.py")
+def compile_triton(script: Path, name: str, *arguments: str) -> Path:
     if importlib.util.find_spec("triton") is None:
         raise toolkit.Unavailable("needs the Python package triton")
 
     def generate(out: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            toolkit.run([sys.executable, script, name, out], env=os.environ | {"TRITON_CACHE_DIR": scratch})
+            toolkit.run([sys.executable, script, name, *arguments, out], env=os.environ | {"TRITON_CACHE_DIR": scratch})
 
-    return cache.file(f"{name}.ptx", [script.read_text(), importlib.metadata.version("triton")], generate)
+    return cache.file(f"{name}.ptx", [script.read_text(), *arguments, importlib.metadata.version("triton")], generate)
+
+
+def _large_triton(name: str) -> Path:
+    return compile_triton(Path(__file__).with_name("triton_kernels.py"), name)
 
 
 def _rows(name: str, vectors: int) -> Kernel:
@@ -92,7 +95,7 @@ KERNELS = [
         lambda: _large_triton("matmul"),
         str(GEMM // 128 * GEMM // 256),
         "256",
-        lambda: [HALF_MATRIX, HALF_MATRIX, f"{HALF_MATRIX}:0", SIZE, SIZE, SIZE, *NO_SCRATCH],
+        lambda: [HALF_MATRIX, HALF_MATRIX, f"{HALF_MATRIX}:0", *NO_SCRATCH],
         3 * (128 + 256) * 64 * 2,
         RING_FLAGS,
     ),
