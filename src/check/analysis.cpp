@@ -5,6 +5,7 @@
 #include "ordering/coverage.h"
 #include "ordering/same_value.h"
 #include "ordering/scatter.h"
+#include "ordering/thread_pairs.h"
 #include "roles/scheduler.h"
 
 namespace syncprove::check {
@@ -16,23 +17,36 @@ namespace {
 /// A prefix sum holds all the conditions that it counts, each several times.
 constexpr unsigned kMaxAtomSizeInSums = 4000;
 
-/// Following values between threads takes a first phase of its own, so only kernels that can gain from it pay.
-void reconsider_scatters(const Subject& subject, Analysis& analysis) {
-  if (analysis.graph.has_roles || ir::has_specialised_operations(subject.kernel) ||
-      !ordering::suspects_scatter(subject.kernel, analysis.conflicts))
+/// A first phase of its own is not worth more than this.
+constexpr uint64_t kMaxStepsToReconsider = 3'000'000;
+
+/// Following what is stored takes a first phase of its own, so only kernels that can gain from it pay.
+void reconsider_conflicts(const Subject& subject, Analysis& analysis) {
+  if (analysis.graph.has_roles || analysis.conflicts.empty() || analysis.leads.is_partial ||
+      analysis.graph.steps > kMaxStepsToReconsider)
     return;
+  const bool has_scatter = ordering::suspects_scatter(subject.kernel, analysis.conflicts);
+  // An edit keeps the order of such pairs anyway, and may rest on nothing that these arguments assume.
+  const auto has_pairs = [&] {
+    return !analysis.launch.is_strict &&
+           ordering::suspects_thread_pairs(subject.kernel, analysis.graph, analysis.conflicts);
+  };
+  if (!has_scatter && !has_pairs()) return;
   const values::Slice slice(subject.kernel, subject.flow, true);
   domain::Algebra algebra(analysis.launch.block.threads(), kMaxAtomSizeInSums);
   domain::Solver solver(algebra);
   values::Transfers transfers;
-  const values::EventGraph graph = values::build_event_graph(subject.kernel, subject.flow, slice, analysis.launch,
-                                                             algebra, solver, [&](values::Context& context) {
-                                                               context.transfers = &(transfers = {});
-                                                               return values::Interpreter(context).run();
-                                                             });
-  const size_t before = analysis.conflicts.size();
-  ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
-  analysis.rests_on_all_threads = analysis.conflicts.size() < before;
+  values::EventGraph graph = values::build_event_graph(subject.kernel, subject.flow, slice, analysis.launch, algebra,
+                                                       solver, [&](values::Context& context) {
+                                                         context.transfers = &(transfers = {});
+                                                         return values::Interpreter(context).run();
+                                                       });
+  const std::vector<ordering::Conflict> before = analysis.conflicts;
+  if (has_scatter) ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
+  if (has_pairs())
+    ordering::examine_thread_pairs(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
+  analysis.rests_on_all_threads = analysis.conflicts != before;
+  analysis.graph.steps += analysis.work_of_second_look = graph.steps;
   if (analysis.rests_on_all_threads) analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
 }
 
@@ -94,7 +108,8 @@ void settle_inferred_boxes(const Subject& subject, Analysis& analysis) {
 
 void order(const Subject& subject, Analysis& analysis) {
   values::EventGraph& graph = analysis.graph;
-  auto found = ordering::find_conflicts(subject.kernel, subject.flow, analysis.launch.block, analysis.walker);
+  auto found = ordering::find_conflicts(subject.kernel, subject.flow, analysis.launch.block, analysis.walker, nullptr,
+                                        analysis.launch.is_strict ? nullptr : &analysis.leads);
   if (!found || !find_slips(subject, analysis)) {
     graph.is_complete = false;
     graph.limit = "steps in ordering accesses";
@@ -103,13 +118,14 @@ void order(const Subject& subject, Analysis& analysis) {
     return;
   }
   analysis.conflicts = std::move(*found);
-  reconsider_scatters(subject, analysis);
+
   for (const ordering::Conflict& one : analysis.conflicts) {
     if (one.excuse != ordering::Conflict::Excuse::SameValue || one.space != ir::Space::Shared) continue;
     const ir::ValueId load =
         values::find_uniform_load(subject.kernel, std::span(subject.kernel[one.first].operands).subspan(2));
     if (load != ir::kNone) graph.reliances.insert({values::Premise::UniformLoads, subject.kernel[load].site});
   }
+  reconsider_conflicts(subject, analysis);
 }
 
 }  // namespace

@@ -31,13 +31,15 @@ struct Analysis {
   values::EventGraph graph;
   ordering::Walker walker;
   std::vector<ordering::Conflict> conflicts;
+  ordering::Leads leads;
   /// Nothing is amiss but copies in flight at exit.
   bool doubts_only_exits = false;
-  /// Some conflict was ruled out by a sum over the whole block, so the result says nothing of fewer threads.
+  /// Some conflict was ruled out by what other threads hold, so the result says nothing of fewer threads.
   bool rests_on_all_threads = false;
   std::vector<ordering::Slip> slips;
   /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
   std::vector<ordering::Slip> trusting_slips;
+  uint64_t work_of_second_look = 0;  ///< It is among the graph's steps too
   size_t witness_runs = 0;
 };
 

@@ -10,10 +10,48 @@ namespace {
 
 /// Each of the 32 analyses is kept, for the edits.
 constexpr size_t kMaxEventsPerElection = 15'000;
+constexpr int kMaxRoundsOfSteadyLoads = 2;
+
+/// A volatile load that is in no race gives every thread the same. So where there are doubts, such loads are taken for
+/// plain ones, for as long as no conflict names them. Null if that clears nothing.
+std::unique_ptr<Analysis> with_steady_loads(const Subject& subject, const Analysis& first) {
+  const ir::Kernel& kernel = subject.kernel;
+  const auto count_doubts = [&](const Analysis& analysis) {
+    return std::ranges::count_if(analysis.graph.problems,
+                                 [&](const values::Problem& one) { return stays_open(subject, one); }) +
+           std::ranges::count_if(analysis.conflicts, [](const ordering::Conflict& one) {
+             return one.excuse != ordering::Conflict::Excuse::SameValue;
+           });
+  };
+  values::Launch launch = first.launch;
+  launch.only_follows_values = false;
+  for (ir::ValueId id = 0; id < kernel.instructions.size(); ++id) {
+    const ir::Memory& memory = kernel[id].memory;
+    const bool is_candidate = memory.strength == ir::Strength::Volatile || memory.strength == ir::Strength::Relaxed;
+    if (kernel[id].op == ir::Op::Load && memory.space == ir::Space::Shared && is_candidate &&
+        subject.slice.contains(id))
+      launch.steady_loads.insert(kernel[id].site);
+  }
+  for (int round = 0; round < kMaxRoundsOfSteadyLoads && !launch.steady_loads.empty() && count_doubts(first) > 0;
+       ++round) {
+    auto analysis = std::make_unique<Analysis>(subject, launch);
+    size_t racing = 0;
+    for (const ordering::Conflict& one : analysis->conflicts) {
+      for (const ir::ValueId id : {one.first, one.second})
+        racing += id != ir::kNone ? launch.steady_loads.erase(kernel[id].site) : 0;
+    }
+    if (racing == 0)
+      return analysis->is_faithful() && !analysis->leads.is_partial && count_doubts(*analysis) < count_doubts(first)
+                 ? std::move(analysis)
+                 : nullptr;
+  }
+  return nullptr;
+}
 
 /// Where invariants are missing, a prefetch may seem to run past the end of its loop.
 std::unique_ptr<Analysis> analyse_launch(const Subject& subject, values::Launch launch) {
   auto quick = std::make_unique<Analysis>(subject, launch);
+  if (auto steady = quick->graph.has_roles ? nullptr : with_steady_loads(subject, *quick)) return steady;
   if (!quick->graph.has_roles || !quick->doubts_only_exits) return quick;
   launch.thorough = true;
   auto thorough = std::make_unique<Analysis>(subject, launch);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "check/conditions.h"
 #include "check/family.h"
 #include "check/global.h"
 #include "check/samples.h"
@@ -121,8 +122,10 @@ Result check_shared(ir::Kernel kernel, const Options& options) {
       return proof;
     }
   }
-  if (result.verdict() != Verdict::Proved && options.suggest_assumptions && !shapes.empty())
-    result.suggestion = suggest_assumption(result, options);
+  if (result.verdict() != Verdict::Proved && options.suggest_assumptions && !shapes.empty()) {
+    result.proved_if = find_layout_conditions(result, options);
+    if (result.proved_if.empty()) result.suggestion = suggest_assumption(result, options);
+  }
   return result;
 }
 

@@ -13,6 +13,7 @@ namespace syncprove::check {
 
 /// What `--allow` takes besides the names of rules.
 inline constexpr const char* kCommon = "common";
+inline constexpr const char* kDistinctIndices = "distinct-indices";
 
 struct Options {
   std::vector<ir::Shape> blocks;
@@ -47,7 +48,8 @@ struct Options {
   bool keeps_queries = false;        ///< For a dump
 
   bool allows(const Obligation& one) const {
-    return allowed_rules.contains(std::string(one.waiver)) || (one.is_common && allowed_rules.contains(kCommon));
+    return allowed_rules.contains(std::string(one.waiver)) || (one.is_common && allowed_rules.contains(kCommon)) ||
+           (one.hangs_on_indices && allowed_rules.contains(kDistinctIndices));
   }
 };
 
@@ -75,7 +77,8 @@ struct Result {
   bool family_rests_on_arrays = false;  ///< More than directives and assertions has left shapes out
   Analyses analyses;
   std::vector<Obligation> obligations;
-  std::optional<std::string> suggestion;  ///< An `--assume` under which it is proved
+  std::vector<std::string> proved_if;     ///< Layout conditions under which the property `shared` is proved
+  std::optional<std::string> suggestion;  ///< Failing those, any `--assume` under which it is
   mutable std::unique_ptr<EditBasis> known_basis;
 
   void add(ShapeResult shape, bool with_analyses);

@@ -1,5 +1,8 @@
 #include "check/confirm.h"
 
+#include <set>
+
+#include "check/model_inputs.h"
 #include "ir/closure.h"
 #include "ir/passes.h"
 #include "witness/cluster_run.h"
@@ -12,6 +15,9 @@ using ordering::Conflict;
 using values::Problem;
 
 constexpr size_t kMaxTrials = 400;
+constexpr size_t kTrialsBeforeModels = 10;
+/// These may also differ in what is stored.
+constexpr size_t kTrialsOfEachKind = 4;
 constexpr uint64_t kMaxStepsPerTrial = 4'000'000;
 constexpr uint64_t kMaxSteps = 24'000'000;
 constexpr size_t kTrialsOnGuess = 120;
@@ -62,6 +68,28 @@ bool is_held_by_product(const ir::Instruction& access) {
          (access.op == ir::Op::RegisterUse && access.detail != 0);
 }
 
+std::set<uint32_t> steering_parameters(const Subject& subject) {
+  std::set<uint32_t> parameters;
+  for (ir::ValueId id = 0; id < subject.kernel.instructions.size(); ++id) {
+    const ir::Instruction& step = subject.kernel[id];
+    if (step.op == ir::Op::Parameter && subject.slice.steers[id]) parameters.insert(step.index);
+    // A structure may also be read as memory.
+    if (step.op == ir::Op::AddressOf) parameters.insert(subject.kernel.variables[step.index].parameter);
+  }
+  return parameters;
+}
+
+/// Runs that agree in this differ only in their data.
+std::vector<int64_t> steering_part(const witness::Inputs& inputs, const std::set<uint32_t>& parameters) {
+  std::vector<int64_t> part{static_cast<int64_t>(inputs.fill)};
+  part.insert(part.end(), inputs.grid.extent.begin(), inputs.grid.extent.end());
+  part.insert(part.end(), inputs.block_index.begin(), inputs.block_index.end());
+  for (const witness::Argument& argument : inputs.arguments) {
+    if (parameters.contains(argument.use.parameter)) part.push_back(argument.value);
+  }
+  return part;
+}
+
 /// Different values say more than equal ones, and two warps more than two lanes, which some readers take to be in step.
 std::pair<bool, bool> weight_of(const witness::Race& race) { return {!race.stores_agree(), race.crosses_warps()}; }
 
@@ -110,6 +138,8 @@ class Search {
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&
            steps_ < kMaxStepsForSecondary;
   }
+
+  bool has_found_error() const { return found_error_; }
 
   /// Returns whether the run met the kernel's preconditions.
   bool attempt(const witness::Inputs& inputs) {
@@ -306,7 +336,7 @@ class Search {
 
 }  // namespace
 
-Confirmation confirm(const Subject& subject, const Analysis& analysis, bool benign_only) {
+Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only) {
   Search search(subject, analysis);
   // A run would stop where the analysis did, or show faults of inputs that a flag is yet to rule out.
   const bool lacks_flags = analysis.graph.has_roles && !analysis.graph.is_complete;
@@ -324,8 +354,19 @@ Confirmation confirm(const Subject& subject, const Analysis& analysis, bool beni
     for (const witness::Inputs& inputs : trials.near_samples()) {
       if (search.should_go_on(0)) search.attempt(inputs);
     }
-    for (size_t index = 0; search.should_go_on(index); ++index)
-      search.attempt(trials.nth(index, search.has_run_too_long));
+    const std::set<uint32_t> steers = steering_parameters(subject);
+    std::set<std::vector<int64_t>> tried;
+    for (size_t index = 0; search.should_go_on(index); ++index) {
+      // Ordinary values make the plainer witness, so they come first.
+      if (index == kTrialsBeforeModels && !search.has_found_error()) {
+        for (const witness::Inputs& inputs :
+             inputs_from_models(subject.kernel, analysis, trials.uniform(analysis.launch.block.threads()))) {
+          if (search.should_go_on(index)) search.attempt(inputs);
+        }
+      }
+      const witness::Inputs inputs = trials.nth(index, search.has_run_too_long);
+      if (tried.insert(steering_part(inputs, steers)).second || index < kTrialsOfEachKind) search.attempt(inputs);
+    }
   }
   return std::move(search.result);
 }

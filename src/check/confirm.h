@@ -28,6 +28,6 @@ struct Confirmation {
 };
 
 /// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition.
-Confirmation confirm(const Subject& subject, const Analysis& analysis, bool benign_only);
+Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only);
 
 }  // namespace syncprove::check

@@ -52,7 +52,9 @@ class GlobalCheck {
         is_first_(&subject_ == result.subject.get()),
         uniformity_(subject_.kernel, subject_.flow) {
     options_.only_follows_values =
-        result.verdicts().shared == Verdict::Proved && !ir::has_specialised_operations(subject_.kernel);
+        !ir::has_specialised_operations(subject_.kernel) &&
+        (result.verdicts().shared == Verdict::Proved ||
+         (!result.analyses.empty() && !result.analyses[0]->graph.has_roles && !result.shape_is_guess));
     for (const std::string& name : options_.dependences) {
       if (const auto pointer = find_pointer(subject_.kernel, name)) pointers_.insert(*pointer);
     }

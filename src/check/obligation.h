@@ -93,6 +93,8 @@ struct Obligation {
   ir::Shape shape;
   bool is_common =
       false;  ///< Shipped libraries do the same, and it is not known to have failed: `--allow common` takes it
+  /// It holds if the indices that the threads load are distinct: `--allow distinct-indices` takes it.
+  bool hangs_on_indices = false;
   bool is_echo = false;         ///< Another obligation most likely explains it
   bool fails_on_guess = false;  ///< It would be refuted, but its shape is only a guess
 };

@@ -85,6 +85,9 @@ Obligation of_conflict(const ir::Kernel& kernel, const Conflict& conflict, const
   Obligation result{Ordering{conflict, evidence ? std::optional(evidence->race) : std::nullopt}};
   result.is_certain = evidence.has_value();
   result.is_common = is_common(kernel, conflict);
+  result.hangs_on_indices = conflict.data_dependent && conflict.kind == Conflict::Kind::Race &&
+                            conflict.space == ir::Space::Shared && kernel[conflict.first].op == ir::Op::Store &&
+                            kernel[conflict.second].op == ir::Op::Store;
   if (evidence) result.witness = evidence->inputs;
   if (conflict.space == ir::Space::Global) result.property = Property::Global;
   if (conflict.kind == Conflict::Kind::InFlightAtExit) {
@@ -116,7 +119,8 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
                                        const Confirmation& confirmation) {
   const values::EventGraph& graph = analysis.graph;
   std::vector<Obligation> all;
-  all.push_back({Coverage(), graph.is_complete && !graph.is_cut_short ? Status::Discharged : Status::Open});
+  all.push_back({Coverage(), graph.is_complete && !graph.is_cut_short && !analysis.leads.is_partial ? Status::Discharged
+                                                                                                    : Status::Open});
   if (const auto& fault = confirmation.barrier_fault)
     all.push_back({fault->second, Status::Refuted, {}, true, fault->first});
   for (const auto& [inputs, fault] : confirmation.protocol_faults)

@@ -10,7 +10,7 @@ namespace {
 /// Each candidate costs a whole analysis.
 constexpr size_t kMaxInstructions = 1500;
 constexpr size_t kMaxParameters = 4;
-constexpr size_t kMaxEvents = 10'000;
+constexpr uint64_t kWorkPerEvent = 30;
 constexpr uint64_t kMaxWork = 300'000;
 
 std::vector<std::string> candidates_for(const std::string& name, const std::optional<int64_t>& failing,
@@ -59,24 +59,37 @@ bool is_clean(const Analysis& analysis) {
          std::any_of(analysis.graph.events.begin(), analysis.graph.events.end(), uses_memory);
 }
 
-/// `events` grows by those of the analyses that it takes.
-bool settles(const Result& result, const Options& options, const std::string& text, size_t& events) {
-  std::string unknown_name;
-  const auto assumption = parse_assumption(result.subject->kernel, text, unknown_name);
-  if (!assumption) return false;
-  ir::Kernel kernel = result.subject->kernel;
-  ir::assume_on_entry(kernel, {&assumption->condition, 1});
-  const Subject subject(std::move(kernel));
-  return std::all_of(result.shapes.begin(), result.shapes.end(), [&](ir::Shape shape) {
-    const auto analyses = analyse(subject, shape, result.assumptions, options);
-    for (const auto& analysis : analyses) events += analysis->graph.events.size();
-    return !analyses.empty() &&
-           std::all_of(analyses.begin(), analyses.end(), [](const auto& analysis) { return is_clean(*analysis); }) &&
-           check_shape(subject, shape, result.assumptions, options, false).verdict() == Verdict::Proved;
-  });
-}
-
 }  // namespace
+
+std::optional<std::set<ir::SiteId>> try_assumptions(const Result& result, const Options& options,
+                                                    const std::vector<std::string>& texts, uint64_t& work) {
+  ir::Kernel kernel = result.subject->kernel;
+  std::vector<Assumption> assumptions = result.assumptions;
+  std::vector<ir::Precondition> conditions;
+  for (std::string unknown_name; const std::string& text : texts) {
+    auto assumption = parse_assumption(kernel, text, unknown_name);
+    if (!assumption) return std::nullopt;
+    conditions.push_back(assumption->condition);
+    assumptions.push_back(std::move(*assumption));
+  }
+  ir::assume_on_entry(kernel, conditions);
+  const Subject subject(std::move(kernel));
+  std::set<ir::SiteId> running;
+  for (const ir::Shape shape : result.shapes) {
+    Analyses analyses = analyse(subject, shape, assumptions, options);
+    for (const auto& analysis : analyses) {
+      work += analysis->graph.steps + analysis->walker.work() + kWorkPerEvent * analysis->graph.events.size() +
+              subject.kernel.instructions.size();
+      for (const values::Event& event : analysis->graph.events) {
+        if (event.instruction != ir::kNone) running.insert(subject.kernel[event.instruction].site);
+      }
+    }
+    if (analyses.empty() || !std::ranges::all_of(analyses, [](const auto& analysis) { return is_clean(*analysis); }) ||
+        judge_shape(subject, shape, std::move(analyses), options, false).verdict() != Verdict::Proved)
+      return std::nullopt;
+  }
+  return running;
+}
 
 std::optional<std::string> suggest_assumption(const Result& result, const Options& options) {
   const ir::Kernel& kernel = result.subject->kernel;
@@ -86,10 +99,10 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
       uses, [&](const ir::ParameterUse& use) { return use.is_pointer || kernel.parameters[use.parameter].is_float; });
   if (kernel.instructions.size() > kMaxInstructions || uses.size() > kMaxParameters ||
       !kernel.unsupported_reasons.empty() || gravest == nullptr || result.analyses.size() != result.shapes.size() ||
-      result.analyses[0]->walker.work() > kMaxWork) {
+      result.analyses[0]->walker.work() + result.analyses[0]->work_of_second_look > kMaxWork) {
     return std::nullopt;
   }
-  size_t events = result.analyses[0]->graph.events.size();
+  uint64_t work = 0;
   const std::optional<witness::Inputs>& witness = gravest->witness;
   for (const ir::ParameterUse& use : uses) {
     std::optional<int64_t> failing;
@@ -99,8 +112,8 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
     }
     for (const std::string& text :
          candidates_for(ir::parameter_name(kernel, use), failing, result.shapes[0].threads())) {
-      if (events >= kMaxEvents) return std::nullopt;
-      if (settles(result, options, text, events)) return text;
+      if (work >= 2 * kMaxWork) return std::nullopt;
+      if (try_assumptions(result, options, {text}, work)) return text;
     }
   }
   return std::nullopt;

@@ -12,7 +12,7 @@
 namespace syncprove::diagnose {
 namespace {
 
-constexpr std::array kTiers{"strides", "the solver", "cases"};
+constexpr std::array kTiers{"strides", "the solver", "cases", "products"};
 
 std::string queries_text(const ir::Kernel& kernel, check::Analysis& analysis) {
   const auto text = [&](values::Value value) {

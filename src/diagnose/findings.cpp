@@ -11,10 +11,19 @@ namespace {
 
 constexpr size_t kMaxLocations = 6;
 
+/// Finding the user's frame is dear, and mostly the lines differ anyway.
+bool is_same_place(const Location& a, const Location& b) {
+  if (a.frames.empty() && b.frames.empty()) return a.input_line == b.input_line;
+  const auto is_in_other = [&](const Frame& frame) {
+    return std::ranges::count(b.frames, frame.line, &Frame::line) > 0;
+  };
+  return std::ranges::any_of(a.frames, is_in_other) && a.identity() == b.identity();
+}
+
 size_t common_locations(const Finding& known, const Finding& finding) {
   return std::count_if(finding.locations.begin(), finding.locations.end(), [&](const Location& location) {
     return std::any_of(known.locations.begin(), known.locations.end(),
-                       [&](const Location& other) { return other.identity() == location.identity(); });
+                       [&](const Location& other) { return is_same_place(other, location); });
   });
 }
 

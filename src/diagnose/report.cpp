@@ -1,6 +1,7 @@
 #include "diagnose/report.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -112,7 +113,14 @@ class Reporter {
       finding->witness.reset();
       finding->message = fmt::format("with a block of {}, {}", ir::shape_text(one.shape), finding->message);
     }
+    if (one.hangs_on_indices)
+      finding->help =
+          fmt::format("if no two threads get the same index, `--allow {}` states that", check::kDistinctIndices);
     if (one.status != Status::Assumed) return findings_.push_back(std::move(*finding));
+    if (one.hangs_on_indices && result_.options.allowed_rules.contains(check::kDistinctIndices))
+      return add_once(report_.assumptions,
+                      fmt::format("no two threads store at the same loaded index, at {} (`--allow {}`)",
+                                  place_text(finding->locations[0]), check::kDistinctIndices));
     add_once(report_.assumptions, std::holds_alternative<check::Election>(one.subject)
                                       ? "`elect.sync` chooses the lowest lane (`--allow elected-lane`)"
                                       : fmt::format("it is harmless that {}, at {} (`--allow {}`)", finding->message,
@@ -171,12 +179,13 @@ class Reporter {
   }
 
   void add_suggestion() {
-    if (!result_.suggestion) return;
+    report_.proved_if.insert(report_.proved_if.begin(), result_.proved_if.begin(), result_.proved_if.end());
+    const std::string condition = result_.suggestion.value_or(fmt::format("{}", fmt::join(result_.proved_if, " && ")));
+    if (condition.empty()) return;
     if (!report_.findings.empty())
-      report_.findings[0].notes.push_back(
-          fmt::format("with `--assume '{}'` the kernel is proved", *result_.suggestion));
-    if (!report_.unproved.empty())
-      report_.unproved[0] += fmt::format("; `--assume '{}'` settles it", *result_.suggestion);
+      report_.findings[0].notes.push_back(fmt::format("with `--assume '{}'` the kernel is proved", condition));
+    if (result_.suggestion && !report_.unproved.empty())
+      report_.unproved[0] += fmt::format("; `--assume '{}'` settles it", condition);
   }
 
   const check::Result& result_;

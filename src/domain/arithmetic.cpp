@@ -196,6 +196,14 @@ Value Arithmetic::extreme(ir::Operation operation, Value a, Value b) {
   if (x == nullptr || y == nullptr) return opaque(operation, std::array{a, b});
   const Value less = compare({Op::SLt, 1, 64}, x, y);
   if (less->is_concrete()) return is_min ? algebra_.select(less, x, y) : algebra_.select(less, y, x);
+  // Compilers count the trips up to `min(a, b)` by `max(~a, ~b)`.
+  const auto is_inverted = [](Value value) {
+    return !value->is_concrete() &&
+           std::ranges::all_of(value->terms, [](const Term& term) { return term.coefficient.range().high <= 0; });
+  };
+  const auto invert = [&](Value value) { return algebra_.subtract(algebra_.constant(-1), value); };
+  if (!is_min && is_inverted(x) && is_inverted(y))
+    return invert(algebra_.opaque({Op::SMin, 64, 64}, {invert(x), invert(y)}));
   return algebra_.opaque({is_min ? Op::SMin : Op::SMax, 64, 64}, {x, y});
 }
 

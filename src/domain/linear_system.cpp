@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <tuple>
 
@@ -118,18 +119,30 @@ void drop_unconstraining(std::vector<Linear>& inequalities) {
            }) > 0);
 }
 
-void eliminate_variable(std::vector<Linear>& inequalities, uint32_t variable) {
+/// `round` counts from 1.
+void eliminate_variable(std::vector<Linear>& inequalities, uint32_t variable, int round) {
   std::vector<Linear> lower, upper, rest;
   for (Linear& form : inequalities) {
     const int64_t factor = form.factor_of(variable);
     (factor > 0 ? lower : factor < 0 ? upper : rest).push_back(std::move(form));
   }
   inequalities = std::move(rest);
-  if (lower.size() * upper.size() > kMaxNewInequalities) return;
+  // By Chernikov's rule, a sum of more given inequalities than that follows from the others. Over the integers it may
+  // still say more, so it is dropped only where there would be too many.
+  const bool is_crowded = lower.size() * upper.size() > kMaxNewInequalities;
+  const auto is_wanted = [&](const Linear& below, const Linear& above) {
+    return !is_crowded || std::popcount(below.origins | above.origins) <= round + 1;
+  };
+  size_t count = 0;
+  for (size_t i = 0; is_crowded && i < lower.size() && count <= kMaxNewInequalities; ++i)
+    count += std::ranges::count_if(upper, [&](const Linear& above) { return is_wanted(lower[i], above); });
+  if (count > kMaxNewInequalities) return;
   for (const Linear& below : lower) {
     for (const Linear& above : upper) {
+      if (!is_wanted(below, above)) continue;
       const int64_t a = below.factor_of(variable), b = -above.factor_of(variable), common = std::gcd(a, b);
-      if (auto sum = Linear::combine(b / common, below, a / common, above)) inequalities.push_back(std::move(*sum));
+      if (auto sum = Linear::combine(b / common, below, a / common, above))
+        inequalities.emplace_back(std::move(*sum)).origins = below.origins | above.origins;
     }
   }
 }
@@ -166,13 +179,14 @@ int64_t Linear::factor_of(uint32_t variable) const {
 std::optional<std::vector<Linear>> project(LinearSystem system, uint64_t& work) {
   if (!eliminate_equations(system)) return std::nullopt;
   std::vector<Linear>& inequalities = system.non_negative;
-  for (;;) {
+  for (size_t i = 0; i < inequalities.size(); ++i) inequalities[i].origins = uint64_t{1} << i % 64;
+  for (int round = 1;; ++round) {
     work += inequalities.size();
     drop_unconstraining(inequalities);
     if (!tidy(inequalities)) return std::nullopt;
     const auto variable = choose_variable(inequalities);
     if (!variable) return std::move(inequalities);
-    eliminate_variable(inequalities, *variable);
+    eliminate_variable(inequalities, *variable, round);
   }
 }
 

@@ -9,12 +9,11 @@ bool can_be_pitch(const Atom* atom) {
   return atom != nullptr && atom->level == Level::Block && atom->range != Range{0, 1};
 }
 
-/// The oldest uniform atom that is multiplied by something that differs between threads or iterations.
-const Atom* find_pitch(Value first, Value second) {
-  const Atom* best = nullptr;
+/// The uniform atoms that are multiplied by something that differs between threads or iterations, the oldest first.
+std::vector<const Atom*> find_pitches(Value first, Value second) {
+  std::vector<const Atom*> found;
   const auto consider = [&](const Atom* atom) {
-    if (can_be_pitch(atom) && (best == nullptr || std::pair(atom->birth, atom->id) < std::pair(best->birth, best->id)))
-      best = atom;
+    if (can_be_pitch(atom) && std::ranges::count(found, atom) == 0) found.push_back(atom);
   };
   for (const Value address : {first, second}) {
     for (const Term& term : address->terms) {
@@ -28,7 +27,8 @@ const Atom* find_pitch(Value first, Value second) {
       }
     }
   }
-  return best;
+  std::ranges::sort(found, {}, [](const Atom* atom) { return std::pair(atom->birth, atom->id); });
+  return found;
 }
 
 Value multiplier_of(Algebra& algebra, Value address, const Atom* pitch) {
@@ -61,11 +61,7 @@ int64_t padding_of(Algebra& algebra, Value row, Value column) {
   return 0;
 }
 
-}  // namespace
-
-std::optional<RowLayout> find_rows(Algebra& algebra, Value first, Value second) {
-  const Atom* pitch = first->index_width <= 64 && second->index_width <= 64 ? find_pitch(first, second) : nullptr;
-  if (pitch == nullptr) return std::nullopt;
+std::optional<RowLayout> read_as_rows(Algebra& algebra, Value first, Value second, const Atom* pitch) {
   RowLayout layout;
   uint64_t step = 0;
   int64_t padding = 0;
@@ -82,6 +78,18 @@ std::optional<RowLayout> find_rows(Algebra& algebra, Value first, Value second) 
   for (const size_t side : {0, 1})
     layout.columns[side] = algebra.subtract(layout.columns[side], algebra.scale(layout.rows[side], {padding}));
   return layout;
+}
+
+}  // namespace
+
+std::vector<RowLayout> find_rows(Algebra& algebra, Value first, Value second, size_t most) {
+  std::vector<RowLayout> layouts;
+  if (first->index_width > 64 || second->index_width > 64) return layouts;
+  const std::vector<const Atom*> pitches = find_pitches(first, second);
+  for (size_t i = 0; i < std::min(pitches.size(), most); ++i) {
+    if (const auto layout = read_as_rows(algebra, first, second, pitches[i])) layouts.push_back(*layout);
+  }
+  return layouts;
 }
 
 }  // namespace syncprove::domain

@@ -16,6 +16,7 @@ struct RowLayout {
   int64_t step = 1;  ///< Divides every row
 };
 
-std::optional<RowLayout> find_rows(Algebra& algebra, Value first, Value second);
+/// At most so many readings, each with another pitch; the likeliest first.
+std::vector<RowLayout> find_rows(Algebra& algebra, Value first, Value second, size_t most);
 
 }  // namespace syncprove::domain

@@ -1,5 +1,6 @@
 #include "domain/simd.h"
 
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "domain/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -110,21 +111,47 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace syncprove::domain::simd {
 
-HWY_EXPORT(apply_on_target);
-HWY_EXPORT(shift_on_target);
-HWY_EXPORT(summarize_on_target);
+// Highway's own dispatch needs its library, whose start-up takes longer than a small kernel's proof.
+Target best_target() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma")) {
+    const bool has_avx512 =
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return has_avx512 ? Target::Avx512 : Target::Avx2;
+  }
+#endif
+  return Target::Baseline;
+}
+
+namespace {
+
+Target target_in_use = best_target();
+
+/// Null stands for a target that the compiler does not have.
+template <class Function>
+Function* choose(Function* avx512, Function* avx2, Function* baseline) {
+  return target_in_use == Target::Avx512 && avx512 != nullptr   ? avx512
+         : target_in_use != Target::Baseline && avx2 != nullptr ? avx2
+                                                                : baseline;
+}
+
+}  // namespace
+
+void use_target(Target target) { target_in_use = target; }
+
+#define SYNCPROVE_CHOOSE(name) \
+  choose<decltype(HWY_STATIC_DISPATCH(name))>(HWY_CHOOSE_AVX3(name), HWY_CHOOSE_AVX2(name), &HWY_STATIC_DISPATCH(name))
 
 bool apply(ir::Operation operation, const int64_t* a, const int64_t* b, int64_t* out, size_t count) {
-  return HWY_DYNAMIC_DISPATCH(apply_on_target)(operation, a, b, out, count);
+  return SYNCPROVE_CHOOSE(apply_on_target)(operation, a, b, out, count);
 }
 
 void shift(const int64_t* in, int64_t offset, int64_t* out, size_t count) {
-  HWY_DYNAMIC_DISPATCH(shift_on_target)(in, offset, out, count);
+  SYNCPROVE_CHOOSE(shift_on_target)(in, offset, out, count);
 }
 
-Summary summarize(const int64_t* values, size_t count) {
-  return HWY_DYNAMIC_DISPATCH(summarize_on_target)(values, count);
-}
+Summary summarize(const int64_t* values, size_t count) { return SYNCPROVE_CHOOSE(summarize_on_target)(values, count); }
 
 }  // namespace syncprove::domain::simd
 #endif

@@ -8,6 +8,12 @@
 
 namespace syncprove::domain::simd {
 
+enum class Target : uint8_t { Baseline, Avx2, Avx512 };
+
+/// The best that this processor runs, which is the one in use unless a test chooses a lesser.
+Target best_target();
+void use_target(Target target);
+
 /// Arrays are padded to a multiple of this many elements.
 inline constexpr size_t kPadding = 32;
 

@@ -1,5 +1,6 @@
 #include "domain/solver.h"
 
+#include <bit>
 #include <map>
 #include <tuple>
 
@@ -15,20 +16,37 @@ constexpr uint64_t kLargestUsefulBound = uint64_t{1} << 28;
 /// A question about overflow needs them all the same.
 constexpr uint64_t kLargestRegisterBound = uint64_t{1} << 40;
 constexpr size_t kMaxVariables = 64;
-constexpr size_t kMaxChoices = 24;
-constexpr int kMaxSplitDepth = 4;
-/// Past this, the remaining choices are ignored.
-constexpr uint64_t kMaxWorkPerQuery = 40'000;
+constexpr size_t kMaxMultiples = 10;
+constexpr size_t kMaxPitches = 3;
+constexpr size_t kMaxRelatedFacts = 64;
+
+/// a * x + b * y + constant. An inequality whose numbers grow too large becomes 0 >= 0.
+Linear sum(int64_t a, const Linear& x, int64_t b, const Linear& y, int64_t constant) {
+  auto form = Linear::combine(a, x, b, y);
+  if (form) form->constant += constant;
+  return form.value_or(Linear());
+}
+
 /// Past this much work on one kernel, a condition is judged by its own form. That leaves enough to finish the analysis.
 constexpr uint64_t kMaxWorkOnFacts = 15'000'000;
 
 }  // namespace
 
+/// How hard one query tries.
+struct Effort {
+  uint64_t largest_bound = kLargestUsefulBound;
+  size_t choices = 24;
+  int depth = 4;
+  uint64_t work = 40'000;  ///< Past this, the remaining choices are ignored
+  bool multiplies = false;
+};
+constexpr Effort kOnRegisters{kLargestRegisterBound};
+constexpr Effort kOnProducts{kLargestRegisterBound, 40, 8, 400'000, true};
+
 class Query {
  public:
-  Query(Algebra& algebra, const std::array<Party, 2>& parties, Level shared, uint64_t& work,
-        uint64_t largest_bound = kLargestUsefulBound)
-      : algebra_(algebra), parties_(parties), shared_(shared), largest_bound_(largest_bound), work_(work) {}
+  Query(Algebra& algebra, const std::array<Party, 2>& parties, Level shared, uint64_t& work, Effort effort = {})
+      : algebra_(algebra), parties_(parties), shared_(shared), effort_(effort), work_(work) {}
 
   LaneRelation solve() {
     Case root;
@@ -52,8 +70,16 @@ class Query {
     size_t size() const { return conditions.size() + systems.size(); }
   };
 
+  /// product = factor * count, where both parties share the factor.
+  struct Multiple {
+    const Atom* factor;
+    Linear count;
+    Linear product;
+  };
+
   struct Case {
     LinearSystem system;
+    std::vector<Multiple> multiples;
     std::vector<Choice> choices;
     std::vector<bool> defined;                         ///< By variable
     std::vector<std::pair<Value, unsigned>> required;  ///< Conditions, with their party
@@ -83,10 +109,43 @@ class Query {
     if (into.defined[index]) return index;
     into.defined[index] = true;
     const Range range = atom->range * scale.range();
-    if (magnitude(range.low) < largest_bound_) into.system.non_negative.push_back({-range.low, {{index, 1}}});
-    if (magnitude(range.high) < largest_bound_) into.system.non_negative.push_back({range.high, {{index, -1}}});
+    if (magnitude(range.low) < effort_.largest_bound) into.system.non_negative.push_back({-range.low, {{index, 1}}});
+    if (magnitude(range.high) < effort_.largest_bound) into.system.non_negative.push_back({range.high, {{index, -1}}});
     if (scale.is(1) && index < kMaxVariables) define(into, *atom, party);
+    if (effort_.multiplies && index < kMaxVariables) note_multiples(into, *atom, scale, party, index);
     return index;
+  }
+
+  void note_multiples(Case& into, const Atom& atom, Lanes scale, unsigned party, uint32_t index) {
+    if (atom.index_width > 64 || (atom.kind != Kind::Product && scale.is(1))) return;
+    const std::vector<Value> factors = atom.kind == Kind::Product ? atom.operands : std::vector{atom.value};
+    if (std::ranges::any_of(factors, [](Value one) { return one->range == Range{0, 1}; })) return;
+    for (size_t i = 0; i < factors.size() && into.multiples.size() < kMaxMultiples; ++i) {
+      if (factors[i]->atom() == nullptr || factors[i]->level > shared_) continue;
+      Value rest = algebra_.constant(scale);
+      for (size_t j = 0; j < factors.size(); ++j) rest = j == i ? rest : algebra_.multiply(rest, factors[j]);
+      const auto factor = linearize(into, factors[i], party), count = linearize(into, rest, party);
+      if (!factor || !count) continue;
+      const Multiple own{factors[i]->atom(), *count, {0, {{index, 1}}}};
+      for (const Multiple& other : into.multiples) {
+        if (other.factor == own.factor) compare_multiples(into, *factor, own, other);
+      }
+      compare_multiples(into, *factor, own, {});
+      into.multiples.push_back(own);
+    }
+  }
+
+  /// Two multiples of a natural number are equal, or lie at least that number apart.
+  void compare_multiples(Case& into, const Linear& factor, const Multiple& a, const Multiple& b) const {
+    const auto counts = Linear::combine(1, a.count, -1, b.count),
+               products = Linear::combine(1, a.product, -1, b.product);
+    if (!counts || !products || into.choices.size() >= effort_.choices) return;
+    into.choices.push_back({{},
+                            0,
+                            {{{}, {*counts, *products}},
+                             {{factor, sum(1, *counts, 0, {}, -1), sum(1, *products, -1, factor, 0)}},
+                             {{factor, sum(-1, *counts, 0, {}, -1), sum(-1, *products, -1, factor, 0)}},
+                             {{sum(-1, factor, 0, {}, -1)}}}});
   }
 
   std::optional<int64_t> as_scalar(Lanes coefficient, unsigned party) const {
@@ -106,9 +165,16 @@ class Query {
     }
     for (const Term& term : value->terms) {
       const auto factor = as_scalar(term.coefficient, party);
-      if (factor != 0)
+      if (!factor && effort_.multiplies && term.coefficient.range().largest_magnitude() < kLargestUsefulBound) {
+        // So that `(t + 1) * n` and `t * n` are seen to differ by n.
+        const auto [primitive, times] = algebra_.pool().factorize(term.coefficient.table);
+        form.terms.emplace_back(variable(into, term.atom, {0, primitive}, party), times);
+        if (term.coefficient.offset != 0)
+          form.terms.emplace_back(variable(into, term.atom, {1}, party), term.coefficient.offset);
+      } else if (factor != 0) {
         form.terms.emplace_back(variable(into, term.atom, factor ? Lanes{1} : term.coefficient, party),
                                 factor.value_or(1));
+      }
     }
     std::sort(form.terms.begin(), form.terms.end());
     return Linear::combine(1, form, 0, {});
@@ -120,7 +186,7 @@ class Query {
   }
 
   void choose(Case& into, std::vector<Value> conditions, unsigned party) {
-    if (into.choices.size() < kMaxChoices) into.choices.push_back({std::move(conditions), party});
+    if (into.choices.size() < effort_.choices) into.choices.push_back({std::move(conditions), party});
   }
 
   void define(Case& into, const Atom& atom, unsigned party) {
@@ -169,10 +235,26 @@ class Query {
       const Lanes sign{op == ir::Op::SMin ? 1 : -1};
       for (const Value operand : {x, y}) constrain(into, a.scale(a.subtract(operand, atom.value), sign), party, false);
       choose(into, {a.equal(atom.value, x), a.equal(atom.value, y)}, party);
+    } else if (effort_.multiplies && is_run_time_division(atom) && atom.operation.width <= 32) {
+      define_division(into, atom, party);
     } else if ((op == ir::Op::URem || op == ir::Op::SRem) && y->range.within(Range::of_width(atom.operation.width))) {
       const Value lowest = op == ir::Op::URem ? a.non_negative(atom.value) : a.one();
       choose(into, {a.less(y, a.one()), a.both(lowest, a.less(atom.value, y))}, party);
     }
+  }
+
+  /// Only where both operands are natural numbers that fit their register.
+  void define_division(Case& into, const Atom& atom, unsigned party) {
+    Algebra& a = algebra_;
+    const Value x = atom.operands[0], y = atom.operands[1];
+    const Value largest = a.constant(Range::of_width(atom.operation.width).high);
+    ir::Operation division = atom.operation;
+    division.op = division.op == ir::Op::UDiv || division.op == ir::Op::URem ? ir::Op::UDiv : ir::Op::SDiv;
+    const Value quotient = a.opaque(division, {x, y}), rest = a.subtract(x, a.multiply(y, quotient));
+    const Value meaning = atom.value == quotient
+                              ? a.all({a.non_negative(quotient), a.non_negative(rest), a.less(rest, y)})
+                              : a.equal(atom.value, rest);
+    choose(into, {a.less(y, a.one()), a.less(x, a.zero()), a.less(largest, x), a.less(largest, y), meaning}, party);
   }
 
   void require(Case& into, Value condition, unsigned party) {
@@ -210,7 +292,9 @@ class Query {
         into.system.non_negative.push_back(std::move(*gap));
       }
     }
-    if (const auto layout = find_rows(algebra_, parties_[0].address, parties_[1].address)) compare_rows(into, *layout);
+    for (const RowLayout& layout :
+         find_rows(algebra_, parties_[0].address, parties_[1].address, effort_.multiplies ? kMaxPitches : 1))
+      compare_rows(into, layout);
   }
 
   /// The two accesses are in one row, or else at least one pitch apart but for their columns.
@@ -222,12 +306,6 @@ class Query {
     const auto rows = difference(layout.rows), columns = difference(layout.columns),
                pitch = linearize(into, layout.pitch, 0);
     if (!rows || !columns || !pitch) return;
-    // An inequality whose numbers grow too large becomes 0 >= 0.
-    const auto sum = [](int64_t a, const Linear& x, int64_t b, const Linear& y, int64_t constant) {
-      auto form = Linear::combine(a, x, b, y);
-      if (form) form->constant += constant;
-      return form.value_or(Linear());
-    };
     const std::array reach{parties_[1].bytes - 1, parties_[0].bytes - 1};
     into.choices.push_back(
         {{},
@@ -302,9 +380,9 @@ class Query {
   }
 
   void explore(Case current, int depth) {
-    if (result_.is_total() || !evaluate(current) || (depth == 0 && !propagate(current))) return;
-    if (current.choices.empty() || depth == kMaxSplitDepth || work_ >= work_limit_) {
-      if (depth > 0 && !propagate(current)) return;
+    if (result_.is_total() || !evaluate(current) || ((depth == 0 || effort_.multiplies) && !propagate(current))) return;
+    if (current.choices.empty() || depth == effort_.depth || work_ >= work_limit_) {
+      if (depth > 0 && !effort_.multiplies && !propagate(current)) return;
       std::vector<std::vector<Linear>>& known = result_.alternatives_;
       auto inequalities = evaluate(current);
       if (inequalities && std::find(known.begin(), known.end(), *inequalities) == known.end())
@@ -319,9 +397,9 @@ class Query {
   Algebra& algebra_;
   const std::array<Party, 2>& parties_;
   Level shared_;
-  uint64_t largest_bound_;
+  Effort effort_;
   uint64_t& work_;
-  const uint64_t work_limit_ = work_ + kMaxWorkPerQuery;
+  const uint64_t work_limit_ = work_ + effort_.work;
   std::map<std::tuple<uint32_t, int64_t, uint32_t, unsigned>, uint32_t> variables_;
   LaneRelation result_;
 };
@@ -344,6 +422,55 @@ LaneRelation Solver::relate(const std::array<Party, 2>& parties, Level shared) {
   return Query(algebra_, parties, shared, work_).solve();
 }
 
+LaneRelation Solver::relate_products(const std::array<Party, 2>& parties, Level shared) {
+  return Query(algebra_, parties, shared, work_, kOnProducts).solve();
+}
+
+const LaneMask& Solver::lanes_below(const LaneTable* table, __int128 limit) {
+  std::vector<std::pair<int64_t, LaneMask>>& levels = levels_[table];
+  if (levels.empty()) {
+    std::vector<std::pair<int64_t, unsigned>> sorted;
+    for (unsigned lane = 0; lane < algebra_.pool().size(); ++lane) sorted.emplace_back(table->values[lane], lane);
+    std::sort(sorted.begin(), sorted.end());
+    LaneMask below;
+    for (const auto& [number, lane] : sorted) {
+      if (levels.empty() || levels.back().first != number) levels.emplace_back(number, below);
+      below.add(lane);
+    }
+  }
+  const auto next =
+      std::partition_point(levels.begin(), levels.end(), [&](const auto& level) { return level.first < limit; });
+  return next != levels.end() ? next->second : algebra_.pool().all();
+}
+
+LaneMask Solver::partners(const LaneRelation& relation, unsigned first) {
+  LaneMask found;
+  for (const std::vector<Linear>& alternative : relation.alternatives_) {
+    LaneMask lanes = algebra_.pool().all();
+    for (auto form = alternative.begin(); form != alternative.end() && !lanes.empty(); ++form) {
+      // rest + factor * number >= 0, where that is the only one of the second thread's numbers in it.
+      __int128 rest = form->constant, factor = 0;
+      const LaneTable* table = nullptr;
+      int unknowns = 0;
+      for (const auto& [index, times] : form->terms) {
+        const LaneRelation::Parameter& parameter = relation.parameters_[index - LinearSystem::kFirstParameter];
+        if (parameter.party == 0) {
+          rest += __int128{times} * parameter.table->values[first];
+        } else {
+          std::tie(factor, table) = std::pair(times, parameter.table);
+          ++unknowns;
+        }
+      }
+      if (unknowns == 0 && rest < 0) lanes = {};
+      if (unknowns != 1) continue;
+      const __int128 size = factor < 0 ? -factor : factor, whole = rest / size - (rest % size < 0 ? 1 : 0);
+      lanes = factor > 0 ? lanes - lanes_below(table, -whole) : lanes & lanes_below(table, whole + 1);
+    }
+    found = found | lanes;
+  }
+  return found;
+}
+
 LaneMask Solver::possible_lanes(const Conditions& conditions) {
   std::vector<uint32_t> key;
   key.reserve(conditions.size());
@@ -362,6 +489,9 @@ LaneMask Solver::possible_lanes(const Conditions& conditions) {
 LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
   if (condition->is_concrete() || work_ > kMaxWorkOnFacts) return algebra_.possible_lanes(condition);
   Conditions related = related_conditions(known, condition->symbols);
+  // After a thousand loops to one bound, each has left a fact. The oldest are about the launch, the newest about here.
+  if (related.size() > kMaxRelatedFacts)
+    related.erase(related.begin() + kMaxRelatedFacts / 4, related.end() - 3 * kMaxRelatedFacts / 4);
   if (related.empty() && condition->size <= 2) return algebra_.possible_lanes(condition);
   add_condition(related, condition);
   return possible_lanes(related);
@@ -374,11 +504,34 @@ bool Solver::proves_within(const Conditions& known, const LaneMask& lanes, Value
     if (party.lanes.empty()) return true;
     add_condition(party.conditions, excess);
     const std::array<Party, 2> parties{party};
-    const LaneRelation relation = Query(algebra_, parties, Level::Thread, work_, kLargestRegisterBound).solve();
+    const LaneRelation relation = Query(algebra_, parties, Level::Thread, work_, kOnRegisters).solve();
     return party.lanes.where([&](unsigned lane) { return relation.may_hold(lane, lane); }).empty();
   };
   return excludes(algebra_.less(algebra_.constant(range.high), value)) &&
          excludes(algebra_.less(value, algebra_.constant(range.low)));
+}
+
+Value lies_within(Algebra& algebra, Value value, Range range) {
+  return algebra.both(algebra.non_negative(algebra.add(value, -range.low)),
+                      algebra.less(value, algebra.constant(range.high + 1)));
+}
+
+Range proved_range(Algebra& algebra, Value value, const std::function<bool(Value)>& proves) {
+  Range range = value->range;
+  for (const bool is_low : {true, false}) {
+    for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(range.high - range.low)); step > 0; step /= 2) {
+      const Range narrower = is_low ? Range{range.low + step, range.high} : Range{range.low, range.high - step};
+      const Range one_end = is_low ? Range{narrower.low, value->range.high} : Range{value->range.low, narrower.high};
+      if (narrower.low <= narrower.high && proves(lies_within(algebra, value, one_end))) range = narrower;
+    }
+  }
+  return range;
+}
+
+bool is_run_time_division(const Atom& atom) {
+  const ir::Op op = atom.operation.op;
+  return atom.kind == Kind::Opaque &&
+         (op == ir::Op::UDiv || op == ir::Op::SDiv || op == ir::Op::URem || op == ir::Op::SRem);
 }
 
 Conditions related_conditions(const Conditions& conditions, uint64_t symbols) {

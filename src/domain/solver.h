@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <unordered_map>
 
 #include "domain/algebra.h"
@@ -32,6 +33,7 @@ class LaneRelation {
 
  private:
   friend class Query;
+  friend class Solver;
   struct Parameter {
     const LaneTable* table;
     unsigned party;
@@ -46,6 +48,10 @@ class Solver {
 
   /// `shared` says how close the two threads are: values of that level or a wider one are the same in both.
   LaneRelation relate(const std::array<Party, 2>& parties, Level shared);
+  /// The same at a higher price: it also compares the multiples of one unknown, and divides by unknowns.
+  LaneRelation relate_products(const std::array<Party, 2>& parties, Level shared);
+  /// Includes every second thread that the relation may pair with this first one.
+  LaneMask partners(const LaneRelation& relation, unsigned first);
   /// The lanes in which all conditions may hold.
   LaneMask possible_lanes(const Conditions& conditions);
   /// The same, for `condition` and those of `known` that bear on it.
@@ -61,10 +67,22 @@ class Solver {
   uint64_t work() const { return work_; }
 
  private:
+  const LaneMask& lanes_below(const LaneTable* table, __int128 limit);
+
   Algebra& algebra_;
   uint64_t work_ = 0;
   std::unordered_map<std::vector<uint32_t>, LaneMask, SequenceHash> known_lanes_;
+  /// For each number in the table, from the least up: the lanes that have a smaller one.
+  std::unordered_map<const LaneTable*, std::vector<std::pair<int64_t, LaneMask>>> levels_;
 };
+
+Value lies_within(Algebra& algebra, Value value, Range range);
+
+/// The value's range, which must be short, narrowed by bisection.
+Range proved_range(Algebra& algebra, Value value, const std::function<bool(Value)>& proves);
+
+/// Whether the atom is a quotient or remainder by a number that is only known at run time.
+bool is_run_time_division(const Atom& atom);
 
 /// The conditions that share a symbol with `symbols`, directly or through others.
 Conditions related_conditions(const Conditions& conditions, uint64_t symbols);

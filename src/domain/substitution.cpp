@@ -1,5 +1,8 @@
 #include "domain/substitution.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace syncprove::domain {
 
 void Substitution::replace(const Atom* atom, Value by) {
@@ -35,17 +38,29 @@ Value Substitution::rewrite(const Atom* atom) {
 
 Value Substitution::operator()(Value value) {
   if (!may_change(*value)) return value;
-  std::vector<Term> kept;
-  Value changed = algebra_.zero();
+  LanePool& pool = algebra_.pool();
+  std::vector<Term> terms;
+  Lanes constant = value->constant;
+  bool has_changed = false;
   for (const Term& term : value->terms) {
-    if (const Value result = rewrite(term.atom); result == term.atom->value) {
-      kept.push_back(term);
-    } else {
-      changed = algebra_.add_multiple(changed, result, term.coefficient);
+    const Value result = rewrite(term.atom);
+    if (result == term.atom->value) {
+      terms.push_back(term);
+      continue;
     }
+    has_changed = true;
+    constant = pool.add(constant, pool.multiply(result->constant, term.coefficient));
+    for (const Term& part : result->terms)
+      terms.push_back({part.atom, pool.multiply(part.coefficient, term.coefficient)});
   }
-  if (kept.size() == value->terms.size()) return value;
-  return algebra_.add(algebra_.polynomial(value->constant, std::move(kept)), changed);
+  if (!has_changed) return value;
+  // Adding the results one by one would intern every partial sum.
+  std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) { return a.atom->id < b.atom->id; });
+  for (size_t i = 1; i < terms.size(); ++i) {
+    if (terms[i].atom == terms[i - 1].atom)
+      terms[i].coefficient = pool.add(terms[i].coefficient, std::exchange(terms[i - 1].coefficient, {}));
+  }
+  return algebra_.polynomial(constant, std::move(terms));
 }
 
 Value substitute(Algebra& algebra, Value value, const Atom* atom, Value by) {

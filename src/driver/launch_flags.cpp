@@ -122,7 +122,8 @@ constexpr LaunchFlag kLaunchFlags[] = {
      [](check::Options& options, const std::string& value) { options.dependences.push_back(value); }},
     {"allow", "RULE", true, "Take this rule's warnings, or the `common` ones, as assumptions; never hides an error",
      [](check::Options& options, const std::string& value) {
-       if (value != check::kCommon && std::ranges::count(report::rules(), value, &report::Rule::name) == 0)
+       if (value != check::kCommon && value != check::kDistinctIndices &&
+           std::ranges::count(report::rules(), value, &report::Rule::name) == 0)
          throw InputError(fmt::format("`--allow {}`: there is no such rule; `syncprove rule` lists them", value));
        options.allowed_rules.insert(value);
      }},

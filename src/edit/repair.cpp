@@ -69,7 +69,7 @@ ir::ValueId instruction_at(const ir::Kernel& kernel, ir::SiteId site) {
 }
 
 uint64_t work_of(const check::Subject& subject, const check::Analysis& analysis) {
-  return analysis.walker.work() + analysis.solver.work() + kWorkPerTrial +
+  return analysis.walker.work() + analysis.solver.work() + analysis.work_of_second_look + kWorkPerTrial +
          kWorkPerInstruction * (subject.kernel.instructions.size() + analysis.graph.events.size());
 }
 

@@ -187,6 +187,14 @@ std::vector<Value> Decoder::pitches_of(const Component& component) {
   for (const int64_t step : steps) {
     if (common = std::gcd(common, step); common > 1) add_once(pitches, algebra_.constant(common));
   }
+  // The copies of an unrolled loop are rows with no unknown.
+  int64_t distance = 0;
+  for (const Value value : component.values) {
+    if (domain::magnitude(value->constant.offset) < kLargestOffset &&
+        domain::magnitude(component.values[0]->constant.offset) < kLargestOffset)
+      distance = std::gcd(distance, value->constant.offset - component.values[0]->constant.offset);
+  }
+  if (distance > 1 && chosen_.size() > 2) add_once(pitches, algebra_.constant(distance));
   pitches.resize(std::min(pitches.size(), kMaxPitches));
   return pitches;
 }

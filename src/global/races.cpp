@@ -26,6 +26,7 @@ using values::Problem;
 constexpr uint64_t kWorkToWeaken = 100'000;
 constexpr size_t kMaxSuspects = 12;
 constexpr int kMaxPartitions = 3;
+constexpr uint64_t kWorkPerPair = 2;
 
 struct Stop : std::exception {};
 
@@ -261,6 +262,8 @@ class Attempt {
                .second = second.instruction},
               first, second, false);
     in_block_.insert(std::minmax(first.instruction, second.instruction));
+    polynomials_.spend(kWorkPerPair);
+    if (is_out_of_work()) throw Stop();
   }
 
   template <class Visit>

@@ -148,6 +148,8 @@ struct Kernel {
   std::vector<Parameter> parameters;
   std::vector<SyncPoint> sync_points;
   std::vector<std::string> unsupported_reasons;
+  /// The calls through a pointer, each of which has become a choice among the functions that the input has for it.
+  std::vector<SiteId> indirect_calls;
   std::vector<Site> sites;
   std::shared_ptr<const LineTable> line_table;
   std::optional<Shape> required_shape;

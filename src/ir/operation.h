@@ -45,7 +45,9 @@ enum class Op : uint8_t {
   Float,  ///< `detail` is a FloatOp; `immediate` is 1 if the device gives exactly this result, 0 if only nearly
 
   Constant,
-  Pure,        ///< Some function of its operands that is the same in every thread; `detail` is a PureKind
+  /// Some function of its operands that is the same in every thread; `detail` is a PureKind. Two with one `index` other
+  /// than 0 are the same function, and so are two such Floats.
+  Pure,
   Unknown,     ///< Any value, in each thread its own; it may carry its operands' addresses. `detail` is a LaneQuery
   Parameter,   ///< Bytes of a kernel parameter: `index` is the parameter, `immediate` the offset
   Builtin,     ///< `detail` is a Builtin, `index` the dimension
@@ -152,6 +154,9 @@ enum class FloatOp : uint8_t {
   Ceil,
   Nearest,
 };
+
+/// In the `index` of a Float: it has no rounding of its own, so that a product and a sum may become one operation.
+inline constexpr uint32_t kMayFuse = 1;
 
 enum class AtomicOp : uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Exchange, CompareSwap, Increment, Other };
 enum class PureKind : uint8_t {

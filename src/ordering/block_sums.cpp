@@ -6,7 +6,7 @@ namespace {
 using domain::Atom;
 using domain::Level;
 using domain::Value;
-using values::Transfers;
+using values::Definition;
 
 constexpr uint64_t kSmallMagnitude = uint64_t{1} << 20;
 /// The estimate does not know what an unknown is multiplied by, and takes it to be an index into elements of this size.
@@ -56,12 +56,19 @@ std::optional<std::vector<Held>> BlockSums::counted_bits(Held bits, unsigned wid
       break;
     }
   }
+  // A mask that has turned out to be the same in every warp.
+  if (const Definition* copy = transfers_.definition_of(atom);
+      copy != nullptr && copy->kind == Definition::Kind::Copied && copy->width == 32) {
+    atom = copy->operands[0]->atom();
+    if (const Definition* vote = transfers_.definition_of(atom);
+        vote != nullptr && vote->kind == Definition::Kind::Voted)
+      bits.lane = copy->lanes[bits.lane];
+  }
   std::vector<Held> parts;
-  const auto origin = transfers_.origins.find(atom);
-  if (const auto* vote =
-          origin == transfers_.origins.end() ? nullptr : std::get_if<Transfers::Voted>(&origin->second)) {
-    for (mask &= vote->voters[bits.lane]; mask != 0; mask &= mask - 1)
-      parts.push_back({vote->predicate, bits.lane / 32 * 32 + std::countr_zero(mask)});
+  if (const Definition* vote = transfers_.definition_of(atom);
+      vote != nullptr && vote->kind == Definition::Kind::Voted) {
+    for (mask &= vote->lanes[bits.lane]; mask != 0; mask &= mask - 1)
+      parts.push_back({vote->operands[0], bits.lane / 32 * 32 + std::countr_zero(mask)});
     return parts;
   }
   if (!bits.value->range.within({0, INT32_MAX})) return std::nullopt;
@@ -80,14 +87,11 @@ std::optional<std::vector<Held>> BlockSums::parts_of(Unknown unknown, uint32_t f
     return counted_bits({atom->operands[0], lane}, atom->operation.operand_width);
   if (const Value simpler = in_lane(algebra_, atom->value, lane); simpler != atom->value)
     return std::vector{Held{simpler, lane}};
-  const auto origin = transfers_.origins.find(atom);
-  if (origin == transfers_.origins.end()) return std::nullopt;
-  if (const auto* shuffle = std::get_if<Transfers::Shuffled>(&origin->second)) {
-    const unsigned source = lane / 32 * 32 + (shuffle->source[lane] & 31);
-    if (source < algebra_.pool().size()) return std::vector{Held{shuffle->value, source}};
-  } else if (const auto* load = std::get_if<Transfers::Loaded>(&origin->second)) {
-    if (const auto stored = forwarding_.source_of(*load, lane)) return std::vector{*stored};
-  }
+  const Definition* definition = transfers_.definition_of(atom);
+  if (definition == nullptr) return std::nullopt;
+  if (definition->kind == Definition::Kind::Copied && (definition->width >= 32 || definition->width == 1))
+    return std::vector{Held{definition->operands[0], static_cast<unsigned>(definition->lanes[lane])}};
+  if (const auto stored = forwarding_.source_of(*definition, lane)) return std::vector{*stored};
   return std::nullopt;
 }
 

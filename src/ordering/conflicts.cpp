@@ -5,6 +5,7 @@
 
 #include "ir/access_patterns.h"
 #include "ir/tensor_memory.h"
+#include "ordering/crowds.h"
 #include "ordering/same_value.h"
 
 namespace syncprove::ordering {
@@ -13,6 +14,11 @@ namespace {
 using Excuse = Conflict::Excuse;
 using ir::Strength;
 using values::Access;
+
+constexpr size_t kManyConflicts = 2000;
+constexpr size_t kFewConflicts = 4;
+constexpr size_t kMaxScenarios = 16;
+constexpr size_t kMaxScenariosPerAccess = 4;
 
 /// Two strong accesses to exactly the same bytes do not race (PTX ISA, "Morally strong operations"). What the first
 /// phase has followed it took in one order, and only operations of one kind give the same in any other.
@@ -36,8 +42,9 @@ bool are_volatile(const Access& a, const Access& b) {
 class ConflictFinder {
  public:
   ConflictFinder(const ir::Kernel& kernel, const ir::ControlFlow& flow, ir::Shape shape, Walker& walker,
-                 const GlobalPairs* pairs)
+                 const GlobalPairs* pairs, Leads* leads)
       : kernel_(kernel),
+        leads_(leads),
         pairs_(pairs),
         walker_(walker),
         plan_(SyncPlan::unchanged(kernel)),
@@ -46,6 +53,13 @@ class ConflictFinder {
 
   std::optional<std::vector<Conflict>> run() {
     const std::vector<Event>& events = walker_.graph().events;
+    if (pairs_ != nullptr) {
+      is_in_pair_.resize(kernel_.instructions.size());
+      for (const auto& [first, second] : pairs_->instructions) is_in_pair_[first] = is_in_pair_[second] = true;
+    }
+    const std::vector<bool> is_cleared = clear_crowds(kernel_, walker_, [&](const Event& event) {
+      return (event.access.space == ir::Space::Global) == (pairs_ != nullptr) && is_wanted(event);
+    });
     for (const std::vector<EventId>& alike : walker_.alike_accesses()) {
       const Event& first = events[alike[0]];
       const Access& access = first.access;
@@ -53,7 +67,7 @@ class ConflictFinder {
         continue;
       if (!is_wanted(first)) continue;
       for (const EventId id : alike) test_against_itself(events[id]);
-      if (!test_against_later(alike, false)) return std::nullopt;
+      if (!is_cleared[alike[0]] && !test_against_later(alike, false)) return std::nullopt;
       if (access.space == ir::Space::Shared && !access.by_async_proxy && walker_.meets_async_proxy(first) &&
           !test_against_later(alike, true))
         return std::nullopt;
@@ -76,9 +90,7 @@ class ConflictFinder {
 
   bool is_wanted(const Event& source) const {
     if (pairs_ == nullptr) return source.access.space != ir::Space::Global || reads_built_map(source.access);
-    return source.access.space == ir::Space::Global && std::ranges::any_of(pairs_->instructions, [&](const auto& pair) {
-             return pair.first == source.instruction || pair.second == source.instruction;
-           });
+    return source.access.space == ir::Space::Global && is_in_pair_[source.instruction];
   }
 
   void record(const Conflict& conflict) {
@@ -88,6 +100,16 @@ class ConflictFinder {
     known.data_dependent &= conflict.data_dependent;
     if (known.excuse != conflict.excuse) known.excuse = Excuse::None;
   }
+
+  domain::Scenario scenario_of(Footprint first, const Event& second, std::array<unsigned, 2> threads) {
+    Footprint other = walker_.footprint_of(second, Precision::Guards);
+    for (unsigned& thread : threads) thread %= walker_.algebra().pool().size();
+    return {{domain::Party{std::move(first.conditions), first.address, first.bytes},
+             domain::Party{std::move(other.conditions), other.address, other.bytes}},
+            threads};
+  }
+
+  bool wants_scenarios() const { return leads_ != nullptr && leads_->scenarios.size() < kMaxScenarios; }
 
   bool store_same_constants(ir::ValueId a, ir::ValueId b) const {
     const ir::Instruction &first = kernel_[a], &second = kernel_[b];
@@ -220,6 +242,8 @@ class ConflictFinder {
         same_value_.holds(event, overlap) ? Excuse::SameValue : excuse_by_kind(event, event, !overlap.far.empty());
     record({Conflict::Kind::Race, excuse, access.space, event.instruction, event.instruction, 0, true,
             access.address->has_data, overlap.example});
+    if (excuse == Excuse::None && wants_scenarios())
+      leads_->scenarios.push_back(scenario_of(walker_.footprint_of(event, Precision::Guards), event, overlap.example));
   }
 
   Excuse excuse_for(const Collision& collision) {
@@ -294,6 +318,7 @@ class ConflictFinder {
   struct Suspects {
     std::vector<Conflict> conflicts;
     std::set<const Event*> targets;
+    std::vector<domain::Scenario> scenarios;
   };
 
   /// Nothing past the limit on work. With `among`, only those targets are tested.
@@ -320,6 +345,16 @@ class ConflictFinder {
               if (std::find(found.conflicts.begin(), found.conflicts.end(), conflict) == found.conflicts.end())
                 found.conflicts.push_back(conflict);
               found.targets.insert(&collision.target);
+              const bool has_enough = leads_ != nullptr && conflicts_.size() > kManyConflicts &&
+                                      found.conflicts.size() >= kFewConflicts && conflict.excuse == Excuse::None &&
+                                      !walker_.graph().has_roles;
+              if (has_enough) return !(leads_->is_partial = true);
+              if (precision != Precision::Addresses && collision.target.kind == Event::Kind::Access &&
+                  conflict.excuse == Excuse::None && wants_scenarios() &&
+                  found.scenarios.size() < kMaxScenariosPerAccess)
+                found.scenarios.push_back(
+                    scenario_of({pending.address, collision.source.access.bytes, nullptr, pending.conditions},
+                                collision.target, collision.threads));
               return true;
             },
         .across_proxies = across_proxies,
@@ -379,6 +414,7 @@ class ConflictFinder {
       return true;
     }
     for (const Conflict& conflict : suspects->conflicts) record(conflict);
+    if (wants_scenarios()) std::ranges::move(suspects->scenarios, std::back_inserter(leads_->scenarios));
     return true;
   }
 
@@ -391,8 +427,10 @@ class ConflictFinder {
   }
 
   const ir::Kernel& kernel_;
+  Leads* leads_;
   const GlobalPairs* pairs_;
   Walker& walker_;
+  std::vector<bool> is_in_pair_;
   SyncPlan plan_;
   SameValueTest same_value_;
   const ir::AccessPatterns patterns_;
@@ -407,8 +445,9 @@ class ConflictFinder {
 }  // namespace
 
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    ir::Shape shape, Walker& walker, const GlobalPairs* pairs) {
-  return ConflictFinder(kernel, flow, shape, walker, pairs).run();
+                                                    ir::Shape shape, Walker& walker, const GlobalPairs* pairs,
+                                                    Leads* leads) {
+  return ConflictFinder(kernel, flow, shape, walker, pairs, leads).run();
 }
 
 }  // namespace syncprove::ordering

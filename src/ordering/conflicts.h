@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "domain/model.h"
 #include "ir/control_flow.h"
 #include "ordering/walk.h"
 
@@ -53,10 +54,18 @@ struct GlobalPairs {
   std::function<bool(const Footprint& earlier, const Event& first, const Event& second, bool is_over)> is_harmless;
 };
 
+/// For a caller that only wants a verdict and its evidence.
+struct Leads {
+  /// What must hold for some of the conflicts to happen.
+  std::vector<domain::Scenario> scenarios;
+  /// There are so many conflicts that only the first few of each access are listed.
+  bool is_partial = false;
+};
+
 /// Every conflict between these pairs, or with none every conflict outside global memory. Nothing if the work limit was
 /// passed.
 std::optional<std::vector<Conflict>> find_conflicts(const ir::Kernel& kernel, const ir::ControlFlow& flow,
-                                                    ir::Shape shape, Walker& walker,
-                                                    const GlobalPairs* pairs = nullptr);
+                                                    ir::Shape shape, Walker& walker, const GlobalPairs* pairs = nullptr,
+                                                    Leads* leads = nullptr);
 
 }  // namespace syncprove::ordering

@@ -25,14 +25,16 @@ Forwarding::Forwarding(const ir::Kernel& kernel, const values::EventGraph& graph
   }
 }
 
-std::optional<Held> Forwarding::source_of(values::Transfers::Loaded load, unsigned lane) {
+std::optional<Held> Forwarding::source_of(const values::Definition& load, unsigned lane) {
+  if (load.kind != values::Definition::Kind::Loaded || load.event == ir::kNone || kernel_[load.instruction].width < 32)
+    return std::nullopt;
   const Event& event = events_[load.event];
   const values::Access& access = event.access;
   if (in_conflict_[event.instruction] || access.strength != ir::Strength::Weak || access.by_warp ||
       !has_known_offsets(access.address)) {
     return std::nullopt;
   }
-  const Word word{access, access.address->constant[lane] + load.offset};
+  const Word word{access, access.address->constant[lane] + kernel_[load.instruction].immediate};
   const auto [entry, is_new] = known_.try_emplace({load.event, word.offset});
   if (is_new) entry->second = search(load.event, word);
   return entry->second;

@@ -26,8 +26,8 @@ class Forwarding {
   Forwarding(const ir::Kernel& kernel, const values::EventGraph& graph, const values::Transfers& transfers,
              domain::Algebra& algebra, std::vector<bool> in_conflict);
 
-  /// A value whose low 32 bits are those that the thread loads.
-  std::optional<Held> source_of(values::Transfers::Loaded load, unsigned lane);
+  /// A value whose low 32 bits are those that the thread loads, if the definition is of such a load.
+  std::optional<Held> source_of(const values::Definition& load, unsigned lane);
   uint64_t work() const { return work_; }
 
  private:

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "domain/substitution.h"
+#include "ordering/quotients.h"
 #include "ordering/strides.h"
 
 namespace syncprove::ordering {
@@ -23,6 +24,14 @@ constexpr int64_t kMaxPeriod = 512;
 constexpr int64_t kMaxQuotientPeriod = 32;
 constexpr int64_t kMaxEnumeratedValues = 32;
 constexpr size_t kMaxClasses = 4;
+constexpr uint64_t kLongestProvedRange = 1 << 14;
+constexpr size_t kMaxChoicesInRange = 6;
+constexpr int kFewPartners = 64;
+constexpr uint64_t kPairsPerAlternative = 4;
+constexpr size_t kMaxKnownOverlaps = 100'000;
+/// Ranges and products are dear, and a kernel in which they keep failing is most likely faulty.
+constexpr int kMaxFailedAttempts = 6;
+constexpr uint64_t kMaxWorkOnLastChances = 3'000'000;
 
 Level distance(unsigned first, unsigned second) {
   return first == second ? Level::Thread : first / 32 == second / 32 ? Level::Warp : Level::Block;
@@ -33,6 +42,25 @@ bool has_private_part(Value value) {
   return value != nullptr && std::any_of(value->terms.begin(), value->terms.end(), [](const Term& term) {
            return term.atom->level != Level::Block || !term.coefficient.is_uniform();
          });
+}
+
+/// Whether a shared address has a division by an unknown, or a product that differs between threads.
+bool multiplies_unknowns(const std::array<Party, 2>& pair) {
+  bool found = false;
+  const auto has_table = [](const Term& term) {
+    return !term.coefficient.is_uniform() && term.atom->range != domain::Range{0, 1};
+  };
+  for (const Party& party : pair) {
+    if (party.address->provenance.shared == 0) return false;
+    found |= std::ranges::any_of(party.address->terms, has_table);
+    domain::for_each_atom(party.address, [&](const Atom* atom) {
+      found |= domain::is_run_time_division(*atom) ||
+               (atom->kind == Atom::Kind::Product && !atom->has_choice && !atom->has_data) ||
+               std::ranges::any_of(atom->operands,
+                                   [&](Value operand) { return std::ranges::any_of(operand->terms, has_table); });
+    });
+  }
+  return found;
 }
 
 /// A split into cases can settle which shared variable an address is in.
@@ -195,11 +223,25 @@ Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::La
   }
   const Window primary = windows.empty() ? Window() : windows[0];
   const auto& sorted = sorted_lanes(other.table, primary.modulus);
+
   const auto scan = [&](unsigned first, int64_t low, int64_t high) {
     auto entry = std::lower_bound(sorted.begin(), sorted.end(), std::pair(low, 0U));
     while (entry != sorted.end() && entry->first <= high && test(first, entry->second)) ++entry;
   };
   pair[0].lanes.for_each([&](unsigned first) {
+    if (relation != nullptr) {
+      // A row's threads are few, whereas a stride that is not known leaves the window to all.
+      LaneMask candidates = solver_.partners(*relation, first) & pair[1].lanes;
+      if (scope.nearest == Level::Block) candidates.set_warp(first / 32, 0);
+      work_ += kPairsPerAlternative * relation->size();
+      int count = 0;
+      for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp)
+        count += candidates.warp(warp) != 0 ? std::popcount(candidates.warp(warp)) : 0;
+      if (count <= kFewPartners) {
+        bool goes_on = true;
+        return candidates.for_each([&](unsigned second) { goes_on = goes_on && test(first, second); });
+      }
+    }
     const int64_t start = own[first] + primary.low - other.offset;
     const int64_t low = primary.modulus == 0 ? start : domain::floor_mod(start, primary.modulus);
     scan(first, low, low + primary.width);
@@ -242,8 +284,50 @@ bool OverlapFinder::search_by_classes(const Pair& pair, Scope scope, int64_t& bu
   return true;
 }
 
+void OverlapFinder::widen_by_cases(const Party& party, Value value, const Conditions& taken, domain::Range& range) {
+  work_ += kWorkPerCase * kPairsPerUnit;
+  if (value->range.within(range)) return;
+  const Atom* choice = nullptr;
+  for (const Term& term : value->terms) {
+    for (const Value factor : term.atom->kind == Atom::Kind::Product ? term.atom->operands : std::vector<Value>())
+      choice = factor->range == domain::Range{0, 1} && factor->atom() != nullptr ? factor->atom() : choice;
+  }
+  if (choice == nullptr || taken.size() >= kMaxChoicesInRange) {
+    Conditions known = party.conditions;
+    for (const Value condition : taken) domain::add_condition(known, condition);
+    range = range.hull(
+        domain::proved_range(algebra_, value, [&](Value claim) { return solver_.proves(known, party.lanes, claim); }));
+    return;
+  }
+  for (const Value outcome : {algebra_.zero(), algebra_.one()}) {
+    Conditions more = taken;
+    more.push_back(outcome->is(1) ? choice->value : algebra_.negate(choice->value));
+    widen_by_cases(party, domain::substitute(algebra_, value, choice, outcome), more, range);
+  }
+}
+
+domain::Party OverlapFinder::with_proved_range(Party party) {
+  std::vector<Term> terms = party.address->terms;
+  std::erase_if(terms, [](const Term& term) {
+    return term.atom->level != Level::Thread || !term.coefficient.is_uniform() ||
+           (term.atom->range * term.coefficient.range()).largest_magnitude() > kLongestProvedRange;
+  });
+  int64_t step = 0;
+  for (const Term& term : terms) step = std::gcd(step, term.coefficient.offset);
+  const Value part = algebra_.polynomial({}, std::move(terms));
+  if (!part->has_choice) return party;
+  const Value index = algebra_.quotient(part, step);
+  domain::Range range{INT64_MAX, INT64_MIN};
+  widen_by_cases(party, index, {}, range);
+  if (range.low > range.high) return party;
+  party.address = algebra_.add_multiple(algebra_.subtract(party.address, part),
+                                        algebra_.lasting_symbol({range, Level::Thread}), {step});
+  return party;
+}
+
 void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into) {
   if (lie_in_different_variables(pair[0].address, pair[1].address)) return;
+  const bool is_last_chance = &into == last_answer_;
   Overlap found = enumerate(pair, scope, nullptr);
   if (found.empty()) return;
   if (!pair[0].conditions.empty() || !pair[1].conditions.empty()) {
@@ -259,12 +343,36 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
     tier_ = Tier::Cases;
     return;
   }
+  const bool may_try_harder = comparable && is_last_chance && pair[0].address->provenance.shared != 0 &&
+                              failed_attempts_ < kMaxFailedAttempts && work() < kMaxWorkOnLastChances;
+  if (const Pair ranged = may_try_harder ? Pair{with_proved_range(pair[0]), with_proved_range(pair[1])} : pair;
+      ranged[0].address != pair[0].address || ranged[1].address != pair[1].address) {
+    tier_ = Tier::Cases;
+    if (enumerate(ranged, scope, nullptr).empty()) return;
+    ++failed_attempts_;
+  }
+  if (may_try_harder && multiplies_unknowns(pair)) {
+    tier_ = Tier::Products;
+    if (const auto flat = by_flat_indices(pair, algebra_, solver_)) {
+      const domain::LaneRelation relation = solver_.relate(*flat, scope.farthest);
+      if (enumerate(*flat, scope, relation.is_total() ? nullptr : &relation).empty()) return;
+    }
+
+    const domain::LaneRelation relation = solver_.relate_products(pair, scope.farthest);
+    if (!relation.is_total()) found = enumerate(pair, scope, &relation);
+    failed_attempts_ += found.empty() ? 0 : 1;
+  }
   queries.ran_out_of_cases |= work() >= kMaxSplittingWork;
   absorb(into, found);
 }
 
+void OverlapFinder::trim() {
+  if (known_.size() > kMaxKnownOverlaps && !queries.keeps_records) known_.clear();
+}
+
 const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& second, bool with_self) {
-  std::vector<uint32_t> key{with_self ? 1U : 0U, static_cast<uint32_t>(first.conditions.size())};
+  std::vector<uint32_t> key{(with_self ? 1U : 0U) | (second.has_all_facts ? 2U : 0U),
+                            static_cast<uint32_t>(first.conditions.size())};
   key.reserve(8 + first.conditions.size() + second.conditions.size());
   for (const Footprint* side : {&first, &second}) {
     key.insert(key.end(),
@@ -285,6 +393,7 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork);
   tier_ = Tier::Strides;
   Overlap& overlap = entry->second;
+  last_answer_ = second.has_all_facts ? &overlap : nullptr;
   if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {
     search(pair, {Level::Block, nearest}, budget, overlap);
   } else {

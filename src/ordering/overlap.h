@@ -23,6 +23,7 @@ struct Footprint {
   int64_t bytes = 0;
   Value guard = nullptr;  ///< Only its possible lanes count
   Conditions conditions;
+  bool has_all_facts = false;  ///< Even if there are none
 };
 
 /// For each thread of the first access: whom it may collide with.
@@ -37,7 +38,7 @@ struct Overlap {
 };
 
 /// The dearest means that a question needed.
-enum class Tier : uint8_t { Strides, Solver, Cases };
+enum class Tier : uint8_t { Strides, Solver, Cases, Products };
 
 struct Queries {
   struct Record {
@@ -47,7 +48,7 @@ struct Queries {
     const Overlap* overlap;
   };
 
-  std::array<uint64_t, 3> apart{};  ///< By the Tier that showed it
+  std::array<uint64_t, 4> apart{};  ///< By the Tier that showed it
   uint64_t overlapping = 0;
   bool ran_out_of_cases = false;
   bool keeps_records = false;
@@ -60,6 +61,8 @@ class OverlapFinder {
 
   /// `with_self` asks for a thread's collisions with itself as well.
   const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
+  /// Bounds its memory, and so ends the life of earlier answers.
+  void trim();
   /// A count of steps, the solver's included, that is the same on every machine.
   uint64_t work() const { return work_ / kPairsPerUnit + solver_.work(); }
 
@@ -77,12 +80,17 @@ class OverlapFinder {
   void search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
   bool search_by_cases(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
   bool search_by_classes(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
+  /// With one symbol for the choices in its address, whose sum has a shorter range than its terms show.
+  domain::Party with_proved_range(domain::Party party);
+  void widen_by_cases(const domain::Party& party, Value value, const Conditions& taken, domain::Range& range);
   Overlap enumerate(const Pair& pair, Scope scope, const domain::LaneRelation* relation);
   const std::vector<std::pair<int64_t, unsigned>>& sorted_lanes(const domain::LaneTable* table, int64_t modulus);
 
   domain::Algebra& algebra_;
   domain::Solver& solver_;
   Tier tier_ = Tier::Strides;
+  const Overlap* last_answer_ = nullptr;  ///< To the question at hand, if no more precise one is to follow
+  int failed_attempts_ = 0;
   uint64_t work_ = 0;
   uint64_t splitting_limit_ = 0;
   std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;

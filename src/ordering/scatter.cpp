@@ -5,6 +5,7 @@
 
 #include "ir/closure.h"
 #include "ordering/block_sums.h"
+#include "ordering/ranks.h"
 
 namespace syncprove::ordering {
 namespace {
@@ -19,7 +20,7 @@ constexpr size_t kMaxStoresInRow = 128;
 constexpr int64_t kMaxRowBytes = INT32_MAX;
 constexpr int64_t kMaxRecordBytes = 64;
 /// Bounds the depth to which an estimate recurses.
-constexpr size_t kMaxTransfers = 4096;
+constexpr ptrdiff_t kMaxTransfers = 4096;
 
 /// By instruction: whether it is a store to shared memory whose address depends on other threads' values.
 std::vector<bool> find_scatters(const ir::Kernel& kernel) {
@@ -53,8 +54,10 @@ bool has_only_barriers(const values::EventGraph& graph) {
     return problem.kind == values::Problem::Kind::ExitBeforeBarrier;
   };
   const auto is_plain = [](const Event& event) {
+    if (event.kind == Event::Kind::Access && event.access.by_async_proxy) return false;
     using enum Event::Kind;
-    constexpr std::array kPlain{Junction, Assume, Turn, Access, Commit, Wait, Barrier, WarpBarrier, Exchange, Exit};
+    constexpr std::array kPlain{Junction, Assume,      Turn,     Access, Commit,    Wait,
+                                Barrier,  WarpBarrier, Exchange, Exit,   ProxyFence};
     return std::find(kPlain.begin(), kPlain.end(), event.kind) != kPlain.end();
   };
   return graph.is_complete && std::all_of(graph.problems.begin(), graph.problems.end(), is_harmless) &&
@@ -275,7 +278,10 @@ bool suspects_scatter(const ir::Kernel& kernel, const std::vector<Conflict>& con
 
 void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph, const values::Transfers& transfers,
                       domain::Algebra& algebra, domain::Solver& solver, std::vector<Conflict>& conflicts) {
-  if (!has_only_barriers(graph) || transfers.origins.size() > kMaxTransfers) return;
+  const auto is_transfer = [](const auto& entry) {
+    return entry.second.kind < values::Definition::Kind::Computed || entry.second.event != ir::kNone;
+  };
+  if (!has_only_barriers(graph) || std::ranges::count_if(transfers.definitions, is_transfer) > kMaxTransfers) return;
   const std::vector<bool> scatters = find_scatters(kernel);
   std::vector<bool> suspects(scatters.size()), in_conflict(scatters.size());
   for (const Conflict& conflict : conflicts) {
@@ -296,7 +302,9 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
     };
     const auto is_cleared = [&](EventId store) { return cleared[graph.events[store].instruction]; };
     if (work < kMaxScatterWork && std::any_of(row.stores.begin(), row.stores.end(), is_cleared) &&
-        (is_disjoint(false) || is_disjoint(true))) {
+        (is_disjoint(false) || is_disjoint(true) ||
+         (row.stores.size() == 1 && !row.spans_iterations &&
+          stores_by_rank(graph.events[row.stores[0]], transfers, forwarding, algebra)))) {
       continue;
     }
     for (const EventId store : row.stores) cleared[graph.events[store].instruction] = false;

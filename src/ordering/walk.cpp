@@ -21,6 +21,7 @@ constexpr uint64_t kStepsPerComparison = 4;
 constexpr uint64_t kStepsPerRewrite = 16;
 constexpr size_t kMaxStatesPerEvent = 96;
 constexpr uint64_t kMaxWork = 30'000'000;
+constexpr uint64_t kMaxWorkInDisorder = 4'000'000;
 constexpr uint64_t kMaxRefiningWork = 8'000'000;
 constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
@@ -55,8 +56,9 @@ class Walk {
       oldest_age_ = std::max<int32_t>(oldest_age_, choice.count);
   }
 
-  bool run(std::span<const EventId> sources, uint64_t limit) {
+  bool run(std::span<const EventId> sources, uint64_t limit, Value common_address = nullptr) {
     Footprint start = walker_.footprint_of(source_, precision_);
+    if (common_address != nullptr) start.address = common_address;
     const LaneMask& lanes = algebra_.possible_lanes(source_.guard);
     const values::Access& access = source_.access;
     Order order{!access.is_async, false,
@@ -70,6 +72,7 @@ class Walk {
     pending.edited.fenced = !question_.across_proxies;
     pending.original.fenced = !question_.across_proxies || !question_.about_edit;
     if (receivers_fence()) pending.edited.reach = nullptr;
+    if (common_address != nullptr) std::tie(joint_sources_, start_) = std::pair(sources, pending);
     for (const EventId id : sources) {
       if (goes_on(pending)) leave(events_[id], pending);
     }
@@ -85,6 +88,9 @@ class Walk {
         if (++walker_.steps_; walker_.work() > limit) return false;
         const Event& event = events_[id];
         alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(id, event, pending);
+        // The walk from a later source takes over.
+        if (!joint_sources_.empty() && alive)
+          alive = !std::ranges::binary_search(joint_sources_, id) || !covers(start_, pending);
         id = walker_.sole_successor(id);
         if (alive && id == ir::kNone) leave(event, pending);
         alive = alive && id != ir::kNone;
@@ -512,6 +518,8 @@ class Walk {
   bool has_roles_;
   const values::Threads* rivals_ = nullptr;
   int32_t oldest_age_ = 0;
+  std::span<const EventId> joint_sources_;
+  Pending start_;
   std::deque<std::pair<EventId, Pending>> queue_;
   std::unordered_map<EventId, std::vector<Pending>> seen_;
 };
@@ -526,6 +534,8 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
       is_join_(graph.events.size()),
       syncs_before_{0},
       relay_(graph, algebra) {
+  is_in_disorder_ = !graph.has_roles && std::ranges::count(graph.problems, values::Problem::Kind::DivergentBarrier,
+                                                           &values::Problem::kind) > 0;
   std::vector<bool> has_predecessor(graph.events.size());
   for (const Event& event : graph.events) {
     const bool is_sync = event.kind == Kind::Barrier || event.kind == Kind::WarpBarrier || event.kind == Kind::Commit;
@@ -555,13 +565,15 @@ Walker& Walker::condensed() {
 }
 
 bool Walker::walk(std::span<const EventId> sources, const Question& question, Precision precision) {
+  finder_.trim();
   const EventId source = sources[0];
   const values::Access& access = graph_.events[source].access;
   // No turn changes such an address, and no global access can meet it.
   if (precision == Precision::Addresses && sources.size() > 1 && !question.about_edit &&
       access.space != ir::Space::Global && access.address->birth == 0 && &condensed() != this)
     return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
-  if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, kMaxWork);
+  if (precision == Precision::Addresses)
+    return Walk(*this, source, question, precision).run(sources, is_in_disorder_ ? kMaxWorkInDisorder : kMaxWork);
   if (has_stopped_refining()) return false;
   const uint64_t before = work();
   const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
@@ -569,19 +581,27 @@ bool Walker::walk(std::span<const EventId> sources, const Question& question, Pr
   return finished;
 }
 
-bool Walker::has_stopped_refining() const { return refining_work_ > kMaxRefiningWork; }
+bool Walker::walk_together(std::span<const EventId> sources, Value address, const Question& question) {
+  return Walk(*this, sources[0], question, Precision::Addresses).run(sources, kMaxWork, address);
+}
+
+bool Walker::has_stopped_refining() const {
+  return refining_work_ > (is_in_disorder_ ? kMaxRefiningWorkPerWalk : kMaxRefiningWork);
+}
 
 Footprint Walker::footprint_of(const Event& access, Precision precision) {
   Footprint footprint{access.access.address, access.access.bytes, access.guard};
   if (precision == Precision::Addresses) return footprint;
   footprint.conditions = access.known;
+  footprint.has_all_facts = true;
   domain::add_condition(footprint.conditions, access.guard);
   std::erase_if(footprint.conditions, [](Value condition) { return condition->is_concrete(); });
   return footprint;
 }
 
 const Overlap& Walker::overlap_with_itself(const Event& access, Precision precision) {
-  const Footprint footprint = footprint_of(access, work() > kMaxWork ? Precision::Addresses : precision);
+  const Footprint footprint = footprint_of(
+      access, work() > (is_in_disorder_ ? kMaxWorkInDisorder : kMaxWork) ? Precision::Addresses : precision);
   return finder_.find(footprint, footprint, false);
 }
 

@@ -93,6 +93,9 @@ class Walker {
   }
   /// For accesses that are alike. Collisions name the first, and only Precision::Addresses speaks for all.
   bool walk(std::span<const EventId> sources, const Question& question, Precision precision);
+  /// For plain accesses that are alike but for their addresses, each of which is among those that `address` can be. It
+  /// takes time linear in the graph, however many they are. The sources are sorted.
+  bool walk_together(std::span<const EventId> sources, Value address, const Question& question);
   /// The accesses in order; among roles, where one instruction has many events, grouped by who touches what and how.
   const std::vector<std::vector<EventId>>& alike_accesses();
   /// Among roles, a walker of the condensed graph (condense.h), if there is one; else this one.
@@ -151,6 +154,7 @@ class Walker {
   std::map<std::vector<uint32_t>, values::Threads> rivals_;
   std::map<LaneMask, Value> guards_;
   bool has_async_proxy_ = false;
+  bool is_in_disorder_ = false;  ///< No look at its conflicts can prove the kernel
   uint64_t steps_ = 0;
   uint64_t refining_work_ = 0;
   std::map<std::pair<uint32_t, uint32_t>, Value> past_values_;

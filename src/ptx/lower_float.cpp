@@ -10,7 +10,12 @@ using ir::FloatOp;
 ValueId emit(Lowering& l, FloatOp kind, unsigned width, std::vector<ValueId> operands, bool exact) {
   const ir::Operation operation{Op::Float, static_cast<uint8_t>(width), l.builder.kernel()[operands[0]].width,
                                 static_cast<uint8_t>(kind)};
-  return l.builder.append({operation, 0, 0, exact && !l.opcode.has("ftz"), {}, std::move(operands)});
+  uint32_t form = 2;
+  for (const bool trait :
+       {l.opcode.has("ftz"), l.opcode.has("approx"), l.opcode.has("full"), l.opcode.name == "rcp", !exact})
+    form = 2 * form + (trait ? 1 : 0);
+  static_assert(ir::kMayFuse == 1);
+  return l.builder.append({operation, 0, form, exact && !l.opcode.has("ftz"), {}, std::move(operands)});
 }
 
 struct FloatForm {
@@ -55,10 +60,12 @@ void lower_float_arithmetic(Lowering& l) {
       (name == "add" || name == "mul" || name == "min" || name == "max")) {
     const auto kind = name == "mul" && !l.opcode.has("rn") ? ir::PureKind::FusableProduct : ir::PureKind::Commutative;
     const auto width = static_cast<uint8_t>(l.type().bits);
-    return l.write(
-        0,
-        l.builder.append(
-            {{Op::Pure, width, width, static_cast<uint8_t>(kind)}, 0, 0, 0, {}, {l.read(1, width), l.read(2, width)}}));
+    return l.write(0, l.builder.append({{Op::Pure, width, width, static_cast<uint8_t>(kind)},
+                                        0,
+                                        l.pure_form(),
+                                        0,
+                                        {},
+                                        {l.read(1, width), l.read(2, width)}}));
   }
   // Before sm_90, `a + b` in bfloat16 is written `a * 1 + b`, and `a * b` is `a * b + -0`.
   if (name == "fma" && l.opcode.types.size() == 1 && !l.type().is_plain_float() && l.operand_count() == 4 &&

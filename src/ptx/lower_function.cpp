@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "ptx/callees.h"
 #include "ptx/lowering.h"
 #include "support/error.h"
 
@@ -226,11 +227,14 @@ class FunctionLowering {
     }
   }
 
+  bool is_running(const Function& function) const {
+    return &function_ == &function || (caller_ != nullptr && caller_->is_running(function));
+  }
+
   void check_inlinable(const Function& callee) const {
     size_t depth = 0;
-    for (const FunctionLowering* frame = this; frame != nullptr; frame = frame->caller_, ++depth) {
-      if (&frame->function_ == &callee) throw NotModelled{fmt::format("`{}` is recursive", callee.name)};
-    }
+    for (const FunctionLowering* frame = this; frame != nullptr; frame = frame->caller_) ++depth;
+    if (is_running(callee)) throw NotModelled{fmt::format("`{}` is recursive", callee.name)};
     if (depth > kMaxCallDepth || context_.statements_lowered > kMaxInlinedStatements) {
       throw NotModelled{fmt::format("inlining its calls passes the limit of {} statements or {} levels",
                                     kMaxInlinedStatements, kMaxCallDepth)};
@@ -278,10 +282,54 @@ class FunctionLowering {
     if (at < l.operand_count() && l.operand(at).kind == Operand::Kind::List) arguments = l.operand(at).parts;
     const Function* function = context_.program.find_function(name);
     if (const UnknownText* text = context_.program.find_unknown(name)) throw NotModelled{text->reason};
-    if (function == nullptr) throw NotModelled{"it calls a function through a pointer"};
-    if (!function->has_body) return lower_library_call(l, name, results, arguments);
+    if (function == nullptr) return lower_indirect_call(l, l.operand(at - 1), results, arguments);
+    if (!function->has_body && !only_computes(context_.program, *function))
+      return lower_library_call(l, name, results, arguments);
+    inline_call(l, function, results, arguments);
+  }
+
+  /// A chain of comparisons with each function that the pointer may hold, of which the last needs none.
+  void lower_indirect_call(Lowering& l, const Operand& pointer, std::span<const Operand> results,
+                           std::span<const Operand> arguments) {
+    const std::vector<const Function*> callees = context_.purpose == Purpose::Analysis
+                                                     ? possible_callees(l, results, arguments)
+                                                     : std::vector<const Function*>();
+    if (callees.empty())
+      throw NotModelled{"it calls a function through a pointer, whose targets may lie outside this module"};
+    for (const Function* callee : callees) {
+      if (is_running(*callee)) throw NotModelled{fmt::format("`{}` may be recursive through a pointer", callee->name)};
+    }
+    builder_.kernel().indirect_calls.push_back(site_);
+    const ValueId target = l.read(pointer, l.address_bits());
+    const BlockId done = builder_.add_block();
+    for (const Function* callee : callees) {
+      const BlockId taken = builder_.add_block(), other = builder_.add_block();
+      callee == callees.back()
+          ? builder_.jump(taken)
+          : builder_.branch(builder_.binary(Op::Eq, target, builder_.append(Op::Pure, l.address_bits())), taken, other);
+      builder_.move_to(taken);
+      try {
+        inline_call(l, callee, results, arguments);
+      } catch (const NotModelled&) {
+        // The caller goes on from one open block.
+        builder_.jump(done);
+        builder_.move_to(other);
+        continue_in(done);
+        throw;
+      }
+      builder_.jump(done);
+      builder_.move_to(other);
+    }
+    continue_in(done);
+  }
+
+  void inline_call(Lowering& l, const Function* function, std::span<const Operand> results,
+                   std::span<const Operand> arguments) {
     if (arguments.size() != function->parameters.size() || results.size() != function->results.size()) l.not_modelled();
+    if (!function->has_body || (is_running(*function) && only_computes(context_.program, *function)))
+      return lower_computing_call(l, *function, results, arguments);
     check_inlinable(*function);
+
     FunctionLowering callee(context_, *function, this);
     for (size_t i = 0; i < arguments.size(); ++i) bind_formal(l, callee, function->parameters[i], arguments[i], false);
     std::vector<std::optional<Binding>> returned;
@@ -360,6 +408,9 @@ ClusterLimits lower_kernel(const Program& program, const Function& function, ir:
   }
   FunctionLowering(context, function, nullptr).lower_as_kernel();
   add_reads_of_prints(context);
+  if (!kernel.indirect_calls.empty()) {
+    for (ir::SyncPoint& point : kernel.sync_points) point.pinned = "the kernel calls a function through a pointer";
+  }
   if (context.is_misread) {
     for (ir::SyncPoint& point : kernel.sync_points) point.pinned = "the kernel has PTX that is not understood";
   }

@@ -194,6 +194,29 @@ void Lowering::write_opaque(const Operand& target, Op op, const std::vector<Valu
   }
 }
 
+uint32_t Lowering::pure_form() {
+  // ptxas may fuse a sum with the product before it, in one place and not in another.
+  if ((opcode.name == "add" || opcode.name == "sub") && !opcode.has("rn")) return 0;
+  std::string text(statement_.text);
+  const auto describe = [&](const Operand& one, const auto& self) -> void {
+    fmt::format_to(std::back_inserter(text), "({} {} {} {} {} {}", static_cast<int>(one.kind), one.negated,
+                   one.has_minus, one.value, one.name.empty() || one.name == "_",
+                   one.name.substr(std::min(one.name.find('.'), one.name.size())));
+    for (const Operand& inner : one.parts) self(inner, self);
+    text += ')';
+  };
+  for (const Operand& one : statement_.operands) describe(one, describe);
+  return context.pure_forms.try_emplace(std::move(text), context.pure_forms.size() + 1).first->second;
+}
+
+void Lowering::write_pure() {
+  const std::vector<ValueId> sources = inputs(1);
+  const Operand& target = expanded(operand(0));
+  if (target.kind != Kind::Name) return write_opaque(target, Op::Pure, sources);
+  if (target.name != "_")
+    write(target, builder.append(Op::Pure, builder.variable_width(register_named(target.name)), sources, pure_form()));
+}
+
 void Lowering::meet(ValueId members) { builder.append(Op::Meet, 0, {guard_, members}, 0, opcode.form()); }
 
 void Lowering::meet_whole_warp() {

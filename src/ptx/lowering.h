@@ -47,6 +47,7 @@ struct KernelContext {
   std::unordered_map<std::string_view, Spelling> spellings;
   std::set<std::string> element_names;  ///< Owns the text of `v.x` where the PTX says only `v`
   std::vector<Print> prints;
+  std::unordered_map<std::string, uint32_t> pure_forms;
   std::unordered_map<std::string_view, uint32_t> launch_constants;
   ClusterLimits cluster_limits;
   bool marks_moves = false;
@@ -89,7 +90,9 @@ class Lowering {
   void write(size_t index, ValueId value) { write(operand(index), value); }
   /// Gives each register of an operand a value that is Pure or Unknown in `sources`.
   void write_opaque(const Operand& target, Op op, const std::vector<ValueId>& sources);
-  void write_pure() { write_opaque(operand(0), Op::Pure, inputs(1)); }
+  void write_pure();
+  /// The `index` of a Pure: the same for each statement that differs only in its registers.
+  uint32_t pure_form();
 
   /// The instruction waits for the lanes in this mask to run one with the same qualifiers.
   void meet(ValueId members);

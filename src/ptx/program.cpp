@@ -52,9 +52,9 @@ Program::Program(Module module) : module_(std::move(module)), line_table_(make_l
 
 void Program::count_users() {
   std::unordered_map<const Function*, std::vector<const Function*>> callees;
-  std::vector<const Function*> reachable_from_outside;
+
   const auto note_address = [&](std::string_view name) {
-    if (const Function* function = find_function(name)) reachable_from_outside.push_back(function);
+    if (const Function* function = find_function(name)) addressed_.push_back(function);
   };
   for (const Declaration& variable : module_.variables) {
     for (const std::string_view name : variable.initializer_names) note_address(name);
@@ -87,7 +87,7 @@ void Program::count_users() {
       work.insert(work.end(), callees[function].begin(), callees[function].end());
     }
   };
-  add_users(std::move(reachable_from_outside), 2);
+  add_users(addressed_, 2);
   for (const Function* kernel : kernels_) add_users({kernel}, 1);
 }
 

@@ -28,6 +28,9 @@ class Program {
   /// Whether all dynamic shared arrays start at one address, which holds only if their alignments agree.
   bool dynamic_arrays_coincide() const { return dynamic_arrays_coincide_; }
 
+  /// The functions whose address is taken, or that another module can call; some more than once.
+  const std::vector<const Function*>& addressed_functions() const { return addressed_; }
+
   bool has_products() const { return has_products_; }
 
   /// Translates one kernel, with its calls inlined. Throws InputError on invalid PTX. Safe to call concurrently.
@@ -39,6 +42,7 @@ class Program {
   Module module_;
   std::shared_ptr<const ir::LineTable> line_table_;
   std::vector<const Function*> kernels_;
+  std::vector<const Function*> addressed_;
   std::unordered_map<std::string_view, const Function*> functions_;
   std::unordered_map<std::string_view, const Declaration*> variables_;
   std::unordered_map<std::string_view, const UnknownText*> unknown_;

@@ -49,8 +49,8 @@ void Evaluator::access(World& world, const Group& group, ir::ValueId id) {
               0,
               algebra_.both(group.guard(), predicate),
               group.known,
-              {memory.space, memory.strength, instruction.op != Op::Load, memory.by_warp, is_copy, memory.bytes,
-               current_value(group, instruction.operands[0])}};
+              {memory.space, strength_of(instruction), instruction.op != Op::Load, memory.by_warp, is_copy,
+               memory.bytes, current_value(group, instruction.operands[0])}};
   event.access.read_only = memory.read_only;
   event.access.is_collective = memory.is_collective;
   if (event.access.address->has_choice && !predicate->is_concrete()) {
@@ -100,26 +100,19 @@ void Evaluator::publish(World& world, const Group& group, ir::ValueId id, Value 
                         {Event::Kind::Access, id, 0, guard, group.known, {Space::Global, ir::Strength::Ordered, true}});
 }
 
-void Evaluator::note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event) {
+void Evaluator::note_access(const Group& group, ir::ValueId id, size_t first_event) {
   const ir::Instruction& instruction = kernel_[id];
-  const std::vector<Event>& events = context_.recorder.graph.events;
-  if (instruction.op == Op::Store && instruction.memory.space == Space::Shared && first_event < events.size()) {
-    Transfers::Stored stored{value_of(group, instruction.operands[0])};
-    const auto parts = std::span(instruction.operands).subspan(2);
-    for (const ir::ValueId part : parts) stored.values.push_back(value_of(group, part));
-    const auto has_its_share = [&](ir::ValueId part) {
-      return kernel_[part].width * parts.size() == size_t{8} * instruction.memory.bytes;
-    };
-    if (!std::all_of(parts.begin(), parts.end(), has_its_share)) stored.values.clear();
-    context_.transfers->stores[first_event] = std::move(stored);
-  } else if (instruction.op == Op::Element && instruction.width >= 32 && world.tails.size() == 1) {
-    const ir::ValueId load = instruction.operands[0];
-    if (kernel_[load].op != Op::Load || kernel_[load].memory.space != Space::Shared ||
-        events[world.tails[0]].instruction != load || events[world.tails[0]].access.space != Space::Shared) {
-      return;
-    }
-    context_.transfers->origins[value_of(group, id)->atom()] = Transfers::Loaded{world.tails[0], instruction.immediate};
-  }
+  if ((instruction.op != Op::Store && instruction.op != Op::Atomic) || instruction.memory.space != Space::Shared ||
+      first_event == context_.recorder.graph.events.size())
+    return;
+  Transfers::Stored stored{value_of(group, instruction.operands[0])};
+  const auto parts = std::span(instruction.operands).subspan(2);
+  for (const ir::ValueId part : parts) stored.values.push_back(value_of(group, part));
+  const auto has_its_share = [&](ir::ValueId part) {
+    return kernel_[part].width * parts.size() == size_t{8} * instruction.memory.bytes;
+  };
+  if (!std::all_of(parts.begin(), parts.end(), has_its_share)) stored.values.clear();
+  context_.transfers->stores[first_event] = std::move(stored);
 }
 
 void Evaluator::generic_access(World& world, Event event, int depth) {

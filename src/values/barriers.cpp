@@ -128,6 +128,7 @@ void Interpreter::report_meeting(const World& world, const std::vector<Group>& m
   } else if (met.size() == 1 || !aligned) {
     return;
   }
+  recorder_.note_doubtful_path(met[0].known);
   recorder_.report(std::move(problem));
 }
 

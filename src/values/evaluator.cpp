@@ -89,6 +89,7 @@ Value Evaluator::current_value(const Group& group, ir::ValueId id) {
   Value value = value_of(group, id);
   if (context_.viewpoint && value->level != Level::Block) value = context_.viewpoint->focus(value);
   if (value->is_concrete() || group.known.empty() || (!value->has_choice && kernel_[id].width != 1)) return value;
+  if (may_be_unset(value)) value = without_unset(group, value);
   domain::Substitution substitution(algebra_);
   substitution.assume(group.known);
   return arithmetic_.wrap(substitution(value), context_.slice.width[context_.slice.slot[id]]);
@@ -133,7 +134,7 @@ void Evaluator::execute(World& world, Group& group, ir::ValueId id) {
     recorder.report({Problem::Kind::NotModelled, {instruction.site}, kernel_.unsupported_reasons[instruction.index]});
   }
   if (needed) note_source(group, id, group.values[context_.slice.slot[id]] = compute(world, group, id));
-  if (context_.transfers != nullptr) note_access(world, group, id, first_event);
+  if (context_.transfers != nullptr) note_access(group, id, first_event);
 }
 
 void Evaluator::exchange(World& world, ir::ValueId id, Value guard, bool is_aligned) {
@@ -178,10 +179,11 @@ Value Evaluator::named_by(Value mask) {
 
 Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id) {
   const Instruction& instruction = kernel_[id];
+  Value value = nullptr;
   switch (instruction.op) {
     case Op::Parameter:
     case Op::Builtin: {
-      Value value = instruction.op == Op::Parameter ? parameter(instruction) : builtin(instruction);
+      value = instruction.op == Op::Parameter ? parameter(instruction) : builtin(instruction);
       for (const auto& [atom, by] : world.rewrites) value = domain::substitute(algebra_, value, atom, by);
       return value;
     }
@@ -189,20 +191,25 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::InSpace: return in_space(group, instruction);
     case Op::Load:
     case Op::Atomic: return current_value(group, instruction.operands[0]);
-    case Op::Element: return loaded(group, instruction);
-    case Op::Shuffle: return shuffle(group, instruction);
+    case Op::Element: return loaded(world, group, instruction);
+    case Op::Shuffle: return equal_values_.unify(shuffle(group, instruction), instruction.width, group.guard());
     case Op::Ballot: return ballot(group, instruction);
     case Op::Elect: return elect(group, instruction);
-    case Op::WarpReduce: return reduce_in_warp(group, instruction);
+    case Op::WarpReduce: return equal_values_.unify(reduce_in_warp(group, instruction), 32, group.guard());
     case Op::InPeer: return in_peer(group, instruction);
     case Op::TensorAccess:
     case Op::MatrixProduct: return algebra_.zero();
     case Op::Float:
     case Op::Pure:
     case Op::Unknown:
-    case Op::Observe: return compute_opaque(group, instruction);
-    default: return compute_arithmetic(group, id);
+    case Op::Observe: value = compute_opaque(group, id); break;
+    default: value = compute_arithmetic(group, id);
   }
+  if (instruction.op == Op::Mul) value = rewrite_products(algebra_, world, value, instruction.width);
+  // The last step of a butterfly is the first whose result all its lanes share.
+  const bool combines = std::ranges::any_of(instruction.operands,
+                                            [&](ir::ValueId operand) { return context_.slice.is_received[operand]; });
+  return combines ? equal_values_.unify(value, instruction.width, group.guard()) : value;
 }
 
 Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
@@ -231,16 +238,17 @@ Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
   return arithmetic_.apply(instruction, std::span(operands).first(instruction.operands.size()));
 }
 
-Value Evaluator::compute_opaque(const Group& group, const Instruction& instruction) {
+Value Evaluator::compute_opaque(const Group& group, ir::ValueId id) {
+  const Instruction& instruction = kernel_[id];
   const bool is_function = instruction.op == Op::Pure || instruction.op == Op::Float;
   Level level = is_function ? Level::Block : Level::Thread;
   Provenance provenance{instruction.op == Op::Unknown ? Provenance::kLoaded : 0};
   bool has_data = !is_function;
   std::vector<Lanes> concrete;
   std::vector<Value> operands;
-  for (const ir::ValueId id : instruction.operands) {
-    const Value operand = operands.emplace_back(context_.viewpoint ? context_.viewpoint->focus(value_of(group, id))
-                                                                   : value_of(group, id));
+  for (const ir::ValueId part : instruction.operands) {
+    const Value operand = operands.emplace_back(context_.viewpoint ? context_.viewpoint->focus(value_of(group, part))
+                                                                   : value_of(group, part));
     level = std::max(level, operand->level);
     has_data |= operand->has_data;
     provenance = provenance | operand->provenance;
@@ -252,8 +260,17 @@ Value Evaluator::compute_opaque(const Group& group, const Instruction& instructi
   // Roles that test the same number must be seen to agree.
   if (context_.viewpoint && instruction.op == Op::Float && instruction.immediate != 0 && instruction.width == 1)
     return algebra_.opaque(instruction, std::move(operands));
-  return algebra_.fresh_symbol(
-      {Range::of_width(instruction.width), level, instruction.width >= 8 ? provenance : Provenance(), 255, has_data});
+  const domain::SymbolSpec spec{Range::of_width(instruction.width), level,
+                                instruction.width >= 8 ? provenance : Provenance(), 255, has_data};
+  if (is_function) return equal_values_.compute(id, std::move(operands), spec);
+  const Value symbol = algebra_.fresh_symbol(spec);
+  if (instruction.op != Op::Unknown || context_.viewpoint) return symbol;
+  if (static_cast<ir::LaneQuery>(instruction.detail) == ir::LaneQuery::MatchAny) return match(group, symbol, id);
+  if (operands.empty()) {
+    unset_.push_back(symbol->atom());
+    unset_symbols_ |= symbol->symbols;
+  }
+  return symbol;
 }
 
 Value Evaluator::parameter(const Instruction& instruction) {
@@ -395,7 +412,12 @@ Value Evaluator::in_space(const Group& group, const Instruction& instruction) {
   return algebra_.zero();
 }
 
-Value Evaluator::loaded(const Group& group, const Instruction& element) {
+ir::Strength Evaluator::strength_of(const Instruction& access) const {
+  return access.op == Op::Load && context_.launch.steady_loads.contains(access.site) ? ir::Strength::Weak
+                                                                                     : access.memory.strength;
+}
+
+Value Evaluator::loaded(const World& world, const Group& group, const Instruction& element) {
   const Instruction& load = kernel_[element.operands[0]];
   const Value address = value_of(group, element.operands[0]);
   const Space space = load.memory.space;
@@ -405,7 +427,7 @@ Value Evaluator::loaded(const Group& group, const Instruction& element) {
   const bool may_be_local =
       space == Space::Local || (context_.slice.has_local_memory && (address->provenance.other & private_memory) != 0);
   const bool repeatable =
-      load.op == Op::Load && load.memory.strength == ir::Strength::Weak && !load.memory.may_change && !may_be_local;
+      load.op == Op::Load && strength_of(load) == ir::Strength::Weak && !load.memory.may_change && !may_be_local;
   const Level level = repeatable ? address->level : Level::Thread;
   const bool may_be_global = space == Space::Global || (space == Space::Generic && address->provenance.shared == 0);
   if (level != Level::Thread && may_be_global && !load.memory.read_only && context_.slice.steers[current_])
@@ -415,12 +437,22 @@ Value Evaluator::loaded(const Group& group, const Instruction& element) {
       !address->is_concrete() && !(space == Space::Generic && may_be_shared(address))) {
     return algebra_.opaque({Op::Element, element.width, 64}, {algebra_.add(address, element.immediate)});
   }
-  return algebra_.fresh_symbol({Range::of_width(element.width),
-                                level,
-                                {Provenance::kLoaded},
-                                is_data ? uint8_t{255} : index_width(element.width),
-                                is_data,
-                                true});
+  const Value symbol = algebra_.fresh_symbol({Range::of_width(element.width),
+                                              level,
+                                              {Provenance::kLoaded},
+                                              is_data ? uint8_t{255} : index_width(element.width),
+                                              is_data,
+                                              true});
+  if (context_.viewpoint) return symbol;
+  const Event* last = world.tails.size() == 1 ? &context_.recorder.graph.events[world.tails[0]] : nullptr;
+  const bool has_event = space == Space::Shared && last != nullptr && last->instruction == element.operands[0] &&
+                         last->access.space == space;
+  const bool is_ticket = has_event && counted_amount(kernel_, load);
+  if (!is_ticket && (!repeatable || load.memory.by_warp)) return symbol;
+  return equal_values_.define(symbol, {.kind = is_ticket ? Definition::Kind::Ticket : Definition::Kind::Loaded,
+                                       .instruction = current_,
+                                       .operands = {address},
+                                       .event = has_event ? world.tails[0] : ir::kNone});
 }
 
 LaneMask Evaluator::converged_lanes(const Group& group) {
@@ -451,9 +483,11 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
     domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, 32));
     spec.level = std::max(source->level, Level::Warp);
     const Value received = algebra_.fresh_symbol(spec);
-    if (context_.transfers != nullptr && source->is_concrete() && !received->is_concrete())
-      context_.transfers->origins[received->atom()] = Transfers::Shuffled{value, source->constant};
-    return received;
+    if (!source->is_concrete() || context_.viewpoint) return received;
+    // A warp that does not run it may name anything.
+    const Lanes senders = algebra_.pool().generate(
+        [&](unsigned lane) { return source_of(lane) < algebra_.pool().size() ? source_of(lane) : lane / 32 * 32; });
+    return equal_values_.define(received, {.kind = Definition::Kind::Copied, .operands = {value}, .lanes = senders});
   }
   const auto permute = [&](Lanes lanes) {
     return algebra_.pool().generate(
@@ -467,7 +501,27 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
 Value Evaluator::reduce_in_warp(const Group& group, const Instruction& instruction) {
   const Value value = value_of(group, instruction.operands[0]), members = current_value(group, instruction.operands[1]);
   const Level level = context_.lessons.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
-  return algebra_.fresh_symbol({Range::of_width(32), level, value->provenance, 255, true});
+  const Value result = algebra_.fresh_symbol({Range::of_width(32), level, value->provenance, 255, true});
+  const std::optional<Lanes> lanes = lanes_in_exchange(group, members);
+  return lanes ? equal_values_.define(result, {Definition::Kind::Reduced, current_, {value}, *lanes}) : result;
+}
+
+Value Evaluator::match(const Group& group, Value mask, ir::ValueId id) {
+  const std::vector<ir::ValueId>& operands = kernel_[id].operands;
+  const std::optional<Lanes> lanes = lanes_in_exchange(group, current_value(group, operands[1]));
+  // The difference of two wider numbers is no number of the algebra.
+  if (!lanes || kernel_[operands[0]].width != 32) return mask;
+  return equal_values_.define(mask, {Definition::Kind::Matched, id, {value_of(group, operands[0])}, *lanes});
+}
+
+std::optional<Lanes> Evaluator::lanes_in_exchange(const Group& group, Value members) {
+  const LaneMask present = converged_lanes(group);
+  const auto names_absent_lane = [&](unsigned lane) {
+    return (members->constant[lane] & algebra_.pool().all().warp(lane / 32) & ~present.warp(lane / 32)) != 0;
+  };
+  if (!members->is_concrete() || !context_.lanes(group).where(names_absent_lane).empty()) return std::nullopt;
+  return algebra_.pool().generate(
+      [&](unsigned lane) { return ir::wrap(present.warp(lane / 32) & members->constant[lane], 32); });
 }
 
 Value Evaluator::elect(const Group& group, const Instruction& instruction) {
@@ -489,22 +543,19 @@ Value Evaluator::elect(const Group& group, const Instruction& instruction) {
 Value Evaluator::ballot(const Group& group, const Instruction& instruction) {
   const Value predicate = current_value(group, instruction.operands[0]),
               members = current_value(group, instruction.operands[1]);
-  const LaneMask present = converged_lanes(group);
-  const auto names_absent_lane = [&](unsigned lane) {
-    return (members->constant[lane] & algebra_.pool().all().warp(lane / 32) & ~present.warp(lane / 32)) != 0;
-  };
-  const bool complete = members->is_concrete() && context_.lanes(group).where(names_absent_lane).empty();
   const Level level = context_.lessons.exchanges_in_step ? std::max(members->level, Level::Warp) : Level::Thread;
-  if (!complete) return unknown(32, level);
-  const LaneMask voters = predicate->is_concrete() ? present & algebra_.possible_lanes(predicate) : present;
-  const Lanes votes = algebra_.pool().generate(
-      [&](unsigned lane) { return ir::wrap(voters.warp(lane / 32) & members->constant[lane], 32); });
-  if (!predicate->is_concrete() && predicate->level == Level::Thread) {
-    const Value result = unknown(32, level);
-    if (context_.transfers != nullptr) context_.transfers->origins[result->atom()] = Transfers::Voted{predicate, votes};
-    return result;
+  const std::optional<Lanes> voters = lanes_in_exchange(group, members);
+  if (!voters) return unknown(32, level);
+  if (predicate->is_concrete()) {
+    const LaneMask& yes = algebra_.possible_lanes(predicate);
+    return algebra_.constant(
+        algebra_.pool().generate([&](unsigned lane) { return ir::wrap(yes.warp(lane / 32) & (*voters)[lane], 32); }));
   }
-  return predicate->is_concrete() ? algebra_.constant(votes) : algebra_.scale(predicate, votes);
+
+  if (predicate->level != Level::Thread) return algebra_.scale(predicate, *voters);
+  const Value votes =
+      equal_values_.define(unknown(32, level), {Definition::Kind::Voted, current_, {predicate}, *voters, 1});
+  return equal_values_.unify(votes, 32, group.guard());
 }
 
 }  // namespace syncprove::values

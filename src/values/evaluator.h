@@ -6,9 +6,9 @@
 #include "domain/solver.h"
 #include "domain/substitution.h"
 #include "ir/tensor_memory.h"
+#include "values/equal_values.h"
 #include "values/launch.h"
 #include "values/slice.h"
-#include "values/transfers.h"
 #include "values/world.h"
 
 namespace syncprove::values {
@@ -68,11 +68,12 @@ struct Context {
   domain::Algebra& algebra;
   domain::Solver& solver;
   const Lessons& lessons;
-  Transfers* transfers = nullptr;  ///< Filled in if it is given
+  Transfers* transfers = nullptr;  ///< If it is given, it is filled in, with what is stored too
   Recorder recorder;
   Splits splits{algebra};
   uint64_t steps = 0;
   std::optional<Viewpoint> viewpoint;
+  uint64_t steps_on_terms = 0;  ///< They have a limit of their own, and do not decide whether a loop is run out
 
   const LaneMask& lanes(const Group& group) { return algebra.possible_lanes(group.guard()); }
   /// The lanes of the group in which the condition may hold.
@@ -98,6 +99,10 @@ class Evaluator {
   Value value_of(const Group& group, ir::ValueId id);
   /// The value, simplified by what the group knows.
   Value current_value(const Group& group, ir::ValueId id);
+  /// For a branch that decides who meets: an equal condition in the group's threads, as uniform as can be shown.
+  Value sharpen(const World& world, const Group& group, Value condition);
+  /// Whether the value may be that of a register that nothing has set.
+  bool may_be_unset(Value value) const;
   /// From now on, the launch's parameters and sizes are given in these terms.
   void rewrite_inputs(domain::Substitution& substitution);
   /// A new symbol for any contents of a register.
@@ -147,13 +152,15 @@ class Evaluator {
  private:
   Value compute(const World& world, const Group& group, ir::ValueId id);
   Value compute_arithmetic(const Group& group, ir::ValueId id);
-  Value compute_opaque(const Group& group, const ir::Instruction& instruction);
+  Value compute_opaque(const Group& group, ir::ValueId id);
+  Value match(const Group& group, Value mask, ir::ValueId id);
   Value parameter(const ir::Instruction& instruction);
   Value builtin(const ir::Instruction& instruction);
   Value window();
   Value address_of(uint32_t variable);
   Value in_space(const Group& group, const ir::Instruction& instruction);
-  Value loaded(const Group& group, const ir::Instruction& element);
+  Value loaded(const World& world, const Group& group, const ir::Instruction& element);
+  ir::Strength strength_of(const ir::Instruction& access) const;
   Value shuffle(const Group& group, const ir::Instruction& instruction);
   Value ballot(const Group& group, const ir::Instruction& instruction);
   Value reduce_in_warp(const Group& group, const ir::Instruction& instruction);
@@ -163,6 +170,8 @@ class Evaluator {
   /// The lanes that are in the group whenever any lane of their warp is.
   LaneMask converged_lanes(const Group& group);
 
+  /// For each thread, the lanes of its warp that take part in an exchange; nothing unless all that are named are here.
+  std::optional<domain::Lanes> lanes_in_exchange(const Group& group, Value members);
   Value elect(const Group& group, const ir::Instruction& instruction);
   Value block_builtin(const ir::Instruction& instruction);
   unsigned rank() const { return context_.viewpoint ? context_.viewpoint->rank : 0; }
@@ -192,9 +201,15 @@ class Evaluator {
   /// Like `shared_access`, for an address that may be in any block.
   void cluster_access(World& world, Event event);
 
+  // sharpening.cpp
+  /// Settles, by what is known, the choices by which a value may be unset.
+  Value without_unset(const Group& group, Value value);
+  /// What the group knows, and that each block lies in the grid.
+  Conditions facts_with_grid(const World& world, const Group& group);
+
   // accesses.cpp
-  /// Fills in `Context::transfers` for a load or store that has just run, with its events from `first_event` on.
-  void note_access(const World& world, const Group& group, ir::ValueId id, size_t first_event);
+  /// Fills in `Context::transfers` for a store that has just run, with its events from `first_event` on.
+  void note_access(const Group& group, ir::ValueId id, size_t first_event);
   void access(World& world, const Group& group, ir::ValueId id);
   /// Records that the instruction may publish or acquire any of global memory.
   void publish(World& world, const Group& group, ir::ValueId id, Value guard);
@@ -211,6 +226,9 @@ class Evaluator {
   const Group* group_ = nullptr;
   ir::ValueId current_ = 0;
   domain::Arithmetic arithmetic_;
+  EqualValues equal_values_{context_};
+  std::vector<const domain::Atom*> unset_;
+  uint64_t unset_symbols_ = 0;
   std::map<const domain::Atom*, Value> masks_;
   std::vector<Value> constants_;
   std::map<std::tuple<ir::Op, uint32_t, int64_t, unsigned>, Value> inputs_;

@@ -188,6 +188,8 @@ struct EventGraph {
   std::vector<Threads> censuses;
   std::map<ir::ParameterField, uint32_t> inferred_boxes;
   std::vector<Value> addresses;  ///< By variable; null if it is never used
+  /// What was known at some of the places where threads may fail to meet. It only guides the search for a witness.
+  std::vector<Conditions> doubtful_paths;
   /// The instruction that each symbol stands for. A loop's count of trips has none.
   std::map<const domain::Atom*, ir::ValueId, ByAge> sources;
   /// For a loop that can only end at one turn, which the launch decides: its blocks, and its counter from then on.

@@ -86,6 +86,30 @@ void assume(Context& context, const TakenFit& taken) {
                         bound_text(context.kernel, context.recorder.graph, context.launch.block, taken.fit));
 }
 
+/// An index that is assumed to fit where it is compared may as well be where it is divided by an unknown, which lets
+/// the solver take it apart into a row and a column.
+void assume_of_dividends(Context& context) {
+  domain::Algebra& algebra = context.algebra;
+  for (Event& event : context.recorder.graph.events) {
+    if (event.kind != Event::Kind::Access || event.access.space != ir::Space::Shared ||
+        event.access.address->size == event.access.address->terms.size())
+      continue;
+    domain::for_each_atom(event.access.address, [&](const domain::Atom* atom) {
+      if (!domain::is_run_time_division(*atom) || atom->operation.width != 32) return;
+      const Value dividend = atom->operands[0], fits = algebra.less(dividend, algebra.constant(int64_t{INT32_MAX} + 1));
+      const auto is_alike = [&](const TakenFit& taken) {
+        return taken.fit.width == 32 && taken.fit.value->terms == dividend->terms;
+      };
+      if (fits->is_concrete() || domain::holds(event.known, fits) ||
+          std::ranges::none_of(context.recorder.fits, is_alike))
+        return;
+      const TakenFit taken{event.instruction, {dividend}, false, event.guard};
+      if (!proves(context, taken, event.known)) assume(context, taken);
+      domain::add_condition(event.known, fits);
+    });
+  }
+}
+
 }  // namespace
 
 bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain::Fit& fit) {
@@ -158,6 +182,7 @@ void settle_fits(Context& context) {
     }
   }
   if (!wraps.instructions.empty()) throw MayWrap(std::move(wraps));
+  if (!context.launch.is_strict && !context.recorder.graph.has_roles) assume_of_dividends(context);
 }
 
 }  // namespace syncprove::values

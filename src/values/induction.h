@@ -7,12 +7,19 @@
 
 namespace syncprove::values {
 
+/// What holds at a back edge.
+struct TurnFacts {
+  const Conditions& known;
+  /// Whether the second condition follows from those and the first.
+  std::function<bool(Value, Value)> proves;
+};
+
 class Induction {
  public:
   enum class Form : uint8_t {
     Formula,  ///< A function of the loop's counter: `start + 4 q`, `(q + 1) mod 3`
     Finite,   ///< One of a few exact values, each with its own copy of the body: a stage index that wraps
-    Symbol,   ///< `start + stride * h`, with h unknown
+    Symbol,   ///< `start + stride * h`, with h unknown; or `anchor + stride * h`, with h in a short range
   };
 
   Induction(unsigned width, bool places_shared) : width_(width), places_shared_(places_shared) {}
@@ -23,18 +30,31 @@ class Induction {
   /// Begins a pass. Returns the value at the top of the body, unless the form is Finite.
   Value begin_pass(domain::Algebra& algebra, domain::Arithmetic& arithmetic);
   /// Whether the value at a back edge fits the description. If not, the description has been changed.
-  bool confirm(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
+  bool confirm(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, const TurnFacts& facts,
+               std::vector<Step>& steps);
   void give_up_exact_values() { form_ = Form::Symbol; }
-  /// The symbol of the Symbol form, if it has one.
+  /// The symbol of the Symbol form, if it has one that starts at 0.
   const domain::Atom* symbol() const {
-    return form_ == Form::Symbol && !is_unrelated_to_start() ? symbol_->atom() : nullptr;
+    return form_ == Form::Symbol && !is_unrelated_to_start() && origin_ == first_ ? symbol_->atom() : nullptr;
   }
 
  private:
+  /// An index that stays in one row or ring, wherever in it it starts.
+  struct Window {
+    bool keeps_offsets;  ///< The anchor has the known part of the start, and not only its wide terms
+    int64_t stride;
+    domain::Range range;
+  };
+
   bool is_unrelated_to_start() const { return width_ == 1 || multiplies_; }
   bool is_invariant(Value value) const { return value->birth < counter_->birth; }
   bool confirm_formula(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next);
   bool confirm_symbol(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
+
+  Value begin_in_window(domain::Algebra& algebra);
+  bool confirm_window(domain::Algebra& algebra, Value next, const TurnFacts& facts, std::vector<Step>& steps);
+  /// For a symbol that has been confirmed: a window that this back edge keeps.
+  std::optional<Window> find_window(domain::Algebra& algebra, Value next, const TurnFacts& facts) const;
 
   unsigned width_;
   bool places_shared_;
@@ -45,6 +65,8 @@ class Induction {
   int range_changes_ = 0;
   /// It is multiplied at each turn, like a hash or a bit that moves out, so it is no index and may well wrap.
   bool multiplies_ = false;
+  std::optional<Window> window_;
+  bool may_have_window_ = true;
 
   // Of the current entry and pass.
   Value start_ = nullptr;
@@ -53,6 +75,8 @@ class Induction {
   int guesses_ = 0;
   Value top_ = nullptr;
   Value symbol_ = nullptr;
+  Value first_ = nullptr;   ///< The number that it starts with
+  Value origin_ = nullptr;  ///< Its value where the symbol is 0
 };
 
 }  // namespace syncprove::values

@@ -12,6 +12,7 @@ using ir::Op;
 using State = Group::State;
 
 constexpr size_t kMaxWorlds = 512;
+constexpr size_t kManyWorlds = 24;
 /// After this many runs, every sum that may not be assumed to fit is wrapped exactly.
 constexpr int kMaxRunsForFits = 5;
 
@@ -38,6 +39,7 @@ void Interpreter::guard(const std::function<void()>& explore) {
     if (const BlockId entry = context_.flow.irreducible_at; entry != ir::kNone) {
       throw GiveUp{kernel_.blocks[entry].exit_site, "it jumps into the middle of a loop"};
     }
+    for (const ir::SiteId call : kernel_.indirect_calls) recorder_.rely(Premise::KnownCallees, call);
     explore();
     settle_fits(context_);
     check_bounds(context_);
@@ -45,7 +47,7 @@ void Interpreter::guard(const std::function<void()>& explore) {
     recorder_.report({Problem::Kind::NotModelled, {stop.site}, std::move(stop.reason)});
     graph.is_complete = false;
   }
-  graph.steps = context_.steps;
+  graph.steps = context_.steps + context_.steps_on_terms;
 }
 
 EventGraph Interpreter::run() {
@@ -65,8 +67,10 @@ void Interpreter::execute(World& world, Group& group, ir::ValueId id) {
   if (instruction.op == Op::WarpBarrier)
     return pass_warp_barrier(world, group.guard(), evaluator_.current_value(group, instruction.operands[0]), {id});
   if (instruction.op == Op::Meet) {
-    if (const char* doubt = doubt_meeting(world, group, id))
+    if (const char* doubt = doubt_meeting(world, group, id)) {
       recorder_.report({Problem::Kind::WarpMask, {instruction.site}, doubt});
+      recorder_.note_doubtful_path(group.known);
+    }
     if (instruction.detail != 0 && group.guard()->level <= Level::Warp &&
         kernel_.constant(instruction.operands[0]) == 1)
       evaluator_.exchange(world, id, group.guard(), true);
@@ -207,7 +211,13 @@ void Interpreter::follow_edge(World& world, Group group, BlockId target) {
 
 void Interpreter::branch(World world, Group group, std::vector<World>& out) {
   const ir::Block& block = kernel_.blocks[group.block];
-  const Value condition = evaluator_.current_value(group, block.condition);
+  const Value tested = evaluator_.current_value(group, block.condition);
+  const Value condition = slice_.decides_meeting[group.block] ? evaluator_.sharpen(world, group, tested) : tested;
+  // What the program tests stays known, since only that says anything of the data.
+  const auto note_test = [&](Group& moving, size_t side) {
+    if (tested != condition && tested->has_data)
+      domain::add_condition(moving.known, side == 0 ? tested : algebra_.negate(tested));
+  };
   const std::array sides{condition, algebra_.negate(condition)};
   const std::array possible{!context_.lanes_where(group, sides[0]).empty(),
                             !context_.lanes_where(group, sides[1]).empty()};
@@ -217,18 +227,23 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
     if (other_traps && possible[1 - side]) recorder_.rely(Premise::Assertions, block.exit_site);
     if (other_traps && !require(world, group, sides[side])) return;
     if (!condition->is_concrete()) domain::add_condition(group.known, sides[side]);
+    note_test(group, side);
     follow_edge(world, std::move(group), block.successors[side]);
     out.push_back(std::move(world));
     return;
   }
   if (!condition->is_concrete()) loops_->note_unknown_branch(block);
-  if (condition->level == Level::Block) {
+  // Worlds whose threads are divided differently never merge, so a long run of such branches divides the group instead.
+  const bool has_enough_worlds =
+      out.size() >= kManyWorlds && !world.groups.empty() && !slice_.decides_meeting[group.block] && !context_.viewpoint;
+  if (condition->level == Level::Block && !has_enough_worlds) {
     const auto take = [&](World forked, Group moving, size_t side) {
       Conditions taken;
       domain::add_condition(taken, sides[side]);
       recorder_.assume(forked, std::move(taken));
       for (Group& other : forked.groups) domain::add_condition(other.known, sides[side]);
       domain::add_condition(moving.known, sides[side]);
+      note_test(moving, side);
       if (!slice_.reaches_effect[block.successors[1 - side]]) learn(forked, moving, sides[side]);
       follow_edge(forked, std::move(moving), block.successors[side]);
       out.push_back(std::move(forked));
@@ -241,6 +256,7 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
   const auto take = [&](Group half, size_t side) {
     half.members = halves[side];
     if (!condition->is_concrete()) domain::add_condition(half.known, sides[side]);
+    note_test(half, side);
     follow_edge(world, std::move(half), block.successors[side]);
   };
   take(group, 0);

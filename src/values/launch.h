@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ir/launch.h"
 
 namespace syncprove::values {
@@ -18,13 +20,16 @@ std::string describe_missing_boxes(const ir::Kernel& kernel, const Boxes& boxes)
 struct Launch : ir::Launch {
   std::map<ParameterField, uint32_t> supposed_boxes;  ///< They count as inferred
   std::vector<ir::Launch> samples;                    ///< Recorded ones, near which a witness is likely to be found
+  /// The volatile loads from shared memory that are taken for plain ones: threads then agree on them, or a race is
+  /// found.
+  std::set<ir::SiteId> steady_loads;
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
   /// Among roles, the slow search for invariants is made from the start.
   bool thorough = false;
   /// The analysis is for edits: it takes no sum to fit and no access to stay in its variable unless it proves that.
   bool is_strict = false;
-  bool only_follows_values = false;  ///< The kernel is known to be correct in shared memory
+  bool only_follows_values = false;  ///< Its conflicts in shared memory are known already
   bool keeps_queries = false;        ///< For a dump
 };
 

@@ -9,6 +9,7 @@ using domain::Algebra;
 using domain::Atom;
 
 constexpr size_t kMaxCandidates = 12;
+constexpr int64_t kMaxCopiesOfBody = 16;
 
 bool varies_only_with(Value condition, const Atom* counter) { return condition->birth == counter->birth; }
 
@@ -17,6 +18,24 @@ std::vector<Value> strengthenings(Algebra& algebra, Value condition) {
   const Atom* test = condition->negated_atom();
   if (test == nullptr || test->kind != Atom::Kind::Zero) return {condition};
   return {algebra.less(algebra.zero(), test->operands[0]), algebra.less(test->operands[0], algebra.zero()), condition};
+}
+
+/// An unrolled loop tests only the first of its copies, because the loop before it has taken the trips that were left
+/// over. This is the same bound for the last copy, if the invariant has such a remainder in it.
+Value for_last_copy(Algebra& algebra, Value invariant, const Atom* counter) {
+  const Atom* test = invariant->atom() != nullptr ? invariant->atom() : invariant->negated_atom();
+  if (test == nullptr || test->kind != Atom::Kind::NonNegative) return nullptr;
+  const Value room =
+      invariant->atom() != nullptr ? test->operands[0] : algebra.subtract(algebra.constant(-1), test->operands[0]);
+  const auto step = std::ranges::find(room->terms, counter, &domain::Term::atom);
+  if (step == room->terms.end() || !step->coefficient.is_uniform() || step->coefficient.offset >= 0) return nullptr;
+  int64_t copies = 0;
+  domain::for_each_atom(room, [&](const Atom* atom) {
+    if (copies == 0 && atom->kind == Atom::Kind::Remainder && atom->modulus <= kMaxCopiesOfBody) copies = atom->modulus;
+  });
+  const int64_t stride = -step->coefficient.offset;
+  return copies > 1 && stride % copies == 0 ? algebra.non_negative(algebra.add(room, stride / copies - stride))
+                                            : nullptr;
 }
 
 /// A loop that ends on `count - q == 0` leaves q = count behind, which spares each thread a symbol of its own.
@@ -66,7 +85,13 @@ Conditions find_invariants(Context& context, const Group& entry, const std::vect
   for (const Value test : tests) {
     const std::vector<Value> candidates = strengthenings(algebra, at(test, algebra.add(counter->value, -1)));
     const auto found = std::find_if(candidates.begin(), candidates.end(), is_inductive);
-    if (found != candidates.end()) domain::add_condition(invariants, *found);
+    if (found == candidates.end()) continue;
+    domain::add_condition(invariants, *found);
+    Conditions facts = entry.known;
+    domain::add_condition(facts, *found);
+    if (const Value more = for_last_copy(algebra, *found, counter);
+        more != nullptr && context.solver.proves(facts, context.lanes(entry), more))
+      domain::add_condition(invariants, more);
   }
   return invariants;
 }

@@ -58,6 +58,9 @@ class Pass {
     std::vector<World> exits;
     for (Copy& copy : copies_) std::move(copy.exits.begin(), copy.exits.end(), std::back_inserter(exits));
     note_last_turn(exits);
+    // Threads that return from the kernel do so before the others go round, and may all leave in that way.
+    if (exits.empty() && has_exit_event_)
+      return std::vector{World{.tails = last_tails_, .absent = entry_.absent, .rewrites = entry_.rewrites}};
     if (plan_.divergence == Level::Block || exits.empty()) return exits;
     return std::vector{join_divergent_exits(context_, interpreter_, entry_, std::move(exits), counter_,
                                             plan_.divergence, has_exit_event_)};
@@ -152,6 +155,7 @@ class Pass {
       if (group) {
         confirmed &= confirm_divergence(world, *group);
         confirmed &= turn({.tails = world.tails}, *group, copies_[copy].depth + 1, 0);
+        last_tails_.insert(last_tails_.end(), world.tails.begin(), world.tails.end());
         returning_.push_back({.members = group->members, .known = group->known});
       }
       if (!group || !world.groups.empty()) copies_[copy].exits.push_back(std::move(world));
@@ -203,11 +207,17 @@ class Pass {
       }
     }
     Event event{.kind = Event::Kind::Turn, .number = counter_->birth, .steps = {{counter_, algebra_.one()}}};
+    const TurnFacts facts{group.known, [&](Value hypothesis, Value claim) {
+                            Conditions known = group.known;
+                            domain::add_condition(known, hypothesis);
+                            return context_.solver.proves(known, context_.lanes(group), claim);
+                          }};
     std::vector<Value> exact;
     for (size_t i = 0; i < plan_.slots.size(); ++i) {
       const Value next = group.values[plan_.slots[i]];
       // Once a description has changed, this pass no longer speaks of it.
-      changed_[i] = changed_[i] || !plan_.carried[i].confirm(algebra_, arithmetic_for(group, i), next, event.steps);
+      changed_[i] =
+          changed_[i] || !plan_.carried[i].confirm(algebra_, arithmetic_for(group, i), next, facts, event.steps);
       exact.push_back(plan_.carried[i].form() == Form::Finite ? next : nullptr);
     }
     if (std::find(changed_.begin(), changed_.end(), true) != changed_.end()) return false;
@@ -282,6 +292,7 @@ class Pass {
   std::vector<std::set<Value>> seen_;
   std::vector<bool> changed_;
   std::vector<Group> returning_;
+  std::vector<EventId> last_tails_;  ///< Where the body ends
   int64_t period_ = 0;
   size_t first_fit_ = 0;
   bool has_exit_event_ = false;

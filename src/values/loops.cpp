@@ -6,6 +6,8 @@ namespace syncprove::values {
 namespace {
 
 constexpr int kMaxUnrolledTrips = 64;
+/// Each doubles the work on the loops within it.
+constexpr int kMaxPeeledLoops = 2;
 constexpr uint64_t kMaxUnrolledSteps = 20'000;
 constexpr size_t kMaxUnrolledEvents = 1'500;
 
@@ -82,7 +84,8 @@ std::vector<World> Loops::summarise(const World& entry, ir::Loop loop, LoopPlan&
     if (auto results = try_summary(context_, interpreter_, evaluator_, plan, entry, loop, counter)) {
       // What follows would go unchecked on the strength of an assumption that the loop itself contradicts.
       if (results->empty() && count_exact() == 0 && has_way_out(context_, loop)) {
-        throw GiveUp{context_.kernel.blocks[loop.header].exit_site, "this loop can end only by an overflow"};
+        throw GiveUp{context_.kernel.blocks[loop.header].exit_site,
+                     "no way out of this loop was found, short of a trap or an overflow"};
       }
       return std::move(*results);
     }
@@ -91,7 +94,27 @@ std::vector<World> Loops::summarise(const World& entry, ir::Loop loop, LoopPlan&
   }
 }
 
-std::vector<World> Loops::run(World world, Group group) {
+bool Loops::starts_unset(const Group& entry, ir::Loop loop, const LoopPlan& plan) const {
+  const Slice& slice = context_.slice;
+  return (slice.has_barrier(loop) || slice.has_warp_barrier(loop) || slice.has_meet(loop)) &&
+         std::ranges::any_of(plan.slots, [&](uint32_t slot) {
+           return slice.steers[slice.value_in[slot]] && evaluator_.may_be_unset(entry.values[slot]);
+         });
+}
+
+std::vector<World> Loops::peel(const World& entry, ir::Loop loop) {
+  std::vector<World> results;
+  for (World& world : interpreter_.run_region({entry}, loop)) {
+    if (std::optional<Group> group = take_returning_group(world, loop)) {
+      std::ranges::move(run(std::move(world), std::move(*group), false), std::back_inserter(results));
+    } else {
+      results.push_back(std::move(world));
+    }
+  }
+  return results;
+}
+
+std::vector<World> Loops::run(World world, Group group, bool may_peel) {
   const ir::Loop loop = context_.flow.loop_at(group.block);
   const std::vector<Group> waiting = std::exchange(world.groups, {});
   const LaneMask absent_outside = world.absent;
@@ -102,7 +125,10 @@ std::vector<World> Loops::run(World world, Group group) {
   std::optional<std::vector<World>> results = plan.summarised ? std::nullopt : unroll(world, loop);
   if (!results) {
     plan.summarised = true;
-    results = summarise(world, loop, plan);
+    const bool peels = may_peel && peeling_ < kMaxPeeledLoops && starts_unset(world.groups[0], loop, plan);
+    peeling_ += peels ? 1 : 0;
+    results = peels ? peel(world, loop) : summarise(world, loop, plan);
+    peeling_ -= peels ? 1 : 0;
   }
   if (results->empty() && !world.absent.empty()) {
     throw GiveUp{context_.kernel.blocks[loop.header].exit_site,

@@ -27,7 +27,7 @@ class Loops {
       : context_(context), interpreter_(interpreter), evaluator_(evaluator) {}
 
   /// Takes a group from a loop's header to its exits. The world's other groups wait.
-  std::vector<World> run(World world, Group group);
+  std::vector<World> run(World world, Group group, bool may_peel = true);
   /// A loop that an unknown condition can end is not worth running out.
   void note_unknown_branch(const ir::Block& block);
 
@@ -39,6 +39,10 @@ class Loops {
 
   LoopPlan& plan_for(ir::BlockId header);
   std::optional<std::vector<World>> unroll(const World& entry, ir::Loop loop);
+  /// Whether it carries a register that its first iteration may be the one to set.
+  bool starts_unset(const Group& entry, ir::Loop loop, const LoopPlan& plan) const;
+  /// Runs the first iteration by itself, and then the rest.
+  std::vector<World> peel(const World& entry, ir::Loop loop);
   std::vector<World> summarise(const World& entry, ir::Loop loop, LoopPlan& plan);
 
   Context& context_;
@@ -46,6 +50,7 @@ class Loops {
   Evaluator& evaluator_;
   std::map<ir::BlockId, LoopPlan> plans_;
   std::vector<Unrolling> unrollings_;
+  int peeling_ = 0;
 };
 
 /// One pass over a loop's body. Returns the worlds after the loop, or nothing if the plan had to change.

@@ -28,6 +28,48 @@ Rewrite fix_value(Algebra& algebra, const Atom* atom, int64_t number) {
   return {dividend, algebra.add(multiple, number - atom->operands[0]->constant.offset)};
 }
 
+/// Solves `sum == value` for the newest of the sum's terms that is made of parameters and has a factor of 1 or -1.
+template <class IsParameter>
+Rewrite solve_for_parameter(Algebra& algebra, Value sum, Value value, IsParameter is_parameter) {
+  for (auto term = sum->terms.rbegin(); term != sum->terms.rend(); ++term) {
+    const Value rest = algebra.add_multiple(sum, term->atom->value, {-term->coefficient.offset});
+    if (domain::magnitude(term->coefficient.offset) == 1 && is_parameter(term->atom) &&
+        (rest->symbols & term->atom->symbols) == 0)
+      return {term->atom, algebra.scale(algebra.subtract(value, rest), term->coefficient)};
+  }
+  return {};
+}
+
+/// For `n == 16 * gridDim.x` and `(m + n) % 8 == 0`. A block's index stays out of it.
+Rewrite rewrite_for_sum(Algebra& algebra, const ir::Kernel& kernel, const EventGraph& graph, Value condition) {
+  const auto is_made_of = [&](Value value, bool or_grid) {
+    bool holds = true;
+    domain::for_each_atom(value, [&](const Atom* atom) {
+      if (atom->kind != Atom::Kind::Symbol) return;
+      const auto source = graph.sources.find(atom);
+      const ir::Instruction* input = source != graph.sources.end() ? &kernel[source->second] : nullptr;
+      holds &= input != nullptr && ((input->op == ir::Op::Parameter && input->width == 32) ||
+                                    (or_grid && input->op == ir::Op::Builtin &&
+                                     static_cast<ir::Builtin>(input->detail) == ir::Builtin::GridSize));
+    });
+    return holds;
+  };
+  const auto is_parameter = [&](const Atom* atom) { return is_made_of(atom->value, false); };
+  if (condition->birth != 0 || !is_made_of(condition, true)) return {};
+  if (const Atom* test = condition->atom();
+      test != nullptr && test->kind == Atom::Kind::Zero && test->operands[0]->terms.size() > 1)
+    return solve_for_parameter(algebra, test->operands[0], algebra.zero(), is_parameter);
+  // That a remainder is 0 is held as its not being at least 1.
+  const Atom* test = condition->negated_atom();
+  const Atom* rest = test != nullptr && test->kind == Atom::Kind::NonNegative && test->operands[0]->constant.is(-1)
+                         ? shifted_atom(test->operands[0])
+                         : nullptr;
+  if (rest == nullptr || rest->kind != Atom::Kind::Remainder || rest->operands[0]->terms.size() < 2) return {};
+  const Value sum = rest->operands[0];
+  return solve_for_parameter(algebra, sum, algebra.scale(algebra.quotient(sum, rest->modulus), {rest->modulus}),
+                             is_parameter);
+}
+
 Rewrite rewrite_for(Algebra& algebra, Value condition, bool may_rename) {
   const bool positive = condition->atom() != nullptr;
   const Atom* test = positive ? condition->atom() : condition->negated_atom();
@@ -44,6 +86,22 @@ Rewrite rewrite_for(Algebra& algebra, Value condition, bool may_rename) {
 }
 
 }  // namespace
+
+Value rewrite_products(Algebra& algebra, const World& world, Value value, unsigned width) {
+  for (const auto& [product, by] : world.rewrites) {
+    if (product->kind != Atom::Kind::Product) continue;
+    for (const Value before = value; const auto& [atom, factor] : before->terms) {
+      if (atom->kind != Atom::Kind::Product || !std::ranges::includes(atom->operands, product->operands, domain::by_id))
+        continue;
+      std::vector<Value> others;
+      std::ranges::set_difference(atom->operands, product->operands, std::back_inserter(others), domain::by_id);
+      Value same = by;
+      for (const Value other : others) same = algebra.multiply(same, other);
+      value = domain::wrap(algebra, algebra.add_multiple(value, algebra.subtract(same, atom->value), factor), width);
+    }
+  }
+  return value;
+}
 
 void Interpreter::learn_for_good(Group& group, Value condition) {
   World world;
@@ -71,12 +129,24 @@ void Interpreter::rewrite_by(World& world, Group& group, Value condition, bool m
   Conditions parts;
   domain::add_condition(parts, condition);
   while (!parts.empty()) {
-    const Rewrite rewrite = rewrite_for(algebra_, parts.back(), may_rename);
+    Rewrite rewrite =
+        context_.viewpoint ? Rewrite() : rewrite_for_sum(algebra_, kernel_, recorder_.graph, parts.back());
+    const bool solves_sum = rewrite.atom != nullptr;
+    if (!solves_sum) rewrite = rewrite_for(algebra_, parts.back(), may_rename);
     parts.pop_back();
     if (rewrite.atom == nullptr) continue;
+    // A product is rewritten where it is computed, which is from the parameters as they are now.
+    for (auto& [product, by] : world.rewrites) {
+      const Atom* renamed = product->kind == Atom::Kind::Product
+                                ? domain::substitute(algebra_, product->value, rewrite.atom, rewrite.by)->atom()
+                                : nullptr;
+      if (renamed != nullptr && renamed->kind == Atom::Kind::Product)
+        std::tie(product, by) = std::pair(renamed, domain::substitute(algebra_, by, rewrite.atom, rewrite.by));
+    }
     world.rewrites.emplace_back(rewrite.atom, rewrite.by);
     auto& sources = recorder_.graph.sources;
-    if (const auto source = sources.find(rewrite.atom); source != sources.end() && rewrite.by->atom() != nullptr)
+    if (const auto source = sources.find(rewrite.atom);
+        source != sources.end() && rewrite.by->atom() != nullptr && !solves_sum)
       sources.try_emplace(rewrite.by->atom(), source->second);
     domain::Substitution substitution(algebra_);
     substitution.replace(rewrite.atom, rewrite.by);
@@ -88,6 +158,10 @@ void Interpreter::rewrite_by(World& world, Group& group, Value condition, bool m
     // That only one block gets here must not be forgotten with the block's index.
     Conditions known = may_rename && !rewrite.by->is_concrete() ? Conditions() : group.known;
     for (const Value fact : group.known) domain::add_condition(known, substitution(fact));
+    if (const domain::Range range = rewrite.atom->range; solves_sum && range.within(domain::Range::of_width(32))) {
+      domain::add_condition(known, algebra_.non_negative(algebra_.add(rewrite.by, -range.low)));
+      domain::add_condition(known, algebra_.less(rewrite.by, algebra_.constant(range.high + 1)));
+    }
     group.known = std::move(known);
   }
 }

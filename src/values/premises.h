@@ -25,9 +25,10 @@ enum class Premise : uint8_t {
   DistinctPointers,
   NarrowGrid,
   StartsAtZero,
+  KnownCallees,
 };
 
-inline constexpr std::array<std::string_view, 15> kPremises{
+inline constexpr std::array<std::string_view, 16> kPremises{
     "the kernel's own assertions hold",
     "index arithmetic does not overflow",
     "accesses stay in bounds",
@@ -43,6 +44,7 @@ inline constexpr std::array<std::string_view, 15> kPremises{
     "different pointers lead to buffers that do not overlap",
     "the grid is one block wide where the kernel never reads the block's index",
     "a counter, flag or lock by which blocks meet is zero at launch",
+    "a call through a pointer goes to a function of the same module",
 };
 
 /// One use of a premise.

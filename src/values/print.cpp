@@ -18,8 +18,9 @@ constexpr unsigned kMaxAtomsInBound = 8;
 
 class Printer {
  public:
-  Printer(const ir::Kernel& kernel, const EventGraph& graph, ir::Shape shape)
-      : kernel_(kernel), graph_(graph), shape_(shape) {}
+  /// Only a dump numbers the symbols that have no name.
+  Printer(const ir::Kernel& kernel, const EventGraph& graph, ir::Shape shape, bool numbers_symbols = true)
+      : kernel_(kernel), graph_(graph), shape_(shape), numbers_symbols_(numbers_symbols) {}
 
   std::string text(Value value) const {
     if (const Atom* test = value->negated_atom(); test != nullptr && test->is_condition()) return "!" + text(*test);
@@ -85,14 +86,13 @@ class Printer {
   std::string name(const Atom& symbol) const {
     const auto source = graph_.sources.find(&symbol);
     const bool counts = symbol.range == domain::Range{0, INT64_MAX} || symbol.counts_rounds;
-    if (source == graph_.sources.end()) return fmt::format("{}#{}", counts ? "trips" : "value", symbol.id);
+    const auto unnamed = [&](const char* kind) {
+      return numbers_symbols_ ? fmt::format("{}#{}", kind, symbol.id) : kind;
+    };
+    if (source == graph_.sources.end()) return unnamed(counts ? "trips" : "value");
     const ir::Instruction& step = kernel_[source->second];
     if (std::string input = ir::input_name(kernel_, step); !input.empty()) return input;
-    return fmt::format("{}#{}",
-                       step.op == ir::Op::Element ? "loaded"
-                       : step.op == ir::Op::Phi   ? "carried"
-                                                  : "value",
-                       symbol.id);
+    return unnamed(step.op == ir::Op::Element ? "loaded" : step.op == ir::Op::Phi ? "carried" : "value");
   }
 
   std::string text(Lanes numbers) const {
@@ -116,6 +116,7 @@ class Printer {
   const ir::Kernel& kernel_;
   const EventGraph& graph_;
   ir::Shape shape_;
+  bool numbers_symbols_;
 };
 
 }  // namespace
@@ -125,8 +126,9 @@ std::string value_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Sh
 }
 
 std::string bound_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Shape shape, const domain::Fit& fit) {
-  const Printer printer(kernel, graph, shape);
+  const Printer printer(kernel, graph, shape, false);
   const Value value = fit.value;
+  if (value->provenance.shared != 0) return fmt::format("an address in shared memory is below 2^{}", fit.width - 1);
   const int64_t factor =
       value->terms.size() == 1 && value->terms[0].coefficient.is_uniform() ? value->terms[0].coefficient.offset : 0;
   if (fit.width == 32 && factor > 0 && value->size <= kMaxAtomsInBound) {
@@ -137,7 +139,10 @@ std::string bound_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Sh
     return fmt::format("`{}{}{}`", low > atom.range.low ? fmt::format("{} <= ", low) : "", printer.text(atom),
                        high < atom.range.high ? fmt::format(" <= {}", high) : "");
   }
-  const std::string sum = value->size <= kMaxAtomsInBound ? fmt::format("`{}`", printer.text(value)) : "a sum";
+  // Numbers that follow no line are no formula either.
+  const std::string formula = value->size <= kMaxAtomsInBound ? printer.text(value) : "";
+  const std::string sum =
+      formula.empty() || formula.find('{') != std::string::npos ? "a sum" : fmt::format("`{}`", formula);
   return fmt::format("{0} lies in [-2^{1}, 2^{1})", sum, fit.width - 1);
 }
 

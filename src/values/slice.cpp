@@ -36,7 +36,8 @@ std::span<const ValueId> needed_operands(const Instruction& instruction) {
 }
 
 std::span<const ValueId> stored_to_shared(const Instruction& instruction) {
-  const bool stores = instruction.op == Op::Store && instruction.memory.space == ir::Space::Shared;
+  const bool stores =
+      (instruction.op == Op::Store || instruction.op == Op::Atomic) && instruction.memory.space == ir::Space::Shared;
   return stores ? std::span(instruction.operands).subspan(2) : std::span<const ValueId>();
 }
 
@@ -124,6 +125,19 @@ std::vector<bool> find_steering(const Kernel& kernel) {
     std::ranges::copy(needed_operands(kernel[id]).first(copies ? 2 : needed_operands(kernel[id]).size()),
                       std::back_inserter(work));
   });
+}
+
+std::vector<bool> find_received(const Kernel& kernel) {
+  std::vector<bool> received(kernel.instructions.size());
+  for (const ir::Block& block : kernel.blocks) {
+    for (const ValueId id : block.body) {
+      const Instruction& step = kernel[id];
+      const auto is_received = [&](ValueId operand) { return received[operand] || kernel.constant(operand); };
+      const bool repacks = step.op == Op::ZExt || step.op == Op::Trunc || step.op == Op::Shl || step.op == Op::Or;
+      received[id] = step.op == Op::Shuffle || (repacks && std::ranges::all_of(step.operands, is_received));
+    }
+  }
+  return received;
 }
 
 template <class IsSource>
@@ -219,6 +233,7 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
     places_shared.push_back(placing[id]);
   }
   only_addresses = find_only_addresses(kernel, needed);
+  is_received = find_received(kernel);
   live = find_live(kernel, *this, block_of, follows_stores);
   for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const std::vector<ValueId>& body = kernel.blocks[id].body;
@@ -234,6 +249,12 @@ Slice::Slice(const Kernel& kernel, const ir::ControlFlow& flow, bool follows_sto
     reaches_meeting[id] = reaches_barrier[id] || has_meet({id, id + 1});
     reaches_effect[id] = std::any_of(body.begin(), body.end(), [&](ValueId step) { return always_runs(kernel[step]); });
   }
+  std::vector<BlockId> meetings;
+  for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
+    if (reaches_meeting[id]) meetings.push_back(id);
+  }
+  decides_meeting.resize(kernel.blocks.size());
+  for (const BlockId branch : flow.all_controllers(std::move(meetings))) decides_meeting[branch] = true;
   reaches_barrier = ir::can_reach(kernel, std::move(reaches_barrier));
   reaches_meeting = ir::can_reach(kernel, std::move(reaches_meeting));
   reaches_effect = ir::can_reach(kernel, std::move(reaches_effect));

@@ -35,11 +35,14 @@ struct Slice {
   std::vector<bool> only_addresses;
   /// By value: more than a global address depends on it, so what is assumed of it is part of a proof.
   std::vector<bool> steers;
+  /// By value: it is what a shuffle gives, or is put together from that alone.
+  std::vector<bool> is_received;
   Sums sums;
   /// By block: the slots that matter on entry, the block's own phis included.
   std::vector<std::vector<uint32_t>> live;
   std::vector<bool> reaches_barrier;  ///< Of either kind
   std::vector<bool> reaches_meeting;  ///< A barrier, or a warp-wide instruction
+  std::vector<bool> decides_meeting;  ///< Its branch does
   std::vector<bool> reaches_effect;
   std::vector<bool> always_traps;
   std::vector<uint32_t> barriers_before;

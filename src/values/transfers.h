@@ -1,36 +1,59 @@
-// How values pass between threads. The first phase gives a new symbol to whatever a thread gets from another; on
-// request it also notes where that came from.
+// What the symbols of the first phase stand for. It gives a new symbol to whatever a thread gets from another, loads,
+// or computes in floating point, and notes here where that came from.
 #pragma once
 
 #include <unordered_map>
-#include <variant>
 
 #include "values/event_graph.h"
 
 namespace syncprove::values {
 
-/// Each note holds in the threads that ran the instruction.
+/// It holds in the threads that ran the instruction.
+struct Definition {
+  enum class Kind : uint8_t {
+    Copied,    ///< The low `width` bits of the operand in the thread that `lanes` names
+    Voted,     ///< A bit for each of the lanes `lanes` of the warp in which the operand holds
+    Matched,   ///< A bit for each of those in which the operand is the thread's own
+    Reduced,   ///< The operand of all those, combined
+    Computed,  ///< The function of the operands that the instruction is
+    Loaded,    ///< What lies at the operand, with the instruction the Element
+    Ticket,    ///< What lay there before an atomic addition
+  };
+
+  Kind kind = Kind::Computed;
+  ir::ValueId instruction = ir::kNone;
+  std::vector<Value> operands;
+  domain::Lanes lanes;
+  uint8_t width = 32;
+  EventId event = ir::kNone;  ///< Of an access to shared memory
+  /// It comes from an exchange between lanes, however indirectly.
+  bool follows_exchange = false;
+  /// The same, and by way of values that differ between lanes alone.
+  bool mixes_lanes = false;
+  /// It seems to come from data that is each warp's own, so that following it all the way would not make threads agree.
+  bool is_of_own_data = false;
+  /// It is a sum that ptxas may fuse with a product, so that its operands do not commute.
+  bool may_fuse = false;
+};
+
 struct Transfers {
-  struct Shuffled {
-    Value value;
-    domain::Lanes source;  ///< Within the warp
-  };
-  struct Voted {
-    Value predicate;
-    domain::Lanes voters;  ///< For each thread, the lanes of its warp
-  };
-  struct Loaded {
-    EventId event;
-    int64_t offset;
-  };
   struct Stored {
     Value address;  ///< Not simplified by the store's guard, so it also describes the threads that skip the store
     std::vector<Value> values;  ///< They fill the access in equal parts; empty if they do not
   };
 
-  std::unordered_map<const domain::Atom*, std::variant<Shuffled, Voted, Loaded>> origins;
-  /// For the events of `st.shared`. The entry of any other event is left from a guess that was taken back.
+  const Definition* definition_of(const domain::Atom* symbol) const {
+    const auto found = definitions.find(symbol);
+    return found != definitions.end() ? &found->second : nullptr;
+  }
+
+  std::unordered_map<const domain::Atom*, Definition> definitions;
+  /// Only on request, for the events of `st.shared` and `atom.shared`. The entry of any other event is left from a
+  /// guess that was taken back.
   std::unordered_map<EventId, Stored> stores;
 };
+
+/// What the access adds to its word if it is an atomic count of 32 bits: a value, or kNone for 1. Else nothing.
+std::optional<ir::ValueId> counted_amount(const ir::Kernel& kernel, const ir::Instruction& access);
 
 }  // namespace syncprove::values

@@ -56,6 +56,15 @@ void Recorder::report(Problem problem) {
   if (std::find(problems.begin(), problems.end(), problem) == problems.end()) problems.push_back(std::move(problem));
 }
 
+void Recorder::note_doubtful_path(const Conditions& known) {
+  constexpr size_t kMaxPaths = 8;
+  std::vector<Conditions>& paths = graph.doubtful_paths;
+  if (known.empty() || std::ranges::count(paths, known) > 0) return;
+  // The first ones may come from guesses that were taken back.
+  if (paths.size() == kMaxPaths) paths.erase(paths.begin());
+  paths.push_back(known);
+}
+
 uint32_t Recorder::census(Threads living) {
   living.resize(graph.blocks);
   std::vector<Threads>& known = graph.censuses;

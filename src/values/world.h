@@ -60,6 +60,9 @@ struct World {
   std::vector<std::pair<const domain::Atom*, Value>> rewrites;
 };
 
+/// Applies those of the world's rewrites that are about a product, which only a multiplication brings in.
+Value rewrite_products(domain::Algebra& algebra, const World& world, Value value, unsigned width);
+
 /// A polynomial that was taken for a register's number, and what was known there.
 struct TakenFit {
   ir::ValueId instruction = 0;
@@ -84,6 +87,7 @@ class Recorder {
   void assume(World& world, Conditions conditions);
   void link(const std::vector<EventId>& tails, EventId to);
   void report(Problem problem);
+  void note_doubtful_path(const Conditions& known);
   void rely(Premise premise, ir::SiteId site, std::string detail = {}) {
     graph.reliances.insert({premise, site, std::move(detail)});
   }

@@ -109,7 +109,7 @@ extern "C" __global__ void rows_straddle_warps(const float* in, float* out) {
 // verdict: unproved
 extern "C" __global__ void one_warp_with_block_barriers(const float* in, float* out) {
   __shared__ float row[256];
-  for (int k = threadIdx.x; k < 256; k += 32) row[k] = in[k];  // <- warning same-value-write
+  for (int k = threadIdx.x; k < 256; k += 32) row[k] = in[k];  // <- note same-value-write
   __syncthreads();
   for (int k = threadIdx.x; k < 256; k += 32) row[k] *= row[k];
   __syncthreads();

@@ -83,7 +83,7 @@ def branches(depth):
 
 
 PAST_A_LIMIT = {
-    "recursion": lambda: ".func f() { call f; ret; }\n" + kernel("k", "call f;"),
+    "recursion": lambda: ".func f() { bar.sync 0; call f; ret; }\n" + kernel("k", "call f;"),
     "very-deep-loops": lambda: loops(20_000, "%n"),
     "deep-calls": lambda: calls(5000, 1),
     "exponential-calls": lambda: calls(60, 2),

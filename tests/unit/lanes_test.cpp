@@ -1,8 +1,6 @@
 // The vector loops against ir::evaluate, on each Highway target that this processor can run.
 #include "domain/lanes.h"
 
-#include <hwy/targets.h>
-
 #include <numeric>
 
 #include "assignment.h"
@@ -20,10 +18,13 @@ namespace simd = domain::simd;
 /// Sizes on both sides of a vector, of a warp and of the largest block.
 constexpr unsigned kBlockSizes[] = {1, 3, 32, 33, 100, 1024};
 
-class OnTarget : public testing::TestWithParam<int64_t> {
+class OnTarget : public testing::TestWithParam<simd::Target> {
  protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  void SetUp() override {
+    if (GetParam() > simd::best_target()) GTEST_SKIP();
+    simd::use_target(GetParam());
+  }
+  void TearDown() override { simd::use_target(simd::best_target()); }
 
   Lanes some_lanes(LanePool& pool, unsigned width) {
     const std::vector<int64_t> edges = edge_values(width);
@@ -131,8 +132,8 @@ TEST_P(OnTarget, WhatLanesSayOfThemselvesHoldsInEachLane) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Lanes, OnTarget, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+INSTANTIATE_TEST_SUITE_P(Lanes, OnTarget,
+                         testing::Values(simd::Target::Baseline, simd::Target::Avx2, simd::Target::Avx512));
 
 }  // namespace
 }  // namespace syncprove::test

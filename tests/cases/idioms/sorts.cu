@@ -91,8 +91,6 @@ extern "C" __global__ void radix_select(unsigned* out, const unsigned* in, int n
 
 // Safe only because the ranks are a permutation, which is a fact about the data.
 // block: 128
-// verdict: unproved
-// mentions: depends on loaded data
 extern "C" __global__ void rank_sort(int* data) {
   extern __shared__ int ranks[];
   int *unsorted = ranks, *sorted = ranks + blockDim.x;
