@@ -33,7 +33,9 @@ class Composer {
                        matrix_load,       named_barriers,    tree_reduction,       scan,
                        strided_fill,      moving_cursor,     compaction,           wrapping_ring,
                        hoisted_load,      volatile_exchange, awaited_flag,         countdown};
-    return c.pick(c.percent(60) ? common : rare)(c);
+    const auto by_data = {butterfly_store, clamped_rows, voted_branch, polled_loop,   tickets,     elected_writer,
+                          ranked_scatter,  growing_list, probed_row,   run_time_rows, pivot_update};
+    return c.pick(c.percent(25) ? by_data : c.percent(60) ? common : rare)(c);
   }
 
   Block nested(int depth) { return sequence(depth, c.pick({1, 1, 1, 2})); }

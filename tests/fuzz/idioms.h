@@ -42,6 +42,21 @@ Block volatile_exchange(Choices& c);
 Block awaited_flag(Choices& c);
 Block countdown(Choices& c);
 
+// agreement_idioms.cpp: threads hold equal values
+Block butterfly_store(Choices& c);
+Block clamped_rows(Choices& c);
+Block voted_branch(Choices& c);
+Block polled_loop(Choices& c);
+
+// slot_idioms.cpp: data or run-time sizes keep threads apart
+Block tickets(Choices& c);
+Block elected_writer(Choices& c);
+Block ranked_scatter(Choices& c);
+Block growing_list(Choices& c);
+Block probed_row(Choices& c);
+Block run_time_rows(Choices& c);
+Block pivot_update(Choices& c);
+
 // compaction.cpp
 Block compaction(Choices& c);
 
