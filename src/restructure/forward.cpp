@@ -132,6 +132,7 @@ class Forwarder {
 
   /// Threads that have exited hold nothing. Returns whether one mask can be made for the rest.
   bool gather_members(const Epoch& epoch) {
+    present_ = epoch.members;
     const LaneMask absent = LaneMask::first(lanes_) - epoch.members;
     for (Holdings& holdings : holders_) absent.for_each([&](unsigned thread) { holdings[thread] = kForgotten; });
     const LaneMask partial = epoch.members & absent.whole_warps(), full = epoch.members - partial;
@@ -268,7 +269,7 @@ class Forwarder {
     if (route.legs.size() == 1 && !route.legs[0].shuffle) return name_of(route.legs[0].holder), route.legs[0].holder;
     std::vector<std::string> ends;
     for (const auto& [holder, shuffle] : route.legs)
-      ends.push_back(shuffle ? shuffle->emit(patch_, kernel_.launch.block, name_of(holder), members_, code)
+      ends.push_back(shuffle ? shuffle->emit(patch_, kernel_.launch.block, name_of(holder), present_, members_, code)
                              : name_of(holder));
     std::string result = ends[0];
     if (ends.size() == 2) {
@@ -401,6 +402,7 @@ class Forwarder {
   const Traced& kernel_;
   const Listing& listing_;
   const unsigned lanes_;  ///< Of all warps, even if the last is not full
+  LaneMask present_;      ///< The threads of this epoch
   std::string members_;   ///< The mask of this epoch's shuffles
   const Dataflow dataflow_;
   const std::vector<Access>& accesses_;

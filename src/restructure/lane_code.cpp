@@ -163,13 +163,28 @@ unsigned LaneMap::source(unsigned thread) const {
   return amount;
 }
 
-std::string LaneMap::emit(Patch& patch, ir::Shape block, const std::string& value, const std::string& members,
-                          Code& code) const {
-  const std::string lane = operand.emit(patch, block, std::to_string(operand.constant), code);
+std::string LaneMap::emit(Patch& patch, ir::Shape block, const std::string& value, const LaneMask& present,
+                          const std::string& members, Code& code) const {
+  std::string lane = operand.emit(patch, block, std::to_string(operand.constant), code);
+  Form used = form;
+  // PTX leaves a shuffle from an absent lane undefined, so a thread that would make one reads its own.
+  const auto misses = [&](unsigned thread) { return !present.has(thread / kWarpSize * kWarpSize + source(thread)); };
+  if (!present.where(misses).empty()) {
+    const std::string own = patch.new_register(32), from = patch.new_register(32), bit = patch.new_register(32),
+                      is_absent = patch.new_register(1);
+    const char* step = std::array{"xor.b32", "sub.u32", "add.u32", "and.b32"}[static_cast<size_t>(form)];
+    code.push_back(fmt::format("and.b32 {}, {}, 31;", own, patch.thread(block)));
+    code.push_back(fmt::format("{} {}, {}, {};", step, from, form == Form::Index ? "31" : own, lane));
+    code.push_back(fmt::format("shr.u32 {}, {}, {};", bit, members, from));
+    code.push_back(fmt::format("and.b32 {0}, {0}, 1;", bit));
+    code.push_back(fmt::format("setp.eq.u32 {}, {}, 0;", is_absent, bit));
+    code.push_back(fmt::format("selp.b32 {0}, {1}, {0}, {2};", from, own, is_absent));
+    lane = from, used = Form::Index;
+  }
   std::string result = patch.new_register(32);
   code.push_back(fmt::format("shfl.sync.{}.b32 {}, {}, {}, {}, {};",
-                             std::array{"bfly", "up", "down", "idx"}[static_cast<size_t>(form)], result, value, lane,
-                             form == Form::Up ? 0 : kWarpSize - 1, members));
+                             std::array{"bfly", "up", "down", "idx"}[static_cast<size_t>(used)], result, value, lane,
+                             used == Form::Up ? 0 : kWarpSize - 1, members));
   return result;
 }
 

@@ -81,9 +81,9 @@ struct LaneMap {
   static std::optional<LaneMap> fitting(const domain::LaneMask& threads, const std::vector<uint32_t>& sources);
 
   unsigned source(unsigned thread) const;
-  /// Adds a shuffle of `value` by the lanes in `members`, and returns its result.
-  std::string emit(Patch& patch, ir::Shape block, const std::string& value, const std::string& members,
-                   Code& code) const;
+  /// Adds a shuffle of `value` by the threads that are `present`, whose lanes are `members`, and returns its result.
+  std::string emit(Patch& patch, ir::Shape block, const std::string& value, const domain::LaneMask& present,
+                   const std::string& members, Code& code) const;
 
   Form form = Form::Index;
   ThreadSum operand;

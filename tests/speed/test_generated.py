@@ -29,7 +29,8 @@ def run_seeds(here, device, seeds):
 
 
 def test_a_few(here, device):
-    run_seeds(here, device, range(60))
+    # In the last, a lane has exited whose place a shuffle would name.
+    run_seeds(here, device, [*range(60), 381])
 
 
 @pytest.mark.slow
