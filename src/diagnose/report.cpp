@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "ir/print.h"
 #include "support/demangle.h"
@@ -15,6 +16,8 @@ using check::Obligation;
 using check::Status;
 
 constexpr size_t kMaxGlobalReasons = 3;
+
+constexpr size_t kMaxNamedParameters = 4;
 
 void add_once(std::vector<std::string>& texts, std::string text) {
   if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
@@ -64,6 +67,25 @@ std::string describe_guess(const check::Guess& guess, const std::string& shape) 
           ? fmt::format("it is faulty with a block of {}{}", ir::shapes_text(guess.failing), holding)
           : fmt::format("it is not proved with a block of {}{}", shape, holding);
   return fact + ". No shape was given; `--block` settles that";
+}
+
+/// What the user can tell about a suspicion for which no condition was found. Empty if no parameter has a say.
+std::string describe_steering(const check::Subject& subject) {
+  const ir::Kernel& kernel = subject.kernel;
+  std::set<std::pair<uint32_t, int64_t>> steering;
+  for (ir::ValueId id = 0; id < kernel.instructions.size(); ++id) {
+    if (kernel[id].op == ir::Op::Parameter && subject.slice.steers[id])
+      steering.emplace(kernel[id].index, kernel[id].immediate);
+  }
+  std::vector<std::string> names;
+  for (const ir::ParameterUse& use : ir::parameter_uses(kernel)) {
+    if (!use.is_pointer && !kernel.parameters[use.parameter].is_float && steering.contains({use.parameter, use.offset}))
+      names.push_back(fmt::format("`{}`", ir::parameter_name(kernel, use)));
+  }
+  if (names.empty()) return "";
+  return names.size() > kMaxNamedParameters
+             ? fmt::format("; {} parameters have a say, and `syncprove run` records what the host passes", names.size())
+             : fmt::format("; state what the host passes for {} with `--assume` or `--param`", fmt::join(names, ", "));
 }
 
 class Reporter {
@@ -173,9 +195,22 @@ class Reporter {
 
   void add_reason(const Finding& finding) {
     if (finding.is_advice) return;
+    const bool is_first = report_.unproved.empty() && !result_.suggestion && result_.proved_if.empty();
     add_once(report_.unproved,
              fmt::format("{}, at {}{}", finding.message, place_text(finding.locations[0]),
-                         finding.is_allowable ? fmt::format("; `--allow {}` accepts that", finding.rule) : ""));
+                         finding.is_allowable ? fmt::format("; `--allow {}` accepts that", finding.rule)
+                         : is_first           ? next_step()
+                                              : ""));
+  }
+
+  std::string next_step() const {
+    const auto is_other_doubt = [](const Obligation& one) {
+      return one.status == Status::Open && one.property == check::Property::Shared && !one.is_echo &&
+             !one.hangs_on_indices;
+    };
+    return std::ranges::any_of(result_.obligations, is_other_doubt)
+               ? describe_steering(*result_.subject)
+               : fmt::format("; `--allow {}` states that the indices differ", check::kDistinctIndices);
   }
 
   void add_suggestion() {

@@ -17,6 +17,8 @@ using values::Access;
 
 constexpr size_t kManyConflicts = 2000;
 constexpr size_t kFewConflicts = 4;
+/// No more are followed up, so a closer look at further ones would change nothing.
+constexpr size_t kMaxCloseGlobalConflicts = 12;
 constexpr size_t kMaxScenarios = 16;
 constexpr size_t kMaxScenariosPerAccess = 4;
 
@@ -95,6 +97,7 @@ class ConflictFinder {
 
   void record(const Conflict& conflict) {
     const auto [entry, is_new] = index_.try_emplace(key_of(conflict), conflicts_.size());
+    open_conflicts_ += is_new && conflict.excuse == Excuse::None ? 1 : 0;
     if (is_new) return conflicts_.push_back(conflict);
     Conflict& known = conflicts_[entry->second];
     known.data_dependent &= conflict.data_dependent;
@@ -376,6 +379,7 @@ class ConflictFinder {
     };
     for (const Precision precision : {Precision::Guards, Precision::Paths}) {
       if (!suspects || sources.size() > 1 || std::ranges::all_of(suspects->conflicts, repeats_warning)) break;
+      if (pairs_ != nullptr && open_conflicts_ >= kMaxCloseGlobalConflicts) break;
       if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, trusts_warpgroups))
         suspects = std::move(fewer);
     }
@@ -431,6 +435,7 @@ class ConflictFinder {
   const GlobalPairs* pairs_;
   Walker& walker_;
   std::vector<bool> is_in_pair_;
+  size_t open_conflicts_ = 0;
   SyncPlan plan_;
   SameValueTest same_value_;
   const ir::AccessPatterns patterns_;

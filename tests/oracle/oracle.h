@@ -69,7 +69,7 @@ struct Launch {
 enum class Event : uint8_t {
   Race,              ///< Unordered accesses to one byte, at least one of them a write
   AsyncHazard,       ///< The same, where at least one is asynchronous
-  SameValueWrite,    ///< A race between two executions of one store, or in a grid any two, that write the same
+  SameValueWrite,    ///< A race between two stores that write the same
   VolatilePair,      ///< Unordered volatile accesses to exactly the same bytes
   AtomicPair,        ///< Unordered atomics of one kind, whose order may still show in the results
   AtomicConflict,    ///< Unordered atomics of different kinds, or an atomic and a volatile access

@@ -88,6 +88,8 @@ TEST(Races, NameBothAccesses) {
 TEST(Races, WeakerKindsAreToldApart) {
   EXPECT_EQ(events_of("st.shared.u32 [s], 7;"), Events{Event::SameValueWrite});
   EXPECT_EQ(events_of("st.shared.u32 [s], %t;"), Events{Event::Race});
+  EXPECT_EQ(events_of("st.shared.u32 [%own], 7; st.shared.u32 [%next], 7;"), Events{Event::SameValueWrite});
+  EXPECT_EQ(events_of("st.shared.u32 [%own], 7; st.shared.u32 [%next], 8;"), Events{Event::Race});
   EXPECT_EQ(events_of("st.volatile.shared.u32 [%own], %t; ld.volatile.shared.u32 %r0, [%next];"),
             Events{Event::VolatilePair});
   EXPECT_EQ(events_of("st.volatile.shared.u32 [%own], %t;" + kReadNext), Events{Event::Race});

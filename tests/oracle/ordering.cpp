@@ -32,7 +32,8 @@ std::optional<Event> classify(const Access& first, const Access& second) {
     return commute(a, b) ? std::nullopt : std::optional(Event::AtomicPair);
   }
   if (!same_bytes) return Event::Race;
-  if (&a == &b && first.value_digest == second.value_digest) return Event::SameValueWrite;
+  const bool are_alike = &a == &b || (a.op == Op::St && b.op == Op::St && !a.is_polled && !b.is_polled);
+  if (are_alike && first.value_digest == second.value_digest) return Event::SameValueWrite;
   if ((is_atomic(a) && b.is_volatile) || (a.is_volatile && is_atomic(b))) return unless_polled(Event::AtomicConflict);
   return a.is_volatile && b.is_volatile ? unless_polled(Event::VolatilePair) : Event::Race;
 }
