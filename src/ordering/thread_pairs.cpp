@@ -285,8 +285,9 @@ class PairExaminer {
   }
 
   Side& side_of(EventId event, uint32_t past, size_t depth) {
-    return sides_
-        .try_emplace({event, past, depth}, event, past, views_[depth], std::vector<Thread>(algebra_.pool().size()))
+    const std::tuple key(event, past, depth);
+    if (const auto known = sides_.find(key); known != sides_.end()) return known->second;
+    return sides_.emplace(key, Side{event, past, views_[depth], std::vector<Thread>(algebra_.pool().size())})
         .first->second;
   }
 
@@ -333,17 +334,15 @@ class PairExaminer {
 
   /// Whether some condition fails once its parts are rewritten. The newest are the likeliest to.
   bool refutes(domain::Substitution& substitution, const Conditions& conditions) {
-    for (auto condition = conditions.rbegin(); condition != conditions.rend(); ++condition) {
-      const Atom* test = (*condition)->atom() != nullptr ? (*condition)->atom() : (*condition)->negated_atom();
-      if (test == nullptr || !test->is_condition()) continue;
+    return std::any_of(conditions.rbegin(), conditions.rend(), [&](Value condition) {
+      const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+      if (test == nullptr || !test->is_condition()) return false;
       std::vector<Value> operands = test->operands;
       for (Value& operand : operands) operand = substitution(operand);
       work_ += test->operands[0]->terms.size();
-      if (operands != test->operands &&
-          terms_.rebuild(*test, std::move(operands))->is(test->value == *condition ? 0 : 1))
-        return true;
-    }
-    return false;
+      return operands != test->operands &&
+             terms_.rebuild(*test, std::move(operands))->is(test->value == condition ? 0 : 1);
+    });
   }
 
   /// Makes the substitution say that the distance is 0, if one of its terms can be expressed by the others.
