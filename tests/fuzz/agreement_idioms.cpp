@@ -1,4 +1,6 @@
 // Threads that store to one address, or take one way past a barrier, because they hold equal values.
+#include <array>
+
 #include "fuzz/idioms.h"
 #include "fuzz/statements.h"
 
@@ -45,11 +47,12 @@ Block clamped_rows(Choices& c) {
   const Array array = c.shared_array();
   const int columns = c.pick({1, 4, 8}), pitch = columns + c.below(2), rows = (c.threads + columns - 1) / columns;
   const Expr value = c.fresh_variable(), last = c.uniform(), column = c.modulo(c.thread(), columns);
+  const int form = c.below(3);
   const auto copy = [&](const Expr& wanted) {
     const Expr row = apply(Op::Min, wanted, last);
     const Expr source = c.slip() ? c.pick({wanted, apply(Op::Min, wanted, last + 1)}) : row;
-    const Expr stored =
-        c.slip() ? value + c.pick({wanted, c.divergent_condition()}) : c.pick({value, value * 5 + column, value ^ row});
+    const Expr stored = c.slip() ? value + c.pick({wanted, c.divergent_condition()})
+                                 : std::array{value, value * 5 + column, value ^ row}[form];
     return Block{load(value, c.at(Array::Control, (source * columns + column) & 255)),
                  store(c.at(array, row * pitch + column), stored)};
   };
@@ -96,7 +99,8 @@ Block polled_loop(Choices& c) {
   body += load(seen, flag);
   body += c.sync();
   body += c.when(seen, {{Kind::Break}});
-  Block code{c.loop(i, 0, i < c.trip_count(), i + 1, body)};
+  // A loop of one trip waits for nothing, but the oracle would take it to.
+  Block code{c.loop(i, 0, i < (c.uniform() & 7) + 2, i + 1, body)};
   return code += exchange(c);
 }
 
