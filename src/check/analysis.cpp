@@ -142,8 +142,12 @@ Analysis::Analysis(const Subject& subject, values::Launch fixed)
   const auto is_at_exit = [](const ordering::Conflict& one) {
     return one.kind == ordering::Conflict::Kind::InFlightAtExit;
   };
+  // No invariant brings a wait for a store that the kernel has left out.
+  const auto is_of_prefetch = [&](const ordering::Conflict& one) {
+    return is_doubt(one) && ir::queue_of(subject.kernel, subject.kernel[one.first]) != ir::Queue::Bulk;
+  };
   doubts_only_exits =
-      is_faithful() && std::ranges::any_of(conflicts, is_doubt) &&
+      is_faithful() && std::ranges::any_of(conflicts, is_of_prefetch) &&
       std::ranges::all_of(conflicts, [&](const ordering::Conflict& one) { return !is_doubt(one) || is_at_exit(one); });
   settle_inferred_boxes(subject, *this);
 }

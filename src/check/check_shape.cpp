@@ -2,6 +2,7 @@
 
 #include "check/boxes.h"
 #include "check/checker.h"
+#include "check/ring_lengths.h"
 #include "check/standing.h"
 #include "check/unwritten.h"
 
@@ -71,7 +72,11 @@ void add_analyses(const Subject& subject, values::Launch launch, const std::vect
     if (use != nullptr) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
     auto analysis = analyse_launch(subject, launch);
     if (std::unique_ptr<Analysis> with_boxes = share_out_boxes(subject, *analysis)) analysis = std::move(with_boxes);
-    if (!analysis->graph.is_vacuous) analyses.push_back(std::move(analysis));
+    Analyses cases = analyse_each_length(subject, *analysis);
+    if (cases.empty()) cases.push_back(std::move(analysis));
+    for (std::unique_ptr<Analysis>& one : cases) {
+      if (!one->graph.is_vacuous) analyses.push_back(std::move(one));
+    }
   }
 }
 

@@ -321,7 +321,10 @@ void check_global(Result& result, std::optional<ir::Kernel> plain) {
   if (result.shapes.empty()) return;
   Standing standing = judge_all({*result.subject, result.assumptions}, result);
   bool is_plain = result.assumptions.empty();
-  if (plain && !is_plain && !standing.has(Status::Refuted) && (!standing.holds() || !standing.conditions.empty())) {
+  // Roles seldom keep in step without their preconditions, and finding that out takes longest.
+  const bool has_roles = std::ranges::any_of(result.analyses, [](const auto& one) { return one->graph.has_roles; });
+  if (plain && !is_plain && !has_roles && !standing.has(Status::Refuted) &&
+      (!standing.holds() || !standing.conditions.empty())) {
     std::optional<Standing> other = judge_plain(std::move(*plain), result);
     is_plain = other && (!standing.holds() || other->conditions.size() <= standing.conditions.size());
     if (is_plain) standing = std::move(*other);

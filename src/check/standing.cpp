@@ -73,7 +73,9 @@ Obligation of_overrun(const ir::Kernel& kernel, const Problem& problem, const Ov
 }
 
 bool is_common(const ir::Kernel& kernel, const Conflict& conflict) {
-  if (conflict.kind == Conflict::Kind::InFlightAtExit) return kernel[conflict.first].op == ir::Op::AsyncCopy;
+  if (conflict.kind == Conflict::Kind::InFlightAtExit)
+    return kernel[conflict.first].op == ir::Op::AsyncCopy ||
+           ir::queue_of(kernel, kernel[conflict.first]) == ir::Queue::Bulk;
   constexpr std::array kShipped{Excuse::AcrossShuffle, Excuse::WarpWide,     Excuse::InOneLoop,  Excuse::WarpgroupWait,
                                 Excuse::LateFence,     Excuse::UnfencedCopy, Excuse::TensorOrder};
   return std::ranges::count(kShipped, conflict.excuse) > 0;

@@ -1,6 +1,7 @@
 // Interning, and the ring operations.
 #include "domain/algebra.h"
 
+#include "domain/names.h"
 #include "support/hash.h"
 
 namespace syncprove::domain {
@@ -17,6 +18,7 @@ constexpr uint64_t kSmallMagnitude = uint64_t{1} << 24;
 constexpr size_t kMaxExpandedTerms = 24;
 constexpr size_t kMaxDegree = 4;
 constexpr int64_t kMaxAlignment = 4096;
+constexpr uint16_t kSizeOfName = 4;
 
 uint64_t hash_of(uint64_t hash, Lanes lanes) {
   return mix(mix(hash, lanes.offset), lanes.is_uniform() ? 0 : lanes.table->id);
@@ -83,6 +85,7 @@ Range bitwise_range(ir::Op op, Range a, Range b, Range any) {
 
 Range opaque_range(ir::Operation operation, const std::vector<Value>& operands) {
   using ir::Op;
+  if (operation == kName) return operands[0]->range;
   const Range any = Range::of_width(operation.width), machine = Range::of_width(operation.operand_width);
   // Minimum and maximum are taken over unbounded integers; every other operation wraps its operands first.
   const bool ideal = operation.op == Op::SMin || operation.op == Op::SMax;
@@ -188,6 +191,12 @@ Value Algebra::intern(Atom atom) {
              std::all_of(atom.operands.begin(), atom.operands.end(), is_small)) {
     atom.index_width = atom.range.largest_magnitude() <= kMaxIndexFactor64 ? 64 : 255;
   }
+  if (is_name(atom)) {
+    atom.has_choice = false;
+    atom.size = std::min(atom.size, kSizeOfName);
+    // It has been wrapped into its register, and what is added to it from here on is index arithmetic.
+    if (atom.range.within(Range::of_width(32))) atom.index_width = 32;
+  }
   // What a load gives says nothing of its address.
   if (atom.kind == Kind::Opaque && op == ir::Op::Element) {
     atom.provenance = {Provenance::kLoaded};
@@ -212,6 +221,14 @@ Value Algebra::compound(Kind kind, std::vector<Value> operands, Range range, int
 }
 
 Value Algebra::opaque(ir::Operation operation, std::vector<Value> operands) {
+  if (operation == kName) {
+    const Value sum = operands[0];
+    if (sum->is_concrete() || (sum->terms.size() == 1 && sum->index_width == 32 && sum->size <= kLargestUnnamed))
+      return sum;
+    // Only a number that has been wrapped into its register needs its constant in order to fit.
+    if (!sum->constant.is(0) && sum->index_width == 32)
+      return add(opaque(kName, {polynomial({}, sum->terms)}), constant(sum->constant));
+  }
   if (std::all_of(operands.begin(), operands.end(), [](Value operand) { return operand->is_concrete(); })) {
     std::vector<Lanes> lanes;
     lanes.reserve(operands.size());
@@ -291,6 +308,12 @@ Value Algebra::rebuild(const Atom& atom, std::vector<Value> operands) {
     case Kind::All: return all(operands);
     case Kind::Product: break;
   }
+  // A sum that was left as one factor stays so, in order that substituting and computing anew give the same value.
+  const auto is_alike = [](Value now, Value before) {
+    return before->atom() != nullptr ? now->atom() != nullptr && now->atom()->kind != Kind::Product
+                                     : now->terms.size() > 1;
+  };
+  if (std::ranges::equal(operands, atom.operands, is_alike)) return product(std::move(operands));
   Value result = one_;
   for (const Value factor : operands) result = multiply(result, factor);
   return result;

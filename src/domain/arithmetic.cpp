@@ -63,6 +63,17 @@ Value fold_padding(Algebra& algebra, Value sum) {
   return sum;
 }
 
+/// `next == slots ? 0 : next` as a remainder, if `next` is at most `slots`; else null.
+Value as_ring_step(Algebra& algebra, Value condition, Value if_true, Value if_false) {
+  const Value next = if_true->is(0) ? if_false : if_true;
+  if ((!if_true->is(0) && !if_false->is(0)) || next->is_concrete() || next->range.low < 0 || next->range.high < 3 ||
+      next->range.high > static_cast<int64_t>(kMaxCountPerRound))
+    return nullptr;
+  const Value is_past = algebra.non_negative(algebra.add(next, -next->range.high));
+  return condition == (if_true->is(0) ? is_past : algebra.negate(is_past)) ? algebra.remainder(next, next->range.high)
+                                                                           : nullptr;
+}
+
 bool is_ring_count(Value number) {
   return std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
     return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
@@ -296,6 +307,9 @@ Value Arithmetic::bitwise(ir::Operation operation, Value a, Value b) {
   if (a->is_concrete()) std::swap(a, b);
   if (a->is_concrete()) return algebra_.constant(algebra_.pool().binary(operation.op, a->constant, b->constant));
   if (a == b) return operation.op == Op::Xor ? algebra_.zero() : a;
+  // As a choice, a phase would double in size each time that it may flip.
+  if (operation.op == Op::Xor && a->range.within({0, 1}) && b->range.within({0, 1}) && !b->is_concrete())
+    return algebra_.remainder(algebra_.add(a, b), 2);
   if (a->range.within({0, 1}) && b->range.within({0, 1})) return apply_to_conditions(operation, std::array{a, b});
   if ((possible_bits(a) & possible_bits(b)) == 0) return operation.op == Op::And ? algebra_.zero() : algebra_.add(a, b);
   if (b->is_concrete()) return bitwise_with_lanes(operation, a, b->constant);
@@ -323,7 +337,10 @@ Value Arithmetic::apply_to_conditions(ir::Operation operation, std::span<const V
     case Op::Eq: return algebra_.select(b, a, algebra_.negate(a));
     case Op::ZExt: return a;
     case Op::SExt: return algebra_.scale(a, {-1});
-    case Op::Select: return algebra_.select(a, operands[1], b);
+    case Op::Select: {
+      const Value wrapped = as_ring_step(algebra_, a, operands[1], b);
+      return wrapped != nullptr ? wrapped : algebra_.select(a, operands[1], b);
+    }
     default: return opaque(operation, operands);
   }
 }

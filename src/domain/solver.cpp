@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "domain/names.h"
 #include "domain/rows.h"
 
 namespace syncprove::domain {
@@ -193,6 +194,7 @@ class Query {
     Algebra& a = algebra_;
     if (atom.is_condition()) return choose(into, {atom.value, a.negate(atom.value)}, party);
     if (atom.kind == Kind::Product) return define_product(into, atom, party);
+    if (is_name(atom)) return constrain(into, a.subtract(atom.value, atom.operands[0]), party, true);
     if (atom.kind == Kind::Opaque) return define_operation(into, atom, party);
     if (atom.kind == Kind::Symbol) return;
     const Value dividend = atom.operands[0];

@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 
+#include "domain/names.h"
 #include "domain/substitution.h"
 #include "ir/precondition.h"
 #include "ir/print.h"
@@ -243,6 +244,7 @@ Value Translator::convert_division(const Atom* atom, Value dividend, Value divis
 Value Translator::convert_atom(const Atom* atom, Scope& scope) {
   polynomials_.spend(kStepsPerAtom);
   if (atom->kind == Atom::Kind::Symbol) return symbol(atom, scope);
+  if (domain::is_name(*atom)) return convert(atom->operands[0], scope);
   std::vector<Value> operands;
   for (const Value operand : atom->operands) {
     scope.choices += is_choice(*atom) ? 1 : 0;

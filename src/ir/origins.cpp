@@ -34,6 +34,9 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
       return kernel.variables[step.index].space == Space::Global ? object(step.index, -1) : kNotGlobal;
     if (step.op == Op::Builtin) return static_cast<Builtin>(step.detail) == Builtin::SharedWindow ? kNotGlobal : 0;
     if (step.op == Op::Unknown) return kAnywhere;
+    if (step.op == Op::ZExt && kernel[step.operands[0]].op == Op::Builtin &&
+        static_cast<Builtin>(kernel[step.operands[0]].detail) == Builtin::GridWorkspace)
+      return object(kNone, 0);
     if (step.op == Op::Element) {
       const Instruction& load = kernel[step.operands[0]];
       const uint64_t through = of_value_[load.operands[0]];

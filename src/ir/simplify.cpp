@@ -1,7 +1,9 @@
 #include <numeric>
 
+#include "ir/choices.h"
 #include "ir/closure.h"
 #include "ir/passes.h"
+#include "ir/ring_skips.h"
 
 namespace syncprove::ir {
 namespace {
@@ -196,6 +198,8 @@ void finish(Kernel& kernel, bool shows_every_use) {
   run(fold_fences);
   run(recognise_word_barriers);
   run(recognise_counters);
+  run(recognise_ring_skips);
+  run(select_lengths);
   run(find_cells);
   if (shows_every_use) run(narrow_loads);
   run(track_product_registers);

@@ -22,8 +22,15 @@ constexpr uint64_t kStepsPerRewrite = 16;
 constexpr size_t kMaxStatesPerEvent = 96;
 constexpr uint64_t kMaxWork = 30'000'000;
 constexpr uint64_t kMaxWorkInDisorder = 4'000'000;
+/// Every ring multiplies the size of a graph with roles, though each walk stays short.
+constexpr uint64_t kWorkPerEvent = 400;
 constexpr uint64_t kMaxRefiningWork = 8'000'000;
 constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
+
+uint64_t work_limit(const values::EventGraph& graph, bool is_in_disorder) {
+  if (is_in_disorder) return kMaxWorkInDisorder;
+  return kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0);
+}
 
 /// Whether every state that `b` stands for is one that `a` stands for.
 bool covers(const Pending& a, const Pending& b) {
@@ -573,7 +580,7 @@ bool Walker::walk(std::span<const EventId> sources, const Question& question, Pr
       access.space != ir::Space::Global && access.address->birth == 0 && &condensed() != this)
     return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
   if (precision == Precision::Addresses)
-    return Walk(*this, source, question, precision).run(sources, is_in_disorder_ ? kMaxWorkInDisorder : kMaxWork);
+    return Walk(*this, source, question, precision).run(sources, work_limit(graph_, is_in_disorder_));
   if (has_stopped_refining()) return false;
   const uint64_t before = work();
   const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
@@ -600,8 +607,8 @@ Footprint Walker::footprint_of(const Event& access, Precision precision) {
 }
 
 const Overlap& Walker::overlap_with_itself(const Event& access, Precision precision) {
-  const Footprint footprint = footprint_of(
-      access, work() > (is_in_disorder_ ? kMaxWorkInDisorder : kMaxWork) ? Precision::Addresses : precision);
+  const bool is_spent = work() > work_limit(graph_, is_in_disorder_);
+  const Footprint footprint = footprint_of(access, is_spent ? Precision::Addresses : precision);
   return finder_.find(footprint, footprint, false);
 }
 

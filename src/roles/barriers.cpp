@@ -12,13 +12,6 @@ using values::Event;
 using Kind = values::Problem::Kind;
 using Status = Strand::Status;
 
-/// A barrier counts whole warps, however few of their lanes are left.
-int64_t counted_threads(const LaneMask& lanes) {
-  int64_t threads = 0;
-  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) threads += lanes.warp(warp) != 0 ? ir::kWarpSize : 0;
-  return threads;
-}
-
 std::vector<Strand*> waiting_at(State& state, uint32_t channel) {
   std::vector<Strand*> waiting;
   for (Strand& strand : state.strands) {
@@ -56,15 +49,14 @@ void Scheduler::join_round(ir::ValueId id, uint32_t channel, int64_t threads) {
   const ir::Instruction& barrier = kernel_[id];
   Strand& own = strand();
   Round& round = state_.rounds.try_emplace(channel, Round{threads}).first->second;
-  if (round.threads != threads)
-    fail(Kind::PhaseSlip, {barrier.site}, "threads that meet at a barrier may disagree about its count");
-  if (const LaneMask again = round.arrived & own.lanes(); !again.empty()) {
-    if (barrier.op != Op::Barrier || threads == 0 || !(round.arrived_twice & again).empty())
+  switch (round.join(own.lanes(), threads, barrier.op == Op::Barrier)) {
+    case Round::Joined::OtherCount:
+      fail(Kind::PhaseSlip, {barrier.site}, "threads that meet at a barrier may disagree about its count");
+    case Round::Joined::Again:
       fail(Kind::PhaseSlip, {barrier.site}, "a warp may arrive at a barrier again before the others have arrived once");
-    context_.recorder.report({Kind::DoubleArrival, {barrier.site}});
-    round.arrived_twice = round.arrived_twice | again;
+    case Round::Joined::Twice: context_.recorder.report({Kind::DoubleArrival, {barrier.site}}); break;
+    case Round::Joined::Once: break;
   }
-  round.arrived = round.arrived | own.lanes();
   if (barrier.op != Op::BarrierArrive) {
     own.status = Status::AtBarrier;
     own.channel = channel;
@@ -73,7 +65,7 @@ void Scheduler::join_round(ir::ValueId id, uint32_t channel, int64_t threads) {
 
 void Scheduler::count_arrival(ir::ValueId id, uint32_t channel) {
   const Round& round = state_.rounds.at(channel);
-  const int64_t threads = round.threads, count = counted_threads(round.arrived) + counted_threads(round.arrived_twice);
+  const int64_t threads = round.threads, count = round.counted();
   if (count > threads) {
     fail(Kind::PhaseSlip, {kernel_[id].site},
          fmt::format("{} threads may arrive at a barrier that counts {}", count, threads));

@@ -26,7 +26,14 @@ Bounds::Bounds(domain::Algebra& algebra, const Conditions& conditions) : algebra
 
 void Bounds::add(Value condition) {
   const Atom* test = comparison_in(condition);
-  if (test == nullptr) return others_.push_back(condition);
+  if (test == nullptr) {
+    // A number's lowest bit is a condition by itself.
+    const Atom* bit = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
+    const int64_t set = condition->atom() != nullptr ? 1 : 0;
+    if (bit != nullptr && bit->kind == Atom::Kind::Remainder && bit->level == domain::Level::Block)
+      entries_.try_emplace(bit->value->id, Entry{bit->value, {set, set}});
+    return others_.push_back(condition);
+  }
   const int64_t limit = -test->operands[0]->constant.offset;
   const Value sum = algebra_->add(test->operands[0], limit);
   Entry& entry = entries_.try_emplace(sum->id, Entry{sum, sum->range}).first->second;

@@ -39,13 +39,15 @@ uint32_t Channels::find(const Channel& channel, ir::SiteId site) {
   if (may_overlap_another(channel))
     throw values::GiveUp{site, "it is not known whether two of its mbarriers are the same one"};
   channels.push_back(channel);
-  feeders_.push_back(0);
 
   return entry->second;
 }
 
 uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
-  if (!is_one_place(address)) throw values::GiveUp{site, "it is not known which mbarrier this is"};
+  if (!is_one_place(address))
+    throw values::GiveUp{site,
+                         "it is not known which mbarrier this is; if a ring's length is a parameter, `--assume` can "
+                         "bound it by 1 and 16"};
   return find({Channel::Kind::Mbarrier, static_cast<uint8_t>(rank), address}, site);
 }
 
@@ -71,24 +73,5 @@ uint32_t Channels::in_word(uint32_t cell, uint32_t mask, ir::SiteId site) {
 }
 
 uint32_t Channels::cell_of(uint32_t channel) { return word_barriers_[(*this)[channel].id - kNamedBarriers].first; }
-
-uint64_t Channels::feeders(uint32_t channel) {
-  const Channel& own = (*this)[channel];
-  for (uint32_t other = channel + 1; other-- > 0;) {
-    if (feeders_[other] != 0 && (*this)[other].block == own.block && (*this)[other].count == own.count)
-      return feeders_[other];
-  }
-  // Whoever has fed nothing yet may be about to.
-  uint64_t idle = ~uint64_t{0};
-  for (const uint64_t known : feeders_) idle &= ~known;
-  return idle;
-}
-
-uint64_t Channels::bit_of(const Strand& strand) {
-  const std::pair warp(strand.rank, strand.lanes().front() / ir::kWarpSize);
-  const auto index = std::find(warps_.begin(), warps_.end(), warp) - warps_.begin();
-  if (index == std::ssize(warps_)) warps_.push_back(warp);
-  return uint64_t{1} << index % 64;
-}
 
 }  // namespace syncprove::roles

@@ -1,4 +1,4 @@
-// Numbers the barriers of a cluster, and remembers who feeds them so that the schedule can serve a waiter promptly.
+// Numbers the barriers of a cluster.
 #pragma once
 
 #include <map>
@@ -24,13 +24,6 @@ class Channels {
   uint32_t cluster(ir::SiteId site) { return find({values::Channel::Kind::Cluster}, site); }
   values::Channel& operator[](uint32_t channel) { return context_.recorder.graph.channels[channel]; }
 
-  /// A bit that stands for the strand's first warp. Strands may share one.
-  uint64_t bit_of(const Strand& strand);
-  void add_feeder(uint32_t channel, const Strand& strand) { feeders_[channel] |= bit_of(strand); }
-  /// Until some are known, those of the mbarrier before it that takes as many arrivals: the two are likely in one ring.
-  uint64_t feeders(uint32_t channel);
-  /// The strands that start copies into shared memory.
-  uint64_t producers = 0;
   /// By cell: the mbarriers that end when it has been counted down.
   std::map<uint32_t, std::vector<uint32_t>> ended_by;
   /// By cell: the lanes that ever meet in it.
@@ -42,8 +35,6 @@ class Channels {
 
   values::Context& context_;
   std::map<std::tuple<values::Channel::Kind, unsigned, int64_t>, uint32_t> numbers_;
-  std::vector<std::pair<unsigned, unsigned>> warps_;
-  std::vector<uint64_t> feeders_;
   std::vector<std::pair<uint32_t, uint32_t>> word_barriers_;  ///< Cell and mask
 };
 

@@ -1,5 +1,7 @@
 #include "roles/checkpoints.h"
 
+#include "roles/positions.h"
+
 namespace syncprove::roles {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr size_t kMaxExactValues = 40;
 /// After this many versions a checkpoint only loses invariants, so that it settles.
 constexpr int kMaxGuessingVersions = 5;
 constexpr int64_t kMaxModulus = 32;
+constexpr size_t kMaxLeads = 24;
 constexpr size_t kMaxAlike = 24;
 constexpr size_t kMaxCheckpoints = 20'000;
 constexpr uint64_t kStepsPerVersion = 200;
@@ -48,7 +51,9 @@ void Checkpoints::settle_stages(State& state) {
     for (const Root& root : registers_.at(strand.group.block, strand.group.offset).roots) {
       Value& value = strand.group.values[context_.slice.slot[root.id]];
       value = (*strand.focus)(value);
-      if (registers_.is_stage(root.id)) stages.push_back(&value);
+      if (root.modulus != 0) value = state.knowledge->settle_choices(value);
+      if (root.modulus != 0 ? count_in(algebra_, value, root.modulus) == nullptr : registers_.is_stage(root.id))
+        stages.push_back(&value);
     }
   }
   decider_.settle_stages(state, std::move(stages));
@@ -57,7 +62,9 @@ void Checkpoints::settle_stages(State& state) {
 bool Checkpoints::is_exact(const Strand& strand, const Root& root, Value value) {
   if (evaluator_.is_token(value) || evaluator_.is_peek(value)) return true;
   const bool is_in_prologue = value->scalar() && root.threshold && value->constant.offset < *root.threshold;
-  if ((root.grows && !is_in_prologue) || !is_fixed(value)) return false;
+  // What is known of a loop that starts at `n - 1` or at `n - 2` may well depend on which it is.
+  const bool is_settled = is_fixed(value) || (root.starts_loop && value->birth == 0 && value->level == Level::Block);
+  if ((root.grows && !is_in_prologue) || !is_settled) return false;
   std::set<uint32_t>& seen = exact_values_[{root.id, strand.focus}];
   if (seen.size() < kMaxExactValues) seen.insert(value->id);
   return seen.size() < kMaxExactValues;
@@ -70,11 +77,18 @@ void Checkpoints::summarise_roots(State& state, size_t index, Summary& summary) 
     const bool exact = is_exact(strand, root, value);
     summary.key.push_back(exact ? value->id : 0);
     if (exact) continue;
+    if (const Value count = root.modulus != 0 ? count_in(algebra_, value, root.modulus) : nullptr) {
+      summary.key.back() = 1U << 31;
+      summary.positions.emplace_back(Place{.strand = index, .root = &root, .modulus = root.modulus}, count);
+      continue;
+    }
     Place& place = summary.places.emplace_back(Place{index, &root});
     summary.layout.insert(summary.layout.end(), {root.id, strand.rank, strand.focus->guard()->id, strand.group.block});
     const Value start = root.start == ir::kNone ? algebra_.zero() : evaluator_.value_of(strand.group, root.start);
     summary.row.push_back(
         domain::wrap(algebra_, algebra_.subtract(value, (*strand.focus)(start)), context_.kernel[root.id].width));
+    if (!root.grows && root.start != ir::kNone && summary.row.back()->scalar())
+      summary.key.back() = summary.row.back()->id;
     if (root.period == 1 || !root.grows || value->level != Level::Block || value->provenance.shared != 0) continue;
     place.residue = decider_.settle(state, algebra_.remainder(value, root.period))->scalar().value_or(-1);
     summary.key.back() = place.residue + 1 + (1U << 31);
@@ -86,7 +100,7 @@ void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Su
     if (known.modulus > 1 && known.modulus <= kMaxModulus && (known.number->symbols & decider_.stage_symbols()) != 0)
       decider_.add_mode(algebra_.remainder(known.number, known.modulus));
   }
-  const size_t modes = decider_.modes().size() + entries_.size() + last_turns_.size();
+  const size_t modes = decider_.modes().size() + entries_.size() + last_turns_.size() + lengths_of_loops_.size();
   if (std::exchange(modes_known_, modes) != modes && !checkpoints_.empty()) throw StartAgain();
   for (const Value entry : entries_) summary.key.push_back(knowledge.bounds().decide(entry) == false ? 1 : 0);
   for (const Value mode : decider_.modes()) {
@@ -97,11 +111,81 @@ void Checkpoints::summarise_modes(Knowledge& knowledge, bool ignores_lengths, Su
   }
 }
 
+/// A role that is a whole tile ahead of another may well be at the same place in the ring.
+void Checkpoints::summarise_tiles(State& state, Summary& summary) {
+  struct Counter {
+    size_t place;
+    Value tile;
+    Value end;
+  };
+  std::vector<Counter> counters;
+  for (size_t i = 0; i < summary.row.size(); ++i) {
+    const Root& root = *summary.places[i].root;
+    if (root.bounds.empty()) continue;
+    Strand& strand = state.strands[summary.places[i].strand];
+    const Counter own{i, evaluator_.value_of(strand.group, root.id), value_in(strand, root, root.bounds[0].value)};
+    counters.push_back(own);
+    const auto is_flat = [&](const Root& counter) {
+      return registers_.has_step_counter(context_.slice.block_of[counter.id]);
+    };
+    const auto goes_alike = [&](const Counter& other) {
+      const Root& its = *summary.places[other.place].root;
+      return other.place != i && other.end == own.end &&
+             (is_flat(root) && is_flat(its) ? its.stride == root.stride : its.is_outer && !own.end->is_concrete());
+    };
+    const auto is_level = [&](const Counter& other) {
+      return summary.places[other.place].root->is_outer && summary.row[other.place] == summary.row[i];
+    };
+    const auto peer = std::ranges::find_if(counters, goes_alike);
+    if (!root.is_outer && peer == counters.end()) continue;
+    uint32_t mark = root.is_outer ? std::ranges::find_if(counters, is_level)->place : 0;
+    // Roles that go through the same tiles need not take the same ones, so their distance says more.
+    if (peer != counters.end()) {
+      const Value lead = algebra_.subtract(own.tile, peer->tile);
+      std::set<uint32_t>& seen = leads_[{root.id, strand.rank, strand.focus}];
+      if (lead->birth == 0 && seen.size() < kMaxLeads) seen.insert(lead->id);
+      if (seen.contains(lead->id)) mark = lead->id + (1U << 31);
+    }
+    summary.layout.push_back(summary.key.emplace_back(mark));
+  }
+}
+
+Value Checkpoints::value_in(Strand& strand, const Root& counter, ir::ValueId id) {
+  if (context_.kernel[id].op == ir::Op::Parameter || (id != counter.id && registers_.is_in_loop_of(counter.id, id))) {
+    for (const ir::ValueId part : context_.kernel[id].operands) value_in(strand, counter, part);
+    look_from(strand);
+    evaluator_.recompute(strand.group, id);
+    lengths_.name(strand.group, id);
+  }
+  return (*strand.focus)(evaluator_.value_of(strand.group, id));
+}
+
+Row Checkpoints::tile_lengths(State& state) {
+  Row lengths;
+  // An edit may not take two sums to be equal only because their registers are.
+  if (!decider_.lengths_vary || context_.launch.is_strict) return lengths;
+  for (Strand& strand : state.strands) {
+    for (const ir::ValueId id : registers_.at(strand.group.block, strand.group.offset).values) {
+      if (!lengths_.contains(id) || registers_.is_root(id)) continue;
+      const Value value = (*strand.focus)(evaluator_.value_of(strand.group, id));
+      lengths.push_back(value->level == Level::Block && value->index_width == 32 ? value : nullptr);
+    }
+  }
+  return lengths;
+}
+
+void Checkpoints::look_from(const Strand& strand) {
+  values::Viewpoint& view = context_.viewpoint.emplace();
+  view.rank = strand.rank;
+  view.focus = [focus = strand.focus](Value value) { return (*focus)(value); };
+  view.stable_loads = &registers_.stable_loads();
+}
+
 Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
   Summary summary;
   std::vector<uint32_t>& key = summary.key;
   const auto add = [&](auto... parts) { (key.push_back(static_cast<uint32_t>(parts)), ...); };
-  add(state.strands.size(), state.phases.size(), state.rounds.size(), state.cluster_parity);
+  add(state.strands.size(), state.phases.size(), state.rounds.size(), state.cluster_parity, state.was_refused);
   for (size_t i = 0; i < state.strands.size(); ++i) {
     const Strand& strand = state.strands[i];
     const bool waits = strand.status >= Strand::Status::AtPhase;
@@ -113,19 +197,20 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
     summarise_roots(state, i, summary);
   }
   summarise_modes(*state.knowledge, is_innermost && !thorough_, summary);
-  // A role that is a whole tile ahead of another may well be at the same place in the ring.
-  const auto counts_tiles = [&](size_t place) { return summary.places[place].root->is_outer; };
-  for (size_t i = 0; i < summary.row.size(); ++i) {
-    size_t level = 0;
-    while (level < i && counts_tiles(i) && !(counts_tiles(level) && summary.row[level] == summary.row[i])) ++level;
-    if (counts_tiles(i)) summary.layout.push_back(key.emplace_back(level));
-  }
+  summarise_tiles(state, summary);
+  summary.lengths = tile_lengths(state);
   for (const auto& [channel, phase] : state.phases) {
     add(channel, phase.expected, phase.pending, phase.parity, phase.use, phase.is_exact() ? phase.bytes->id : 0);
     if (phase.is_exact()) continue;
     summary.places.push_back({.channel = channel});
     summary.layout.push_back(channel);
     summary.row.push_back(phase.bytes);
+  }
+  // They come last, so that the lattice takes its variables from the counters.
+  for (const auto& [place, count] : summary.positions) {
+    summary.places.push_back(place);
+    summary.layout.insert(summary.layout.end(), {place.root->id, static_cast<uint32_t>(place.strand)});
+    summary.row.push_back(count);
   }
   add(state.allocations.size(), state.permits.size());
   for (const values::Allocation& one : state.allocations) add(one.rank, one.base->id, one.columns, one.slot);
@@ -138,7 +223,9 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
   return summary;
 }
 
-std::optional<Row> Checkpoints::match(const Checkpoint& checkpoint, Row row, Knowledge& knowledge) const {
+std::optional<Row> Checkpoints::match(const Checkpoint& checkpoint, const Summary& summary,
+                                      Knowledge& knowledge) const {
+  Row row = summary.row;
   for (size_t i = 0; i < row.size(); ++i) {
     if (checkpoint.free[i] == nullptr) continue;
     if (!is_as_vague_as(checkpoint.free[i], row[i])) return std::nullopt;
@@ -151,6 +238,7 @@ std::optional<Row> Checkpoints::match(const Checkpoint& checkpoint, Row row, Kno
     if (!stands_for(checkpoint.variables[j], (*variables)[j])) return std::nullopt;
     substitution.replace(checkpoint.variables[j]->atom(), (*variables)[j]);
   }
+  pair_lengths(algebra_, checkpoint.lengths, summary.lengths, substitution);
   const Conditions& invariants = checkpoint.knowledge->facts();
   const auto holds = [&](Value invariant) { return knowledge.proves(substitution(invariant)); };
   return std::all_of(invariants.begin(), invariants.end(), holds) ? variables : std::nullopt;
@@ -191,6 +279,7 @@ Row Checkpoints::choose_variables(const Checkpoint& checkpoint, const State& sta
   for (const Lattice::Column& column : checkpoint.lattice.columns()) {
     SymbolSpec spec{{0, 0}, Level::Block, {}, 32};
     for (const Instance& instance : instances) spec = widened(spec, instance.variables[variables.size()]);
+    if (summary.places[column.row].modulus != 0) spec.range = {};
     if (spec.range == Range{0, 0}) spec.range.high = INT64_MAX;
     for (size_t i = column.row; i < column.entries.size(); ++i) {
       const Root* root = summary.places[i].root;
@@ -204,21 +293,24 @@ Row Checkpoints::choose_variables(const Checkpoint& checkpoint, const State& sta
 }
 
 void Checkpoints::generalise(State& state, const Summary& summary, const Row& row) {
+  const size_t first_position = row.size() - summary.positions.size();
+  for (size_t i = first_position; i < row.size(); ++i) {
+    const Place& place = summary.places[i];
+    state.strands[place.strand].group.values[context_.slice.slot[place.root->id]] =
+        algebra_.remainder(row[i], place.modulus);
+  }
   size_t place = 0;
   for (size_t index = 0; index < state.strands.size(); ++index) {
     Strand& strand = state.strands[index];
     values::Group& group = strand.group;
-    values::Viewpoint& view = context_.viewpoint.emplace();
-    view.rank = strand.rank;
-    view.focus = [focus = strand.focus](Value value) { return (*focus)(value); };
-    view.stable_loads = &registers_.stable_loads();
+    look_from(strand);
     std::vector<bool> changed(context_.kernel.instructions.size());
     const auto has_changed = [&](ir::ValueId id) { return static_cast<bool>(changed[id]); };
     for (const ir::ValueId id : registers_.at(group.block, group.offset).values) {
       const ir::Instruction& instruction = context_.kernel[id];
       Value& value = group.values[context_.slice.slot[id]];
       const Root* root =
-          place < row.size() && summary.places[place].strand == index ? summary.places[place].root : nullptr;
+          place < first_position && summary.places[place].strand == index ? summary.places[place].root : nullptr;
       if (root != nullptr && root->id == id) {
         const Value start = root->start == ir::kNone ? algebra_.zero() : evaluator_.value_of(group, root->start);
         value = domain::wrap(algebra_, algebra_.add(row[place++], (*strand.focus)(start)),
@@ -227,10 +319,12 @@ void Checkpoints::generalise(State& state, const Summary& summary, const Row& ro
       const bool is_root = registers_.is_root(id);
       changed[id] = is_root || value->birth != 0 ||
                     std::any_of(instruction.operands.begin(), instruction.operands.end(), has_changed);
-      if (changed[id] && !is_root) evaluator_.recompute(group, id);
+      if (!changed[id] || is_root) continue;
+      evaluator_.recompute(group, id);
+      lengths_.name(group, id);
     }
   }
-  for (; place < row.size(); ++place) state.phases[summary.places[place].channel].bytes = row[place];
+  for (; place < first_position; ++place) state.phases[summary.places[place].channel].bytes = row[place];
 }
 
 void Checkpoints::link(const std::vector<values::EventId>& tails, const Checkpoint& checkpoint, const Row& variables) {
@@ -256,17 +350,18 @@ void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summ
   free_places(checkpoint, state, summary, earlier, row);
   const bool guesses = checkpoint.versions < kMaxGuessingVersions || !checkpoint.lattice.solve(row);
   checkpoint.lattice.add(row);
-  const auto instance = [&](Knowledge* knowledge, const Row& values) {
+  const auto instance = [&](Knowledge* knowledge, const Row& values, const Row& lengths) {
     const std::optional<Row> variables = checkpoint.lattice.solve(values);
     if (!variables) throw values::GiveUp{context_.kernel.site, "its loop counters are too large to follow"};
-    return Instance{knowledge, *variables};
+    return Instance{knowledge, *variables, lengths};
   };
-  std::vector instances{instance(state.knowledge, row)};
-  if (checkpoint.versions++ > 0) instances.push_back(instance(checkpoint.knowledge, earlier));
+  std::vector instances{instance(state.knowledge, row, summary.lengths)};
+  if (checkpoint.versions++ > 0) instances.push_back(instance(checkpoint.knowledge, earlier, checkpoint.lengths));
   checkpoint.variables = choose_variables(checkpoint, state, summary, instances, false);
   row = checkpoint.lattice.at(checkpoint.variables);
   for (size_t i = 0; i < row.size(); ++i) row[i] = checkpoint.free[i] != nullptr ? checkpoint.free[i] : row[i];
   generalise(state, summary, row);
+  checkpoint.lengths = tile_lengths(state);
   checkpoint.counts_bytes = std::ranges::any_of(state.phases, [](const auto& entry) {
     return entry.second.use == Phase::Use::Mbarrier && entry.second.bytes->birth != 0;
   });
@@ -286,11 +381,12 @@ void Checkpoints::widen(Checkpoint& checkpoint, State state, const Summary& summ
   recorder.assume(world, state.knowledge->facts());
   state.tails = std::move(world.tails);
   if (!checkpoint.unexplored) queue_[{-int64_t{depth}, queued_++}] = &checkpoint;
+  state.origin = {&checkpoint, checkpoint.versions};
   checkpoint.unexplored = std::move(state);
 }
 
 /// One whose roles are as far apart as here, but for a constant.
-const Checkpoints::Checkpoint* Checkpoints::find_like(const Summary& summary) {
+const Checkpoint* Checkpoints::find_like(const Summary& summary) {
   for (const Checkpoint* other : latest_[summary.layout]) {
     const Row base = other->lattice.at(Row(other->variables.size(), algebra_.zero()));
     Row row = summary.row;
@@ -308,7 +404,7 @@ void Checkpoints::arrive(State state, size_t strand) {
   // Only now, since a fork made on the way here must come to this checkpoint again.
   state.strands[strand].status = Strand::Status::Running;
   for (Strand& other : state.strands) {
-    if (context_.recorder.graph.blocks > 1 && other.status == Strand::Status::Turned)
+    if ((context_.recorder.graph.blocks > 1 || other.follows) && other.status == Strand::Status::Turned)
       other.status = Strand::Status::Running;
   }
   const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];
@@ -320,10 +416,12 @@ void Checkpoints::arrive(State state, size_t strand) {
     Row start = summary.row;
     for (Value& value : start) value = Lattice::can_vary(value) ? value : algebra_.zero();
     found = checkpoints_.emplace(summary.key, Checkpoint{Lattice(algebra_, start), {}, Row(start.size())}).first;
+    for (size_t i = start.size() - summary.positions.size(); i < start.size(); ++i)
+      found->second.lattice.add_period(i, summary.places[i].modulus);
     // Counters that move together at one checkpoint are likely to at all that are like it, which spares them a version.
     summary.like = thorough_ ? nullptr : find_like(summary);
     if (summary.like != nullptr) found->second.lattice.add(summary.like->lattice);
-  } else if (const auto variables = match(found->second, summary.row, *state.knowledge)) {
+  } else if (const auto variables = match(found->second, summary, *state.knowledge)) {
     return link(state.tails, found->second, *variables);
   }
   for (Strand& other : state.strands) {
@@ -349,9 +447,16 @@ void Checkpoints::reset(bool thorough) {
   checkpoints_.clear();
   latest_.clear();
   queue_.clear();
+  postponed_.clear();
+}
+
+void Checkpoints::postpone(State state, uint32_t depth) {
+  postponed_.emplace(std::pair(-int64_t{depth}, queued_++), std::move(state));
 }
 
 std::optional<State> Checkpoints::take_unexplored() {
+  if (!postponed_.empty() && (queue_.empty() || queue_.begin()->first.first > postponed_.begin()->first.first))
+    return std::move(postponed_.extract(postponed_.begin()).mapped());
   if (queue_.empty()) return std::nullopt;
   Checkpoint& checkpoint = *queue_.begin()->second;
   queue_.erase(queue_.begin());

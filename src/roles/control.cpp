@@ -55,6 +55,7 @@ void Scheduler::run_strand() {
         step = execute(block.body[group.offset]);
         if (step == Step::Done) ++group.offset;
       }
+      input_bounds_.learn(context_);
       if (step == Step::Done) step = leave_block();
     }
   }
@@ -69,9 +70,10 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     if (!context_.slice.contains(id)) return Step::Done;
     const bool may_read_cell = instruction.op == Op::Element && kernel_[instruction.operands[0]].memory.is_followed;
     may_read_cell ? read_cell(id) : evaluator_.recompute(group, id);
+    lengths_.name(group, id);
     return Step::Done;
   }
-  if (takes_rest(instruction)) return Step::Interrupted;
+  if (pacing_.rests_before(strand(), instruction)) return Step::Interrupted;
   switch (instruction.op) {
     case Op::Signal: return signal(id);
     case Op::PeekPhase: return peek_phase(id);
@@ -89,25 +91,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
   }
   if (instruction.op == Op::BulkCopy && ir::is_rendezvous(instruction)) return bulk_copy(id);
   if (const auto step = instruction.memory.is_followed ? use_cell(id) : std::nullopt) return *step;
-  if (instruction.op == Op::Assume) {
-    Value condition = operand(instruction.operands[0]);
-    met_precondition_ = true;
-    // A mere bound stays a fact, since the invariants of loops are guessed from those.
-    bool has_equation = false;
-    domain::for_each_atom(condition,
-                          [&](const domain::Atom* atom) { has_equation |= atom->kind == domain::Atom::Kind::Zero; });
-    // The first block's preconditions come before all else, and the other blocks have the same.
-    if (has_equation && group.block == 0 && strand().rank == 0 && condition->level == Level::Block &&
-        !condition->is_concrete() && std::ranges::all_of(context_.recorder.graph.events, [](const Event& event) {
-          return event.kind <= Event::Kind::Assume;
-        })) {
-      interpreter_.learn_for_good(group, condition);
-      condition = operand(instruction.operands[0]);
-    }
-    if (condition->level == Level::Block && state_.knowledge->decide(condition) == false) throw DeadEnd();
-    if (condition->level == Level::Block) decider_.assume(state_, condition);
-    return Step::Done;
-  }
+  if (instruction.op == Op::Assume) return assume(id);
   if (ir::serves_products(kernel_, instruction) && !has_whole_warps()) return wait_for_warp();
   values::World path = world();
   if (meets || instruction.op == Op::WarpBarrier) {
@@ -133,6 +117,7 @@ Scheduler::Step Scheduler::leave_block() {
     return Step::Interrupted;
   }
   if (block.exit == ir::Block::Exit::Jump) return follow_edge(block.successors[0]);
+  if (pacing_.rests_before_branch(strand())) return Step::Interrupted;
   Value condition = operand(block.condition);
   for (const size_t side : {0, 1}) {
     if (!context_.slice.always_traps[block.successors[1 - side]]) continue;
@@ -145,7 +130,7 @@ Scheduler::Step Scheduler::leave_block() {
     return follow_edge(block.successors[side]);
   }
   if (const auto known = condition->level == Level::Block ? state_.knowledge->bounds().decide(condition) : std::nullopt)
-    return follow_edge(block.successors[*known ? 0 : 1]);
+    return take_branch(*known ? 0 : 1);
   // The interpreter would leave a fact about the whole of a compound condition, which makes no invariant.
   const bool is_compound = condition->level == Level::Block && Decider::is_compound(condition) &&
                            context_.slice.places_shared[context_.slice.slot[block.condition]];
@@ -157,10 +142,26 @@ Scheduler::Step Scheduler::leave_block() {
   condition = (*strand().focus)(decider_.resolve(state_, condition));
   const BlockId join = context_.flow.post_dominator[id];
   if (!condition->is_concrete()) return make_uniform({condition}, block.exit_site, join);
-  if (condition->scalar()) return follow_edge(block.successors[condition->is(1) ? 0 : 1]);
+  if (condition->scalar()) return take_branch(condition->is(1) ? 0 : 1);
   const LaneMask taken = strand().lanes() & algebra_.possible_lanes(condition);
   split({taken, strand().lanes() - taken}, join);
   return Step::Interrupted;
+}
+
+Scheduler::Step Scheduler::take_branch(size_t side) {
+  const BlockId id = strand().group.block;
+  const std::optional<ir::Loop> left = quiet_.role_loop_left(kernel_, id, side);
+  if (left && left->contains(id) && state_.origin.checkpoint != nullptr &&
+      !std::exchange(state_.may_leave_loop, false)) {
+    // What follows a loop is explored for its last checkpoint alone.
+    state_.may_leave_loop = true;
+    checkpoints_.postpone(std::move(state_), context_.flow.loop_depth[id]);
+    throw DeadEnd();
+  }
+  if (left && has_positions_) land_positions(*left, operand(kernel_.blocks[id].condition));
+  const Step step = follow_edge(kernel_.blocks[id].successors[side]);
+  return step == Step::Done && left && left->contains(id) && pacing_.rests_after(strand(), *left) ? Step::Interrupted
+                                                                                                  : step;
 }
 
 Scheduler::Step Scheduler::follow_edge(BlockId target) {
@@ -194,7 +195,7 @@ Scheduler::Step Scheduler::follow_edge(BlockId target) {
   }
   group.block = target;
   group.offset = 0;
-  if (context_.flow.is_header(target)) pace_turn(goes_round);
+  if (context_.flow.is_header(target)) pacing_.note_turn(state_, strand(), goes_round);
   return enter_block();
 }
 
@@ -271,7 +272,11 @@ void Scheduler::split(const std::vector<LaneMask>& parts, BlockId join) {
   state_.strands.erase(state_.strands.begin() + static_cast<ptrdiff_t>(current_));
   if (state_.strands.size() + parts.size() > kMaxStrands)
     throw values::GiveUp{kernel_.blocks[whole.group.block].exit_site, "its threads take too many different paths"};
-  const bool rejoins = join < kernel_.blocks.size() && quiet_.reaches_rendezvous[join];
+  // Warps that wait for another role's whole loop would fall behind, and each distance is a state of its own.
+  const auto shares_warp = [&](const LaneMask& part) { return (part.whole_warps() & whole.lanes()) != part; };
+  const bool rejoins =
+      join < kernel_.blocks.size() && quiet_.reaches_rendezvous[join] &&
+      (!quiet_.has_role_loop({whole.group.block + 1, join}) || std::ranges::any_of(parts, shares_warp));
   if (rejoins && (whole.joins.empty() || whole.joins.back().block != join)) whole.joins.push_back({join, whole.focus});
   for (const LaneMask& lanes : parts) {
     Strand part = whole;
@@ -340,6 +345,7 @@ Scheduler::Step Scheduler::run_quietly(BlockId first, BlockId end) {
     if (after.groups.size() != 1 || after.groups[0].block != end || after.groups[0].guard() != strand().focus->guard())
       throw values::GiveUp{kernel_.blocks[first].exit_site, "it is not known which threads get past this point"};
     values::Group& group = strand().group = std::move(after.groups[0]);
+    for (const ir::ValueId phi : kernel_.blocks[end].phis) lengths_.name(group, phi);
     std::erase_if(group.known, [](Value fact) { return fact->level != Level::Block; });
     state_.knowledge = decider_.knowledge_of(std::exchange(group.known, {}));
     if (enter_block() == Step::Done && ends.size() == 1) return Step::Done;
@@ -353,7 +359,7 @@ void Scheduler::exit() {
   for (Strand& other : state_.strands) {
     if (other.status == Status::InWarp) other.status = Status::Running;
   }
-  if (keeps_idlers_in_step_) let_others_keep_up();
+  pacing_.note_exit(state_);
   std::vector<uint32_t> channels;
   for (const auto& [channel, round] : state_.rounds) {
     if (channels_[channel].block == gone.rank && round.threads == 0) channels.push_back(channel);

@@ -1,5 +1,7 @@
 #include "roles/decider.h"
 
+#include "domain/names.h"
+
 namespace syncprove::roles {
 namespace {
 
@@ -20,18 +22,23 @@ bool has_few_values(const Atom& atom) {
   return atom.level == Level::Block && !is_pointer(atom) && atom.range.largest_magnitude() < kMaxCases;
 }
 
-/// What to ask about first: an innermost remainder, or else an outermost atom with few values.
-const Atom* question_in(Value value) {
-  const Atom *remainder = nullptr, *other = nullptr;
+void find_questions(Value value, const Atom*& remainder, const Atom*& other) {
   for (const domain::Term& term : value->terms) {
-    if (is_pointer(*term.atom) && !term.atom->has_choice) continue;
-    domain::for_each_atom(term.atom->value, [&](const Atom* atom) {
-      if (!has_few_values(*atom)) return;
+    const Atom* atom = term.atom;
+    if (domain::is_name(*atom) || (is_pointer(*atom) && !atom->has_choice)) continue;
+    if (has_few_values(*atom)) {
       if (atom->kind == Atom::Kind::Remainder && (remainder == nullptr || atom->size < remainder->size))
         remainder = atom;
       if (other == nullptr) other = atom;
-    });
+    }
+    for (const Value operand : atom->operands) find_questions(operand, remainder, other);
   }
+}
+
+/// What to ask about first: an innermost remainder, or else an outermost atom with few values.
+const Atom* question_in(Value value) {
+  const Atom *remainder = nullptr, *other = nullptr;
+  find_questions(value, remainder, other);
   return remainder != nullptr ? remainder : other;
 }
 
@@ -192,7 +199,9 @@ void Decider::settle_stages(State& state, std::vector<Value*> stages) {
   std::stable_sort(stages.begin(), stages.end(),
                    [](const Value* a, const Value* b) { return (*a)->size < (*b)->size; });
   for (Value* stage : stages) {
-    if ((*stage)->birth == 0) stage_symbols_ |= (*stage)->symbols;
+    if (const Atom* question = question_in(*stage);
+        question != nullptr && question->kind == Atom::Kind::Remainder && (*stage)->birth == 0)
+      stage_symbols_ |= (*stage)->symbols;
     if (const Value settled = settle(state, *stage); is_fixed(settled)) *stage = settled;
   }
 }

@@ -24,6 +24,19 @@ Value in_lane(domain::Algebra& algebra, Value value, unsigned lane) {
   return algebra.polynomial({value->constant[lane]}, std::move(terms));
 }
 
+unsigned first_warp(const Strand& strand) {
+  return (strand.rank * ir::kMaxThreads + strand.lanes().front()) / ir::kWarpSize;
+}
+
+/// Such as that its length is odd, or not positive: a fact about a tile that does not count anything.
+bool is_about_tile(Value fact) {
+  const domain::Atom* test = comparison_in(fact);
+  const auto is_symbol = [](const domain::Term& term) {
+    return term.atom->birth != 0 && term.atom->kind == domain::Atom::Kind::Symbol;
+  };
+  return fact->birth != 0 && std::ranges::none_of((test != nullptr ? test->operands[0] : fact)->terms, is_symbol);
+}
+
 /// How many turns of a loop of the source a strand may have done.
 struct Progress {
   size_t strand = 0;
@@ -66,6 +79,32 @@ void Checkpoints::note_unrolling(Value length) {
   }
 }
 
+void Checkpoints::note_length(const Root& counter, const Strand& strand, Value length) {
+  if (length->birth == 0 && !length->is_concrete() && length->level == Level::Block && counter.stride != 0 &&
+      !counter.is_outer)
+    lengths_of_loops_.try_emplace({first_warp(strand), context_.slice.block_of[counter.id]},
+                                  algebra_.scale(length, {counter.stride < 0 ? -1 : 1}));
+}
+
+/// One role may do in several loops what another does in one. No register need count the turns of those that are over.
+void Checkpoints::guess_progress(InvariantFinder& finder, const State& state, const Row& turns) {
+  Row done;
+  for (const Strand& strand : state.strands) {
+    Value& sum = done.emplace_back(algebra_.zero());
+    for (const auto& [loop, length] : lengths_of_loops_) {
+      if (loop.first == first_warp(strand) && registers_.has_ended(loop.second, strand.group.block))
+        sum = algebra_.add(sum, length);
+    }
+  }
+  for (size_t own = 0; own < done.size(); ++own) {
+    for (size_t other = 0; !done[own]->is(0) && other < done.size(); ++other) {
+      if (other == own || (turns[other] == nullptr && done[other]->is(0))) continue;
+      const auto total = [&](size_t i) { return turns[i] != nullptr ? algebra_.add(done[i], turns[i]) : done[i]; };
+      finder.guess_constant(algebra_.subtract(total(own), total(other)), algebra_.zero());
+    }
+  }
+}
+
 bool Checkpoints::counts_last_turns(Value fact) const {
   const domain::Atom* test = comparison_in(fact);
   const std::vector<domain::Term>& terms = (test != nullptr ? test->operands[0] : fact)->terms;
@@ -75,19 +114,18 @@ bool Checkpoints::counts_last_turns(Value fact) const {
 Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
                                         const std::vector<Instance>& instances, bool guesses) {
   InvariantFinder finder(algebra_, checkpoint.lattice, checkpoint.variables,
-                         choose_variables(checkpoint, state, summary, instances, true), instances, thorough_);
+                         choose_variables(checkpoint, state, summary, instances, true), checkpoint.lengths, instances,
+                         thorough_);
   Knowledge* const seed = summary.like != nullptr ? summary.like->knowledge : nullptr;
   Knowledge* const like = registers_.is_innermost(state.strands[summary.key.back()].group.block) ? seed : nullptr;
   uint64_t counted = 0, counted_here = 0;
   std::vector<Progress> progress;
+  Row turns(state.strands.size());
   std::vector<std::pair<size_t, Value>> look_aheads;
   for (const Place& place : summary.places) {
-    if (place.root == nullptr) continue;
+    if (place.root == nullptr || place.modulus != 0) continue;
     Strand& strand = state.strands[place.strand];
-    const auto value_of = [&](ir::ValueId id) {
-      if (context_.kernel[id].op == ir::Op::Parameter) evaluator_.recompute(strand.group, id);
-      return (*strand.focus)(evaluator_.value_of(strand.group, id));
-    };
+    const auto value_of = [&](ir::ValueId id) { return value_in(strand, *place.root, id); };
     // A counter that only one thread keeps, such as that of a prefetch, is judged in that thread.
     const unsigned keeper = fastest_lane(value_of(place.root->id));
     const Value counter = in_lane(algebra_, value_of(place.root->id), keeper);
@@ -95,13 +133,16 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
         place.root->start != ir::kNone ? in_lane(algebra_, value_of(place.root->start), keeper) : nullptr;
     // The variables may have either sign, though the counter has never been below its start.
     if (const Range run = summary.row[&place - summary.places.data()]->range;
-        start != nullptr && (run.low >= 0 || run.high > 0))
+        start != nullptr && place.root->grows && (run.low >= 0 || run.high > 0))
       finder.guess(algebra_.non_negative(algebra_.subtract(counter, start)));
+    if (start != nullptr && place.root->stride < 0 && place.root->steers)
+      finder.guess(algebra_.non_negative(algebra_.subtract(start, counter)));
     for (const auto& [bound, step, varies, is_negated] : place.root->bounds) {
       const Value end = algebra_.scale(value_of(bound), {is_negated ? -1 : 1});
       if (start != nullptr && !varies) {
         note_entry(*state.knowledge, algebra_.subtract(end, start));
         note_unrolling(algebra_.subtract(end, start));
+        note_length(*place.root, strand, algebra_.subtract(end, start));
       }
       const Value gap = algebra_.subtract(end, counter);
       if (start != nullptr) note_progress(algebra_, place.strand, algebra_.subtract(counter, start), gap, progress);
@@ -109,15 +150,21 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
       if (place.root->is_innermost) counted_here |= gap->symbols;
       if (!end->is_concrete()) look_aheads.emplace_back(place.strand, gap);
       finder.guess_signs(gap);
+      // An unrolled loop makes several turns between two tests.
+      if (const uint64_t stride = domain::magnitude(place.root->stride); stride > 1 && stride <= kMaxUnrolling)
+        finder.guess_remainder(gap, static_cast<int64_t>(stride));
       if (place.root->looks_ahead) finder.guess_distance(gap);
       if (step != ir::kNone) finder.guess_signs(algebra_.subtract(gap, value_of(step)));
     }
+    if (start != nullptr && place.root->stride != 0 && !place.root->bounds.empty() && !place.root->is_outer)
+      turns[place.strand] = algebra_.scale(algebra_.subtract(counter, start), {place.root->stride < 0 ? -1 : 1});
     if (const auto threshold = place.root->threshold)
       finder.guess(algebra_.non_negative(algebra_.add(counter, -*threshold)));
     if (place.root->period > 1 && counter->range.low < 0) finder.guess(algebra_.non_negative(counter));
     if (place.residue >= 0)
       finder.guess(algebra_.equal(algebra_.remainder(counter, place.root->period), algebra_.constant(place.residue)));
   }
+  guess_progress(finder, state, turns);
   // A role that has left its unrolled loop may keep no counter for the last turns.
   for (const domain::Atom* rest : last_turns_) {
     const Value skipped = algebra_.subtract(rest->value, rest->operands[0]);
@@ -148,11 +195,13 @@ Conditions Checkpoints::find_invariants(const Checkpoint& checkpoint, State& sta
   // What else is known of a loop's length is mostly true of its first turns only, and each guess that fails later costs
   // another exploration.
   finder.guess_facts([&](Value fact) {
-    return thorough_ || counts_last_turns(fact) || (fact->symbols & counted) == 0 ||
-           domain::holds(first_facts_, fact) ||
+    return thorough_ || counts_last_turns(fact) || (decider_.lengths_vary && is_about_tile(fact)) ||
+           (fact->symbols & counted) == 0 || domain::holds(first_facts_, fact) ||
            (seed == nullptr ? (fact->symbols & counted_here) == 0
                             : fact->birth == 0 && domain::holds(seed->facts(), fact));
   });
+  // The first tile has a number, and so its facts do not show how they depend on it.
+  if (decider_.lengths_vary && guesses && instances.size() > 1) finder.guess_facts(is_about_tile, true);
   if (thorough_ && guesses) {
     finder.guess_widely();
     finder.guess_congruences();

@@ -10,23 +10,35 @@ using domain::Atom;
 namespace {
 
 constexpr int64_t kMaxRelationModulus = 256;
+constexpr int64_t kMostRemaindersTried = 4;
 constexpr domain::Range kNearTheEnd{-32, 32};
 /// A wider bound than this is only that of a register.
 constexpr domain::Range kUsefulBounds{-(1 << 24), 1 << 24};
 
 }  // namespace
 
+void pair_lengths(domain::Algebra& algebra, const Row& from, const Row& to, domain::Substitution& substitution) {
+  for (size_t i = 0; i < from.size(); ++i) {
+    if (from[i] == nullptr || to[i] == nullptr || from[i]->terms.size() != 1) continue;
+    const auto& [atom, factor] = from[i]->terms[0];
+    if (atom->kind != Atom::Kind::Symbol && factor.is(1) && (from[i]->birth != 0 || to[i]->birth != 0))
+      substitution.replace(atom, algebra.add(to[i], -from[i]->constant.offset));
+  }
+}
+
 InvariantFinder::InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
-                                 std::vector<Instance> instances, bool thorough)
+                                 Row lengths, std::vector<Instance> instances, bool thorough)
     : algebra_(algebra),
       lattice_(lattice),
       variables_(std::move(variables)),
       stand_ins_(std::move(stand_ins)),
+      lengths_(std::move(lengths)),
       instances_(std::move(instances)),
       thorough_(thorough) {
   for (const Instance& instance : instances_) {
     domain::Substitution& substitution = in_instance_.emplace_back(algebra);
     for (size_t j = 0; j < variables_.size(); ++j) substitution.replace(variables_[j]->atom(), instance.variables[j]);
+    pair_lengths(algebra, lengths_, instance.lengths, substitution);
   }
 }
 
@@ -61,12 +73,18 @@ std::pair<Conditions, Row> InvariantFinder::translated(const Instance& instance,
   Row zeros;
   for (size_t j = 0; j < variables_.size(); ++j)
     zeros.push_back(algebra_.subtract(stand_ins_[j], instance.variables[j]));
+  // A loop that has ended leaves equations, by which its counter can be taken out of the other facts.
+  for (const auto& [id, known] : instance.knowledge->bounds().entries()) {
+    if (known.range.low == known.range.high && known.sum->birth != 0)
+      zeros.push_back(algebra_.add(known.sum, -known.range.low));
+  }
   for (size_t j = 0; j < zeros.size(); ++j) {
     const Value zero = zeros[j];
     for (const domain::Term& term : zero->terms) {
       const Value rest = algebra_.subtract(term.atom->value, algebra_.scale(zero, term.coefficient));
-      if (term.atom->birth == 0 || domain::magnitude(term.coefficient.offset) != 1 ||
-          domain::mentions(rest, term.atom) || std::count(stand_ins_.begin(), stand_ins_.end(), term.atom->value) > 0)
+      if (term.atom->birth == 0 || (j >= variables_.size() && term.atom->kind != Atom::Kind::Symbol) ||
+          domain::magnitude(term.coefficient.offset) != 1 || domain::mentions(rest, term.atom) ||
+          std::count(stand_ins_.begin(), stand_ins_.end(), term.atom->value) > 0)
         continue;
       domain::Substitution eliminate(algebra_);
       eliminate.replace(term.atom, rest);
@@ -75,6 +93,21 @@ std::pair<Conditions, Row> InvariantFinder::translated(const Instance& instance,
       break;
     }
   }
+  // A counter that has no unit factor, as after an unrolled loop, cancels between two equations.
+  const auto is_forgotten = [&](const domain::Term& term) {
+    return term.atom->birth != 0 && term.atom->kind == Atom::Kind::Symbol &&
+           std::ranges::count(stand_ins_, term.atom->value) == 0;
+  };
+  for (size_t j = variables_.size(); j < zeros.size(); ++j) {
+    const auto own = std::ranges::find_if(zeros[j]->terms, is_forgotten);
+    for (size_t later = j + 1; own != zeros[j]->terms.end() && later < zeros.size(); ++later) {
+      const auto other = std::ranges::find(zeros[later]->terms, own->atom, &domain::Term::atom);
+      if (other == zeros[later]->terms.end()) continue;
+      facts.push_back(
+          algebra_.equal(algebra_.scale(zeros[j], other->coefficient), algebra_.scale(zeros[later], own->coefficient)));
+    }
+  }
+  zeros.resize(variables_.size());
   return {std::move(facts), std::move(zeros)};
 }
 
@@ -102,11 +135,16 @@ void InvariantFinder::extrapolate(size_t instance, Value fact, Value zero, const
   }
 }
 
-void InvariantFinder::guess_facts(const std::function<bool(Value)>& is_wanted) {
-  const Instance& earliest = instances_.back();
-  Conditions facts = earliest.knowledge->facts();
+void InvariantFinder::guess_facts(const std::function<bool(Value)>& is_wanted, bool of_latest) {
+  const Instance& instance = of_latest ? instances_.front() : instances_.back();
+  Conditions facts = instance.knowledge->facts();
   std::erase_if(facts, [&](Value fact) { return !is_wanted(fact); });
-  for (const Value fact : translated(earliest, std::move(facts)).first) guess(in_variables(fact));
+  domain::Substitution in_general(algebra_);
+  pair_lengths(algebra_, instance.lengths, lengths_, in_general);
+  for (const Value fact : facts) {
+    if (const Value general = in_general(fact); general != fact) guess(general);
+  }
+  for (const Value fact : translated(instance, std::move(facts)).first) guess(in_variables(fact));
 }
 
 void InvariantFinder::guess_widely() {
@@ -167,12 +205,29 @@ void InvariantFinder::guess_signs(Value gap) {
   const Value known = instances_.back().knowledge->simplify(in_instance_.back()(gap));
   if (known->scalar() && !gap->is_concrete() && known->range.within(kNearTheEnd) && guess(algebra_.equal(gap, known)))
     return;
-  for (const int64_t sign : {1, -1}) {
-    const Value number = algebra_.scale(gap, {sign});
-    for (const Value condition : {algebra_.less(algebra_.zero(), number), algebra_.non_negative(number)}) {
-      const bool is_likely = thorough_ || instances_[0].knowledge->look_up(in_instance_[0](condition)) == true;
-      if (is_likely && guess(condition)) break;
+  // The solver is asked only if the facts say nothing outright.
+  for (const bool asks_solver : {thorough_, true}) {
+    bool found = false;
+    for (const int64_t sign : {1, -1}) {
+      const Value number = algebra_.scale(gap, {sign});
+      for (const Value condition : {algebra_.less(algebra_.zero(), number), algebra_.non_negative(number)}) {
+        const bool is_likely = asks_solver || instances_[0].knowledge->look_up(in_instance_[0](condition)) == true;
+        found |= is_likely && !asks_solver;
+        if (is_likely && guess(condition)) break;
+      }
     }
+    if (found || asks_solver) return;
+  }
+}
+
+void InvariantFinder::guess_remainder(Value gap, int64_t modulus) {
+  const Value rest = algebra_.remainder(gap, modulus);
+  if (rest->is_concrete()) return;
+  const auto known = instances_[0].knowledge->simplify(in_instance_[0](rest))->scalar();
+  for (int64_t number = 0; number < modulus; ++number) {
+    if ((known ? *known == number : modulus <= kMostRemaindersTried) &&
+        guess(algebra_.equal(rest, algebra_.constant(number))))
+      return;
   }
 }
 

@@ -11,20 +11,26 @@ namespace syncprove::roles {
 struct Instance {
   Knowledge* knowledge = nullptr;
   Row variables;
+  Row lengths;
 };
+
+/// Maps each atom that is one of the first lengths, give or take a constant, to what the same register holds among the
+/// second. Substituting a tile's number into an intricate length seldom gives the form that computing it anew does.
+void pair_lengths(domain::Algebra& algebra, const Row& from, const Row& to, domain::Substitution& substitution);
 
 class InvariantFinder {
  public:
   /// `stand_ins` are symbols like `variables` that occur nowhere else: a state may hold earlier values of those.
-  InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins,
+  InvariantFinder(domain::Algebra& algebra, const Lattice& lattice, Row variables, Row stand_ins, Row lengths,
                   std::vector<Instance> instances, bool thorough);
 
-  /// Guesses those facts of the earliest instance that are wanted.
-  void guess_facts(const std::function<bool(Value)>& is_wanted);
+  /// Guesses those facts of the earliest instance, or the latest, that are wanted.
+  void guess_facts(const std::function<bool(Value)>& is_wanted, bool of_latest = false);
   /// Guesses all the facts of each instance, and lines through them.
   void guess_widely();
   /// For the distance from a counter to what it is compared with.
   void guess_signs(Value gap);
+  void guess_remainder(Value gap, int64_t modulus);
   /// A loop that looks some turns ahead knows that far how near its end is.
   void guess_distance(Value gap);
   /// Guesses that `difference` is the number that it seems to be in the latest instance, if need be with `skipped` as
@@ -47,6 +53,7 @@ class InvariantFinder {
   const Lattice& lattice_;
   Row variables_;
   Row stand_ins_;
+  Row lengths_;
   std::vector<Instance> instances_;
   bool thorough_;  ///< Otherwise a sign is taken only if the facts state it outright
   std::deque<domain::Substitution> in_instance_;

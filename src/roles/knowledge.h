@@ -25,10 +25,14 @@ class Knowledge {
   const Bounds& bounds() const { return bounds_; }
   /// An equal value that is as simple as the facts make it.
   Value simplify(Value value);
+  /// Replaces the conditions, minima, maxima and wraparounds in a value that the facts about their own symbols settle.
+  Value settle_choices(Value value);
   /// Nothing if both outcomes may be possible. The condition must be the same in all threads.
   std::optional<bool> decide(Value condition);
   bool proves(Value condition);
-  /// The same, but only by what the facts say outright.
+  /// Whether no input meets the facts. Each was possible when it was added, as far as a quicker test could tell.
+  bool is_contradictory();
+  /// The same as `decide`, but only by what the facts say outright.
   std::optional<bool> look_up(Value condition);
   /// As far as the facts say outright.
   domain::Range range_of(Value value);
@@ -38,9 +42,9 @@ class Knowledge {
  private:
   void solve_equalities();
   bool solve(Value zero);
-  /// Replaces the conditions, minima and maxima within a value that the facts about their own symbols settle.
-  Value settle_choices(Value value);
   Value settle_choice(const domain::Atom& atom);
+  /// The value itself, if the facts show that taking it modulo a register's size changes nothing; else null.
+  Value unwrap(Value number, int64_t modulus);
   std::optional<bool> decide_locally(Value condition);
   bool refutes(Value simple);
 

@@ -132,6 +132,13 @@ void Lattice::add(const Lattice& other) {
   normalise();
 }
 
+void Lattice::add_period(size_t place, int64_t period) {
+  Column column{std::vector<Lanes>(base_.size())};
+  column.entries[place] = {period};
+  insert(std::move(column));
+  normalise();
+}
+
 void Lattice::clear(size_t place) {
   base_[place] = algebra_->zero();
   for (Column& column : std::exchange(columns_, {})) {

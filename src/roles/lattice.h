@@ -32,6 +32,8 @@ class Lattice {
   void add(const Row& row);
   /// Takes on the columns of another with as many places.
   void add(const Lattice& other);
+  /// Lets one place change by itself, in steps of this size.
+  void add_period(size_t place, int64_t period);
   /// Makes a place 0 throughout.
   void clear(size_t place);
   /// The numbers v that give this row, if there are any.

@@ -58,8 +58,7 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
           .only_shared = (kernel_[id].index & ir::kOnlyShared) != 0,
           .orders_tensors = (kernel_[id].index & ir::kOrdersTensors) != 0},
          strand());
-  channels_.add_feeder(channel, strand());
-  state_.phases.at(channel).contributors |= channels_.bit_of(strand());
+  pacing_.note_contribution(state_, channel, strand());
 }
 
 void Scheduler::report_narrow_waits() {
@@ -86,14 +85,14 @@ void Scheduler::expire_tokens(uint32_t channel, bool parity) {
 
 void Scheduler::complete(uint32_t channel, ir::ValueId id) {
   Phase& phase = state_.phases.at(channel);
-  phase = {phase.expected, phase.expected, !phase.parity, algebra_.zero()};
+  phase.begin_next(algebra_.zero());
   expire_tokens(channel, phase.parity);
   record({Event::Kind::Complete, id, channel}, strand());
 }
 
 void Scheduler::complete_if_due(uint32_t channel, ir::ValueId id) {
   const Phase& phase = state_.phases.at(channel);
-  if (phase.pending == 0 && state_.knowledge->simplify(phase.bytes)->is(0)) complete(channel, id);
+  if (phase.pending == 0 && phase.is_due(state_.knowledge->simplify(phase.bytes))) complete(channel, id);
 }
 
 /// Which copy of a loop was the last shows only when the loop is left.
@@ -166,11 +165,10 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
   } else if (kind == Signal::ExpectCopies) {
     contribute(channel, id, lanes, Contribution::ExpectedCopies);
   } else {
-    if (count > phase.pending) {
+    if (!phase.arrive(count)) {
       fail(Kind::PhaseSlip, {site},
            fmt::format("{} arrivals may reach an mbarrier whose phase takes only {} more", count, phase.pending));
     }
-    phase.pending -= count;
     contribute(channel, id, lanes,
                kind == Signal::Arrive              ? Contribution::Arrival
                : kind == Signal::ArriveAfterCopies ? Contribution::AfterCopies
@@ -251,7 +249,7 @@ Scheduler::Step Scheduler::peek_phase(ir::ValueId id) {
   record({.kind = Event::Kind::Peek,
           .instruction = id,
           .number = own.channel,
-          .is_early = phase_of(own.channel, id).parity == own.parity},
+          .is_early = !phase_of(own.channel, id).has_left(own.parity)},
          own);
   return Step::Done;
 }
@@ -275,9 +273,9 @@ Scheduler::Step Scheduler::await_phase(ir::ValueId id) {
                              is_own_peek))
       fail(Kind::PhaseSlip, {instruction.site}, "a wait may be skipped though no test has seen its phase end");
     strand().status = Strand::Status::AtPhase;
-    if (produces(strand())) return Step::Interrupted;
+    if (pacing_.produces(strand())) return Step::Interrupted;
   }
-  const bool must_wait = phase_of(strand().channel, id).parity == strand().parity;
+  const bool must_wait = !phase_of(strand().channel, id).has_left(strand().parity);
   strand().status = must_wait ? Strand::Status::AtPhase : Strand::Status::Running;
   if (must_wait) return Step::Interrupted;
   record({.kind = Event::Kind::Await,
@@ -312,7 +310,13 @@ Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
   // Whether a launch could be cancelled decides what every role does next, so the two cases stay apart.
   Value answer = algebra_.constant(-1);
   if (sets_cell && decider_.toss(state_)) answer = algebra_.fresh_symbol({{0, INT32_MAX}, Level::Block, {}, 32});
-  if (copy.route != ir::BulkCopy::Route::Answer) channels_.producers |= channels_.bit_of(strand());
+  if (copy.route == ir::BulkCopy::Route::Answer) {
+    if (state_.was_refused || (!sets_cell && context_.flow.loop_depth[strand().group.block] > 0))
+      context_.recorder.report(
+          {Kind::NotModelled, {site}, "it may ask to cancel a launch after such a request has failed"});
+    state_.was_refused |= answer->is(-1);
+  }
+  if (copy.route != ir::BulkCopy::Route::Answer) pacing_.note_producer(strand());
   for (const LaneMask& lanes : strand().focus->classes({address, ranks, bytes != nullptr ? bytes : algebra_.zero()})) {
     std::vector<std::optional<unsigned>> targets;
     for (uint32_t rest = copy.multicasts ? ranks->constant[lanes.front()] : 0; rest != 0; rest &= rest - 1)

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ir/async.h"
+#include "ir/edges.h"
 
 namespace syncprove::roles {
 namespace {
@@ -76,9 +77,34 @@ QuietRegions::QuietRegions(const ir::Kernel& kernel, const ir::ControlFlow& flow
       after_loop[id] = end;
       for (const BlockId member : *inside) in_quiet_loop[member] = true;
     } else {
+      // A wait is left in the loop that spun on it.
+      const auto waits = [&](const ir::Block& member) {
+        return std::ranges::any_of(member.body,
+                                   [&](ir::ValueId step) { return kernel[step].op == ir::Op::AwaitPhase; });
+      };
+      if (!block.phis.empty() && flow.loop_end[id] > id + 1 &&
+          std::any_of(kernel.blocks.begin() + id, kernel.blocks.begin() + flow.loop_end[id], waits))
+        role_loops.push_back(flow.loop_at(id));
       may_idle[id] = has_quiet_turn(kernel, meets, flow.loop_at(id));
     }
   }
+}
+
+std::optional<ir::Loop> QuietRegions::role_loop_left(const ir::Kernel& kernel, BlockId branch, size_t side) const {
+  const BlockId taken = ir::follow_jumps(kernel, branch, side).to,
+                other = ir::follow_jumps(kernel, branch, 1 - side).to;
+  std::optional<ir::Loop> left;
+  for (const ir::Loop loop : role_loops) {
+    if (other < loop.end && taken >= loop.end && (!left || left->contains(loop.header))) left = loop;
+  }
+  return left;
+}
+
+bool QuietRegions::ends_turn(ir::Loop loop) const {
+  const auto around = std::ranges::find_if(role_loops.rbegin(), role_loops.rend(), [&](ir::Loop outer) {
+    return outer.header != loop.header && outer.contains(loop.header);
+  });
+  return around != role_loops.rend() && !has_role_loop({loop.end, around->end});
 }
 
 }  // namespace syncprove::roles

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "domain/range.h"
-#include "ir/async.h"
 #include "ir/closure.h"
 #include "ir/origins.h"
+#include "ir/ring_skips.h"
 
 namespace syncprove::roles {
 namespace {
@@ -36,23 +36,21 @@ ValueId without_constant(const ir::Kernel& kernel, ValueId id) {
 }
 
 /// Whether a test ends the loop after a few turns, given a counter's start, step and bound.
-bool ends_soon(const ir::Kernel& kernel, ir::Loop loop, ValueId test, std::array<ValueId, 3> counter) {
-  if (std::any_of(counter.begin(), counter.end(), [&](ValueId id) { return id == kNone || !kernel.constant(id); }))
-    return false;
-  const auto length =
-      static_cast<int64_t>(static_cast<uint64_t>(kernel[counter[2]].immediate) - kernel[counter[0]].immediate);
+bool ends_soon(const ir::Kernel& kernel, ir::Loop loop, ValueId test, std::array<std::optional<int64_t>, 3> counter) {
+  const auto [start, step, bound] = counter;
+  if (!start || !step || !bound) return false;
+  const auto length = static_cast<int64_t>(static_cast<uint64_t>(*bound) - *start);
   const auto leaves_by_test = [&](const ir::Block& block) {
     const bool tests = block.condition == test || (block.condition != kNone && kernel[block.condition].op == Op::Xor &&
                                                    kernel[block.condition].operands[0] == test);
     return tests && loop.contains(block.successors[0]) != loop.contains(block.successors[1]);
   };
-  return domain::magnitude(length) / kMaxExactTrips <= domain::magnitude(kernel[counter[1]].immediate) &&
+  return domain::magnitude(length) / kMaxExactTrips <= domain::magnitude(*step) &&
          std::any_of(kernel.blocks.begin() + loop.header, kernel.blocks.begin() + loop.end, leaves_by_test);
 }
 
 /// By how much the operand must move for the result to repeat with this period.
-int64_t operand_period(const ir::Kernel& kernel, const Instruction& instruction, int64_t period) {
-  const int64_t constant = instruction.operands.size() == 2 ? kernel.constant(instruction.operands[1]).value_or(0) : 0;
+int64_t operand_period(const Instruction& instruction, int64_t constant, int64_t period) {
   const bool divides = instruction.op >= Op::SDiv && instruction.op <= Op::URem;
   if (constant <= 0 || constant > INT32_MAX) return divides ? 1 : period;
   const auto unit = int64_t{1} << std::min<int64_t>(constant, 31);
@@ -73,10 +71,11 @@ int64_t operand_period(const ir::Kernel& kernel, const Instruction& instruction,
 }  // namespace
 
 Registers::Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
-                     const QuietRegions& quiet)
+                     const ir::Launch& launch, const QuietRegions& quiet)
     : kernel_(kernel),
       flow_(flow),
       slice_(slice),
+      launch_(launch),
       quiet_(quiet),
       block_of_(kernel.instructions.size()),
       value_in_slot_(slice.slot_count),
@@ -99,6 +98,10 @@ Registers::Registers(const ir::Kernel& kernel, const ir::ControlFlow& flow, cons
   for (const ValueId id : in_order_) {
     if (kernel[id].op == Op::Phi && flow.is_header(block_of_[id])) find_counter(block_of_[id], id);
   }
+  for (const ValueId id : in_order_) {
+    if (kernel[id].op == Op::Phi && !flow.is_header(block_of_[id]) && traits_[id].starts_loop) find_anchor(id);
+  }
+  find_positions();
   find_growth();
 
   find_periods();
@@ -120,7 +123,7 @@ void Registers::find_stable_loads() {
 bool Registers::is_root(ValueId id) const {
   const Instruction& instruction = kernel_[id];
   const Op op = instruction.op;
-  if (quiet_.in_quiet_loop[block_of_[id]]) return true;
+  if (quiet_.in_quiet_loop[block_of_[id]] || traits_[id].modulus != 0) return true;
   if (op == Op::Element) return !stable_[instruction.operands[0]];
   if (op == Op::Float) return instruction.immediate == 0;
   return !ir::is_arithmetic(op) && op != Op::Parameter && op != Op::Builtin && op != Op::AddressOf &&
@@ -140,14 +143,69 @@ bool Registers::leaves_loop_by_invariant(BlockId id) const {
   BlockId header = id;
   while (header > 0 && !(flow_.is_header(header) && flow_.loop_at(header).contains(id))) --header;
   const ir::Loop loop = flow_.loop_at(header);
-  const auto is_invariant = [&](const auto& self, ValueId value, int depth) -> bool {
-    constexpr int kMaxDepth = 4;
-    return !loop.contains(block_of_[value]) ||
-           (!is_root(value) && depth < kMaxDepth &&
-            std::ranges::all_of(kernel_[value].operands, [&](ValueId part) { return self(self, part, depth + 1); }));
-  };
   return loop.contains(block.successors[0]) != loop.contains(block.successors[1]) &&
-         is_invariant(is_invariant, block.condition, 0);
+         is_invariant(loop, block.condition);
+}
+
+bool Registers::has_ended(BlockId header, BlockId block) const {
+  const BlockId end = flow_.loop_end[header];
+  if (block < end) return false;
+  const auto [entry, is_new] = followers_.try_emplace(header, kernel_.blocks.size());
+  std::vector<bool>& follows = entry->second;
+  for (BlockId id = header; is_new && id < follows.size(); ++id) {
+    follows[id] = id < end || std::ranges::any_of(kernel_.blocks[id].predecessors,
+                                                  [&](BlockId from) { return from < id && follows[from]; });
+  }
+  return follows[block];
+}
+
+std::optional<int64_t> Registers::fixed(ValueId id, int depth) const {
+  constexpr int kMaxDepth = 4;
+  const Instruction& step = kernel_[id];
+  if (step.op == Op::Parameter) {
+    const auto given = launch_.parameters.find({step.index, step.immediate});
+    if (given == launch_.parameters.end() || given->second.width < step.width) return std::nullopt;
+    return ir::wrap(given->second.value, step.width);
+  }
+  if (!ir::is_arithmetic(step.op) || step.op == Op::Float || depth == kMaxDepth || launch_.parameters.empty())
+    return kernel_.constant(id);
+  std::vector<int64_t> parts;
+  for (const ValueId part : step.operands) {
+    const auto number = fixed(part, depth + 1);
+    if (!number) return std::nullopt;
+    parts.push_back(*number);
+  }
+  return ir::evaluate(step, parts);
+}
+
+bool Registers::is_invariant(ir::Loop loop, ValueId id, int depth) const {
+  constexpr int kMaxDepth = 4;
+  return kernel_.constant(id) || !loop.contains(block_of_[id]) ||
+         (!is_root(id) && depth < kMaxDepth &&
+          std::ranges::all_of(kernel_[id].operands, [&](ValueId part) { return is_invariant(loop, part, depth + 1); }));
+}
+
+/// In a loop over all the steps of all tiles, a second counter starts again with each tile. Unlike a ring's slot, it is
+/// only ever compared, and with a number that is not a constant.
+bool Registers::counts_steps_of_tile(ir::Loop loop, ValueId phi) const {
+  std::vector<bool> is_own(kernel_.instructions.size());
+  is_own[phi] = true;
+  bool has_bound = false;
+  for (const ValueId id : in_order_) {
+    const Instruction& step = kernel_[id];
+    const auto own = [&](ValueId part) -> bool { return is_own[part]; };
+    if (!traits_[id].steers || std::ranges::none_of(step.operands, own)) continue;
+    if (is_comparison(step.op)) {
+      has_bound |= std::ranges::any_of(
+          step.operands, [&](ValueId part) { return !kernel_.constant(part) && is_invariant(loop, part); });
+    } else if (step.op == Op::Select || step.op == Op::Phi ||
+               (step.op == Op::Add && kernel_.constant(step.operands[1]))) {
+      is_own[id] = true;
+    } else {
+      return false;
+    }
+  }
+  return has_bound;
 }
 
 /// A counter only ever has something added to it.
@@ -165,34 +223,39 @@ void Registers::find_counter(BlockId header, ValueId phi) {
       depends[id] = std::any_of(operands.begin(), operands.end(), uses_phi);
   }
   Root& root = traits_[phi];
-  bool counts = true;
+  bool counts = true, restarts = false;
   ir::closure(kernel_, nexts, [&](ValueId id, auto& work) {
     const Instruction& step = kernel_[id];
     if (id == phi) return;
+    if (kernel_.constant(id) && counts_steps_of_tile(loop, phi)) {
+      restarts = true;
+      return;
+    }
     const bool chooses = step.op == Op::Phi || step.op == Op::Select, adds = step.op == Op::Add || step.op == Op::Sub;
     const auto first = step.operands.begin() + (step.op == Op::Select ? 1 : 0);
     const auto uses = std::count_if(first, step.operands.end(), uses_phi);
     counts &= depends[id] && (chooses || is_resize(step.op) || (adds && uses == 1));
-    root.scrambles |= depends[id] && !chooses && !is_resize(step.op) && !(adds && uses == 1);
+    root.scrambles |= depends[id] && !chooses && !is_resize(step.op) && step.op != Op::Shuffle && !(adds && uses == 1);
     if (depends[id])
       std::copy_if(first, step.operands.end(), std::back_inserter(work),
                    [&](ValueId operand) { return chooses || depends[operand]; });
   });
   if (!counts) return;
   root.grows = true;
+  if (restarts) has_step_counter_[header] = true;
   for (BlockId outer = 0; outer < header && !quiet_.in_quiet_loop[header]; ++outer) {
     if (flow_.is_header(outer) && flow_.loop_at(outer).contains(header)) has_inner_counter_[outer] = true;
   }
   if (std::count(starts.begin(), starts.end(), starts[0]) == std::ssize(starts)) root.start = starts[0];
+  if (root.start != kNone && root.steers) traits_[root.start].starts_loop = true;
   find_bounds(loop, root, nexts[0]);
 }
 
 void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
-  const auto is_invariant = [&](ValueId id) {
-    return kernel_.constant(id) || kernel_[id].op == Op::Parameter || !loop.contains(block_of_[id]);
-  };
+  const auto is_invariant = [&](ValueId id) { return this->is_invariant(loop, id); };
   const bool adds = kernel_[next].op == Op::Add && kernel_[next].operands[0] == counter.id;
   const ValueId step = adds && is_invariant(kernel_[next].operands[1]) ? kernel_[next].operands[1] : kNone;
+  if (const auto [base, offset] = ir::split_offset(kernel_, next); base == counter.id) counter.stride = offset;
   for (const ValueId id : in_order_) {
     const Instruction& test = kernel_[id];
     for (size_t side = 0; is_comparison(test.op) && traits_[id].steers && loop.contains(block_of_[id]) && side < 2;
@@ -226,8 +289,8 @@ void Registers::find_bounds(ir::Loop loop, Root& counter, ValueId next) {
       });
       if (std::find(counter.bounds.begin(), counter.bounds.end(), bound) != counter.bounds.end()) continue;
       counter.bounds.push_back(bound);
-      if (step != kNone && bound.value == test.operands[1 - side] &&
-          ends_soon(kernel_, loop, id, {counter.start, step, bound.value}))
+      if (step != kNone && bound.value == test.operands[1 - side] && counter.start != kNone &&
+          ends_soon(kernel_, loop, id, {fixed(counter.start), fixed(step), fixed(bound.value)}))
         counter.grows = false;
     }
   }
@@ -244,18 +307,50 @@ bool Registers::depends_on_outer_turn(BlockId header, std::vector<ValueId> value
   return depends;
 }
 
+/// A loop may start one or two turns short of a length, or where an earlier one that started so has stopped.
+void Registers::find_anchor(ValueId phi) {
+  std::set<ValueId> anchors;
+  ir::closure(kernel_, kernel_[phi].operands, [&](ValueId id, auto& work) {
+    const ValueId base = ir::split_offset(kernel_, id).first;
+    const bool is_loop_phi = kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]);
+    if (base != id) {
+      work.push_back(base);
+    } else if (is_loop_phi && traits_[id].start != kNone && !flow_.loop_at(block_of_[id]).contains(block_of_[phi])) {
+      work.push_back(traits_[id].start);
+    } else if (kernel_[id].op == Op::Phi && !is_loop_phi && traits_[id].start != kNone) {
+      work.push_back(traits_[id].start);
+    } else {
+      anchors.insert(id);
+    }
+  });
+  const ValueId anchor = *anchors.begin();
+  if (anchors.size() == 1 && !kernel_.constant(anchor) && flow_.dominates(block_of_[anchor], block_of_[phi]) &&
+      kernel_[anchor].width == kernel_[phi].width)
+    traits_[phi].start = anchor;
+}
+
+void Registers::find_positions() {
+  for (const ValueId id : in_order_) {
+    const Instruction& step = kernel_[id];
+    int64_t modulus = ir::skip_modulus(kernel_, id);
+    for (size_t i = 0; step.op == Op::Phi && step.width == 64 && i < step.operands.size(); ++i)
+      modulus = std::max({modulus, traits_[step.operands[i]].modulus, ir::skip_modulus(kernel_, step.operands[i])});
+    if (modulus != 0) traits_[id] = {.id = id, .steers = traits_[id].steers, .modulus = modulus};
+  }
+}
+
 void Registers::find_growth() {
   const auto grows = [&](ValueId id) { return traits_[id].grows; };
   for (bool changed = true; std::exchange(changed, false);) {
     for (const ValueId id : in_order_) {
       const Instruction& step = kernel_[id];
       const bool limits = step.op == Op::And || step.op == Op::URem || step.op == Op::SRem;
-      const auto limit = limits ? kernel_.constant(step.operands[1]) : std::nullopt;
+      const auto limit = limits ? fixed(step.operands[1]) : std::nullopt;
       const bool is_bounded = step.width == 1 || (limit && *limit >= 0 &&
                                                   (step.op == Op::And ? std::popcount(static_cast<uint64_t>(*limit)) <
                                                                             std::countr_zero(uint64_t{kMaxPeriod}) + 1
                                                                       : *limit <= kMaxPeriod));
-      if (grows(id) || is_bounded || step.op == Op::Signal ||
+      if (grows(id) || is_bounded || traits_[id].modulus != 0 || step.op == Op::Signal ||
           std::none_of(step.operands.begin(), step.operands.end(), grows))
         continue;
       traits_[id].grows = changed = true;
@@ -268,7 +363,8 @@ void Registers::find_periods() {
     std::for_each(in_order_.rbegin(), in_order_.rend(), [&](ValueId id) {
       const Instruction& step = kernel_[id];
       if (!traits_[id].steers || step.op == Op::Element || ir::has_effect(step.op)) return;
-      const int64_t period = operand_period(kernel_, step, is_comparison(step.op) ? 1 : traits_[id].period);
+      const int64_t period = operand_period(step, step.operands.size() == 2 ? fixed(step.operands[1]).value_or(0) : 0,
+                                            is_comparison(step.op) ? 1 : traits_[id].period);
       for (const ValueId operand : step.operands) {
         int64_t& own = traits_[operand].period;
         const int64_t both = std::lcm(own, period);
@@ -303,16 +399,40 @@ std::vector<bool> Registers::live_at(BlockId id, uint32_t offset) const {
 
 const Memory& Registers::at(BlockId block, uint32_t offset) {
   const auto [entry, is_new] = memories_.try_emplace({block, offset});
-  Memory& memory = entry->second;
-  if (!is_new) return memory;
+  if (!is_new) return entry->second;
   std::vector<bool> live = live_at(block, offset);
+  entry->second = remember(block, live);
+  if (has_varying_length() && keep_tests(block, entry->second, live)) entry->second = remember(block, std::move(live));
+  return entry->second;
+}
+
+/// A role that has found its tile empty has no more use for its length, which the others have yet to compute.
+bool Registers::keep_tests(BlockId block, const Memory& memory, std::vector<bool>& live) const {
+  bool has_more = false;
+  for (BlockId below = block; below != 0 && flow_.loop_depth[flow_.dominator[below]] > 0;
+       below = flow_.dominator[below]) {
+    const ir::Block& fork = kernel_.blocks[flow_.dominator[below]];
+    if (fork.condition == kNone || !slice_.contains(fork.condition) || !traits_[fork.condition].steers) continue;
+    bool is_known = true;
+    ir::closure(kernel_, {fork.condition}, [&](ValueId id, auto& work) {
+      if (kernel_.constant(id)) return;
+      is_known &= !is_root(id) || std::ranges::count(memory.values, id) > 0;
+      if (!is_root(id)) std::ranges::copy(kernel_[id].operands, std::back_inserter(work));
+    });
+    if (is_known) live[fork.condition] = has_more = true;
+  }
+  return has_more;
+}
+
+Memory Registers::remember(BlockId block, std::vector<bool> live) const {
+  Memory memory;
   const auto describe = [&](ValueId id) {
     Root root = traits_[id];
     root.is_outer = !root.bounds.empty() && !is_innermost(block_of_[id]);
     root.is_innermost = is_innermost(block_of_[id]) && flow_.loop_depth[block_of_[id]] > 1;
     if (kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]) && !flow_.loop_at(block_of_[id]).contains(block))
       root.bounds.clear();
-    if (!root.grows || quiet_.in_quiet_loop[block_of_[id]]) root.start = kNone;
+    if ((!root.grows && flow_.is_header(block_of_[id])) || quiet_.in_quiet_loop[block_of_[id]]) root.start = kNone;
     return root;
   };
   std::for_each(in_order_.rbegin(), in_order_.rend(), [&](ValueId id) {
@@ -325,8 +445,13 @@ const Memory& Registers::at(BlockId block, uint32_t offset) {
     const Root& root = memory.roots.emplace_back(describe(id));
     if (root.start != kNone) live[root.start] = true;
     for (const Bound& bound : root.bounds) {
-      for (const ValueId part : {bound.value, bound.step}) {
-        if (part != kNone && kernel_[part].op != Op::Parameter) live[part] = true;
+      // A bound that the loop computes anew in each turn is kept as what it is computed from.
+      for (std::vector<ValueId> work{bound.value, bound.step}; !work.empty();) {
+        const ValueId part = work.back();
+        work.pop_back();
+        if (part == kNone || kernel_[part].op == Op::Parameter) continue;
+        if (!is_in_loop_of(id, part)) live[part] = true;
+        if (is_in_loop_of(id, part)) std::ranges::copy(kernel_[part].operands, std::back_inserter(work));
       }
     }
   });

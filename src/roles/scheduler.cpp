@@ -1,7 +1,6 @@
 #include "roles/scheduler.h"
 
 #include "ir/async.h"
-#include "roles/producers.h"
 #include "roles/starvation.h"
 
 namespace syncprove::roles {
@@ -12,8 +11,6 @@ using values::EventId;
 using values::Problem;
 using Status = Strand::Status;
 
-/// A strand that does not lead comes to a checkpoint only after this many turns of its loops.
-constexpr int kMaxTurnsUnchecked = 3;
 constexpr uint64_t kStepsForSecondLook = 5'000'000;
 constexpr uint64_t kStepsAfterFailure = 200'000;
 
@@ -39,17 +36,19 @@ void drop_unreachable(std::vector<Event>& events) {
 
 }  // namespace
 
-Scheduler::Scheduler(values::Context& context)
+Scheduler::Scheduler(values::Context& context, InputBounds& input_bounds)
     : context_(context),
       kernel_(context.kernel),
       algebra_(context.algebra),
+      input_bounds_(input_bounds),
       interpreter_(context),
       evaluator_(interpreter_.evaluator()),
       quiet_(kernel_, context.flow),
-      fills_(find_filling_blocks(kernel_, context.flow)),
-      registers_(kernel_, context.flow, context.slice, quiet_),
+      registers_(kernel_, context.flow, context.slice, context.launch, quiet_),
+      pacing_(context, quiet_, registers_),
+      lengths_(context, evaluator_),
       decider_(context),
-      checkpoints_(context, evaluator_, registers_, decider_),
+      checkpoints_(context, evaluator_, registers_, lengths_, decider_),
       channels_(context) {
   decider_.lengths_vary = registers_.has_varying_length();
 }
@@ -64,8 +63,9 @@ values::EventGraph Scheduler::run() {
     if (context_.slice.peer_address_escapes)
       throw values::GiveUp{kernel_.site, "it stores an address in another block's shared memory"};
     graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
+    input_bounds_.apply(context_, interpreter_);
     if (!context_.launch.thorough) explore_all(false);
-    if (graph.is_cut_short && decider_.lengths_vary && !std::exchange(keeps_idlers_in_step_, true)) {
+    if (graph.is_cut_short && decider_.lengths_vary && pacing_.keep_idlers_in_step()) {
       last_step_ = UINT64_MAX;
       explore_all(false);
     }
@@ -110,7 +110,7 @@ bool Scheduler::explore_all(bool thorough) {
       if (work() > last_step_) return false;
       State state = std::move(decider_.forks.back());
       decider_.forks.pop_back();
-      explore(std::move(state));
+      if (!Checkpoints::is_outdated(state)) explore(std::move(state));
       if (!decider_.forks.empty()) continue;
       if (auto next = checkpoints_.take_unexplored()) decider_.forks.push_back(std::move(*next));
     }
@@ -120,102 +120,16 @@ bool Scheduler::explore_all(bool thorough) {
   return true;
 }
 
-bool Scheduler::can_run(const Strand& strand) const {
-  if (strand.status != Status::AtPhase) return strand.status <= Status::Turned;
-  const auto phase = state_.phases.find(strand.channel);
-  return phase == state_.phases.end() || phase->second.parity != strand.parity;
-}
-
-bool Scheduler::produces(const Strand& strand) { return (channels_.bit_of(strand) & channels_.producers) != 0; }
-
-bool Scheduler::takes_rest(const ir::Instruction& next) {
-  Strand& own = strand();
-  if (!ir::is_rendezvous(next)) return false;
-  own.idle_in = ir::kNone;
-  if (!fills_[own.group.block]) return false;
-  channels_.producers |= channels_.bit_of(own);
-  // A wait on an mbarrier is a rest in itself.
-  const bool rests = own.pace == Strand::Pace::OwesRest && next.op != ir::Op::AwaitPhase;
-  own.pace = rests ? Strand::Pace::Resting : Strand::Pace::Free;
-  return rests;
-}
-
-/// Roles that skip the same turns, as for an empty tile, must skip them together: no invariant can say that all the
-/// turns between two roles are idle.
-void Scheduler::pace_turn(bool goes_round) {
-  Strand& own = strand();
-  const ir::BlockId header = own.group.block;
-  const bool was_idle = goes_round && own.idle_in == header;
-  own.pace = Strand::Pace::OwesRest;
-  if (!quiet_.may_idle[header]) return;
-  if (own.idle_in == ir::kNone || !context_.flow.loop_at(own.idle_in).contains(header)) own.idle_in = header;
-  if (!goes_round) return;
-  // A loop that idles in all its turns or in none needs no such care.
-  if (was_idle && own.busy_in == header && !std::exchange(keeps_idlers_in_step_, true)) throw StartAgain();
-  if (!was_idle) own.busy_in = header;
-  if (!keeps_idlers_in_step_) return;
-  if (fills_[header]) own.pace = Strand::Pace::Resting;
-  if (was_idle && !std::exchange(own.has_kept_up, true)) let_others_keep_up();
-}
-
-/// They take their next turn with no checkpoint before it, at which they would be one behind.
-void Scheduler::let_others_keep_up() {
-  for (Strand& other : state_.strands) {
-    if (other.status != Status::Turned || !quiet_.may_idle[other.group.block] || std::exchange(other.has_kept_up, true))
-      continue;
-    other.status = Status::Running;
-    other.pace = Strand::Pace::OwesRest;
-  }
-}
-
-bool Scheduler::leads(const Strand& strand) {
-  return !produces(strand) || std::all_of(state_.strands.begin(), state_.strands.end(),
-                                          [&](const Strand& other) { return produces(other); });
-}
-
-/// Any choice is sound that starves nobody (starvation.h). Each place where a strand rests, and each distance between
-/// two roles, is a state of its own. So consumers go round their loops when everybody else has come to rest, and
-/// producers go on only when needed. In a cluster, whose blocks would drift apart, the consumers go round together.
-std::optional<size_t> Scheduler::choose() {
-  const bool together = context_.recorder.graph.blocks > 1;
-  uint64_t awaited = 0;
-  for (const bool of_producers : {false, true}) {
-    for (const Strand& waiting : state_.strands) {
-      const bool is_needed =
-          of_producers ? (channels_.bit_of(waiting) & awaited & channels_.producers) != 0 : !produces(waiting);
-      if (waiting.status == Status::AtPhase && is_needed && !can_run(waiting))
-        awaited |= channels_.feeders(waiting.channel) & ~state_.phases.at(waiting.channel).contributors;
-    }
-  }
-  std::optional<size_t> chosen;
-  int most_urgent = 0;
-  for (size_t i = 0; i < state_.strands.size(); ++i) {
-    const Strand& candidate = state_.strands[i];
-    if (!can_run(candidate)) continue;
-    const bool rests =
-        candidate.pace == Strand::Pace::Resting || (candidate.status == Status::AtPhase && produces(candidate));
-    const int urgency = rests ? ((channels_.bit_of(candidate) & awaited) != 0 ? (together ? 3 : 2) : 1)
-                        : candidate.status == Status::Turned && leads(candidate) ? (together ? 2 : 3)
-                                                                                 : 4;
-    // With nothing to go by, producers take turns.
-    const bool is_due = together && urgency == 1 && most_urgent == 1 && *chosen <= current_ && i > current_;
-    if (urgency <= most_urgent && !is_due) continue;
-    most_urgent = urgency;
-    chosen = i;
-  }
-  return chosen;
-}
-
 void Scheduler::explore(State state) {
   state_ = std::move(state);
   try {
     while (!state_.strands.empty()) {
-      const std::optional<size_t> next = choose();
+      const std::optional<size_t> next = pacing_.choose(state_, current_);
       if (!next && !release_rejoining()) report_deadlock();
       if (!next) continue;
       current_ = *next;
       Strand& chosen = strand();
-      if (chosen.status == Status::Turned && (leads(chosen) || ++chosen.turns > kMaxTurnsUnchecked))
+      if (chosen.status == Status::Turned && pacing_.needs_checkpoint(state_, chosen))
         return checkpoints_.arrive(std::move(state_), current_);
 
       run_strand();
@@ -270,6 +184,7 @@ void Scheduler::record(Event event, const Strand& by) {
 }
 
 void Scheduler::fail(Problem::Kind kind, std::vector<ir::SiteId> sites, std::string reason) {
+  if (state_.knowledge->is_contradictory()) throw DeadEnd();
   context_.recorder.report({kind, std::move(sites), std::move(reason)});
   context_.recorder.graph.is_cut_short = some_state_ends_ = true;
   // Only a last look goes on, for the sake of other faults.
@@ -284,14 +199,21 @@ ir::ValueId Scheduler::instruction_at(const Strand& waiting) const {
 values::EventGraph build_event_graph(const ir::Kernel& kernel, const ir::ControlFlow& flow, const values::Slice& slice,
                                      const values::Launch& launch, domain::Algebra& algebra, domain::Solver& solver) {
   const auto lockstep = [](values::Context& context) { return values::Interpreter(context).run(); };
-  const auto by_schedule = [](values::Context& context) { return Scheduler(context).run(); };
+  InputBounds input_bounds;
+  const auto by_schedule = [&](values::Context& context) { return Scheduler(context, input_bounds).run(); };
   try {
     if (!ir::has_roles(kernel))
       return values::build_event_graph(kernel, flow, slice, launch, algebra, solver, lockstep);
   } catch (const values::PartialBarrier&) {
     // Some of its warps meet without the others, so it has roles after all.
   }
-  return values::build_event_graph(kernel, flow, slice, launch, algebra, solver, by_schedule);
+  for (;;) {
+    try {
+      return values::build_event_graph(kernel, flow, slice, launch, algebra, solver, by_schedule);
+    } catch (const InputNarrowed&) {
+      continue;
+    }
+  }
 }
 
 }  // namespace syncprove::roles

@@ -7,6 +7,8 @@
 
 #include "roles/channels.h"
 #include "roles/checkpoints.h"
+#include "roles/input_bounds.h"
+#include "roles/pacing.h"
 #include "values/interpreter.h"
 
 namespace syncprove::roles {
@@ -16,7 +18,7 @@ struct DeadEnd {};
 
 class Scheduler {
  public:
-  explicit Scheduler(values::Context& context);
+  Scheduler(values::Context& context, InputBounds& input_bounds);
 
   values::EventGraph run();
 
@@ -33,16 +35,6 @@ class Scheduler {
   bool explore_all(bool thorough);
   uint64_t work() const { return context_.steps + context_.solver.work(); }
   void explore(State state);
-  bool can_run(const Strand& strand) const;
-  bool produces(const Strand& strand);
-  /// Whether the running strand stops before this rendezvous, until it is needed.
-  bool takes_rest(const ir::Instruction& next);
-  /// For the running strand, which has just come to the head of a loop.
-  void pace_turn(bool goes_round);
-  void let_others_keep_up();
-  /// Whether each turn of its loops is a checkpoint.
-  bool leads(const Strand& strand);
-  std::optional<size_t> choose();
   Strand& strand() { return state_.strands[current_]; }
   bool has_whole_warps() { return (strand().lanes().whole_warps() & state_.living(strand().rank)) == strand().lanes(); }
   Focus* focus_on(const LaneMask& lanes);
@@ -58,6 +50,7 @@ class Scheduler {
   void run_strand();
   Step execute(ir::ValueId id);
   Step leave_block();
+  Step take_branch(size_t side);
   Step follow_edge(ir::BlockId target);
   Step enter_block();
   /// Makes the running strand one with another that is at the same instruction.
@@ -71,6 +64,18 @@ class Scheduler {
   void exit();
   Value operand(ir::ValueId id) { return (*strand().focus)(evaluator_.value_of(strand().group, id)); }
   Value settled(ir::ValueId id) { return decider_.settle(state_, operand(id)); }
+
+  // positions.cpp
+  /// For the test by which the running strand leaves the loop over a tile's steps.
+  void land_positions(ir::Loop loop, Value test);
+  /// The length of that loop less the turns that it has made, which is now known to be 0; or null.
+  Value closed_gap(Value test);
+  void land_positions(Strand& holder, Value zero);
+
+  // preconditions.cpp
+  Step assume(ir::ValueId id);
+  /// Takes note that a block lies in the grid, in each dimension whose size the precondition speaks of.
+  void place_in_grid(ir::ValueId precondition);
 
   // mbarriers.cpp
   uint32_t locate(Value address, const LaneMask& lanes, ir::SiteId site, std::optional<unsigned> rank = {});
@@ -139,11 +144,14 @@ class Scheduler {
   values::Context& context_;
   const ir::Kernel& kernel_;
   domain::Algebra& algebra_;
+  InputBounds& input_bounds_;
   values::Interpreter interpreter_;
   values::Evaluator& evaluator_;
   QuietRegions quiet_;
-  std::vector<bool> fills_;
   Registers registers_;
+  const bool has_positions_ = registers_.has_positions();
+  Pacing pacing_;
+  Lengths lengths_;
   Decider decider_;
   Checkpoints checkpoints_;
   Channels channels_;
@@ -153,7 +161,6 @@ class Scheduler {
   State state_;
   size_t current_ = 0;
   uint64_t last_step_ = UINT64_MAX;
-  bool keeps_idlers_in_step_ = false;
   bool some_state_ends_ = false;
   bool met_precondition_ = false;
 };

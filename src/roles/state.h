@@ -5,16 +5,11 @@
 
 #include "roles/focus.h"
 #include "roles/knowledge.h"
+#include "roles/protocol.h"
 #include "values/evaluator.h"
 #include "values/world.h"
 
 namespace syncprove::roles {
-
-inline int64_t count_of(const LaneMask& lanes) {
-  int64_t count = 0;
-  for (unsigned warp = 0; warp < LaneMask::kWarps; ++warp) count += std::popcount(lanes.warp(warp));
-  return count;
-}
 
 /// Threads of one block that are at the same instruction. Which they are is known exactly.
 struct Strand {
@@ -52,38 +47,21 @@ struct Strand {
   Pace pace = Pace::Free;
   ir::BlockId idle_in = ir::kNone;  ///< The outermost loop in whose present turn it has met nobody
   ir::BlockId busy_in = ir::kNone;  ///< The last that may idle, and in a turn of which it has not
-  bool has_kept_up = false;         ///< With an idle turn, since the last checkpoint
+  bool follows = false;      ///< Its last step of a tile was idle, so it takes the next when another role has taken one
+  bool has_kept_up = false;  ///< With an idle turn, since the last checkpoint
 
   const LaneMask& lanes() const { return focus->lanes(); }
 };
 
-/// The counts of an mbarrier, or in `bytes` the contents of a cell.
-struct Phase {
-  /// Of a cell: what has been done to it since it was set. Once Cleared, it holds only which bits are known to be 0.
-  /// Chosen is like Set, but for a value that sends roles different ways.
-  enum class Use : uint8_t { Mbarrier, Set, AddedTo, CountedDown, Cleared, Chosen };
-  int64_t expected = 0;
-  int64_t pending = 0;
-  bool parity = false;
-  Value bytes = nullptr;
-  uint64_t contributors = 0;  ///< Bears only on the schedule
-  uint64_t announced = 0;     ///< The bytes expected so far; bears only on the report
-  Use use = Use::Mbarrier;
-
-  /// Whether states that differ in `bytes` are kept apart. A cell may take ever new values.
-  bool is_exact() const {
-    return (use == Use::Mbarrier || use == Use::Cleared || use == Use::Chosen) && bytes->is_concrete();
-  }
-};
-
-/// A named barrier at which some threads have arrived.
-struct Round {
-  int64_t threads = 0;  ///< 0 for all of the block
-  LaneMask arrived;
-  LaneMask arrived_twice;
-};
+struct Checkpoint;
 
 struct State {
+  /// The version of a checkpoint from which it has come.
+  struct Origin {
+    const Checkpoint* checkpoint = nullptr;
+    int version = 0;
+  };
+
   std::vector<Strand> strands;  ///< By rank and first lane
   std::map<uint32_t, Phase> phases;
   std::map<uint32_t, Round> rounds;
@@ -92,7 +70,10 @@ struct State {
   std::map<unsigned, int64_t> permits;
   std::optional<bool> tossed;  ///< What the step that is repeated is to get from `Decider::toss`
   bool cluster_parity = false;
-  bool has_looped = false;  ///< Bears only on which invariants are tried
+  bool was_refused = false;     ///< A request to cancel a launch has failed
+  bool has_looped = false;      ///< Bears only on which invariants are tried
+  bool may_leave_loop = false;  ///< It has been postponed at the branch that it is about to take
+  Origin origin;
   Knowledge* knowledge = nullptr;
   std::vector<values::EventId> tails;
 

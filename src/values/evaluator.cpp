@@ -18,7 +18,7 @@ using ir::Space;
 
 constexpr uint64_t kMaxSteps = 30'000'000;
 constexpr size_t kMaxEvents = 300'000;
-constexpr size_t kMaxEventsAmongRoles = 1'000'000;
+constexpr size_t kMaxEventsAmongRoles = 2'000'000;
 constexpr size_t kMaxBytes = size_t{1} << 30;
 constexpr int64_t kWindowAlignment = int64_t{1} << 24;
 /// In a cluster, a block's rank is held above the 24 bits of its own addresses.
@@ -429,6 +429,18 @@ Value Evaluator::loaded(const World& world, const Group& group, const Instructio
   const bool repeatable =
       load.op == Op::Load && strength_of(load) == ir::Strength::Weak && !load.memory.may_change && !may_be_local;
   const Level level = repeatable ? address->level : Level::Thread;
+  // What one thread alone fetches for its role, such as the next tile, is one number however it is passed on.
+  if (level == Level::Thread && context_.viewpoint && space != Space::Shared &&
+      context_.slice.places_shared[context_.slice.slot[current_]]) {
+    const LaneMask& lanes = context_.lanes(group);
+    if (lanes.where([&](unsigned lane) { return lane != lanes.front(); }).empty())
+      return algebra_.fresh_symbol({Range::of_width(element.width),
+                                    Level::Block,
+                                    {Provenance::kLoaded},
+                                    index_width(element.width),
+                                    false,
+                                    true});
+  }
   const bool may_be_global = space == Space::Global || (space == Space::Generic && address->provenance.shared == 0);
   if (level != Level::Thread && may_be_global && !load.memory.read_only && context_.slice.steers[current_])
     rely(Premise::UniformLoads);

@@ -241,14 +241,27 @@ class Pass {
   }
 
   /// The equation is lost where the exit meets the path round the loop, as before an unrolled loop's remainder.
-  void note_last_turn(const std::vector<World>& exits) {
+  void note_last_turn(std::vector<World>& exits) {
     std::set<Value> turns;
     for (const World& world : exits) {
       for (const Group& group : world.groups) turns.insert(solve_for_counter(group.known));
     }
     recorder_.graph.last_turns.erase(counter_);
-    if (plan_.divergence == Level::Block && turns.size() == 1 && *turns.begin() != nullptr)
-      recorder_.graph.last_turns[counter_] = {loop_, *turns.begin()};
+    if (plan_.divergence != Level::Block || turns.size() != 1 || *turns.begin() == nullptr) return;
+    recorder_.graph.last_turns[counter_] = {loop_, *turns.begin()};
+    // A shared address keeps the counter, by which it is compared with those in the loop.
+    domain::Substitution finish(algebra_);
+    finish.replace(counter_, *turns.begin());
+    for (World& world : exits) {
+      for (Group& group : world.groups) {
+        for (const uint32_t slot : context_.slice.live[group.block]) {
+          Value& value = group.values[slot];
+          if (value != nullptr && !context_.slice.places_shared[slot] &&
+              context_.slice.steers[context_.slice.value_in[slot]])
+            value = domain::wrap(algebra_, finish(value), context_.slice.width[slot]);
+        }
+      }
+    }
   }
 
   /// Adds what only the finished pass can show: the invariants, and the iterations in which each copy runs.

@@ -74,3 +74,26 @@ extern "C" __global__ void each_block_asks_for_itself() {
   }
   cluster_sync();
 }
+
+// A request is undefined once one has been seen to fail.
+// verdict: unproved
+extern "C" __global__ void asks_again_after_a_refusal(int* out) {
+  __shared__ uint4 answer;
+  __shared__ Mbarrier answered;
+  if (threadIdx.x == 0) init(&answered, 1);
+  __syncthreads();
+  for (int parity = 0, block = 0; parity < 2; ++parity) {
+    if (threadIdx.x == 0) {
+      arrive_expecting(&answered, sizeof answer);
+      TRY_CANCEL("", &answer, &answered);
+    }
+    wait(&answered, parity);
+    const bool has_more = read_answer(&answer, block);
+    proxy_fence();
+    __syncthreads();
+    if (has_more) out[block * 64 + threadIdx.x] = 1;
+#ifdef FIXED
+    if (!has_more) return;
+#endif
+  }
+}
