@@ -125,13 +125,9 @@ void Checkpoints::summarise_tiles(State& state, Summary& summary) {
     Strand& strand = state.strands[summary.places[i].strand];
     const Counter own{i, evaluator_.value_of(strand.group, root.id), value_in(strand, root, root.bounds[0].value)};
     counters.push_back(own);
-    const auto is_flat = [&](const Root& counter) {
-      return registers_.has_step_counter(context_.slice.block_of[counter.id]);
-    };
     const auto goes_alike = [&](const Counter& other) {
       const Root& its = *summary.places[other.place].root;
-      return other.place != i && other.end == own.end &&
-             (is_flat(root) && is_flat(its) ? its.stride == root.stride : its.is_outer && !own.end->is_concrete());
+      return other.place != i && other.end == own.end && its.is_outer && !own.end->is_concrete();
     };
     const auto is_level = [&](const Counter& other) {
       return summary.places[other.place].root->is_outer && summary.row[other.place] == summary.row[i];
@@ -404,7 +400,7 @@ void Checkpoints::arrive(State state, size_t strand) {
   // Only now, since a fork made on the way here must come to this checkpoint again.
   state.strands[strand].status = Strand::Status::Running;
   for (Strand& other : state.strands) {
-    if ((context_.recorder.graph.blocks > 1 || other.follows) && other.status == Strand::Status::Turned)
+    if (context_.recorder.graph.blocks > 1 && other.status == Strand::Status::Turned)
       other.status = Strand::Status::Running;
   }
   const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];

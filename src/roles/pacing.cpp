@@ -23,8 +23,8 @@ Pacing::Pacing(const values::Context& context, const QuietRegions& quiet, const 
       flow_(context.flow),
       graph_(context.recorder.graph),
       quiet_(quiet),
-      registers_(registers),
-      fills_(find_filling_blocks(kernel_, flow_)) {}
+      fills_(find_filling_blocks(kernel_, flow_)),
+      lengths_vary_(registers.has_varying_length()) {}
 
 uint64_t Pacing::bit_of(const Strand& strand) {
   const std::pair warp(strand.rank, strand.lanes().front() / ir::kWarpSize);
@@ -85,15 +85,9 @@ void Pacing::note_turn(State& state, Strand& strand, bool goes_round) {
   const ir::BlockId header = strand.group.block;
   const bool was_idle = goes_round && strand.idle_in == header;
   strand.pace = Pace::OwesRest;
-  strand.follows = false;
   if (!quiet_.may_idle[header]) return;
   if (strand.idle_in == ir::kNone || !flow_.loop_at(strand.idle_in).contains(header)) strand.idle_in = header;
   if (!goes_round) return;
-  // An epilogue that only counts until the tile's last step would run ahead by a distance that is not a constant.
-  if (!quiet_.has_role_loop({header + 1, flow_.loop_end[header]}) && registers_.has_step_counter(header)) {
-    strand.follows = was_idle;
-    return;
-  }
   // A loop that idles in all its turns or in none needs no such care.
   if (was_idle && strand.busy_in == header && keep_idlers_in_step()) throw StartAgain();
   if (!was_idle) strand.busy_in = header;
@@ -148,10 +142,6 @@ std::optional<size_t> Pacing::choose(const State& state, size_t last) {
     const Strand& candidate = state.strands[i];
     if (!can_run(state, candidate)) continue;
     const bool has_turned = candidate.status == Strand::Status::Turned;
-    if (candidate.follows && has_turned) {
-      if (!chosen) chosen = i;
-      continue;
-    }
     const bool rests =
         candidate.pace == Pace::Resting || (candidate.status == Strand::Status::AtPhase && produces(candidate));
     const int urgency = rests ? ((bit_of(candidate) & awaited) != 0 ? (together ? 3 : 2) : 1)

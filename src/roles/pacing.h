@@ -52,9 +52,8 @@ class Pacing {
   const ir::ControlFlow& flow_;
   const values::EventGraph& graph_;
   const QuietRegions& quiet_;
-  const Registers& registers_;
   const std::vector<bool> fills_;
-  const bool lengths_vary_ = registers_.has_varying_length();
+  const bool lengths_vary_;
   std::vector<std::pair<unsigned, unsigned>> warps_;
   std::vector<uint64_t> feeders_ = std::vector<uint64_t>(values::kMaxChannels);
   uint64_t producers_ = 0;  ///< The strands that start copies into shared memory

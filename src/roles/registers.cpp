@@ -223,14 +223,11 @@ void Registers::find_counter(BlockId header, ValueId phi) {
       depends[id] = std::any_of(operands.begin(), operands.end(), uses_phi);
   }
   Root& root = traits_[phi];
-  bool counts = true, restarts = false;
+  bool counts = true;
   ir::closure(kernel_, nexts, [&](ValueId id, auto& work) {
     const Instruction& step = kernel_[id];
     if (id == phi) return;
-    if (kernel_.constant(id) && counts_steps_of_tile(loop, phi)) {
-      restarts = true;
-      return;
-    }
+    if (kernel_.constant(id) && counts_steps_of_tile(loop, phi)) return;
     const bool chooses = step.op == Op::Phi || step.op == Op::Select, adds = step.op == Op::Add || step.op == Op::Sub;
     const auto first = step.operands.begin() + (step.op == Op::Select ? 1 : 0);
     const auto uses = std::count_if(first, step.operands.end(), uses_phi);
@@ -242,7 +239,6 @@ void Registers::find_counter(BlockId header, ValueId phi) {
   });
   if (!counts) return;
   root.grows = true;
-  if (restarts) has_step_counter_[header] = true;
   for (BlockId outer = 0; outer < header && !quiet_.in_quiet_loop[header]; ++outer) {
     if (flow_.is_header(outer) && flow_.loop_at(outer).contains(header)) has_inner_counter_[outer] = true;
   }

@@ -62,8 +62,6 @@ class Registers {
   bool has_varying_length() const;
   /// Whether it takes few values, and chooses a buffer, a barrier or a path to one.
   bool is_stage(ir::ValueId id) const { return traits_[id].steers && !traits_[id].grows && traits_[id].modulus == 0; }
-  /// Whether the loop with this header has a counter that starts again with each tile.
-  bool has_step_counter(ir::BlockId header) const { return has_step_counter_[header]; }
   bool has_positions() const { return std::ranges::any_of(traits_, &Root::modulus); }
   /// Whether the loop with this header may have run before the block, in the same turn of all loops around it.
   bool has_ended(ir::BlockId header, ir::BlockId block) const;
@@ -102,7 +100,6 @@ class Registers {
   std::vector<ir::ValueId> value_in_slot_;
   mutable std::map<ir::BlockId, std::vector<bool>> followers_;  ///< By header, then by block
   std::vector<bool> stable_;
-  std::vector<bool> has_step_counter_ = std::vector<bool>(kernel_.blocks.size());
   std::vector<bool> has_inner_counter_;  ///< By block
   std::vector<Root> traits_;             ///< By value, as if each were a root
   std::map<std::pair<ir::BlockId, uint32_t>, Memory> memories_;

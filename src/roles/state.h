@@ -47,8 +47,7 @@ struct Strand {
   Pace pace = Pace::Free;
   ir::BlockId idle_in = ir::kNone;  ///< The outermost loop in whose present turn it has met nobody
   ir::BlockId busy_in = ir::kNone;  ///< The last that may idle, and in a turn of which it has not
-  bool follows = false;      ///< Its last step of a tile was idle, so it takes the next when another role has taken one
-  bool has_kept_up = false;  ///< With an idle turn, since the last checkpoint
+  bool has_kept_up = false;         ///< With an idle turn, since the last checkpoint
 
   const LaneMask& lanes() const { return focus->lanes(); }
 };

@@ -7,7 +7,8 @@ extern "C" __global__ void guarded_prefetch_in_an_unrolled_loop(const int* __res
   __shared__ int ring[4][64];
   const int steps = bytes / 256;
   const auto prefetch = [&](int slot, int step, int end) {
-    if (step < end) __pipeline_memcpy_async(&ring[slot][threadIdx.x], &in[step * 64 + threadIdx.x], 4);
+    int* const to = &ring[slot][threadIdx.x];
+    if (step < end) __pipeline_memcpy_async(to, &in[step * 64 + threadIdx.x], 4);  // <- warning copy-in-flight-at-exit
     __pipeline_commit();
   };
   for (int step = 0; step < 3; ++step) prefetch(step, step, steps);

@@ -78,7 +78,8 @@ extern "C" __global__ void skips_each_tile(const int* in, int* out, int tiles, i
 // verdict: faulty
 // flags: --assume 'depth >= 1'
 extern "C" __global__ void skips_one_step_too_few(const int* in, int* out, int tiles, int depth) {
-  skip_tiles(in, out, tiles, (depth + 63) / 64, (depth + 63) / 64 - 1, kSlots);  // <- error deadlock, warning copy-in-flight-at-exit
+  skip_tiles(in, out, tiles, (depth + 63) / 64, (depth + 63) / 64 - 1,
+             kSlots);  // <- error deadlock, warning copy-in-flight-at-exit
 }
 
 // verdict: faulty
@@ -99,7 +100,8 @@ extern "C" __global__ void ping_pong(const int* in, int* out, int tiles, int ste
   const int warp = threadIdx.x / 32;
   if (threadIdx.x == 64) {
 #pragma unroll 1
-    for (int tile = 0; tile < tiles; ++tile, at.skip(steps)) ring.fill_tile(at, steps, in);
+    for (int tile = 0; tile < tiles; ++tile, at.skip(steps))
+      ring.fill_tile(at, steps, in);  // <- warning copy-in-flight-at-exit
   } else if (warp < 2) {
 #ifdef FIXED
     if (warp == 1) at.skip(steps);
@@ -107,7 +109,7 @@ extern "C" __global__ void ping_pong(const int* in, int* out, int tiles, int ste
 #pragma unroll 1
     for (int tile = warp, phase = warp ^ 1; tile < tiles; tile += 2, phase ^= 1, at.skip(2 * steps)) {
       wait(&turn[warp], phase);
-      const int sum = ring.take_tile(at, steps);
+      const int sum = ring.take_tile(at, steps);  // <- error deadlock
       arrive(&turn[warp ^ 1]);
       out[tile * 96 + threadIdx.x] = sum;
     }
@@ -133,53 +135,13 @@ extern "C" __global__ void two_loops_feed_one(const int* in, int* out, int tiles
       const int rest = steps - 5;
 #endif
 #pragma unroll 1
-      for (int step = 0; step < rest; ++step, at.step()) ring.fill(at, in + 32);
+      for (int step = 0; step < rest; ++step, at.step()) ring.fill(at, in + 32);  // <- error deadlock
     }
   } else if (threadIdx.x < 32) {
 #pragma unroll 1
     for (int tile = 0; tile < tiles; ++tile) {
 #pragma unroll 1
       for (int step = 0; step < steps; ++step, at.step()) out[tile * 96 + threadIdx.x] += ring.take(at);
-    }
-  }
-}
-
-// One loop runs over the steps of all tiles, and a third role acts only at each tile's last.
-// verdict: faulty
-// flags: --assume 'steps >= 1'
-extern "C" __global__ void flattened_with_an_epilogue(const int* in, int* out, int turns, int steps) {
-  __shared__ __align__(128) Ring ring;
-  __shared__ Mbarrier summed, stored;
-  __shared__ int sums[32];
-  if (threadIdx.x == 0) init(&summed, 32), init(&stored, 32);
-  ring.start();
-  Place at;
-  if (threadIdx.x == 64) {
-    ring.fill_tile(at, turns, in);
-  } else if (threadIdx.x < 32) {
-#pragma unroll 1
-    for (int turn = 0, step = 0, phase = 1, sum = 0; turn < turns; ++turn, at.step()) {
-      sum += ring.take(at);
-      if (step == steps - 1) {
-#ifdef FIXED
-        wait(&stored, phase);
-#endif
-        sums[threadIdx.x] = sum;
-        arrive(&summed);
-        phase ^= 1;
-      }
-      step = step == steps - 1 ? 0 : step + 1;
-    }
-  } else if (threadIdx.x < 64) {
-#pragma unroll 1
-    for (int turn = 0, step = 0, phase = 0; turn < turns; ++turn) {
-      if (step == steps - 1) {
-        wait(&summed, phase);
-        out[turn * 96 + threadIdx.x] = sums[63 - threadIdx.x];
-        arrive(&stored);
-        phase ^= 1;
-      }
-      step = step == steps - 1 ? 0 : step + 1;
     }
   }
 }
@@ -205,7 +167,7 @@ extern "C" __global__ void tiles_drawn_from_a_counter(const int* in, int* out, i
     }
   } else if (threadIdx.x < 32) {
     for (int tile = blockIdx.x; tile < tiles; at.step()) {
-      out[tile * 96 + threadIdx.x] = ring.take(at);
+      out[tile * 96 + threadIdx.x] = ring.take(at);  // <- error deadlock
       named_arrive(1, 64);
       named_sync(2, 64);
       tile = next;
