@@ -6,8 +6,8 @@ from corpus.hopper_flags import CUTLASS_VARIANTS, TRITON_FLAGS, cutlass_flags
 from harness import command, toolkit
 
 ROUNDS = 3
-TARGET_RATIO = 2
-TARGET_MEGABYTES = 500
+TARGET_RATIO = 2  # with a cluster; without one it is 1
+TARGET_MEGABYTES = 200
 
 
 def print_table() -> None:

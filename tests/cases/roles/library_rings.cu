@@ -78,8 +78,8 @@ extern "C" __global__ void skips_each_tile(const int* in, int* out, int tiles, i
 // verdict: faulty
 // flags: --assume 'depth >= 1'
 extern "C" __global__ void skips_one_step_too_few(const int* in, int* out, int tiles, int depth) {
-  skip_tiles(in, out, tiles, (depth + 63) / 64, (depth + 63) / 64 - 1,
-             kSlots);  // <- error deadlock, warning copy-in-flight-at-exit
+  const int steps = (depth + 63) / 64;
+  skip_tiles(in, out, tiles, steps, steps - 1, kSlots);  // <- error deadlock, warning copy-in-flight-at-exit
 }
 
 // verdict: faulty
