@@ -7,6 +7,7 @@ using ir::Op;
 
 /// Powers of two up to this can be moduli without overflow.
 constexpr unsigned kMaxModulusBits = 61;
+constexpr unsigned kAddressWidth = 32;
 constexpr unsigned kFewBits = 12;
 constexpr uint64_t kMaxCountPerRound = 1024;
 constexpr uint64_t kLargeMagnitude = uint64_t{1} << 24;
@@ -63,10 +64,11 @@ Value fold_padding(Algebra& algebra, Value sum) {
   return sum;
 }
 
-/// `next == slots ? 0 : next` as a remainder, if `next` is at most `slots`; else null.
+/// `next == slots ? 0 : next` as a remainder, if `next` is at most `slots`; else null. A thread's own probe into a
+/// table is no ring: its range is all that matters.
 Value as_ring_step(Algebra& algebra, Value condition, Value if_true, Value if_false) {
   const Value next = if_true->is(0) ? if_false : if_true;
-  if ((!if_true->is(0) && !if_false->is(0)) || next->is_concrete() || next->range.low < 0 || next->range.high < 3 ||
+  if ((!if_true->is(0) && !if_false->is(0)) || next->is_concrete() || next->has_data || next->range.low < 0 || next->range.high < 3 ||
       next->range.high > static_cast<int64_t>(kMaxCountPerRound))
     return nullptr;
   const Value is_past = algebra.non_negative(algebra.add(next, -next->range.high));
@@ -123,27 +125,44 @@ Value Arithmetic::as_signed(Value value, unsigned width) {
   return is_index(value, width) && takes_({value, static_cast<uint8_t>(width)}) ? value : wrap_exactly(value, width);
 }
 
-Value Arithmetic::as_address(Value value) {
-  constexpr unsigned kWidth = 32;
-  value = wrap(value, kWidth);
-  if (value->range.within(Range::of_width(kWidth))) return value;
+Value Arithmetic::with_low_bits(Value sum, const Term& term, Value number) {
+  const unsigned width = kAddressWidth - term.coefficient.trailing_zeros();
+  const Value limit = algebra_.constant(power(width - 1));
+  const bool is_whole =
+      number->range.within(Range::of_width(width)) ||
+      proves_(algebra_.both(algebra_.non_negative(algebra_.add(number, limit)), algebra_.less(number, limit)));
+  const Value kept = is_whole ? number : wrap_exactly(number, width);
+  return algebra_.add(sum, algebra_.scale(algebra_.subtract(kept, term.atom->value), term.coefficient));
+}
+
+Value Arithmetic::as_address(Value value, const std::function<bool(const Atom*)>& is_count) {
+  value = wrap(value, kAddressWidth);
+  if (value->range.within(Range::of_width(kAddressWidth))) return value;
+  const bool has_base = std::ranges::any_of(
+      value->terms, [](const Term& term) { return term.atom->provenance.shared != 0 && term.coefficient.is(1); });
+  Value sum = value;
+  bool is_offset = value->constant.range().largest_magnitude() < kLargeMagnitude;
   for (const Term& term : value->terms) {
     const Atom& atom = *term.atom;
-    // Compilers mask off bits that a later shift would drop anyway.
-    if (atom.kind == Atom::Kind::Remainder &&
-        std::countr_zero(static_cast<uint64_t>(atom.modulus)) + term.coefficient.trailing_zeros() >= kWidth) {
-      return as_address(
-          algebra_.add(value, algebra_.scale(algebra_.subtract(atom.operands[0], atom.value), term.coefficient)));
+    const bool is_masked =
+        atom.kind == Atom::Kind::Remainder &&
+        std::countr_zero(static_cast<uint64_t>(atom.modulus)) + term.coefficient.trailing_zeros() >= kAddressWidth;
+    // Compilers mask off the bits of a sum that a later shift would drop anyway. On an input, the mask is meant.
+    if (is_masked && !atom.has_data && atom.operands[0]->atom() == nullptr) {
+      const Value unmasked = algebra_.scale(algebra_.subtract(atom.operands[0], atom.value), term.coefficient);
+      return as_address(algebra_.add(value, unmasked), is_count);
+    }
+    is_offset &= term.coefficient.range().largest_magnitude() < kLargeMagnitude &&
+                 (is_masked ||
+                  (!may_cancel_wrap(term) && (atom.index_width == kAddressWidth || atom.kind == Atom::Kind::Symbol)));
+    const bool may_be_pointer = term.coefficient.is(1) && !has_base;
+    if (is_offset && is_masked) {
+      sum = with_low_bits(sum, term, atom.operands[0]);
+    } else if (is_offset && atom.has_data && atom.index_width > 64 && !may_be_pointer && !is_count(&atom)) {
+      sum = with_low_bits(sum, term, atom.value);
     }
   }
-  const bool is_offset = std::all_of(value->terms.begin(), value->terms.end(), [](const Term& term) {
-    return term.coefficient.range().largest_magnitude() < kLargeMagnitude && !may_cancel_wrap(term) &&
-           (term.atom->index_width == kWidth || term.atom->kind == Atom::Kind::Symbol);
-  });
-  if (!is_offset || !has_wide_atom(value) || value->constant.range().largest_magnitude() >= kLargeMagnitude) {
-    return wrap_exactly(value, kWidth);
-  }
-  return takes_({value, kWidth}) ? value : wrap_exactly(value, kWidth);
+  return is_offset && has_wide_atom(value) && takes_({sum, kAddressWidth}) ? sum : wrap_exactly(value, kAddressWidth);
 }
 
 Value Arithmetic::is_negative(Value number) {

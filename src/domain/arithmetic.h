@@ -35,8 +35,9 @@ class Arithmetic {
   Value as_signed(Value value, unsigned width);
   /// The number in an unsigned 32-bit index, which is expected to stay below 2^31.
   Value as_index(Value value) { return takes_({value, 32, true}) ? value : as_unsigned(value, 32); }
-  /// The number in a 32-bit address in shared memory, whatever data it was computed from.
-  Value as_address(Value value);
+  /// The number in a 32-bit address in shared memory, whatever data it was computed from. A word of data may carry
+  /// flags in the bits that scaling drops, unless it `is_count`.
+  Value as_address(Value value, const std::function<bool(const Atom*)>& is_count);
   Value wrap(Value value, unsigned width) { return domain::wrap(algebra_, value, width); }
 
  private:
@@ -45,6 +46,8 @@ class Arithmetic {
   Value apply_symbolic(ir::Operation operation, std::span<const Value> operands);
   Value opaque(ir::Operation operation, std::span<const Value> operands);
   Value wrap_exactly(Value value, unsigned width);
+  /// The sum, with the bits of `number` that reach a 32-bit address in place of this term's atom.
+  Value with_low_bits(Value sum, const Term& term, Value number);
   /// Like `as_signed`, with no assumption.
   Value exact_number(Value value, unsigned width);
   Value as_unsigned(Value value, unsigned width);

@@ -159,7 +159,7 @@ void Evaluator::global_access(World& world, Event event) {
 void Evaluator::shared_access(World& world, Event event) {
   if (algebra_.possible_lanes(event.guard).empty()) return;
   event.access.space = Space::Shared;
-  event.access.address = arithmetic_.as_address(event.access.address);
+  event.access.address = as_address(event.access.address);
   if (const Value address = event.access.address;
       address->provenance.shared != 0 && address->size > address->terms.size() && may_be_parameter(algebra_, address))
     event.access.address = unknown(32, Level::Thread);

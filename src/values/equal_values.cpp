@@ -62,6 +62,15 @@ bool EqualValues::has_symbol(Value value, bool Definition::*trait) const {
   return found;
 }
 
+bool EqualValues::is_ticket(const Atom* symbol) const {
+  const Definition* definition = transfers_.definition_of(symbol);
+  if (definition == nullptr || definition->kind != Definition::Kind::Copied)
+    return definition != nullptr && definition->kind == Definition::Kind::Ticket;
+  bool found = false;
+  domain::for_each_atom(definition->operands[0], [&](const Atom* atom) { found = found || is_ticket(atom); });
+  return found;
+}
+
 bool EqualValues::has_own_data(Value value) const {
   bool found = false;
   domain::for_each_atom(value, [&](const Atom* atom) {

@@ -25,6 +25,8 @@ class EqualValues {
   Value compute(ir::ValueId id, std::vector<Value> operands, const domain::SymbolSpec& spec);
   /// An equal value in the threads of `guard`, which is as uniform as they can be shown to be.
   Value unify(Value value, unsigned width, Value guard);
+  /// Whether an atomic counter handed it out, to this lane or to another.
+  bool is_ticket(const domain::Atom* symbol) const;
 
  private:
   struct Terms;

@@ -363,7 +363,11 @@ bool Evaluator::expire(uint32_t channel, bool parity, domain::Substitution& into
 
 Value Evaluator::in_shared_space(const Group& group, Value address, Space space) {
   arithmetic_for(group, kernel_.blocks[group.block].body[group.offset]);
-  return arithmetic_.as_address(space == Space::Generic ? algebra_.subtract(address, window()) : address);
+  return as_address(space == Space::Generic ? algebra_.subtract(address, window()) : address);
+}
+
+Value Evaluator::as_address(Value value) {
+  return arithmetic_.as_address(value, [&](const domain::Atom* atom) { return equal_values_.is_ticket(atom); });
 }
 
 std::string Evaluator::fixing_hint(Value value, std::optional<int64_t> wanted) const {

@@ -216,6 +216,7 @@ class Evaluator {
   void route(World& world, Event event);
   void generic_access(World& world, Event event, int depth);
   void shared_access(World& world, Event event);
+  Value as_address(Value value);
   void global_access(World& world, Event event);
   void check_alignment(const Event& copy);
   bool may_be_shared(Value generic_address) const;

@@ -128,7 +128,7 @@ std::string value_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Sh
 std::string bound_text(const ir::Kernel& kernel, const EventGraph& graph, ir::Shape shape, const domain::Fit& fit) {
   const Printer printer(kernel, graph, shape, false);
   const Value value = fit.value;
-  if (value->provenance.shared != 0) return fmt::format("an address in shared memory is below 2^{}", fit.width - 1);
+  if (value->provenance.shared != 0) return "an index into shared memory loses no bits when it is scaled to bytes";
   const int64_t factor =
       value->terms.size() == 1 && value->terms[0].coefficient.is_uniform() ? value->terms[0].coefficient.offset : 0;
   if (fit.width == 32 && factor > 0 && value->size <= kMaxAtomsInBound) {

@@ -1,0 +1,63 @@
+// An address keeps only the low bits of a word, so two different words can name one place.
+// block: 64
+
+// verdict: faulty|unproved
+extern "C" __global__ void value_above_its_index(const unsigned long long* in, int* out) {
+  __shared__ int table[256];
+  const unsigned long long pair = in[threadIdx.x];
+#ifdef FIXED
+  table[static_cast<unsigned>(pair)] = static_cast<int>(pair);
+#else
+  table[static_cast<unsigned>(pair)] = static_cast<int>(pair >> 32);
+#endif
+  __syncthreads();
+  out[threadIdx.x] = table[threadIdx.x];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void flag_in_the_sign_bit(const unsigned* in, unsigned* out) {
+  __shared__ unsigned table[256];
+  const unsigned word = in[threadIdx.x], index = word & 0x7fffffff;
+  if (index < 256) table[index] = word >> 31;
+  __syncthreads();
+  out[threadIdx.x] = table[threadIdx.x];
+}
+
+// nvcc drops this mask, since scaling the index loses the same bits.
+// verdict: faulty|unproved
+extern "C" __global__ void byte_above_a_row(const unsigned* in, unsigned* out) {
+  __shared__ unsigned table[32][64];
+  const unsigned word = in[threadIdx.x];
+  table[word & 0xffffff][threadIdx.x % 32] = word >> 24;
+  __syncthreads();
+  out[threadIdx.x] = table[0][threadIdx.x];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void leaders_of_flagged_keys(const unsigned* in, unsigned* out) {
+  __shared__ unsigned counts[64];
+  counts[threadIdx.x] = 0;
+  __syncthreads();
+  if (threadIdx.x < 32) {
+#ifdef FIXED
+    const unsigned key = in[threadIdx.x] % 64;
+#else
+    const unsigned key = in[threadIdx.x];
+#endif
+    const unsigned peers = __match_any_sync(~0U, key);
+    if (threadIdx.x == __ffs(peers) - 1) counts[key & 0x7fffffff] += __popc(peers);
+  }
+  __syncthreads();
+  out[threadIdx.x] = counts[threadIdx.x];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void flagged_zero_is_not_zero(const unsigned* in, unsigned* out) {
+  __shared__ unsigned table[256];
+  if (threadIdx.x == 0) table[0] = in[64];
+#ifdef FIXED
+  __syncthreads();
+#endif
+  const unsigned word = in[threadIdx.x];
+  if (word != 0) out[threadIdx.x] = table[word & 0x7fffffff];
+}
