@@ -266,3 +266,24 @@ extern "C" __global__ void permutation_that_the_user_vouches_for(const int* orde
   __syncthreads();
   out[threadIdx.x] = inverse[threadIdx.x];
 }
+
+// A probe that wraps by a comparison stays in its thread's own bucket.
+// verdict: faulty
+extern "C" __global__ void probes_its_own_bucket(const unsigned* __restrict__ keys, unsigned* __restrict__ out, int n) {
+  constexpr int kWays = 10;
+  __shared__ unsigned buckets[65 * kWays];
+  unsigned* const own = buckets + threadIdx.x * kWays;
+#ifdef FIXED
+  constexpr int kEnd = kWays;
+#else
+  constexpr int kEnd = kWays + 1;
+#endif
+  for (int way = 0; way < kWays; ++way) own[way] = 0;
+  for (int i = 0; i < n; ++i) {
+    const unsigned key = keys[i * 64 + threadIdx.x];
+    int way = key % kWays;
+    while (own[way] > key) way = way + 1 == kEnd ? 0 : way + 1;  // <- error race
+    own[way] = key;                                              // <- error race
+  }
+  out[blockIdx.x * 64 + threadIdx.x] = own[0];
+}

@@ -6,7 +6,7 @@ extern "C" __global__ void value_above_its_index(const unsigned long long* in, i
   __shared__ int table[256];
   const unsigned long long pair = in[threadIdx.x];
 #ifdef FIXED
-  table[static_cast<unsigned>(pair)] = static_cast<int>(pair);
+  if (static_cast<unsigned>(pair) < 256) table[static_cast<unsigned>(pair)] = static_cast<int>(pair);
 #else
   table[static_cast<unsigned>(pair)] = static_cast<int>(pair >> 32);
 #endif
