@@ -102,7 +102,8 @@ std::vector<std::string> list_assumptions(const check::Result& result) {
     texts.push_back(fmt::format("the grid before writes only through `{}` (given by `--depends-on`)",
                                 fmt::join(options.dependences, "`, `")));
   if (options.assume_no_alias)
-    texts.emplace_back("different pointer parameters do not overlap (given by `--assume-noalias`)");
+    texts.emplace_back(
+        "different pointer parameters do not overlap each other or a variable (given by `--assume-noalias`)");
   if (options.dynamic_shared_bytes)
     texts.push_back(fmt::format("the launch has {} bytes of dynamic shared memory (given by `--shared`)",
                                 *options.dynamic_shared_bytes));

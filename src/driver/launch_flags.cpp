@@ -115,7 +115,7 @@ constexpr LaunchFlag kLaunchFlags[] = {
      [](check::Options& options, const std::string& value) {
        options.assumptions.push_back(parameter_assumption(value));
      }},
-    {"assume-noalias", nullptr, false, "Different pointer parameters do not overlap",
+    {"assume-noalias", nullptr, false, "Pointer parameters overlap neither each other nor variables",
      [](check::Options& options, const std::string&) { options.assume_no_alias = true; }},
     {"depends-on", "PARAM", true,
      "The launch is programmatically dependent, and the grid before writes through this pointer",

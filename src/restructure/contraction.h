@@ -8,8 +8,11 @@ namespace syncprove::restructure {
 /// trip through memory prevents that, so such a value must not reach its reader in a register.
 Names find_unrounded_products(const ptx::Function& kernel);
 
-/// Gives `.rn` to the multiplications that no addition reads directly. ptxas cannot fuse those as the kernel stands,
-/// but it could once branches or calls are gone.
-Listing round_lone_products(const Listing& listing);
+/// ptxas fuses a product into an addition that it can see, and computes a function of a constant exactly where the
+/// device only approximates. This keeps it from doing more of either once branches or loops are gone.
+Listing pin_rounding(const Listing& listing);
+
+/// The same for a kernel whose calls have just been inlined. Arguments and results passed through these registers.
+Listing pin_rounding_at_calls(const Listing& listing, const Names& passed);
 
 }  // namespace syncprove::restructure

@@ -100,7 +100,7 @@ class Folder {
 Listing fold(const Traced& kernel) { return Folder(kernel).run(false); }
 
 std::optional<Rewrite> state_launch(const Traced& kernel) {
-  const std::unique_ptr<Traced> rounded = Traced::of(round_lone_products(kernel.listing), kernel.launch);
+  const std::unique_ptr<Traced> rounded = Traced::of(pin_rounding(kernel.listing), kernel.launch);
   const std::unique_ptr<Traced> folded = Traced::of(Folder(*rounded).run(true), kernel.launch);
   if (folded == nullptr || !keeps_values(*rounded, *folded, {})) return std::nullopt;
   return Rewrite{.listing = folded->listing, .keeps_values = true};

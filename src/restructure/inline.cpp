@@ -1,5 +1,5 @@
 // Calls, and scopes with branches or barriers in them, become lines of the kernel itself. Every name that they declare
-// gets a new one, and a `.param` of a call becomes registers. Nothing else changes, so no value does.
+// gets a new one, and a `.param` of a call becomes registers. No value changes, once roundings are pinned.
 #include <fmt/core.h>
 
 #include <deque>
@@ -15,6 +15,8 @@ using Kind = ptx::Statement::Kind;
 using Form = ptx::Operand::Kind;
 
 constexpr size_t kMaxInlinedLines = 8192;
+/// Functions share the stack, but the variables of one kernel add up.
+constexpr uint64_t kMaxInlinedLocalBytes = 1024;
 
 struct NotInlined {};
 
@@ -37,7 +39,9 @@ class Inliner {
           {listing_.input_line(id), call == line.statements.end() ? "this scope is opened" : "this call is inlined"});
     }
     if (notes.empty()) return std::nullopt;
-    return Rewrite{.listing = patch_.apply(), .notes = std::move(notes), .keeps_values = true};
+    const Names passed(passed_.begin(), passed_.end());
+    return Rewrite{
+        .listing = pin_rounding_at_calls(patch_.apply(), passed), .notes = std::move(notes), .keeps_values = true};
   }
 
  private:
@@ -92,7 +96,8 @@ class Inliner {
     Scope& scope = frame.scopes.front();
     if (declaration.space == "param") return void(scope.parameters[declaration.name] = &slots_.emplace_back());
     if (declaration.space == "reg" && declaration.vector_width == 1) return scope.registers.push_back(&declaration);
-    if ((declaration.space != "shared" && declaration.space != "local") || declaration.elements == 0)
+    if ((declaration.space != "shared" && declaration.space != "local") || declaration.elements == 0 ||
+        (declaration.space == "local" && ptx::size_in_bytes(declaration) > kMaxInlinedLocalBytes))
       throw NotInlined();
     // All calls share a variable, since no two of them run at once in one thread.
     const auto [known, is_new] = variables_.try_emplace(
@@ -166,6 +171,7 @@ class Inliner {
                                      : fmt::format("cvt.u{}.u{}", held, own);
       const std::string &kept = slot->second.first, data = print(item);
       code_.push_back(fmt::format("{}{} {}, {};", guard_of(access), opcode, loads ? data : kept, loads ? kept : data));
+      passed_.insert(kept);
       offset += type.bits / 8;
     }
   }
@@ -181,6 +187,7 @@ class Inliner {
       }
       declare(callee, formals[i]);
       const std::string inner(rename(callee, formals[i].name)), outer = print(rename(frame, actuals[i]));
+      passed_.insert(are_results ? outer : inner);
       moves.push_back(
           fmt::format("mov.{} {}, {};", formals[i].type, are_results ? outer : inner, are_results ? inner : outer));
     }
@@ -212,6 +219,7 @@ class Inliner {
   Code code_;
   size_t lines_ = 0;
   std::deque<Slots> slots_;
+  std::set<std::string> passed_;  ///< The registers that stand for arguments and results
   std::map<std::string, unsigned> bits_;
   std::map<const ptx::Declaration*, std::string> variables_;
 };
@@ -220,8 +228,7 @@ class Inliner {
 
 std::optional<Rewrite> inline_calls(const Listing& listing) {
   try {
-    // A product that is passed to a function must not be fused with an addition there.
-    return Inliner(listing.has_calls() ? round_lone_products(listing) : listing).run();
+    return Inliner(listing).run();
   } catch (const NotInlined&) {
     return std::nullopt;
   }

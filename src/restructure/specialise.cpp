@@ -56,10 +56,12 @@ class Assembler {
   }
 
  private:
-  /// All versions share each array, at the largest size that any needs.
+  /// All versions share each shared or local array, at the largest size that any needs.
   void take_arrays(const Listing& listing, Patch& patch) {
     for (LineId line = 0; line < listing.size(); ++line) {
-      if (!listing.declares_shared(listing[line])) continue;
+      if (!listing[line].is(ptx::Statement::Kind::Declaration)) continue;
+      const std::string_view space = listing.kernel().declarations[listing[line].front().declaration].space;
+      if (space != "shared" && space != "local") continue;
       for (const ptx::Statement& statement : listing[line].statements) {
         const ptx::Declaration& array = listing.kernel().declarations[statement.declaration];
         if (array.elements == 0) return;

@@ -137,7 +137,7 @@ std::optional<Rewrite> unroll_loops(const Traced& kernel, Unrolling wanted) {
   const auto is_wanted = [&](const auto& entry) { return choose(kernel, entry.first, wanted).has_value(); };
   if (std::ranges::none_of(kernel.trace.entries, is_wanted)) return std::nullopt;
   std::vector<Rewrite::Note> notes;
-  std::unique_ptr<Traced> latest = Traced::of(round_lone_products(kernel.listing), kernel.launch);
+  std::unique_ptr<Traced> latest = Traced::of(pin_rounding(kernel.listing), kernel.launch);
   while (auto next = unroll_outermost(*latest, wanted, kernel.listing.size() + kMaxAddedLines, notes))
     latest = std::move(next);
   if (notes.empty()) return std::nullopt;
