@@ -68,8 +68,8 @@ Value fold_padding(Algebra& algebra, Value sum) {
 /// table is no ring: its range is all that matters.
 Value as_ring_step(Algebra& algebra, Value condition, Value if_true, Value if_false) {
   const Value next = if_true->is(0) ? if_false : if_true;
-  if ((!if_true->is(0) && !if_false->is(0)) || next->is_concrete() || next->has_data || next->range.low < 0 || next->range.high < 3 ||
-      next->range.high > static_cast<int64_t>(kMaxCountPerRound))
+  if ((!if_true->is(0) && !if_false->is(0)) || next->is_concrete() || next->has_data || next->range.low < 0 ||
+      next->range.high < 3 || next->range.high > static_cast<int64_t>(kMaxCountPerRound))
     return nullptr;
   const Value is_past = algebra.non_negative(algebra.add(next, -next->range.high));
   return condition == (if_true->is(0) ? is_past : algebra.negate(is_past)) ? algebra.remainder(next, next->range.high)

@@ -308,12 +308,11 @@ void Registers::find_anchor(ValueId phi) {
   std::set<ValueId> anchors;
   ir::closure(kernel_, kernel_[phi].operands, [&](ValueId id, auto& work) {
     const ValueId base = ir::split_offset(kernel_, id).first;
-    const bool is_loop_phi = kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]);
+    const bool is_round_it = kernel_[id].op == Op::Phi && flow_.is_header(block_of_[id]) &&
+                             flow_.loop_at(block_of_[id]).contains(block_of_[phi]);
     if (base != id) {
       work.push_back(base);
-    } else if (is_loop_phi && traits_[id].start != kNone && !flow_.loop_at(block_of_[id]).contains(block_of_[phi])) {
-      work.push_back(traits_[id].start);
-    } else if (kernel_[id].op == Op::Phi && !is_loop_phi && traits_[id].start != kNone) {
+    } else if (kernel_[id].op == Op::Phi && traits_[id].start != kNone && !is_round_it) {
       work.push_back(traits_[id].start);
     } else {
       anchors.insert(id);
