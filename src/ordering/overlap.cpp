@@ -362,7 +362,7 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
     if (!relation.is_total()) found = enumerate(pair, scope, &relation);
     failed_attempts_ += found.empty() ? 0 : 1;
   }
-  queries.ran_out_of_cases |= work() >= kMaxSplittingWork;
+  queries.ran_out_of_cases |= work() >= kMaxSplittingWork + extra_work_;
   absorb(into, found);
 }
 
@@ -390,7 +390,7 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   };
   const Level nearest = with_self ? Level::Thread : Level::Warp;
   int64_t budget = kMaxCases;
-  splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork);
+  splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork + extra_work_);
   tier_ = Tier::Strides;
   Overlap& overlap = entry->second;
   last_answer_ = second.has_all_facts ? &overlap : nullptr;

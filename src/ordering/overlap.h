@@ -63,6 +63,8 @@ class OverlapFinder {
   const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
   /// Bounds its memory, and so ends the life of earlier answers.
   void trim();
+  /// For a graph so large that its plain questions alone would use up the limit on splitting into cases.
+  void allow_more_work(uint64_t steps) { extra_work_ = steps; }
   /// A count of steps, the solver's included, that is the same on every machine.
   uint64_t work() const { return work_ / kPairsPerUnit + solver_.work(); }
 
@@ -93,6 +95,7 @@ class OverlapFinder {
   int failed_attempts_ = 0;
   uint64_t work_ = 0;
   uint64_t splitting_limit_ = 0;
+  uint64_t extra_work_ = 0;
   std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;
   std::map<std::pair<const domain::LaneTable*, int64_t>, std::vector<std::pair<int64_t, unsigned>>> sorted_;
 };

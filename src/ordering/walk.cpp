@@ -543,6 +543,7 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
       relay_(graph, algebra) {
   is_in_disorder_ = !graph.has_roles && std::ranges::count(graph.problems, values::Problem::Kind::DivergentBarrier,
                                                            &values::Problem::kind) > 0;
+  if (graph.has_roles) finder_.allow_more_work(kWorkPerEvent * graph.events.size());
   std::vector<bool> has_predecessor(graph.events.size());
   for (const Event& event : graph.events) {
     const bool is_sync = event.kind == Kind::Barrier || event.kind == Kind::WarpBarrier || event.kind == Kind::Commit;

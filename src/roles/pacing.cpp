@@ -73,8 +73,9 @@ bool Pacing::rests_before_branch(Strand& strand) {
   return strand.pace == Pace::Resting;
 }
 
+/// In a cluster each producer also feeds the other blocks, so none may lag behind the others by a rest.
 bool Pacing::rests_after(Strand& strand, ir::Loop loop) {
-  if (!produces(strand) || lengths_vary_ || !quiet_.ends_turn(loop)) return false;
+  if (!produces(strand) || graph_.blocks > 1 || lengths_vary_ || !quiet_.ends_turn(loop)) return false;
   strand.pace = Pace::Resting;
   return true;
 }
