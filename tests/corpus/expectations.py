@@ -5,7 +5,6 @@ from harness.command import Json
 
 MAY_STAY_UNPROVED = {
     "cub_block_radix_sort": "the scatter is safe only because the ranks computed from the keys are a permutation",
-    "index_from_atomic_ticket": "the slots differ only because atomicAdd returns a new value each time",
 }
 
 # Barriers that order global memory for other blocks. `proved` makes no claim about that, so it survives their loss.
