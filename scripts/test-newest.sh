@@ -16,5 +16,5 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependenc
 toolkit=$(realpath "$venv"/lib/python3*/site-packages/nvidia/cu*/bin | tail -1)
 # clang takes its headers from the nvcc on PATH, and supports a new toolkit only some time after its release.
 PATH=$toolkit:$PATH "$venv/bin/python" -m pytest -n "$jobs" -k 'not clang' tests/project/test_demo.py \
-  tests/adoption/test_{binaries,builds,commands,cuda_wheels,frameworks,python}.py tests/speed/test_sass.py \
+  tests/adoption/test_{binaries,builds,commands,cuda_wheels,frameworks,python}.py tests/speed/test_{rounding,sass}.py \
   tests/launches/test_recorders.py::test_declarations_match_the_headers

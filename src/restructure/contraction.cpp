@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <ranges>
 
 #include "restructure/patch.h"
 
@@ -118,7 +117,7 @@ class Pinner {
   void find_addends() {
     for (size_t known = SIZE_MAX; known != addends_.size();) {
       known = addends_.size();
-      for (const ptx::Statement& statement : listing_.kernel().body | std::views::reverse) {
+      for (const ptx::Statement& statement : listing_.kernel().body) {
         const bool passes_on = is_copy(statement) && mentions(statement.operands[0], addends_);
         for (size_t i = 1; i < statement.operands.size() && (passes_on || is_addition(statement)); ++i)
           add_names(statement.operands[i], addends_);
@@ -167,14 +166,16 @@ Listing pin_rounding(const Listing& listing) {
   });
 }
 
-Listing pin_rounding_at_calls(const Listing& listing, const Names& passed) {
+std::optional<Listing> pin_rounding_at_calls(const Listing& listing, const Names& passed) {
   Pinner pinner(listing, passed);
   const Names products = find_unrounded_products(listing.kernel());
-  return pinner.run([&](LineId line) {
+  for (LineId line = 0; line < listing.size(); ++line) {
     const ptx::Statement& statement = listing[line].front();
-    return listing[line].is("mov") && mentions(statement.operands[0], passed) && reads(statement, products) &&
-           pinner.may_be_added(line);
-  });
+    if (listing[line].is("mov") && mentions(statement.operands[0], passed) && reads(statement, products) &&
+        pinner.may_be_added(line))
+      return std::nullopt;
+  }
+  return pinner.run([](LineId) { return false; });
 }
 
 Names find_unrounded_products(const ptx::Function& kernel) {

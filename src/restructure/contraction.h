@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "restructure/listing.h"
 
 namespace syncprove::restructure {
@@ -13,6 +15,7 @@ Names find_unrounded_products(const ptx::Function& kernel);
 Listing pin_rounding(const Listing& listing);
 
 /// The same for a kernel whose calls have just been inlined. Arguments and results passed through these registers.
-Listing pin_rounding_at_calls(const Listing& listing, const Names& passed);
+/// Nothing if a product passed on its way to an addition, since ptxas fuses some such pairs across a call.
+std::optional<Listing> pin_rounding_at_calls(const Listing& listing, const Names& passed);
 
 }  // namespace syncprove::restructure

@@ -40,8 +40,9 @@ class Inliner {
     }
     if (notes.empty()) return std::nullopt;
     const Names passed(passed_.begin(), passed_.end());
-    return Rewrite{
-        .listing = pin_rounding_at_calls(patch_.apply(), passed), .notes = std::move(notes), .keeps_values = true};
+    std::optional<Listing> pinned = pin_rounding_at_calls(patch_.apply(), passed);
+    if (!pinned) return std::nullopt;
+    return Rewrite{.listing = std::move(*pinned), .notes = std::move(notes), .keeps_values = true};
   }
 
  private:

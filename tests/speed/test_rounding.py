@@ -41,9 +41,6 @@ def assemble(here, body, kind, shapes):
 @pytest.mark.parametrize(
     ("body", "kind"),
     [
-        ("v = times(v, c) + in[t + 256];", "inline"),
-        ("v = plus(v * c, in[t + 256]);", "inline"),
-        ("v = plus(__fdividef(v, c), in[t + 256]);", "inline"),
         (LOOP.format("v = (v + s[t ^ 1]) * c;"), "unroll"),
         (LOOP.format("v = __fdividef(v + s[t ^ 1], c);"), "unroll"),
         ("const float q = in[t + 256]; if (blockDim.x == 128) v = __fdividef(v, q); v += in[t + 512];", "specialise"),
@@ -71,6 +68,14 @@ def test_nothing_is_newly_fused(here, body, kind):
 def test_the_device_still_approximates(here, body, kind, shapes, count):
     _, code = assemble(here, body, kind, shapes)
     assert code.count("MUFU.LG2") == count
+
+
+@pytest.mark.parametrize("value", ["times(v, c) + in[t + 256]", "plus(v * c, c)", "plus(__fdividef(v, c), c)"])
+def test_call_between_a_product_and_its_sum_stays(here, value):
+    ptx = toolkit.compile_to_ptx(here.folder / here.write(SOURCE.format(body=f"v = {value};"), "k.cu"))
+    (kernel,) = here.json("opt", here.write(ptx.read_text()), "-O2", *VERSIONS, "-o", "out.ptx").kernels()
+    assert not any(one["made"] for one in kernel["restructurings"])
+    assert "call" in here.read("out.ptx")
 
 
 def test_versions_share_one_stack_frame(here):
