@@ -45,9 +45,8 @@ class Pinner {
     find_constants(passed);
   }
 
-  /// `is_exposed` says whether an unrounded result of the line could be fused where it was not before.
-  template <class Test>
-  Listing run(const Test& is_exposed) {
+  /// Hides the operands that may become constants, and the results of the `exposed` lines.
+  Listing run(const std::set<LineId>& exposed) {
     for (LineId line = 0; line < listing_.size(); ++line) {
       if (!listing_[line].is(ptx::Statement::Kind::Instruction)) continue;
       ptx::Statement statement = listing_[line].front();
@@ -60,7 +59,7 @@ class Pinner {
         copy_unseen(code, "", names.back(), name, listing_.register_bits(name));
         name = names.back();
       }
-      if (!is_exposed(line)) {
+      if (!exposed.contains(line)) {
         if (code.empty()) continue;
         code.push_back(print(statement));
       } else if (listing_[line].is("mul")) {
@@ -158,12 +157,14 @@ class Pinner {
 
 Listing pin_rounding(const Listing& listing) {
   Pinner pinner(listing, {});
-  return pinner.run([&](LineId line) {
+  std::set<LineId> exposed;
+  for (LineId line = 0; line < listing.size(); ++line) {
     const ptx::Statement& statement = listing[line].front();
     const bool is_product = listing[line].is("mul") ? is_unrounded(ptx::Opcode(statement.text))
                                                     : is_approximate(statement) && pinner.may_be_added(line);
-    return is_product && !pinner.reaches_addition(line);
-  });
+    if (is_product && !pinner.reaches_addition(line)) exposed.insert(line);
+  }
+  return pinner.run(exposed);
 }
 
 std::optional<Listing> pin_rounding_at_calls(const Listing& listing, const Names& passed) {
@@ -175,7 +176,7 @@ std::optional<Listing> pin_rounding_at_calls(const Listing& listing, const Names
         pinner.may_be_added(line))
       return std::nullopt;
   }
-  return pinner.run([](LineId) { return false; });
+  return pinner.run({});
 }
 
 Names find_unrounded_products(const ptx::Function& kernel) {

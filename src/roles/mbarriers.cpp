@@ -315,8 +315,9 @@ Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
       context_.recorder.report(
           {Kind::NotModelled, {site}, "it may ask to cancel a launch after such a request has failed"});
     state_.was_refused |= answer->is(-1);
+  } else {
+    pacing_.note_producer(strand());
   }
-  if (copy.route != ir::BulkCopy::Route::Answer) pacing_.note_producer(strand());
   for (const LaneMask& lanes : strand().focus->classes({address, ranks, bytes != nullptr ? bytes : algebra_.zero()})) {
     std::vector<std::optional<unsigned>> targets;
     for (uint32_t rest = copy.multicasts ? ranks->constant[lanes.front()] : 0; rest != 0; rest &= rest - 1)
