@@ -76,6 +76,7 @@ bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run benc
 	@scripts/install-packages.sh time
 	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/hopper_speed.py
+	@PYTHONPATH=tests $(VENV)/bin/python bench/global_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/mlir_passes.py
 
 bench-gpu: all $(VENV)/.corpus ## On a GPU, time kernels before and after `opt`, and draw $(BUILD)/gpu/speedup.svg

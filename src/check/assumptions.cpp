@@ -188,6 +188,25 @@ class Parser {
     return add(Op::And, single, add(Op::SLt, constant(0), value));
   }
 
+  /// Whether `(umulhi(x, multiplier) + x) >> shift` is `x / divisor` for all 32-bit x. It is if the whole multiplier,
+  /// with its 33rd bit, is 2^(32 + shift) / divisor rounded up by little enough (Granlund and Montgomery, 1994).
+  Node fast_division() {
+    const Node divisor = number(sum());
+    expect(",");
+    const Node multiplier = add(Op::Or, add(Op::And, number(sum()), constant(UINT32_MAX)), constant(int64_t{1} << 32));
+    expect(",");
+    const Node shift = number(sum());
+    expect(")");
+    const auto is_within = [&](Node value, int64_t low, Node high) {
+      const Node is_above = add(Op::SLt, constant(low - 1), value);
+      return add(Op::And, is_above, negation(add(Op::SLt, high, value)));
+    };
+    const Node power = add(Op::Shl, constant(1), shift), product = add(Op::Mul, multiplier, divisor);
+    const Node error = add(Op::Sub, product, add(Op::Shl, power, constant(32)));
+    const Node has_divisor = is_within(divisor, 1, constant(INT32_MAX)), has_shift = is_within(shift, 0, constant(31));
+    return add(Op::And, add(Op::And, has_divisor, has_shift), is_within(error, 0, power));
+  }
+
   Node primary() {
     if (accept("(")) {
       const Node inner = disjunction();
@@ -201,7 +220,8 @@ class Parser {
       return constant(static_cast<int64_t>(*value));
     }
     if (accept("(")) {
-      if (name != "pow2") fail(fmt::format("there is no function `{}`; the only one is `pow2`", name));
+      if (name == "fastdiv") return fast_division();
+      if (name != "pow2") fail(fmt::format("there is no function `{}`; the only ones are `pow2` and `fastdiv`", name));
       return power_of_two();
     }
     for (const auto& [prefix, which] :

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ctime>
+
 #include "check/conditions.h"
 #include "check/family.h"
 #include "check/global.h"
@@ -40,6 +42,12 @@ std::vector<ir::Shape> given_shapes(const ir::Kernel& kernel, const Options& opt
     if (std::ranges::count(shapes, launch.block) == 0) shapes.push_back(launch.block);
   }
   return shapes;
+}
+
+double seconds_in_thread() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 
 /// Known values unroll loops, and can thereby lose a fact that the loop's summary had.
@@ -84,7 +92,10 @@ Result check_kernel(ir::Kernel kernel, const Options& options) {
   if (options.checks_global && (!options.assumptions.empty() || !options.recorded.empty())) plain = kernel;
   Result result = !options.recorded.empty() && options.cases.empty() ? check_samples(kernel, options)
                                                                      : check_shared(std::move(kernel), options);
-  if (options.checks_global) check_global(result, std::move(plain));
+  if (!options.checks_global) return result;
+  const double start = seconds_in_thread();
+  check_global(result, std::move(plain));
+  result.seconds_for_global = seconds_in_thread() - start;
   return result;
 }
 

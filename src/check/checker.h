@@ -8,6 +8,7 @@
 #include "check/edit_basis.h"
 #include "check/obligation.h"
 #include "check/verdict.h"
+#include "global/sharing.h"
 
 namespace syncprove::check {
 
@@ -26,6 +27,7 @@ struct Options {
   /// For each recorded launch that has any, the groups of pointers that were equal.
   std::set<std::set<std::set<ir::ParameterField>>> equal_pointers;
   bool was_dependent = false;  ///< A recorded launch could start before the grid before it had ended
+  global::Sharings sharings;   ///< The worst of all such launches
   /// What the samples have been generalised to. Once there are cases, they stand for `recorded`.
   std::vector<ir::Launch> cases;
   std::vector<std::string> recorded_conditions;  ///< Assumptions that all of them meet
@@ -79,6 +81,7 @@ struct Result {
   std::vector<Obligation> obligations;
   std::vector<std::string> proved_if;     ///< Layout conditions under which the property `shared` is proved
   std::optional<std::string> suggestion;  ///< Failing those, any `--assume` under which it is
+  double seconds_for_global = 0;          ///< Of CPU time
   mutable std::unique_ptr<EditBasis> known_basis;
 
   void add(ShapeResult shape, bool with_analyses);

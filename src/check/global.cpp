@@ -56,7 +56,9 @@ class GlobalCheck {
         (result.verdicts().shared == Verdict::Proved ||
          (!result.analyses.empty() && !result.analyses[0]->graph.has_roles && !result.shape_is_guess));
     for (const std::string& name : options_.dependences) {
-      if (const auto pointer = find_pointer(subject_.kernel, name)) pointers_.insert(*pointer);
+      const auto pointer = find_pointer(subject_.kernel, name);
+      if (pointer) options_.sharings[*pointer] = global::Sharing::Write;
+      has_named_pointer_ |= pointer.has_value();
     }
   }
 
@@ -89,7 +91,8 @@ class GlobalCheck {
  private:
   void add(Analysis& analysis, Standing& standing) {
     const ir::Kernel& kernel = subject_.kernel;
-    const global::Source source{kernel, subject_.flow, analysis.launch, analysis.graph, analysis.algebra, uniformity_};
+    const global::Source source{kernel,           subject_.flow, analysis.launch,         analysis.graph,
+                                analysis.algebra, uniformity_,   result_.options.recorded};
     std::vector<Obligation>& all = standing.obligations;
     if (subject_.flow.irreducible_at != ir::kNone) return all.push_back({Coverage()});
     global::Races races = analysis.graph.is_complete ? global::find_races(source, analysis.walker, variant_.may_require)
@@ -100,7 +103,9 @@ class GlobalCheck {
     const bool is_covered =
         analysis.is_faithful() && (!races.rests_on_order || result_.verdicts().shared == Verdict::Proved);
     all.push_back({Coverage(), is_covered ? Status::Discharged : Status::Open});
-    const std::vector<global::EarlyAccess> early = global::find_early_accesses(source, pointers_);
+    const auto [early, doubtful] = options_.was_dependent || has_named_pointer_
+                                       ? global::find_early_accesses(source, options_.sharings)
+                                       : global::EarlyAccesses();
     const GlobalEvidence evidence = is_first_ && options_.seeks_faults
                                         ? seek_global_faults(subject_, analysis, result_.assumptions, races, early)
                                         : GlobalEvidence(races, early);
@@ -118,34 +123,20 @@ class GlobalCheck {
                      shown.has_value(),
                      shown ? std::optional(shown->first) : std::nullopt});
     }
-    if (pointers_.empty() && !options_.dependences.empty())
+    if (!has_named_pointer_ && !options_.dependences.empty())
       races.problems.push_back(
           {Problem::Kind::NotModelled, {kernel.site}, "it has no pointer that `--depends-on` names"});
-    if (options_.was_dependent && options_.dependences.empty()) doubt_early_accesses(source, races.problems);
+    // The flag is taken to name all that the two grids share.
+    if (doubtful != ir::kNone && options_.dependences.empty())
+      races.problems.push_back(
+          {Problem::Kind::NotModelled,
+           {kernel[doubtful].site},
+           "it was launched to overlap the grid before, and may not wait for it here; `--depends-on` "
+           "names the pointers that the two share"});
     for (const Problem& problem : races.problems) all.push_back({problem});
     for (const values::Reliance& reliance : races.reliances) all.push_back({reliance, Status::Assumed});
     standing.rests_on_protocols |= races.rests_on_protocols;
     standing.require(races.conditions);
-  }
-
-  /// A record does not show which buffers the grid before uses, so it may be any.
-  static void doubt_early_accesses(const global::Source& source, std::vector<Problem>& problems) {
-    std::set<ir::ParameterField> all;
-    for (uint32_t index = 0; index < source.kernel.parameters.size(); ++index) {
-      if (source.kernel.parameters[index].bytes >= 8) all.emplace(index, -1);
-    }
-    const auto names_variable = [&](const ir::Instruction& step) {
-      return step.op == ir::Op::AddressOf && source.kernel.variables[step.index].space == ir::Space::Global;
-    };
-    if (std::ranges::any_of(source.kernel.instructions, names_variable))
-      problems.push_back({Problem::Kind::NotModelled,
-                          {source.kernel.site},
-                          "it was launched to overlap the grid before, which may write its `__device__` variables"});
-    if (const auto early = global::find_early_accesses(source, all); !early.empty())
-      problems.push_back({Problem::Kind::NotModelled,
-                          {source.kernel[early[0].access].site},
-                          "it was launched to overlap the grid before, and may not wait for it here; `--depends-on` "
-                          "names the pointers that the two share"});
   }
 
   const Variant& variant_;
@@ -154,7 +145,7 @@ class GlobalCheck {
   Options options_;
   bool is_first_;
   const global::Uniformity uniformity_;
-  std::set<ir::ParameterField> pointers_;
+  bool has_named_pointer_ = false;
 };
 
 Obligation doubt(const Result& result, std::string reason) {
@@ -274,17 +265,19 @@ std::optional<Standing> judge_plain(ir::Kernel kernel, const Result& result) {
 }
 
 /// Whether they prove it on top of the other assumptions.
-bool suffice(const Result& result, const std::vector<ir::Precondition>& conditions) {
+bool suffice(const Result& result, const std::vector<std::string>& conditions) {
   ir::Kernel kernel = result.subject->kernel;
-  ir::assume_on_entry(kernel, conditions);
+  const auto programs = parse_all(kernel, conditions);
+  if (!programs) return false;
+  ir::assume_on_entry(kernel, *programs);
   const Subject subject(std::move(kernel));
   return judge_all({subject, result.assumptions, false}, result).holds();
 }
 
 /// Makes each condition an obligation, which is assumed if every launch is on record and meets them all.
-void offer_conditions(const Result& result, Standing& standing, bool is_plain) {
+void offer_conditions(const Result& result, Standing& standing, bool do_suffice) {
   const auto programs = parse_all(result.subject->kernel, standing.conditions);
-  if (!programs || (!is_plain && !suffice(result, *programs)))
+  if (!programs || !do_suffice)
     return standing.obligations.push_back(doubt(result, "its addresses are apart only for some sizes and strides"));
   const Options& options = result.options;
   const bool are_recorded =
@@ -320,15 +313,17 @@ void check_global(Result& result, std::optional<ir::Kernel> plain) {
     result.unknown_names.push_back(find_pointer(result.subject->kernel, name) ? "" : name);
   if (result.shapes.empty()) return;
   Standing standing = judge_all({*result.subject, result.assumptions}, result);
-  bool is_plain = result.assumptions.empty();
+  const bool has_assumptions = !result.assumptions.empty();
   // Roles seldom keep in step without their preconditions, and finding that out takes longest.
   const bool has_roles = std::ranges::any_of(result.analyses, [](const auto& one) { return one->graph.has_roles; });
-  if (plain && !is_plain && !has_roles && !standing.has(Status::Refuted) &&
-      (!standing.holds() || !standing.conditions.empty())) {
-    std::optional<Standing> other = judge_plain(std::move(*plain), result);
-    is_plain = other && (!standing.holds() || other->conditions.size() <= standing.conditions.size());
-    if (is_plain) standing = std::move(*other);
-  }
+  std::optional<Standing> other;
+  if (plain && has_assumptions && !has_roles && !standing.has(Status::Refuted) &&
+      (!standing.holds() || !standing.conditions.empty()))
+    other = judge_plain(std::move(*plain), result);
+  const bool may_be_better = standing.holds() && (!other || standing.conditions.size() < other->conditions.size());
+  const bool do_suffice =
+      !has_assumptions || (may_be_better && (standing.conditions.empty() || suffice(result, standing.conditions)));
+  if (other && !do_suffice) standing = std::move(*other);
   // Of a family that is not proved, only one shape is at hand.
   if (result.shape_is_guess && result.verdicts().shared != Verdict::Proved) {
     std::erase_if(standing.obligations, [](const Obligation& one) { return one.status != Status::Refuted; });
@@ -336,7 +331,8 @@ void check_global(Result& result, std::optional<ir::Kernel> plain) {
       std::tie(one.status, one.is_certain, one.fails_on_guess) = std::tuple(Status::Open, false, true);
     standing.obligations.push_back(doubt(result, "the block's shape is not settled; `--block` states it"));
   }
-  if (standing.holds() && !standing.conditions.empty()) offer_conditions(result, standing, is_plain);
+  if (standing.holds() && !standing.conditions.empty())
+    offer_conditions(result, standing, do_suffice || other.has_value());
   std::ranges::move(standing.obligations, std::back_inserter(result.obligations));
 }
 

@@ -9,14 +9,6 @@ namespace {
 
 using witness::Link;
 
-std::string block_text(const witness::Inputs& inputs, unsigned block) {
-  std::vector<uint32_t> index;
-  for (unsigned axis = 0; axis < 3; ++axis)
-    index.push_back(inputs.block_index[axis] + inputs.blocks.coordinate(block, axis));
-  while (index.size() > 1 && inputs.grid.extent[index.size() - 1] == 1) index.pop_back();
-  return index.size() == 1 ? std::to_string(index[0]) : fmt::format("({})", fmt::join(index, ", "));
-}
-
 void explain_link(const ir::Kernel& kernel, const witness::Race& race, Language language, Finding& finding) {
   if (race.missing == Link::Everything || race.signal == ir::kNone) {
     finding.notes.emplace_back("nothing orders the two blocks, and a block barrier cannot");
@@ -50,17 +42,17 @@ Finding describe_race_of_blocks(const ir::Kernel& kernel, const witness::Race& r
                               ? "global memory can be overwritten while another block is still reading it"
                           : !race.second.writes ? "global memory can be read before another block has written it"
                                                 : "two blocks can write the same bytes of global memory"};
-  for (const witness::Touch* touch : {&race.first, &race.second}) {
+  Witness seen{inputs, {race.first.thread, race.second.thread}, {race.first.block, race.second.block}};
+  for (size_t side = 0; const witness::Touch* touch : {&race.first, &race.second}) {
     const char* verb = kernel[touch->instruction].op == ir::Op::Atomic ? "atomically updates"
                        : touch->writes                                 ? "writes"
                                                                        : "reads";
-    finding.locations.push_back(
-        locate(kernel, kernel[touch->instruction].site,
-               fmt::format("thread {} of block {} {} {} bytes at {:#x}", touch->thread,
-                           block_text(inputs, touch->block), verb, touch->bytes, touch->place.address)));
+    finding.locations.push_back(locate(kernel, kernel[touch->instruction].site,
+                                       fmt::format("thread {} of block {} {} {} bytes at {:#x}", touch->thread,
+                                                   seen.block_text(side++), verb, touch->bytes, touch->place.address)));
   }
   explain_link(kernel, race, language, finding);
-  add_witness(kernel, {inputs, {race.first.thread, race.second.thread}}, finding);
+  add_witness(kernel, std::move(seen), finding);
   return finding;
 }
 
@@ -82,14 +74,14 @@ std::string describe_global_doubt(const ir::Kernel& kernel, const check::Orderin
 
 Finding describe_dependence(const ir::Kernel& kernel, const check::Dependence& dependence,
                             const std::optional<witness::Inputs>& inputs) {
-  const auto& [access, pointer, is_non_coherent] = dependence.access;
+  const auto& [access, pointer, is_non_coherent, overwrites] = dependence.access;
   const std::string name = ir::parameter_name(kernel, {pointer.first, std::max<int64_t>(pointer.second, 0), 64}),
                     noun = access_noun(kernel[access]);
   Finding finding{
       "dependent-launch",
-      is_non_coherent
-          ? fmt::format("`{}` is read by a non-coherent load, though the grid before writes it", name)
-          : fmt::format("`{}` {} be used while the grid before is still writing it", name, inputs ? "can" : "may"),
+      is_non_coherent ? fmt::format("`{}` is read by a non-coherent load, though the grid before writes it", name)
+                      : fmt::format("`{}` {} be {} while the grid before is still {} it", name, inputs ? "can" : "may",
+                                    overwrites ? "overwritten" : "used", overwrites ? "reading" : "writing"),
       {locate(kernel, kernel[access].site,
               is_non_coherent ? "this " + noun : fmt::format("this {} follows no `griddepcontrol.wait`", noun))}};
   finding.help =

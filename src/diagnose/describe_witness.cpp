@@ -65,6 +65,14 @@ std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inpu
 
 }  // namespace
 
+std::string Witness::block_text(size_t side) const {
+  std::vector<uint32_t> index;
+  for (unsigned axis = 0; axis < 3; ++axis)
+    index.push_back(inputs.block_index[axis] + inputs.blocks.coordinate(blocks[side], axis));
+  while (index.size() > 1 && inputs.grid.extent[index.size() - 1] == 1) index.pop_back();
+  return index.size() == 1 ? std::to_string(index[0]) : fmt::format("({})", fmt::join(index, ", "));
+}
+
 void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
   const ir::Shape grid = witness.inputs.grid;
   finding.notes.push_back(fmt::format(

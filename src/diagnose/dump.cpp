@@ -58,9 +58,11 @@ std::string obligations_text(const check::Result& result) {
   const auto count = [&](check::Status status) {
     return std::ranges::count(result.obligations, status, &check::Obligation::status);
   };
-  return fmt::format("instructions: {}\nobligations: {} discharged, {} assumed, {} open, {} refuted\n",
-                     result.subject->kernel.instructions.size(), count(check::Status::Discharged),
-                     count(check::Status::Assumed), count(check::Status::Open), count(check::Status::Refuted));
+  return fmt::format(
+      "instructions: {}\nobligations: {} discharged, {} assumed, {} open, {} refuted\n"
+      "CPU time for `global`: {:.1f} ms\n",
+      result.subject->kernel.instructions.size(), count(check::Status::Discharged), count(check::Status::Assumed),
+      count(check::Status::Open), count(check::Status::Refuted), 1e3 * result.seconds_for_global);
 }
 
 }  // namespace

@@ -37,6 +37,10 @@ struct Location {
 struct Witness {
   witness::Inputs inputs;
   std::array<unsigned, 2> threads{};
+  std::array<unsigned, 2> blocks{};  ///< Among those that run; they differ only for a race between blocks
+
+  /// The index of the first or second thread's block: "3", or "(0, 1)".
+  std::string block_text(size_t side) const;
 };
 
 struct Finding {

@@ -3,6 +3,7 @@
 #include "driver/launch_flags.h"
 #include "driver/lowering.h"
 #include "ir/print.h"
+#include "launches/predecessors.h"
 #include "ptx/parser.h"
 #include "report/sources.h"
 #include "support/demangle.h"
@@ -68,9 +69,11 @@ Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
     if (job.options.recorded.empty() || job.options.recorded.back() != sample.launch)
       job.options.recorded.push_back(sample.launch);
     if (!sample.same_address.empty()) job.options.equal_pointers.insert(sample.same_address);
-    job.options.was_dependent |= !sample.predecessor.empty();
     flags["recorded"].push_back(launches::render(sample));
   }
+  job.options.was_dependent = std::ranges::any_of(
+      match.kernel.samples, [](const launches::Sample& sample) { return !sample.predecessor.empty(); });
+  job.options.sharings = launches::worst_sharings(match.kernel);
   if (job.options.blocks.empty() && job.options.recorded.empty() && !kernel.reqntid) {
     if (!sites_) sites_.emplace(host_text(origin, program.module()));
     job.options.launched_blocks = sites_->shapes_of(source::Instantiation(function_name(name)));

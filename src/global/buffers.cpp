@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "domain/substitution.h"
+
 namespace syncprove::global {
 namespace {
 
@@ -14,9 +16,14 @@ using values::EventId;
 constexpr uint64_t kLeastPointer = uint64_t{1} << 40;
 /// The factor by which a pointer is put together from two words.
 constexpr uint64_t kHighHalf = uint64_t{1} << 32;
+constexpr int kMaxPointerChoices = 2;
 
 bool is_scaled(const domain::Term& term) {
   return term.atom->pointer_if_unscaled && term.coefficient.range().largest_magnitude() > 1;
+}
+
+bool is_named_pointer(const ir::Instruction& step) {
+  return step.op == ir::Op::Parameter || step.op == ir::Op::AddressOf;
 }
 
 bool is_global(const Event& event) {
@@ -61,11 +68,17 @@ struct Slot {
 /// The pointers that an address may come from: parameters and variables as bits, and one that is loaded.
 struct Base {
   uint64_t roots = 0;
+  /// Many pointers share bits. So those that stand in the address as they are have their numbers, and only the rest
+  /// are told by their bits.
+  std::set<ir::ValueId> named;
+  uint64_t unnamed = 0;
   std::set<Slot> loaded;
   bool is_known = true;
 
   bool meets(const Base& other) const {
-    return (roots & other.roots) != 0 || std::ranges::any_of(loaded, [&](const Slot& own) {
+    return ((unnamed & other.roots) | (roots & other.unnamed)) != 0 ||
+           std::ranges::any_of(named, [&](ir::ValueId own) { return other.named.contains(own); }) ||
+           std::ranges::any_of(loaded, [&](const Slot& own) {
              return std::ranges::any_of(other.loaded, [&](const Slot& slot) { return own.may_be(slot); });
            });
   }
@@ -88,8 +101,7 @@ class BaseFinder {
     const ir::Instruction& element = kernel_[pointer];
     if (element.op != ir::Op::Element || kernel_[element.operands[0]].op != ir::Op::Load) return {pointer};
     const auto [table, offset] = ir::split_offset(kernel_, kernel_[element.operands[0]].operands[0]);
-    return {uniformity_.number[table], offset + element.immediate,
-            kernel_[table].op == ir::Op::Parameter || kernel_[table].op == ir::Op::AddressOf};
+    return {uniformity_.number[table], offset + element.immediate, is_named_pointer(kernel_[table])};
   }
 
   void add(domain::Value value, Base& base) const {
@@ -106,7 +118,12 @@ class BaseFinder {
       if (!atom.operands.empty() && atom.operation.op != ir::Op::Element && !is_high_half) {
         for (const domain::Value operand : atom.operands) add(operand, base);
       } else if (is_high_half || source == graph_.sources.end() || kernel_[source->second].width == 64) {
-        base.roots |= atom.provenance.other & Provenance::kRoots & ~numbers_;
+        const uint64_t roots = atom.provenance.other & Provenance::kRoots & ~numbers_;
+        const bool is_named =
+            !is_high_half && source != graph_.sources.end() && is_named_pointer(kernel_[source->second]);
+        base.roots |= roots;
+        if (!is_named) base.unnamed |= roots;
+        if (is_named && roots != 0) base.named.insert(uniformity_.number[source->second]);
         if ((atom.provenance.other & Provenance::kLoaded) == 0) continue;
         base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second);
         if (base.is_known) base.loaded.insert(slot_of(source->second));
@@ -119,6 +136,39 @@ class BaseFinder {
   const Uniformity& uniformity_;
   uint64_t numbers_;
 };
+
+/// It joins all the buffers that the base meets.
+template <class Member>
+void add_to_buffer(std::vector<std::pair<Base, std::vector<Member>>>& buffers, Base base, Member member) {
+  std::vector<Member> members;
+  std::erase_if(buffers, [&](auto& buffer) {
+    if (!buffer.first.meets(base)) return false;
+    base.roots |= buffer.first.roots;
+    base.unnamed |= buffer.first.unnamed;
+    base.named.merge(buffer.first.named);
+    base.loaded.merge(buffer.first.loaded);
+    members.empty() ? members.swap(buffer.second)
+                    : void(members.insert(members.end(), buffer.second.begin(), buffer.second.end()));
+    return true;
+  });
+  members.push_back(std::move(member));
+  buffers.emplace_back(std::move(base), std::move(members));
+}
+
+const Atom* choice_of_pointer(const Access& access) {
+  return domain::deciding_condition(access.footprint.address, {Provenance::kRoots});
+}
+
+void add_pointer_cases(domain::Algebra& algebra, const Access& access, int depth, std::vector<Access>& cases) {
+  const Atom* choice = depth < kMaxPointerChoices ? choice_of_pointer(access) : nullptr;
+  if (choice == nullptr) return cases.push_back(access);
+  for (const Value outcome : {algebra.zero(), algebra.one()}) {
+    Access one = access;
+    one.footprint.address = domain::substitute(algebra, access.footprint.address, choice, outcome);
+    domain::add_condition(one.footprint.conditions, outcome->is(1) ? choice->value : algebra.negate(choice->value));
+    add_pointer_cases(algebra, one, depth + 1, cases);
+  }
+}
 
 }  // namespace
 
@@ -151,17 +201,7 @@ Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, cons
                       std::move(facts))
              .second)
       continue;
-    std::vector<EventId> members;
-    std::erase_if(buffers, [&](auto& buffer) {
-      if (!buffer.first.meets(base)) return false;
-      base.roots |= buffer.first.roots;
-      base.loaded.merge(buffer.first.loaded);
-      members.empty() ? members.swap(buffer.second)
-                      : void(members.insert(members.end(), buffer.second.begin(), buffer.second.end()));
-      return true;
-    });
-    members.push_back(id);
-    buffers.emplace_back(base, std::move(members));
+    add_to_buffer(buffers, std::move(base), id);
   }
   if (!any_writes) stray.reset();
   has_several = any_writes && (buffers.size() > 1 || has_map);
@@ -171,6 +211,24 @@ Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, cons
       written.push_back(std::move(members));
   }
   std::ranges::sort(written);
+}
+
+std::vector<std::vector<Access>> split_by_pointer(const Source& source, std::vector<Access> accesses) {
+  if (std::ranges::none_of(accesses, choice_of_pointer)) return {std::move(accesses)};
+  std::vector<Access> cases;
+  for (const Access& access : accesses) add_pointer_cases(source.algebra, access, 0, cases);
+  const BaseFinder base_of(source.kernel, source.graph, source.uniformity);
+  std::vector<std::pair<Base, std::vector<Access>>> buffers;
+  for (Access& one : cases) {
+    Base base = base_of(one.footprint.address);
+    if (!base.is_known) return {std::move(accesses)};
+    add_to_buffer(buffers, std::move(base), std::move(one));
+  }
+  if (buffers.size() == 1) return {std::move(accesses)};
+  std::vector<std::vector<Access>> parts;
+  parts.reserve(buffers.size());
+  for (auto& [base, members] : buffers) parts.push_back(std::move(members));
+  return parts;
 }
 
 }  // namespace syncprove::global

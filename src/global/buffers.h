@@ -2,8 +2,7 @@
 // buffers, so only the accesses of one buffer need to be compared.
 #pragma once
 
-#include "global/uniformity.h"
-#include "values/event_graph.h"
+#include "global/translator.h"
 
 namespace syncprove::global {
 
@@ -17,5 +16,8 @@ struct Buffers {
   std::optional<values::EventId> stray;
   bool has_several = false;
 };
+
+/// An access through `c ? p : q` has made one buffer of two. This takes each case to its own again.
+std::vector<std::vector<Access>> split_by_pointer(const Source& source, std::vector<Access> accesses);
 
 }  // namespace syncprove::global

@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "ir/async.h"
-#include "ir/closure.h"
-#include "ir/effects.h"
-#include "ir/passes.h"
 
 namespace syncprove::global {
 namespace {
@@ -13,43 +10,6 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 using values::Event;
-
-ValueId global_address_of(const ir::Instruction& step) {
-  if (step.op == Op::AsyncCopy) return step.operands[2];
-  if (ir::is_access(step.op))
-    return step.memory.space == ir::Space::Global || step.memory.space == ir::Space::Generic ? step.operands[0]
-                                                                                             : ir::kNone;
-  if (step.op != Op::BulkCopy) return ir::kNone;
-  const ir::BulkCopy copy(step);
-  return copy.space(true) == ir::Space::Global    ? copy.destination
-         : copy.space(false) == ir::Space::Global ? copy.source
-                                                  : ir::kNone;
-}
-
-/// What an address may be computed from the pointer by. A pointer that is loaded through it counts too.
-Marks derived_from(const ir::Kernel& kernel, ir::ParameterField pointer) {
-  const auto is_pointer = [&](ValueId id) {
-    const ir::Instruction& step = kernel[id];
-    if (step.op == Op::AddressOf) return kernel.variables[step.index].parameter == pointer.first;
-    return step.op == Op::Parameter && step.index == pointer.first &&
-           (pointer.second < 0 || step.immediate / 8 == pointer.second / 8);
-  };
-  Marks derived = ir::derived_values(kernel, ir::users_of(kernel), is_pointer, [&](ValueId id) {
-    const ir::Instruction& step = kernel[id];
-    if (step.op == Op::Load) return step.memory.space != ir::Space::Global && step.memory.space != ir::Space::Generic;
-    return step.width >= 32 && !ir::has_effect(step.op) && step.op != Op::Mul;
-  });
-  // Once it is stored, any pointer that is loaded may be this one.
-  const bool escapes = std::ranges::any_of(kernel.instructions, [&](const ir::Instruction& step) {
-    return step.op == Op::Store &&
-           std::any_of(step.operands.begin() + 2, step.operands.end(), [&](ValueId id) { return derived[id]; });
-  });
-  if (!escapes) return derived;
-  return ir::derived_values(
-      kernel, ir::users_of(kernel),
-      [&](ValueId id) { return derived[id] || (kernel[id].op == Op::Element && kernel[id].width == 64); },
-      [&](ValueId id) { return kernel[id].width >= 32 && !ir::has_effect(kernel[id].op); });
-}
 
 /// By instruction: in some run, a thread makes its access before the wait has reached it. The order passes through
 /// barriers and channels, as that of a write does.
@@ -101,22 +61,26 @@ Marks find_uninformed(const Source& source) {
 
 bool awaits_grid(const ir::Instruction& step) { return step.op == Op::Fence && (step.index & ir::kAwaitsGrids) != 0; }
 
-std::vector<EarlyAccess> find_early_accesses(const Source& source, const std::set<ir::ParameterField>& pointers) {
+EarlyAccesses find_early_accesses(const Source& source, const Sharings& sharings) {
   const ir::Kernel& kernel = source.kernel;
-  std::vector<EarlyAccess> found;
-  if (pointers.empty()) return found;
   const Marks unawaited = Paths(source).spread({}, true, [&](ValueId id) { return awaits_grid(kernel[id]); }).reached;
   const Marks uninformed = source.graph.is_complete && !source.graph.is_cut_short ? find_uninformed(source) : unawaited;
-  for (const ir::ParameterField& pointer : pointers) {
-    const Marks derived = derived_from(kernel, pointer);
-    for (ValueId id = 0; id < derived.size(); ++id) {
-      const ir::Instruction& step = kernel[id];
-      const ValueId address = global_address_of(step);
-      // The graph has no event for a read-only load, nor for the global side of every tensor copy.
-      const bool is_early = unawaited[id] && (uninformed[id] || step.memory.read_only);
-      if (address != ir::kNone && derived[address] && (is_early || step.memory.is_non_coherent))
-        found.push_back({id, pointer, !is_early});
+  std::set<ir::ParameterField> pointers;
+  for (const auto& [pointer, sharing] : sharings) pointers.insert(pointer);
+  EarlyAccesses found;
+  for (const PointerUse& use : trace_pointers(kernel, pointers)) {
+    const ir::Instruction& step = kernel[use.access];
+    // The graph has no event for a read-only load, nor for the global side of every tensor copy.
+    const bool is_early = unawaited[use.access] && (uninformed[use.access] || step.memory.read_only);
+    if (!is_early && !step.memory.is_non_coherent) continue;
+    bool is_doubtful = use.may_stray;
+    for (const ir::ParameterField& pointer : use.pointers) {
+      const Sharing sharing = sharings.at(pointer);
+      if (sharing == Sharing::Write || (sharing == Sharing::Read && use.writes))
+        found.known.push_back({use.access, pointer, !is_early, sharing == Sharing::Read});
+      is_doubtful |= sharing == Sharing::MayWrite || (sharing == Sharing::MayRead && use.writes);
     }
+    if (is_doubtful && found.doubtful == ir::kNone) found.doubtful = use.access;
   }
   return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "global/paths.h"
+#include "global/sharing.h"
 
 namespace syncprove::global {
 
@@ -9,10 +10,16 @@ struct EarlyAccess {
   ir::ValueId access = ir::kNone;
   ir::ParameterField pointer;
   bool is_non_coherent = false;  ///< It follows the wait, but may give what the bytes held before
+  bool overwrites = false;       ///< The grid before only reads the bytes
 };
 
-/// The accesses through these pointers that are not shown to see what the grid before has written.
-std::vector<EarlyAccess> find_early_accesses(const Source& source, const std::set<ir::ParameterField>& pointers);
+struct EarlyAccesses {
+  std::vector<EarlyAccess> known;    ///< To what the grid before is known to use
+  ir::ValueId doubtful = ir::kNone;  ///< One to what it may use
+};
+
+/// The accesses that are not shown to come after those of the grid before.
+EarlyAccesses find_early_accesses(const Source& source, const Sharings& sharings);
 
 bool awaits_grid(const ir::Instruction& step);
 

@@ -13,7 +13,13 @@ using Radices = std::vector<unsigned>;
 
 class Digits {
  public:
-  explicit Digits(unsigned threads) : threads_(threads) {}
+  explicit Digits(domain::Algebra& algebra) : algebra_(algebra), threads_(algebra.pool().size()) {}
+
+  /// The first phase writes `(i + tid) / 7` as `tid / 7 + (i + tid % 7) / 7`, whose tables are no sums of digits. This
+  /// gives an equal value in which the dividend is whole again, with a symbol for `tid`.
+  domain::Value restore_dividends(domain::Value value);
+  /// What such a symbol stands for.
+  std::optional<domain::Lanes> numbers_of(const domain::Atom* symbol) const;
 
   /// Adds the digits that the value's tables need, as far as they go with those that are there.
   void refine(Radices& radices, domain::Value value);
@@ -24,9 +30,16 @@ class Digits {
  private:
   /// Empty if the table is no sum of digits.
   const Radices& radices_of(const domain::LaneTable* table);
+  domain::Value restore_dividend(const domain::Atom* atom);
+  /// A sum of digits that is congruent to the numbers, less the first of them.
+  std::optional<domain::Lanes> find_congruent_sum(domain::Lanes numbers, int64_t modulus);
 
+  domain::Algebra& algebra_;
   unsigned threads_;
   std::map<const domain::LaneTable*, Radices> known_;
+  std::unordered_map<const domain::Atom*, domain::Value> restored_;
+  std::map<const domain::LaneTable*, domain::Value> symbols_;
+  std::unordered_map<const domain::Atom*, domain::Lanes> meanings_;
 };
 
 }  // namespace syncprove::global

@@ -8,6 +8,7 @@ namespace syncprove::global {
 namespace {
 
 constexpr size_t kMaxConditions = 64;
+constexpr int64_t kSmall = 4, kLarge = 1 << 30;
 
 }  // namespace
 
@@ -17,13 +18,35 @@ Conditions Layout::with_conditions(Conditions facts) const {
 }
 
 bool Layout::require(Value pitch, Value extent, const Place& place) {
-  domain::Algebra& algebra = polynomials_.algebra;
-  const Value condition = algebra.non_negative(algebra.subtract(pitch, extent));
   bool bounds_itself = false;
   domain::for_each_atom(pitch, [&](const Atom* atom) { bounds_itself |= domain::mentions(extent, atom); });
-  // A common factor, such as the size of an element, is left out.
+  return !bounds_itself && take(pitch, extent, place);
+}
+
+bool Layout::require_start(Value start, Value end, const Place& place) {
+  domain::Algebra& algebra = polynomials_.algebra;
+  const Value room = algebra.subtract(start, end);
+  // One such as `n >= gridDim.x * n` would only switch blocks off. So a large argument must be able to meet it.
+  const auto suffices = [&](const Atom* large) {
+    domain::Substitution sample(algebra);
+    domain::for_each_atom(room, [&](const Atom* atom) {
+      if (atom->kind == Atom::Kind::Symbol) sample.replace(atom, algebra.constant(atom == large ? kLarge : kSmall));
+    });
+    return sample(room)->range.low >= 0;
+  };
+  bool can_be_met = false;
+  domain::for_each_atom(start,
+                        [&](const Atom* atom) { can_be_met |= translator_.is_parameter(atom) && suffices(atom); });
+  return can_be_met && take(start, end, place);
+}
+
+bool Layout::take(Value pitch, Value extent, const Place& place) {
+  domain::Algebra& algebra = polynomials_.algebra;
+  const Value condition = algebra.non_negative(algebra.subtract(pitch, extent));
+  //    A common factor, such as the size of an element, is left out.
   const Value natural = natural_number_of(algebra, condition);
-  if (natural == nullptr || natural->level != domain::Level::Block || bounds_itself || entries.size() == kMaxConditions)
+  if (natural == nullptr || natural->level != domain::Level::Block || entries.size() == kMaxConditions ||
+      translator_.excludes_sample(condition))
     return false;
   const Value larger =
       polynomials_.terms_where(natural, [&](const Atom* atom) { return domain::mentions(pitch, atom); });

@@ -149,6 +149,20 @@ bool Decoder::rejoin_divisions() {
   return components_.size() > count;
 }
 
+/// The run-time stride between the copies of an unrolled loop, or null.
+Value Decoder::distance_of_copies(const Component& component) {
+  const Atom* stride = nullptr;
+  int64_t step = 0;
+  for (const Value value : component.values) {
+    for (const Term& term : algebra_.subtract(value, component.values[0])->terms) {
+      if (term.atom->level != Level::Block || (stride != nullptr && stride != term.atom)) return nullptr;
+      stride = term.atom;
+      step = std::gcd(step, term.coefficient.offset);
+    }
+  }
+  return stride != nullptr && chosen_.size() > 2 ? algebra_.scale(stride->value, {step}) : nullptr;
+}
+
 /// What unknowns are multiplied by: the strides that are known only at run time, and then constants, the largest first.
 std::vector<Value> Decoder::pitches_of(const Component& component) {
   std::vector<Value> strides, sums, pitches;
@@ -183,6 +197,7 @@ std::vector<Value> Decoder::pitches_of(const Component& component) {
     if (step != 0) pitches.push_back(algebra_.scale(stride, {step}));
   }
   pitches.insert(pitches.begin(), sums.begin(), sums.end());
+  if (const Value distance = distance_of_copies(component)) add_once(pitches, distance);
   int64_t common = 0;
   for (const int64_t step : steps) {
     if (common = std::gcd(common, step); common > 1) add_once(pitches, algebra_.constant(common));
@@ -211,7 +226,7 @@ bool Decoder::fits(size_t place, Value column, int64_t slack, Value pitch, bool 
 
 bool Decoder::split_at(size_t index, Value pitch, bool may_require) {
   const Component whole = components_[index];
-  // What all places have in common, such as the pointer, makes no difference.
+  //    What all places have in common, such as the pointer, makes no difference.
   const Value common = polynomials_.terms_where(whole.values[0], [&](const Atom* atom) {
     const Term& term = *std::ranges::find(whole.values[0]->terms, atom, &Term::atom);
     return is_known(atom) &&
@@ -271,7 +286,11 @@ bool Decoder::split(size_t index, bool may_require) {
       const auto is_bounded = [&](const Term& term) {
         return !polynomials_.upper_bounds(chosen_[0]->facts, term.atom->value).empty();
       };
-      return std::tuple(!pitch->is_concrete(), !std::ranges::all_of(rows->terms, is_bounded), outermost, pitch->size);
+      // A block takes a tile of rows or columns, but a whole sample of a batch.
+      const bool is_whole = outermost > 0 && rows->atom() != nullptr && !pitch->is_concrete() &&
+                            pitch->terms[0].coefficient.offset <= chosen_[0]->bytes;
+      return std::tuple(!pitch->is_concrete(), !std::ranges::all_of(rows->terms, is_bounded), is_whole, outermost,
+                        pitch->size);
     };
     std::ranges::stable_sort(pitches, std::greater<>(), rank);
   }

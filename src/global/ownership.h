@@ -20,6 +20,8 @@ class Layout {
 
   /// Takes `pitch >= extent`, unless that cannot be stated, or would keep the access from running as it is meant to.
   bool require(Value pitch, Value extent, const Place& place);
+  /// The same for the start of one part of a buffer and the end of another, which may be made of the same sizes.
+  bool require_start(Value start, Value end, const Place& place);
   bool require_equal(Value parameter, Value size);
   /// As `--assume` takes them, without those that follow from the rest.
   std::vector<std::string> texts();
@@ -32,6 +34,8 @@ class Layout {
   std::vector<Entry> entries;
 
  private:
+  bool take(Value pitch, Value extent, const Place& place);
+
   Polynomials& polynomials_;
   Translator& translator_;
 };
@@ -69,6 +73,7 @@ class Decoder {
   bool learn_from(const Component& component);
   bool learn_fixed(Value index, Value last);
   bool rejoin_divisions();
+  Value distance_of_copies(const Component& component);
   std::vector<Value> pitches_of(const Component& component);
   bool split(size_t index, bool may_require);
   bool split_at(size_t index, Value pitch, bool may_require);

@@ -49,6 +49,20 @@ Value natural_number_of(domain::Algebra& algebra, Value condition) {
   return condition->atom() != nullptr ? test->operands[0] : algebra.subtract(algebra.constant(-1), test->operands[0]);
 }
 
+Value Polynomials::flatten(Value value) {
+  Value sum = value;
+  for (const Term& term : value->terms) {
+    if (term.atom->kind != Atom::Kind::Product) continue;
+    std::vector<Value> factors = factors_of(term.atom);
+    if (factors.size() == term.atom->operands.size()) continue;
+    std::ranges::sort(factors, domain::by_id);
+    Value product = algebra.one();
+    for (const Value factor : factors) product = algebra.multiply(product, factor);
+    sum = algebra.add_multiple(sum, algebra.subtract(product, term.atom->value), term.coefficient);
+  }
+  return sum;
+}
+
 Polynomials::Division Polynomials::divide(Value value, Value divisor) {
   spend(kStepsPerRewrite + value->terms.size());
   const auto weight = [](const Term& term) {
@@ -72,7 +86,7 @@ Polynomials::Division Polynomials::divide(Value value, Value divisor) {
     for (const Value factor : factors) part = algebra.multiply(part, factor);
     quotient = algebra.add(quotient, part);
   }
-  return {quotient, algebra.subtract(value, algebra.multiply(divisor, quotient))};
+  return {quotient, flatten(algebra.subtract(value, algebra.multiply(divisor, quotient)))};
 }
 
 Polynomials::Split Polynomials::split(Value dividend, Value divisor, uint8_t width) {
@@ -175,8 +189,9 @@ void Polynomials::bound_by_factor(const Conditions& facts, Value value, int dept
     // Columns that stay within their row make for the plainer bound.
     const Value pitch =
         algebra.scale(*stride, {std::max<int64_t>(std::gcd(gcd_of_terms(rows), rows->constant.offset), 1)});
-    const Value last = algebra.add(pitch, -1);
-    const std::vector<Value> columns = is_natural(facts, algebra.subtract(last, column), 1)
+    const int64_t unit = std::gcd(std::gcd(gcd_of_terms(column), column->constant.offset), gcd_of_terms(pitch));
+    const Value last = algebra.add(pitch, -unit);
+    const std::vector<Value> columns = !column->is(0) && is_natural(facts, algebra.subtract(last, column), 1)
                                            ? std::vector{last}
                                            : upper_bounds(facts, column, depth + 1);
     for (const Value row : upper_bounds(facts, rows, depth + 1)) {

@@ -31,6 +31,8 @@ class Polynomials {
     Value remainder;
   };
 
+  /// The algebra nests a product of many factors as it happens to be computed. This gives each product one form.
+  Value flatten(Value value);
   /// Takes out the terms that the divisor's leading term divides.
   Division divide(Value value, Value divisor);
   /// For a divisor that is known only at run time, it rounds towards zero. `width` keeps kinds of division apart.

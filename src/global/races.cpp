@@ -6,6 +6,7 @@
 
 #include "global/buffers.h"
 #include "global/grid_barriers.h"
+#include "global/parts.h"
 #include "global/plausibility.h"
 #include "global/protocols.h"
 #include "ir/access_patterns.h"
@@ -79,9 +80,9 @@ struct Facts {
                     barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
   }
 
-  Multiples with_known(Multiples sizes) const {
-    sizes.insert(known_sizes.begin(), known_sizes.end());
-    return sizes;
+  Givens with_known(Givens givens) const {
+    givens.sizes.insert(known_sizes.begin(), known_sizes.end());
+    return givens;
   }
 
   const Paths& paths() { return known_paths ? *known_paths : known_paths.emplace(source); }
@@ -90,6 +91,7 @@ struct Facts {
   ordering::Walker& walker;
   const ir::AccessPatterns patterns;
   const Multiples known_sizes = find_sizes(source);
+  uint64_t work_limit = Polynomials::kMaxWork;
   std::optional<Paths> known_paths;
   std::optional<GridBarriers> barriers;
   std::optional<Buffers> buffers;
@@ -98,14 +100,14 @@ struct Facts {
 class Attempt {
  public:
   /// Unless it is `thorough`, it ends at the first doubt.
-  Attempt(Facts& facts, Multiples sizes, bool may_require, bool thorough)
+  Attempt(Facts& facts, Givens givens, bool may_require, bool thorough)
       : facts_(facts),
         source_(facts.source),
         kernel_(source_.kernel),
         events_(source_.graph.events),
         may_require_(may_require),
         thorough_(thorough),
-        translator(source_, polynomials_, facts.with_known(std::move(sizes))) {}
+        translator(source_, polynomials_, facts.with_known(std::move(givens))) {}
 
   Races run(std::span<const std::vector<EventId>> buffers) {
     try {
@@ -127,13 +129,15 @@ class Attempt {
                                     "comparing its global accesses takes more than the limit on work"});
     }
     result_.conditions = layout_.texts();
+    result_.conditions.insert(result_.conditions.begin(), translator.divider_conditions.begin(),
+                              translator.divider_conditions.end());
     result_.work = polynomials_.work();
     return std::move(result_);
   }
 
  private:
   bool is_out_of_work() const { return polynomials_.is_out_of_work(); }
-  const Event& event_of(const Place& place) const { return events_[buffer_[place.origin]]; }
+  const Event& event_of(const Place& place) const { return *accesses_[place.origin].event; }
 
   /// A wait that belongs to no protocol may never end.
   void check_polls(const std::vector<EventId>& buffer) {
@@ -324,12 +328,16 @@ class Attempt {
     Kinship kinship = set.size() == 2 ? Kinship::Unknown : all.run(Kinship::SameThread, false);
     if (kinship < Kinship::SameThread && partition(set, depth)) return;
     const bool has_protocol = protocols_ && (!result_.reliances.empty() || facts_.barriers->is_used());
+    // Conditions for the whole set would force the layout of one array on the other.
+    if (kinship == Kinship::Unknown && !has_protocol && check_parts(find_arrays(polynomials_, translator, set), depth))
+      return;
     if (may_require_ && set.size() != 2 && !has_protocol) {
       // Barriers seldom order one write after another.
       if (kinship < Kinship::SameThread && std::ranges::all_of(set, writes))
         kinship = all.run(Kinship::SameThread, true);
       if (kinship == Kinship::Unknown) kinship = all.run(Kinship::SameBlock, true);
     }
+    if (kinship == Kinship::Unknown && !has_protocol && check_parts(find_parts(polynomials_, set), depth)) return;
     if (kinship == Kinship::Unknown)
       return for_each_pair(set, [&](const Place& a, const Place& b) { check_pair(a, b); });
     const auto is_unusual = [&](const Place* place) {
@@ -337,6 +345,25 @@ class Attempt {
     };
     if (kinship < Kinship::SameThread || std::ranges::any_of(set, is_unusual))
       for_each_pair(set, [&](const Place& a, const Place& b) { leave_to_walk(event_of(a), event_of(b), kinship); });
+  }
+
+  /// Returns whether there are any.
+  bool check_parts(const std::vector<Part>& parts, int depth) {
+    for (const Part& part : parts) check_set(part, depth);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      for (size_t j = 0; j < i; ++j) {
+        const auto writes = [&](const Place* place) { return event_of(*place).access.writes; };
+        if (std::ranges::none_of(parts[i], writes) && std::ranges::none_of(parts[j], writes)) continue;
+        // Arrays that interleave need no condition, and would meet none.
+        const bool may_require =
+            may_require_ && decoder({parts[j][0], parts[i][0]}).run(Kinship::SameBlock, false) == Kinship::Unknown;
+        if (are_apart(polynomials_, layout_, parts[j], parts[i], may_require)) continue;
+        for (const Place* a : parts[j]) {
+          for (const Place* b : parts[i]) check_pair(*a, *b);
+        }
+      }
+    }
+    return !parts.empty();
   }
 
   /// One launch takes only one side of a branch on its arguments.
@@ -397,11 +424,16 @@ class Attempt {
 
   void check(const std::vector<EventId>& buffer) {
     buffer_ = buffer;
-    places_ = translator.translate(accesses_of(source_, buffer));
-    std::vector<const Place*> all;
-    for (const Place& place : places_.all) all.push_back(&place);
     in_block_.clear();
-    check_set(all, 0);
+    std::vector<std::vector<Access>> cases = split_by_pointer(source_, accesses_of(source_, buffer));
+    if (cases.size() > 1) result_.reliances.insert({values::Premise::DistinctPointers, kernel_.site});
+    for (std::vector<Access>& accesses : cases) {
+      accesses_ = std::move(accesses);
+      places_ = translator.translate(accesses_);
+      std::vector<const Place*> all;
+      for (const Place& place : places_.all) all.push_back(&place);
+      check_set(all, 0);
+    }
     check_within_blocks();
   }
 
@@ -421,6 +453,7 @@ class Attempt {
   Layout layout_{polynomials_, translator};
   std::optional<Protocols> protocols_;
   std::span<const EventId> buffer_;
+  std::vector<Access> accesses_;
   Places places_;
   std::set<std::pair<ValueId, ValueId>> in_block_;
   Races result_;
@@ -429,49 +462,61 @@ class Attempt {
 void absorb(Races& into, const Races& earlier) {
   into.rests_on_order |= earlier.rests_on_order;
   into.rests_on_protocols |= earlier.rests_on_protocols;
+  into.reliances.insert(earlier.reliances.begin(), earlier.reliances.end());
   into.work += earlier.work;
 }
 
-size_t length_of(const std::vector<std::string>& conditions) {
-  return fmt::formatted_size("{}", fmt::join(conditions, " && "));
-}
-
-/// Takes every size and stride not to be negative, and if need be to divide evenly. Then it does without as many of
-/// those conditions as it can.
+/// Takes every size and stride not to be negative. If need be it also takes them to divide evenly, and multipliers to
+/// fit their divisors. Then it does without as many of those conditions as it can.
 Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
   Polynomials scratch;
-  Translator names(facts.source, scratch, facts.known_sizes);
+  Translator names(facts.source, scratch, {facts.known_sizes});
   for (const std::vector<EventId>& buffer : buffers) names.translate(accesses_of(facts.source, buffer));
-  Multiples sizes;
-  for (const auto& [field, name] : names.parameters) {
-    if (!facts.known_sizes.contains(field)) sizes[field] = 1;
+  const std::vector<Divider> dividers = find_dividers(facts.source.kernel);
+  // A multiplier uses all its bits.
+  for (const Divider& divider : dividers) {
+    for (const ValueId id : {divider.multiplier, divider.shift})
+      names.parameters.erase({facts.source.kernel[id].index, facts.source.kernel[id].immediate});
   }
-  Attempt plain(facts, sizes, true, true);
+  Givens givens;
+  for (const auto& [field, name] : names.parameters) {
+    if (!facts.known_sizes.contains(field)) givens.sizes[field] = 1;
+  }
+  const bool may_need_more = !names.divisors.empty() || !dividers.empty();
+  Attempt plain(facts, givens, true, !may_need_more);
   Races best = plain.run(buffers);
   const uint64_t cost = best.work;
-  const auto adopt = [&](const Multiples& other, size_t longest) {
-    Races next = Attempt(facts, other, true, false).run(buffers);
+  const auto adopt = [&](const Givens& other, bool thorough, const auto& is_better) {
+    Races next = Attempt(facts, other, true, thorough).run(buffers);
     best.work = next.work += best.work;
-    if (!next.is_clean() || length_of(next.conditions) > longest) return;
+    if (!is_better(next)) return;
     best = std::move(next);
-    sizes = other;
+    givens = other;
   };
-  if (!best.is_clean() && cost < Polynomials::kMaxWork / 4) {
-    Multiples even = sizes;
+  if (!best.is_clean() && may_need_more) {
+    Givens more{givens.sizes, dividers};
     for (const auto& [field, divisor] : plain.translator.divisors) {
-      if (names.parameters.contains(field)) even[field] = divisor;
+      if (names.parameters.contains(field) || (field.first == ir::kNone && divisor > 1)) more.sizes[field] = divisor;
     }
-    if (even != sizes) adopt(even, SIZE_MAX);
+    if (more.sizes != givens.sizes || !dividers.empty()) adopt(more, false, std::mem_fn(&Races::is_clean));
+    if (!best.is_clean() && cost <= facts.work_limit) adopt(Givens(givens), true, [](const Races&) { return true; });
   }
+  // Other conditions might do without a sign, but by taking the strides in a less likely order.
+  const auto asks_no_more = [&](const Races& next) {
+    return next.is_clean() && std::ranges::all_of(next.conditions, [&](const std::string& condition) {
+             return std::ranges::count(best.conditions, condition) > 0;
+           });
+  };
   for (const auto& [field, name] : names.parameters) {
-    Multiples weaker = sizes;
-    if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.erase(field) > 0)
-      adopt(weaker, length_of(best.conditions));
+    Givens weaker = givens;
+    if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.sizes.erase(field) > 0)
+      adopt(weaker, false, asks_no_more);
   }
   auto at = best.conditions.begin();
-  for (const auto& [field, divisor] : sizes) {
-    const std::string& name = names.parameters.at(field);
-    at = best.conditions.insert(at, name + " >= 0") + 1;
+  for (const auto& [field, divisor] : givens.sizes) {
+    const bool is_grid = field.first == ir::kNone;
+    const std::string name = is_grid ? grid_name(field.second) : names.parameters.at(field);
+    if (!is_grid) at = best.conditions.insert(at, name + " >= 0") + 1;
     if (divisor > 1) at = best.conditions.insert(at, fmt::format("{} % {} == 0", name, divisor)) + 1;
   }
   return best;

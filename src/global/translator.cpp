@@ -68,6 +68,10 @@ bool always_uses(Value value, Value part) {
   });
 }
 
+std::string name_of_part(const std::string& name, int64_t step) {
+  return step == 1 ? name : fmt::format("({} / {})", name, step);
+}
+
 bool is_division(Op op) { return op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem; }
 
 }  // namespace
@@ -76,7 +80,8 @@ Access access_of(const Source& source, const values::Event& event) {
   const ir::Instruction& step = source.kernel[event.instruction];
   Access access{{event.access.address, event.access.bytes, event.guard, event.known},
                 ir::is_access(step.op) && !step.memory.by_warp && event.access.bytes == step.memory.bytes &&
-                    std::has_single_bit(event.access.bytes)};
+                    std::has_single_bit(event.access.bytes),
+                &event};
   domain::add_condition(access.footprint.conditions, event.guard);
   const ir::BlockId block = source.uniformity.block_of[event.instruction];
   domain::for_each_atom(event.access.address, [&](const Atom* atom) {
@@ -91,12 +96,13 @@ Access access_of(const Source& source, const values::Event& event) {
   return access;
 }
 
-Translator::Translator(const Source& source, Polynomials& polynomials, Multiples sizes)
+Translator::Translator(const Source& source, Polynomials& polynomials, Givens givens)
     : source_(source),
       polynomials_(polynomials),
       algebra_(polynomials.algebra),
-      sizes_(std::move(sizes)),
-      digits_(source.launch.block.threads()),
+      sizes_(std::move(givens.sizes)),
+      dividers_(givens.dividers),
+      digits_(source.algebra),
       own_modulus_(largest_own_modulus(source.kernel)) {
   const std::array<bool, 3>& is_read = source.uniformity.is_axis_read;
   for (const ir::ParameterUse& use : source.uniformity.parameters) {
@@ -109,10 +115,14 @@ Translator::Translator(const Source& source, Polynomials& polynomials, Multiples
                          : !is_read[axis]   ? 1
                          : axis == 0        ? INT32_MAX
                                             : kMaxGridHeight;
-    grid[axis] = algebra_.lasting_symbol({{source.launch.grid ? most : 1, most}, Level::Block, {}, 32});
+    const int64_t step = sizes_.contains(grid_field(axis)) ? sizes_.at(grid_field(axis)) : 1;
+    const Value count = algebra_.lasting_symbol({{source.launch.grid ? most : 1, most / step}, Level::Block, {}, 32});
+    grid[axis] = algebra_.scale(count, {step});
     block[axis] = algebra_.lasting_symbol({{0, most - 1}, Level::Thread, {}, 32});
     domain::add_condition(launch_facts_, algebra_.less(block[axis], grid[axis]));
-    if (size == 1 && !grid[axis]->is_concrete()) names_[grid[axis]->atom()] = fmt::format("gridDim.{}", "xyz"[axis]);
+    if (size > 1 || count->is_concrete()) continue;
+    names_[count->atom()] = name_of_part(grid_name(axis), step);
+    fields_[count->atom()] = grid_field(axis);
   }
 }
 
@@ -127,12 +137,13 @@ Value Translator::parameter(const ir::Instruction& read, bool may_be_pointer) {
   const Range any = Range::of_width(read.width);
   const int64_t step = sizes_.contains(field) ? sizes_.at(field) : 1;
   value = algebra_.lasting_symbol({{sizes_.contains(field) ? 0 : any.low, any.high}, Level::Block, {}, 32});
-  if (!is_float) names_[value->atom()] = step == 1 ? name : fmt::format("({} / {})", name, step);
+  if (!is_float) names_[value->atom()] = name_of_part(name, step);
   fields_[value->atom()] = field;
   return value = algebra_.scale(value, {step});
 }
 
 Value Translator::symbol(const Atom* atom, Scope& scope) {
+  if (const std::optional<domain::Lanes> numbers = digits_.numbers_of(atom)) return convert(*numbers, scope);
   const auto found = source_.graph.sources.find(atom);
   const ir::Instruction* step = found != source_.graph.sources.end() ? &source_.kernel[found->second] : nullptr;
   const auto index_width = static_cast<uint8_t>(atom->has_data || atom->index_width > 64 ? 64 : 32);
@@ -201,12 +212,12 @@ Value Translator::unwrap(const Atom* remainder, Scope& scope) {
   return algebra_.add(index, bias);
 }
 
-Value Translator::convert_division(const Atom* atom, Value dividend, Value divisor, Scope& scope) {
-  const Op op = atom->operation.op;
+Value Translator::convert_division(ir::Operation operation, Value dividend, Value divisor, Scope& scope) {
+  const Op op = operation.op;
   const bool is_signed = op == Op::SDiv || op == Op::SRem, is_quotient = op == Op::SDiv || op == Op::UDiv;
   const auto add = [&](Value condition) { domain::add_condition(scope.facts, condition); };
   if (dividend->index_width > 32 || divisor->index_width > 32) {
-    ir::Operation wrapping = atom->operation;
+    ir::Operation wrapping = operation;
     wrapping.detail = 1;
     return algebra_.opaque(wrapping, {dividend, divisor});
   }
@@ -215,9 +226,9 @@ Value Translator::convert_division(const Atom* atom, Value dividend, Value divis
   // Compilers divide 64-bit numbers as unsigned 32-bit ones when they can, so those must come out as one.
   const auto [x, by, quotient, remainder] = polynomials_.split(dividend, divisor,
                                                                is_natural && !divisor->is_concrete() ? 0
-                                                               : is_signed ? atom->operation.width
-                                                                           : 64);
-  if (!is_signed && !is_natural) return algebra_.opaque(atom->operation, {dividend, divisor});
+                                                               : is_signed                           ? operation.width
+                                                                                                     : 64);
+  if (!is_signed && !is_natural) return algebra_.opaque(operation, {dividend, divisor});
   if (!is_natural) return is_quotient ? quotient : remainder;
   add(algebra_.non_negative(remainder));
   if (polynomials_.is_natural(scope.facts, divisor, 1)) {
@@ -236,15 +247,29 @@ Value Translator::convert_division(const Atom* atom, Value dividend, Value divis
         add(algebra_.less(quotient, rows));
     }
   } else if (!is_signed) {
-    return algebra_.opaque(atom->operation, {dividend, divisor});
+    return algebra_.opaque(operation, {dividend, divisor});
   }
   return is_quotient ? quotient : remainder;
+}
+
+/// Null unless it is the quotient of a given divider.
+Value Translator::convert_fast_division(const Atom* shift, Scope& scope) {
+  const std::optional<FastDivision> division = match_division(source_.algebra, source_.graph, dividers_, *shift);
+  if (!division) return nullptr;
+  const Value dividend = convert(division->dividend, scope);
+  if (dividend->index_width > 32 || !polynomials_.is_natural(scope.facts, dividend, 1)) return nullptr;
+  const Value divisor = parameter(source_.kernel[division->divider->divisor], false);
+  if (divisor->is_concrete()) return nullptr;
+  divider_conditions.insert(division->divider->condition(source_.kernel));
+  domain::add_condition(scope.facts, algebra_.less(algebra_.zero(), divisor));
+  return convert_division({Op::SDiv, 32, 32}, dividend, divisor, scope);
 }
 
 Value Translator::convert_atom(const Atom* atom, Scope& scope) {
   polynomials_.spend(kStepsPerAtom);
   if (atom->kind == Atom::Kind::Symbol) return symbol(atom, scope);
   if (domain::is_name(*atom)) return convert(atom->operands[0], scope);
+  if (const Value quotient = convert_fast_division(atom, scope)) return quotient;
   std::vector<Value> operands;
   for (const Value operand : atom->operands) {
     scope.choices += is_choice(*atom) ? 1 : 0;
@@ -263,7 +288,7 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
       !atom->has_data)
     return operands[0];
   if (atom->kind == Atom::Kind::Opaque && is_division(atom->operation.op))
-    return convert_division(atom, operands[0], operands[1], scope);
+    return convert_division(atom->operation, operands[0], operands[1], scope);
   if (atom->kind == Atom::Kind::Quotient || atom->kind == Atom::Kind::Remainder)
     operands[0] = polynomials_.fold_remainders(operands[0]);
   return algebra_.rebuild(*atom, std::move(operands));
@@ -370,7 +395,7 @@ void Translator::add_cases(Place place, int depth, Places& into) {
     }
   }
   if (choice == nullptr || depth == kMaxChoices) {
-    place.address = polynomials_.fold_remainders(place.address);
+    place.address = polynomials_.flatten(polynomials_.fold_remainders(place.address));
     return into.all.push_back(std::move(place));
   }
   for (const Value outcome : {algebra_.zero(), algebra_.one()}) {
@@ -388,9 +413,15 @@ void Translator::add_cases(Place place, int depth, Places& into) {
 Places Translator::translate(std::span<const Access> accesses) {
   const unsigned threads = source_.launch.block.threads();
   Radices radices(threads > 1 ? 1 : 0, 1);
-  for (const Access& access : accesses) digits_.refine(radices, access.footprint.address);
+  std::vector<ordering::Footprint> footprints;
   for (const Access& access : accesses) {
-    for (const Value condition : access.footprint.conditions) digits_.refine(radices, condition);
+    ordering::Footprint& footprint = footprints.emplace_back(access.footprint);
+    footprint.address = digits_.restore_dividends(footprint.address);
+    for (Value& condition : footprint.conditions) condition = digits_.restore_dividends(condition);
+    digits_.refine(radices, footprint.address);
+  }
+  for (const ordering::Footprint& footprint : footprints) {
+    for (const Value condition : footprint.conditions) digits_.refine(radices, condition);
   }
   Places places{.thread = algebra_.zero()};
   for (size_t digit = 0; digit < radices.size(); ++digit) {
@@ -402,9 +433,11 @@ Places Translator::translate(std::span<const Access> accesses) {
   }
   for (const Value index : block) places.of_block.insert(index->atom());
   for (size_t i = 0; i < accesses.size(); ++i) {
-    const ordering::Footprint& footprint = accesses[i].footprint;
+    const ordering::Footprint& footprint = footprints[i];
     Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_};
     if (scope.threads.empty()) continue;
+    // The highest digit may not run through all the values of the others.
+    domain::add_condition(scope.facts, algebra_.less(places.thread, algebra_.constant(threads)));
     for (size_t digit = 0; digit < radices.size() && !footprint.guard->is(1); ++digit) {
       const Range range = digits_.range_of(radices, digit, scope.threads);
       const Value own = places.digits[digit];
@@ -457,44 +490,6 @@ Value Translator::evaluate(ir::ValueId id) {
          : step.op == Op::Add ? algebra_.add(a, b)
          : step.op == Op::Sub ? algebra_.subtract(a, b)
                               : algebra_.multiply(a, b);
-}
-
-bool Translator::is_parameter(const Atom* atom) const {
-  return names_.contains(atom) && std::ranges::count(grid, atom->value) == 0;
-}
-
-std::string Translator::text(const Atom* atom) const {
-  if (const auto name = names_.find(atom); name != names_.end()) return name->second;
-  std::vector<std::string> parts;
-  for (const Value operand : atom->operands) {
-    const std::string part = text(operand);
-    if (part.empty()) return {};
-    parts.push_back(part.find(' ') == std::string::npos ? part : "(" + part + ")");
-  }
-  if (atom->kind == Atom::Kind::Product) return fmt::format("{}", fmt::join(parts, " * "));
-  if (atom->kind == Atom::Kind::Quotient && atom->operands[0]->range.low >= 0)
-    return fmt::format("({} / {})", parts[0], atom->modulus);
-  const bool divides =
-      atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::SDiv && atom->operation.detail == 0;
-  return divides ? fmt::format("({} / {})", parts[0], parts[1]) : std::string();
-}
-
-std::string Translator::text(Value value) const {
-  std::string sum;
-  const auto add = [&](int64_t factor, const std::string& name) {
-    const std::string size = std::to_string(domain::magnitude(factor));
-    sum += sum.empty() ? (factor < 0 ? "-" : "") : factor < 0 ? " - " : " + ";
-    sum += name.empty() ? size : size == "1" ? name : size + " * " + name;
-  };
-  for (const bool is_positive : {true, false}) {
-    for (const domain::Term& term : value->terms) {
-      const std::string name = text(term.atom);
-      if (name.empty()) return {};
-      if ((term.coefficient.offset > 0) == is_positive) add(term.coefficient.offset, name);
-    }
-  }
-  if (!value->constant.is(0) || sum.empty()) add(value->constant.offset, "");
-  return sum;
 }
 
 }  // namespace syncprove::global

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "global/digits.h"
+#include "global/dividers.h"
 #include "global/polynomials.h"
 #include "global/uniformity.h"
 #include "ir/launch.h"
@@ -20,12 +21,14 @@ struct Source {
   const values::EventGraph& graph;
   domain::Algebra& algebra;
   const Uniformity& uniformity;
+  std::span<const ir::Launch> samples = {};  ///< Recorded launches, which no layout condition may exclude
 };
 
 /// An access in the first phase's terms.
 struct Access {
   ordering::Footprint footprint;
   bool is_aligned = false;  ///< To its size, or the hardware would stop the kernel
+  const values::Event* event = nullptr;
 };
 
 Access access_of(const Source& source, const values::Event& event);
@@ -49,9 +52,19 @@ struct Places {
 /// Parameters that are taken not to be negative, each with a number that it is taken to be a multiple of.
 using Multiples = std::map<ir::ParameterField, int64_t>;
 
+/// The grid's size along an axis, as a key of Multiples.
+inline ir::ParameterField grid_field(unsigned axis) { return {ir::kNone, axis}; }
+inline std::string grid_name(unsigned axis) { return std::string("gridDim.") + "xyz"[axis]; }
+
+/// What is taken to hold of the launch from the start.
+struct Givens {
+  Multiples sizes;
+  std::span<const Divider> dividers = {};  ///< Each does divide by its divisor
+};
+
 class Translator {
  public:
-  Translator(const Source& source, Polynomials& polynomials, Multiples sizes);
+  Translator(const Source& source, Polynomials& polynomials, Givens givens);
 
   Places translate(std::span<const Access> accesses);
   /// For a value that is computed from the launch and the block's index by sums and products. Otherwise null.
@@ -59,6 +72,8 @@ class Translator {
   /// As `--assume` takes it. Empty if it has something with no name.
   std::string text(Value value) const;
   bool is_parameter(const Atom* atom) const;
+  /// Whether a recorded launch is known to break this condition on the launch.
+  bool excludes_sample(Value condition);
   const Conditions& launch_facts() const { return launch_facts_; }
 
   /// Both are constants along an axis on which the grid is one block wide.
@@ -68,6 +83,8 @@ class Translator {
   std::map<ir::ParameterField, std::string> parameters;
   /// What those in addresses would have to be multiples of, for no division to round.
   Multiples divisors;
+  /// What the addresses have needed of the given dividers, as `--assume` takes it.
+  std::set<std::string> divider_conditions;
 
  private:
   struct Scope {
@@ -86,7 +103,8 @@ class Translator {
   Value convert(Value value, Scope& scope);
   Value convert_term(const domain::Term& term, Scope& scope);
   Value convert_atom(const Atom* atom, Scope& scope);
-  Value convert_division(const Atom* atom, Value dividend, Value divisor, Scope& scope);
+  Value convert_division(ir::Operation operation, Value dividend, Value divisor, Scope& scope);
+  Value convert_fast_division(const Atom* shift, Scope& scope);
   Value unwrap(const Atom* remainder, Scope& scope);
   void add_fact(Value condition, Scope& scope);
   void note_divisors(Value address);
@@ -98,6 +116,7 @@ class Translator {
   Polynomials& polynomials_;
   domain::Algebra& algebra_;
   Multiples sizes_;
+  std::span<const Divider> dividers_;
   std::set<ir::ParameterField> pointers_;
   Digits digits_;
   int64_t own_modulus_;

@@ -27,6 +27,7 @@ enum PhaseFlag : uint16_t {
   kSequential = 64,       ///< Of a fence: all such fences come in one order
   kHidesAccess = 128,     ///< Of a fence: it stands for an access to global memory at a place that is not known
   kCrossesProxies = 256,  ///< Of a fence: it brings writes to global memory to the async proxy
+  kStartsGrids = 512,     ///< Of a fence: a dependent grid may start from then on
 };
 
 /// Bits in the `detail` of an Op::Fence that orders shared memory too, whose `immediate` is then an Ordering; and

@@ -89,6 +89,15 @@ Loop edge_deciders(const Kernel& kernel, const ControlFlow& flow, BlockId id) {
   return {from.size() - latches > 1 ? flow.dominator[id] : id, latches > 1 ? flow.loop_end[id] : id};
 }
 
+/// Whether all ways from a branch meet again before a block, so that it does not decide how that is entered.
+bool rejoins_before(const Kernel& kernel, const ControlFlow& flow, BlockId branch, BlockId id) {
+  const BlockId join = flow.post_dominator[branch];
+  if (join <= branch || join >= id) return false;
+  return std::all_of(kernel.blocks.begin() + branch, kernel.blocks.begin() + join, [&](const Block& block) {
+    return std::ranges::all_of(block.successors, [&](BlockId next) { return next >= branch && next <= join; });
+  });
+}
+
 /// Marks all that can be reached from the blocks in `work`, those included, by way of `neighbours`.
 template <class Neighbours>
 std::vector<bool> reach(const Kernel& kernel, std::vector<BlockId> work, Neighbours neighbours) {
@@ -174,7 +183,9 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
       }
       ThreadBits arrival = trips[id];
       const Loop deciders = block.phis.empty() ? Loop() : edge_deciders(kernel, flow, id);
-      for (BlockId branch = deciders.header; branch < deciders.end; ++branch) arrival |= of_branch(branch);
+      for (BlockId branch = deciders.header; branch < deciders.end; ++branch) {
+        if (of_branch(branch) != 0 && !rejoins_before(kernel, flow, branch, id)) arrival |= of_branch(branch);
+      }
       for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0));
       for (const ValueId step : block.body) {
         const bool agrees = !agreeing.empty() && agreeing[step];

@@ -7,6 +7,7 @@
 
 #include "diagnose/findings.h"
 #include "launches/hints.h"
+#include "launches/predecessors.h"
 #include "launches/samples.h"
 #include "launches/slice.h"
 #include "project/cache.h"
@@ -107,6 +108,7 @@ class Gatherer {
         hints_(read_hints(spool_, result_.problems)) {}
 
   Gathered gather(bool saw_launches) && {
+    compare_with_predecessors();
     for (auto& [residence, kernels] : log_.launches) add_image(residence, kernels);
     std::set<Compiled> idle;
     for (const Hint& hint : hints_) {
@@ -124,6 +126,49 @@ class Gatherer {
   }
 
  private:
+  void compare_with_predecessors() {
+    // By the predecessor's image and name.
+    std::map<Residence, std::map<std::string, std::vector<Sighting*>>> dependents;
+    for (auto& [residence, kernels] : log_.launches) {
+      for (auto& [name, sightings] : kernels) {
+        for (Sighting& seen : sightings) {
+          if (seen.earlier) dependents[{seen.earlier->image, residence.device}][seen.predecessor].push_back(&seen);
+        }
+      }
+    }
+    for (const auto& [residence, kernels] : log_.launches) {
+      const auto found = dependents.find({residence.image, residence.device});
+      if (found == dependents.end()) continue;
+      auto wanted = found->second;
+      std::erase_if(wanted, [&, &launched = kernels](const auto& entry) { return !launched.contains(entry.first); });
+      try {
+        for (const std::string& text : texts_of(residence)) compare_with(ptx::Program(ptx::parse(text, "")), wanted);
+      } catch (const std::exception&) {
+        // Nothing is then known of what is shared, and the predecessor's own module gets the reason.
+        continue;
+      }
+    }
+  }
+
+  std::vector<std::string> texts_of(const Residence& residence) const {
+    const std::string image = read_file(spool_ / residence.image);
+    std::vector<std::string> texts = search_image(spool_ / residence.image, image, residence).texts;
+    for (const Hint& hint : hints_) {
+      if (hint.describes(image)) texts.push_back(hint.ptx);
+    }
+    return texts;
+  }
+
+  static void compare_with(const ptx::Program& program,
+                           const std::map<std::string, std::vector<Sighting*>>& dependents) {
+    for (const ptx::Function* function : program.kernels()) {
+      const auto found = dependents.find(std::string(function->name));
+      if (found == dependents.end()) continue;
+      const ir::Kernel code = program.lower(*function);
+      for (Sighting* seen : found->second) seen->sharings = find_sharings(*seen, seen->earlier.value(), code);
+    }
+  }
+
   void add_image(const Residence& residence, Sightings& kernels) {
     const std::string file = report::relative_path(*log_.files[residence.image].begin());
     Candidates candidates;

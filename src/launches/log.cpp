@@ -41,6 +41,15 @@ void read_list(std::istream& in, ReadItem read_item) {
   for (in >> count; count > 0 && in; --count) read_item();
 }
 
+std::map<ir::ParameterField, Sighting::Address> read_addresses(std::istream& in) {
+  std::map<ir::ParameterField, Sighting::Address> addresses;
+  read_list(in, [&] {
+    Sighting::Address& address = addresses[read_place(in)];
+    in >> address.allocation >> address.pointer;
+  });
+  return addresses;
+}
+
 void read_launch(std::istream& in, Log& log) {
   Residence residence{read_text(in)};
   const std::string file = read_text(in), kernel = read_text(in);
@@ -50,13 +59,15 @@ void read_launch(std::istream& in, Log& log) {
   in >> seen.shared_bytes >> seen.is_cooperative;
   seen.predecessor = read_text(in);
   read_list(in, [&] { seen.arguments.push_back(read_bytes(in)); });
-  read_list(in, [&] {
-    Sighting::Address& address = seen.addresses[read_place(in)];
-    in >> address.allocation >> address.pointer;
-  });
+  seen.addresses = read_addresses(in);
   read_list(in, [&] { in >> seen.boxes[read_place(in)]; });
   read_list(in, [&] {
     if (uint32_t bytes = 0; in >> bytes) seen.uploaded_boxes.insert(bytes);
+  });
+  read_list(in, [&] {
+    Sighting::Earlier& earlier = seen.earlier.emplace(Sighting::Earlier{read_text(in)});
+    in >> earlier.was_dependent;
+    earlier.addresses = read_addresses(in);
   });
   for (auto& [field, address] : seen.addresses) in >> address.place >> address.size;
   for (const auto& [field, box] : seen.boxes) seen.layouts[field] = read_text(in);

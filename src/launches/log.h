@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "global/sharing.h"
 #include "ir/launch.h"
 
 namespace syncprove::launches {
@@ -25,6 +26,14 @@ struct Sighting {
   std::map<ir::ParameterField, uint32_t> boxes;       ///< 0 where the size is not known
   std::map<ir::ParameterField, std::string> layouts;  ///< Of the same maps; empty where a replay cannot make it
   std::set<uint32_t> uploaded_boxes;
+  /// The predecessor's launch, if this one came straight after it. Its addresses are numbered like this one's.
+  struct Earlier {
+    std::string image;
+    bool was_dependent = false;
+    std::map<ir::ParameterField, Address> addresses;
+  };
+  std::optional<Earlier> earlier;
+  global::Sharings sharings;  ///< What the predecessor's code makes of that
 };
 
 /// An image on one kind of device.

@@ -18,6 +18,8 @@ using Groups = std::set<std::set<ir::ParameterField>>;
 
 constexpr int kRecordVersion = 1;
 constexpr const char* kVersionKey = "syncprove_launches";
+/// By global::Sharing.
+constexpr std::array<std::string_view, 5> kSharings{"none", "may_read", "read", "may_write", "write"};
 
 std::string compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
@@ -42,6 +44,8 @@ Json json_of(const Sample& sample) {
     line["values"][name_of(field)] = fmt::format("i{}:{}", fixed.width, fixed.value);
   if (sample.is_cooperative) line["cooperative"] = true;
   if (!sample.predecessor.empty()) line["depends_on"] = sample.predecessor;
+  for (const auto& [field, sharing] : sample.sharings)
+    line["shares"][name_of(field)] = kSharings[static_cast<size_t>(sharing)];
   if (!sample.same_allocation.empty()) line["same_allocation"] = names_of(sample.same_allocation);
   if (!sample.same_address.empty()) line["same_address"] = names_of(sample.same_address);
   return line;
@@ -150,6 +154,12 @@ Sample read_sample(const Json& from) {
     name == "others" ? void(launch.boxes.others = bytes) : void(launch.boxes.by_map[read_field(name)] = bytes);
   }
   for (const auto& [name, value] : values.items()) launch.parameters[read_field(name)] = read_value(value);
+  const Json shares = from.value("shares", Json::object());
+  for (const auto& [name, value] : shares.items()) {
+    const auto* const known = std::ranges::find(kSharings, value.get<std::string>());
+    if (known == kSharings.end()) refuse(value.get<std::string>(), "a use of a buffer, such as write");
+    sample.sharings[read_field(name)] = static_cast<global::Sharing>(known - kSharings.begin());
+  }
   return sample;
 }
 

@@ -1,6 +1,7 @@
 // The launches that a program was seen to make, with the PTX that they ran. docs/launches.md describes its file.
 #pragma once
 
+#include "global/sharing.h"
 #include "ir/launch.h"
 #include "project/config.h"
 
@@ -13,6 +14,7 @@ struct Sample {
   std::string predecessor;  ///< Of a programmatic dependent launch: the kernel that it may overlap
   std::set<std::set<ir::ParameterField>> same_allocation;
   std::set<std::set<ir::ParameterField>> same_address;
+  global::Sharings sharings;  ///< With the predecessor; empty if that is not known
 
   auto operator<=>(const Sample&) const = default;
 };

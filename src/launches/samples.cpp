@@ -95,6 +95,7 @@ Sample sample_of(const std::vector<ir::ParameterUse>& uses, const Sighting& seen
   }
   sample.same_allocation = groups_of(allocations);
   sample.same_address = groups_of(pointers);
+  sample.sharings = seen.sharings;
   return sample;
 }
 
@@ -169,7 +170,7 @@ Kernel distil(const ir::Kernel& code, const std::vector<Sighting>& sightings) {
   for (const Sample& sample : distinct) {
     const ir::Launch& launch = sample.launch;
     const ir::Launch facts{.block = launch.block, .cluster = launch.cluster, .boxes = launch.boxes};
-    groups[{facts, sample.is_cooperative, sample.predecessor}].push_back(&sample);
+    groups[{facts, sample.is_cooperative, sample.predecessor, {}, {}, sample.sharings}].push_back(&sample);
   }
   for (const auto& [facts, samples] : groups) {
     for (const size_t index : choose(samples, kernel.lacks_extremes)) kernel.samples.insert(*samples[index]);

@@ -44,7 +44,12 @@ void lower_memory_fence(Lowering& l) {
 }
 
 /// One that orders no shared memory.
-void lower_global_fence(Lowering& l) { append_fence(l, 0, l.opcode.has("wait") ? ir::kAwaitsGrids : 0); }
+void lower_global_fence(Lowering& l) {
+  append_fence(l, 0,
+               l.opcode.has("wait")                ? ir::kAwaitsGrids
+               : l.opcode.has("launch_dependents") ? ir::kStartsGrids
+                                                   : 0);
+}
 
 void lower_async_proxy_fence(Lowering& l) {
   if (!l.opcode.has("global"))

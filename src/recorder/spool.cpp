@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
+#include <optional>
 #include <sstream>
 #include <utility>
 
@@ -31,6 +32,7 @@ struct History {
     uint32_t most_shared = 0;
   };
   std::string name;
+  std::string image;
   std::unordered_map<uint64_t, Group> groups;
   bool is_cut = false;
 };
@@ -41,11 +43,21 @@ namespace {
 constexpr size_t kMostExamined = 1024, kMostWritten = 256;
 constexpr size_t kWord = sizeof(uint64_t);
 
+/// The launch that another may depend on.
+struct Predecessor {
+  const History* history = nullptr;
+  std::vector<std::string> arguments;
+  bool was_dependent = false;
+  /// How many interruptions there had been before it. With no number, only its kernel is known.
+  std::optional<uint64_t> interruptions;
+};
+
 struct State {
   std::string folder;
   TensorMaps maps;
   std::map<std::pair<std::string, std::string>, History> histories;
-  std::unordered_map<Handle, const History*> last_in_stream;
+  std::unordered_map<Handle, Predecessor> last_in_stream;
+  uint64_t interruptions = 0;
   std::unordered_set<void*> mapped_pages;  ///< Now or earlier
   std::set<std::string> reported;
 };
@@ -179,40 +191,71 @@ std::vector<Box> find_boxes(const std::vector<std::string_view>& arguments) {
   return boxes;
 }
 
-/// Writes the arguments with zeros for their addresses, and then says where those were and how they are related. Where
-/// each lies in its allocation goes to `places`.
-void describe_arguments(const std::vector<std::string_view>& arguments, std::ostream& line, std::ostream& places) {
-  // A packed struct may have a pointer anywhere.
-  constexpr uint64_t kLowest = uint64_t{1} << 16, kLowestUnaligned = uint64_t{1} << 40, kHighest = uint64_t{1} << 48;
-  std::map<uint64_t, size_t> allocations{{0, 0}}, pointers;
-  std::ostringstream addresses = start_line("");
-  size_t count = 0;
-  line << ' ' << arguments.size();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    std::string bytes(arguments[i]);
-    for (size_t at = 0; at + kWord <= bytes.size(); ++at) {
-      const uint64_t word = word_at(bytes, at);
-      if (word < (at % 4 == 0 ? kLowest : kLowestUnaligned) || word >= kHighest) continue;
-      const uint64_t allocation = allocation_of(word);
-      if (allocation == 0 && (at % 4 != 0 || !is_other_address(word))) continue;
-      addresses << ' ' << i << ' ' << at << ' ' << allocations.try_emplace(allocation, allocations.size()).first->second
-                << ' ' << pointers.try_emplace(word, pointers.size()).first->second;
-      places << ' ' << (allocation == 0 ? 0 : word - allocation) << ' '
-             << (allocation == 0 ? 0 : size_of_allocation(allocation));
-      ++count;
-      bytes.replace(at, kWord, kWord, '\0');
-      at += kWord - 1;
+/// Numbers the addresses of one or two launches, so that the log shows only how they are related.
+class AddressNumbers {
+ public:
+  /// Puts zeros in the place of the arguments' addresses, and returns the list of those. Where each lies in its
+  /// allocation goes to `places`.
+  std::string extract(std::vector<std::string>& arguments, std::ostream& places) {
+    // A packed struct may have a pointer anywhere.
+    constexpr uint64_t kLowest = uint64_t{1} << 16, kLowestUnaligned = uint64_t{1} << 40, kHighest = uint64_t{1} << 48;
+    std::ostringstream addresses = start_line("");
+    size_t count = 0;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      std::string& bytes = arguments[i];
+      for (size_t at = 0; at + kWord <= bytes.size(); ++at) {
+        const uint64_t word = word_at(bytes, at);
+        if (word < (at % 4 == 0 ? kLowest : kLowestUnaligned) || word >= kHighest) continue;
+        const uint64_t allocation = allocation_of(word);
+        if (allocation == 0 && (at % 4 != 0 || !is_other_address(word))) continue;
+        addresses << ' ' << i << ' ' << at << ' '
+                  << allocations_.try_emplace(allocation, allocations_.size()).first->second << ' '
+                  << pointers_.try_emplace(word, pointers_.size()).first->second;
+        places << ' ' << (allocation == 0 ? 0 : word - allocation) << ' '
+               << (allocation == 0 ? 0 : size_of_allocation(allocation));
+        ++count;
+        bytes.replace(at, kWord, kWord, '\0');
+        at += kWord - 1;
+      }
     }
+    return std::to_string(count) + addresses.str();
+  }
+
+ private:
+  std::map<uint64_t, size_t> allocations_{{0, 0}}, pointers_;
+};
+
+void describe_arguments(std::vector<std::string> arguments, AddressNumbers& numbers, std::ostream& line,
+                        std::ostream& places) {
+  const std::string addresses = numbers.extract(arguments, places);
+  line << ' ' << arguments.size();
+  for (const std::string& bytes : arguments) {
     line << " x";
     for (const unsigned char byte : bytes) line << "0123456789abcdef"[byte >> 4] << "0123456789abcdef"[byte & 15];
   }
-  line << ' ' << count << addresses.str();
+  line << ' ' << addresses;
+}
+
+/// Whether the two launches can overlap, as far as the calls between them show.
+bool is_adjacent(const Predecessor* predecessor) {
+  return predecessor != nullptr && predecessor->interruptions == state().interruptions;
+}
+
+void describe_predecessor(const Predecessor* predecessor, AddressNumbers& numbers, std::ostream& line) {
+  if (!is_adjacent(predecessor)) return void(line << " 0");
+  std::vector<std::string> arguments = predecessor->arguments;
+  std::ostringstream places;
+  line << " 1 " << predecessor->history->image << ' ' << predecessor->was_dependent << ' '
+       << numbers.extract(arguments, places);
 }
 
 History& history_of(Kernel& kernel) {
   if (kernel.history == nullptr)
     kernel.history =
-        &state().histories.try_emplace({kernel.image->spooled(), kernel.name}, History{kernel.name}).first->second;
+        &state()
+             .histories
+             .try_emplace({kernel.image->spooled(), kernel.name}, History{kernel.name, kernel.image->spooled()})
+             .first->second;
   return *kernel.history;
 }
 
@@ -223,18 +266,23 @@ void note_cut(Kernel& kernel) {
   log(line);
 }
 
-void record(Kernel& kernel, const Launch& launch, const Dim3& cluster, const History* predecessor) {
+void record(Kernel& kernel, const Launch& launch, const Dim3& cluster, const Predecessor* predecessor) {
   static auto& arguments = *new std::vector<std::string_view>;  // A repeat allocates nothing.
   gather_arguments(kernel, launch, arguments);
   const std::vector<Box> boxes = find_boxes(arguments);
   const std::set<uint32_t>& uploaded = state().maps.uploaded_boxes();
-  uint64_t hash = mix(mix(kernel.device, launch.is_cooperative), reinterpret_cast<uintptr_t>(predecessor));
+  const History* before = predecessor != nullptr ? predecessor->history : nullptr;
+  uint64_t hash = mix(mix(kernel.device, launch.is_cooperative), reinterpret_cast<uintptr_t>(before));
   hash = mix(mix(mix(hash, SequenceHash()(launch.block)), SequenceHash()(cluster)), uploaded.size());
   for (const Box& box : boxes) hash = mix(mix(mix(hash, box.parameter), box.offset), box.bytes);
   History::Group& group = history_of(kernel).groups[hash];
 
   hash = mix(SequenceHash()(launch.grid), launch.shared_bytes);
   for (const std::string_view argument : arguments) hash = mix(hash, hash_of(argument));
+  if (is_adjacent(predecessor)) {
+    hash = mix(hash, predecessor->was_dependent ? 2 : 1);
+    for (const std::string& argument : predecessor->arguments) hash = mix(hash, hash_of(argument));
+  }
   if (group.examined.contains(hash)) return;
   const bool is_extreme = launch.shared_bytes < group.least_shared || launch.shared_bytes > group.most_shared;
   if (!is_extreme && (group.examined.size() >= kMostExamined || group.written.size() >= kMostWritten))
@@ -249,13 +297,15 @@ void record(Kernel& kernel, const Launch& launch, const Dim3& cluster, const His
   for (const Dim3& shape : {launch.grid, launch.block, cluster})
     line << ' ' << shape[0] << ' ' << shape[1] << ' ' << shape[2];
   line << ' ' << launch.shared_bytes << ' ' << launch.is_cooperative << ' '
-       << std::quoted(predecessor == nullptr ? "" : predecessor->name);
+       << std::quoted(before == nullptr ? "" : before->name);
   std::ostringstream places = start_line("");
-  describe_arguments(arguments, line, places);
+  AddressNumbers numbers;
+  describe_arguments({arguments.begin(), arguments.end()}, numbers, line, places);
   line << ' ' << boxes.size();
   for (const Box& box : boxes) line << ' ' << box.parameter << ' ' << box.offset << ' ' << box.bytes;
   line << ' ' << uploaded.size();
   for (const uint32_t bytes : uploaded) line << ' ' << bytes;
+  describe_predecessor(predecessor, numbers, line);
   // Other buffers make no other launch, so the first ones stand for all.
   if (!group.written.insert(hash_of(line.view())).second) return;
   line << places.view();
@@ -265,7 +315,7 @@ void record(Kernel& kernel, const Launch& launch, const Dim3& cluster, const His
 }
 
 /// The device may give a launch either of its cluster shapes.
-void record(Kernel& kernel, const Launch& launch, const History* predecessor) {
+void record(Kernel& kernel, const Launch& launch, const Predecessor* predecessor) {
   // All that can be said of a kernel with no PTX is that it ran, and most of a framework's launches are of those.
   if (kernel.image->lacks_ptx() && !history_of(kernel).groups.empty()) return;
   const int error = errno;
@@ -343,12 +393,23 @@ std::recursive_mutex& state_mutex() {
 TensorMaps& tensor_maps() { return state().maps; }
 
 void record_launch(Kernel& kernel, const Launch& launch, Handle stream) {
-  const History* before = std::exchange(state().last_in_stream[stream], &history_of(kernel));
-  record(kernel, launch, launch.is_dependent ? before : nullptr);
+  Predecessor& last = state().last_in_stream[stream];
+  record(kernel, launch, launch.is_dependent && last.history != nullptr ? &last : nullptr);
+  last.history = &history_of(kernel);
+  last.was_dependent = launch.is_dependent;
+  last.interruptions.reset();
+  if (kernel.image->lacks_ptx()) return;
+  static auto& arguments = *new std::vector<std::string_view>;
+  gather_arguments(kernel, launch, arguments);
+  last.arguments.assign(arguments.begin(), arguments.end());
+  last.interruptions = state().interruptions;
 }
 
+void record_interruption() { ++state().interruptions; }
+
 void record_node(Kernel& kernel, const Launch& launch, Kernel* predecessor) {
-  record(kernel, launch, predecessor == nullptr ? nullptr : &history_of(*predecessor));
+  const Predecessor before{predecessor == nullptr ? nullptr : &history_of(*predecessor)};
+  record(kernel, launch, predecessor == nullptr ? nullptr : &before);
 }
 
 void record_link(const void* cubin, const std::vector<std::string>& ptx) {

@@ -78,6 +78,8 @@ TensorMaps& tensor_maps();
 
 /// Of a launch in a stream, which may depend on the one before it.
 void record_launch(Kernel& kernel, const Launch& launch, Handle stream);
+/// Of a call that may keep the next launch from overlapping the last: one that waits, or puts other work in a stream.
+void record_interruption();
 /// Of a node in a graph. `predecessor` is that of a programmatic edge, or null.
 void record_node(Kernel& kernel, const Launch& launch, Kernel* predecessor);
 void record_link(const void* cubin, const std::vector<std::string>& ptx);

@@ -17,12 +17,14 @@ class Recorder : public witness::Observer {
   void touch(const Touch& touch) override {
     for (size_t side = 0; side < 2; ++side) {
       if (kernel_.sites[kernel_[touch.instruction].site].input_line == finding_.locations[side].input_line &&
-          touches_[side].size() < kMaxTouches)
+          (!has_two_blocks() || touch.block == finding_.witness->blocks[side]) && touches_[side].size() < kMaxTouches)
         touches_[side].push_back(touch);
     }
   }
   void commit(unsigned /*thread*/) override {}
   void wait(unsigned /*thread*/, ir::ValueId /*instruction*/, uint32_t /*count*/) override {}
+
+  bool has_two_blocks() const { return finding_.witness->blocks[0] != finding_.witness->blocks[1]; }
 
   /// The first two executions in which the witness's threads meet.
   std::optional<Footprint> footprint() const {
@@ -53,12 +55,16 @@ class Recorder : public witness::Observer {
       for (const Touch& touch : touches_[side])
         base = belongs(touch, side) ? std::min(base, touch.place.address) : base;
     }
-    const auto span = [&](const Touch& touch) {
-      const auto begin = static_cast<int64_t>(touch.place.address - base);
-      return Footprint::Span{touch.thread, begin, begin + touch.bytes};
-    };
-    Footprint result{{}, finding_.witness->inputs.block.threads(), {span(*pair[0]), span(*pair[1])}};
+    const diagnose::Witness& seen = *finding_.witness;
+    Footprint result{.threads = seen.inputs.block.threads()};
+    if (has_two_blocks()) result.blocks = {seen.block_text(0), seen.block_text(1)};
     for (size_t side = 0; side < 2; ++side) {
+      const auto span = [&](const Touch& touch) {
+        const auto begin = static_cast<int64_t>(touch.place.address - base);
+        return Footprint::Span{touch.thread + (has_two_blocks() && side == 1 ? result.threads : 0), begin,
+                               begin + touch.bytes};
+      };
+      result.collision[side] = span(*pair[side]);
       for (const Touch& touch : touches_[side]) {
         if (!belongs(touch, side)) continue;
         result.of_access[side].push_back(span(touch));
@@ -81,7 +87,13 @@ std::map<size_t, Footprint> trace_footprints(const check::Subject& subject,
   for (size_t i = 0; i < findings.size(); ++i) {
     if (!findings[i].witness || findings[i].locations.size() < 2) continue;
     Recorder recorder(subject.kernel, findings[i]);
-    witness::run_block(subject.kernel, subject.flow, findings[i].witness->inputs, recorder, kMaxSteps);
+    const witness::Inputs& inputs = findings[i].witness->inputs;
+    if (recorder.has_two_blocks()) {
+      witness::run_blocks(subject.kernel, subject.flow, inputs,
+                          std::vector<witness::Observer*>(inputs.blocks.threads(), &recorder), kMaxSteps);
+    } else {
+      witness::run_block(subject.kernel, subject.flow, inputs, recorder, kMaxSteps);
+    }
     if (std::optional<Footprint> footprint = recorder.footprint()) footprints.emplace(i, std::move(*footprint));
   }
   return footprints;

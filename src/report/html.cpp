@@ -51,7 +51,7 @@ std::string list_of(const std::vector<std::string>& texts) {
 
 std::string tag(std::string_view name) { return fmt::format(R"(<span class="tag {0}">{0}</span>)", name); }
 
-/// Threads run down and bytes across.
+/// Threads run down, block after block, and bytes across.
 std::string picture(const Footprint& footprint, const std::string& variable) {
   constexpr double kLeft = 52, kTop = 6, kWidth = 340, kHeight = 150, kSmallest = 1.5;
   int64_t low = INT64_MAX, high = 0;
@@ -61,16 +61,33 @@ std::string picture(const Footprint& footprint, const std::string& variable) {
   const auto x = [&](int64_t byte) {
     return kLeft + kWidth * static_cast<double>(byte - low) / static_cast<double>(std::max<int64_t>(high - low, 1));
   };
-  const auto y = [&](double thread) { return kTop + kHeight * thread / footprint.threads; };
+  const bool has_blocks = !footprint.blocks.empty();
+  const unsigned rows = footprint.threads * (has_blocks ? 2 : 1);
+  const auto y = [&](double row) { return kTop + kHeight * row / rows; };
   std::string svg = R"(<figure><svg viewBox="0 0 400 176" role="img" aria-label="Bytes touched by each thread">)";
-  for (unsigned thread = 0; thread < footprint.threads; thread += ir::kWarpSize) {
-    svg += fmt::format(R"(<rect class="frame" x="{}" y="{:.1f}" width="{}" height="{:.1f}"/>)", kLeft, y(thread),
-                       kWidth, y(std::min(thread + ir::kWarpSize, footprint.threads)) - y(thread));
+  const auto add_frame = [&](std::string_view style, unsigned begin, unsigned end) {
+    svg += fmt::format(R"(<rect class="{}" x="{}" y="{:.1f}" width="{}" height="{:.1f}"/>)", style, kLeft, y(begin),
+                       kWidth, y(end) - y(begin));
+  };
+  for (unsigned top = 0; top < rows; top += footprint.threads) {
+    for (unsigned thread = 0; thread < footprint.threads; thread += ir::kWarpSize)
+      add_frame("frame", top + thread, top + std::min(thread + ir::kWarpSize, footprint.threads));
+    if (has_blocks) add_frame("block", top, top + footprint.threads);
+    svg +=
+        fmt::format(R"(<g text-anchor="end"><text x="45" y="{:.1f}">thread 0</text><text x="45" y="{:.1f}">{}</text>)",
+                    y(top) + 10, y(top + footprint.threads) - 2, footprint.threads - 1);
+    if (has_blocks) {
+      const double middle = y(top + footprint.threads / 2.0);
+      svg += fmt::format(
+          R"(<text class="name" x="45" y="{:.1f}">block</text><text class="name" x="45" y="{:.1f}">{}</text>)",
+          middle - 1, middle + 11, footprint.blocks[top / footprint.threads]);
+    }
+    svg += "</g>";
   }
   for (size_t side = 0; side < 2; ++side) {
     svg += fmt::format(R"(<path class="{}" opacity=".8" d=")", side == 0 ? "first" : "second");
     for (const Footprint::Span& span : footprint.of_access[side]) {
-      svg += fmt::format("M{0:.1f} {1:.1f}h{2:.1f}v{3:.1f}h-{2:.1f}z", x(span.begin), y(span.thread),
+      svg += fmt::format("M{0:.1f} {1:.1f}h{2:.1f}v{3:.1f}h-{2:.1f}z", x(span.begin), y(span.row),
                          std::max(x(span.end) - x(span.begin), kSmallest), std::max(y(1) - y(0), kSmallest));
     }
     svg += R"("/>)";
@@ -78,15 +95,15 @@ std::string picture(const Footprint& footprint, const std::string& variable) {
   const auto& [first, second] = footprint.collision;
   svg += fmt::format(
       R"(<g class="meeting"><path d="M{0:.1f} {1:.1f}V{2:.1f}"/><circle cx="{0:.1f}" cy="{1:.1f}" r="5"/><circle cx="{0:.1f}" cy="{2:.1f}" r="5"/></g>)",
-      (x(std::max(first.begin, second.begin)) + x(std::min(first.end, second.end))) / 2, y(first.thread + 0.5),
-      y(second.thread + 0.5));
-  svg += fmt::format(
-      R"(<g text-anchor="end"><text x="45" y="14">thread 0</text><text x="45" y="156">{}</text><text x="392" y="172">{}</text></g><text x="52" y="172">byte {}</text></svg>)",
-      footprint.threads - 1, high - 1, low);
+      (x(std::max(first.begin, second.begin)) + x(std::min(first.end, second.end))) / 2, y(first.row + 0.5),
+      y(second.row + 0.5));
+  svg += fmt::format(R"(<text text-anchor="end" x="392" y="172">{}</text><text x="52" y="172">byte {}</text></svg>)",
+                     high - 1, low);
   return svg +
          fmt::format(
-             R"(<figcaption>The bytes of {} that each thread touches in the <b class="first">first</b> and the <b class="second">second</b> access. A band is a warp; the rings mark the two threads.</figcaption></figure>)",
-             variable.empty() ? "global memory" : "<code>" + escape(variable) + "</code>");
+             R"(<figcaption>The bytes of {} that each thread touches in the <b class="first">first</b> and the <b class="second">second</b> access. A band is a warp{}; the rings mark the two threads.</figcaption></figure>)",
+             variable.empty() ? "global memory" : "<code>" + escape(variable) + "</code>",
+             has_blocks ? ", and a frame a block" : "");
 }
 
 std::string timeline(const edit::Timeline& timeline) {
@@ -309,11 +326,10 @@ std::string render_html(const Report& report) {
   if (const size_t stubs = std::ranges::count_if(entries, [](const Entry& entry) { return entry.kernel.is_stub; });
       stubs > 0)
     index += fmt::format(R"(<h2 class="note">{}</h2>)", counted(stubs, "stub"));
-  return std::string(kPage).replace(
-      kPage.find(kSlot), kSlot.size(),
-      fmt::format("<nav><h1>syncprove</h1>{}<p><small>Click a barrier's mark to see the accesses that it orders. A "
-                  "proof makes no claim about global memory.</small></p></nav>\n<main>\n{}</main>",
-                  index, sections));
+  return std::string(kPage).replace(kPage.find(kSlot), kSlot.size(),
+                                    fmt::format("<nav><h1>syncprove</h1>{}<p><small>Click a barrier's mark to see the "
+                                                "accesses that it orders.</small></p></nav>\n<main>\n{}</main>",
+                                                index, sections));
 }
 
 }  // namespace syncprove::report

@@ -87,6 +87,13 @@ Conditions find_invariants(Context& context, const Group& entry, const std::vect
     const auto found = std::find_if(candidates.begin(), candidates.end(), is_inductive);
     if (found == candidates.end()) continue;
     domain::add_condition(invariants, *found);
+    if (const Atom* count = (*found)->negated_atom(); count != nullptr && count->kind == Atom::Kind::Zero) {
+      // The sign of the count is not known here, but a layout condition may give it.
+      const Value left = count->operands[0];
+      const Value keeps_sign =
+          algebra.either(algebra.less(at(left, algebra.zero()), algebra.zero()), algebra.less(algebra.zero(), left));
+      if (is_inductive(keeps_sign)) domain::add_condition(invariants, keeps_sign);
+    }
     Conditions facts = entry.known;
     domain::add_condition(facts, *found);
     if (const Value more = for_last_copy(algebra, *found, counter);

@@ -101,6 +101,16 @@ def test_page_is_self_contained_and_source_stays_text(here):
     assert [tag["d"].count("z") for tag in page.having("path") if "class" in tag] == [64, 64]
 
 
+def test_picture_of_a_race_between_blocks_shows_both(here):
+    path = here.ptx(kernel("blocks", "mov.u32 %v, %ctaid.x;", "st.global.u32 [%out], %v;"))
+    page = Page(here.run("check", path, "--block", "64", "--format", "html").out)
+    upper, lower = page.having("block")
+    assert re.search("block0.*block1", page.text)
+    assert [tag["d"].count("z") for tag in page.having("path") if "class" in tag] == [64, 64]
+    first, second = (float(ring["cy"]) for ring in page.having("circle"))
+    assert float(upper["y"]) < first < float(lower["y"]) < second
+
+
 def test_page_links_each_role_to_its_source(here):
     here.write(f"give();  // {HOSTILE}\ntake();\n", NAME)
     steps = ["setp.lt.u32 %p, %t, 32;", ".loc 1 1 3\n@%p bar.arrive 1, 64;", ".loc 1 2 3\n@!%p bar.sync 1, 64;"]

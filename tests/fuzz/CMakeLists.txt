@@ -13,8 +13,8 @@ add_library(syncprove_fuzzing STATIC
   ptx_printer.cpp ptx_values.cpp shrink.cpp signal_idioms.cpp trial.cpp wrapping_idioms.cpp
   blackwell/builder.cpp blackwell/generator.cpp blackwell/pipeline.cpp blackwell/rounds.cpp blackwell/tensor_memory.cpp
   blackwell/tiles.cpp
-  grid/builder.cpp grid/condition.cpp grid/generator.cpp grid/launches.cpp grid/ownership.cpp grid/protocols.cpp
-  grid/trial.cpp
+  grid/builder.cpp grid/condition.cpp grid/generator.cpp grid/launches.cpp grid/layouts.cpp grid/ownership.cpp
+  grid/protocols.cpp grid/trial.cpp
   hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
   hopper/target.cpp)
 syncprove_test_code(syncprove_fuzzing -O0)

@@ -162,6 +162,34 @@ BUGS = [
         "",
         GRID,
     ),
+    Bug(
+        "a column may be as large as its pitch",
+        "global/ownership.cpp",
+        "algebra_.add(column, slack + 1);",
+        "algebra_.add(column, slack);",
+        GRID,
+    ),
+    Bug(
+        "the second part of a buffer keeps to its start",
+        "global/parts.cpp",
+        "std::ranges::all_of(high, is_past_start) &&",
+        "",
+        GRID,
+    ),
+    Bug(
+        "a chosen pointer is always the first",
+        "global/buffers.cpp",
+        "outcome : {algebra.zero(), algebra.one()}",
+        "outcome : {algebra.one()}",
+        GRID,
+    ),
+    Bug(
+        "a restored dividend keeps its quotient",
+        "global/digits.cpp",
+        "algebra_.constant(excess));",
+        "algebra_.zero());",
+        GRID,
+    ),
 ]
 
 

@@ -100,6 +100,28 @@ def test_attributes(run):
     assert cooperative["cooperative"]
 
 
+@pytest.mark.parametrize("on_gpu", [False, True], ids=["stand-in", "gpu"])
+def test_a_dependent_launch_is_checked_against_its_predecessor(tmp_path, on_gpu):
+    if on_gpu:
+        require_hopper()
+    program = build(HERE / "programs/dependent.cu", "-arch=sm_90", "-cudart=shared")
+    recording = record(tmp_path, program, **({} if on_gpu else NO_GPU))
+    (launch,) = recording.launches("in_order")
+    assert launch["shares"] == {"param0": "read", "param1": "none", "param2": "write", "param3": "none"}
+    for done in (recording.done, syncprove(tmp_path, "check", "--launches", recording.path, "--format=json")):
+        kernels = {kernel["name"]: kernel for kernel in json.loads(done.stdout)["kernels"]}
+        assert {name: kernel["properties"]["global"] for name, kernel in kernels.items()} == {
+            "produce": "proved",
+            "in_order": "proved",
+            "reads_output_early": "faulty",
+            "overwrites_input_early": "faulty",
+            "reads_near_output": "unproved",
+            "after_a_wait_on_the_host": "unproved",
+            "third_in_a_chain": "unproved",
+        }
+        assert "still reading it" in kernels["overwrites_input_early"]["findings"][0]["message"]
+
+
 def test_graphs(run):
     launches = run("graphs").launches("mirror")
     assert [(one["block"][0], one["cluster"][0]) for one in launches] == [(32, 1), (64, 1), (96, 2), (128, 2)]

@@ -26,6 +26,12 @@ def test_each_proof_says_what_it_took_from_the_samples(report):
     assert taken("for_the_values") == ["step == 3 || step == 5 (the recorded values; nothing is proved for others)"]
 
 
+def test_the_samples_tell_the_order_of_strides(report):
+    kernel = report["heads_inside_tokens"]
+    assert kernel["properties"]["global"] == "proved"
+    assert any(text.startswith("head_stride >= 64") for text in kernel["assumptions"])
+
+
 def test_one_recorded_tile_reveals_the_race_in_the_second(report):
     assert [report[name]["verdict"] for name in ("second_tile_races", "one_tile_by_chance")] == ["faulty", "faulty"]
 

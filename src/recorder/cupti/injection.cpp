@@ -100,6 +100,7 @@ void on_encode_unknown_box(const CallbackData& call) { tensor_maps().add(argumen
 
 template <bool kIsFromHost>
 void on_copy(const CallbackData& call) {
+  record_interruption();
   if (tensor_maps().is_empty()) return;
   const bool is_readable = kIsFromHost || allocation_of(argument<uint64_t>(call, 1)) == 0;
   tensor_maps().note_upload(argument<uint64_t>(call, 0), is_readable ? argument(call, 1) : nullptr,
@@ -174,6 +175,18 @@ constexpr std::pair<std::string_view, Handler> kHandlers[] = {
     {"cuGraphExecNodeSetParams", on_update_node},
 };
 
+/// Null for a call that makes no difference.
+Handler handler_of(std::string_view name) {
+  for (const auto& [wanted, handler] : kHandlers) {
+    if (name == wanted) return handler;
+  }
+  for (const char* part :
+       {"Synchronize", "cuMemcpy", "cuMemset", "cuStreamWait", "cuStreamQuery", "cuEventQuery", "cuGraphLaunch"}) {
+    if (name.find(part) != std::string_view::npos) return [](const CallbackData&) { record_interruption(); };
+  }
+  return nullptr;
+}
+
 constexpr int kDriverDomain = 1, kAlreadySubscribed = 39;
 /// Above the number of any callback that has a handler.
 constexpr uint32_t kCallbackLimit = 2048;
@@ -229,12 +242,9 @@ void subscribe() {
     if (ask("cuptiGetCallbackName", kDriverDomain, number, &full_name) != 0 || full_name == nullptr) continue;
     std::string_view name = full_name;
     if (name.ends_with("_ptsz") || name.ends_with("_ptds")) name = name.substr(0, name.rfind('_'));
-    for (const auto& [wanted, handler] : kHandlers) {
-      if (name != wanted) continue;
-      handlers[number] = handler;
-      if (ask("cuptiEnableCallback", 1U, subscriber, kDriverDomain, number) != 0)
-        report_problem("CUPTI does not report calls of " + std::string(name));
-    }
+    handlers[number] = handler_of(name);
+    if (handlers[number] != nullptr && ask("cuptiEnableCallback", 1U, subscriber, kDriverDomain, number) != 0)
+      report_problem("CUPTI does not report calls of " + std::string(name));
   }
 }
 

@@ -88,6 +88,7 @@ CUDA_ENTRY Status cudaMemcpy(void* to, const void* from, size_t bytes) {
   if (to == nullptr || from == nullptr) return fail(kInvalidValue);
   std::memmove(to, from, bytes);
   const std::lock_guard lock(state_mutex());
+  record_interruption();
   if (allocation_of(number_of(to)) != 0) tensor_maps().note_upload(number_of(to), to, bytes);
   return kSuccess;
 }
@@ -104,6 +105,8 @@ CUDA_ENTRY Status cudaMemset(void* to, int value, size_t bytes) {
   if (bytes == 0) return kSuccess;
   if (to == nullptr) return fail(kInvalidValue);
   std::memset(to, value, bytes);
+  const std::lock_guard lock(state_mutex());
+  record_interruption();
   return kSuccess;
 }
 

@@ -58,6 +58,12 @@ Status record_graph(Graph* graph) {
 
 /// For each call that has nothing to do.
 CUDA_ENTRY Status syncprove_succeed() { return kSuccess; }
+/// For each call that would wait for launches, or come between two.
+CUDA_ENTRY Status syncprove_interrupt() {
+  const std::lock_guard lock(state_mutex());
+  record_interruption();
+  return kSuccess;
+}
 CUDA_ENTRY Status syncprove_create(Handle* result) { return give(result, new_handle()); }
 CUDA_ENTRY Status syncprove_give_zero(int* result) { return give(result, 0); }
 

@@ -136,8 +136,85 @@ extern "C" __global__ void rows_of_many_channels(float* out, int columns, int ch
 
 // Two turns collide only if the pitch is less than a row.
 // global: unproved
+// proved-if: rows >= 0 && pitch >= 128
 extern "C" __global__ void pitch_between_turns(float* out, int rows, int pitch) {
 #pragma unroll 1
   for (size_t row = 0; row != rows; ++row)
     out[(size_t{blockIdx.x} * rows + row) * pitch + threadIdx.x] = row + blockIdx.x;
+}
+
+// global: unproved
+// proved-if: rows >= 0 && columns >= 0 && rows * columns >= gridDim.x * columns
+extern "C" __global__ void state_after_outputs(float* out, int rows, int columns) {
+  if (threadIdx.x < columns) out[blockIdx.x * columns + threadIdx.x] = 1;
+  for (int i = 0; i < 4; ++i) out[rows * columns + blockIdx.x * 512 + i * 128 + threadIdx.x] = 2;
+}
+
+// Only a grid of one block would leave room for the first array, and that is no layout.
+// global: faulty|unproved
+// proved-if: none
+extern "C" __global__ void state_inside_outputs(float* out, int columns) {
+  if (threadIdx.x < columns) out[blockIdx.x * columns + threadIdx.x] = 1;
+  for (int i = 0; i < 4; ++i) out[columns + blockIdx.x * 512 + i * 128 + threadIdx.x] = 2;
+}
+
+// global: unproved
+// proved-if: pitch >= 128
+extern "C" __global__ void unrolled_rows(float* out, int pitch) {
+  for (int row = 0; row < 8; ++row) out[(blockIdx.x * 8 + row) * pitch + threadIdx.x] = row;
+}
+
+// global: proved
+extern "C" __global__ void last_block_writes_elsewhere(float* out, float* extra) {
+  const bool is_last = blockIdx.x == gridDim.x - 1;
+  (is_last ? extra : out)[(is_last ? 0 : blockIdx.x) * 128 + threadIdx.x] = blockIdx.x;
+}
+
+// The 49 pixels of each channel, for a batch of images with 256 channels.
+extern "C" __global__ void pixels_of_one_channel(float* images, int count) {
+#ifdef FIXED
+  constexpr int kPixels = 49;
+#else
+  constexpr int kPixels = 48;
+#endif
+  if (blockIdx.x >= 256) return;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += 128)
+    images[(i / 49 * 256 + blockIdx.x) * kPixels + i % 49] += 1;  // <- error race
+}
+
+// global: unproved
+// proved-if: gridDim.x % 2 == 0
+extern "C" __global__ void blocks_in_pairs(float* out) {
+  out[(blockIdx.y * (gridDim.x / 2) + blockIdx.x / 2) * 300 + blockIdx.x % 2 * 128 + threadIdx.x] = blockIdx.y;
+}
+
+// global: unproved
+// proved-if: fastdiv(columns, multiplier, shift) && pitch >= columns
+extern "C" __global__ void prepared_division(float* out, int columns, unsigned multiplier, unsigned shift, int pitch) {
+  const int i = grid_thread(), row = (__umulhi(i, multiplier) + i) >> shift;
+  out[row * pitch + (i - row * columns)] = i;
+}
+
+// global: proved
+extern "C" __global__ void five_dimensions(float* out, size_t channels, size_t depth, size_t height, size_t width) {
+  const long long volume = depth * height * width, place = grid_thread();
+  if (place < volume && blockIdx.y < static_cast<long long>(channels))
+    out[(blockIdx.z * channels + blockIdx.y) * depth * height * width + place] = place;
+}
+
+// The branch on the thread's index has ended before the value is chosen.
+extern "C" __global__ void all_store_one_choice(int* out, volatile int* own, int n) {
+  int chosen = n;
+  if (blockIdx.x % 3 == 0) {
+    chosen = 5;
+    if (threadIdx.x < 40) {
+      for (int i = 0; i < own[grid_thread()]; ++i) own[grid_thread()] = i;
+#ifndef FIXED
+      chosen = 6;
+#endif
+    }
+    own[grid_thread()] = 1;
+  }
+  out[blockIdx.x] = chosen;  // <- error race
 }

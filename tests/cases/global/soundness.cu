@@ -135,3 +135,16 @@ extern "C" __global__ void non_coherent_in_turn(float* tile, unsigned* turn) {
   __syncthreads();
   if (threadIdx.x == 0) store_release(turn, blockIdx.x + 1);
 }
+
+// The last block's row is also the first block's, in the buffer that both may choose.
+extern "C" __global__ void chosen_pointer_meets_plain_one(float* out, float* extra, int mode) {
+  const bool is_last = blockIdx.x == gridDim.x - 1;
+  (is_last && mode != 0 ? extra : out)[(is_last ? 0 : blockIdx.x) * 128 + threadIdx.x] = blockIdx.x;
+}
+
+// The second array reaches back into the first, however far on it starts.
+// proved-if: none
+extern "C" __global__ void part_that_grows_downwards(float* out) {
+  out[grid_thread()] = 1;
+  for (int i = 0; i < 2; ++i) out[gridDim.x * 128 + 127 - static_cast<int>(2 * grid_thread()) - i] = 2;
+}

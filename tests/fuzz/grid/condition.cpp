@@ -67,10 +67,27 @@ class ConditionReader {
       const int64_t value = unary();
       return value > 0 && std::has_single_bit(static_cast<uint64_t>(value));
     }
+    if (take("fastdiv(")) return fast_division();
     if (!take("(")) return word();
     const int64_t value = binary(0);
     if (!take(")")) fail();
     return value;
+  }
+
+  /// By trial, at the numbers where a multiplier that is a little off fails first.
+  bool fast_division() {
+    std::array<uint32_t, 3> given{};
+    for (uint32_t& number : given) {
+      number = binary(0);
+      if (!take(&number == &given.back() ? ")" : ",")) fail();
+    }
+    const auto [divisor, multiplier, shift] = given;
+    if (divisor == 0 || shift > 31) return false;
+    const uint64_t last = uint64_t{UINT32_MAX} / divisor * divisor;
+    for (const uint64_t x : {uint64_t{divisor}, last - 1, last}) {
+      if (((x * multiplier >> 32) + x) >> shift != x / divisor) return false;
+    }
+    return true;
   }
 
   int64_t word() {

@@ -1,6 +1,7 @@
 #include "fuzz/grid/launches.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -73,6 +74,13 @@ oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& bl
   launch.set_parameter(5, stride, 0, 4);
   clear_control(launch);
   return launch;
+}
+
+void prepare_division(oracle::Launch& launch) {
+  const uint64_t divisor = std::max<uint64_t>(static_cast<uint32_t>(launch.parameter(3)), 1);
+  const int shift = std::bit_width(divisor - 1);
+  launch.set_parameter(4, (((uint64_t{1} << shift) - divisor) << 32) / divisor + 1, 0, 4);
+  launch.set_parameter(5, shift, 0, 4);
 }
 
 void clear_control(oracle::Launch& launch) {

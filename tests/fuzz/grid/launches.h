@@ -18,4 +18,7 @@ oracle::Launch generate_launch(uint64_t seed, int number, const oracle::Dim3& bl
 /// Makes the counters, flags and locks start at zero.
 void clear_control(oracle::Launch& launch);
 
+/// Makes n1 and n2 the multiplier and the shift that divide by n0.
+void prepare_division(oracle::Launch& launch);
+
 }  // namespace syncprove::fuzz::grid

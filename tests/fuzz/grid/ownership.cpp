@@ -5,9 +5,6 @@
 namespace syncprove::fuzz::grid {
 namespace {
 
-const Expr kWidth = parameter(0);
-const Expr kHeight = parameter(1);
-
 Block elementwise(Builder& b) {
   const int items = b.pick({1, 1, 2, 3, 4});
   const int step = items > 1 ? b.amount(items, 1, "wrong number of items") : 1;
@@ -213,11 +210,6 @@ Block free_form(Builder& b) {
   }
   return loops ? Block{b.repeat(trip, b.pick<Expr>({kHeight, 2, 3}), body)} : body;
 }
-
-struct Idiom {
-  const char* name;
-  Block (*build)(Builder&);
-};
 
 constexpr std::array kIdioms{Idiom{"elementwise", elementwise},
                              Idiom{"grid-stride", grid_stride},

@@ -37,7 +37,9 @@ std::optional<Violation> seek_race(const oracle::Program& program, const Dim3& b
                                    const std::vector<std::string>& conditions, int launches, Judgement& judgement) {
   const std::array<bool, 3> axes = axes_read_by(program);
   for (int number = 0; number < kCandidates && judgement.runs < launches; ++number) {
-    const oracle::Launch launch = generate_launch(launch_seed(judgement.kernel), number, block, axes);
+    oracle::Launch launch = generate_launch(launch_seed(judgement.kernel), number, block, axes);
+    if (std::ranges::any_of(conditions, [](const std::string& each) { return each.starts_with("fastdiv"); }))
+      prepare_division(launch);
     if (!std::all_of(conditions.begin(), conditions.end(),
                      [&](const std::string& each) { return meets(launch, each); }))
       continue;

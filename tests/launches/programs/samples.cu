@@ -83,6 +83,11 @@ extern "C" __global__ void one_mode_in_many_races(float* data, int mode) {
   data[threadIdx.x] = tile[63 - threadIdx.x];
 }
 
+// Without a record, the stride of the last index would be taken for the outer one.
+extern "C" __global__ void heads_inside_tokens(float* data, int token_stride, int head_stride) {
+  data[blockIdx.x * token_stride + blockIdx.y * head_stride + threadIdx.x] = blockIdx.x;
+}
+
 int main() {
   float* data = nullptr;
   cudaMalloc(&data, 4096);
@@ -95,5 +100,6 @@ int main() {
   launched_out_of_bounds<<<1, 64>>>(data, 200);
   for (const int length : {70, 90}) sized_by_its_argument<<<1, 64, length * sizeof(float)>>>(data, length);
   never_null<<<1, 64>>>(data, data);
+  heads_inside_tokens<<<dim3(4, 2), 64>>>(data, 128, 64);
   for (int mode = 0; mode < 100; ++mode) one_mode_in_many_races<<<1, 64>>>(data, mode);
 }

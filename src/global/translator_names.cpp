@@ -1,0 +1,65 @@
+// From the translator's unknowns back to the launch: their names, and their values in a record.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "domain/substitution.h"
+#include "global/translator.h"
+
+namespace syncprove::global {
+
+using ir::Op;
+
+bool Translator::is_parameter(const Atom* atom) const {
+  return names_.contains(atom) && fields_.at(atom).first != ir::kNone;
+}
+
+bool Translator::excludes_sample(Value condition) {
+  return std::ranges::any_of(source_.samples, [&](const ir::Launch& sample) {
+    domain::Substitution fill(algebra_);
+    for (const auto& [atom, field] : fields_) {
+      const int64_t step = sizes_.contains(field) ? sizes_.at(field) : 1;
+      if (const auto given = sample.parameters.find(field); given != sample.parameters.end())
+        fill.replace(atom, algebra_.constant(given->second.value / step));
+      if (field.first == ir::kNone && sample.grid)
+        fill.replace(atom, algebra_.constant(sample.grid->extent[field.second] / step));
+    }
+    return sample.block == source_.launch.block && fill(condition)->is(0);
+  });
+}
+
+std::string Translator::text(const Atom* atom) const {
+  if (const auto name = names_.find(atom); name != names_.end()) return name->second;
+  std::vector<std::string> parts;
+  for (const Value operand : atom->operands) {
+    const std::string part = text(operand);
+    if (part.empty()) return {};
+    parts.push_back(part.find(' ') == std::string::npos ? part : "(" + part + ")");
+  }
+  if (atom->kind == Atom::Kind::Product) return fmt::format("{}", fmt::join(parts, " * "));
+  if (atom->kind == Atom::Kind::Quotient && atom->operands[0]->range.low >= 0)
+    return fmt::format("({} / {})", parts[0], atom->modulus);
+  const bool divides =
+      atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::SDiv && atom->operation.detail == 0;
+  return divides ? fmt::format("({} / {})", parts[0], parts[1]) : std::string();
+}
+
+std::string Translator::text(Value value) const {
+  std::string sum;
+  const auto add = [&](int64_t factor, const std::string& name) {
+    const std::string size = std::to_string(domain::magnitude(factor));
+    sum += sum.empty() ? (factor < 0 ? "-" : "") : factor < 0 ? " - " : " + ";
+    sum += name.empty() ? size : size == "1" ? name : size + " * " + name;
+  };
+  for (const bool is_positive : {true, false}) {
+    for (const domain::Term& term : value->terms) {
+      const std::string name = text(term.atom);
+      if (name.empty()) return {};
+      if ((term.coefficient.offset > 0) == is_positive) add(term.coefficient.offset, name);
+    }
+  }
+  if (!value->constant.is(0) || sum.empty()) add(value->constant.offset, "");
+  return sum;
+}
+
+}  // namespace syncprove::global
