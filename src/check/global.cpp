@@ -25,9 +25,16 @@ struct Standing {
   std::vector<Obligation> obligations;
   std::vector<std::string> conditions;
   bool rests_on_protocols = false;
+  bool is_partial = false;
 
   bool has(Status status) const { return std::ranges::count(obligations, status, &Obligation::status) > 0; }
   bool holds() const { return !has(Status::Open) && !has(Status::Refuted); }
+  bool has_scatter() const {
+    return std::ranges::any_of(obligations, [](const Obligation& one) {
+      const auto* ordering = std::get_if<Ordering>(&one.subject);
+      return ordering != nullptr && one.status == Status::Open && ordering->conflict.data_dependent;
+    });
+  }
   void require(const std::vector<std::string>& more) {
     for (const std::string& condition : more) {
       if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
@@ -41,6 +48,12 @@ struct Variant {
   const std::vector<Assumption>& assumptions;
   bool may_require = true;
 };
+
+Obligation doubt(const Result& result, std::string reason) {
+  return {.subject = Problem{Problem::Kind::NotModelled, {result.subject->kernel.site}, std::move(reason)},
+          .property = Property::Global,
+          .shape = result.shapes[0]};
+}
 
 class GlobalCheck {
  public:
@@ -83,6 +96,9 @@ class GlobalCheck {
       one.shape = shape;
       if (one.status == Status::Open && options_.allows(one)) one.status = Status::Assumed;
     }
+    // `--allow` may accept all the suspects that were listed, but says nothing of the rest.
+    if (standing.is_partial && standing.holds())
+      standing.obligations.push_back(doubt(result_, "comparing its global accesses takes more than the limit on work"));
     return standing;
   }
 
@@ -136,6 +152,7 @@ class GlobalCheck {
     for (const Problem& problem : races.problems) all.push_back({problem});
     for (const values::Reliance& reliance : races.reliances) all.push_back({reliance, Status::Assumed});
     standing.rests_on_protocols |= races.rests_on_protocols;
+    standing.is_partial |= races.is_partial;
     standing.require(races.conditions);
   }
 
@@ -147,12 +164,6 @@ class GlobalCheck {
   const global::Uniformity uniformity_;
   bool has_named_pointer_ = false;
 };
-
-Obligation doubt(const Result& result, std::string reason) {
-  return {.subject = Problem{Problem::Kind::NotModelled, {result.subject->kernel.site}, std::move(reason)},
-          .property = Property::Global,
-          .shape = result.shapes[0]};
-}
 
 /// Judges the shapes in turn. In a family it stops as soon as the outcome is plain.
 Standing judge_shapes(const Variant& variant, const Result& result) {
@@ -317,7 +328,7 @@ void check_global(Result& result, std::optional<ir::Kernel> plain) {
   // Roles seldom keep in step without their preconditions, and finding that out takes longest.
   const bool has_roles = std::ranges::any_of(result.analyses, [](const auto& one) { return one->graph.has_roles; });
   std::optional<Standing> other;
-  if (plain && has_assumptions && !has_roles && !standing.has(Status::Refuted) &&
+  if (plain && has_assumptions && !has_roles && !standing.has(Status::Refuted) && !standing.has_scatter() &&
       (!standing.holds() || !standing.conditions.empty()))
     other = judge_plain(std::move(*plain), result);
   const bool may_be_better = standing.holds() && (!other || standing.conditions.size() < other->conditions.size());

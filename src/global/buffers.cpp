@@ -26,6 +26,13 @@ bool is_named_pointer(const ir::Instruction& step) {
   return step.op == ir::Op::Parameter || step.op == ir::Op::AddressOf;
 }
 
+/// A parameter and the offset in it, or a variable and -1.
+using Name = std::pair<uint32_t, int64_t>;
+
+Name name_of(const ir::Instruction& pointer) {
+  return {pointer.index, pointer.op == ir::Op::Parameter ? pointer.immediate : -1};
+}
+
 bool is_global(const Event& event) {
   return event.kind == Event::Kind::Access && event.access.space == ir::Space::Global;
 }
@@ -68,16 +75,16 @@ struct Slot {
 /// The pointers that an address may come from: parameters and variables as bits, and one that is loaded.
 struct Base {
   uint64_t roots = 0;
-  /// Many pointers share bits. So those that stand in the address as they are have their numbers, and only the rest
+  /// Many pointers share bits. So those that stand in the address as they are have their names, and only the rest
   /// are told by their bits.
-  std::set<ir::ValueId> named;
+  std::set<Name> named;
   uint64_t unnamed = 0;
   std::set<Slot> loaded;
   bool is_known = true;
 
   bool meets(const Base& other) const {
     return ((unnamed & other.roots) | (roots & other.unnamed)) != 0 ||
-           std::ranges::any_of(named, [&](ir::ValueId own) { return other.named.contains(own); }) ||
+           std::ranges::any_of(named, [&](const Name& own) { return other.named.contains(own); }) ||
            std::ranges::any_of(loaded, [&](const Slot& own) {
              return std::ranges::any_of(other.loaded, [&](const Slot& slot) { return own.may_be(slot); });
            });
@@ -123,7 +130,7 @@ class BaseFinder {
             !is_high_half && source != graph_.sources.end() && is_named_pointer(kernel_[source->second]);
         base.roots |= roots;
         if (!is_named) base.unnamed |= roots;
-        if (is_named && roots != 0) base.named.insert(uniformity_.number[source->second]);
+        if (is_named && roots != 0) base.named.insert(name_of(kernel_[source->second]));
         if ((atom.provenance.other & Provenance::kLoaded) == 0) continue;
         base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second);
         if (base.is_known) base.loaded.insert(slot_of(source->second));

@@ -43,11 +43,20 @@ std::string Divider::condition(const ir::Kernel& kernel) const {
 
 std::vector<Divider> find_dividers(const ir::Kernel& kernel) {
   std::vector<Divider> dividers;
+  const auto add = [&](ValueId quotient, ValueId divisor) {
+    if (const auto divider = divider_of(kernel, quotient, divisor)) dividers.push_back(*divider);
+  };
   for (const ir::Instruction& step : kernel.instructions) {
-    if (step.op != Op::Sub || kernel[step.operands[1]].op != Op::Mul) continue;
-    const auto& factors = kernel[step.operands[1]].operands;
+    const bool subtracts = step.op == Op::Sub && kernel[step.operands[1]].op == Op::Mul;
+    if (!subtracts && step.op != Op::Mul) continue;
+    const auto& factors = subtracts ? kernel[step.operands[1]].operands : step.operands;
     for (const size_t side : {0, 1}) {
-      if (const auto divider = divider_of(kernel, factors[side], factors[1 - side])) dividers.push_back(*divider);
+      const ir::Instruction& factor = kernel[factors[side]];
+      if (subtracts) add(factors[side], factors[1 - side]);
+      // A compiler may move the sign into a factor, as in `quotient * (pitch - divisor)`.
+      if (subtracts || factor.op != Op::Sub) continue;
+      add(factors[1 - side], factor.operands[1]);
+      add(factor.operands[1], factors[1 - side]);
     }
   }
   return dividers;

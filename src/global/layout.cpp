@@ -43,7 +43,7 @@ bool Layout::require_start(Value start, Value end, const Place& place) {
 bool Layout::take(Value pitch, Value extent, const Place& place) {
   domain::Algebra& algebra = polynomials_.algebra;
   const Value condition = algebra.non_negative(algebra.subtract(pitch, extent));
-  //    A common factor, such as the size of an element, is left out.
+  //       A common factor, such as the size of an element, is left out.
   const Value natural = natural_number_of(algebra, condition);
   if (natural == nullptr || natural->level != domain::Level::Block || entries.size() == kMaxConditions ||
       translator_.excludes_sample(condition))

@@ -151,16 +151,23 @@ bool Decoder::rejoin_divisions() {
 
 /// The run-time stride between the copies of an unrolled loop, or null.
 Value Decoder::distance_of_copies(const Component& component) {
-  const Atom* stride = nullptr;
+  std::vector<Value> common;
   int64_t step = 0;
   for (const Value value : component.values) {
     for (const Term& term : algebra_.subtract(value, component.values[0])->terms) {
-      if (term.atom->level != Level::Block || (stride != nullptr && stride != term.atom)) return nullptr;
-      stride = term.atom;
+      if (term.atom->level != Level::Block) return nullptr;
+      const std::vector<Value> factors = factors_of(term.atom);
+      if (step == 0) common = factors;
+      // A factor that is 0 or 1 only says whether a row is skipped.
+      std::erase_if(common, [&](Value factor) {
+        return std::ranges::count(factors, factor) == 0 || factor->range.within({0, 1});
+      });
       step = std::gcd(step, term.coefficient.offset);
     }
   }
-  return stride != nullptr && chosen_.size() > 2 ? algebra_.scale(stride->value, {step}) : nullptr;
+  Value distance = algebra_.constant(step);
+  for (const Value factor : common) distance = algebra_.multiply(distance, factor);
+  return common.empty() || chosen_.size() <= 2 ? nullptr : distance;
 }
 
 /// What unknowns are multiplied by: the strides that are known only at run time, and then constants, the largest first.
@@ -226,7 +233,7 @@ bool Decoder::fits(size_t place, Value column, int64_t slack, Value pitch, bool 
 
 bool Decoder::split_at(size_t index, Value pitch, bool may_require) {
   const Component whole = components_[index];
-  //    What all places have in common, such as the pointer, makes no difference.
+  //       What all places have in common, such as the pointer, makes no difference.
   const Value common = polynomials_.terms_where(whole.values[0], [&](const Atom* atom) {
     const Term& term = *std::ranges::find(whole.values[0]->terms, atom, &Term::atom);
     return is_known(atom) &&

@@ -255,7 +255,7 @@ std::vector<Value> Polynomials::upper_bounds(const Conditions& facts, Value valu
   spend(kStepsPerRewrite);
   if (value->level == Level::Block) return {value};
   std::vector<Value> bounds;
-  if (depth == 0) end_of_search_ = std::min(work() + kStepsPerSearch, kMaxWork);
+  if (depth == 0) end_of_search_ = std::min(work() + kStepsPerSearch, work_limit);
   if (depth > kMaxEliminations || work() > end_of_search_) return bounds;
   bound_by_factor(facts, value, depth, bounds);
   if (bounds.empty() && depth < 2) bound_by_sizes(facts, value, bounds);

@@ -64,9 +64,9 @@ class Polynomials {
   uint64_t work() const { return solver.work() + steps_; }
   void spend(uint64_t steps) { steps_ += steps; }
   /// From then on it proves nothing.
-  bool is_out_of_work() const { return work() > kMaxWork; }
+  bool is_out_of_work() const { return work() > work_limit; }
 
-  static constexpr uint64_t kMaxWork = 1'500'000;
+  uint64_t work_limit = UINT64_MAX;
 
   domain::Algebra algebra{1};
   domain::Solver solver{algebra};

@@ -23,6 +23,10 @@ using values::Event;
 using values::EventId;
 using values::Problem;
 
+/// The limit on an attempt grows with the accesses, and faster for the first few, which may be compared in pairs.
+constexpr uint64_t kWorkToStart = 150'000, kWorkPerAccess = 300, kWorkPerEarlyAccess = 15'000, kEarlyAccesses = 90;
+/// Once there is a suspect there will be no proof, and further work only finds more of them.
+constexpr uint64_t kWorkAfterSuspect = 60'000;
 /// For finding out which sizes need not be positive after all.
 constexpr uint64_t kWorkToWeaken = 100'000;
 constexpr size_t kMaxSuspects = 12;
@@ -78,6 +82,9 @@ struct Facts {
     if (std::ranges::any_of(from.kernel.instructions, signals)) barriers.emplace(from, paths());
     buffers.emplace(from.kernel, from.graph, from.uniformity,
                     barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
+    uint64_t accesses = 0;
+    for (const std::vector<EventId>& buffer : buffers->written) accesses += buffer.size();
+    work_limit = kWorkToStart + kWorkPerAccess * accesses + kWorkPerEarlyAccess * std::min(accesses, kEarlyAccesses);
   }
 
   Givens with_known(Givens givens) const {
@@ -91,7 +98,7 @@ struct Facts {
   ordering::Walker& walker;
   const ir::AccessPatterns patterns;
   const Multiples known_sizes = find_sizes(source);
-  uint64_t work_limit = Polynomials::kMaxWork;
+  uint64_t work_limit = 0;  ///< For each attempt
   std::optional<Paths> known_paths;
   std::optional<GridBarriers> barriers;
   std::optional<Buffers> buffers;
@@ -107,7 +114,9 @@ class Attempt {
         events_(source_.graph.events),
         may_require_(may_require),
         thorough_(thorough),
-        translator(source_, polynomials_, facts.with_known(std::move(givens))) {}
+        translator(source_, polynomials_, facts.with_known(std::move(givens))) {
+    polynomials_.work_limit = facts.work_limit;
+  }
 
   Races run(std::span<const std::vector<EventId>> buffers) {
     try {
@@ -123,7 +132,8 @@ class Attempt {
         if (result_.suspects.empty()) ++cleared;
       }
     } catch (const Stop&) {
-      if (result_.suspects.empty() || is_out_of_work())
+      result_.is_partial = true;
+      if (result_.suspects.empty())
         result_.problems.push_back({Problem::Kind::NotModelled,
                                     {kernel_.site},
                                     "comparing its global accesses takes more than the limit on work"});
@@ -231,6 +241,8 @@ class Attempt {
              std::tie(conflict.first, conflict.second, conflict.kind, between_blocks);
     };
     if (std::ranges::any_of(result_.suspects, is_same)) return;
+    if (result_.suspects.empty() && is_out_of_work()) throw Stop();
+    if (result_.suspects.empty()) polynomials_.work_limit = polynomials_.work() + kWorkAfterSuspect;
     const Plausibility plausibility(source_, facts_.patterns, first, second);
     conflict.data_dependent = plausibility.rests_on_data();
     const bool has_layout = thorough_ && !conflict.data_dependent && is_owned(first) && is_owned(second);
@@ -424,7 +436,6 @@ class Attempt {
 
   void check(const std::vector<EventId>& buffer) {
     buffer_ = buffer;
-    in_block_.clear();
     std::vector<std::vector<Access>> cases = split_by_pointer(source_, accesses_of(source_, buffer));
     if (cases.size() > 1) result_.reliances.insert({values::Premise::DistinctPointers, kernel_.site});
     for (std::vector<Access>& accesses : cases) {
@@ -432,9 +443,10 @@ class Attempt {
       places_ = translator.translate(accesses_);
       std::vector<const Place*> all;
       for (const Place& place : places_.all) all.push_back(&place);
+      in_block_.clear();
       check_set(all, 0);
+      check_within_blocks();
     }
-    check_within_blocks();
   }
 
   Facts& facts_;
@@ -468,7 +480,7 @@ void absorb(Races& into, const Races& earlier) {
 
 /// Takes every size and stride not to be negative. If need be it also takes them to divide evenly, and multipliers to
 /// fit their divisors. Then it does without as many of those conditions as it can.
-Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers) {
+Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers, bool rests_on_data) {
   Polynomials scratch;
   Translator names(facts.source, scratch, {facts.known_sizes});
   for (const std::vector<EventId>& buffer : buffers) names.translate(accesses_of(facts.source, buffer));
@@ -482,7 +494,7 @@ Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers
   for (const auto& [field, name] : names.parameters) {
     if (!facts.known_sizes.contains(field)) givens.sizes[field] = 1;
   }
-  const bool may_need_more = !names.divisors.empty() || !dividers.empty();
+  const bool may_need_more = !rests_on_data && (!names.divisors.empty() || !dividers.empty());
   Attempt plain(facts, givens, true, !may_need_more);
   Races best = plain.run(buffers);
   const uint64_t cost = best.work;
@@ -538,8 +550,8 @@ Races find_races(const Source& source, ordering::Walker& walker, bool may_requir
   Attempt outright(facts, {}, false, false);
   Races result = outright.run(buffers.written);
   if (!result.is_clean() && may_require) {
-    const Races first =
-        std::exchange(result, require_layout(facts, std::span(buffers.written).subspan(outright.cleared)));
+    const Races first = std::exchange(
+        result, require_layout(facts, std::span(buffers.written).subspan(outright.cleared), result.rests_on_data()));
     absorb(result, first);
   }
   if (facts.barriers)

@@ -27,9 +27,11 @@ struct Races {
   std::vector<std::string> conditions;
   bool rests_on_order = false;  ///< Of the threads of a block, and so on the property `shared`
   bool rests_on_protocols = false;
+  bool is_partial = false;  ///< The search ended early, so there may be more suspects
   uint64_t work = 0;
 
   bool is_clean() const { return suspects.empty() && problems.empty(); }
+  bool rests_on_data() const { return !suspects.empty() && suspects[0].conflict.data_dependent; }
 };
 
 /// With `may_require` it looks for conditions on the launch, if it needs any.

@@ -28,7 +28,7 @@ void transfer(Archive& archive, witness::Inputs& x) {
 }
 void transfer(Archive& archive, diagnose::Frame& x) { archive(x.file, x.line, x.column); }
 void transfer(Archive& archive, diagnose::Location& x) { archive(x.input_line, x.frames, x.label); }
-void transfer(Archive& archive, diagnose::Witness& x) { archive(x.inputs, x.threads); }
+void transfer(Archive& archive, diagnose::Witness& x) { archive(x.inputs, x.threads, x.blocks); }
 void transfer(Archive& archive, diagnose::Finding& x) {
   archive(x.rule, x.message, x.locations, x.notes, x.help, x.variable, x.severity, x.is_advice, x.is_allowable,
           x.witness, x.folded);
@@ -57,7 +57,7 @@ void transfer(Archive& archive, edit::RoleMap::Ring& x) {
 void transfer(Archive& archive, edit::RoleMap& x) { archive(x.roles, x.rings, x.is_partial); }
 void transfer(Archive& archive, edit::Explanation& x) { archive(x.notes, x.timeline, x.roles, x.summary); }
 void transfer(Archive& archive, report::Footprint& x) {
-  archive(x.of_access[0], x.of_access[1], x.threads, x.collision);
+  archive(x.of_access[0], x.of_access[1], x.threads, x.blocks, x.collision);
 }
 
 /// What `check` and `explain` find out. The other fields are filled in later, by the process that receives it.

@@ -144,7 +144,7 @@ extern "C" __global__ void pitch_between_turns(float* out, int rows, int pitch) 
 }
 
 // global: unproved
-// proved-if: rows >= 0 && columns >= 0 && rows * columns >= gridDim.x * columns
+// proved-if: columns >= 0 && columns * rows >= gridDim.x * columns
 extern "C" __global__ void state_after_outputs(float* out, int rows, int columns) {
   if (threadIdx.x < columns) out[blockIdx.x * columns + threadIdx.x] = 1;
   for (int i = 0; i < 4; ++i) out[rows * columns + blockIdx.x * 512 + i * 128 + threadIdx.x] = 2;
@@ -162,6 +162,14 @@ extern "C" __global__ void state_inside_outputs(float* out, int columns) {
 // proved-if: pitch >= 128
 extern "C" __global__ void unrolled_rows(float* out, int pitch) {
   for (int row = 0; row < 8; ++row) out[(blockIdx.x * 8 + row) * pitch + threadIdx.x] = row;
+}
+
+// global: proved
+extern "C" __global__ void rows_that_a_mask_skips(float* out, int mask, int width) {
+  for (int i = 0, row = 0; i < 8; ++i) {
+    if ((mask >> i & 1) != 0 && static_cast<int>(threadIdx.x) + i < width) out[row * width + threadIdx.x] = i;
+    row += mask >> i & 1;
+  }
 }
 
 // global: proved
@@ -204,17 +212,17 @@ extern "C" __global__ void five_dimensions(float* out, size_t channels, size_t d
 }
 
 // The branch on the thread's index has ended before the value is chosen.
-extern "C" __global__ void all_store_one_choice(int* out, volatile int* own, int n) {
+extern "C" __global__ void all_store_one_choice(int* out, int* count, int n) {
   int chosen = n;
   if (blockIdx.x % 3 == 0) {
     chosen = 5;
     if (threadIdx.x < 40) {
-      for (int i = 0; i < own[grid_thread()]; ++i) own[grid_thread()] = i;
+      for (int i = 0; i < n; ++i) atomicMax(count + i, threadIdx.x);
 #ifndef FIXED
       chosen = 6;
 #endif
     }
-    own[grid_thread()] = 1;
+    atomicMax(count, n);
   }
   out[blockIdx.x] = chosen;  // <- error race
 }

@@ -148,3 +148,16 @@ extern "C" __global__ void part_that_grows_downwards(float* out) {
   out[grid_thread()] = 1;
   for (int i = 0; i < 2; ++i) out[gridDim.x * 128 + 127 - static_cast<int>(2 * grid_thread()) - i] = 2;
 }
+
+// The flag accepts the many exchanges within a warp, but not the last store, which every block makes.
+// flags: --allow race
+extern "C" __global__ void race_after_many_warnings(volatile float* rows, float* total) {
+  volatile float* row = rows + blockIdx.x * 128;
+  float value = blockIdx.x;
+#pragma unroll
+  for (int round = 0; round < 8; ++round) {
+    row[threadIdx.x] = value;
+    value += row[threadIdx.x ^ 1];
+  }
+  if (threadIdx.x == 0) *total = value;
+}
