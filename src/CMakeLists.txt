@@ -69,6 +69,10 @@ file(CONFIGURE OUTPUT sitecustomize.inc CONTENT "R\"site(@site_text@)site\"" @ON
 target_include_directories(syncprove_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(syncprove main.cpp)
+# A sanitizer has to see every block come and go.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_sources(syncprove PRIVATE recycling_allocator.cpp)
+endif()
 add_dependencies(syncprove recorders)
 target_link_libraries(syncprove PRIVATE syncprove_cli)
 set_target_properties(syncprove PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 namespace syncprove::diagnose {
@@ -62,8 +63,12 @@ bool Frame::is_library() const {
                                                 "/include/syncprove/",
                                                 "/lib/clang/",
                                                 "/cuda/include/"};
-  return std::any_of(std::begin(kMarks), std::end(kMarks),
-                     [&](std::string_view mark) { return file.find(mark) != std::string::npos; });
+  // Folding the findings of a large kernel asks about a few files very many times.
+  thread_local std::unordered_map<std::string, bool> known;
+  const auto [entry, is_new] = known.try_emplace(file);
+  if (is_new)
+    entry->second = std::ranges::any_of(kMarks, [&](std::string_view mark) { return file.find(mark) != file.npos; });
+  return entry->second;
 }
 
 const Frame* Location::user_frame() const {

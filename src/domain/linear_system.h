@@ -14,12 +14,9 @@ struct Linear {
   int64_t constant = 0;
   std::vector<std::pair<uint32_t, int64_t>> terms;  ///< (variable, factor), sorted by variable, none zero
 
-  uint64_t origins = 0;  ///< While it is being projected: a bit for each given inequality that has gone into it
-
   /// a * x + b * y; nothing if a number would grow too large.
   static std::optional<Linear> combine(int64_t a, const Linear& x, int64_t b, const Linear& y);
-  int64_t factor_of(uint32_t variable) const;
-  bool operator==(const Linear& other) const { return constant == other.constant && terms == other.terms; }
+  bool operator==(const Linear&) const = default;
 };
 
 struct LinearSystem {
@@ -33,6 +30,6 @@ struct LinearSystem {
 /// Eliminates all variables but the parameters, by substitution and the method of Fourier and Motzkin. Returns
 /// inequalities that every integer solution meets, or nothing if there is no solution. It may miss that there is none.
 /// `work` grows by the number of inequalities handled.
-std::optional<std::vector<Linear>> project(LinearSystem system, uint64_t& work);
+std::optional<std::vector<Linear>> project(const LinearSystem& system, uint64_t& work);
 
 }  // namespace syncprove::domain

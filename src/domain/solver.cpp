@@ -28,6 +28,14 @@ Linear sum(int64_t a, const Linear& x, int64_t b, const Linear& y, int64_t const
   return form.value_or(Linear());
 }
 
+/// After a thousand loops to one bound, each has left a fact. The oldest are about the launch, the newest about here.
+Conditions nearest_facts(const Conditions& known, uint64_t symbols) {
+  Conditions related = related_conditions(known, symbols);
+  if (related.size() > kMaxRelatedFacts)
+    related.erase(related.begin() + kMaxRelatedFacts / 4, related.end() - 3 * kMaxRelatedFacts / 4);
+  return related;
+}
+
 /// Past this much work on one kernel, a condition is judged by its own form. That leaves enough to finish the analysis.
 constexpr uint64_t kMaxWorkOnFacts = 15'000'000;
 
@@ -82,7 +90,7 @@ class Query {
     LinearSystem system;
     std::vector<Multiple> multiples;
     std::vector<Choice> choices;
-    std::vector<bool> defined;                         ///< By variable
+    std::vector<uint32_t> defined;                     ///< Variables
     std::vector<std::pair<Value, unsigned>> required;  ///< Conditions, with their party
     bool contradictory = false;
   };
@@ -106,9 +114,9 @@ class Query {
     party = owner(std::max(atom->level, scale.level()), party);
     const auto key = std::tuple(atom->id, scale.offset, scale.is_uniform() ? 0 : scale.table->id, party);
     const uint32_t index = variables_.try_emplace(key, variables_.size()).first->second;
-    if (index >= into.defined.size()) into.defined.resize(index + 1);
-    if (into.defined[index]) return index;
-    into.defined[index] = true;
+    if (std::ranges::count(into.defined, index) > 0) return index;
+    into.defined.push_back(index);
+    has_condition_as_number_ |= atom->range.within({0, 1});
     const Range range = atom->range * scale.range();
     if (magnitude(range.low) < effort_.largest_bound) into.system.non_negative.push_back({-range.low, {{index, 1}}});
     if (magnitude(range.high) < effort_.largest_bound) into.system.non_negative.push_back({range.high, {{index, -1}}});
@@ -160,6 +168,7 @@ class Query {
 
   std::optional<Linear> linearize(Case& into, Value value, unsigned party) {
     Linear form{value->constant.offset};
+    form.terms.reserve(value->terms.size() + 1);
     if (const LaneTable* table = value->constant.table) {
       if (value->constant.range().largest_magnitude() > INT64_MAX / 4) return std::nullopt;
       form.terms.push_back(parameter(table, party));
@@ -319,30 +328,40 @@ class Query {
     std::rotate(into.choices.begin(), into.choices.end() - 1, into.choices.end());
   }
 
-  Case take(Case current, const Choice& choice, size_t alternative) {
-    if (choice.systems.empty()) {
-      require(current, choice.conditions[alternative], choice.party);
-      return current;
-    }
+  void take(Case& current, const Choice& choice, size_t alternative) {
+    if (choice.systems.empty()) return require(current, choice.conditions[alternative], choice.party);
     const LinearSystem& more = choice.systems[alternative];
     current.system.non_negative.insert(current.system.non_negative.end(), more.non_negative.begin(),
                                        more.non_negative.end());
     current.system.zero.insert(current.system.zero.end(), more.zero.begin(), more.zero.end());
-    return current;
+  }
+
+  /// Tries one alternative of a choice, and leaves the case as it was. Taking one only ever adds to a case.
+  bool is_possible(Case& current, size_t choice, size_t alternative) {
+    const auto lists = std::tie(current.system.non_negative, current.system.zero, current.multiples, current.choices,
+                                current.defined, current.required);
+    const auto sizes = std::apply([](const auto&... list) { return std::array{list.size()...}; }, lists);
+    take(current, current.choices[choice], alternative);
+    const bool holds = evaluate(current).has_value();
+    std::apply([&, i = size_t{0}](auto&... list) mutable { (list.resize(sizes[i++]), ...); }, lists);
+    current.contradictory = false;
+    return holds;
   }
 
   /// The case's inequalities between parameters, or nothing if it has no solution.
-  std::optional<std::vector<Linear>> evaluate(const Case& current) {
+  std::optional<std::vector<Linear>> evaluate(Case& current) {
     if (current.contradictory) return std::nullopt;
-    LinearSystem system = current.system;
+    std::vector<Linear>& equations = current.system.zero;
+    const size_t own_equations = equations.size();
     // A condition that also occurs as a number has the value that was required of it.
-    for (const auto& [condition, party] : current.required) {
+    for (size_t i = 0; i < current.required.size() && has_condition_as_number_; ++i) {
+      const auto& [condition, party] = current.required[i];
       const Atom* atom = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
       const auto found = atom == nullptr ? variables_.end() : variables_.find({atom->id, 1, 0, party});
-      if (found != variables_.end())
-        system.zero.push_back({condition->atom() != nullptr ? -1 : 0, {{found->second, 1}}});
+      if (found != variables_.end()) equations.push_back({condition->atom() != nullptr ? -1 : 0, {{found->second, 1}}});
     }
-    auto inequalities = project(std::move(system), work_);
+    auto inequalities = project(current.system, work_);
+    equations.resize(own_equations);
     if (!inequalities) return std::nullopt;
     bool possible = true;
     std::erase_if(*inequalities, [&](const Linear& form) {
@@ -357,25 +376,19 @@ class Query {
     return possible ? inequalities : std::nullopt;
   }
 
-  /// The possible alternatives, up to two.
-  std::vector<Case> split(const Case& current, const Choice& choice) {
-    std::vector<Case> cases;
-    for (size_t i = 0; i < choice.size() && cases.size() < 2; ++i) {
-      if (Case next = take(current, choice, i); evaluate(next)) cases.push_back(std::move(next));
-    }
-    return cases;
-  }
-
   /// Settles the choices that have only one possible outcome. Returns false if one has none.
   bool propagate(Case& current) {
     for (size_t i = 0; i < current.choices.size() && work_ < work_limit_;) {
-      std::vector<Case> cases = split(current, current.choices[i]);
-      if (cases.empty()) return false;
-      if (cases.size() > 1) {
+      size_t outcomes = 0, last = 0;
+      for (size_t alternative = 0; alternative < current.choices[i].size() && outcomes < 2; ++alternative) {
+        if (is_possible(current, i, alternative)) std::tie(outcomes, last) = std::pair(outcomes + 1, alternative);
+      }
+      if (outcomes == 0) return false;
+      if (outcomes > 1) {
         ++i;
         continue;
       }
-      current = std::move(cases[0]);
+      take(current, current.choices[i], last);
       current.choices.erase(current.choices.begin() + static_cast<ptrdiff_t>(i));
     }
     return true;
@@ -393,7 +406,11 @@ class Query {
     }
     const Choice choice = current.choices.front();
     current.choices.erase(current.choices.begin());
-    for (size_t i = 0; i < choice.size(); ++i) explore(take(current, choice, i), depth + 1);
+    for (size_t i = 0; i < choice.size() && !result_.is_total(); ++i) {
+      Case next = current;
+      take(next, choice, i);
+      explore(std::move(next), depth + 1);
+    }
   }
 
   Algebra& algebra_;
@@ -403,6 +420,7 @@ class Query {
   uint64_t& work_;
   const uint64_t work_limit_ = work_ + effort_.work;
   std::map<std::tuple<uint32_t, int64_t, uint32_t, unsigned>, uint32_t> variables_;
+  bool has_condition_as_number_ = false;
   LaneRelation result_;
 };
 
@@ -490,10 +508,7 @@ LaneMask Solver::possible_lanes(const Conditions& conditions) {
 
 LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
   if (condition->is_concrete() || work_ > kMaxWorkOnFacts) return algebra_.possible_lanes(condition);
-  Conditions related = related_conditions(known, condition->symbols);
-  // After a thousand loops to one bound, each has left a fact. The oldest are about the launch, the newest about here.
-  if (related.size() > kMaxRelatedFacts)
-    related.erase(related.begin() + kMaxRelatedFacts / 4, related.end() - 3 * kMaxRelatedFacts / 4);
+  Conditions related = nearest_facts(known, condition->symbols);
   if (related.empty() && condition->size <= 2) return algebra_.possible_lanes(condition);
   add_condition(related, condition);
   return possible_lanes(related);
@@ -502,7 +517,7 @@ LaneMask Solver::possible_lanes(const Conditions& known, Value condition) {
 bool Solver::proves_within(const Conditions& known, const LaneMask& lanes, Value value, Range range) {
   const auto excludes = [&](Value excess) {
     if (excess->is(0)) return true;
-    Party party{related_conditions(known, value->symbols), nullptr, 0, lanes & algebra_.possible_lanes(excess)};
+    Party party{nearest_facts(known, value->symbols), nullptr, 0, lanes & algebra_.possible_lanes(excess)};
     if (party.lanes.empty()) return true;
     add_condition(party.conditions, excess);
     const std::array<Party, 2> parties{party};

@@ -19,6 +19,8 @@ constexpr size_t kManyConflicts = 2000;
 constexpr size_t kFewConflicts = 4;
 /// No more are followed up, so a closer look at further ones would change nothing.
 constexpr size_t kMaxCloseGlobalConflicts = 12;
+/// Once the proof has failed, ruling out further suspects only shortens the report.
+constexpr uint64_t kMaxWorkOnLostKernel = 500'000;
 constexpr size_t kMaxScenarios = 16;
 constexpr size_t kMaxScenariosPerAccess = 4;
 
@@ -95,9 +97,22 @@ class ConflictFinder {
     return source.access.space == ir::Space::Global && is_in_pair_[source.instruction];
   }
 
+  /// Whether it is sure to stand in the way of a proof: no flag accepts it, and no fact about data can clear it.
+  bool is_final(const Conflict& conflict) const {
+    if (leads_ == nullptr || walker_.graph().has_roles || conflict.excuse != Excuse::None || conflict.data_dependent ||
+        conflict.second == ir::kNone)
+      return false;
+    const auto is_plain = [&](ir::ValueId id) {
+      return kernel_[id].op != ir::Op::AsyncCopy && !kernel_[id].memory.by_warp;
+    };
+    return !is_plain(conflict.first) || !is_plain(conflict.second);
+  }
+
   void record(const Conflict& conflict) {
     const auto [entry, is_new] = index_.try_emplace(key_of(conflict), conflicts_.size());
     open_conflicts_ += is_new && conflict.excuse == Excuse::None ? 1 : 0;
+    if (is_new && is_final(conflict) && ++final_conflicts_ == kFewConflicts)
+      refining_limit_ = walker_.work() + kMaxWorkOnLostKernel;
     if (is_new) return conflicts_.push_back(conflict);
     Conflict& known = conflicts_[entry->second];
     known.data_dependent &= conflict.data_dependent;
@@ -379,7 +394,7 @@ class ConflictFinder {
     };
     for (const Precision precision : {Precision::Guards, Precision::Paths}) {
       if (!suspects || sources.size() > 1 || std::ranges::all_of(suspects->conflicts, repeats_warning)) break;
-      if (pairs_ != nullptr && open_conflicts_ >= kMaxCloseGlobalConflicts) break;
+      if ((pairs_ != nullptr && open_conflicts_ >= kMaxCloseGlobalConflicts) || walker_.work() > refining_limit_) break;
       if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, trusts_warpgroups))
         suspects = std::move(fewer);
     }
@@ -435,7 +450,8 @@ class ConflictFinder {
   const GlobalPairs* pairs_;
   Walker& walker_;
   std::vector<bool> is_in_pair_;
-  size_t open_conflicts_ = 0;
+  size_t open_conflicts_ = 0, final_conflicts_ = 0;
+  uint64_t refining_limit_ = UINT64_MAX;
   SyncPlan plan_;
   SameValueTest same_value_;
   const ir::AccessPatterns patterns_;

@@ -168,12 +168,17 @@ Party restricted(Algebra& algebra, Party party, const LaneMask& lanes) {
 }  // namespace
 
 void Overlap::add(unsigned first, unsigned second, unsigned lanes) {
-  const bool is_far = first / 32 != second / 32;
-  if (is_far ? far.empty() : empty()) example = {first, second};
-  (is_far ? far : near).add(first);
-  if (is_far) return;
+  if (first / 32 == second / 32) return add_in_warp(first, 1U << second % 32, lanes);
+  if (example[0] / 32 == example[1] / 32) example = {first, second};
+  far.add(first);
+}
+
+void Overlap::add_in_warp(unsigned first, uint32_t seconds, unsigned lanes) {
+  if (seconds == 0) return;
+  if (partners.empty() && far.empty()) example = {first, first / 32 * 32 + std::countr_zero(seconds)};
+  near.add(first);
   partners.resize(lanes);
-  partners[first] |= 1U << second % 32;
+  partners[first] |= seconds;
 }
 
 const std::vector<std::pair<int64_t, unsigned>>& OverlapFinder::sorted_lanes(const domain::LaneTable* table,
@@ -216,22 +221,29 @@ Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::La
   if (scope.farthest != Level::Block) {
     pair[0].lanes.for_each([&](unsigned first) {
       if (scope.farthest == Level::Thread) return void(test(first, first));
-      for (unsigned second = first / 32 * 32; second < std::min(first / 32 * 32 + 32, lanes); ++second)
-        test(first, second);
+      uint32_t rest = pair[1].lanes.warp(first / 32);
+      if (relation != nullptr) rest &= solver_.partners(*relation, first).warp(first / 32);
+      if (windows.empty() && relation == nullptr) {
+        ++work_;
+        return found.add_in_warp(first, scope.nearest == Level::Thread ? rest : rest & ~(1U << first % 32), lanes);
+      }
+      for (; rest != 0; rest &= rest - 1) test(first, first / 32 * 32 + std::countr_zero(rest));
     });
     return found;
   }
   const Window primary = windows.empty() ? Window() : windows[0];
   const auto& sorted = sorted_lanes(other.table, primary.modulus);
-
+  LaneMask candidates = pair[1].lanes;
   const auto scan = [&](unsigned first, int64_t low, int64_t high) {
     auto entry = std::lower_bound(sorted.begin(), sorted.end(), std::pair(low, 0U));
-    while (entry != sorted.end() && entry->first <= high && test(first, entry->second)) ++entry;
+    while (entry != sorted.end() && entry->first <= high &&
+           (!candidates.has(entry->second) || test(first, entry->second)))
+      ++entry;
   };
   pair[0].lanes.for_each([&](unsigned first) {
     if (relation != nullptr) {
       // A row's threads are few, whereas a stride that is not known leaves the window to all.
-      LaneMask candidates = solver_.partners(*relation, first) & pair[1].lanes;
+      candidates = solver_.partners(*relation, first) & pair[1].lanes;
       if (scope.nearest == Level::Block) candidates.set_warp(first / 32, 0);
       work_ += kPairsPerAlternative * relation->size();
       int count = 0;
@@ -382,8 +394,8 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   const auto [entry, is_new] = known_.try_emplace(std::move(key));
   if (!is_new) return entry->second;
 
-  const Pair pair{Party{first.conditions, first.address, first.bytes, algebra_.possible_lanes(first.guard)},
-                  Party{second.conditions, second.address, second.bytes, algebra_.possible_lanes(second.guard)}};
+  Pair pair{Party{first.conditions, first.address, first.bytes, algebra_.possible_lanes(first.guard)},
+            Party{second.conditions, second.address, second.bytes, algebra_.possible_lanes(second.guard)}};
   const auto depends_on_thread = [](const Party& party) {
     return has_private_part(party.address) ||
            std::any_of(party.conditions.begin(), party.conditions.end(), has_private_part);
@@ -399,7 +411,7 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   } else {
     // Closer threads have more values in common, so each distance is a question of its own.
     for (const Level level : {Level::Block, Level::Warp, Level::Thread}) {
-      if (level > nearest || (pair[0].lanes - overlap.far).empty()) break;
+      if (level > nearest || (pair[0].lanes = pair[0].lanes - overlap.far).empty()) break;
       search(pair, {level, level}, budget, overlap);
     }
   }

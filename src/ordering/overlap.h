@@ -35,6 +35,7 @@ struct Overlap {
 
   bool empty() const { return far.empty() && near.empty(); }
   void add(unsigned first, unsigned second, unsigned lanes);
+  void add_in_warp(unsigned first, uint32_t seconds, unsigned lanes);
 };
 
 /// The dearest means that a question needed.

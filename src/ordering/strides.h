@@ -14,7 +14,9 @@ struct Window {
   int64_t modulus = 0;
 
   bool contains(int64_t difference) const {
-    const int64_t above = modulus == 0 ? difference - low : domain::floor_mod(difference - low, modulus);
+    // No modulus, and one that is a power of two, need no division.
+    const int64_t above = (modulus & (modulus - 1)) == 0 ? (difference - low) & (modulus - 1)
+                                                         : domain::floor_mod(difference - low, modulus);
     return above >= 0 && above <= width;
   }
 };

@@ -12,7 +12,7 @@ namespace {
 using domain::Atom;
 using values::ThreadTerms;
 
-constexpr uint64_t kMaxWorkOnPairs = 8'000'000;
+constexpr uint64_t kMaxWorkOnPairs = 2'500'000;
 /// Once a pair stays open, clearing others only shortens the report.
 constexpr uint64_t kMaxWorkAfterFailure = 300'000;
 constexpr uint64_t kWorkPerClosePair = 48;
@@ -447,6 +447,13 @@ std::vector<bool> find_writes_with_data(const ir::Kernel& kernel, const values::
   return has_data;
 }
 
+bool is_in_disorder(const values::EventGraph& graph) {
+  return !graph.is_complete || std::ranges::any_of(graph.problems, [](const values::Problem& problem) {
+    return problem.kind == values::Problem::Kind::NotModelled ||
+           problem.kind == values::Problem::Kind::DivergentBarrier;
+  });
+}
+
 bool may_be_cleared(const ir::Kernel& kernel, const std::vector<bool>& has_data, const Conflict& one) {
   return is_plain_race(kernel, one) &&
          (has_data[one.first] || has_data[one.second] ||
@@ -458,16 +465,13 @@ bool may_be_cleared(const ir::Kernel& kernel, const std::vector<bool>& has_data,
 bool suspects_thread_pairs(const ir::Kernel& kernel, const values::EventGraph& graph,
                            const std::vector<Conflict>& conflicts) {
   const std::vector<bool> has_data = find_writes_with_data(kernel, graph);
-  return std::ranges::any_of(conflicts, [&](const Conflict& one) { return may_be_cleared(kernel, has_data, one); });
+  return !is_in_disorder(graph) &&
+         std::ranges::any_of(conflicts, [&](const Conflict& one) { return may_be_cleared(kernel, has_data, one); });
 }
 
 void examine_thread_pairs(const ir::Kernel& kernel, values::EventGraph& graph, const values::Transfers& transfers,
                           domain::Algebra& algebra, domain::Solver& solver, std::vector<Conflict>& conflicts) {
-  const auto is_disorder = [](const values::Problem& problem) {
-    return problem.kind == values::Problem::Kind::NotModelled ||
-           problem.kind == values::Problem::Kind::DivergentBarrier;
-  };
-  if (!graph.is_complete || std::ranges::any_of(graph.problems, is_disorder)) return;
+  if (is_in_disorder(graph)) return;
 
   const std::vector<bool> has_data = find_writes_with_data(kernel, graph);
   // The loads are taken to agree until one turns out to be in a race that is not cleared.

@@ -44,7 +44,7 @@ bool contradict_in_outline(const domain::Conditions& conditions, Value last) {
   if (!add(last)) return false;
   for (const Value condition : conditions) add(condition);
   uint64_t work = 0;
-  return !domain::project(std::move(system), work);
+  return !domain::project(system, work);
 }
 
 }  // namespace syncprove::roles

@@ -192,10 +192,10 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Load:
     case Op::Atomic: return current_value(group, instruction.operands[0]);
     case Op::Element: return loaded(world, group, instruction);
-    case Op::Shuffle: return equal_values_.unify(shuffle(group, instruction), instruction.width, group.guard());
+    case Op::Shuffle: return unify(shuffle(group, instruction), group, id);
     case Op::Ballot: return ballot(group, instruction);
     case Op::Elect: return elect(group, instruction);
-    case Op::WarpReduce: return equal_values_.unify(reduce_in_warp(group, instruction), 32, group.guard());
+    case Op::WarpReduce: return unify(reduce_in_warp(group, instruction), group, id);
     case Op::InPeer: return in_peer(group, instruction);
     case Op::TensorAccess:
     case Op::MatrixProduct: return algebra_.zero();
@@ -209,7 +209,13 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
   // The last step of a butterfly is the first whose result all its lanes share.
   const bool combines = std::ranges::any_of(instruction.operands,
                                             [&](ir::ValueId operand) { return context_.slice.is_received[operand]; });
-  return combines ? equal_values_.unify(value, instruction.width, group.guard()) : value;
+  return combines ? unify(value, group, id) : value;
+}
+
+Value Evaluator::unify(Value value, const Group& group, ir::ValueId id) {
+  // Data that is only stored is compared, if need be, for the few pairs of threads that collide.
+  const bool is_only_stored = context_.transfers != nullptr && !context_.slice.steers[id];
+  return is_only_stored && value->has_data ? value : equal_values_.unify(value, kernel_[id].width, group.guard());
 }
 
 Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {

@@ -153,6 +153,7 @@ class Evaluator {
   Value compute(const World& world, const Group& group, ir::ValueId id);
   Value compute_arithmetic(const Group& group, ir::ValueId id);
   Value compute_opaque(const Group& group, ir::ValueId id);
+  Value unify(Value value, const Group& group, ir::ValueId id);
   Value match(const Group& group, Value mask, ir::ValueId id);
   Value parameter(const ir::Instruction& instruction);
   Value builtin(const ir::Instruction& instruction);

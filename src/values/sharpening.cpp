@@ -51,8 +51,16 @@ bool Evaluator::may_be_unset(Value value) const {
 }
 
 Value Evaluator::without_unset(const Group& group, Value value) {
+  // Only a choice that has the unset register on one side can rule it out.
+  std::vector<const Atom*> choices;
+  domain::for_each_atom(value, [&](const Atom* atom) {
+    if ((atom->kind != Atom::Kind::Product && atom->kind != Atom::Kind::All) || !may_be_unset(atom->value)) return;
+    for (const Value factor : atom->operands) {
+      for (const domain::Term& term : factor->terms) choices.push_back(term.atom);
+    }
+  });
   return settle_atoms(algebra_, value, [&](const Atom* atom, int& tried) -> Value {
-    if (!atom->is_condition() || may_be_unset(atom->value)) return nullptr;
+    if (!atom->is_condition() || std::ranges::count(choices, atom) == 0 || may_be_unset(atom->value)) return nullptr;
     ++tried;
     if (context_.lanes_where(group, atom->value).empty()) return algebra_.zero();
     return context_.lanes_where(group, algebra_.negate(atom->value)).empty() ? algebra_.one() : nullptr;
