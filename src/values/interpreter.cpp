@@ -2,6 +2,7 @@
 
 #include "values/bounds.h"
 #include "values/fits.h"
+#include "values/flagged_indices.h"
 #include "values/loops.h"
 
 namespace syncprove::values {
@@ -42,6 +43,7 @@ void Interpreter::guard(const std::function<void()>& explore) {
     for (const ir::SiteId call : kernel_.indirect_calls) recorder_.rely(Premise::KnownCallees, call);
     explore();
     settle_fits(context_);
+    drop_flags_of_indices(context_, stated_);
     check_bounds(context_);
   } catch (GiveUp& stop) {
     recorder_.report({Problem::Kind::NotModelled, {stop.site}, std::move(stop.reason)});
@@ -156,7 +158,9 @@ void Interpreter::run_block(World world, Group group, std::vector<World>& out) {
     const ir::ValueId id = block.body[group.offset];
     const ir::Instruction& instruction = kernel_[id];
     if (instruction.op == Op::Assume) {
-      if (!require(world, group, evaluator_.current_value(group, instruction.operands[0]))) return;
+      const Value condition = evaluator_.current_value(group, instruction.operands[0]);
+      domain::add_condition(stated_, condition);
+      if (!require(world, group, condition)) return;
     } else if (instruction.op == Op::WarpBarrier) {
       const Value members = evaluator_.current_value(group, instruction.operands[0]);
       if (members->is_concrete() && !is_converged(world, group.guard(), members)) {

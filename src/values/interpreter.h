@@ -94,6 +94,7 @@ class Interpreter {
   /// still, so it does not count that they have since exited.
   LaneMask ahead_;
   std::map<std::tuple<ir::BlockId, ir::ValueId, bool, Agreement::Pairs>, bool> together_;
+  Conditions stated_;  ///< By the user
   bool met_precondition_ = false;
 };
 

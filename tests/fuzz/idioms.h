@@ -56,6 +56,7 @@ Block growing_list(Choices& c);
 Block probed_row(Choices& c);
 Block run_time_rows(Choices& c);
 Block pivot_update(Choices& c);
+Block flagged_indices(Choices& c);
 
 // compaction.cpp
 Block compaction(Choices& c);

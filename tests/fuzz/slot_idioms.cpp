@@ -162,4 +162,26 @@ Block pivot_update(Choices& c) {
   return code += read_back(c, array, c.threads);
 }
 
+// Two words that all threads share hold an index each, and a flag in a bit that an address drops.
+Block flagged_indices(Choices& c) {
+  if (c.has_lost_threads) return exchange(c);
+  const Array array = c.shared_array();
+  const Expr t = c.thread(), key = c.fresh_variable(), p = c.fresh_variable(), q = c.fresh_variable();
+  const int bit = c.pick({30, 31});
+  const Expr mask = (1 << 30) - 1;
+  Block code{load(key, c.at(Array::Control, t)),
+             c.when(t < 2, {store(c.at(array, t + kSpare), ((key >> 1) & 1) + (((key + t) & 1) << bit))})};
+  code += c.sync();
+  code += Block{load(p, c.at(array, kSpare)), load(q, c.at(array, kSpare + 1))};
+  const Expr differ = c.likely_slip() ? c.pick({unequal(p, q), p < q, apply(Op::LessUnsigned, q, p)})
+                                      : Expr(Op::Both, {apply(Op::LessUnsigned, p, q), apply(Op::LessUnsigned, q, 2)});
+  // Without the mask it is what a compiler makes of it.
+  const auto place = [&, has_mask = c.percent(30)](const Expr& word) {
+    return c.at(array, has_mask ? word & mask : word);
+  };
+  code += c.when(differ, {c.when(equal(t, 0), {store(place(p), c.payload())}),
+                          c.when(equal(t, c.threads - 1), {store(place(q), c.payload())})});
+  return code += read_back(c, array, 2);
+}
+
 }  // namespace syncprove::fuzz

@@ -61,3 +61,52 @@ extern "C" __global__ void flagged_zero_is_not_zero(const unsigned* in, unsigned
   const unsigned word = in[threadIdx.x];
   if (word != 0) out[threadIdx.x] = table[word & 0x7fffffff];
 }
+
+// The same for words that all threads share.
+// verdict: faulty|unproved
+extern "C" __global__ void flagged_arguments(int* out, unsigned p, unsigned q) {
+  __shared__ int table[256];
+#ifdef FIXED
+  if (p >= 256 || q >= 256) return;
+#endif
+  if (p == q) return;
+  if (threadIdx.x == 0) table[p & 0x7fffffff] = 1;
+  if (threadIdx.x == 32) table[q & 0x7fffffff] = 2;
+  __syncthreads();
+  out[threadIdx.x] = table[p & 0x7fffffff];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void ordered_by_their_high_words(const unsigned long long* __restrict__ in, int* out) {
+  __shared__ int table[256];
+  const unsigned long long p = in[0], q = in[1];
+  if (p >= q) return;
+  if (threadIdx.x == 0) table[static_cast<unsigned>(p)] = 1;
+  if (threadIdx.x == 32) table[static_cast<unsigned>(q)] = 2;
+  __syncthreads();
+  out[threadIdx.x] = table[static_cast<unsigned>(p)];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void flagged_rows_along_a_list(const unsigned* __restrict__ next, int* out, unsigned p, int n) {
+  __shared__ int rows[8][32];
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    const unsigned q = next[p & 7];
+    if (p != q && threadIdx.x < 32) rows[p & 0x3ffffff][threadIdx.x] = 1;
+    if (p != q && threadIdx.x >= 32) rows[q & 0x3ffffff][threadIdx.x - 32] = 2;
+    __syncthreads();
+    p = q;
+  }
+  out[threadIdx.x] = rows[p & 0x3ffffff][threadIdx.x % 32];
+}
+
+// A number that bounds the threads' indices is a size, and scaling it is index arithmetic.
+extern "C" __global__ void array_behind_another(const int* in, int* out, int n) {
+  extern __shared__ int parts[];
+  const int t = threadIdx.x;
+  if (t < n) parts[t] = in[t];
+  if (t < n) parts[n + t] = in[64 + t];
+  __syncthreads();
+  if (t < n) out[t] = parts[2 * n - 1 - t];
+}
