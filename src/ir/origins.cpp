@@ -27,8 +27,17 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
     if (step.op == Op::AddressOf && kernel.variables[step.index].space == Space::Global)
       variables |= object(step.index, -1);
   }
+  // Strides would use up the bits, and make a buffer that is only read share one with a buffer that is written.
+  const auto is_number = [](const Instruction& step) {
+    return step.width != 64 || step.op == Op::Mul || step.op == Op::Shl;
+  };
+  std::vector<bool> is_only_scaled(kernel.instructions.size(), true);
+  for (const Instruction& user : kernel.instructions) {
+    for (const ValueId operand : user.operands)
+      is_only_scaled[operand] = is_only_scaled[operand] && is_arithmetic(user.op) && is_number(user);
+  }
   const auto compute = [&](const Instruction& step) -> uint64_t {
-    if (step.width != 64 || step.op == Op::Mul || step.op == Op::Shl) return 0;
+    if (is_number(step)) return 0;
     if (step.op == Op::Parameter) return object(step.index, step.immediate);
     if (step.op == Op::AddressOf)
       return kernel.variables[step.index].space == Space::Global ? object(step.index, -1) : kNotGlobal;
@@ -54,7 +63,7 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
     for (const Block& block : kernel.blocks) {
       for (const auto* list : {&block.phis, &block.body}) {
         for (const ValueId id : *list) {
-          const uint64_t found = compute(kernel[id]);
+          const uint64_t found = kernel[id].op == Op::Parameter && is_only_scaled[id] ? 0 : compute(kernel[id]);
           changed |= (found & ~of_value_[id]) != 0;
           of_value_[id] |= found;
           if (kernel[id].op != Op::Store) continue;

@@ -189,3 +189,22 @@ extern "C" __global__ void race_in_a_late_trip(const float* in, float* out, int 
   }
   out[threadIdx.x] = sum;
 }
+
+// With this many strides, the lengths must still be told from the output.
+struct Strided {
+  float* out;
+  long long strides[30];
+  const int* lengths;
+};
+
+extern "C" __global__ void length_beside_many_strides(Strided tensor) {
+  __shared__ float tile[128];
+  long long offset = threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < 30; ++i) offset += tensor.strides[i] * (blockIdx.x >> i & 3);
+  tile[threadIdx.x] = tensor.out[offset];
+  if (tensor.lengths[blockIdx.x] > 0) {
+    __syncthreads();
+    tensor.out[offset] = tile[127 - threadIdx.x];
+  }
+}
