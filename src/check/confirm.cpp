@@ -15,11 +15,14 @@ using ordering::Conflict;
 using values::Problem;
 
 constexpr size_t kMaxTrials = 400;
-constexpr size_t kTrialsBeforeModels = 10;
+constexpr size_t kTrialsBeforeModels = 10, kTrialsBeforeVariation = 12;
 /// These may also differ in what is stored.
 constexpr size_t kTrialsOfEachKind = 4;
 constexpr uint64_t kMaxStepsPerTrial = 4'000'000;
-constexpr uint64_t kMaxSteps = 24'000'000;
+constexpr size_t kMaxLongRuns = 2;
+constexpr uint64_t kPassesOfShortRun = 2;
+/// Among roles each step is dearer.
+constexpr uint64_t kMaxSteps = 100'000'000, kMaxStepsAmongRoles = 24'000'000;
 constexpr size_t kTrialsOnGuess = 120;
 /// Once there is an error, or for what could at most be a warning, the search is cut short.
 constexpr size_t kTrialsForSecondary = 8;
@@ -93,6 +96,23 @@ std::vector<int64_t> steering_part(const witness::Inputs& inputs, const std::set
 /// Different values say more than equal ones, and two warps more than two lanes, which some readers take to be in step.
 std::pair<bool, bool> weight_of(const witness::Race& race) { return {!race.stores_agree(), race.crosses_warps()}; }
 
+/// Also counts how often each access runs, which tells whether a run has got anywhere new.
+class CountingDetector : public witness::RaceDetector {
+ public:
+  CountingDetector(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads)
+      : RaceDetector(kernel, watched, threads), runs(watched.size()), last_steps_(watched.size()) {}
+
+  void touch(const witness::Touch& touch) override {
+    runs[touch.instruction] += std::exchange(last_steps_[touch.instruction], touch.step) != touch.step ? 1 : 0;
+    RaceDetector::touch(touch);
+  }
+
+  std::vector<uint32_t> runs;
+
+ private:
+  std::vector<uint64_t> last_steps_;
+};
+
 class Search {
  public:
   Search(const Subject& subject, const Analysis& analysis)
@@ -134,7 +154,8 @@ class Search {
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
       (could_be_error && !known ? primary : secondary) = true;
     }
-    if (primary && !found_error_) return trials < kMaxTrials && steps_ < kMaxSteps;
+    if (primary && !found_error_)
+      return trials < kMaxTrials && steps_ < (is_specialised_ ? kMaxStepsAmongRoles : kMaxSteps);
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&
            steps_ < kMaxStepsForSecondary;
   }
@@ -145,12 +166,17 @@ class Search {
   bool attempt(const witness::Inputs& inputs) {
     ++result.runs;
     if (is_specialised_) return attempt_in_cluster(inputs);
-    witness::RaceDetector detector(subject_.kernel, watched_, inputs.block.threads());
-    const witness::Outcome outcome =
-        witness::run_block(subject_.kernel, subject_.flow, inputs, detector, kMaxStepsPerTrial);
+    CountingDetector detector(subject_.kernel, watched_, inputs.block.threads());
+    // Where loops keep running for ever, many short runs have a better chance than a few long ones.
+    const uint64_t short_run = kPassesOfShortRun * subject_.kernel.instructions.size() * inputs.block.threads();
+    const uint64_t most_steps = long_runs_ < kMaxLongRuns ? kMaxStepsPerTrial : std::min(short_run, kMaxStepsPerTrial);
+    const witness::Outcome outcome = witness::run_block(subject_.kernel, subject_.flow, inputs, detector, most_steps);
     steps_ += outcome.steps;
+    long_runs_ += outcome.steps > most_steps ? 1 : 0;
+    has_run_too_long |= inputs.fill == witness::Fill::Hash && outcome.steps > most_steps;
     note_overrun(inputs, outcome);
     if (!outcome.is_valid()) return false;
+    note_reach(inputs, detector.runs);
     if (sought_.empty() && outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
@@ -184,10 +210,22 @@ class Search {
   }
 
   Confirmation result;
-  /// Among roles, a run on hashed data has met the limit on steps. It may have taken those for trip counts.
+  /// A run on hashed data has met the limit on steps. It may have taken those for trip counts.
   bool has_run_too_long = false;
+  /// The runs that were the first to make some access, or to make it again.
+  std::vector<witness::Inputs> pioneers;
 
  private:
+  void note_reach(const witness::Inputs& inputs, const std::vector<uint32_t>& runs) {
+    bool is_new = false;
+    most_runs_.resize(runs.size());
+    for (size_t id = 0; id < runs.size(); ++id) {
+      is_new |= std::min(runs[id], 2U) > most_runs_[id];
+      most_runs_[id] = std::max(most_runs_[id], runs[id]);
+    }
+    if (is_new || pioneers.empty()) pioneers.push_back(inputs);
+  }
+
   bool has_shown_sought() const {
     for (size_t i = 0; i < sought_.size(); ++i) {
       const std::optional<Evidence>& known = result.of_conflict[i];
@@ -326,12 +364,14 @@ class Search {
   const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
   std::vector<bool> needs_plain_data_;  ///< By conflict: only zeros and ones are surely valid
+  std::vector<uint32_t> most_runs_;     ///< By instruction
   std::vector<bool> sought_;            ///< By conflict, once only those count
   bool barriers_in_doubt_;
   bool is_specialised_;
   bool protocol_in_doubt_;
   bool found_error_ = false;
   uint64_t steps_ = 0;
+  size_t long_runs_ = 0;
 };
 
 }  // namespace
@@ -366,6 +406,11 @@ Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_onl
       }
       const witness::Inputs inputs = trials.nth(index, search.has_run_too_long);
       if (tried.insert(steering_part(inputs, steers)).second || index < kTrialsOfEachKind) search.attempt(inputs);
+      if (index < kTrialsBeforeVariation || search.pioneers.empty() || search.has_found_error()) continue;
+      // The latest have got furthest.
+      const size_t count = search.pioneers.size(), back = index % 2 == 0 ? 0 : index / 2 % count;
+      const witness::Inputs varied = trials.vary(search.pioneers[count - 1 - back], steers, index);
+      if (search.should_go_on(index) && tried.insert(steering_part(varied, steers)).second) search.attempt(varied);
     }
   }
   return std::move(search.result);

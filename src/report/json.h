@@ -6,7 +6,7 @@
 namespace syncprove::report {
 
 inline constexpr int kJsonSchema = 1;
-inline constexpr std::array<std::string_view, 4> kFillNames{"hash", "iota", "zero", "ones"};
+inline constexpr std::array<std::string_view, 6> kFillNames{"hash", "iota", "zero", "ones", "ramp", "tiny"};
 
 std::unique_ptr<Writer> make_json_writer();
 

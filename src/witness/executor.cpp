@@ -37,7 +37,8 @@ Executor::Executor(const ir::Kernel& kernel, const Inputs& inputs, Memory& memor
       outcome_(outcome),
       memory_(memory),
       rank_(rank),
-      registers_(kernel.instructions.size()) {}
+      registers_(kernel, inputs.block.threads()),
+      results_(ir::kMaxThreads) {}
 
 Progress Observer::run(Executor& executor, ir::ValueId id, unsigned /*thread*/) {
   return ir::is_rendezvous(executor.kernel()[id]) ? Progress::Stuck : Progress::Done;
@@ -66,6 +67,23 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
     default: set(id, thread, compute(id, thread));
   }
   return Progress::Done;
+}
+
+void Executor::compute_together(ir::ValueId id, ThreadList threads) {
+  const Instruction& instruction = kernel_[id];
+  const bool is_arithmetic = ir::is_arithmetic(instruction.op);
+  const bool is_function =
+      is_arithmetic || instruction.op == Op::Pure || instruction.op == Op::Parameter || instruction.op == Op::AddressOf;
+  if (is_function &&
+      std::ranges::all_of(instruction.operands, [&](ir::ValueId operand) { return registers_.is_common(operand); }))
+    return registers_.set_all(id, threads, compute(id, threads[0]));
+  if (is_arithmetic && registers_.apply(id, instruction, threads)) return;
+  if (instruction.op == Op::Element) {
+    for (const unsigned thread : threads) results_[thread] = element(instruction, thread);
+  } else {
+    for (const unsigned thread : threads) results_[thread] = compute(id, thread);
+  }
+  registers_.set_each(id, threads, results_.data());
 }
 
 int64_t Executor::count_down(const Touch& word) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "witness/machine.h"
+#include "witness/registers.h"
 
 namespace syncprove::witness {
 
@@ -13,16 +14,12 @@ class Executor {
   Executor(const ir::Kernel& kernel, const Inputs& inputs, Memory& memory, unsigned rank, Observer& observer,
            Outcome& outcome);
 
-  int64_t get(ir::ValueId id, unsigned thread) const {
-    return kernel_[id].op == ir::Op::Constant ? kernel_[id].immediate
-           : registers_[id].empty()           ? kUnknown
-                                              : registers_[id][thread];
-  }
-  void set(ir::ValueId id, unsigned thread, int64_t value) {
-    if (registers_[id].empty()) registers_[id].assign(inputs_.block.threads(), kUnknown);
-    registers_[id][thread] = value;
-  }
+  int64_t get(ir::ValueId id, unsigned thread) const { return registers_.get(id, thread); }
+  void set(ir::ValueId id, unsigned thread, int64_t value) { registers_.set(id, thread, value); }
+  Registers& registers() { return registers_; }
 
+  /// For an instruction that has no effect.
+  void compute_together(ir::ValueId id, ThreadList threads);
   Progress execute(ir::ValueId id, unsigned thread);
   /// A read of these bytes; nothing if the address is not known, or is out of bounds, which ends the run.
   std::optional<Touch> reach(ir::ValueId id, unsigned thread, ir::Space space, int64_t address, uint32_t bytes);
@@ -56,7 +53,8 @@ class Executor {
   Outcome& outcome_;
   Memory& memory_;
   unsigned rank_;
-  std::vector<std::vector<int64_t>> registers_;
+  Registers registers_;
+  std::vector<int64_t> results_;  ///< By thread
 };
 
 }  // namespace syncprove::witness

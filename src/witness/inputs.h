@@ -13,6 +13,8 @@ enum class Fill : uint8_t {
   Iota,  ///< A / 4 mod 32
   Zero,
   Ones,  ///< 1
+  Ramp,  ///< 50 times Iota, which will do for a table of offsets
+  Tiny,  ///< Hash less 0x07000000: floats near 1 / 16,000, which will do for probabilities
 };
 
 struct Argument {

@@ -66,7 +66,8 @@ class Machine {
   }
 
   bool run_earliest() {
-    std::vector<unsigned> active;
+    std::vector<unsigned>& active = active_;
+    active.clear();
     Thread at;
     for (unsigned id = 0; id < threads_.size(); ++id) {
       const Thread& thread = threads_[id];
@@ -82,7 +83,7 @@ class Machine {
     outcome_.steps += threads_.size() / 4 + 1;
     if (active.empty()) return false;
     const std::vector<ir::ValueId>& body = kernel_.blocks[at.block].body;
-    for (; at.offset < body.size() && outcome_.is_valid(); ++at.offset) {
+    for (; at.offset < body.size() && outcome_.is_valid() && !active.empty(); ++at.offset) {
       const Op op = kernel_[body[at.offset]].op;
       if ((op == Op::Barrier && !observer_.runs_barriers()) || op == Op::WarpBarrier || op == Op::Meet ||
           ir::is_exchange(op)) {
@@ -93,6 +94,10 @@ class Machine {
       }
       outcome_.steps += active.size();
       if (op == Op::Unsupported && pass_unknown(kernel_[body[at.offset]], active.size())) continue;
+      if (!ir::has_effect(op)) {
+        executor_.compute_together(body[at.offset], active);
+        continue;
+      }
       std::erase_if(active, [&](unsigned id) {
         const Progress progress = executor_.execute(body[at.offset], id);
         if (progress != Progress::Done)
@@ -105,7 +110,7 @@ class Machine {
         return true;
       }
     }
-    for (const unsigned id : active) leave_block(id);
+    if (!active.empty()) leave_block(at.block, active);
     return true;
   }
 
@@ -120,25 +125,27 @@ class Machine {
     return true;
   }
 
-  void leave_block(unsigned id) {
-    Thread& thread = threads_[id];
-    const ir::Block& block = kernel_.blocks[thread.block];
+  void leave_block(BlockId from, ThreadList leaving) {
+    const ir::Block& block = kernel_.blocks[from];
     if (block.exit == ir::Block::Exit::Trap && outcome_.is_valid()) outcome_.end = Outcome::End::Trapped;
-    if (block.successors.empty()) {
-      thread.state = State::Exited;
-      return observer_.exit(id);
+    for (std::vector<unsigned>& side : sides_) side.clear();
+    for (const unsigned id : leaving) {
+      if (block.successors.empty()) {
+        threads_[id].state = State::Exited;
+        observer_.exit(id);
+        continue;
+      }
+      const int64_t condition = block.exit == ir::Block::Exit::Jump ? 1 : executor_.get(block.condition, id);
+      is_unknown(condition) ? skip_branch(id, condition) : sides_[condition != 0 ? 0 : 1].push_back(id);
     }
-    const int64_t condition = block.exit == ir::Block::Exit::Jump ? 1 : executor_.get(block.condition, id);
-    if (is_unknown(condition)) return skip_branch(id, condition);
-    const BlockId target = block.successors[condition != 0 ? 0 : 1];
-    const ir::Block& next = kernel_.blocks[target];
-    const auto from =
-        std::find(next.predecessors.begin(), next.predecessors.end(), thread.block) - next.predecessors.begin();
-    arriving_.clear();
-    for (const ir::ValueId phi : next.phis) arriving_.push_back(executor_.get(kernel_[phi].operands[from], id));
-    for (size_t i = 0; i < arriving_.size(); ++i) executor_.set(next.phis[i], id, arriving_[i]);
-    outcome_.steps += arriving_.size();
-    thread = {target};
+    for (size_t side = 0; side < sides_.size(); ++side) {
+      if (sides_[side].empty()) continue;
+      const ir::Block& next = kernel_.blocks[block.successors[side]];
+      executor_.registers().enter(kernel_, next, std::ranges::find(next.predecessors, from) - next.predecessors.begin(),
+                                  sides_[side]);
+      outcome_.steps += next.phis.size() * sides_[side].size();
+      for (const unsigned id : sides_[side]) threads_[id] = {block.successors[side]};
+    }
   }
 
   /// A branch on an unknown value can be passed if its arms only compute: whichever is taken, the rest is the same.
@@ -231,7 +238,8 @@ class Machine {
     const Op op = kernel_[instruction_of(id)].op;
     if (op == Op::Meet) return release_meeting(id);
     const uint32_t members = members_of(id);
-    std::vector<unsigned> lanes;
+    std::vector<unsigned>& lanes = lanes_;
+    lanes.clear();
     for (uint32_t rest = members; rest != 0; rest &= rest - 1) {
       const unsigned other = id / 32 * 32 + std::countr_zero(rest);
       if (threads_[other].state != State::InWarpOperation || kernel_[instruction_of(other)].op != op) return false;
@@ -341,7 +349,8 @@ class Machine {
   Outcome& outcome_;
   Executor executor_;
   std::vector<Thread> threads_;
-  std::vector<int64_t> arriving_;
+  std::vector<unsigned> active_, lanes_;
+  std::array<std::vector<unsigned>, 2> sides_;
   bool some_in_warp_operation_ = false;
   /// Whole warps met at different barriers. That is a fault only if some of them then run out of barriers.
   std::optional<BarrierFault> mismatch_;

@@ -1,6 +1,8 @@
 #include "witness/memory.h"
 
+#include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace syncprove::witness {
 namespace {
@@ -25,6 +27,8 @@ uint32_t initial_word(Fill fill, uint64_t address) {
     case Fill::Hash: return 0x3f000000 | (index * 2654435761U) >> 8;
     case Fill::Iota: return index % 32;
     case Fill::Ones: return 1;
+    case Fill::Ramp: return (index % 32 + 1) * 50;
+    case Fill::Tiny: return 0x38000000 | (index * 2654435761U) >> 8;
     default: return 0;
   }
 }
@@ -97,6 +101,11 @@ Place Memory::locate(Space space, int64_t address, uint32_t bytes, unsigned bloc
   return {space, static_cast<uint64_t>(begin)};
 }
 
+bool Memory::is_filled(Space space, uint64_t address) const {
+  // The module's own variables may have initializers, which are not kept.
+  return !has_forgotten_ && space == Space::Global && static_cast<int64_t>(address) >> 48 != kGlobalVariableBegin >> 48;
+}
+
 Memory::Page& Memory::page(Space space, uint64_t address) {
   const uint64_t number = address / kPageBytes;
   if (space == Space::Shared) {
@@ -104,11 +113,11 @@ Memory::Page& Memory::page(Space space, uint64_t address) {
     return shared_[number];
   }
   const auto [entry, is_new] = others_.try_emplace(number);
-  // The module's own variables may have initializers, which are not kept.
-  if (is_new && !has_forgotten_ && space == Space::Global &&
-      static_cast<int64_t>(address) >> 48 != kGlobalVariableBegin >> 48) {
-    for (unsigned i = 0; i < kPageBytes; ++i)
-      entry->second.bytes[i] = initial_word(fill_, number * kPageBytes + i) >> (8 * (i % 4));
+  if (is_new && is_filled(space, address)) {
+    for (unsigned i = 0; i < kPageBytes; i += 4) {
+      const uint32_t word = initial_word(fill_, number * kPageBytes + i);
+      std::memcpy(&entry->second.bytes[i], &word, sizeof word);
+    }
     entry->second.known = ~uint64_t{0};
   }
   return entry->second;
@@ -116,8 +125,13 @@ Memory::Page& Memory::page(Space space, uint64_t address) {
 
 int64_t Memory::load(const Place& place, int64_t offset, unsigned bytes) {
   const uint64_t address = place.address + offset, first = address % kPageBytes;
-  const Page& held = page(place.space, address);
   if (first + bytes > kPageBytes) return kUnknown;
+  // Most of global memory is only read, and needs no page.
+  if (address % 4 + bytes <= 8 && is_filled(place.space, address) && !others_.contains(address / kPageBytes)) {
+    const uint64_t words = initial_word(fill_, address) | uint64_t{initial_word(fill_, address + 4)} << 32;
+    return ir::wrap(words >> 8 * (address % 4), 8 * bytes);
+  }
+  const Page& held = page(place.space, address);
   if ((~held.known >> first & ((1U << bytes) - 1)) != 0) {
     const auto part = [&](uint64_t at) -> int64_t {
       return (held.known >> at & 1) != 0     ? held.bytes[at]
@@ -136,16 +150,20 @@ int64_t Memory::load(const Place& place, int64_t offset, unsigned bytes) {
 }
 
 void Memory::store(const Place& place, int64_t offset, unsigned bytes, int64_t value) {
-  Page* held = nullptr;
-  for (unsigned i = 0; i < bytes; ++i) {
-    const uint64_t address = place.address + offset + i, bit = uint64_t{1} << address % kPageBytes;
-    if (held == nullptr || bit == 1) held = &page(place.space, address);
-    held->bytes[address % kPageBytes] = static_cast<uint8_t>(value >> (8 * (i % 8)));
-    held->known = is_unknown(value) ? held->known & ~bit : held->known | bit;
-    held->written |= bit;
-    if (!is_unknown(value)) continue;
-    held->unknowns.resize(kPageBytes);
-    held->unknowns[address % kPageBytes] = value;
+  for (unsigned done = 0; done < bytes;) {
+    const uint64_t address = place.address + offset + done, first = address % kPageBytes;
+    const unsigned count = std::min<unsigned>(bytes - done, kPageBytes - first);
+    const uint64_t bits = ir::to_unsigned(-1, count) << first;
+    Page& held = page(place.space, address);
+    held.written |= bits;
+    held.known = is_unknown(value) ? held.known & ~bits : held.known | bits;
+    if (is_unknown(value)) {
+      held.unknowns.resize(kPageBytes);
+      std::fill_n(&held.unknowns[first], count, value);
+    } else {
+      for (unsigned i = 0; i < count; ++i) held.bytes[first + i] = static_cast<uint8_t>(value >> 8 * ((done + i) % 8));
+    }
+    done += count;
   }
 }
 

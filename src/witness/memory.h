@@ -47,6 +47,8 @@ class Memory {
     std::vector<int64_t> unknowns;  ///< By byte, once one has been stored: the value that it is part of
   };
 
+  /// Whether the bytes start out as the inputs say.
+  bool is_filled(ir::Space space, uint64_t address) const;
   Page& page(ir::Space space, uint64_t address);
 
   const ir::Kernel& kernel_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "ir/async.h"
 
@@ -10,8 +11,8 @@ namespace {
 
 using ir::Strength;
 
-constexpr uint64_t kChunkBytes = 4;
-constexpr size_t kMaxRecordsPerChunk = 24;
+constexpr size_t kMaxRecordsPerByte = 6;
+constexpr unsigned kVectorBits = 4;
 
 bool overlap(const Touch& a, const Touch& b) {
   return a.place.space == b.place.space && a.place.address < b.place.address + b.bytes &&
@@ -31,7 +32,16 @@ bool are_atomic(const ir::Kernel& kernel, const Touch& first, const Touch& secon
 }
 
 RaceDetector::RaceDetector(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads)
-    : kernel_(kernel), watched_(watched), threads_(threads) {}
+    : kernel_(kernel), watched_(watched), threads_(threads) {
+  int64_t vectors_over_scalars = 0;
+  for (ir::ValueId id = 0; id < watched.size(); ++id) {
+    const ir::Instruction& step = kernel[id];
+    if (!watched[id] || !ir::is_access(step.op)) continue;
+    watches_global_writes_ |= step.op != ir::Op::Load && step.memory.space != ir::Space::Shared;
+    if (step.memory.space == ir::Space::Shared) vectors_over_scalars += step.memory.bytes >= 1U << kVectorBits ? 4 : -1;
+  }
+  if (vectors_over_scalars > 0) chunk_bits_ = kVectorBits;
+}
 
 void RaceDetector::wait(unsigned id, ir::ValueId /*instruction*/, uint32_t count) {
   Thread& thread = threads_[id];
@@ -105,22 +115,32 @@ void RaceDetector::remember(std::vector<Record>& records, const Record& record) 
     ++alike;
     alike_in_warp += old.touch.thread / 32 == touch.thread / 32 ? 1 : 0;
   }
-  if (alike < 3 && alike_in_warp < 2 && records.size() < kMaxRecordsPerChunk) records.push_back(record);
+  if (alike < 3 && alike_in_warp < 2 && records.size() < kMaxRecordsPerByte << chunk_bits_) records.push_back(record);
+}
+
+RaceDetector::Chunk& RaceDetector::chunk_at(ir::Space space, uint64_t number) {
+  if (space == ir::Space::Shared && number >= shared_chunks_.size()) shared_chunks_.resize(number + 1);
+  Chunk& chunk = space == ir::Space::Shared ? shared_chunks_[number] : global_chunks_[number];
+  if (std::exchange(chunk.epoch, epoch_) != epoch_) {
+    std::erase_if(chunk.records, [&](const Record& old) { return is_ordered_for_all(old); });
+    chunk.has_write = std::ranges::any_of(chunk.records, [](const Record& old) { return old.touch.writes; });
+  }
+  return chunk;
 }
 
 void RaceDetector::touch(const Touch& touch) {
   const ir::Instruction& instruction = kernel_[touch.instruction];
   if (instruction.memory.strength != Strength::Weak && instruction.op != ir::Op::Store) polled_at_ = touch.step;
-  if (!watched_[touch.instruction]) return;
+  if (!watched_[touch.instruction] || (touch.place.space == ir::Space::Global && !watches_global_writes_)) return;
   Thread& thread = threads_[touch.thread];
   const Record record{touch, {epoch_, thread.clocks[touch.thread % 32]}, thread.copies.size()};
   if (touch.is_async) thread.copies.push_back({touch.instruction, thread.groups});
-  for (uint64_t chunk = touch.place.address / kChunkBytes;
-       chunk <= (touch.place.address + touch.bytes - 1) / kChunkBytes; ++chunk) {
-    std::vector<Record>& records = by_chunk_[chunk];
-    std::erase_if(records, [&](const Record& old) { return is_ordered_for_all(old); });
-    for (const Record& old : records) compare(old, touch);
-    remember(records, record);
+  for (uint64_t number = touch.place.address >> chunk_bits_;
+       number <= (touch.place.address + touch.bytes - 1) >> chunk_bits_; ++number) {
+    Chunk& chunk = chunk_at(touch.place.space, number);
+    chunk.has_write |= touch.writes;
+    for (size_t i = 0; chunk.has_write && i < chunk.records.size(); ++i) compare(chunk.records[i], touch);
+    remember(chunk.records, record);
   }
 }
 

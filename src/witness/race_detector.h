@@ -44,7 +44,8 @@ class RaceDetector : public Observer {
   void wait(unsigned thread, ir::ValueId instruction, uint32_t count) override;
   void barrier() override { ++epoch_; }
   void order_all() override {
-    by_chunk_.clear();
+    shared_chunks_.clear();
+    global_chunks_.clear();
     for (Thread& thread : threads_) thread = {.clocks = thread.clocks, .exit_epoch = thread.exit_epoch};
   }
   void warp_barrier(unsigned warp, uint32_t lanes) override;
@@ -81,6 +82,14 @@ class RaceDetector : public Observer {
     size_t copy = 0;
   };
 
+  /// The accesses to a few bytes that not all threads are yet ordered after.
+  struct Chunk {
+    std::vector<Record> records;
+    uint32_t epoch = 0;  ///< When those that are were last dropped
+    bool has_write = false;
+  };
+
+  Chunk& chunk_at(ir::Space space, uint64_t number);
   std::optional<Moment> completed_at(const Record& record) const;
   bool is_ordered_for_all(const Record& record) const;
   bool is_ordered(const Record& record, const Touch& later) const;
@@ -93,7 +102,10 @@ class RaceDetector : public Observer {
   uint32_t epoch_ = 0;
   std::array<uint64_t, ir::kMaxThreads / ir::kWarpSize> fenced_at_{};
   uint64_t polled_at_ = 0;
-  std::unordered_map<uint64_t, std::vector<Record>> by_chunk_;
+  unsigned chunk_bits_ = 2;
+  bool watches_global_writes_ = false;
+  std::vector<Chunk> shared_chunks_;
+  std::unordered_map<uint64_t, Chunk> global_chunks_;
   Races races_;
 };
 

@@ -7,13 +7,14 @@
 
 #include "support/demangle.h"
 #include "support/hash.h"
+#include "witness/preconditions.h"
 
 namespace syncprove::witness {
 namespace {
 
 constexpr int64_t kLargestUsefulConstant = 1 << 16;
 constexpr int kPointerShift = 40;
-constexpr size_t kFills = 4;
+constexpr size_t kFills = 4, kRareFills = 2;
 constexpr uint32_t kClustersToCancel = 6;
 
 /// PTX passes a `bool` as a byte, and only a mangled name tells the two apart.
@@ -63,6 +64,7 @@ Inputs Trials::make(Fill fill, Choose choose) const {
                                                                        : choose();
     inputs.arguments.push_back({use, ir::wrap(value, use.width)});
   }
+  meet_preconditions(kernel_, launch_, inputs);
   return inputs;
 }
 
@@ -117,6 +119,31 @@ std::vector<Inputs> Trials::near_samples() const {
 Inputs Trials::nth(size_t index, bool with_small_data) const {
   Inputs inputs = nth(index);
   if (with_small_data && inputs.fill == Fill::Hash) inputs.fill = static_cast<Fill>(1 + index % (kFills - 1));
+  return inputs;
+}
+
+Inputs Trials::vary(Inputs inputs, const std::set<uint32_t>& parameters, uint64_t seed) const {
+  const auto pick = [&](size_t count) { return (seed = mix(seed, count + 0x51ed)) % count; };
+  std::vector<Argument*> free;
+  for (Argument& argument : inputs.arguments) {
+    const ir::ParameterUse& use = argument.use;
+    if (parameters.contains(use.parameter) && !use.is_pointer && !kernel_.parameters[use.parameter].is_float &&
+        !launch_.parameters.contains({use.parameter, use.offset}))
+      free.push_back(&argument);
+  }
+  // Many trips of a loop that takes a vector for each thread.
+  const auto large = [&] { return int64_t{launch_.block.threads()} << (3 + pick(3)); };
+  const auto set = [&](Argument* argument, int64_t value) {
+    argument->value = may_be_bool(kernel_, argument->use) ? value & 1 : ir::wrap(value, argument->use.width);
+  };
+  const size_t kind = free.empty() ? 0 : pick(4);
+  if (kind <= 1) inputs.fill = static_cast<Fill>(pick(2) == 0 ? kFills + pick(kRareFills) : pick(kFills));
+  if (kind == 1)
+    std::ranges::for_each(
+        free, [&, value = large()](Argument* one) { set(one, value + 16 * static_cast<int64_t>(pick(4))); });
+  for (size_t changes = kind > 1 ? 1 + free.size() / 8 : 0; changes > 0; --changes)
+    set(free[pick(free.size())], pick(4) == 0 ? large() : sweep_[pick(kind == 2 ? sweep_.size() : sweep_.size() / 2)]);
+  meet_preconditions(kernel_, launch_, inputs);
   return inputs;
 }
 

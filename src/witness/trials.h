@@ -21,6 +21,8 @@ class Trials {
   /// The index-th of an endless series: small numbers first, then mixes of those that the kernel compares with.
   Inputs nth(size_t index) const;
   Inputs nth(size_t index, bool with_small_data) const;
+  /// The same but for the data, one of these parameters, or all of them; `seed` decides.
+  Inputs vary(Inputs inputs, const std::set<uint32_t>& parameters, uint64_t seed) const;
 
  private:
   template <class Choose>

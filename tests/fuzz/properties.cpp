@@ -134,6 +134,17 @@ Match match(const ReportedError& error, const Outcome& outcome) {
     const bool is_only_warning = pair.event == Event::VolatilePair && !is_volatile_race(pair);
     return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second) && !is_only_warning;
   };
+  // Waiting on a flag is no excuse if the store that clears it is not even ordered before the write that raises it.
+  const auto polls_uncleared_flag = [&](const Finding& poll) {
+    const uint32_t store = (poll.first.is_load ? poll.second : poll.first).ptx_line;
+    const auto is_rival = [&](const Finding& pair) {
+      return pair.event == Event::AtomicConflict && involves_no_load(pair) &&
+             (pair.first.ptx_line == store) != (pair.second.ptx_line == store);
+    };
+    return poll.event == Event::PolledFlag && includes(error.ptx_lines, poll.first.ptx_line, poll.second.ptx_line) &&
+           find(outcome.findings, is_rival);
+  };
+  if (find(outcome.findings, polls_uncleared_flag)) return Match::Exact;
   if (!find(outcome.findings, is_data_race)) return Match::Nothing;
   if (!find(outcome.findings, is_at_lines)) return Match::OtherLines;
   return !outcome.unordered_is_complete || find(outcome.unordered, is_exact) ? Match::Exact : Match::OtherThreads;

@@ -30,8 +30,8 @@ constexpr std::string_view kHeaderPrefix = "// setup: ";
 constexpr int kPatientPeriod = 16;
 
 oracle::Launch read_witness(const json& witness) {
-  static const std::map<std::string, Fill> kFills = {
-      {"zero", Fill::Zero}, {"ones", Fill::Ones}, {"iota", Fill::Iota}, {"hash", Fill::Hash}};
+  static const std::map<std::string, Fill> kFills = {{"zero", Fill::Zero}, {"ones", Fill::Ones}, {"iota", Fill::Iota},
+                                                     {"hash", Fill::Hash}, {"ramp", Fill::Ramp}, {"tiny", Fill::Tiny}};
   oracle::Launch launch{.block = witness.at("block"),
                         .block_index = witness.at("block_index"),
                         .grid = witness.at("grid"),

@@ -22,10 +22,10 @@ bool keeps_trips(Promise promise, const oracle::Launch& launch) {
 }  // namespace
 
 std::string describe(const oracle::Launch& launch) {
-  std::string text =
-      fmt::format("launch: block {}, grid {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"),
-                  fmt::join(launch.grid, "x"), launch.block_index[0],
-                  std::array{"zero", "ones", "iota", "hash", "noise"}.at(static_cast<size_t>(launch.global_fill)));
+  std::string text = fmt::format(
+      "launch: block {}, grid {}, block index {}, fill {}, parameters", fmt::join(launch.block, "x"),
+      fmt::join(launch.grid, "x"), launch.block_index[0],
+      std::array{"zero", "ones", "iota", "hash", "noise", "ramp", "tiny"}.at(static_cast<size_t>(launch.global_fill)));
   for (size_t i = 0; i < launch.parameters.size(); ++i) {
     const uint64_t value = launch.parameter(i);
     text += launch.parameters[i].size() == 8 ? fmt::format(" {:#x}", value)

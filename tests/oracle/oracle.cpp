@@ -30,6 +30,8 @@ uint32_t Launch::initial_word(Fill fill, uint64_t address) const {
     case Fill::Ones: return 1;
     case Fill::Iota: return word % 32;
     case Fill::Hash: return static_cast<uint32_t>(word * 2654435761U) >> 8 | 0x3f000000;
+    case Fill::Ramp: return (word % 32 + 1) * 50;
+    case Fill::Tiny: return static_cast<uint32_t>(word * 2654435761U) >> 8 | 0x38000000;
     case Fill::Noise: return mix(word, seed) % 8;
   }
   return 0;

@@ -22,7 +22,7 @@ using Dim3 = std::array<uint32_t, 3>;
 inline uint32_t volume(const Dim3& extent) { return extent[0] * extent[1] * extent[2]; }
 
 /// What memory holds before the launch. The first four are those of a witness; `Noise` is seeded values below 8.
-enum class Fill : uint8_t { Zero, Ones, Iota, Hash, Noise };
+enum class Fill : uint8_t { Zero, Ones, Iota, Hash, Noise, Ramp, Tiny };
 
 /// Formal violations that shipped kernels rely on. Each is named after the rule that `--allow` takes.
 struct Allowances {
