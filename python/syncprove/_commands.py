@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     assume_noalias: bool
     depends_on: str | Sequence[str]
     allow: str | Sequence[str]
+    effort: int
     kernel: str
     arch: str
     launches: str | os.PathLike[str]

@@ -13,9 +13,15 @@ namespace {
 constexpr size_t kMaxEventsPerElection = 15'000;
 constexpr int kMaxRoundsOfSteadyLoads = 2;
 
+std::unique_ptr<Analysis> analyse_once(const Subject& subject, const values::Launch& launch, const Options& options) {
+  auto analysis = std::make_unique<Analysis>(subject, launch);
+  options.charge(*analysis);
+  return analysis;
+}
+
 /// A volatile load that is in no race gives every thread the same. So where there are doubts, such loads are taken for
 /// plain ones, for as long as no conflict names them. Null if that clears nothing.
-std::unique_ptr<Analysis> with_steady_loads(const Subject& subject, const Analysis& first) {
+std::unique_ptr<Analysis> with_steady_loads(const Subject& subject, const Analysis& first, const Options& options) {
   const ir::Kernel& kernel = subject.kernel;
   const auto count_doubts = [&](const Analysis& analysis) {
     return std::ranges::count_if(analysis.graph.problems,
@@ -35,7 +41,8 @@ std::unique_ptr<Analysis> with_steady_loads(const Subject& subject, const Analys
   }
   for (int round = 0; round < kMaxRoundsOfSteadyLoads && !launch.steady_loads.empty() && count_doubts(first) > 0;
        ++round) {
-    auto analysis = std::make_unique<Analysis>(subject, launch);
+    if (!options.affords_more()) break;
+    auto analysis = analyse_once(subject, launch, options);
     size_t racing = 0;
     for (const ordering::Conflict& one : analysis->conflicts) {
       for (const ir::ValueId id : {one.first, one.second})
@@ -50,18 +57,18 @@ std::unique_ptr<Analysis> with_steady_loads(const Subject& subject, const Analys
 }
 
 /// Where invariants are missing, a prefetch may seem to run past the end of its loop.
-std::unique_ptr<Analysis> analyse_launch(const Subject& subject, values::Launch launch) {
-  auto quick = std::make_unique<Analysis>(subject, launch);
-  if (auto steady = quick->graph.has_roles ? nullptr : with_steady_loads(subject, *quick)) return steady;
-  if (!quick->graph.has_roles || !quick->doubts_only_exits) return quick;
+std::unique_ptr<Analysis> analyse_launch(const Subject& subject, values::Launch launch, const Options& options) {
+  auto quick = analyse_once(subject, launch, options);
+  if (auto steady = quick->graph.has_roles ? nullptr : with_steady_loads(subject, *quick, options)) return steady;
+  if (!quick->graph.has_roles || !quick->doubts_only_exits || !options.affords_more()) return quick;
   launch.thorough = true;
-  auto thorough = std::make_unique<Analysis>(subject, launch);
+  auto thorough = analyse_once(subject, launch, options);
   const auto is_serious = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
   return std::move(thorough->is_faithful() && std::ranges::none_of(thorough->conflicts, is_serious) ? thorough : quick);
 }
 
 void add_analyses(const Subject& subject, values::Launch launch, const std::vector<Assumption>& assumptions,
-                  Analyses& analyses) {
+                  const Options& options, Analyses& analyses) {
   if (subject.kernel.required_cluster) launch.cluster = subject.kernel.required_cluster;
   const auto split = std::ranges::find_if(assumptions, [&](const Assumption& assumption) {
     return assumption.power_of_two &&
@@ -70,9 +77,12 @@ void add_analyses(const Subject& subject, values::Launch launch, const std::vect
   const ir::ParameterUse* use = split != assumptions.end() && split->power_of_two ? &*split->power_of_two : nullptr;
   for (unsigned exponent = 0; exponent < (use != nullptr ? use->width - 1 : 1); ++exponent) {
     if (use != nullptr) launch.parameters[{use->parameter, use->offset}] = {use->width, int64_t{1} << exponent};
-    auto analysis = analyse_launch(subject, launch);
-    if (std::unique_ptr<Analysis> with_boxes = share_out_boxes(subject, *analysis)) analysis = std::move(with_boxes);
-    Analyses cases = analyse_each_length(subject, *analysis);
+    auto analysis = analyse_launch(subject, launch, options);
+    const bool may_retry = !analysis->graph.has_roles || analysis->is_faithful() || options.affords_more();
+    if (std::unique_ptr<Analysis> with_boxes = may_retry ? share_out_boxes(subject, *analysis) : nullptr)
+      options.charge(*(analysis = std::move(with_boxes)));
+    Analyses cases = may_retry ? analyse_each_length(subject, *analysis) : Analyses();
+    for (const auto& one : cases) options.charge(*one);
     if (cases.empty()) cases.push_back(std::move(analysis));
     for (std::unique_ptr<Analysis>& one : cases) {
       if (!one->graph.is_vacuous) analyses.push_back(std::move(one));
@@ -115,7 +125,8 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
   for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
     if (result.analyses[i]->graph.events.size() > kMaxEventsPerElection) return leave_open(std::nullopt, false);
     for (values::Launch launch = result.analyses[i]->launch; ++launch.elected < ir::kWarpSize;) {
-      auto other = std::make_unique<Analysis>(subject, launch);
+      if (!options.affords_more()) return leave_open(std::nullopt, false);
+      auto other = analyse_once(subject, launch, options);
       if (!is_no_worse(*other, *result.analyses[i])) return leave_open(launch.elected, false);
       for (const values::Reliance& reliance : other->graph.reliances) {
         if (!result.analyses[i]->graph.reliances.contains(reliance))
@@ -150,10 +161,10 @@ Analyses analyse(const Subject& subject, ir::Shape shape, const std::vector<Assu
     launch.parameters.insert(stated.parameters.begin(), stated.parameters.end());
     std::ranges::copy_if(options.recorded, std::back_inserter(launch.samples),
                          [&](const ir::Launch& sample) { return sample.block == shape; });
-    add_analyses(subject, std::move(launch), assumptions, analyses);
+    add_analyses(subject, std::move(launch), assumptions, options, analyses);
   }
   if (std::ranges::count(options.cases, shape, &ir::Launch::block) == 0)
-    add_analyses(subject, stated, assumptions, analyses);
+    add_analyses(subject, stated, assumptions, options, analyses);
   return analyses;
 }
 

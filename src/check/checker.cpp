@@ -87,15 +87,26 @@ const EditBasis& Result::edit_basis() const {
   return *known_basis;
 }
 
-Result check_kernel(ir::Kernel kernel, const Options& options) {
+Result check_kernel(ir::Kernel kernel, const Options& given) {
+  Budget budget(given.effort);
+  Options options = given;
+  options.budget = &budget;
   std::optional<ir::Kernel> plain;
   if (options.checks_global && (!options.assumptions.empty() || !options.recorded.empty())) plain = kernel;
   Result result = !options.recorded.empty() && options.cases.empty() ? check_samples(kernel, options)
                                                                      : check_shared(std::move(kernel), options);
-  if (!options.checks_global) return result;
-  const double start = seconds_in_thread();
-  check_global(result, std::move(plain));
-  result.seconds_for_global = seconds_in_thread() - start;
+  if (budget.has_refused() && result.verdict() == Verdict::Unproved) {
+    const values::Problem doubt{values::Problem::Kind::NotModelled,
+                                {result.subject->kernel.site},
+                                "further attempts would pass the limit on work, which `--effort` raises"};
+    result.obligations.push_back({.subject = doubt, .shape = result.shapes[0]});
+  }
+  if (options.checks_global) {
+    const double start = seconds_in_thread();
+    check_global(result, budget.affords_more() ? std::move(plain) : std::nullopt);
+    result.seconds_for_global = seconds_in_thread() - start;
+  }
+  result.options.budget = nullptr;
   return result;
 }
 
@@ -123,7 +134,7 @@ Result check_shared(ir::Kernel kernel, const Options& options) {
   if (shapes.empty()) check_family(result);
   for (const ir::Shape shape : shapes)
     result.add(check_shape(*result.subject, shape, result.assumptions, options, false), true);
-  if (general && may_have_lost_proof(result)) {
+  if (general && may_have_lost_proof(result) && options.affords_more()) {
     // What holds for all arguments holds for these.
     Options plain = options;
     plain.assumptions.clear();

@@ -5,6 +5,7 @@
 
 #include "check/analysis.h"
 #include "check/assumptions.h"
+#include "check/budget.h"
 #include "check/edit_basis.h"
 #include "check/obligation.h"
 #include "check/verdict.h"
@@ -48,7 +49,13 @@ struct Options {
   bool seeks_faults = true;          ///< Without it, no run is made, and what is not proved stays in doubt
   bool only_follows_values = false;  ///< See values::Launch
   bool keeps_queries = false;        ///< For a dump
+  uint32_t effort = 1;               ///< Multiplies the budget
+  Budget* budget = nullptr;          ///< While `check_kernel` runs
 
+  void charge(const Analysis& analysis) const {
+    if (budget != nullptr) budget->charge(analysis.graph.steps + analysis.walker.work());
+  }
+  bool affords_more() const { return budget == nullptr || budget->affords_more(); }
   bool allows(const Obligation& one) const {
     return allowed_rules.contains(std::string(one.waiver)) || (one.is_common && allowed_rules.contains(kCommon)) ||
            (one.hangs_on_indices && allowed_rules.contains(kDistinctIndices));

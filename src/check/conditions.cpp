@@ -228,7 +228,9 @@ class ConditionSearch {
       std::ranges::move(places_in_doubt(result.subject->kernel, *analysis), std::back_inserter(doubts_));
   }
 
-  bool can_afford() const { return attempts_ < kMaxAttempts && work_ < kMaxWorkOnConditions; }
+  bool can_afford() const {
+    return attempts_ < kMaxAttempts && work_ < kMaxWorkOnConditions && options_.affords_more();
+  }
 
   bool proves(const std::vector<Forms>& facts) {
     if (facts.empty() || !can_afford()) return false;

@@ -149,7 +149,7 @@ class Ladder {
       if (!std::ranges::all_of(field.values, is_power) || std::ranges::none_of(rung.conditions, is_bound)) continue;
       Rung narrower = rung;
       narrower.conditions.push_back({fmt::format("pow2({})", field.name)});
-      if (!settles(narrower)) continue;
+      if (!options_.affords_more() || !settles(narrower)) continue;
       rung = std::move(narrower);
       return true;
     }
@@ -163,7 +163,7 @@ class Ladder {
     uint64_t cost = subject_.kernel.instructions.size(), spent = 0;
     for (const auto& analysis : best.analyses) cost += analysis->graph.steps + analysis->walker.work();
     const auto accepts = [&](Rung weaker) {
-      if ((spent += cost) > kWorkToWiden) return false;
+      if ((spent += cost) > kWorkToWiden || !options_.affords_more()) return false;
       Options options = options_for(weaker);
       options.seeks_faults = false;
       Result result = check_shared(subject_.kernel, options);

@@ -112,7 +112,7 @@ std::optional<std::string> suggest_assumption(const Result& result, const Option
     }
     for (const std::string& text :
          candidates_for(ir::parameter_name(kernel, use), failing, result.shapes[0].threads())) {
-      if (work >= 2 * kMaxWork) return std::nullopt;
+      if (work >= 2 * kMaxWork || !options.affords_more()) return std::nullopt;
       if (try_assumptions(result, options, {text}, work)) return text;
     }
   }

@@ -235,6 +235,12 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
                         ".cu, .ptx or .mlir files, binaries with PTX in them, or folders");
     add_common_flags(*command, request);
     add_survey_flags(*command, request);
+    command
+        ->add_option("--link", request.inputs.linked,
+                     "A file or folder of the same link, into which calls are followed")
+        ->type_name("PATH")
+        ->allow_extra_args(false)
+        ->group("The project");
     command->add_option("-o,--output", request.output, "Write the report here")->type_name("FILE");
   }
   CLI::App* run =

@@ -8,6 +8,8 @@
 #include "driver/fix.h"
 #include "driver/launch_flags.h"
 #include "driver/sass.h"
+#include "ptx/linking.h"
+#include "ptx/parser.h"
 #include "support/demangle.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -35,6 +37,25 @@ Checked past_memory_limit(const Job& job, uint64_t mib) {
   return checked;
 }
 
+/// Throws InputError.
+std::vector<ptx::Module> load_libraries(const Inputs& inputs, const Settings& settings) {
+  std::vector<ptx::Module> libraries;
+  if (inputs.linked.empty()) return libraries;
+  const Inputs named{.paths = inputs.linked,
+                     .architecture = inputs.architecture,
+                     .compiler_flags = inputs.compiler_flags,
+                     .config = inputs.config,
+                     .finds_config = inputs.finds_config};
+  for (const Input& input : find_inputs(named, false)) {
+    if (input.kind == Input::Kind::Unreadable) throw InputError(input.failure);
+    const ScratchFolder scratch;
+    const Loaded loaded =
+        load(input, scratch.path(), settings.uses_cache ? project::Reuse::Anywhere : project::Reuse::Never);
+    for (const Origin& origin : loaded.modules) libraries.push_back(ptx::parse(read_ptx(input, origin), origin.path));
+  }
+  return libraries;
+}
+
 class Run {
  public:
   Run(const Inputs& inputs, const Settings& settings, const Listener& listener, bool explains)
@@ -44,6 +65,7 @@ class Run {
         explains_(explains || settings.draws_pictures),
         filter_(inputs.kernel_pattern),
         found_(find_inputs(inputs, false)),
+        libraries_(load_libraries(inputs, settings)),
         loads_(found_.size()),
         collector_(inputs, settings, listener, found_),
         workers_(settings.jobs, settings.isolates) {}
@@ -122,6 +144,7 @@ class Run {
         if (input.kind == Input::Kind::Command &&
             !compiled_.insert(project::digest({origin.path, text, origin.own->text})).second)
           continue;
+        if (!libraries_.empty()) text = ptx::link(ptx::parse(std::move(text), origin.path), libraries_);
         const bool is_plain = !explains_ && settings_.dumps.empty();
         module = std::make_shared<Module>(std::move(origin), std::move(text), settings_.uses_cache && is_plain);
       } catch (const std::exception& error) {
@@ -185,6 +208,7 @@ class Run {
   const bool explains_;
   const KernelFilter filter_;
   const std::vector<Input> found_;
+  const std::vector<ptx::Module> libraries_;
   std::vector<Load> loads_;
   Collector collector_;
   MachineCode machine_code_;

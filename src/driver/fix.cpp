@@ -6,6 +6,8 @@
 #include "diagnose/report.h"
 #include "driver/lowering.h"
 #include "ir/print.h"
+#include "ptx/linking.h"
+#include "ptx/parser.h"
 
 namespace syncprove::driver {
 namespace {
@@ -28,8 +30,12 @@ ptx::KernelEdit translate(const Job& job, const edit::Repairs& repairs, const ch
 }
 
 edit::RepairOutcome search(const Job& job, const check::Result& checked, uint64_t work) {
+  // Each attempt reads the module again, which would otherwise take time quadratic in the number of its kernels.
+  const ptx::Program program(
+      ptx::parse(ptx::without_other_kernels(*job.program, *job.kernel), job.program->module().path));
+  const Job alone{&program, program.find_function(job.kernel->name)};
   const auto rebuild = [&](const edit::Repairs& repairs) {
-    return lower_edited(job, ptx::apply_in_place(job.program->module(), translate(job, repairs, checked)));
+    return lower_edited(alone, ptx::apply_in_place(program.module(), translate(alone, repairs, checked)));
   };
   return edit::find_repairs({rebuild}, checked, checked.options, work);
 }

@@ -36,6 +36,15 @@ ir::Shape parse_block(const std::string& text) {
   return shape;
 }
 
+uint32_t parse_effort(const std::string& text) {
+  constexpr uint32_t kMaxEffort = 1000;
+  uint32_t effort = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), effort);
+  if (error != std::errc() || end != text.data() + text.size() || effort > kMaxEffort)
+    throw InputError(fmt::format("`--effort {}`: expected a number from 0 to {}", text, kMaxEffort));
+  return effort;
+}
+
 uint32_t parse_bytes(const std::string& text) {
   uint32_t bytes = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
@@ -127,6 +136,8 @@ constexpr LaunchFlag kLaunchFlags[] = {
          throw InputError(fmt::format("`--allow {}`: there is no such rule; `syncprove rule` lists them", value));
        options.allowed_rules.insert(value);
      }},
+    {"effort", "N", false, "Multiplies the limit on all further attempts at a kernel (default 1)",
+     [](check::Options& options, const std::string& value) { options.effort = parse_effort(value); }},
 };
 
 }  // namespace

@@ -38,7 +38,8 @@ struct Inputs {
   std::optional<report::Shard> shard;
   /// The same settings go to many runs, as in a build, so one that fits no kernel of this run is no mistake.
   bool is_one_of_many = false;
-  std::string output;  ///< A file that the caller is going to write, and that must not be lost as an input
+  std::vector<std::string> linked;  ///< Files and folders that define functions which the kernels call
+  std::string output;               ///< A file that the caller is going to write, and that must not be lost as an input
 
   bool names_no_code() const { return paths.empty() && database.empty() && commands.empty() && texts.empty(); }
 };

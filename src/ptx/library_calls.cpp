@@ -120,7 +120,8 @@ void lower_library_call(Lowering& l, std::string_view name, std::span<const Oper
     return b.move_to(b.add_block());
   }
   if (name != "vprintf" && name != "malloc" && name != "free") {
-    throw NotModelled{fmt::format("it calls `{}`, whose body is not in this module", name)};
+    throw NotModelled{
+        fmt::format("it calls `{}`, whose body is not in this module; `--link` names the file that has it", name)};
   }
   b.append(Op::Fence, 0);
   if (name == "vprintf") {

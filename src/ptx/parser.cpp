@@ -193,6 +193,7 @@ class Parser {
   }
 
   void parse_definition() {
+    const uint32_t begin = lexer_.peek().begin;
     bool is_extern = false, is_visible = false;
     for (;;) {
       if (accept_directive("extern")) {
@@ -205,8 +206,11 @@ class Parser {
     }
     if (lexer_.peek().is_directive("entry") || lexer_.peek().is_directive("func")) {
       parse_function(is_visible);
+      module_.functions.back().span = {begin, lexer_.taken_end()};
     } else if (at(Token::Kind::Directive) && is_state_space(lexer_.peek().text)) {
+      const size_t first = module_.variables.size();
       parse_variables(module_.variables, is_extern);
+      for (size_t i = first; i < module_.variables.size(); ++i) module_.variables[i].is_visible = is_visible;
     } else {
       lexer_.fail_expected("a function, a variable or a module directive");
     }

@@ -49,6 +49,7 @@ struct Declaration {
   uint64_t elements = 1;   ///< 0 for an array of unstated size
   bool is_array = false;
   bool is_extern = false;
+  bool is_visible = false;  ///< Other modules can name it
   bool is_pointer = false;  ///< Has the `.ptr` attribute
   bool has_initializer = false;
   std::string_view unknown_qualifier;               ///< Without the dot, or empty
@@ -101,6 +102,7 @@ struct Function {
   std::vector<Span> overridden_maxntid;  ///< ptxas heeds only the last
   std::optional<ThreadDirective> reqnctapercluster;
   uint32_t ptx_line = 0;
+  Span span;                ///< All of it, with its linkage
   uint32_t body_begin = 0;  ///< Offset of the opening brace
   std::vector<Declaration> declarations;
   std::vector<Statement> body;

@@ -120,3 +120,12 @@ def test_a_heavy_kernel_ends_within_the_caps(here, source):
 )
 def test_a_large_number_in_the_text_costs_nothing(here, source):
     assert check(here, here.ptx(source), memory=GIB // 4).verdicts() == {"k": "proved"}
+
+
+def test_one_budget_covers_the_further_attempts_and_says_how_to_raise_it(here):
+    path = here.ptx(
+        kernel("k", "mov.u32 %k, %ntid.x;", WRITE_OWN, BARRIER, read_partner(0), "st.global.u32 [%out], %k;")
+    )
+    (spent,) = here.json("check", path, "--effort", "0").kernels()
+    assert (spent["verdict"], any("`--effort`" in reason for reason in spent["unproved"])) == ("unproved", True)
+    assert here.json("check", path).verdicts() == {"k": "proved"}
