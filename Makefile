@@ -75,6 +75,7 @@ wheel: $(VENV)/.created ## Build a wheel in $(BUILD)/dist, with the command, the
 bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run bench-gpu
 	@scripts/install-packages.sh time
 	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
+	@PYTHONPATH=tests $(VENV)/bin/python bench/scaling.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/hopper_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/global_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/mlir_passes.py
