@@ -81,16 +81,8 @@ class FlagDropper {
     has_read_conditions_ = true;
     read_conditions();
     find_unbounded();
-    auto keep_low_bits = [&](const Atom* atom, unsigned bits) { return low_bits(atom, bits); };
     for (Event& event : graph_.events) {
-      if (!is_shared_access(event) || unbounded_.empty()) continue;
-      auto note_whole = [&](const Atom* atom, unsigned bits) {
-        if (const Value low = low_bits(atom, bits); low != atom->value && is_bounded(event, atom, bits))
-          domain::add_condition(event.known, algebra_.equal(low, atom->value));
-        return atom->value;
-      };
-      map_factors(algebra_, event.access.address, kAddressWidth, note_whole);
-      event.access.address = map_factors(algebra_, event.access.address, kAddressWidth, keep_low_bits);
+      if (is_shared_access(event)) keep_low_bits(event);
     }
   }
 
@@ -204,9 +196,45 @@ class FlagDropper {
     }
   }
 
-  Value low_bits(const Atom* atom, unsigned bits) {
-    if (!unbounded_.contains(atom) || atom->range.within(Range::of_width(bits))) return atom->value;
-    return algebra_.opaque({ir::Op::Trunc, static_cast<uint8_t>(bits), 64}, {atom->value});
+  /// Whether the access rests on how this size compares with another, and not on its being above an index or 0. A
+  /// negative one bounds no loop, so its sign may well be a flag.
+  bool is_doubtful_size(const Event& event, const Atom* size) {
+    if (size->kind != Atom::Kind::Symbol || size->range.low >= 0 || !sizes_.contains(size) || !is_input(size))
+      return false;
+    Conditions known = event.known;
+    domain::add_condition(known, event.guard);
+    const auto compares_inputs = [&](Value fact) {
+      bool found = false;
+      if ((fact->symbols & size->symbols) == 0 || domain::holds(stated_, fact)) return false;
+      domain::for_each_atom(fact, [&](const Atom* test) {
+        if (!test->is_condition() || test->kind == Atom::Kind::All) return;
+        const Value sum = test->operands[0];
+        found |= !moves(sum) && std::ranges::count(sum->terms, size, &domain::Term::atom) > 0 &&
+                 std::ranges::count_if(sum->terms, [&](const domain::Term& term) { return is_input(term.atom); }) > 1;
+      });
+      return found;
+    };
+    return std::ranges::any_of(known, compares_inputs) &&
+           !context_.solver.proves(known, algebra_.possible_lanes(event.guard), algebra_.non_negative(size->value));
+  }
+
+  void keep_low_bits(Event& event) {
+    Conditions facts;
+    auto low_bits = [&](const Atom* atom, unsigned bits) {
+      const bool is_unbounded = unbounded_.contains(atom);
+      if (atom->range.within(Range::of_width(bits)) || (!is_unbounded && !is_doubtful_size(event, atom)))
+        return atom->value;
+      const Value low = algebra_.opaque({ir::Op::Trunc, static_cast<uint8_t>(bits), 64}, {atom->value});
+      const Value is_whole = algebra_.equal(low, atom->value);
+      if (is_bounded(event, atom, bits)) {
+        facts.push_back(is_whole);
+      } else if (!is_unbounded) {
+        facts.push_back(algebra_.either(algebra_.less(atom->value, algebra_.zero()), is_whole));
+      }
+      return low;
+    };
+    event.access.address = map_factors(algebra_, event.access.address, kAddressWidth, low_bits);
+    for (const Value fact : facts) domain::add_condition(event.known, fact);
   }
 
   Context& context_;

@@ -134,15 +134,18 @@ Match match(const ReportedError& error, const Outcome& outcome) {
     const bool is_only_warning = pair.event == Event::VolatilePair && !is_volatile_race(pair);
     return is_at_lines(pair) && names(error, pair.first) && names(error, pair.second) && !is_only_warning;
   };
-  // Waiting on a flag is no excuse if the store that clears it is not even ordered before the write that raises it.
+  // Waiting on a flag is no excuse if nothing has cleared it, or not in time for the write that raises it.
   const auto polls_uncleared_flag = [&](const Finding& poll) {
-    const uint32_t store = (poll.first.is_load ? poll.second : poll.first).ptx_line;
-    const auto is_rival = [&](const Finding& pair) {
-      return pair.event == Event::AtomicConflict && involves_no_load(pair) &&
-             (pair.first.ptx_line == store) != (pair.second.ptx_line == store);
+    const auto [load, store] = poll.first.is_load ? std::pair(poll.first.ptx_line, poll.second.ptx_line)
+                                                  : std::pair(poll.second.ptx_line, poll.first.ptx_line);
+    const auto shows_it = [load = load, store = store](const Finding& other) {
+      return other.event == Event::UndefinedValue
+                 ? other.first.ptx_line == load
+                 : other.event == Event::AtomicConflict && involves_no_load(other) &&
+                       (other.first.ptx_line == store) != (other.second.ptx_line == store);
     };
-    return poll.event == Event::PolledFlag && includes(error.ptx_lines, poll.first.ptx_line, poll.second.ptx_line) &&
-           find(outcome.findings, is_rival);
+    return poll.event == Event::PolledFlag && includes(error.ptx_lines, load, store) &&
+           find(outcome.findings, shows_it);
   };
   if (find(outcome.findings, polls_uncleared_flag)) return Match::Exact;
   if (!find(outcome.findings, is_data_race)) return Match::Nothing;

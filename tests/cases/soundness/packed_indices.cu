@@ -110,3 +110,16 @@ extern "C" __global__ void array_behind_another(const int* in, int* out, int n) 
   __syncthreads();
   if (t < n) out[t] = parts[2 * n - 1 - t];
 }
+
+// But a negative one bounds nothing.
+// verdict: faulty|unproved
+extern "C" __global__ void sizes_with_a_flag_in_the_sign(int* out, int p, int q) {
+  __shared__ int table[256];
+  for (int i = threadIdx.x; i < p; i += 64) table[i] = 0;
+  for (int i = threadIdx.x; i < q; i += 64) table[i] = 0;
+  __syncthreads();
+  if (p != q && threadIdx.x == 0) table[p & 0x7fffffff] = 1;
+  if (p != q && threadIdx.x == 32) table[q & 0x7fffffff] = 2;
+  __syncthreads();
+  out[threadIdx.x] = table[p & 0x7fffffff];
+}

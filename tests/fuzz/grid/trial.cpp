@@ -97,6 +97,11 @@ std::optional<Violation> replay_on_grid(const oracle::Program& program, const Re
     launch.shared_fill = launch.seed % 2 == 0 ? oracle::Fill::Zero : oracle::Fill::Hash;
     const oracle::Outcome outcome = oracle::run(program, launch);
     if (std::any_of(outcome.findings.begin(), outcome.findings.end(), bears_out)) return std::nullopt;
+    // So can a shuffle from a lane that is not there, which the oracle takes to give one value.
+    const auto may_differ = [&](const oracle::Finding& pair) {
+      return pair.event == Event::SameValueWrite && is_named(pair.first) && is_named(pair.second);
+    };
+    if (outcome.has(Event::UndefinedValue) && std::ranges::any_of(outcome.findings, may_differ)) return std::nullopt;
     if (outcome.has(Event::StepLimit) && !may_spin(program)) return std::nullopt;  // The race may lie further on
     has_race |= find_global_race(outcome).has_value();
     seen.clear();
