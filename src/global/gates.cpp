@@ -147,7 +147,7 @@ class GateFinder {
         (!paths_.is_enabled(reading.read, {}) && !is_forwarded && !reading.is_forwarded))
       return;
     target = algebra_.add(target, -reading.offset);
-    const bool is_polled = kernel_[reading.read].op == Op::Load;
+    const bool is_polled = only_reads(kernel_, reading.read);
     if (test == Gate::Test::NotZero && !target->is(0)) return;
     const auto is_same = [&](const Gate& gate) {
       return std::tie(gate.address, gate.test, gate.target, gate.is_polled) ==
@@ -241,6 +241,13 @@ std::vector<uint8_t> propagate(const Source& source, const Paths& paths, const G
 }
 
 }  // namespace
+
+bool only_reads(const ir::Kernel& kernel, ValueId access) {
+  const Instruction& step = kernel[access];
+  const auto kind = static_cast<ir::AtomicOp>(step.detail);
+  return step.op == Op::Load || (step.op == Op::Atomic && (kind == ir::AtomicOp::Add || kind == ir::AtomicOp::Or) &&
+                                 step.operands.size() == 3 && kernel.constant(step.operands[2]) == 0);
+}
 
 std::vector<Gate> find_gates(const Source& source, const Paths& paths, Translator& translator,
                              Polynomials& polynomials) {

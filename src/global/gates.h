@@ -12,11 +12,14 @@ struct Gate {
   Value address = nullptr;
   Test test = Test::Equal;
   Value target = nullptr;
-  bool is_polled = false;  ///< It is read by a load, and not by an atomic update
+  bool is_polled = false;  ///< Reading it leaves the word as it is
   std::vector<ir::ValueId> reads;
   std::set<std::pair<ir::BlockId, size_t>> edges;  ///< A block, and the way out of it on which the test has held
   bool is_forwarded = false;                       ///< The thread that tests need not be the one that read
 };
+
+/// Whether the access is a load, or an atomic that stands for one, as `atomicAdd(word, 0)` does.
+bool only_reads(const ir::Kernel& kernel, ir::ValueId access);
 
 std::vector<Gate> find_gates(const Source& source, const Paths& paths, Translator& translator,
                              Polynomials& polynomials);

@@ -234,7 +234,8 @@ Protocols::Word Protocols::gather(std::span<const values::EventId> accesses, std
       for (const values::EventId id : accesses) {
         const values::Event& event = source_.graph.events[id];
         const auto tests = [&](const Gate* gate) { return std::ranges::count(gate->reads, event.instruction) > 0; };
-        const bool is_new_write = event.access.writes && std::ranges::count(word.writes, event.instruction) == 0;
+        const bool is_new_write = event.access.writes && !only_reads(kernel_, event.instruction) &&
+                                  std::ranges::count(word.writes, event.instruction) == 0;
         if ((!is_new_write && std::ranges::none_of(gates, tests)) || !may_meet(read, event)) continue;
         std::ranges::copy_if(gates, std::back_inserter(word.gates), tests);
         std::erase_if(gates, tests);

@@ -164,3 +164,19 @@ extern "C" __global__ void flag_without_any_link(float* data, float* out, unsign
   }
   out[grid_thread()] = data[threadIdx.x];  // <- error race
 }
+
+extern "C" __global__ void poll_by_adding_zero(float* data, float* out, unsigned* count) {
+  data[grid_thread()] = blockIdx.x;  // <- error race
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    atomicAdd(count, 1);
+    while (atomicAdd(count, 0) < gridDim.x) {
+    }
+#ifdef FIXED
+    __threadfence();
+#endif
+  }
+  __syncthreads();
+  out[grid_thread()] = data[(gridDim.x - 1 - blockIdx.x) * 128 + threadIdx.x];  // <- error race
+}
