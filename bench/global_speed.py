@@ -112,7 +112,9 @@ def print_growth(rounds: int) -> None:
                 (report,) = command.check(path, "--block", "128")
                 # Giving up is quick, so a time means little without its verdict.
                 is_proved = report["properties"]["global"] == "proved" or report.get("proved_if")
-                cells.append(f"{measure([path, '--block', '128'], rounds).for_global:.1f}{'' if is_proved else ', unproved'}")
+                cells.append(
+                    f"{measure([path, '--block', '128'], rounds).for_global:.1f}{'' if is_proved else ', unproved'}"
+                )
             print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 

@@ -65,7 +65,7 @@ def outcome_of(kernel: Json) -> str:
 
 def judge(launches: Path) -> dict[str, str]:
     """By name. The autotuner launches several forms of a kernel, and the worst one counts."""
-    command = [SYNCPROVE, "check", "--launches", launches, "--no-cache", "--format", "json"]
+    command: toolkit.Command = [SYNCPROVE, "check", "--launches", launches, "--no-cache", "--format", "json"]
     outcomes: dict[str, str] = {}
     for kernel in json.loads(toolkit.run(command, accept=(0, 1, 2)).stdout)["kernels"]:
         if kernel["name"].startswith("triton_"):

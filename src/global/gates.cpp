@@ -84,9 +84,9 @@ class GateFinder {
   ValueId stored_for(const Instruction& element) {
     const ValueId load = element.operands[0];
     const Instruction& access = kernel_[load];
-    const auto place_of = [&](const Instruction& step) { return ir::split_offset(kernel_, step.operands[0]); };
-    if (access.op != Op::Load || access.memory.space != ir::Space::Shared ||
-        kernel_[place_of(access).first].op != Op::AddressOf || element.immediate != 0 ||
+    const Instruction& base = kernel_[ir::split_offset(kernel_, access.operands[0]).first];
+    const bool is_variable = (base.op == Op::Trunc ? kernel_[base.operands[0]] : base).op == Op::AddressOf;
+    if (access.op != Op::Load || access.memory.space != ir::Space::Shared || !is_variable || element.immediate != 0 ||
         (!paths_.is_enabled(load, {}) && !access.memory.is_hoisted))
       return ir::kNone;
     const values::Event* read = nullptr;

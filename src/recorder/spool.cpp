@@ -395,6 +395,8 @@ TensorMaps& tensor_maps() { return state().maps; }
 void record_launch(Kernel& kernel, const Launch& launch, Handle stream) {
   Predecessor& last = state().last_in_stream[stream];
   record(kernel, launch, launch.is_dependent && last.history != nullptr ? &last : nullptr);
+  // The default stream waits for the others, and they for it.
+  record_interruption();
   last.history = &history_of(kernel);
   last.was_dependent = launch.is_dependent;
   last.interruptions.reset();

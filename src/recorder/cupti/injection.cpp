@@ -180,8 +180,8 @@ Handler handler_of(std::string_view name) {
   for (const auto& [wanted, handler] : kHandlers) {
     if (name == wanted) return handler;
   }
-  for (const char* part :
-       {"Synchronize", "cuMemcpy", "cuMemset", "cuStreamWait", "cuStreamQuery", "cuEventQuery", "cuGraphLaunch"}) {
+  for (const char* part : {"Synchronize", "cuMemcpy", "cuMemset", "cuMemFree", "cuStreamWait", "cuStreamQuery",
+                           "cuEventQuery", "cuGraphLaunch"}) {
     if (name.find(part) != std::string_view::npos) return [](const CallbackData&) { record_interruption(); };
   }
   return nullptr;

@@ -66,6 +66,7 @@ CUDA_ENTRY Status cudaMallocPitch(void** result, size_t* pitch, size_t width, si
 CUDA_ENTRY Status cudaFree(void* memory) {
   if (memory == nullptr) return kSuccess;
   const std::lock_guard lock(state_mutex());
+  record_interruption();
   const auto freed = allocations().extract(number_of(memory));
   if (freed.empty()) return fail(kInvalidValue);
   tensor_maps().note_upload(freed.key(), nullptr, freed.mapped().bytes);
