@@ -188,7 +188,7 @@ BUGS = [
         "global/digits.cpp",
         "algebra_.constant(excess));",
         "algebra_.zero());",
-        GRID,
+        case="plane_without_the_thread",
     ),
 ]
 

@@ -161,3 +161,13 @@ extern "C" __global__ void race_after_many_warnings(volatile float* rows, float*
   }
   if (threadIdx.x == 0) *total = value;
 }
+
+// Threads 49 apart have one pixel, and what tells their planes apart is taken away again.
+extern "C" __global__ void plane_without_the_thread(float* images, unsigned count) {
+  if (blockIdx.x >= 256) return;
+#pragma unroll 1
+  for (int first = 0; first < static_cast<int>(count); first += 128) {
+    const int t = threadIdx.x, i = first + t;
+    images[((i / 49 - t / 49) * 256 + static_cast<int>(blockIdx.x)) * 49 + i % 49] = t;
+  }
+}
