@@ -27,15 +27,15 @@ class Milliseconds(NamedTuple):
     cpu: float
 
 
-def _children_cpu_seconds() -> float:
+def children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
 def time_once(timed: toolkit.Command) -> Milliseconds:
-    cpu, start = _children_cpu_seconds(), time.perf_counter()
+    cpu, start = children_cpu_seconds(), time.perf_counter()
     subprocess.run(timed, stdout=subprocess.DEVNULL, check=True)
-    return Milliseconds(1e3 * (time.perf_counter() - start), 1e3 * (_children_cpu_seconds() - cpu))
+    return Milliseconds(1e3 * (time.perf_counter() - start), 1e3 * (children_cpu_seconds() - cpu))
 
 
 def time_interleaved(commands: Sequence[toolkit.Command], rounds: int) -> list[Milliseconds]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from check_speed import children_cpu_seconds
 from cli.kernels import BARRIER, WRITE_OWN, kernel, module, read_partner
 from harness.paths import SYNCPROVE
 
@@ -108,14 +109,13 @@ def measure(text: str) -> Cost:
         path, usage = Path(folder) / "a.ptx", Path(folder) / "usage"
         path.write_text(text)
         # A child of this process would count Python's own memory in its peak; a child of GNU time does not.
-        timer = ["time", "--quiet", "--format=%U %S %M", f"--output={usage}"]
+        timer = ["time", "--quiet", "--format=%M", f"--output={usage}"]
         check = [str(SYNCPROVE), "check", str(path), "--block", "128", "-j", "1", "--no-cache"]
+        before = children_cpu_seconds()
         done = subprocess.run([*timer, *check], capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
             sys.exit(done.stderr)
-        user, system, kibibytes = map(float, usage.read_text().split())
-    # GNU time counts hundredths.
-    return Cost(max(user + system, 0.01), kibibytes / 1024)
+        return Cost(children_cpu_seconds() - before, int(usage.read_text()) / 1024)
 
 
 def main() -> None:
@@ -125,7 +125,7 @@ def main() -> None:
         small, large = measure(make(size)), measure(make(GROWTH * size))
         ratio = large.seconds / small.seconds
         remark = "" if ratio <= TARGET_RATIO and large.mebibytes <= TARGET_MEBIBYTES else "  MISSED"
-        times = f"{small.seconds:>8.2f}{large.seconds:>8.2f}{ratio:>7.1f}"
+        times = f"{small.seconds:>8.3f}{large.seconds:>8.3f}{ratio:>7.1f}"
         print(f"{name:<28}{size:>7}{times}{large.mebibytes:>6.0f}{remark}", flush=True)
 
 

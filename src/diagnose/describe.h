@@ -49,7 +49,9 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const ordering::Conflic
 std::string touch_label(const ir::Kernel& kernel, const witness::Touch& touch);
 
 /// Once the finding has its locations. Its note names only the arguments that bear on them.
-void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding);
+void add_witness(Witness witness, Finding& finding);
+/// Adds those of the witness's arguments that matter to its note. It takes time linear in the kernel.
+void name_arguments(const ir::Kernel& kernel, Finding& finding);
 
 /// "read", "write", "copy" and so on.
 std::string access_noun(const ir::Instruction& instruction);

@@ -38,7 +38,7 @@ Finding describe_failed_meeting(const ir::Kernel& kernel, const witness::Inputs&
     mark(0, fmt::format("runs it, but lane {} {}", other % 32,
                         other < inputs.block.threads() ? "has exited" : "does not exist"));
   }
-  add_witness(kernel, {inputs, {own, other < inputs.block.threads() ? other : own}}, finding);
+  add_witness({inputs, {own, other < inputs.block.threads() ? other : own}}, finding);
   return finding;
 }
 
@@ -126,7 +126,7 @@ Finding describe_barrier_fault(const ir::Kernel& kernel, const witness::Inputs& 
   }
   finding.help =
       "every thread must reach each barrier: move it out of the branch, or give all threads the same trip count";
-  add_witness(kernel, {inputs, fault.threads}, finding);
+  add_witness({inputs, fault.threads}, finding);
   return finding;
 }
 

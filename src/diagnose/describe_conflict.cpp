@@ -157,7 +157,7 @@ Finding describe_race(const ir::Kernel& kernel, const Conflict& conflict, const 
              kernel[conflict.second].memory.strength == ir::Strength::Volatile) {
     finding.notes.emplace_back(excuse_note(Excuse::Volatile));
   }
-  add_witness(kernel, {evidence.inputs, {race.first.thread, race.second.thread}}, finding);
+  add_witness({evidence.inputs, {race.first.thread, race.second.thread}}, finding);
   return finding;
 }
 
@@ -201,8 +201,7 @@ Finding describe_abandoned_copy(const ir::Kernel& kernel, const Conflict& confli
                  : language != Language::Cuda
                      ? "wait for all copies before the kernel ends"
                      : "end with `cp.async.wait_all`, or `__pipeline_wait_prior(0)` after a commit";
-  if (evidence)
-    add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.first.thread}}, finding);
+  if (evidence) add_witness({evidence->inputs, {evidence->race.first.thread, evidence->race.first.thread}}, finding);
   return finding;
 }
 

@@ -52,7 +52,7 @@ Finding describe_race_of_blocks(const ir::Kernel& kernel, const witness::Race& r
                                                    seen.block_text(side++), verb, touch->bytes, touch->place.address)));
   }
   explain_link(kernel, race, language, finding);
-  add_witness(kernel, std::move(seen), finding);
+  add_witness(std::move(seen), finding);
   return finding;
 }
 
@@ -88,7 +88,7 @@ Finding describe_dependence(const ir::Kernel& kernel, const check::Dependence& d
       is_non_coherent
           ? "such a load may be moved above the wait; drop `__ldg`, or `__restrict__` from the `const` pointer"
           : "call `cudaGridDependencySynchronize()` before it, in every role that uses the data";
-  inputs&& dependence.thread ? add_witness(kernel, {*inputs, {*dependence.thread, *dependence.thread}}, finding)
+  inputs&& dependence.thread ? add_witness({*inputs, {*dependence.thread, *dependence.thread}}, finding)
                              : void(finding.notes.emplace_back(kUndecided));
   return finding;
 }

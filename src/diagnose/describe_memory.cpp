@@ -15,8 +15,7 @@ Finding describe_overrun(const ir::Kernel& kernel, const check::Bounds& bounds,
   Finding finding{"out-of-bounds", problem.reason, {locate(kernel, problem.sites[0], label)}};
   if (problem.hangs_on_data) finding.notes.emplace_back("whether it happens depends on loaded data");
   finding.help = "check the array's size, the block shape and the bound on the index";
-  if (bounds.overrun && inputs)
-    add_witness(kernel, {*inputs, {bounds.overrun->thread, bounds.overrun->thread}}, finding);
+  if (bounds.overrun && inputs) add_witness({*inputs, {bounds.overrun->thread, bounds.overrun->thread}}, finding);
   return finding;
 }
 
@@ -32,7 +31,7 @@ Finding describe_unwritten_read(const ir::Kernel& kernel, const check::Initialis
       {"shared memory starts out holding what an earlier block left there"},
       "write every word that is read, also in the threads that have no data"};
   if (object.starts_with('`')) finding.variable = object.substr(1, object.size() - 2);
-  add_witness(kernel, {inputs, {thread, thread}}, finding);
+  add_witness({inputs, {thread, thread}}, finding);
   return finding;
 }
 

@@ -197,7 +197,7 @@ Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs&
                                          fmt::format("{} {}", who(inputs, fault.actors[i]), label)));
     }
   }
-  add_witness(kernel, {inputs, {fault.actors[0].thread, fault.actors.back().thread}}, finding);
+  add_witness({inputs, {fault.actors[0].thread, fault.actors.back().thread}}, finding);
   return finding;
 }
 
@@ -318,7 +318,7 @@ Finding describe_missing_fence(const ir::Kernel& kernel, const Conflict& conflic
     case Conflict::Excuse::None:
       finding.notes.emplace_back(evidence ? "a barrier orders them, but only within one proxy" : kUndecided);
       if (evidence)
-        add_witness(kernel, {evidence->inputs, {evidence->race.first.thread, evidence->race.second.thread}}, finding);
+        add_witness({evidence->inputs, {evidence->race.first.thread, evidence->race.second.thread}}, finding);
       return finding;
     case Conflict::Excuse::LateFence:
       finding.message = fmt::format("a {} may use {} after an ordinary {} that is fenced only by other threads", second,

@@ -9,6 +9,7 @@ namespace syncprove::diagnose {
 namespace {
 
 constexpr size_t kMaxNamedArguments = 6;
+constexpr std::string_view kSeenIn = "seen in ";
 
 /// The values that decide whether the instructions of a finding run, where they point, and which barriers lie between.
 std::vector<bool> deciding_values(const ir::Kernel& kernel, const Finding& finding) {
@@ -73,13 +74,19 @@ std::string Witness::block_text(size_t side) const {
   return index.size() == 1 ? std::to_string(index[0]) : fmt::format("({})", fmt::join(index, ", "));
 }
 
-void add_witness(const ir::Kernel& kernel, Witness witness, Finding& finding) {
+void add_witness(Witness witness, Finding& finding) {
   const ir::Shape grid = witness.inputs.grid;
   finding.notes.push_back(fmt::format(
-      "seen in {} of {} threads{}",
+      "{}{} of {} threads", kSeenIn,
       witness.inputs.blocks.threads() > 1 ? fmt::format("a grid of {} blocks", ir::shape_text(grid)) : "a block",
-      ir::shape_text(witness.inputs.block), arguments_text(kernel, witness.inputs, finding)));
+      ir::shape_text(witness.inputs.block)));
   finding.witness = std::move(witness);
+}
+
+void name_arguments(const ir::Kernel& kernel, Finding& finding) {
+  for (std::string& note : finding.notes) {
+    if (note.starts_with(kSeenIn)) note += arguments_text(kernel, finding.witness->inputs, finding);
+  }
 }
 
 }  // namespace syncprove::diagnose

@@ -15,6 +15,7 @@ namespace {
 using check::Obligation;
 using check::Status;
 
+constexpr size_t kMaxWorkOnArguments = 2'000'000;
 constexpr size_t kMaxGlobalReasons = 3;
 
 constexpr size_t kMaxNamedParameters = 4;
@@ -131,6 +132,9 @@ class Reporter {
                                                       : Severity::Note;
     finding->is_advice = one.status == Status::Discharged;
     finding->is_allowable = !one.waiver.empty();
+    // Where there are thousands of findings, nearly all are folded into the first few.
+    if (finding->witness && witnesses_++ * kernel_.instructions.size() < kMaxWorkOnArguments)
+      name_arguments(kernel_, *finding);
     if (one.fails_on_guess) {
       finding->witness.reset();
       finding->message = fmt::format("with a block of {}, {}", ir::shape_text(one.shape), finding->message);
@@ -227,6 +231,7 @@ class Reporter {
   const ir::Kernel& kernel_;
   Language language_;
   KernelReport report_;
+  size_t witnesses_ = 0;
   std::vector<Finding> findings_;
   std::set<std::string> causes_;
 };

@@ -20,6 +20,7 @@ using ir::Op;
 
 constexpr int64_t kWordValues = int64_t{1} << 32;
 constexpr unsigned kLargestFact = 80;
+constexpr size_t kMaxFactsAtEachEnd = 40;
 constexpr int kMaxChoices = 3;
 constexpr int64_t kMaxGridHeight = 65535, kMaxUnrolling = 8, kLargestMultiple = 1024;
 constexpr uint64_t kStepsPerAtom = 2;
@@ -444,7 +445,10 @@ Places Translator::translate(std::span<const Access> accesses) {
       domain::add_condition(scope.facts, algebra_.both(algebra_.non_negative(algebra_.add(own, -range.low)),
                                                        algebra_.less(own, algebra_.constant(range.high + 1))));
     }
-    for (const Value condition : footprint.conditions) {
+    for (size_t fact = 0; fact < footprint.conditions.size(); ++fact) {
+      // After a thousand loops each has left a fact. The oldest are about the launch, the newest about here.
+      if (fact >= kMaxFactsAtEachEnd && fact + kMaxFactsAtEachEnd < footprint.conditions.size()) continue;
+      const Value condition = footprint.conditions[fact];
       if (!condition->has_data || footprint.address->has_data) add_fact(condition, scope);
     }
     // A choice that an early fact has left open may be settled by a later one.
