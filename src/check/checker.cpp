@@ -53,7 +53,7 @@ double seconds_in_thread() {
 /// Known values unroll loops, and can thereby lose a fact that the loop's summary had.
 bool may_have_lost_proof(const Result& result) {
   const auto is_suspicion = [](const Obligation& one) {
-    return one.status != Status::Open || one.property == Property::Global ||
+    return one.status != Status::Open || one.property == Property::Global || one.waiver == "same-value-write" ||
            (std::holds_alternative<Ordering>(one.subject) && !one.is_certain && !one.witness);
   };
   return result.verdict() == Verdict::Unproved && std::ranges::all_of(result.obligations, is_suspicion);
