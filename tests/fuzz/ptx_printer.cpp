@@ -158,7 +158,8 @@ class BodyPrinter : PtxValues {
     if (collective.kind == Kind::Match)
       return emit("{}match.{}.sync.b32 {}, {}, {}", guard_, form, target, offered, mask);
     if (collective.kind == Kind::Redux)
-      return emit("{}redux.sync.{}.{}32 {}, {}, {}", guard_, form, form == "or" ? 'b' : 'u', target, offered, mask);
+      return emit("{}redux.sync.{}.{}32 {}, {}, {}", guard_, form, form.ends_with("or") ? 'b' : 'u', target, offered,
+                  mask);
     emit("{}shfl.sync.{}.b32 {}, {}, {}, {}, {}", guard_, form, target, offered, value(collective.values[1]),
          form == "up" ? 0 : 31, mask);
   }
