@@ -15,8 +15,8 @@ add_library(syncprove_fuzzing STATIC
   blackwell/tiles.cpp
   grid/builder.cpp grid/condition.cpp grid/generator.cpp grid/launches.cpp grid/layouts.cpp grid/ownership.cpp
   grid/protocols.cpp grid/trial.cpp
-  hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/specialised.cpp
-  hopper/target.cpp)
+  hopper/builder.cpp hopper/exchange.cpp hopper/generator.cpp hopper/lockstep.cpp hopper/ring.cpp hopper/rotation.cpp
+  hopper/specialised.cpp hopper/target.cpp)
 syncprove_test_code(syncprove_fuzzing -O0)
 # The two printers mirror each other name for name.
 set_source_files_properties(cuda_printer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -36,10 +36,12 @@ Statement Builder::arrive_in_even_block(const Place& barrier) const {
 Waiter::Waiter(Builder& builder, const Cursor& cursor, Mbarriers ring, bool starts_free, const std::string& name)
     : builder_(builder),
       barrier_(builder.mbarrier(cursor.stage() + ring)),
-      parity_(starts_free != builder.errs("wrong parity for " + name) ? cursor.phase() ^ 1 : cursor.phase()),
+      parity_(cursor.parity("the wait for " + name)),
       name_(name),
       peeks_(builder.percent(30)),
-      passed_(builder.fresh_variable()) {}
+      passed_(builder.fresh_variable()) {
+  if (starts_free != builder.errs("wrong parity for " + name)) parity_ = parity_ ^ 1;
+}
 
 Block Waiter::peek() const {
   if (!peeks_) return {};

@@ -140,9 +140,10 @@ class Gemm {
     const Block release{arrive(b_.mbarrier(used_.stage() + kEmpty))};
     const bool is_early = b_.errs("early release");
     if (is_early) step += release;
-    step += b_.consume(b_.tile(used_.stage() * (boxes_ * hopper::kBoxBytes / 4) + b_.modulo(b_.thread(), 128), 4));
-    if (!b_.cuts_corner(b_.target.allowances.proxy_fence, "dropped fence after reading")) step += b_.proxy_fence();
-    if (!is_early) step += release;
+    Block reads =
+        b_.consume(b_.tile(used_.stage() * (boxes_ * hopper::kBoxBytes / 4) + b_.modulo(b_.thread(), 128), 4));
+    if (!b_.cuts_corner(b_.target.allowances.proxy_fence, "dropped fence after reading")) reads += b_.proxy_fence();
+    step += is_early ? reads : used_.in_order(reads, release, "early release");
     step += used_.advance();
     step += full_stage_.peek();
     Block code = full_stage_.peek();
@@ -163,7 +164,7 @@ class Gemm {
     for (int slice = b_.pick({1, 1, 2}); slice > 0; --slice)
       products += memory_.multiply(sums(written_), a, box(stage, 0), step);
     Block code = full_stage_.wait();
-    code += issue(is_early ? products : products += release);
+    code += issue(is_early ? products : used_.in_order(products, release, "early commit"));
     code += used_.advance();
     return code += full_stage_.peek();
   }

@@ -8,8 +8,13 @@ namespace {
 Block build(Builder& b) {
   Block code = b.prologue();
   const bool exchanges = b.target.cluster > 1 && b.percent(30);
-  code += exchanges ? cluster_exchange(b)
-                    : (b.percent(b.target.cluster > 1 ? 95 : 70) ? specialised_pipeline(b) : lockstep_pipeline(b));
+  if (exchanges) {
+    code += cluster_exchange(b);
+  } else if (b.target.cluster == 1 && b.percent(40)) {
+    code += rotating_rings(b);
+  } else {
+    code += b.percent(b.target.cluster > 1 ? 95 : 70) ? specialised_pipeline(b) : lockstep_pipeline(b);
+  }
   return code += store(b.global(Array::Out, Expr(Op::BlockId, 0) * b.threads + b.thread(), 4), variable(0));
 }
 

@@ -11,6 +11,9 @@ Block specialised_pipeline(Builder& builder);
 /// A ring that the whole block works through together, as Triton writes it.
 Block lockstep_pipeline(Builder& builder);
 
+/// One or two rings between warps, in plain, nested or flattened loops, with mistakes at single slots and laps.
+Block rotating_rings(Builder& builder);
+
 /// Each block of a cluster exchanges data with the next.
 Block cluster_exchange(Builder& builder);
 

@@ -74,8 +74,8 @@ class LockstepPipeline {
     const int ahead = b_.amount(ring_.stages - (lags ? 1 : 0), 1, "wrong distance ahead");
     const Expr step = b_.fresh_variable();
     Block code{b_.repeat(step, ahead, {fetch(step)})};
-    const Expr parity =
-        b_.errs("wrong parity in the consumer") ? b_.pick<Expr>({cursor.phase() ^ 1, 0}) : cursor.phase();
+    const Expr parity = b_.errs("wrong parity in the consumer") ? b_.pick<Expr>({cursor.phase() ^ 1, 0})
+                                                                : cursor.parity("the consumer");
     Block body = b_.unless_dropped(b_.wait(ring_.full(cursor.stage()), parity), "wait for a full stage");
     body += ring_.read(cursor.stage());
     body += ring_.await_reads(lags ? 1 : 0);

@@ -28,13 +28,29 @@ std::string describe(const std::string& name, int operand, const Layout& layout,
 
 }  // namespace
 
-Cursor::Cursor(Builder& builder, int stages)
+Cursor::Cursor(Builder& builder, int stages, int wrapping_percent)
     : count(builder.fresh_variable()),
       builder_(builder),
       stages_(stages),
-      wraps_(builder.percent(55)),
+      wraps_(builder.percent(wrapping_percent)),
       stage_(builder.fresh_variable()),
       phase_(builder.fresh_variable()) {}
+
+Expr Cursor::parity(const std::string& role) const {
+  return builder_.errs("seldom a wrong parity in " + role) ? phase() ^ seldom() : phase();
+}
+
+Expr Cursor::seldom() const {
+  const Expr at_stage = equal(stage(), builder_.below(stages_));
+  return builder_.pick<Expr>({at_stage, at_stage, phase(), at_stage & phase(), at_stage & (phase() ^ 1)});
+}
+
+Block Cursor::in_order(Block work, const Block& signal, const std::string& mistake) const {
+  if (!builder_.errs("seldom an " + mistake)) return work += signal;
+  const Expr is_early = seldom();
+  Block code{builder_.when(is_early, signal)};
+  return (code += work) += builder_.when(equal(is_early, 0), signal);
+}
 
 Block Cursor::advance() const {
   Block code{assign(count, count + 1)};

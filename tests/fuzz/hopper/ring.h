@@ -8,10 +8,17 @@ namespace syncprove::fuzz::hopper {
 /// A stage and a phase: a pair that wraps, or the remainder and quotient of a count.
 class Cursor {
  public:
-  Cursor(Builder& builder, int stages);
+  Cursor(Builder& builder, int stages, int wrapping_percent = 55);
 
   Expr stage() const { return wraps_ ? stage_ : builder_.modulo(count, stages_); }
   Expr phase() const { return wraps_ ? phase_ : builder_.quotient(count, stages_) & 1; }
+  /// The phase, or by mistake seldom the other.
+  Expr parity(const std::string& role) const;
+  /// A condition that holds at one stage, in odd laps, or at one stage in every other lap.
+  Expr seldom() const;
+  /// `work` and then `signal`, or by mistake seldom the other way round.
+  Block in_order(Block work, const Block& signal, const std::string& mistake) const;
+  Block start_at(int stage) const { return {assign(count, stage), assign(stage_, stage)}; }
   Block advance() const;
   /// For `steps` that is not negative.
   Block skip(const Expr& steps) const;

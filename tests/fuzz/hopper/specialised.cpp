@@ -101,7 +101,7 @@ class Pipeline {
   Block acquire(const Cursor& cursor) {
     const int flip = (start_ == Start::Primed) == b_.errs("wrong parity in the producer") ? 1 : 0;
     Block wait = is_named_ ? Block{hand_off("bar.sync", cursor.stage() + kNamedEmpty)}
-                           : b_.wait(ring_.empty(cursor.stage()), cursor.phase() ^ flip);
+                           : b_.wait(ring_.empty(cursor.stage()), cursor.parity("the producer") ^ flip);
     if (start_ != Start::Counted) return wait;
     return {b_.when(b_.amount(ring_.stages, 1, "first round miscounted") <= cursor.count, wait)};
   }
@@ -170,8 +170,8 @@ class Pipeline {
 
   Block main_loop(const Cursor& cursor) {
     const Expr step = b_.fresh_variable();
-    const Expr parity =
-        b_.errs("wrong parity in the consumer") ? b_.pick<Expr>({cursor.phase() ^ 1, 0, step & 1}) : cursor.phase();
+    const Expr parity = b_.errs("wrong parity in the consumer") ? b_.pick<Expr>({cursor.phase() ^ 1, 0, step & 1})
+                                                                : cursor.parity("the consumer");
     Block body = b_.unless_dropped(is_named_ ? Block{hand_off("bar.sync", cursor.stage() + kNamedFull)}
                                              : b_.wait(ring_.full(cursor.stage()), parity),
                                    "wait for a full stage");
@@ -184,9 +184,10 @@ class Pipeline {
     };
     const bool is_early = b_.errs("early release");
     if (is_early) body += release_next();
-    body += ring_.read(cursor.stage());
-    body += ring_.await_reads(lags ? 1 : 0);
-    if (!is_early) body += lags ? Block{b_.when(0 < step, release_next())} : release_next();
+    Block reads = ring_.read(cursor.stage());
+    reads += ring_.await_reads(lags ? 1 : 0);
+    if (lags && !is_early) reads += b_.when(0 < step, release_next());
+    body += lags || is_early ? reads : cursor.in_order(reads, release_next(), "early release");
     if (b_.percent(10)) body += b_.sync_group(group_);
     Block code;
     if (lags) code += behind.catch_up(cursor);
