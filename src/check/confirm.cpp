@@ -21,8 +21,9 @@ constexpr size_t kTrialsOfEachKind = 4;
 constexpr uint64_t kMaxStepsPerTrial = 4'000'000;
 constexpr size_t kMaxLongRuns = 2;
 constexpr uint64_t kPassesOfShortRun = 2;
-/// Among roles each step is dearer.
-constexpr uint64_t kMaxSteps = 100'000'000, kMaxStepsAmongRoles = 24'000'000;
+constexpr uint64_t kMaxSteps = 24'000'000;
+/// The search goes on past that for as long as its runs keep reaching something new.
+constexpr uint64_t kStepsAfterProgress = 32'000'000, kMaxStepsWithProgress = 100'000'000;
 constexpr size_t kTrialsOnGuess = 120;
 /// Once there is an error, or for what could at most be a warning, the search is cut short.
 constexpr size_t kTrialsForSecondary = 8;
@@ -154,8 +155,7 @@ class Search {
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
       (could_be_error && !known ? primary : secondary) = true;
     }
-    if (primary && !found_error_)
-      return trials < kMaxTrials && steps_ < (is_specialised_ ? kMaxStepsAmongRoles : kMaxSteps);
+    if (primary && !found_error_) return trials < kMaxTrials && steps_ < step_limit_;
     return (primary || secondary) && trials < (found_error_ ? 1 : 3) * kTrialsForSecondary &&
            steps_ < kMaxStepsForSecondary;
   }
@@ -176,7 +176,8 @@ class Search {
     has_run_too_long |= inputs.fill == witness::Fill::Hash && outcome.steps > most_steps;
     note_overrun(inputs, outcome);
     if (!outcome.is_valid()) return false;
-    note_reach(inputs, detector.runs);
+    // Variations of a run that does not end would not end either.
+    if (outcome.steps <= most_steps) note_reach(inputs, detector.runs);
     if (sought_.empty() && outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
@@ -223,7 +224,9 @@ class Search {
       is_new |= std::min(runs[id], 2U) > most_runs_[id];
       most_runs_[id] = std::max(most_runs_[id], runs[id]);
     }
-    if (is_new || pioneers.empty()) pioneers.push_back(inputs);
+    if (!is_new && !pioneers.empty()) return;
+    pioneers.push_back(inputs);
+    step_limit_ = std::clamp(steps_ + kStepsAfterProgress, step_limit_, kMaxStepsWithProgress);
   }
 
   bool has_shown_sought() const {
@@ -370,7 +373,7 @@ class Search {
   bool is_specialised_;
   bool protocol_in_doubt_;
   bool found_error_ = false;
-  uint64_t steps_ = 0;
+  uint64_t steps_ = 0, step_limit_ = kMaxSteps;
   size_t long_runs_ = 0;
 };
 

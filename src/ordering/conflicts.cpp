@@ -7,6 +7,7 @@
 #include "ir/tensor_memory.h"
 #include "ordering/crowds.h"
 #include "ordering/same_value.h"
+#include "ordering/thread_pairs.h"
 
 namespace syncprove::ordering {
 namespace {
@@ -98,14 +99,12 @@ class ConflictFinder {
   }
 
   /// Whether it is sure to stand in the way of a proof: no flag accepts it, and no fact about data can clear it.
-  bool is_final(const Conflict& conflict) const {
+  bool is_final(const Conflict& conflict) {
     if (leads_ == nullptr || walker_.graph().has_roles || conflict.excuse != Excuse::None || conflict.data_dependent ||
         conflict.second == ir::kNone)
       return false;
-    const auto is_plain = [&](ir::ValueId id) {
-      return kernel_[id].op != ir::Op::AsyncCopy && !kernel_[id].memory.by_warp;
-    };
-    return !is_plain(conflict.first) || !is_plain(conflict.second);
+    if (writes_with_data_.empty()) writes_with_data_ = find_writes_with_data(kernel_, walker_.graph());
+    return !may_be_cleared(kernel_, writes_with_data_, conflict);
   }
 
   void record(const Conflict& conflict) {
@@ -449,7 +448,7 @@ class ConflictFinder {
   Leads* leads_;
   const GlobalPairs* pairs_;
   Walker& walker_;
-  std::vector<bool> is_in_pair_;
+  std::vector<bool> is_in_pair_, writes_with_data_;
   size_t open_conflicts_ = 0, final_conflicts_ = 0;
   uint64_t refining_limit_ = UINT64_MAX;
   SyncPlan plan_;

@@ -222,7 +222,10 @@ Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::La
     pair[0].lanes.for_each([&](unsigned first) {
       if (scope.farthest == Level::Thread) return void(test(first, first));
       uint32_t rest = pair[1].lanes.warp(first / 32);
-      if (relation != nullptr) rest &= solver_.partners(*relation, first).warp(first / 32);
+      if (relation != nullptr) {
+        rest &= solver_.partners(*relation, first).warp(first / 32);
+        work_ += kPairsPerUnit * relation->size();
+      }
       if (windows.empty() && relation == nullptr) {
         ++work_;
         return found.add_in_warp(first, scope.nearest == Level::Thread ? rest : rest & ~(1U << first % 32), lanes);

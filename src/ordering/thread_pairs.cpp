@@ -437,7 +437,15 @@ class PairExaminer {
   uint64_t work_limit_ = kMaxWorkOnPairs;
 };
 
-/// By instruction: whether data decides where it writes shared memory, or whether it does.
+bool is_in_disorder(const values::EventGraph& graph) {
+  return !graph.is_complete || std::ranges::any_of(graph.problems, [](const values::Problem& problem) {
+    return problem.kind == values::Problem::Kind::NotModelled ||
+           problem.kind == values::Problem::Kind::DivergentBarrier;
+  });
+}
+
+}  // namespace
+
 std::vector<bool> find_writes_with_data(const ir::Kernel& kernel, const values::EventGraph& graph) {
   std::vector<bool> has_data(kernel.instructions.size());
   for (const Event& event : graph.events) {
@@ -447,20 +455,11 @@ std::vector<bool> find_writes_with_data(const ir::Kernel& kernel, const values::
   return has_data;
 }
 
-bool is_in_disorder(const values::EventGraph& graph) {
-  return !graph.is_complete || std::ranges::any_of(graph.problems, [](const values::Problem& problem) {
-    return problem.kind == values::Problem::Kind::NotModelled ||
-           problem.kind == values::Problem::Kind::DivergentBarrier;
-  });
-}
-
 bool may_be_cleared(const ir::Kernel& kernel, const std::vector<bool>& has_data, const Conflict& one) {
   return is_plain_race(kernel, one) &&
          (has_data[one.first] || has_data[one.second] ||
           (kernel[one.first].op == ir::Op::Store && kernel[one.second].op == ir::Op::Store));
 }
-
-}  // namespace
 
 bool suspects_thread_pairs(const ir::Kernel& kernel, const values::EventGraph& graph,
                            const std::vector<Conflict>& conflicts) {

@@ -13,6 +13,12 @@
 
 namespace syncprove::ordering {
 
+/// By instruction: whether data decides where it writes shared memory, or whether it does.
+std::vector<bool> find_writes_with_data(const ir::Kernel& kernel, const values::EventGraph& graph);
+
+/// Whether a closer look could clear it, given those.
+bool may_be_cleared(const ir::Kernel& kernel, const std::vector<bool>& has_data, const Conflict& one);
+
 /// Whether some conflict may be cleared in this way.
 bool suspects_thread_pairs(const ir::Kernel& kernel, const values::EventGraph& graph,
                            const std::vector<Conflict>& conflicts);
