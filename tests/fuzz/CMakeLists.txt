@@ -28,7 +28,7 @@ target_link_libraries(syncprove_fuzz PRIVATE syncprove_fuzzing CLI11::CLI11)
 
 add_executable(fuzz_tests
   blackwell/generator_test.cpp generator_test.cpp grid/generator_test.cpp grid/trial_test.cpp hopper/generator_test.cpp
-  properties_test.cpp)
+  hopper/gpu_test.cpp properties_test.cpp)
 syncprove_test_code(fuzz_tests -O0)
 target_compile_definitions(fuzz_tests PRIVATE SYNCPROVE_NVCC="${nvcc}")
 target_link_libraries(fuzz_tests PRIVATE syncprove_fuzzing GTest::gtest_main)

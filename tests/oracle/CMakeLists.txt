@@ -8,7 +8,8 @@ syncprove_test_code(syncprove_oracle -O2)
 target_include_directories(syncprove_oracle PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(syncprove_oracle PUBLIC syncprove_ptx ${CMAKE_DL_LIBS})
 
-add_executable(oracle_tests blackwell_test.cpp gpu_test.cpp hopper_test.cpp litmus_test.cpp oracle_test.cpp)
+add_executable(oracle_tests
+  blackwell_test.cpp gpu_test.cpp hopper_gpu_test.cpp hopper_test.cpp litmus_test.cpp oracle_test.cpp)
 syncprove_test_code(oracle_tests -O0)
 target_link_libraries(oracle_tests PRIVATE syncprove_oracle GTest::gtest_main)
 include(GoogleTest)

@@ -1,6 +1,6 @@
 // Bulk and tensor copies, and `st.async` (PTX ISA, "Bulk copy", "Tensor copy"). The data moves at once and only the
 // completion comes later: a run in which that makes a difference has a hazard anyway. The global side of a tensor copy
-// is hidden in its map, so it is not recorded, and a load brings made-up data.
+// is hidden in its map, so it is not recorded, and a load brings made-up data unless the launch places the tensor.
 #include "oracle/machine.h"
 
 namespace syncprove::oracle {
@@ -11,28 +11,30 @@ constexpr uint32_t kTensorAlignment = 128;
 
 }  // namespace
 
-uint32_t Machine::box_bytes(const Thread& thread, const Operand& map) const {
-  const uint64_t address = read(thread, map).bits;
+Machine::Box Machine::find_box(const Thread& thread, const Instruction& copy) const {
+  const uint64_t address = read(thread, copy.sources.at(copy.space == Space::Global ? 0 : 1)).bits;
   const std::vector<Region>& parameters = program_.routines[0].parameters;
   for (const auto& [place, bytes] : launch_.boxes) {
     const auto [parameter, offset] = place;
     const bool is_by_value =
         parameter < parameters.size() && address == kLocalWindow + parameters[parameter].begin + offset;
-    if (is_by_value || address == launch_.parameter(parameter) + offset) return bytes;
+    if (!is_by_value && address != launch_.parameter(parameter) + offset) continue;
+    if (!launch_.tensors.contains(place)) return {bytes};
+    return {bytes, launch_.tensors.at(place) + (read(thread, copy.row).bits & UINT32_MAX) * bytes};
   }
   if (launch_.box_bytes == 0) throw Unsupported("tensor copy of unknown size");
-  return launch_.box_bytes;
+  return {launch_.box_bytes};
 }
 
-void Machine::move_bytes(const Access& destination, const std::optional<Access>& source) {
-  for (uint32_t offset = 0; offset < destination.bytes; offset += kChunk) {
+void Machine::move_bytes(uint64_t destination, std::optional<uint64_t> source, uint32_t bytes) {
+  for (uint32_t offset = 0; offset < bytes; offset += kChunk) {
     std::array<uint8_t, kChunk> chunk{};
     if (source) {
-      memory_.read(source->address + offset, chunk);
+      memory_.read(*source + offset, chunk);
     } else {
-      chunk.fill(mix(destination.address, offset));
+      chunk.fill(mix(destination, offset));
     }
-    memory_.write(destination.address + offset, chunk);
+    memory_.write(destination + offset, chunk);
   }
 }
 
@@ -40,8 +42,8 @@ void Machine::start_bulk_copy(Thread& thread, const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.sources;
   const bool is_store = instruction.space == Space::Global;
   const bool is_tensor = instruction.op == Op::TensorCopy;
-  const uint32_t bytes = is_tensor ? box_bytes(thread, operands.at(is_store ? 0 : 1))
-                                   : read_steering(thread, instruction, operands.at(2)).bits;
+  const Box box = is_tensor ? find_box(thread, instruction) : Box{};
+  const uint32_t bytes = is_tensor ? box.bytes : read_steering(thread, instruction, operands.at(2)).bits;
   if (bytes % kChunk != 0 || bytes > kDynamicSharedBase) {
     is_stopped_ = true;
     return report(Event::Misaligned, thread, instruction);
@@ -60,11 +62,13 @@ void Machine::start_bulk_copy(Thread& thread, const Instruction& instruction) {
 
   std::optional<Ordering::AccessId> source_read;
   if (source) source_read = record(*source);
+  const std::optional<uint64_t> from = source ? source->address : box.address;
   if (is_store) {
     thread.bulk_stores.push_back({thread.committed_bulk_groups, source_read});
+    if (box.address) move_bytes(*box.address, from, bytes);
     if (!destination) return;
     thread.bulk_stores.back().write = record(*destination);
-    return move_bytes(*destination, source);
+    return move_bytes(destination->address, from, bytes);
   }
 
   const size_t signal_operand = is_tensor ? 2 : 3;
@@ -82,7 +86,7 @@ void Machine::start_bulk_copy(Thread& thread, const Instruction& instruction) {
     if (rank_of(object->address) != ((rank & ~1U) | parity)) return misuse(*object);
     std::vector<Ordering::AccessId> accesses{record(*destination)};
     if (source_read) accesses.push_back(*source_read);
-    move_bytes(*destination, source);
+    move_bytes(destination->address, from, bytes);
     signal_later(*object, std::move(accesses), 0, bytes);
   }
 }

@@ -27,7 +27,10 @@ class Gpu {
 
   uint64_t buffer_address() const { return buffer_; }
   void load(const std::string& ptx);
-  /// Runs one block over a buffer that starts with `words`, and returns what has become of them.
+  bool is_hopper();
+  /// A tensor map for `rows` rows of `row_bytes` from `address` on. Its box is one row.
+  std::vector<uint8_t> map_rows(uint64_t address, uint32_t row_bytes, uint64_t rows);
+  /// Runs one block or cluster over a buffer that starts with `words`, and returns what has become of them.
   std::vector<uint32_t> run(const std::string& kernel, Launch launch, std::span<const uint32_t> words);
 
  private:

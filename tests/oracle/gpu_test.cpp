@@ -139,6 +139,15 @@ void add_warp_and_atomic_forms(Forms& forms) {
   forms.add({"b32"},
             {"vote.sync.ballot.b32 %r0, !%p1, -1", "bar.red.popc.u32 %r0, 0, %p1", "redux.sync.xor.b32 %r0, %r1, -1"});
   forms.add({"s32", "u32"}, {"redux.sync.add.{t} %r0, %r1, -1", "redux.sync.min.{t} %r0, %r1, -1"});
+  // Lanes agree often enough only in a few bits.
+  forms.add({"b32", "b64"},
+            {"match.any.sync.{t} %r0, {r}1, -1", "and.{t} {r}1, {r}1, 0x80000003; match.any.sync.{t} %r0, {r}1, -1"},
+            "b32");
+  forms.add({"b32"},
+            {"or.b32 %r1, %r1, %r2; or.b32 %r1, %r1, %r3; or.b32 %r1, %r1, %r4; and.b32 %r1, %r1, 1; "
+             "match.all.sync.b32 %r0|%p0, %r1, -1; @%p0 xor.b32 %r0, %r0, 6",
+             "and.b32 %r5, %t, 16; shl.b32 %r5, 0xffff, %r5; and.b32 %r1, %r1, 3; match.any.sync.b32 %r0, %r1, %r5",
+             "and.b32 %r1, %t, 16; shl.b32 %r5, 0xffff, %r1; match.all.sync.b32 %r0, %r1, %r5"});
   const auto add_atomics = [&](const Forms::Names& types, const Forms::Names& modes) {
     for (const std::string& mode : modes) {
       forms.add(types, {"atom.global." + mode + ".{t} {r}0, [%out], {r}2" + (mode == "cas" ? ", {r}3" : "") +

@@ -21,6 +21,21 @@ TEST(NamedBarriers, OrderTheArrivalsBeforeThoseWhoWait) {
       faults_of(roles("bar.arrive 1, 64; bar.arrive 1, 64;", "bar.sync 1, 64;")).contains(Event::BarrierMisuse));
 }
 
+TEST(TensorCopies, MoveTheRowsOfATensorThatTheLaunchPlaces) {
+  Launch launch = test_launch(1);
+  launch.boxes = {{{0, 0}, 16}};
+  launch.tensors = {{{0, 0}, kTestBuffer}};
+  launch.global_words = {{kTestBuffer + 36, 77}};
+  const Outcome outcome = run_body(R"(.shared .align 128 .b8 box[16];
+    mbarrier.init.shared.b64 [s], 1; mbarrier.arrive.expect_tx.shared.b64 _, [s], 16;
+    cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [box], [%g, {0, 2}], [s];
+    AGAIN: mbarrier.try_wait.parity.shared.b64 %p0, [s], 0; @!%p0 bra AGAIN;
+    cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%g, {0, 5}], [box];
+    cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;)",
+                                   launch);
+  EXPECT_EQ(outcome.global_words.at(kTestBuffer + 84), 77);
+}
+
 TEST(Mbarriers, APhaseOrdersItsArrivals) {
   EXPECT_EQ(faults_of(init(64) + kWrite + kArrive + wait(0) + kReadFar), Events{});
   EXPECT_EQ(faults_of(init(64) + kArrive + kWrite + wait(0) + kReadFar), Events{Event::Race});

@@ -34,6 +34,7 @@ const Table<Op> kOps = {
     {"mapa", Op::Mapa}, {"mbarrier.init", Op::Init}, {"mbarrier.inval", Op::Inval}, {"mbarrier.arrive", Op::Arrive},
     {"mbarrier.arrive_drop", Op::ArriveDrop}, {"mbarrier.expect_tx", Op::ExpectTx},
     {"mbarrier.complete_tx", Op::CompleteTx}, {"mbarrier.test_wait", Op::TestWait}, {"mbarrier.try_wait", Op::TestWait},
+    {"mbarrier.pending_count", Op::PendingCount},
     {"cp.async.mbarrier.arrive", Op::CopyArrive}, {"fence.mbarrier_init", Op::InitFence},
     {"barrier.cluster.arrive", Op::ClusterArrive}, {"barrier.cluster.wait", Op::ClusterWait},
     {"cp.async.bulk", Op::BulkCopy}, {"cp.async.bulk.tensor", Op::TensorCopy},
@@ -186,7 +187,7 @@ Instruction decode_opcode(std::string_view text) {
 bool has_result(Op op) {
   return op <= Op::Ld || op == Op::Atom || op == Op::BarRed || (op >= Op::Shfl && op <= Op::Ldmatrix) ||
          op == Op::Elect || op == Op::Arrive || op == Op::ArriveDrop || op == Op::TestWait || op == Op::Wgmma ||
-         op == Op::TensorLd;
+         op == Op::TensorLd || op == Op::PendingCount;
 }
 
 }  // namespace syncprove::oracle

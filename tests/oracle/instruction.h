@@ -27,7 +27,8 @@ enum class Op : uint8_t {
   // Control
   Bra, Call, Ret, Exit, Trap,
   // Those that make a kernel one for Hopper
-  Init, Inval, Arrive, ArriveDrop, ExpectTx, CompleteTx, TestWait, CopyArrive, InitFence, ClusterArrive, ClusterWait,
+  Init, Inval, Arrive, ArriveDrop, ExpectTx, CompleteTx, TestWait, PendingCount, CopyArrive, InitFence,
+  ClusterArrive, ClusterWait,
   BulkCopy, TensorCopy, BulkCommit, BulkWait, StAsync, ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait,
   // Blackwell's, which count as Hopper's too. Those from `Alloc` to `TensorWaitSt` take a whole warp
   TryCancel, Alloc, Dealloc, Relinquish, TensorLd, TensorSt, TensorWaitLd, TensorWaitSt, Mma, TensorCp, TensorCommit,
@@ -121,6 +122,7 @@ struct Instruction {
   bool sets_counter = false;       ///< Writes the counter of a loop, there or before it
   bool steps_counter = false;
   Operand guard;
+  Operand row;                   ///< The last coordinate of a tensor copy
   std::vector<Operand> results;  ///< Vectors and pairs are flattened, here and in `sources`
   std::vector<Operand> sources;
   uint32_t target = 0;  ///< The instruction branched to, or the function called

@@ -146,6 +146,8 @@ void Machine::step_on_hopper(Thread& thread, const Instruction& instruction) {
     case Op::Init: return initialize_mbarrier(thread, instruction);
     case Op::Inval: return invalidate_mbarrier(thread, instruction);
     case Op::TestWait: return test_phase(thread, instruction);
+    case Op::PendingCount:
+      return write(thread, instruction.results.at(0), {read(thread, instruction.sources.at(0)).bits >> 32});
     case Op::CopyArrive: return arrive_after_copies(thread, instruction);
     case Op::InitFence: thread.fenced_inits = thread.unfenced_inits; return;
     case Op::ClusterArrive: return arrive_in_cluster(thread, instruction);

@@ -279,8 +279,12 @@ class Machine {
   void wake(std::vector<uint32_t>& suspended);
 
   // bulk_copies.cpp
-  uint32_t box_bytes(const Thread& thread, const Operand& map) const;
-  void move_bytes(const Access& destination, const std::optional<Access>& source);
+  struct Box {
+    uint32_t bytes = 0;
+    std::optional<uint64_t> address;  ///< In global memory
+  };
+  Box find_box(const Thread& thread, const Instruction& copy) const;
+  void move_bytes(uint64_t destination, std::optional<uint64_t> source, uint32_t bytes);
   void start_bulk_copy(Thread& thread, const Instruction& instruction);
   void await_bulk_stores(Thread& thread, const Instruction& instruction);
   void store_asynchronously(Thread& thread, const Instruction& instruction);

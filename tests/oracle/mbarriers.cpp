@@ -94,7 +94,8 @@ void Machine::update_mbarrier(Thread& thread, const Instruction& instruction) {
   const uint32_t phase = barrier->phase;
   if (!ordering_.clock_of(thread.id).ended.include({barrier->source, phase}))
     report(Event::ArrivalMaySlip, thread, instruction);
-  write(thread, instruction.results.at(0), {phase});
+  // A token holds the phase, and above it the count that was pending.
+  write(thread, instruction.results.at(0), {static_cast<uint64_t>(barrier->pending) << 32 | phase});
   const bool expects = instruction.mode == Mode::ExpectTx;
   const int64_t arrivals = expects ? 1 : operand;
   if (instruction.op == Op::ArriveDrop) barrier->expected -= arrivals;

@@ -55,6 +55,8 @@ struct Launch {
   Dim3 cluster{1, 1, 1};   ///< All blocks of the cluster that holds `block_index` are run
   uint32_t box_bytes = 0;  ///< What a tensor copy moves, unless `boxes` names its map
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> boxes;  ///< By parameter and offset
+  /// Where the tensors of some of those maps start, if each row is one box. Other maps load made-up data.
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t> tensors;
   Allowances allowances;
   /// All blocks are run, at once, and fences, scopes, releases and acquires have their meaning in the memory model.
   bool runs_grid = false;

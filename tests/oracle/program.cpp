@@ -229,6 +229,12 @@ class RoutineBuilder {
       instruction.lacks_descriptor_of_a = statement.operands.at(1).kind == ptx::Operand::Kind::Vector;
     if (instruction.op == Op::Mma)
       instruction.lacks_descriptor_of_a = statement.operands.at(1).kind == ptx::Operand::Kind::Address;
+    if (instruction.op == Op::TensorCopy) {
+      std::vector<Operand> coordinates;
+      for (const ptx::Operand& part : statement.operands.at(instruction.space == Space::Global ? 0 : 1).parts)
+        flatten(part, coordinates);
+      if (!coordinates.empty()) instruction.row = coordinates.back();
+    }
     if (instruction.op == Op::Copy) {
       const Operand& last = instruction.sources.back();
       instruction.has_ignore_source = last.kind == Kind::Register && is_predicate_[last.index];

@@ -101,7 +101,7 @@ Block Ring::fill_in_bulk(const Expr& stage, const Expr& step) const {
       fmt::format("{{ {}cp.async.bulk{}.shared::cluster.global.mbarrier::complete_tx::bytes{} [$0], {}, [$2]{}; }}",
                   multicasts ? fmt::format(".reg .b16 mask; mov.b16 mask, {}; ", mask) : "",
                   by_tensor ? ".tensor.2d" : "", multicasts ? ".multicast::cluster" : "",
-                  by_tensor ? "[$1, {$3, $3}]" : fmt::format("[$1], {}", kBoxBytes), multicasts ? ", mask" : "");
+                  by_tensor ? "[$1, {0, $3}]" : fmt::format("[$1], {}", kBoxBytes), multicasts ? ", mask" : "");
   Block copies;
   const int spacing = boxes_ > 1 && b.errs("boxes overlap") ? kChunksPerBox - 8 : kChunksPerBox;
   for (int box = 0; box < boxes_; ++box) {
@@ -217,15 +217,16 @@ Block Epilogue::write(const Expr& buffer) const {
 Block Epilogue::send(const Expr& buffer, const Expr& tile) const {
   Builder& b = builder_;
   Block code;
+  const Expr box = (tile * 2 + slot_) * 4 + b.rank;
   if (b.percent(40)) {
-    const Place destination = b.global(Array::Control, ((tile * 2 + slot_) * 4 + b.rank) * kChunksPerBox, 16);
+    const Place destination = b.global(Array::Control, box * kChunksPerBox, 16);
     code += assembly(fmt::format("cp.async.bulk.global.shared::cta.bulk_group [$0], [$1], {};", kBoxBytes),
                      {destination, b.staging(buffer * kChunksPerBox, 16)});
   } else {
     for (int byte = 0; byte < kBoxBytes; byte += b.target.store_box_bytes()) {
-      code += assembly("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$0, {$2, $2}], [$1];",
+      code += assembly("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$0, {0, $2}], [$1];",
                        {b.global(Array::TensorMaps, 1, kMapBytes), b.staging(buffer * kChunksPerBox + byte / 16, 16)},
-                       {tile});
+                       {box * 2 + byte / b.target.store_box_bytes()});
     }
   }
   return code += b.unless_dropped({assembly("cp.async.bulk.commit_group;")}, "bulk commit");
