@@ -1,5 +1,8 @@
 #include "witness/executor.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "support/hash.h"
 
 namespace syncprove::witness {
@@ -80,10 +83,28 @@ void Executor::compute_together(ir::ValueId id, ThreadList threads) {
   if (is_arithmetic && registers_.apply(id, instruction, threads)) return;
   if (instruction.op == Op::Element) {
     for (const unsigned thread : threads) results_[thread] = element(instruction, thread);
+  } else if (instruction.op == Op::Unknown &&
+             static_cast<ir::LaneQuery>(instruction.detail) == ir::LaneQuery::MatchAny) {
+    for (const unsigned thread : threads) results_[thread] = match(id, thread, threads);
   } else {
     for (const unsigned thread : threads) results_[thread] = compute(id, thread);
   }
   registers_.set_each(id, threads, results_.data());
+}
+
+int64_t Executor::match(ir::ValueId id, unsigned thread, ThreadList present) const {
+  const std::vector<ir::ValueId>& operands = kernel_[id].operands;
+  const int64_t members = get(operands[1], thread), own = get(operands[0], thread);
+  if (is_unknown(members)) return unknown_result(id, thread);
+  uint32_t peers = 0;
+  for (auto rest = static_cast<uint32_t>(members); rest != 0; rest &= rest - 1) {
+    const unsigned other = thread / ir::kWarpSize * ir::kWarpSize + std::countr_zero(rest);
+    if (other >= inputs_.block.threads()) break;
+    if (!std::ranges::binary_search(present, other) || is_unknown(get(operands[0], other)))
+      return unknown_result(id, thread);
+    peers |= get(operands[0], other) == own ? 1U << other % ir::kWarpSize : 0;
+  }
+  return ir::wrap(peers, 32);
 }
 
 int64_t Executor::count_down(const Touch& word) {

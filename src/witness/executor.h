@@ -38,6 +38,8 @@ class Executor {
   int64_t compute(ir::ValueId id, unsigned thread);
   /// The result of an instruction that cannot be computed.
   int64_t unknown_result(ir::ValueId id, unsigned thread) const;
+  /// The lanes that hold the same value; unknown unless all that are named are `present`, which is sorted.
+  int64_t match(ir::ValueId id, unsigned thread, ThreadList present) const;
   int64_t builtin(const ir::Instruction& instruction, unsigned thread) const;
   int64_t element(const ir::Instruction& instruction, unsigned thread);
   bool access(ir::ValueId id, unsigned thread);
