@@ -229,6 +229,9 @@ SharedClock Ordering::publish(Clock clock) {
 }
 
 void Ordering::acquire(uint32_t thread, const SharedClock& clock) {
+  // Threads that spin on an atomic make a new clock at every turn.
+  constexpr size_t kMostRemembered = 20'000;
+  if (joined_.size() > kMostRemembered) joined_.clear();
   SharedClock& joined = joined_[{clocks_[thread]->serial, clock->serial}];
   if (!joined) {
     Clock sum = *clocks_[thread];
