@@ -159,4 +159,21 @@ bool Analysis::is_faithful() const {
          });
 }
 
+std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch) {
+  auto rotating = std::make_unique<Analysis>(subject, launch);
+  const auto is_doubt = [](const ordering::Conflict& one) {
+    return one.excuse == ordering::Conflict::Excuse::None && one.kind != ordering::Conflict::Kind::InFlightAtExit;
+  };
+  const auto rests_on_place = [](const Problem& one) {
+    return one.kind == Problem::Kind::OutOfBounds || one.kind == Problem::Kind::PossibleOverrun ||
+           one.kind == Problem::Kind::TensorMisuse || one.kind == Problem::Kind::MisalignedCopy;
+  };
+  if (!rotating->graph.rotates() || (rotating->is_faithful() && std::ranges::none_of(rotating->conflicts, is_doubt) &&
+                                     std::ranges::none_of(rotating->graph.problems, rests_on_place)))
+    return rotating;
+  launch.rotates_rings = false;
+  auto plain = std::make_unique<Analysis>(subject, launch);
+  return std::move(plain->graph.limit.empty() ? plain : rotating);
+}
+
 }  // namespace syncprove::check

@@ -43,4 +43,7 @@ struct Analysis {
   size_t witness_runs = 0;
 };
 
+/// An analysis that has taken a ring's rotations for one state and has doubts is made again with each place by itself.
+std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch);
+
 }  // namespace syncprove::check

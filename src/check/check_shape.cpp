@@ -14,7 +14,7 @@ constexpr size_t kMaxEventsPerElection = 15'000;
 constexpr int kMaxRoundsOfSteadyLoads = 2;
 
 std::unique_ptr<Analysis> analyse_once(const Subject& subject, const values::Launch& launch, const Options& options) {
-  auto analysis = std::make_unique<Analysis>(subject, launch);
+  auto analysis = run_analysis(subject, launch);
   options.charge(*analysis);
   return analysis;
 }

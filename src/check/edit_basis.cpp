@@ -62,7 +62,7 @@ EditBasis analyse_strictly(ir::Kernel kernel, std::span<const values::Launch> la
     basis.subject = std::make_unique<Subject>(kernel);
     for (values::Launch launch : launches) {
       launch.is_strict = true;
-      basis.analyses.push_back(std::make_unique<Analysis>(*basis.subject, launch));
+      basis.analyses.push_back(run_analysis(*basis.subject, launch));
       if (!is_reliable(*basis.analyses.back())) return basis_for_idle_barriers(std::move(kernel));
     }
   } while (distrust_racing_loads(kernel, basis));

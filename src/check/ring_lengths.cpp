@@ -23,7 +23,7 @@ std::vector<std::unique_ptr<Analysis>> analyse_each_length(const Subject& subjec
   values::Launch launch = general.launch;
   for (int64_t value = length->first->range.low; value <= length->first->range.high; ++value) {
     launch.parameters[{parameter.index, parameter.immediate}] = {parameter.width, value};
-    analyses.push_back(std::make_unique<Analysis>(subject, launch));
+    analyses.push_back(run_analysis(subject, launch));
   }
   return analyses;
 }

@@ -187,6 +187,7 @@ class RoleMapper {
     const auto link = [&](uint32_t a, uint32_t b) {
       std::replace(leader.begin(), leader.end(), uint32_t{leader[a]}, uint32_t{leader[b]});
     };
+    for (uint32_t channel = 0; channel < leader.size(); ++channel) link(channel, graph_.first_in_row(channel));
     for (const Deed& deed : deeds_) {
       if (!deed.meets()) continue;
       const values::Channel& channel = graph_.channels[deed.channel];
@@ -207,8 +208,9 @@ class RoleMapper {
     const std::vector<uint32_t> leader = link_channels();
     std::map<uint32_t, size_t> known;
     for (uint32_t index = 0; index < leader.size(); ++index) {
-      const auto use = std::find_if(deeds_.begin(), deeds_.end(),
-                                    [&](const Deed& deed) { return deed.channel == index && deed.meets(); });
+      const auto use = std::find_if(deeds_.begin(), deeds_.end(), [&](const Deed& deed) {
+        return deed.meets() && graph_.first_in_row(deed.channel) == graph_.first_in_row(index);
+      });
       if (use == deeds_.end()) continue;
       const values::Channel& channel = graph_.channels[index];
       const auto [entry, is_new] = known.try_emplace(leader[index], map_.rings.size());

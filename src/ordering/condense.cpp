@@ -26,7 +26,8 @@ bool is_dropped(const Event& event) {
 }
 
 /// Numbers the events by what they do; kNone for those that are dropped. Label 0 is that of the start.
-std::vector<uint32_t> label_events(const std::vector<Event>& events, std::vector<Event>& kinds) {
+std::vector<uint32_t> label_events(const values::EventGraph& graph, std::vector<Event>& kinds) {
+  const std::vector<Event>& events = graph.events;
   kinds.assign(1, {});
   std::vector<uint32_t> labels(events.size(), ir::kNone);
   std::unordered_map<uint64_t, std::vector<uint32_t>> by_hash;
@@ -36,7 +37,7 @@ std::vector<uint32_t> label_events(const std::vector<Event>& events, std::vector
     bare = events[id];
     bare.next.clear();
     const Value address = bare.access.address;
-    if (address == nullptr || address->birth == 0) bare.known.clear();
+    if (address == nullptr || graph.is_steady(address)) bare.known.clear();
     std::vector<uint32_t>& candidates = by_hash[SequenceHash()(
         std::array<uint32_t, 6>{bare.instruction, bare.number, bare.block, bare.guard != nullptr ? bare.guard->id : 0,
                                 address != nullptr ? address->id : 0, bare.known.empty() ? 0 : bare.known.back()->id})];
@@ -128,11 +129,15 @@ std::vector<uint32_t> classes_of(const std::vector<Node>& nodes, size_t label_co
 
 std::optional<values::EventGraph> condense(const values::EventGraph& graph) {
   std::vector<Event> kinds;
-  const std::optional<std::vector<Node>> nodes = determinise(graph.events, label_events(graph.events, kinds));
+  const std::optional<std::vector<Node>> nodes = determinise(graph.events, label_events(graph, kinds));
   if (!nodes) return std::nullopt;
   const std::vector<uint32_t> class_of = classes_of(*nodes, kinds.size());
-  values::EventGraph result{
-      .has_roles = true, .blocks = graph.blocks, .channels = graph.channels, .censuses = graph.censuses};
+  values::EventGraph result{.has_roles = true,
+                            .blocks = graph.blocks,
+                            .channels = graph.channels,
+                            .rings = graph.rings,
+                            .last_origin = graph.last_origin,
+                            .censuses = graph.censuses};
   // Numbered depth first, so that a straight run of events lies together in memory.
   std::vector<EventId> event_of(nodes->size() + kinds.size(), ir::kNone);
   for (std::vector<uint32_t> work{0}; !work.empty();) {

@@ -340,7 +340,7 @@ class ConflictFinder {
 
   /// Nothing past the limit on work. With `among`, only those targets are tested.
   std::optional<Suspects> find_suspects(std::span<const EventId> sources, Precision precision, const Suspects* among,
-                                        bool across_proxies, bool trusts_warpgroups) {
+                                        bool across_proxies, bool trusts_warpgroups, bool wants_only_one = false) {
     Suspects found;
     const Question question{
         .plan = plan_,
@@ -375,7 +375,8 @@ class ConflictFinder {
               return true;
             },
         .across_proxies = across_proxies,
-        .trusts_warpgroups = trusts_warpgroups};
+        .trusts_warpgroups = trusts_warpgroups,
+        .ends_at_collision = wants_only_one};
     return walker_.walk(sources, question, precision) ? std::optional(std::move(found)) : std::nullopt;
   }
 
@@ -400,12 +401,28 @@ class ConflictFinder {
     return suspects;
   }
 
+  /// Where one warp releases a buffer for its whole warpgroup, the others' products are never ordered by the letter,
+  /// and to follow them to the end finds only more of one warning. Returns false if that is not all that is amiss.
+  bool is_released_by_warpgroups(std::span<const EventId> products) {
+    const auto trusting = find_suspects(products, Precision::Addresses, nullptr, false, true);
+    auto strict = trusting && trusting->conflicts.empty()
+                      ? find_suspects(products, Precision::Addresses, nullptr, false, false, true)
+                      : std::nullopt;
+    if (!strict) return false;
+    for (Conflict& conflict : strict->conflicts) {
+      conflict.excuse = Excuse::WarpgroupWait;
+      record(conflict);
+    }
+    return true;
+  }
+
   /// The sources are alike. Most kernels need no more than one walk for all of them.
   bool test_against_later(std::span<const EventId> sources, bool across_proxies) {
-    std::optional<Suspects> suspects = narrow_suspects(sources, across_proxies, false);
-    if (!suspects || suspects->conflicts.empty()) return suspects.has_value();
     const Access& access = walker_.graph().events[sources[0]].access;
     const bool is_product = access.queue == ir::Queue::Matrix && access.by_async_proxy;
+    if (is_product && sources.size() > 1 && is_released_by_warpgroups(sources)) return true;
+    std::optional<Suspects> suspects = narrow_suspects(sources, across_proxies, false);
+    if (!suspects || suspects->conflicts.empty()) return suspects.has_value();
     const bool may_gain = is_product || (walker_.graph().has_roles && !access.is_async && !across_proxies);
     const auto trusting = may_gain ? narrow_suspects(sources, false, true) : std::nullopt;
     const auto is_excused = [](const Conflict& conflict) { return conflict.excuse != Excuse::None; };

@@ -385,6 +385,29 @@ void OverlapFinder::trim() {
   if (known_.size() > kMaxKnownOverlaps && !queries.keeps_records) known_.clear();
 }
 
+/// Each place is a plain question, which other pairs of slots ask too.
+bool OverlapFinder::search_by_origins(const Footprint& first, const Footprint& second, bool with_self, Overlap& into) {
+  if (rings_.empty() || first.address == nullptr || second.address == nullptr) return false;
+  const std::vector<Term> leftovers = leftover_terms(first.address, second.address, Level::Block);
+  const auto ring = std::ranges::find_if(rings_, [&](const values::Ring& one) {
+    return std::ranges::any_of(
+        leftovers, [&](const Term& term) { return domain::mentions(term.atom->value, one.origin->atom()); });
+  });
+  for (int64_t origin = 0; ring != rings_.end() && origin < 2 * ring->slots; ++origin) {
+    domain::Substitution substitution(algebra_);
+    substitution.replace(ring->origin->atom(), algebra_.constant(origin));
+    std::array sides{first, second};
+    for (Footprint& side : sides) {
+      side.address = substitution(side.address);
+      for (const Value condition : std::exchange(side.conditions, {})) {
+        if (!substitution(condition)->is_concrete()) domain::add_condition(side.conditions, substitution(condition));
+      }
+    }
+    absorb(into, find(sides[0], sides[1], with_self));
+  }
+  return ring != rings_.end();
+}
+
 const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& second, bool with_self) {
   std::vector<uint32_t> key{(with_self ? 1U : 0U) | (second.has_all_facts ? 2U : 0U),
                             static_cast<uint32_t>(first.conditions.size())};
@@ -395,7 +418,8 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
     for (const Value condition : side->conditions) key.push_back(condition->id);
   }
   const auto [entry, is_new] = known_.try_emplace(std::move(key));
-  if (!is_new) return entry->second;
+  Overlap& overlap = entry->second;
+  if (!is_new || search_by_origins(first, second, with_self, overlap)) return overlap;
 
   Pair pair{Party{first.conditions, first.address, first.bytes, algebra_.possible_lanes(first.guard)},
             Party{second.conditions, second.address, second.bytes, algebra_.possible_lanes(second.guard)}};
@@ -407,7 +431,6 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   int64_t budget = kMaxCases;
   splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork + extra_work_);
   tier_ = Tier::Strides;
-  Overlap& overlap = entry->second;
   last_answer_ = second.has_all_facts ? &overlap : nullptr;
   if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {
     search(pair, {Level::Block, nearest}, budget, overlap);

@@ -10,6 +10,7 @@
 
 #include "domain/solver.h"
 #include "support/hash.h"
+#include "values/event_graph.h"
 
 namespace syncprove::ordering {
 
@@ -58,16 +59,18 @@ struct Queries {
 
 class OverlapFinder {
  public:
-  OverlapFinder(domain::Algebra& algebra, domain::Solver& solver) : algebra_(algebra), solver_(solver) {}
+  OverlapFinder(domain::Algebra& algebra, domain::Solver& solver, std::span<const values::Ring> rings = {})
+      : algebra_(algebra), solver_(solver), rings_(rings) {}
 
   /// `with_self` asks for a thread's collisions with itself as well.
   const Overlap& find(const Footprint& first, const Footprint& second, bool with_self);
   /// Bounds its memory, and so ends the life of earlier answers.
   void trim();
   /// For a graph so large that its plain questions alone would use up the limit on splitting into cases.
-  void allow_more_work(uint64_t steps) { extra_work_ = steps; }
+  /// What the solver has done so far no longer counts either.
+  void allow_more_work(uint64_t steps) { std::tie(extra_work_, earlier_work_) = std::pair(steps, solver_.work()); }
   /// A count of steps, the solver's included, that is the same on every machine.
-  uint64_t work() const { return work_ / kPairsPerUnit + solver_.work(); }
+  uint64_t work() const { return work_ / kPairsPerUnit + solver_.work() - earlier_work_; }
 
   Queries queries;
 
@@ -80,6 +83,8 @@ class OverlapFinder {
     Level nearest;
   };
 
+  /// Returns false unless the addresses differ by a place in a ring.
+  bool search_by_origins(const Footprint& first, const Footprint& second, bool with_self, Overlap& into);
   void search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
   bool search_by_cases(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
   bool search_by_classes(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
@@ -91,12 +96,14 @@ class OverlapFinder {
 
   domain::Algebra& algebra_;
   domain::Solver& solver_;
+  std::span<const values::Ring> rings_;
   Tier tier_ = Tier::Strides;
   const Overlap* last_answer_ = nullptr;  ///< To the question at hand, if no more precise one is to follow
   int failed_attempts_ = 0;
   uint64_t work_ = 0;
   uint64_t splitting_limit_ = 0;
   uint64_t extra_work_ = 0;
+  uint64_t earlier_work_ = 0;
   std::unordered_map<std::vector<uint32_t>, Overlap, SequenceHash> known_;
   std::map<std::pair<const domain::LaneTable*, int64_t>, std::vector<std::pair<int64_t, unsigned>>> sorted_;
 };

@@ -27,14 +27,16 @@ enum class Duty : uint8_t {
 struct Trail {
   LaneMask lanes;
   Order order;
+  uint32_t target = 0;     ///< The channel, or the block that is visited
   uint8_t phases = 0;      ///< Of its channel, that have ended since
   bool published = false;  ///< A fence lets even a relaxed arrival publish the new mbarrier
   std::vector<uint32_t> weakened;
   uint32_t products = 0;  ///< The groups of them that its threads have committed since, as far as any wait tells
 
-  bool operator==(const Trail& other) const {
-    return products == other.products && phases == other.phases && published == other.published &&
-           order == other.order && lanes == other.lanes;
+  /// In the lanes that both have. An order that has spread further only meets more of its duties.
+  bool stands_for(const Trail& other) const {
+    return target == other.target && products == other.products && phases == other.phases &&
+           published == other.published && order.precedes(other.order);
   }
 };
 
@@ -115,7 +117,8 @@ class PhaseChecker {
                         event.kind == Kind::Peek;
       const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
       if ((!uses && event.kind != Kind::Barrier) || graph_.channels[channel].kind >= Channel::Kind::Cluster) continue;
-      users_[channel][event.block] = users_[channel][event.block] | lanes_of(event);
+      LaneMask& users = users_[graph_.first_in_row(channel)][event.block];
+      users = users | lanes_of(event);
       if (event.kind == Kind::Init && !counts_down(event)) add_source(Duty::Create, id, channel);
       if (event.kind == Kind::Await && is_mbarrier(channel)) add_source(Duty::Watch, id, channel);
       if (event.kind == Kind::Peek && ends_mbarriers) add_source(Duty::Look, id, channel);
@@ -204,6 +207,9 @@ class PhaseChecker {
 
   Trail start(const Event& source, bool by_warps) {
     Trail trail{lanes_of(source), {.lanes = relay_.own_lane()}};
+    trail.target = duty_ != Duty::Visit          ? source.number
+                   : source.kind == Kind::Access ? source.access.block
+                                                 : graph_.channels[source.number].block;
     if (duty_ == Duty::See) {
       const Order ending{.landed = false, .reach = relay_.with_arrival(nullptr, source.number)};
       trail.order = relay_.pass(source, ending, {source.block, trail.lanes}, {}).value().order;
@@ -227,9 +233,6 @@ class PhaseChecker {
 
   void follow(const std::vector<EventId>& sources, bool by_warps = false) {
     source_ = &graph_.events[sources[0]];
-    target_ = duty_ != Duty::Visit            ? source_->number
-              : source_->kind == Kind::Access ? source_->access.block
-                                              : graph_.channels[source_->number].block;
     for (const EventId id : sources) leave(graph_.events[id], start(graph_.events[id], by_warps));
     std::vector<EventId> visited;
     while (!work_.empty()) {
@@ -238,7 +241,7 @@ class PhaseChecker {
       for (bool alive = true; alive && ++steps_ <= kMaxSteps;) {
         const Event& event = graph_.events[id];
         if (walker_.is_join(id)) {
-          if (std::find(seen_[id].begin(), seen_[id].end(), trail) != seen_[id].end()) break;
+          if (!is_new(id, trail)) break;
           steps_ += seen_[id].size();
           visited.push_back(id);
           seen_[id].push_back(trail);
@@ -250,6 +253,12 @@ class PhaseChecker {
       }
     }
     for (const EventId id : visited) seen_[id].clear();
+  }
+
+  bool is_new(EventId id, const Trail& trail) const {
+    LaneMask unseen = trail.lanes;
+    return std::ranges::none_of(
+        seen_[id], [&](const Trail& old) { return old.stands_for(trail) && (unseen = unseen - old.lanes).empty(); });
   }
 
   void leave(const Event& event, const Trail& trail) {
@@ -269,12 +278,13 @@ class PhaseChecker {
 
   bool check(const Event& event, Trail& trail) {
     if (duty_ == Duty::Visit) {
-      const bool is_own = target_ == source_->block && trail.order.landed;
-      if (is_own || !Relay::threads_of(trail.order.reach, target_).empty()) return false;
-      return event.kind != Kind::BlockEnd || event.block != target_ || fail(Slip::Kind::PeerExit, event, trail);
+      const bool is_own = trail.target == source_->block && trail.order.landed;
+      if (is_own || !Relay::threads_of(trail.order.reach, trail.target).empty()) return false;
+      return event.kind != Kind::BlockEnd || event.block != trail.target || fail(Slip::Kind::PeerExit, event, trail);
     }
-    const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == target_;
-    if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != target_)) return true;
+    const bool is_barrier = event.kind == Kind::Barrier && event.access.channel == trail.target;
+    if (!is_barrier && (event.kind < Kind::Init || event.kind > Kind::Await || event.number != trail.target))
+      return true;
     if (duty_ == Duty::See) {
       if (event.kind != Kind::Arrive) return event.kind == Kind::Await || event.kind == Kind::Peek;
       return !is_arrival(event.contribution) || require_order(Slip::Kind::UnseenPhase, event, trail);
@@ -297,7 +307,7 @@ class PhaseChecker {
     if (duty_ != Duty::Count) return check_heard(event, trail);
     if (event.kind == Kind::Complete) return ++trail.phases < kPhasesFollowed;
     if (event.kind == Kind::Await || event.kind == Kind::Peek)
-      return trail.phases != (event.is_early ? 1 : 2) || !is_mbarrier(target_) ||
+      return trail.phases != (event.is_early ? 1 : 2) || !is_mbarrier(trail.target) ||
              require_order(Slip::Kind::StaleWait, event, trail);
     return trail.phases != 1 || require_order(Slip::Kind::EarlyArrival, event, trail);
   }
@@ -317,8 +327,8 @@ class PhaseChecker {
   /// Sends on the lanes that a passage leaves out.
   void apply(const Event& event, Trail& trail, const Passage& passage) {
     if (passage.lanes != trail.lanes)
-      leave(event,
-            {trail.lanes - passage.lanes, trail.order, trail.phases, trail.published, trail.weakened, trail.products});
+      leave(event, {trail.lanes - passage.lanes, trail.order, trail.target, trail.phases, trail.published,
+                    trail.weakened, trail.products});
     trail.lanes = passage.lanes;
     trail.order = passage.order;
   }
@@ -387,6 +397,9 @@ class PhaseChecker {
       case Kind::Census:
         if (duty_ == Duty::Visit) return true;
         break;
+      case Kind::Rotation:
+        if (duty_ != Duty::Visit) trail.target = graph_.rotated(trail.target, event);
+        break;
       default: break;
     }
     Carriage carriage{execution || (trail.published && event.kind == Kind::Arrive)};
@@ -398,9 +411,10 @@ class PhaseChecker {
     const auto passage = relay_.pass(event, trail.order, {source_->block, trail.lanes}, carriage);
     if (!passage) return true;
     apply(event, trail, *passage);
+    if (duty_ == Duty::Visit) return true;
     const bool is_before_all = duty_ == Duty::Create || duty_ == Duty::See || duty_ == Duty::Look ||
                                (duty_ == Duty::Count && trail.phases > 0);
-    return !is_before_all || !Relay::covers(trail.order.reach, users_[target_]);
+    return !is_before_all || !Relay::covers(trail.order.reach, users_[graph_.first_in_row(trail.target)]);
   }
 
   const ir::Kernel& kernel_;
@@ -411,13 +425,12 @@ class PhaseChecker {
   const SyncPlan& plan_;
   bool trusts_warpgroups_;
   uint32_t deepest_product_wait_ = 0;
-  std::vector<values::Threads> users_;  ///< By channel
+  std::vector<values::Threads> users_;  ///< By the first channel in a row
   std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
   std::vector<std::vector<Trail>> seen_;
   std::vector<std::pair<EventId, Trail>> work_;
   Duty duty_ = Duty::Count;
   const Event* source_ = nullptr;
-  uint32_t target_ = 0;  ///< The channel, or the block that is visited
   uint64_t steps_ = 0;
   PhaseCheck result_;
 };

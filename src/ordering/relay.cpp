@@ -11,6 +11,15 @@ using Kind = Event::Kind;
 
 }  // namespace
 
+bool Order::precedes(const Order& other) const {
+  if (landed != other.landed || everyone != other.everyone || lanes != other.lanes || fenced != other.fenced ||
+      awaited != other.awaited)
+    return false;
+  if (reach == other.reach || reach == nullptr || other.reach == nullptr) return reach == other.reach;
+  return (reach->arriving & ~other.reach->arriving).none() && (reach->released & ~other.reach->released).none() &&
+         Relay::covers(other.reach, reach->threads);
+}
+
 Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
     : graph_(graph),
       algebra_(algebra),
@@ -18,7 +27,7 @@ Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
       waiters_(graph.channels.size(), nobody_.threads) {
   for (const Event& event : graph.events) {
     if (event.kind != Kind::Await) continue;
-    LaneMask& lanes = waiters_[event.number][event.block];
+    LaneMask& lanes = waiters_[graph.first_in_row(event.number)][event.block];
     lanes = lanes | algebra.possible_lanes(event.guard);
   }
 }
@@ -58,6 +67,18 @@ const Reach* Relay::with_arrival(const Reach* reach, uint32_t channel) {
   Reach& wider = copy_of(reach);
   wider.arriving.set(channel);
   return intern(wider);
+}
+
+const Reach* Relay::rotated(const Reach& reach, const Event& rotation) {
+  Reach& next = copy_of(&reach);
+  for (const std::vector<uint32_t>& row : graph_.rings[rotation.number].rows) {
+    for (const uint32_t channel : row) {
+      const uint32_t now = graph_.rotated(channel, rotation);
+      next.arriving[now] = reach.arriving[channel];
+      next.released[now] = reach.released[channel];
+    }
+  }
+  return intern(next);
 }
 
 LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const {
@@ -130,8 +151,9 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
   if (commits && carriage.queue == ir::Queue::TensorCore && event.block == origin.block)
     passed = passed | (origin.lanes & lanes);
   // To tell those who know already would only make one more state.
-  if (passed.empty() || ((order.landed || order.awaited) && covers(order.reach, waiters_[event.number]) &&
-                         graph_.channels[event.number].kind != values::Channel::Kind::Cell))
+  if (passed.empty() ||
+      ((order.landed || order.awaited) && covers(order.reach, waiters_[graph_.first_in_row(event.number)]) &&
+       graph_.channels[event.number].kind != values::Channel::Kind::Cell))
     return std::nullopt;
   Passage passage{passed, order};
   passage.order.reach = with_arrival(order.reach, event.number);
@@ -181,6 +203,9 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
     case Kind::Census:
       for (unsigned block = 0; block < graph_.blocks; ++block)
         reach = with_threads(reach, block, algebra_.pool().all() - graph_.censuses[event.number][block]);
+      break;
+    case Kind::Rotation:
+      if (reach != nullptr) reach = rotated(*reach, event);
       break;
     default: break;
   }

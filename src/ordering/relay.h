@@ -39,6 +39,8 @@ struct Order {
   /// Whether its own thread can pass it on.
   bool is_done() const { return landed && fenced; }
   bool operator==(const Order&) const = default;
+  /// Whether the two are alike, but that the other may have spread further.
+  bool precedes(const Order& other) const;
 };
 
 /// The threads that made an access.
@@ -88,6 +90,7 @@ class Relay {
   const Reach* intern(const Reach& reach);
   /// Valid until the next call.
   Reach& copy_of(const Reach* reach) { return scratch_ = reach != nullptr ? *reach : nobody_; }
+  const Reach* rotated(const Reach& reach, const Event& rotation);
   std::optional<Passage> arrive(const Event& event, const Order& order, Origin origin, Carriage carriage);
   std::optional<Passage> barrier(const Event& event, const Order& order, Origin origin, BarrierForm form);
 
@@ -98,7 +101,7 @@ class Relay {
   InternTable<Reach> by_hash_;
   const Reach nobody_{values::Threads(graph_.blocks)};
   Reach scratch_;
-  std::vector<values::Threads> waiters_;  ///< By channel
+  std::vector<values::Threads> waiters_;  ///< By the first channel in a row
 };
 
 }  // namespace syncprove::ordering

@@ -27,6 +27,30 @@ std::vector<uint32_t> signature_of(const Event& event, bool by_instruction) {
                access.is_followed, access.read_only, access.is_collective)};
 }
 
+/// An address as `base + stride * ((origin + distance) % slots)` and a constant. Most have no such last term.
+struct Slotted {
+  Slotted(const values::EventGraph& graph, Value address) : base(address->terms) {
+    if (address->birth == 0 || !graph.is_steady(address)) return;
+    const auto& [slot, factor] = base.back();
+    const Value place = slot->kind == domain::Atom::Kind::Remainder ? slot->operands[0] : nullptr;
+    if (place == nullptr || place->birth == 0 || place->level != Level::Block || place->terms.size() != 1 ||
+        place->terms[0].atom->kind != domain::Atom::Kind::Symbol || !place->terms[0].coefficient.is(1) ||
+        !factor.is_uniform() || factor.offset < 0 || factor.offset > INT32_MAX || slot->modulus > INT32_MAX)
+      return;
+    base = base.first(base.size() - 1);
+    origin = place->terms[0].atom;
+    distance = place->constant.offset;
+    slots = slot->modulus;
+    stride = factor.offset;
+  }
+
+  std::span<const domain::Term> base;
+  const domain::Atom* origin = nullptr;
+  int64_t distance = 0;
+  int64_t slots = 1;
+  int64_t stride = 0;
+};
+
 }  // namespace
 
 const std::vector<std::vector<EventId>>& Walker::alike_accesses() {
@@ -50,15 +74,22 @@ const std::vector<EventId>& Walker::accesses_like(const Event& access) {
   return groups[group_of_.at(signature_of(access, true))];
 }
 
-bool Walker::lie_apart(Value address, int64_t bytes, const Access& other) {
-  const auto cancels = [](const domain::Term& term) {
-    return term.atom->level == Level::Block && term.coefficient.is_uniform();
+bool Walker::lie_apart(Value address, int64_t bytes, const Access& other, bool at_one_time) const {
+  if (other.space == ir::Space::Global) return false;
+  const Slotted own(graph_, address), its(graph_, other.address);
+  const auto cancels = [&](const domain::Term& term) {
+    return term.atom->level == Level::Block && term.coefficient.is_uniform() && (at_one_time || term.atom->birth == 0);
   };
-  if (other.space == ir::Space::Global || address->terms != other.address->terms ||
-      !std::all_of(address->terms.begin(), address->terms.end(), cancels))
-    return false;
+  if (!std::ranges::equal(own.base, its.base) || !std::ranges::all_of(own.base, cancels)) return false;
   const domain::Range first = address->constant.range(), second = other.address->constant.range();
-  return first.high + bytes <= second.low || second.high + other.bytes <= first.low;
+  const auto are_apart = [&](int64_t least_lead, int64_t most_lead) {
+    return first.high + most_lead + bytes <= second.low || second.high + other.bytes <= first.low + least_lead;
+  };
+  if (!at_one_time || own.origin != its.origin || own.stride != its.stride || own.slots != its.slots)
+    return are_apart(-its.stride * (its.slots - 1), own.stride * (own.slots - 1));
+  const int64_t ahead = domain::floor_mod(own.distance - its.distance, own.slots) * own.stride;
+  const int64_t behind = ahead == 0 ? 0 : ahead - own.slots * own.stride;
+  return are_apart(ahead, ahead) && are_apart(behind, behind);
 }
 
 bool Walker::may_touch(const Access& place, const Event& access) {
@@ -81,7 +112,8 @@ bool Walker::may_rival(const Event& source, const Event& other, bool about_edit)
   if ((!first.writes && !second.writes) || first.block != second.block || (first.variables & second.variables) == 0)
     return false;
   // A symbol that loops give new values need not be the same in both.
-  if (first.address->birth != 0 && second.address->birth != 0) return true;
+  if (first.address->birth != 0 && second.address->birth != 0)
+    return !lie_apart(first.address, first.bytes, second, false);
   const bool with_self =
       first.is_async || first.by_warp || second.by_warp || second.by_async_proxy || source.block != other.block;
   return !lie_apart(first.address, first.bytes, second) &&

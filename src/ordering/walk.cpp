@@ -32,11 +32,14 @@ uint64_t work_limit(const values::EventGraph& graph, bool is_in_disorder) {
   return kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0);
 }
 
-/// Whether every state that `b` stands for is one that `a` stands for.
-bool covers(const Pending& a, const Pending& b) {
-  return a.address == b.address && a.age == b.age && a.original == b.original && a.edited == b.edited &&
-         a.exited == b.exited && a.exchanged == b.exchanged && a.late_fencers == b.late_fencers &&
-         (b.lanes - a.lanes).empty() &&
+/// Whether `a` finds all that `b` would, in the lanes that both have. Unless two orders are compared, one that has
+/// spread further only finds less.
+bool stands_for(const Pending& a, const Pending& b, bool compares) {
+  return a.address == b.address && a.age == b.age && a.exited == b.exited && a.exchanged == b.exchanged &&
+         a.late_fencers == b.late_fencers &&
+         (compares ? a.original == b.original && a.edited == b.edited
+                   : a.original.precedes(b.original) &&
+                         (a.edited == a.original ? b.edited == b.original : a.edited == b.edited)) &&
          std::includes(b.conditions.begin(), b.conditions.end(), a.conditions.begin(), a.conditions.end(),
                        domain::by_id);
 }
@@ -88,7 +91,7 @@ class Walk {
 
  private:
   bool drain(uint64_t limit) {
-    for (; !queue_.empty(); queue_.pop_front()) {
+    for (; !queue_.empty() && !is_answered_; queue_.pop_front()) {
       auto& [id, pending] = queue_.front();
       // Straight runs of events need no trip through the queue.
       for (bool alive = true; alive;) {
@@ -97,7 +100,8 @@ class Walk {
         alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(id, event, pending);
         // The walk from a later source takes over.
         if (!joint_sources_.empty() && alive)
-          alive = !std::ranges::binary_search(joint_sources_, id) || !covers(start_, pending);
+          alive = !std::ranges::binary_search(joint_sources_, id) || !stands_for(start_, pending, true) ||
+                  !(pending.lanes - start_.lanes).empty();
         id = walker_.sole_successor(id);
         if (alive && id == ir::kNone) leave(event, pending);
         alive = alive && id != ir::kNone;
@@ -117,7 +121,10 @@ class Walk {
     if (seen.size() > kMaxStatesPerEvent)
       pending.conditions = domain::common_conditions(pending.conditions, seen.back().conditions);
     if (seen.size() > kMaxStatesPerEvent) pending.lanes = pending.lanes | seen.back().lanes;
-    if (std::any_of(seen.begin(), seen.end(), [&](const Pending& old) { return covers(old, pending); })) return false;
+    LaneMask unseen = pending.lanes;
+    for (const Pending& old : seen) {
+      if (stands_for(old, pending, question_.compares()) && (unseen = unseen - old.lanes).empty()) return false;
+    }
     seen.push_back(pending);
     return true;
   }
@@ -171,6 +178,7 @@ class Walk {
                std::all_of(event.known.begin(), event.known.end(),
                            [&](Value condition) { return restrict(pending, condition); });
       case Kind::Turn: return turn(event, pending);
+      case Kind::Rotation: return rotate(event, pending);
       case Kind::Access: return meet(event, pending);
       case Kind::Census: return !(question_.ends_at && question_.ends_at(id, pending)) && relay(event, pending);
       case Kind::Arrive:
@@ -362,9 +370,18 @@ class Walk {
     return !abandons || report_abandoned(event, pending);
   }
 
+  bool rotate(const Event& rotation, Pending& pending) {
+    if (pending.address != nullptr) pending.address = walker_.rotated(pending.address, rotation);
+    for (const Value condition : std::exchange(pending.conditions, {}))
+      domain::add_condition(pending.conditions, walker_.rotated(condition, rotation));
+    return relay(rotation, pending);
+  }
+
+  uint32_t first_forgotten(const Event& turn) const { return std::max(turn.number, walker_.graph_.last_origin + 1); }
+
   /// Whether the condition says that a forgotten access lies behind a counter, which this turn does not lower.
-  static bool keeps_behind(const Event& turn, const Pending& pending, Value condition) {
-    const uint32_t first_birth = std::max(turn.number, 1U);
+  bool keeps_behind(const Event& turn, const Pending& pending, Value condition) const {
+    const uint32_t first_birth = first_forgotten(turn);
     const Atom* test = condition->atom() != nullptr ? condition->atom() : condition->negated_atom();
     if (test == nullptr || test->kind != Atom::Kind::NonNegative || pending.address == nullptr ||
         pending.address->birth >= first_birth ||
@@ -381,7 +398,7 @@ class Walk {
   /// Expresses the access and its conditions in the symbols of the next iteration.
   bool turn(const Event& event, Pending& pending) {
     const bool is_checkpoint = event.number == Event::kEverySymbol;
-    const uint32_t first_birth = std::max(event.number, 1U);
+    const uint32_t first_birth = first_forgotten(event);
     const auto is_affected = [&](Value value) { return value != nullptr && value->birth >= first_birth; };
     if (!is_affected(pending.address) &&
         std::none_of(pending.conditions.begin(), pending.conditions.end(), is_affected))
@@ -483,6 +500,7 @@ class Walk {
       own.conditions = pending.conditions;
       threads = find(precision_);
     }
+    is_answered_ |= threads && question_.ends_at_collision;
     return !threads || question_.on_collision(
                            {source_, target, pending,
                             (*threads)[0] / 32 != (*threads)[1] / 32 || target.block != source_.block, *threads});
@@ -525,6 +543,7 @@ class Walk {
   bool has_roles_;
   const values::Threads* rivals_ = nullptr;
   int32_t oldest_age_ = 0;
+  bool is_answered_ = false;
   std::span<const EventId> joint_sources_;
   Pending start_;
   std::deque<std::pair<EventId, Pending>> queue_;
@@ -537,7 +556,7 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
       graph_(graph),
       algebra_(algebra),
       solver_(solver),
-      finder_(algebra, solver),
+      finder_(algebra, solver, graph.rings),
       is_join_(graph.events.size()),
       syncs_before_{0},
       relay_(graph, algebra) {
@@ -578,7 +597,7 @@ bool Walker::walk(std::span<const EventId> sources, const Question& question, Pr
   const values::Access& access = graph_.events[source].access;
   // No turn changes such an address, and no global access can meet it.
   if (precision == Precision::Addresses && sources.size() > 1 && !question.about_edit &&
-      access.space != ir::Space::Global && access.address->birth == 0 && &condensed() != this)
+      access.space != ir::Space::Global && graph_.is_steady(access.address) && &condensed() != this)
     return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
   if (precision == Precision::Addresses)
     return Walk(*this, source, question, precision).run(sources, work_limit(graph_, is_in_disorder_));
@@ -611,6 +630,14 @@ const Overlap& Walker::overlap_with_itself(const Event& access, Precision precis
   const bool is_spent = work() > work_limit(graph_, is_in_disorder_);
   const Footprint footprint = footprint_of(access, is_spent ? Precision::Addresses : precision);
   return finder_.find(footprint, footprint, false);
+}
+
+Value Walker::rotated(Value value, const Event& rotation) {
+  if (value->birth == 0) return value;
+  const auto [origin, distance] = rotation.steps[0];
+  Value& now = rotated_[{value->id, origin->id, distance->id}];
+  if (now == nullptr) now = domain::substitute(algebra_, value, origin, algebra_.subtract(origin->value, distance));
+  return now;
 }
 
 Value Walker::past_value(const Atom* symbol, uint32_t turn) {

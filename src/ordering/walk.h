@@ -78,6 +78,8 @@ struct Question {
   bool trusts_warpgroups = false;
   /// If set, a walk ends at a checkpoint among roles where this holds.
   std::function<bool(EventId, const Pending&)> ends_at;
+  /// One collision is all that is asked for.
+  bool ends_at_collision = false;
 
   /// Whether only what the original orders is of interest.
   bool compares() const { return about_edit || across_proxies; }
@@ -129,11 +131,14 @@ class Walker {
   /// The accesses that are like one of another graph.
   const std::vector<EventId>& accesses_like(const Event& access);
 
-  /// A quick test for two accesses at known offsets from one base.
-  static bool lie_apart(Value address, int64_t bytes, const values::Access& other);
+  /// A quick test for two accesses at known offsets from one base, or from slots of a ring. Unless they are
+  /// `at_one_time`, the ring may turn between them.
+  bool lie_apart(Value address, int64_t bytes, const values::Access& other, bool at_one_time = true) const;
   Value guard_of(const LaneMask& lanes);
   /// Whether the loop that this event closes has a barrier or a commit.
   bool synchronizes(const Event& turn) const;
+  /// In terms of the ring's new origin.
+  Value rotated(Value value, const Event& rotation);
   /// A stand-in for the value that a symbol had some turns ago.
   Value past_value(const domain::Atom* symbol, uint32_t turn);
 
@@ -158,6 +163,7 @@ class Walker {
   uint64_t steps_ = 0;
   uint64_t refining_work_ = 0;
   std::map<std::pair<uint32_t, uint32_t>, Value> past_values_;
+  std::unordered_map<std::array<uint32_t, 3>, Value, SequenceHash> rotated_;
 };
 
 }  // namespace syncprove::ordering

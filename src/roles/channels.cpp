@@ -51,6 +51,11 @@ uint32_t Channels::mbarrier(unsigned rank, Value address, ir::SiteId site) {
   return find({Channel::Kind::Mbarrier, static_cast<uint8_t>(rank), address}, site);
 }
 
+std::optional<uint32_t> Channels::known_mbarrier(unsigned rank, Value address) const {
+  const auto found = numbers_.find({Channel::Kind::Mbarrier, rank, address->id});
+  return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 std::optional<uint32_t> Channels::cell(unsigned rank, Value address, uint32_t bytes, ir::SiteId site) {
   const Channel channel{
       .kind = Channel::Kind::Cell, .block = static_cast<uint8_t>(rank), .address = address, .size = bytes};

@@ -14,6 +14,8 @@ class Channels {
 
   /// The address is within its own block.
   uint32_t mbarrier(unsigned rank, Value address, ir::SiteId site);
+  /// Nothing if none has been met there.
+  std::optional<uint32_t> known_mbarrier(unsigned rank, Value address) const;
   /// Nothing unless the address is one place for the whole run, and apart from all other cells.
   std::optional<uint32_t> cell(unsigned rank, Value address, uint32_t bytes, ir::SiteId site);
   uint32_t named(unsigned rank, int64_t id, ir::SiteId site);

@@ -59,11 +59,20 @@ void Checkpoints::settle_stages(State& state) {
   decider_.settle_stages(state, std::move(stages));
 }
 
+void Checkpoints::rotate(State& state) {
+  for (domain::Substitution& renaming : rings_.rotate(state)) {
+    Conditions facts;
+    for (const Value fact : state.knowledge->facts()) domain::add_condition(facts, renaming(fact));
+    state.knowledge = decider_.knowledge_of(facts);
+  }
+}
+
 bool Checkpoints::is_exact(const Strand& strand, const Root& root, Value value) {
   if (evaluator_.is_token(value) || evaluator_.is_peek(value)) return true;
   const bool is_in_prologue = value->scalar() && root.threshold && value->constant.offset < *root.threshold;
   // What is known of a loop that starts at `n - 1` or at `n - 2` may well depend on which it is.
-  const bool is_settled = is_fixed(value) || (root.starts_loop && value->birth == 0 && value->level == Level::Block);
+  const bool is_settled =
+      decider_.is_fixed(value) || (root.starts_loop && value->birth == 0 && value->level == Level::Block);
   if ((root.grows && !is_in_prologue) || !is_settled) return false;
   std::set<uint32_t>& seen = exact_values_[{root.id, strand.focus}];
   if (seen.size() < kMaxExactValues) seen.insert(value->id);
@@ -79,7 +88,8 @@ void Checkpoints::summarise_roots(State& state, size_t index, Summary& summary) 
     if (exact) continue;
     if (const Value count = root.modulus != 0 ? count_in(algebra_, value, root.modulus) : nullptr) {
       summary.key.back() = 1U << 31;
-      summary.positions.emplace_back(Place{.strand = index, .root = &root, .modulus = root.modulus}, count);
+      summary.positions.emplace_back(Place{.strand = index, .root = &root, .modulus = root.modulus},
+                                     algebra_.subtract(count, rings_.origin_of(state, root.id)));
       continue;
     }
     Place& place = summary.places.emplace_back(Place{index, &root});
@@ -181,7 +191,8 @@ Checkpoints::Summary Checkpoints::summarise(State& state, bool is_innermost) {
   Summary summary;
   std::vector<uint32_t>& key = summary.key;
   const auto add = [&](auto... parts) { (key.push_back(static_cast<uint32_t>(parts)), ...); };
-  add(state.strands.size(), state.phases.size(), state.rounds.size(), state.cluster_parity, state.was_refused);
+  add(state.strands.size(), state.phases.size(), state.rounds.size(), state.cluster_parity, state.was_refused,
+      state.free_origins);
   for (size_t i = 0; i < state.strands.size(); ++i) {
     const Strand& strand = state.strands[i];
     const bool waits = strand.status >= Strand::Status::AtPhase;
@@ -293,7 +304,7 @@ void Checkpoints::generalise(State& state, const Summary& summary, const Row& ro
   for (size_t i = first_position; i < row.size(); ++i) {
     const Place& place = summary.places[i];
     state.strands[place.strand].group.values[context_.slice.slot[place.root->id]] =
-        algebra_.remainder(row[i], place.modulus);
+        algebra_.remainder(algebra_.add(row[i], rings_.origin_of(state, place.root->id)), place.modulus);
   }
   size_t place = 0;
   for (size_t index = 0; index < state.strands.size(); ++index) {
@@ -317,6 +328,7 @@ void Checkpoints::generalise(State& state, const Summary& summary, const Row& ro
                     std::any_of(instruction.operands.begin(), instruction.operands.end(), has_changed);
       if (!changed[id] || is_root) continue;
       evaluator_.recompute(group, id);
+      rings_.tidy(group, id);
       lengths_.name(group, id);
     }
   }
@@ -395,6 +407,7 @@ const Checkpoint* Checkpoints::find_like(const Summary& summary) {
 
 void Checkpoints::arrive(State state, size_t strand) {
   settle_stages(state);
+  rotate(state);
   Summary summary = summarise(state, registers_.is_innermost(state.strands[strand].group.block));
   summary.key.push_back(strand);
   // Only now, since a fork made on the way here must come to this checkpoint again.

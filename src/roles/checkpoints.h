@@ -9,7 +9,7 @@
 #include "roles/invariants.h"
 #include "roles/lengths.h"
 #include "roles/pacing.h"
-#include "roles/registers.h"
+#include "roles/rings.h"
 
 namespace syncprove::roles {
 
@@ -28,12 +28,13 @@ struct Checkpoint {
 class Checkpoints {
  public:
   Checkpoints(values::Context& context, values::Evaluator& evaluator, Registers& registers, Lengths& lengths,
-              Decider& decider)
+              Rings& rings, Decider& decider)
       : context_(context),
         algebra_(context.algebra),
         evaluator_(evaluator),
         registers_(registers),
         lengths_(lengths),
+        rings_(rings),
         decider_(decider) {}
 
   /// The strand is the one that is about to go round its loop again.
@@ -57,7 +58,7 @@ class Checkpoints {
     const Root* root = nullptr;  ///< Null for the bytes that an mbarrier still expects
     uint32_t channel = 0;
     int64_t residue = -1;  ///< Of a root that has a period, if it is known
-    int64_t modulus = 0;   ///< The root is the remainder of this place by it
+    int64_t modulus = 0;   ///< The root is the remainder of this place, plus its ring's origin, by it
   };
   struct Summary {
     const Checkpoint* like = nullptr;  ///< What a new checkpoint for it takes after
@@ -71,6 +72,7 @@ class Checkpoints {
 
   const Checkpoint* find_like(const Summary& summary);
   void settle_stages(State& state);
+  void rotate(State& state);
   Summary summarise(State& state, bool is_innermost);
   void summarise_modes(Knowledge& knowledge, bool ignores_lengths, Summary& summary);
   Conditions find_invariants(const Checkpoint& checkpoint, State& state, const Summary& summary,
@@ -103,6 +105,7 @@ class Checkpoints {
   values::Evaluator& evaluator_;
   Registers& registers_;
   Lengths& lengths_;
+  Rings& rings_;
   Decider& decider_;
   std::unordered_map<std::vector<uint32_t>, Checkpoint, SequenceHash> checkpoints_;
   /// The deepest loops first, so that one settles before what follows it.

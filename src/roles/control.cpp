@@ -70,6 +70,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     if (!context_.slice.contains(id)) return Step::Done;
     const bool may_read_cell = instruction.op == Op::Element && kernel_[instruction.operands[0]].memory.is_followed;
     may_read_cell ? read_cell(id) : evaluator_.recompute(group, id);
+    rings_.tidy(group, id);
     lengths_.name(group, id);
     return Step::Done;
   }
@@ -98,7 +99,7 @@ Scheduler::Step Scheduler::execute(ir::ValueId id) {
     const Value members = operand(instruction.operands.back());
     if (members->is_concrete() && !interpreter_.is_converged(path, group.guard(), members)) return wait_for_warp();
   }
-  const auto is_open = [&](ir::ValueId part) { return !is_fixed(evaluator_.value_of(group, part)); };
+  const auto is_open = [&](ir::ValueId part) { return !decider_.is_fixed(evaluator_.value_of(group, part)); };
   const std::span<const ir::ValueId> read = context_.slice.operands_read(kernel_, id);
   if (!meets && std::any_of(read.begin(), read.end(), is_open)) group.known = state_.knowledge->facts();
   interpreter_.execute(path, group, id);

@@ -1,6 +1,7 @@
 #include "roles/decider.h"
 
 #include "domain/names.h"
+#include "roles/rings.h"
 
 namespace syncprove::roles {
 namespace {
@@ -22,23 +23,23 @@ bool has_few_values(const Atom& atom) {
   return atom.level == Level::Block && !is_pointer(atom) && atom.range.largest_magnitude() < kMaxCases;
 }
 
-void find_questions(Value value, const Atom*& remainder, const Atom*& other) {
+void find_questions(const values::EventGraph& graph, Value value, const Atom*& remainder, const Atom*& other) {
   for (const domain::Term& term : value->terms) {
     const Atom* atom = term.atom;
-    if (domain::is_name(*atom) || (is_pointer(*atom) && !atom->has_choice)) continue;
+    if (domain::is_name(*atom) || (is_pointer(*atom) && !atom->has_choice) || is_place_in_ring(graph, *atom)) continue;
     if (has_few_values(*atom)) {
       if (atom->kind == Atom::Kind::Remainder && (remainder == nullptr || atom->size < remainder->size))
         remainder = atom;
       if (other == nullptr) other = atom;
     }
-    for (const Value operand : atom->operands) find_questions(operand, remainder, other);
+    for (const Value operand : atom->operands) find_questions(graph, operand, remainder, other);
   }
 }
 
 /// What to ask about first: an innermost remainder, or else an outermost atom with few values.
-const Atom* question_in(Value value) {
+const Atom* question_in(const values::EventGraph& graph, Value value) {
   const Atom *remainder = nullptr, *other = nullptr;
-  find_questions(value, remainder, other);
+  find_questions(graph, value, remainder, other);
   return remainder != nullptr ? remainder : other;
 }
 
@@ -67,10 +68,11 @@ Value with_remainders(domain::Algebra& algebra, Value value) {
 
 }  // namespace
 
-bool is_fixed(Value value) {
-  return value->birth == 0 && std::all_of(value->terms.begin(), value->terms.end(), [](const domain::Term& term) {
+bool Decider::is_fixed(Value value) const {
+  const values::EventGraph& graph = context_.recorder.graph;
+  return graph.is_steady(value) && std::ranges::all_of(value->terms, [&](const domain::Term& term) {
            const domain::Provenance origin = term.atom->provenance;
-           return is_pointer(*term.atom) ||
+           return is_pointer(*term.atom) || is_place_in_ring(graph, *term.atom) ||
                   (origin.other & (domain::Provenance::kWindow | domain::Provenance::kPeer)) != 0;
          });
 }
@@ -179,8 +181,10 @@ Value Decider::resolve(State& state, Value condition) {
 
 /// Asks for the remainder of one term and not of the sum, so that all who need it ask the same question.
 bool Decider::split_residue(State& state, const Atom& remainder) {
-  const Value sum = remainder.operands[0];
-  const Value residue = algebra_.remainder(sum->terms[0].atom->value, remainder.modulus);
+  const auto unknown = std::ranges::find_if(remainder.operands[0]->terms, [&](const domain::Term& term) {
+    return !is_place_in_ring(context_.recorder.graph, *term.atom);
+  });
+  const Value residue = algebra_.remainder(unknown->atom->value, remainder.modulus);
   if (state.knowledge->simplify(residue)->is_concrete()) return false;
   std::vector<Value> cases;
   for (int64_t number = residue->range.low; number <= residue->range.high; ++number) {
@@ -194,13 +198,13 @@ bool Decider::split_residue(State& state, const Atom& remainder) {
 
 void Decider::settle_stages(State& state, std::vector<Value*> stages) {
   for (Value* stage : stages) *stage = with_remainders(algebra_, *stage);
-  std::erase_if(stages, [](const Value* stage) { return is_fixed(*stage) || !can_settle(*stage); });
+  std::erase_if(stages, [&](const Value* stage) { return is_fixed(*stage) || !can_settle(*stage); });
   // A stage comes before the phase that is computed from it.
   std::stable_sort(stages.begin(), stages.end(),
                    [](const Value* a, const Value* b) { return (*a)->size < (*b)->size; });
   for (Value* stage : stages) {
-    if (const Atom* question = question_in(*stage);
-        question != nullptr && question->kind == Atom::Kind::Remainder && (*stage)->birth == 0)
+    if (const Atom* question = question_in(context_.recorder.graph, *stage);
+        question != nullptr && question->kind == Atom::Kind::Remainder && context_.recorder.graph.is_steady(*stage))
       stage_symbols_ |= (*stage)->symbols;
     if (const Value settled = settle(state, *stage); is_fixed(settled)) *stage = settled;
   }
@@ -212,11 +216,13 @@ Value Decider::settle(State& state, Value value) {
   for (int splits = 0;; ++splits) {
     Value simple = with_remainders(algebra_, state.knowledge->simplify(value));
     for (const auto& [atom, answer] : answered) simple = domain::substitute(algebra_, simple, atom, answer);
-    const Atom* question = splits < kMaxSplits ? question_in(simple) : nullptr;
+    const Atom* question = splits < kMaxSplits ? question_in(context_.recorder.graph, simple) : nullptr;
     if (question == nullptr) return simple;
     const Knowledge* before = state.knowledge;
     if (question->kind == Atom::Kind::Remainder && split_residue(state, *question) && state.knowledge != before)
       continue;
+    // What is left of a place in a ring is the same question for every origin.
+    if (question->birth != 0 && question->birth <= context_.recorder.graph.last_origin) return simple;
     int64_t number = question->range.low;
     while (number < question->range.high &&
            !decide(state, algebra_.less(question->value, algebra_.constant(number + 1))))

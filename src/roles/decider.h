@@ -9,13 +9,12 @@
 
 namespace syncprove::roles {
 
-/// Whether a value is a known number, or a known place in shared memory.
-bool is_fixed(Value value);
-
 class Decider {
  public:
   explicit Decider(values::Context& context) : context_(context), algebra_(context.algebra) {}
 
+  /// Whether a value is a known number, or a known place in shared memory or in a ring.
+  bool is_fixed(Value value) const;
   Knowledge* knowledge_of(const Conditions& facts);
   void assume(State& state, Value condition);
   /// The condition must be the same in all threads.

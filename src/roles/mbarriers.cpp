@@ -26,7 +26,7 @@ uint32_t Scheduler::locate(Value address, const LaneMask& lanes, ir::SiteId site
   const auto known = rank ? *rank : owner != nullptr ? owner->scalar() : std::nullopt;
   if (!known) throw values::GiveUp{site, "it is not known which block this mbarrier belongs to"};
   evaluator_.check_peer(*known, site);
-  return channels_.mbarrier(*known, evaluator_.in_shared_space(strand().group, local, ir::Space::Shared), site);
+  return rings_.locate(state_, *known, evaluator_.in_shared_space(strand().group, local, ir::Space::Shared), site);
 }
 
 Phase& Scheduler::phase_of(uint32_t channel, ir::ValueId id) {
@@ -67,10 +67,10 @@ void Scheduler::report_narrow_waits() {
   for (const Event& event : graph.events) {
     if (event.kind == Event::Kind::Arrive && graph.channels[event.number].block != event.block &&
         (event.orders_memory || kernel_[event.instruction].op == ir::Op::BulkCopy))
-      fed_from_afar.insert(event.number);
+      fed_from_afar.insert(graph.first_in_row(event.number));
   }
   for (const Event& event : graph.events) {
-    if (event.kind != Event::Kind::Await || !fed_from_afar.contains(event.number)) continue;
+    if (event.kind != Event::Kind::Await || !fed_from_afar.contains(graph.first_in_row(event.number))) continue;
     const ir::Instruction& wait = kernel_[event.instruction];
     if (static_cast<ir::Ordering>(wait.immediate) == ir::Ordering::Block)
       context_.recorder.report({Kind::NarrowWait, {wait.site}});
@@ -136,6 +136,7 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
     fail(Kind::MbarrierMisuse, {site}, fmt::format("an mbarrier is given a count of {}", each));
   }
   if (kind == Signal::Init || kind == Signal::Invalidate) {
+    rings_.require_absolute(state_, channel);
     touch(id, lanes,
           {.writes = true, .bytes = ir::kMbarrierBytes, .address = channels_[channel].address, .is_mbarrier = true});
     record({Event::Kind::Init, id, channel, focus_on(lanes)->guard()}, strand());
@@ -180,7 +181,7 @@ void Scheduler::signal(ir::ValueId id, uint32_t channel, const LaneMask& lanes, 
 Scheduler::Step Scheduler::signal(ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
   const auto kind = static_cast<Signal>(instruction.detail);
-  const Value address = settled(instruction.operands[0]);
+  const Value address = settled_place(instruction.operands[0]);
   const Value amount = counts_bytes(kind) ? operand(instruction.operands[1]) : settled(instruction.operands[1]);
   if (instruction.operands.size() > 2) {
     const Value ranks = settled(instruction.operands[2]);
@@ -222,7 +223,7 @@ Value Scheduler::parity_of_token(Value token, uint32_t channel, ir::SiteId site)
 
 std::optional<Scheduler::Step> Scheduler::aim_at_phase(ir::ValueId id) {
   const ir::Instruction& instruction = kernel_[id];
-  const Value address = settled(instruction.operands[0]);
+  const Value address = settled_place(instruction.operands[0]);
   Value phase = operand(instruction.operands[1]);
   if (instruction.detail != 0) {
     phase = decider_.settle(state_, phase);
@@ -230,9 +231,12 @@ std::optional<Scheduler::Step> Scheduler::aim_at_phase(ir::ValueId id) {
     phase = parity_of_token(phase, locate(address, strand().lanes(), instruction.site), instruction.site);
   }
   phase = (*strand().focus)(decider_.settle(state_, algebra_.remainder(phase, 2)));
-  if (address->level != Level::Block || !phase->scalar())
+  if (address->level != Level::Block || phase->level != Level::Block)
     return make_uniform({address, phase}, instruction.site, ir::kNone);
   strand().channel = locate(address, strand().lanes(), instruction.site);
+  // A token names its phase as the channel counts it.
+  if (instruction.detail == 0) phase = rings_.relative_parity(state_, strand().channel, phase);
+  if (!phase->scalar()) return make_uniform({phase}, instruction.site, ir::kNone);
   strand().parity = phase->is(1);
   if (channels_[strand().channel].block != strand().rank)
     fail(Kind::MbarrierMisuse, {instruction.site}, "a thread waits on an mbarrier of another block");
@@ -301,7 +305,7 @@ Value Scheduler::infer_box(ir::ValueId id, uint32_t channel, const LaneMask& lan
 Scheduler::Step Scheduler::bulk_copy(ir::ValueId id) {
   const ir::SiteId site = kernel_[id].site;
   const ir::BulkCopy copy(kernel_[id]);
-  const Value address = settled(copy.mbarrier), ranks = settled(copy.ranks);
+  const Value address = settled_place(copy.mbarrier), ranks = settled(copy.ranks);
   if (!ranks->is_concrete())
     throw values::GiveUp{site, "it is not known which blocks this copy goes to" + evaluator_.fixing_hint(ranks, {})};
   Value bytes = evaluator_.copy_bytes(strand().group, id);

@@ -34,6 +34,7 @@ uint64_t Pacing::bit_of(const Strand& strand) {
 }
 
 uint64_t Pacing::feeders(uint32_t channel) const {
+  channel = graph_.first_in_row(channel);
   const values::Channel& own = graph_.channels[channel];
   for (uint32_t other = channel + 1; other-- > 0;) {
     if (feeders_[other] != 0 && graph_.channels[other].block == own.block && graph_.channels[other].count == own.count)
@@ -47,6 +48,7 @@ uint64_t Pacing::feeders(uint32_t channel) const {
 
 void Pacing::note_contribution(State& state, uint32_t channel, const Strand& strand) {
   feeders_[channel] |= bit_of(strand);
+  feeders_[graph_.first_in_row(channel)] |= bit_of(strand);
   state.phases.at(channel).contributors |= bit_of(strand);
 }
 

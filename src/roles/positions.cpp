@@ -36,6 +36,7 @@ void Scheduler::land_positions(Strand& holder, Value zero) {
       continue;
     changed[id] = true;
     evaluator_.recompute(holder.group, id);
+    rings_.tidy(holder.group, id);
   }
 }
 
@@ -48,7 +49,9 @@ Value Scheduler::closed_gap(Value test) {
     const Value count = root.modulus == 0
                             ? nullptr
                             : count_in(algebra_, state_.knowledge->settle_choices(operand(root.id)), root.modulus);
-    if (count != nullptr && count->birth == 0 && count->terms.size() == 1) gaps.push_back(count->terms[0].atom->value);
+    const Value length = count != nullptr ? algebra_.subtract(count, rings_.origin_of(state_, root.id)) : nullptr;
+    if (length != nullptr && length->birth == 0 && length->terms.size() == 1)
+      gaps.push_back(length->terms[0].atom->value);
   }
   for (const Value gap : gaps) {
     if (const auto known = state_.knowledge->simplify(gap)->scalar(); known && (gap->symbols & test->symbols) != 0)
@@ -72,7 +75,7 @@ void Scheduler::land_positions(ir::Loop loop, Value test) {
       return root.modulus != 0 && !loop.contains(other.group.block) &&
              (kernel_[root.id].op == ir::Op::Phi || other.group.block >= loop.end) &&
              loop_around(root.id).contains(loop.header) &&
-             !(*other.focus)(evaluator_.value_of(other.group, root.id))->is_concrete();
+             !decider_.is_fixed((*other.focus)(evaluator_.value_of(other.group, root.id)));
     };
     if (other.rank == own.rank &&
         (!(other.lanes() & own.lanes().whole_warps()).empty() ||

@@ -1,6 +1,7 @@
 #include "roles/scheduler.h"
 
 #include "ir/async.h"
+#include "roles/first_laps.h"
 #include "roles/starvation.h"
 
 namespace syncprove::roles {
@@ -48,8 +49,9 @@ Scheduler::Scheduler(values::Context& context, InputBounds& input_bounds)
       pacing_(context, quiet_, registers_),
       lengths_(context, evaluator_),
       decider_(context),
-      checkpoints_(context, evaluator_, registers_, lengths_, decider_),
-      channels_(context) {
+      channels_(context),
+      rings_(context, evaluator_, registers_, channels_),
+      checkpoints_(context, evaluator_, registers_, lengths_, rings_, decider_) {
   decider_.lengths_vary = registers_.has_varying_length();
 }
 
@@ -64,6 +66,7 @@ values::EventGraph Scheduler::run() {
       throw values::GiveUp{kernel_.site, "it stores an address in another block's shared memory"};
     graph.blocks = ir::reaches_peers(kernel_) ? context_.launch.cluster->threads() : 1;
     input_bounds_.apply(context_, interpreter_);
+    rings_.find();
     if (!context_.launch.thorough) explore_all(false);
     if (graph.is_cut_short && decider_.lengths_vary && pacing_.keep_idlers_in_step()) {
       last_step_ = UINT64_MAX;
@@ -72,6 +75,7 @@ values::EventGraph Scheduler::run() {
     if (context_.launch.thorough || graph.is_cut_short) look_again();
     graph.is_vacuous = !some_state_ends_ && (met_precondition_ || interpreter_.has_met_precondition());
     drop_unreachable(graph.events);
+    relate_first_laps(graph, algebra_);
     if (!graph.is_cut_short && starves_a_thread(context_))
       throw values::GiveUp{kernel_.site, "some of its threads loop for ever without meeting the others"};
     report_narrow_waits();
@@ -97,6 +101,7 @@ bool Scheduler::explore_all(bool thorough) {
   context_.recorder.fits.clear();
   graph.is_cut_short = some_state_ends_ = false;
   checkpoints_.reset(thorough);
+  rings_.reset();
   decider_.leaves_traces = thorough;
   State start{.knowledge = decider_.knowledge_of({}), .tails = {0}};
   for (unsigned rank = 0; rank < graph.blocks; ++rank) {

@@ -63,7 +63,13 @@ class Scheduler {
   bool release_rejoining();
   void exit();
   Value operand(ir::ValueId id) { return (*strand().focus)(evaluator_.value_of(strand().group, id)); }
-  Value settled(ir::ValueId id) { return decider_.settle(state_, operand(id)); }
+  /// The same in all runs that the state stands for, but for the origins of rings.
+  Value settled_place(ir::ValueId id) { return decider_.settle(state_, operand(id)); }
+  Value settled(ir::ValueId id) {
+    const Value value = settled_place(id);
+    rings_.require_absolute(value);
+    return value;
+  }
 
   // positions.cpp
   /// For the test by which the running strand leaves the loop over a tile's steps.
@@ -153,8 +159,9 @@ class Scheduler {
   Pacing pacing_;
   Lengths lengths_;
   Decider decider_;
-  Checkpoints checkpoints_;
   Channels channels_;
+  Rings rings_;
+  Checkpoints checkpoints_;
   std::map<LaneMask, Focus> focuses_;
   std::map<std::tuple<ir::ValueId, unsigned, unsigned>, Value> tensor_bases_;
   Value freed_base_ = nullptr;

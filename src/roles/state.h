@@ -68,6 +68,7 @@ struct State {
   /// By rank: the most columns that the block may still ask for at once. One that is missing may have all.
   std::map<unsigned, int64_t> permits;
   std::optional<bool> tossed;  ///< What the step that is repeated is to get from `Decider::toss`
+  uint32_t free_origins = 0;   ///< A bit for each ring whose origin is no longer known to be 0
   bool cluster_parity = false;
   bool was_refused = false;     ///< A request to cancel a launch has failed
   bool has_looped = false;      ///< Bears only on which invariants are tried

@@ -367,6 +367,20 @@ bool Evaluator::expire(uint32_t channel, bool parity, domain::Substitution& into
   return any;
 }
 
+void Evaluator::rename_phases(const std::function<std::pair<uint32_t, bool>(uint32_t, bool)>& renamed,
+                              domain::Substitution& into) {
+  for (const auto& [phase, symbol] : std::map(tokens_)) {
+    if (phase.first == ir::kNone) continue;
+    const auto [channel, parity] = renamed(phase.first, phase.second);
+    if (const Value now = token(channel, parity); now != symbol) into.replace(symbol->atom(), now);
+  }
+  for (const auto& [test, symbol] : std::map(peeks_)) {
+    if (std::get<0>(test) == ir::kNone) continue;
+    const auto [channel, parity] = renamed(std::get<0>(test), std::get<1>(test));
+    if (const Value now = peek(channel, parity, std::get<2>(test)); now != symbol) into.replace(symbol->atom(), now);
+  }
+}
+
 Value Evaluator::in_shared_space(const Group& group, Value address, Space space) {
   arithmetic_for(group, kernel_.blocks[group.block].body[group.offset]);
   return as_address(space == Space::Generic ? algebra_.subtract(address, window()) : address);

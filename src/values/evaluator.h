@@ -139,6 +139,9 @@ class Evaluator {
   bool has_peek(Value value) const;
   /// Replaces the tokens and peeks of a phase by ones that fit none. Returns whether there are any.
   bool expire(uint32_t channel, bool parity, domain::Substitution& into);
+  /// Replaces those of each phase by those of the channel and parity that `renamed` gives for it.
+  void rename_phases(const std::function<std::pair<uint32_t, bool>(uint32_t, bool)>& renamed,
+                     domain::Substitution& into);
 
   // tensor_accesses.cpp
   /// The allocation of the running block that an address is in, and the rest of the address.

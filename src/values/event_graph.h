@@ -39,6 +39,19 @@ struct Channel {
   uint32_t bytes = 0;       ///< The most that one phase expects, for the report; kNone if not a constant
 
   uint32_t size = ir::kMbarrierBytes;
+  // Its place among `EventGraph::rings`, if it has one.
+  uint32_t ring = ir::kNone;
+  uint32_t row = 0;
+  uint32_t slot = 0;
+};
+
+/// Arrays of mbarriers that roles go round together. From a path's first Rotation of the ring on, the channel at place
+/// `j` of a row is the mbarrier in slot `(origin + j) % slots`, so that one state stands for all its rotations. Before
+/// that, the origin is 0.
+struct Ring {
+  int64_t slots = 0;
+  Value origin = nullptr;  ///< A symbol. Values depend only on its remainder by `2 * slots`
+  std::vector<std::vector<uint32_t>> rows;
 };
 
 /// What a thread gives to a channel's current phase.
@@ -106,8 +119,9 @@ struct Event {
     Await,     ///< Threads see that it has
     BlockEnd,  ///< A block's last thread has exited; `number` is the site
     Census,    ///< `number` is the index of the threads that are still there
+    Rotation,  ///< `number` is the ring, whose origin moves on by the one step
   };
-  /// As the `number` of a Turn: it leads to a checkpoint, which keeps no symbol but those in `steps`.
+  /// As the `number` of a Turn: it leads to a checkpoint, which keeps only origins and the symbols in `steps`.
   static constexpr uint32_t kEverySymbol = 0;
   Kind kind = Kind::Junction;
   ir::ValueId instruction = ir::kNone;
@@ -185,6 +199,8 @@ struct EventGraph {
   bool elects = false;
   unsigned blocks = 1;
   std::vector<Channel> channels;
+  std::vector<Ring> rings;
+  uint32_t last_origin = 0;  ///< The birth of the last ring's origin. All other symbols that are born come later
   std::vector<Threads> censuses;
   std::map<ir::ParameterField, uint32_t> inferred_boxes;
   std::vector<Value> addresses;  ///< By variable; null if it is never used
@@ -198,6 +214,24 @@ struct EventGraph {
   std::map<std::string, int64_t> limits;
   uint64_t steps = 0;
   std::string_view limit;  ///< The limit on work that was hit, if any
+
+  /// Whether only a Rotation can change the value.
+  bool is_steady(Value value) const { return value->birth <= last_origin; }
+  bool rotates() const {
+    return std::ranges::any_of(rings, [](const Ring& ring) { return !ring.rows.empty(); });
+  }
+  /// One channel for all those that an mbarrier is at some time.
+  uint32_t first_in_row(uint32_t channel) const {
+    const Channel& one = channels[channel];
+    return one.ring == ir::kNone ? channel : rings[one.ring].rows[one.row][0];
+  }
+  /// What a channel is called after a Rotation.
+  uint32_t rotated(uint32_t channel, const Event& rotation) const {
+    const Channel& one = channels[channel];
+    if (one.ring != rotation.number) return channel;
+    const Ring& ring = rings[one.ring];
+    return ring.rows[one.row][domain::floor_mod(one.slot - rotation.steps[0].step->constant.offset, ring.slots)];
+  }
 };
 
 }  // namespace syncprove::values

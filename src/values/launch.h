@@ -27,6 +27,8 @@ struct Launch : ir::Launch {
   unsigned elected = 0;
   /// Among roles, the slow search for invariants is made from the start.
   bool thorough = false;
+  /// Among roles, states that differ only by a rotation of a ring are one.
+  bool rotates_rings = true;
   /// The analysis is for edits: it takes no sum to fit and no access to stay in its variable unless it proves that.
   bool is_strict = false;
   bool only_follows_values = false;  ///< Its conflicts in shared memory are known already

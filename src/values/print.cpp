@@ -54,8 +54,8 @@ class Printer {
     static constexpr std::array kKinds{"junction",    "assume",     "turn",         "access",   "commit",
                                        "wait",        "barrier",    "warp-barrier", "exchange", "exit",
                                        "proxy-fence", "init-fence", "init",         "arrive",   "complete",
-                                       "peek",        "await",      "block-end",    "census"};
-    static_assert(kKinds.size() == static_cast<size_t>(Event::Kind::Census) + 1);
+                                       "peek",        "await",      "block-end",    "census",   "rotation"};
+    static_assert(kKinds.size() == static_cast<size_t>(Event::Kind::Rotation) + 1);
     const Event& event = graph_.events[id];
     std::string line = fmt::format("e{} {}", id, kKinds[static_cast<size_t>(event.kind)]);
     if (const Access& access = event.access; event.kind == Event::Kind::Access) {
