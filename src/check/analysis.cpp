@@ -53,12 +53,8 @@ void reconsider_conflicts(const Subject& subject, Analysis& analysis) {
 /// Returns false past the limit on work.
 bool find_slips(const Subject& subject, Analysis& analysis) {
   const ordering::SyncPlan plan = ordering::SyncPlan::unchanged(subject.kernel);
-  ordering::PhaseCheck check = ordering::check_phases(subject.kernel, analysis.walker, plan, false);
-  if (!check.slips.empty() && check.finished) {
-    analysis.trusting_slips = std::move(check.slips);
-    check = ordering::check_phases(subject.kernel, analysis.walker, plan, true);
-    if (!check.slips.empty()) analysis.trusting_slips.clear();
-  }
+  ordering::PhaseCheck check = ordering::check_phases(subject.kernel, analysis.walker, plan);
+  if (check.slips.empty()) analysis.trusting_slips = std::move(check.trusted);
   analysis.slips = std::move(check.slips);
   for (const ir::ValueId commit : check.unawaited)
     analysis.graph.problems.push_back({Problem::Kind::UnawaitedStage, {subject.kernel[commit].site}});

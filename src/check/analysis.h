@@ -37,7 +37,7 @@ struct Analysis {
   /// Some conflict was ruled out by what other threads hold, so the result says nothing of fewer threads.
   bool rests_on_all_threads = false;
   std::vector<ordering::Slip> slips;
-  /// Those that go away if one warp's wait for a matrix product speaks for its whole warpgroup.
+  /// Those that go away with some trust in the hardware.
   std::vector<ordering::Slip> trusting_slips;
   uint64_t work_of_second_look = 0;  ///< It is among the graph's steps too
   size_t witness_runs = 0;

@@ -52,7 +52,6 @@ struct Dependence {
 /// An arrival or wait belongs to the same phase under every schedule.
 struct Phasing {
   ordering::Slip slip;
-  bool needs_only_trust = false;  ///< In one warp's wait speaking for its warpgroup
 };
 
 /// An access stays in its variable.

@@ -129,11 +129,15 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
     all.push_back({fault, Status::Refuted, {}, true, inputs});
   for (const auto& [conflict, evidence] : confirmation.further_races)
     all.push_back(of_conflict(subject.kernel, conflict, evidence));
-  for (const ordering::Slip& slip : analysis.trusting_slips)
-    all.push_back({.subject = Phasing{slip, true},
-                   .waiver = slip.is_of_commit ? "async-hazard" : "warpgroup-wait",
-                   .is_certain = true,
-                   .is_common = true});
+  for (ordering::Slip slip : analysis.trusting_slips) {
+    const auto warn = [&](ordering::Trust trust, std::string_view waiver) {
+      slip.trust = trust;
+      all.push_back({.subject = Phasing{slip}, .waiver = waiver, .is_certain = true, .is_common = true});
+    };
+    const ordering::Trust needed = slip.trust;
+    if (needed.in_products) warn({.in_products = true}, slip.is_of_commit ? "async-hazard" : "warpgroup-wait");
+    if (needed.in_lanes) warn({.in_lanes = true}, "race");
+  }
   // Once a run has shown the barriers in disorder, what the analysis suspects of them is most likely an echo.
   const bool is_in_disorder = !confirmation.protocol_faults.empty();
   for (const ordering::Slip& slip : analysis.slips)

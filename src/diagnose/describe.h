@@ -37,7 +37,7 @@ Finding describe_unwritten_read(const ir::Kernel& kernel, const check::Initialis
 // describe_roles.cpp
 Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs& inputs,
                                 const witness::ProtocolFault& fault);
-Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust);
+Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip);
 Finding describe_warpgroup_wait(std::vector<Location> locations);
 /// The kernel is proved if elections choose the lowest lane, but not this one; or no other was tried.
 Finding describe_elected_lane(const ir::Kernel& kernel, std::optional<unsigned> lane);

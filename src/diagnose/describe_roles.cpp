@@ -201,7 +201,7 @@ Finding describe_protocol_fault(const ir::Kernel& kernel, const witness::Inputs&
   return finding;
 }
 
-Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool needs_only_trust) {
+Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip) {
   const Wording& wording = wording_of(slip.kind);
   Finding finding{wording.rule,
                   wording.message,
@@ -212,7 +212,13 @@ Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip, bool
     finding.locations.push_back(
         locate(kernel, kernel[slip.second].site,
                slip.kind == ordering::Slip::Kind::Lifetime ? "this" : fmt::format("this {}", wording.labels[1])));
-  if (needs_only_trust) {
+  if (slip.trust.in_lanes) {
+    return warning(
+        "race", "the lanes of a warp that arrive by one instruction are taken to do so at once", finding.locations[0],
+        "DeepGEMM relies on this, but by the PTX ISA one lane's arrival may come a whole phase after another's",
+        "let one thread make all of these arrivals, or put `__syncwarp()` between them");
+  }
+  if (slip.trust.in_products) {
     finding.locations.resize(1);
     if (slip.is_of_commit) {
       return warning("async-hazard", "a commit is taken to have arrived because a later one of its thread has",

@@ -28,8 +28,7 @@ void add_once(std::vector<std::string>& texts, std::string text) {
 std::optional<Finding> word(const ir::Kernel& kernel, const Obligation& one, Language language) {
   const auto& subject = one.subject;
   if (std::holds_alternative<check::Ordering>(subject)) return describe_conflict(kernel, one, language);
-  if (const auto* phasing = std::get_if<check::Phasing>(&subject))
-    return describe_slip(kernel, phasing->slip, phasing->needs_only_trust);
+  if (const auto* phasing = std::get_if<check::Phasing>(&subject)) return describe_slip(kernel, phasing->slip);
   if (const auto* bounds = std::get_if<check::Bounds>(&subject)) return describe_overrun(kernel, *bounds, one.witness);
   if (const auto* election = std::get_if<check::Election>(&subject))
     return describe_elected_lane(kernel, election->failing_lane);

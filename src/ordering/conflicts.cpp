@@ -280,11 +280,11 @@ class ConflictFinder {
                                                                                        : Excuse::None;
   }
 
-  bool may_be_overwritten(const Event& store) const {
+  bool may_be_overwritten(const Event& store, bool by_async_proxy) const {
     const std::vector<std::vector<EventId>>& accesses = walker_.alike_accesses();
     return std::any_of(accesses.begin(), accesses.end(), [&](const std::vector<EventId>& alike) {
       const Event& copy = walker_.graph().events[alike[0]];
-      return copy.access.is_async && copy.access.writes && !copy.access.by_async_proxy &&
+      return copy.access.is_async && copy.access.writes && copy.access.by_async_proxy == by_async_proxy &&
              walker_.may_rival(store, copy, false);
     });
   }
@@ -296,12 +296,13 @@ class ConflictFinder {
     const bool is_late =
         fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
     // Triton reuses the word in which it was told of its tensor memory.
-    const bool is_handover = source.access.is_followed && !target.access.is_followed && target.access.writes;
+    const bool is_handover = source.access.is_followed && !target.access.is_followed &&
+                             (target.access.writes || may_be_overwritten(source, true));
     const bool is_copy = (source.access.is_async && source.access.queue == ir::Queue::Copy) || is_handover;
     const Excuse excuse = is_late && !is_copy                                ? Excuse::LateFence
                           : is_handover || (is_copy && source.access.writes) ? Excuse::UnfencedCopy
                           : !source.access.writes                            ? Excuse::UnfencedRead
-                          : may_be_overwritten(source)                       ? Excuse::Overwritten
+                          : may_be_overwritten(source, false)                ? Excuse::Overwritten
                                                                              : Excuse::None;
     return {.kind = Conflict::Kind::MissingFence,
             .excuse = excuse,

@@ -65,24 +65,17 @@ class PlanTester {
   }
 
   void test_phases() {
-    PhaseCheck original = check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), false);
-    const bool needs_trust = !original.slips.empty();
-    PhaseCheck check = check_phases(kernel_, walker_, plan_, needs_trust);
+    const PhaseCheck original = check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_));
+    PhaseCheck check = check_phases(kernel_, walker_, plan_);
     result_.finished = check.finished;
+    // Nor may it rest on trust for one more event.
+    std::ranges::copy_if(check.trusted, std::back_inserter(check.slips), [&](const Slip& slip) {
+      return std::ranges::none_of(original.trusted,
+                                  [&](const Slip& old) { return old.first == slip.first && old.trust == slip.trust; });
+    });
     for (Slip& slip : check.slips)
       result_.broken.push_back(
           {std::move(slip.weakened), BarrierForm::Block, ir::Space::Shared, slip.first, slip.second});
-    // Nor may it rest on a warpgroup's wait in one more place.
-    for (Slip& slip : needs_trust ? check_phases(kernel_, walker_, plan_, false).slips : std::vector<Slip>()) {
-      const auto is_same = [&](const Slip& old) {
-        return std::tie(old.kind, old.first, old.second) == std::tie(slip.kind, slip.first, slip.second);
-      };
-      if (std::ranges::none_of(original.slips, is_same))
-        result_.broken.push_back(
-            {std::move(slip.weakened), BarrierForm::Block, ir::Space::Shared, slip.first, slip.second});
-    }
-    if (needs_trust && !check.slips_of_lanes.empty())
-      original = check_phases(kernel_, walker_, SyncPlan::unchanged(kernel_), true);
     // An edit must not make one more wait rest on its lanes staying together.
     for (Slip& slip : check.slips_of_lanes) {
       if (std::ranges::any_of(original.slips_of_lanes, [&](const Slip& old) { return old.first == slip.first; }))

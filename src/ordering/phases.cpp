@@ -1,5 +1,6 @@
 #include "ordering/phases.h"
 
+#include <numeric>
 #include <set>
 
 namespace syncprove::ordering {
@@ -47,37 +48,34 @@ bool is_asynchronous(Contribution kind) { return kind != Contribution::Arrival &
 
 class PhaseChecker {
  public:
-  PhaseChecker(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups)
+  PhaseChecker(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan)
       : kernel_(kernel),
         walker_(walker),
         relay_(walker.relay()),
         algebra_(walker.algebra()),
         graph_(walker.graph()),
         plan_(plan),
-        trusts_warpgroups_(trusts_warpgroups),
         users_(graph_.channels.size(), values::Threads(graph_.blocks)),
-        seen_(graph_.events.size()) {
+        seen_(graph_.events.size()),
+        next_of_interest_(graph_.events.size()),
+        first_in_instruction_(graph_.events.size()) {
     for (const ir::SyncPoint& point : kernel.sync_points) {
       if (point.queue == ir::Queue::Matrix) deepest_product_wait_ = std::max(deepest_product_wait_, point.count);
     }
   }
 
   PhaseCheck run() {
+    find_runs();
     survey();
     for (const auto& [signature, sources] : sources_) {
       duty_ = std::get<0>(signature);
-      const size_t before = result_.slips.size();
-      follow(sources);
-      if (duty_ != Duty::Watch || result_.slips.size() == before) continue;
-      // Lanes that wait together and go on alone are too common to report, and a lane that lags can only hang.
-      std::ranges::move(std::span(result_.slips).subspan(before), std::back_inserter(result_.slips_of_lanes));
-      result_.slips.resize(before);
-      follow(sources, true);
+      judge(sources);
     }
     for (uint32_t channel = 0; channel < graph_.channels.size(); ++channel) {
       if (is_mbarrier(channel)) find_plain_access(channel);
       if (graph_.channels[channel].kind == Channel::Kind::Cell) find_changed_cell(channel);
     }
+    keep(std::exchange(found_, {}), result_.slips);
     result_.finished = steps_ <= kMaxSteps;
     return std::move(result_);
   }
@@ -90,6 +88,70 @@ class PhaseChecker {
   bool must_not_complete(const Event& event) const {
     const ir::Instruction& step = kernel_[event.instruction];
     return step.op == ir::Op::Signal && (step.index & ir::kNoComplete) != 0;
+  }
+
+  static bool is_same(const Slip& a, const Slip& b) {
+    return std::tie(a.kind, a.first, a.second, a.weakened, a.trust) ==
+           std::tie(b.kind, b.first, b.second, b.weakened, b.trust);
+  }
+
+  static void keep(const std::vector<Slip>& slips, std::vector<Slip>& into) {
+    for (const Slip& slip : slips) {
+      if (std::ranges::none_of(into, [&](const Slip& known) { return is_same(known, slip); })) into.push_back(slip);
+    }
+  }
+
+  /// Lanes that wait together and go on alone are too common to report, and a lane that lags can only hang.
+  std::vector<Slip> slips_of(const std::vector<EventId>& sources, Trust trust, bool wants_all) {
+    std::tie(trust_, wants_all_) = std::pair(trust, wants_all || duty_ == Duty::Watch);
+    follow(sources);
+    if (duty_ != Duty::Watch || found_.empty()) return std::exchange(found_, {});
+    const std::vector<Slip> of_lanes = std::exchange(found_, {});
+    follow(sources, true);
+    if (found_.empty()) keep(of_lanes, result_.slips_of_lanes);
+    return std::exchange(found_, {});
+  }
+
+  void judge(const std::vector<EventId>& sources) {
+    std::vector<Slip> strict = slips_of(sources, {}, edits_);
+    if (strict.empty()) return;
+    for (const Trust trust : {Trust{true, false}, Trust{false, true}, Trust{true, true}}) {
+      if ((trust.in_lanes && duty_ != Duty::Count) || !slips_of(sources, trust, false).empty()) continue;
+      for (Slip& slip : strict) slip.trust = trust;
+      return keep(strict, result_.trusted);
+    }
+    keep(slips_of(sources, {.in_products = true}, true), result_.slips);
+  }
+
+  /// Most events mean nothing to a trail, and most have one event before them and one after.
+  void find_runs() {
+    const std::vector<Event>& events = graph_.events;
+    const auto is_idle = [&](EventId id) {
+      const Kind kind = events[id].kind;
+      return (kind <= Kind::Access || kind == Kind::ProxyFence) && !walker_.is_join(id) &&
+             walker_.sole_successor(id) != ir::kNone && walker_.sole_successor(id) > id;
+    };
+    for (EventId id = events.size(); id-- > 0;) {
+      const EventId next = walker_.sole_successor(id);
+      next_of_interest_[id] = next != ir::kNone && next > id && is_idle(next) ? next_of_interest_[next] : next;
+    }
+    std::iota(first_in_instruction_.begin(), first_in_instruction_.end(), 0);
+    for (EventId first = 0; first < events.size(); ++first) {
+      if (events[first].kind != Kind::Arrive || first_in_instruction_[first] != first) continue;
+      LaneMask lanes = lanes_of(events[first]);
+      std::set<uint32_t> channels{events[first].number};
+      for (EventId id = walker_.sole_successor(first);
+           id != ir::kNone && id > first && !walker_.is_join(id) &&
+           events[id].instruction == events[first].instruction && events[id].block == events[first].block;
+           id = walker_.sole_successor(id)) {
+        if (events[id].kind == Kind::Complete) continue;
+        if (events[id].kind != Kind::Arrive || !(lanes & lanes_of(events[id])).empty() ||
+            !channels.insert(events[id].number).second)
+          break;
+        lanes = lanes | lanes_of(events[id]);
+        first_in_instruction_[id] = first;
+      }
+    }
   }
 
   /// Sources that agree in all this are followed together, and share what they have visited.
@@ -156,12 +218,9 @@ class PhaseChecker {
   }
 
   void report(Slip::Kind kind, ir::ValueId first, ir::ValueId second, std::vector<uint32_t> weakened) {
-    if (std::none_of(result_.slips.begin(), result_.slips.end(), [&](const Slip& slip) {
-          return slip.kind == kind && slip.first == first && slip.second == second && slip.weakened == weakened;
-        }))
-      result_.slips.push_back({kind, first, second, std::move(weakened),
-                               first != ir::kNone && kernel_[first].op == ir::Op::Signal &&
-                                   static_cast<ir::Signal>(kernel_[first].detail) == ir::Signal::ArriveAfterProducts});
+    const bool is_of_commit = first != ir::kNone && kernel_[first].op == ir::Op::Signal &&
+                              static_cast<ir::Signal>(kernel_[first].detail) == ir::Signal::ArriveAfterProducts;
+    keep({{kind, first, second, std::move(weakened), is_of_commit}}, found_);
   }
 
   /// Calls `visit(start, event)` for all that follows one of the starts, until the channel is next created or ended.
@@ -233,9 +292,17 @@ class PhaseChecker {
 
   void follow(const std::vector<EventId>& sources, bool by_warps = false) {
     source_ = &graph_.events[sources[0]];
-    for (const EventId id : sources) leave(graph_.events[id], start(graph_.events[id], by_warps));
+    for (const EventId id : sources) {
+      const Event& source = graph_.events[id];
+      if (trust_.in_lanes && !is_asynchronous(source.contribution)) {
+        // Whatever the other lanes' arrivals pass on, they pass this one on too.
+        work_.emplace_back(first_in_instruction_[id], Trail{lanes_of(source), {.lanes = {-1}}, source.number});
+      } else {
+        leave(source, start(source, by_warps));
+      }
+    }
     std::vector<EventId> visited;
-    while (!work_.empty()) {
+    while (!work_.empty() && (wants_all_ || found_.empty())) {
       auto [id, trail] = std::move(work_.back());
       work_.pop_back();
       for (bool alive = true; alive && ++steps_ <= kMaxSteps;) {
@@ -247,11 +314,12 @@ class PhaseChecker {
           seen_[id].push_back(trail);
         }
         alive = check(event, trail) && pass(event, trail);
-        id = walker_.sole_successor(id);
+        id = next_of_interest_[id];
         if (alive && id == ir::kNone) leave(event, trail);
         alive = alive && id != ir::kNone;
       }
     }
+    work_.clear();
     for (const EventId id : visited) seen_[id].clear();
   }
 
@@ -382,7 +450,7 @@ class PhaseChecker {
         return true;
       case Kind::Commit:
       case Kind::Wait:
-        if (!execution || !trusts_warpgroups_ || event.block != source_->block || !event.guard->is_concrete())
+        if (!execution || !trust_.in_products || event.block != source_->block || !event.guard->is_concrete())
           return true;
         if (event.kind == Kind::Commit && static_cast<ir::Queue>(event.number) == ir::Queue::Matrix)
           count_products(event, trail);
@@ -404,7 +472,7 @@ class PhaseChecker {
     }
     Carriage carriage{execution || (trail.published && event.kind == Kind::Arrive)};
     carriage.home = source_->block;
-    if (trusts_warpgroups_ && source_->contribution == Contribution::AfterProducts)
+    if (trust_.in_products && source_->contribution == Contribution::AfterProducts)
       carriage.queue = ir::Queue::TensorCore;
     if (event.kind == Kind::Barrier && event.number != ir::kNone) carriage.form = plan_.choices[event.number].form;
     if (carriage.form != BarrierForm::Block) note_weakened(trail.weakened, event.number);
@@ -423,12 +491,18 @@ class PhaseChecker {
   domain::Algebra& algebra_;
   const values::EventGraph& graph_;
   const SyncPlan& plan_;
-  bool trusts_warpgroups_;
+  const bool edits_ = plan_ != SyncPlan::unchanged(kernel_);
   uint32_t deepest_product_wait_ = 0;
   std::vector<values::Threads> users_;  ///< By the first channel in a row
   std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
   std::vector<std::vector<Trail>> seen_;
+  std::vector<EventId> next_of_interest_;  ///< Like `sole_successor`
+  /// By arrival: the first of those that other lanes make by the same run of its instruction.
+  std::vector<EventId> first_in_instruction_;
   std::vector<std::pair<EventId, Trail>> work_;
+  std::vector<Slip> found_;
+  Trust trust_;
+  bool wants_all_ = true;
   Duty duty_ = Duty::Count;
   const Event* source_ = nullptr;
   uint64_t steps_ = 0;
@@ -437,9 +511,8 @@ class PhaseChecker {
 
 }  // namespace
 
-PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups) {
-  return walker.graph().has_roles ? PhaseChecker(kernel, walker.condensed(), plan, trusts_warpgroups).run()
-                                  : PhaseCheck();
+PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan) {
+  return walker.graph().has_roles ? PhaseChecker(kernel, walker.condensed(), plan).run() : PhaseCheck();
 }
 
 }  // namespace syncprove::ordering

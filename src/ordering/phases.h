@@ -14,6 +14,16 @@
 
 namespace syncprove::ordering {
 
+/// What hardware does and libraries rely on, though the ISA does not promise it.
+struct Trust {
+  /// A wait for matrix products shows that its whole warpgroup started them, and one thread's commits arrive in order.
+  bool in_products = false;
+  /// The lanes of a warp that arrive by one instruction do so at once.
+  bool in_lanes = false;
+
+  bool operator==(const Trust&) const = default;
+};
+
 struct Slip {
   enum class Kind : uint8_t {
     EarlyArrival,     ///< The second may count towards the phase of the first
@@ -32,10 +42,12 @@ struct Slip {
   ir::ValueId second = ir::kNone;
   std::vector<uint32_t> weakened;  ///< The edited barriers between them
   bool is_of_commit = false;       ///< The first is a `tcgen05.commit`
+  Trust trust;                     ///< The least with which it goes away, if any
 };
 
 struct PhaseCheck {
   std::vector<Slip> slips;
+  std::vector<Slip> trusted;  ///< Those that some trust excludes
   /// Stages whose arrival after their copies may come after their pipeline has ended.
   std::set<ir::ValueId> unawaited;
   bool finished = true;  ///< False past the limit on work
@@ -43,8 +55,7 @@ struct PhaseCheck {
   std::vector<Slip> slips_of_lanes;
 };
 
-/// With `trusts_warpgroups`, a wait for matrix products is taken to show that its whole warpgroup started them,
-/// and the commits of one thread to arrive in order.
-PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan, bool trusts_warpgroups);
+/// Unless the plan edits something, one of the trusted slips of an event stands for all.
+PhaseCheck check_phases(const ir::Kernel& kernel, Walker& walker, const SyncPlan& plan);
 
 }  // namespace syncprove::ordering

@@ -9,6 +9,24 @@ using domain::Lanes;
 using values::Contribution;
 using Kind = Event::Kind;
 
+/// A power of two.
+constexpr size_t kRememberedChanges = 1 << 13;
+
+// Masks are long, and mostly differ early.
+bool meet(const LaneMask& a, const LaneMask& b, unsigned warps) {
+  for (unsigned warp = 0; warp < warps; ++warp) {
+    if ((a.warp(warp) & b.warp(warp)) != 0) return true;
+  }
+  return false;
+}
+
+bool lies_within(const LaneMask& part, const LaneMask& whole, unsigned warps = LaneMask::kWarps) {
+  for (unsigned warp = 0; warp < warps; ++warp) {
+    if ((part.warp(warp) & ~whole.warp(warp)) != 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool Order::precedes(const Order& other) const {
@@ -24,7 +42,8 @@ Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
     : graph_(graph),
       algebra_(algebra),
       own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })),
-      waiters_(graph.channels.size(), nobody_.threads) {
+      waiters_(graph.channels.size(), nobody_.threads),
+      changes_(graph.has_roles ? kRememberedChanges : 1) {
   for (const Event& event : graph.events) {
     if (event.kind != Kind::Await) continue;
     LaneMask& lanes = waiters_[graph.first_in_row(event.number)][event.block];
@@ -35,13 +54,24 @@ Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
 const Reach* Relay::intern(const Reach& reach) {
   using Channels = decltype(reach.arriving);
   uint64_t hash = mix(std::hash<Channels>()(reach.arriving), std::hash<Channels>()(reach.released));
-  const unsigned warps = (algebra_.pool().size() + ir::kWarpSize - 1) / ir::kWarpSize;
   for (const LaneMask& lanes : reach.threads) {
-    for (unsigned warp = 0; warp < warps; ++warp) hash = mix(hash, lanes.warp(warp));
+    for (unsigned warp = 0; warp < warps_; ++warp) hash = mix(hash, lanes.warp(warp));
   }
   if (const Reach* known = by_hash_.find(hash, [&](const Reach& other) { return other == reach; })) return known;
   by_hash_.insert(hash, &reaches_.emplace_back(reach));
   return &reaches_.back();
+}
+
+template <class Change>
+const Reach* Relay::changed(const Reach* reach, const Event& event, Change change) {
+  const Value detail = event.kind == Kind::Rotation ? event.steps[0].step
+                       : event.kind == Kind::Await  ? event.guard
+                                                    : nullptr;
+  const uint64_t cause = (uint64_t{detail != nullptr ? detail->id : 0} << 32) | event.number << 16 | event.block << 8 |
+                         static_cast<uint8_t>(event.kind);
+  Changed& known = changes_[mix(mix(1, reinterpret_cast<uintptr_t>(reach)), cause) & (changes_.size() - 1)];
+  if (known.before != reach || known.cause != cause) known = {reach, cause, change()};
+  return known.after;
 }
 
 const LaneMask& Relay::threads_of(const Reach* reach, unsigned block) {
@@ -51,13 +81,13 @@ const LaneMask& Relay::threads_of(const Reach* reach, unsigned block) {
 
 bool Relay::covers(const Reach* reach, const values::Threads& threads) {
   for (unsigned block = 0; block < threads.size(); ++block) {
-    if (!(threads[block] - threads_of(reach, block)).empty()) return false;
+    if (!lies_within(threads[block], threads_of(reach, block))) return false;
   }
   return true;
 }
 
 const Reach* Relay::with_threads(const Reach* reach, unsigned block, const LaneMask& lanes) {
-  if ((lanes - threads_of(reach, block)).empty()) return reach;
+  if (lies_within(lanes, threads_of(reach, block), warps_)) return reach;
   Reach& wider = copy_of(reach);
   wider.threads[block] = wider.threads[block] | lanes;
   return intern(wider);
@@ -82,7 +112,7 @@ const Reach* Relay::rotated(const Reach& reach, const Event& rotation) {
 }
 
 LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const {
-  if (order.reach != nullptr && !(order.reach->threads[block] & lanes).empty()) return origin.lanes;
+  if (order.reach != nullptr && meet(order.reach->threads[block], lanes, warps_)) return origin.lanes;
   if (block != origin.block || !order.is_done()) return {};
   if (order.lanes == own_lane_ || order.lanes.is(0)) return origin.lanes & lanes;
   const LaneMask near = origin.lanes & lanes.whole_warps();
@@ -93,8 +123,8 @@ LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, cons
 
 std::optional<std::array<unsigned, 2>> Relay::find_unordered(const Order& order, Origin origin, unsigned block,
                                                              const LaneMask& lanes) const {
+  if (lies_within(lanes, threads_of(order.reach, block), warps_)) return std::nullopt;
   const LaneMask open = lanes - threads_of(order.reach, block);
-  if (open.empty()) return std::nullopt;
   if (block != origin.block || !order.is_done()) return std::array{origin.lanes.front(), open.front()};
   std::optional<std::array<unsigned, 2>> found;
   origin.lanes.for_each([&](unsigned lane) {
@@ -124,7 +154,9 @@ void Relay::meet_in_warp(Order& order, Lanes members, Value guard) {
 void Relay::spread_in_warps(Order& order, const Event& meeting, Lanes members) {
   if (order.reach == nullptr || !meeting.guard->is_concrete()) return;
   const LaneMask& present = algebra_.possible_lanes(meeting.guard);
-  const LaneMask reached = order.reach->threads[meeting.block] & present;
+  const LaneMask& known = order.reach->threads[meeting.block];
+  if (!meet(known, present, warps_) || lies_within(present, known, warps_)) return;
+  const LaneMask reached = known & present;
   const LaneMask met = (present & reached.whole_warps()) - reached;
   order.reach = with_threads(order.reach, meeting.block, members.is(-1) ? met : met.where([&](unsigned lane) {
     return (members[lane] & reached.warp(lane / 32)) != 0;
@@ -134,6 +166,8 @@ void Relay::spread_in_warps(Order& order, const Event& meeting, Lanes members) {
 std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Origin origin, Carriage carriage) {
   if (order.reach != nullptr && order.reach->arriving[event.number]) return std::nullopt;
   const LaneMask& lanes = algebra_.possible_lanes(event.guard);
+  const bool has_heard = meet(threads_of(order.reach, event.block), lanes, warps_);
+  if (!has_heard && event.block != origin.block) return std::nullopt;
   const bool follows_copies =
       event.contribution == Contribution::AfterCopies || event.contribution == Contribution::ExpectedCopies;
   const bool commits = event.contribution == Contribution::AfterProducts;
@@ -144,7 +178,7 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
     passed = heard_by(order, origin, event.block, lanes);
   } else if (follows_copies && carriage.queue == ir::Queue::Copy && order.fenced && event.block == origin.block) {
     passed = origin.lanes & lanes;
-  } else if (commits && !(threads_of(order.reach, event.block) & lanes).empty()) {
+  } else if (commits && has_heard) {
     // What others have released to the thread is over. Whether a commit releases its own stores is not documented.
     passed = origin.lanes;
   }
@@ -156,7 +190,7 @@ std::optional<Passage> Relay::arrive(const Event& event, const Order& order, Ori
        graph_.channels[event.number].kind != values::Channel::Kind::Cell))
     return std::nullopt;
   Passage passage{passed, order};
-  passage.order.reach = with_arrival(order.reach, event.number);
+  passage.order.reach = changed(order.reach, event, [&] { return with_arrival(order.reach, event.number); });
   return passage;
 }
 
@@ -183,17 +217,20 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
     case Kind::Init:
     case Kind::Complete:
       if (reach != nullptr && (reach->arriving[event.number] || reach->released[event.number])) {
-        Reach& next = copy_of(reach);
-        next.released[event.number] = event.kind == Kind::Complete && reach->arriving[event.number];
-        next.arriving.reset(event.number);
-        reach = intern(next);
+        reach = changed(reach, event, [&] {
+          Reach& next = copy_of(reach);
+          next.released[event.number] = event.kind == Kind::Complete && reach->arriving[event.number];
+          next.arriving.reset(event.number);
+          return intern(next);
+        });
       }
       break;
     case Kind::Await:
       if (reach != nullptr && reach->released[event.number] &&
           (carriage.execution || (event.orders_memory && (!event.only_shared || carriage.home)) ||
            (carriage.is_in_tensor_memory && event.orders_tensors))) {
-        reach = with_threads(reach, event.block, algebra_.possible_lanes(event.guard));
+        reach = changed(reach, event,
+                        [&] { return with_threads(reach, event.block, algebra_.possible_lanes(event.guard)); });
         awaited = true;
       }
       break;
@@ -205,7 +242,7 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
         reach = with_threads(reach, block, algebra_.pool().all() - graph_.censuses[event.number][block]);
       break;
     case Kind::Rotation:
-      if (reach != nullptr) reach = rotated(*reach, event);
+      if (reach != nullptr) reach = changed(reach, event, [&] { return rotated(*reach, event); });
       break;
     default: break;
   }

@@ -87,6 +87,15 @@ class Relay {
   domain::Lanes own_lane() const { return own_lane_; }
 
  private:
+  struct Changed {
+    const Reach* before = nullptr;
+    uint64_t cause = 0;
+    const Reach* after = nullptr;
+  };
+
+  /// What `change()` gives. Walks pass the same events in the same states again and again, so the latest are kept.
+  template <class Change>
+  const Reach* changed(const Reach* reach, const Event& event, Change change);
   const Reach* intern(const Reach& reach);
   /// Valid until the next call.
   Reach& copy_of(const Reach* reach) { return scratch_ = reach != nullptr ? *reach : nobody_; }
@@ -96,12 +105,14 @@ class Relay {
 
   const values::EventGraph& graph_;
   domain::Algebra& algebra_;
+  const unsigned warps_ = (algebra_.pool().size() + ir::kWarpSize - 1) / ir::kWarpSize;
   domain::Lanes own_lane_;  ///< Each lane's bit in its warp
   std::deque<Reach> reaches_;
   InternTable<Reach> by_hash_;
   const Reach nobody_{values::Threads(graph_.blocks)};
   Reach scratch_;
   std::vector<values::Threads> waiters_;  ///< By the first channel in a row
+  std::vector<Changed> changes_;
 };
 
 }  // namespace syncprove::ordering

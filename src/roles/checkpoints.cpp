@@ -51,6 +51,7 @@ void Checkpoints::settle_stages(State& state) {
     for (const Root& root : registers_.at(strand.group.block, strand.group.offset).roots) {
       Value& value = strand.group.values[context_.slice.slot[root.id]];
       value = (*strand.focus)(value);
+      if (root.restarts) value = decider_.resolve_choices(state, value);
       if (root.modulus != 0) value = state.knowledge->settle_choices(value);
       if (root.modulus != 0 ? count_in(algebra_, value, root.modulus) == nullptr : registers_.is_stage(root.id))
         stages.push_back(&value);
@@ -97,6 +98,9 @@ void Checkpoints::summarise_roots(State& state, size_t index, Summary& summary) 
     const Value start = root.start == ir::kNone ? algebra_.zero() : evaluator_.value_of(strand.group, root.start);
     summary.row.push_back(
         domain::wrap(algebra_, algebra_.subtract(value, (*strand.focus)(start)), context_.kernel[root.id].width));
+    // A start that has become a number since, as `min(n, 8)` may, must still cancel.
+    if (root.start != ir::kNone && start->scalar() && registers_.is_stage(root.start) && value->birth == 0)
+      summary.row.back() = state.knowledge->settle_choices(summary.row.back());
     if (!root.grows && root.start != ir::kNone && summary.row.back()->scalar())
       summary.key.back() = summary.row.back()->id;
     if (root.period == 1 || !root.grows || value->level != Level::Block || value->provenance.shared != 0) continue;
@@ -412,10 +416,7 @@ void Checkpoints::arrive(State state, size_t strand) {
   summary.key.push_back(strand);
   // Only now, since a fork made on the way here must come to this checkpoint again.
   state.strands[strand].status = Strand::Status::Running;
-  for (Strand& other : state.strands) {
-    if (context_.recorder.graph.blocks > 1 && other.status == Strand::Status::Turned)
-      other.status = Strand::Status::Running;
-  }
+  pacing_.release_at_checkpoint(state);
   const uint32_t depth = context_.flow.loop_depth[state.strands[strand].group.block];
   context_.spend(summary.key.size() / 8, context_.kernel.site);
   auto found = checkpoints_.find(summary.key);

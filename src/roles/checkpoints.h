@@ -28,13 +28,14 @@ struct Checkpoint {
 class Checkpoints {
  public:
   Checkpoints(values::Context& context, values::Evaluator& evaluator, Registers& registers, Lengths& lengths,
-              Rings& rings, Decider& decider)
+              Rings& rings, const Pacing& pacing, Decider& decider)
       : context_(context),
         algebra_(context.algebra),
         evaluator_(evaluator),
         registers_(registers),
         lengths_(lengths),
         rings_(rings),
+        pacing_(pacing),
         decider_(decider) {}
 
   /// The strand is the one that is about to go round its loop again.
@@ -106,6 +107,7 @@ class Checkpoints {
   Registers& registers_;
   Lengths& lengths_;
   Rings& rings_;
+  const Pacing& pacing_;
   Decider& decider_;
   std::unordered_map<std::vector<uint32_t>, Checkpoint, SequenceHash> checkpoints_;
   /// The deepest loops first, so that one settles before what follows it.

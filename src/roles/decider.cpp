@@ -179,6 +179,15 @@ Value Decider::resolve(State& state, Value condition) {
   return resolve(state, domain::substitute(algebra_, condition, choice, resolve(state, choice->value)));
 }
 
+Value Decider::resolve_choices(State& state, Value value) {
+  const auto choice = std::ranges::find_if(value->terms, [](const domain::Term& term) {
+    return term.atom->is_condition() && term.atom->level == Level::Block;
+  });
+  if (choice == value->terms.end()) return value;
+  const Atom* condition = choice->atom;
+  return resolve_choices(state, domain::substitute(algebra_, value, condition, resolve(state, condition->value)));
+}
+
 /// Asks for the remainder of one term and not of the sum, so that all who need it ask the same question.
 bool Decider::split_residue(State& state, const Atom& remainder) {
   const auto unknown = std::ranges::find_if(remainder.operands[0]->terms, [&](const domain::Term& term) {

@@ -23,6 +23,8 @@ class Decider {
   bool toss(State& state);
   /// The condition with every part decided that is the same in all threads.
   Value resolve(State& state, Value condition);
+  /// The value with every such condition decided that it has as a number.
+  Value resolve_choices(State& state, Value value);
   /// The value with its stages, phases and choices made concrete, as far as those are the same in all threads.
   Value settle(State& state, Value value);
   /// Settles those of the values that this makes fixed.

@@ -18,9 +18,13 @@ struct Part {
   int64_t stride;
 };
 
-domain::Range bytes_from_base(const Access& access) {
-  const domain::Range starts = access.address->constant.range();
-  return {starts.low, starts.high + access.bytes - 1};
+domain::Range bytes_from_base(const Event& event, domain::Algebra& algebra) {
+  domain::Range bytes{INT64_MAX, INT64_MIN};
+  algebra.possible_lanes(event.guard).for_each([&](unsigned lane) {
+    const int64_t start = event.access.address->constant[lane];
+    bytes = bytes.hull(domain::Range{start, start} + domain::Range{0, event.access.bytes - 1});
+  });
+  return bytes;
 }
 
 std::vector<Part> find_parts(const values::EventGraph& graph, const values::Ring& ring, domain::Algebra& algebra) {
@@ -32,19 +36,22 @@ std::vector<Part> find_parts(const values::EventGraph& graph, const values::Ring
     std::vector<domain::Term> terms = address->terms;
     const auto slot = std::ranges::find_if(terms, [](const domain::Term& term) { return term.atom->birth != 0; });
     if (slot->atom->kind != domain::Atom::Kind::Remainder || slot->atom->modulus != ring.slots ||
-        !slot->coefficient.is_uniform())
+        !slot->coefficient.is_uniform() || slot->coefficient.offset > INT32_MAX ||
+        address->constant.range().largest_magnitude() > INT32_MAX)
       continue;
     const int64_t stride = slot->coefficient.offset;
     terms.erase(slot);
     parts.push_back(
-        {event.access.space, algebra.polynomial({}, std::move(terms)), bytes_from_base(event.access), stride});
+        {event.access.space, algebra.polynomial({}, std::move(terms)), bytes_from_base(event, algebra), stride});
   }
   return parts;
 }
 
-Value relative_address(const Access& access, const values::Ring& ring, const std::vector<Part>& parts,
+Value relative_address(const Event& event, const values::Ring& ring, const std::vector<Part>& parts,
                        domain::Algebra& algebra) {
-  const domain::Range own = bytes_from_base(access);
+  const Access& access = event.access;
+  const domain::Range own = bytes_from_base(event, algebra);
+  if (own.largest_magnitude() > INT32_MAX) return access.address;
   for (const Part& part : parts) {
     if (part.space != access.space || part.base->terms != access.address->terms || own.high - own.low >= part.stride)
       continue;
@@ -72,8 +79,9 @@ void relate_first_laps(values::EventGraph& graph, domain::Algebra& algebra) {
       if (seen[id] || (event.kind == Event::Kind::Rotation && event.number == number)) continue;
       seen[id] = true;
       Access& access = event.access;
-      if (access.address != nullptr && !access.is_mbarrier && !access.is_followed)
-        access.address = relative_address(access, ring, parts, algebra);
+      if (access.address != nullptr && access.space != ir::Space::Global && access.space != ir::Space::Register &&
+          !access.is_mbarrier && !access.is_followed)
+        access.address = relative_address(event, ring, parts, algebra);
       work.insert(work.end(), event.next.begin(), event.next.end());
     }
   }

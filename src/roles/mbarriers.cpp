@@ -33,6 +33,7 @@ Phase& Scheduler::phase_of(uint32_t channel, ir::ValueId id) {
   const auto found = state_.phases.find(channel);
   if (found == state_.phases.end())
     fail(Kind::MbarrierMisuse, {kernel_[id].site}, "an mbarrier may be used before it is initialised");
+  rings_.note_use(channel);
   return found->second;
 }
 
@@ -58,7 +59,8 @@ void Scheduler::contribute(uint32_t channel, ir::ValueId id, const LaneMask& lan
           .only_shared = (kernel_[id].index & ir::kOnlyShared) != 0,
           .orders_tensors = (kernel_[id].index & ir::kOrdersTensors) != 0},
          strand());
-  pacing_.note_contribution(state_, channel, strand());
+  pacing_.note_contribution(state_, channel, strand(),
+                            kind == Contribution::Delivery || kind == Contribution::AfterCopies);
 }
 
 void Scheduler::report_narrow_waits() {
@@ -298,6 +300,7 @@ Value Scheduler::infer_box(ir::ValueId id, uint32_t channel, const LaneMask& lan
   const Phase& phase = phase_of(channel, id);
   const auto map = ir::tensor_map_of(kernel_, copy);
   if (!map || copy.multicasts || count_of(lanes) != 1 || phase.bytes->scalar().value_or(0) <= 0) return nullptr;
+  rings_.keep_all_apart();
   context_.recorder.graph.inferred_boxes[*map] = phase.bytes->constant.offset;
   return phase.bytes;
 }

@@ -24,7 +24,8 @@ Pacing::Pacing(const values::Context& context, const QuietRegions& quiet, const 
       graph_(context.recorder.graph),
       quiet_(quiet),
       fills_(find_filling_blocks(kernel_, flow_)),
-      lengths_vary_(registers.has_varying_length()) {}
+      lengths_vary_(registers.has_varying_length()),
+      has_flattened_loop_(registers.has_flattened_loop()) {}
 
 uint64_t Pacing::bit_of(const Strand& strand) {
   const std::pair warp(strand.rank, strand.lanes().front() / ir::kWarpSize);
@@ -46,7 +47,8 @@ uint64_t Pacing::feeders(uint32_t channel) const {
   return idle;
 }
 
-void Pacing::note_contribution(State& state, uint32_t channel, const Strand& strand) {
+void Pacing::note_contribution(State& state, uint32_t channel, const Strand& strand, bool is_of_copy) {
+  if (is_of_copy) copiers_[graph_.first_in_row(channel)] |= bit_of(strand);
   feeders_[channel] |= bit_of(strand);
   feeders_[graph_.first_in_row(channel)] |= bit_of(strand);
   state.phases.at(channel).contributors |= bit_of(strand);
@@ -118,27 +120,58 @@ bool Pacing::leads(const State& state, const Strand& strand) {
   return !produces(strand) || std::ranges::all_of(state.strands, [&](const Strand& other) { return produces(other); });
 }
 
+bool Pacing::goes_together() const { return graph_.blocks > 1 || has_flattened_loop_; }
+
+void Pacing::release_at_checkpoint(State& state) const {
+  for (Strand& other : state.strands) {
+    if (goes_together() && other.status == Strand::Status::Turned) other.status = Strand::Status::Running;
+  }
+}
+
 bool Pacing::needs_checkpoint(const State& state, Strand& strand) {
   return leads(state, strand) || ++strand.turns > kMaxTurnsUnchecked;
 }
 
-uint64_t Pacing::find_awaited(const State& state) {
+uint64_t Pacing::find_awaited(const State& state, uint64_t needed_producers) {
   uint64_t awaited = 0;
-  for (const bool of_producers : {false, true}) {
-    for (const Strand& waiting : state.strands) {
-      const bool is_needed = of_producers ? (bit_of(waiting) & awaited & producers_) != 0 : !produces(waiting);
-      if (waiting.status == Strand::Status::AtPhase && is_needed && !can_run(state, waiting))
-        awaited |= feeders(waiting.channel) & ~state.phases.at(waiting.channel).contributors;
-    }
+  for (const Strand& waiting : state.strands) {
+    const bool is_needed = !produces(waiting) || (bit_of(waiting) & needed_producers) != 0;
+    if (waiting.status == Strand::Status::AtPhase && is_needed && !can_run(state, waiting))
+      awaited |= feeders(waiting.channel) & ~state.phases.at(waiting.channel).contributors;
   }
   return awaited;
 }
 
-/// Consumers go round their loops when everybody else has come to rest, and producers go on only when needed. In a
-/// cluster, whose blocks would drift apart, the consumers go round together.
+uint64_t Pacing::find_awaited_copiers(const State& state) {
+  uint64_t awaited = 0;
+  for (const Strand& waiting : state.strands) {
+    if (waiting.status != Strand::Status::AtPhase || produces(waiting) || can_run(state, waiting)) continue;
+    const Phase& phase = state.phases.at(waiting.channel);
+    const uint32_t row = graph_.first_in_row(waiting.channel);
+    const uint64_t missing = feeders(waiting.channel) & ~phase.contributors;
+    if (feeders_[row] == 0) {
+      // The role that starts a flattened loop feeds its own mbarriers first, and misleads `feeders`.
+      awaited |= has_flattened_loop_ ? producers_ : missing;
+    } else if (missing == 0) {
+      awaited |= producers_ & ~phase.contributors;
+    } else if ((copiers_[row] & missing) != 0) {
+      awaited |= missing;
+    }
+  }
+  // A producer may have several warps, which meet at a barrier.
+  const auto needs_others = [&](const Strand& one) {
+    return one.status == Strand::Status::AtBarrier && (bit_of(one) & awaited) != 0;
+  };
+  if (std::ranges::any_of(state.strands, needs_others)) awaited |= producers_;
+  return awaited;
+}
+
+/// Consumers go round their loops when everybody else has come to rest, and producers go on only when needed. Consumers
+/// that go round together all get their data first.
 std::optional<size_t> Pacing::choose(const State& state, size_t last) {
-  const bool together = graph_.blocks > 1;
-  const uint64_t awaited = find_awaited(state);
+  const bool together = goes_together();
+  const uint64_t awaited = find_awaited(state, find_awaited(state, 0));
+  const uint64_t pressing = together ? find_awaited_copiers(state) : 0;
   std::optional<size_t> chosen;
   int most_urgent = 0;
   for (size_t i = 0; i < state.strands.size(); ++i) {
@@ -147,9 +180,11 @@ std::optional<size_t> Pacing::choose(const State& state, size_t last) {
     const bool has_turned = candidate.status == Strand::Status::Turned;
     const bool rests =
         candidate.pace == Pace::Resting || (candidate.status == Strand::Status::AtPhase && produces(candidate));
-    const int urgency = rests ? ((bit_of(candidate) & awaited) != 0 ? (together ? 3 : 2) : 1)
-                        : has_turned && leads(state, candidate) ? (together ? 2 : 3)
-                                                                : 4;
+    const uint64_t bit = bit_of(candidate);
+    const int urgency = !rests                  ? (has_turned && leads(state, candidate) ? 3 : 5)
+                        : (bit & pressing) != 0 ? 4
+                        : (bit & awaited) != 0  ? 2
+                                                : 1;
     // With nothing to go by, producers take turns.
     const bool is_due = together && urgency == 1 && most_urgent == 1 && chosen <= last && i > last;
     if (urgency <= most_urgent && !is_due) continue;

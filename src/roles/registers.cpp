@@ -227,7 +227,7 @@ void Registers::find_counter(BlockId header, ValueId phi) {
   ir::closure(kernel_, nexts, [&](ValueId id, auto& work) {
     const Instruction& step = kernel_[id];
     if (id == phi) return;
-    if (kernel_.constant(id) && counts_steps_of_tile(loop, phi)) return;
+    if (kernel_.constant(id) && (root.restarts = counts_steps_of_tile(loop, phi))) return;
     const bool chooses = step.op == Op::Phi || step.op == Op::Select, adds = step.op == Op::Add || step.op == Op::Sub;
     const auto first = step.operands.begin() + (step.op == Op::Select ? 1 : 0);
     const auto uses = std::count_if(first, step.operands.end(), uses_phi);

@@ -32,6 +32,7 @@ struct Root {
   bool starts_loop = false;   ///< It is the start of a counter that steers
   bool grows = false;         ///< It may take ever new values
   bool steers = false;        ///< Rendezvous or shared addresses depend on it
+  bool restarts = false;      ///< It counts the steps of a tile, in one loop over all tiles
   bool scrambles = false;     ///< A loop multiplies or mixes it, so it may well wrap
   /// Its loop acts differently below this number, as one does that has its prologue folded in.
   std::optional<int64_t> threshold;
@@ -62,6 +63,7 @@ class Registers {
   bool has_varying_length() const;
   /// Whether it takes few values, and chooses a buffer, a barrier or a path to one.
   bool is_stage(ir::ValueId id) const { return traits_[id].steers && !traits_[id].grows && traits_[id].modulus == 0; }
+  bool has_flattened_loop() const { return std::ranges::any_of(traits_, &Root::restarts); }
   bool has_positions() const { return std::ranges::any_of(traits_, &Root::modulus); }
   /// Whether the loop with this header may have run before the block, in the same turn of all loops around it.
   bool has_ended(ir::BlockId header, ir::BlockId block) const;

@@ -33,10 +33,15 @@ struct Candidate {
 bool Rings::compute(values::Group& group, ValueId id, ValueId slot) {
   const ir::Instruction& step = context_.kernel[id];
   if (id == slot || step.op == ir::Op::Constant) return true;
-  if (step.op == ir::Op::InPeer) {
-    if (!compute(group, step.operands[0], slot)) return false;
-    group.values[context_.slice.slot[id]] = evaluator_.value_of(group, step.operands[0]);
-    return true;
+  const auto take = [&](ValueId source, ValueId its_slot) {
+    const bool is_known = compute(group, source, its_slot);
+    if (is_known) group.values[context_.slice.slot[id]] = evaluator_.value_of(group, source);
+    return is_known;
+  };
+  if (step.op == ir::Op::InPeer) return take(step.operands[0], slot);
+  if (const RingRegisters::Offset* offset = webs_.offset(id); offset != nullptr && webs_.partner_of(id) == slot) {
+    group.values[context_.slice.slot[offset->next_slot]] = evaluator_.value_of(group, slot);
+    return take(offset->next, offset->next_slot);
   }
   if (registers_.is_root(id) || step.op == ir::Op::Element ||
       !std::ranges::all_of(step.operands, [&](ValueId part) { return compute(group, part, slot); }))
@@ -100,9 +105,7 @@ void Rings::add_ring(int64_t slots, const std::vector<ValueId>& webs, std::vecto
 
 void Rings::find() {
   const ir::Kernel& kernel = context_.kernel;
-  // An inferred box is tested against the very bytes that are read.
-  const auto has_box = [&](const auto& map) { return context_.launch.boxes.of(map).has_value(); };
-  if (!context_.launch.rotates_rings || !std::ranges::all_of(ir::tensor_maps_of(kernel), has_box)) return;
+  if (!context_.launch.rotates_rings || !context_.launch.supposed_boxes.empty()) return;
   context_.viewpoint.emplace().focus = [](Value value) { return value; };
   std::map<ValueId, Candidate> by_web;
   for (const auto& [web, slots] : webs_.lengths()) by_web[web] = {slots, {web}};

@@ -29,7 +29,7 @@ RingRegisters::RingRegisters(const ir::Kernel& kernel, const values::Slice& slic
       slice_(slice),
       parent_(kernel.instructions.size(), kNone),
       before_step_(parent_),
-      slot_of_phase_(parent_) {
+      partner_(parent_) {
   std::map<ValueId, int64_t> steps;
   for (const ValueId id : slice.value_in) {
     if (const int64_t slots = find_step(id)) steps[id] = slots;
@@ -41,6 +41,10 @@ RingRegisters::RingRegisters(const ir::Kernel& kernel, const values::Slice& slic
     }
   }
   for (const auto& [id, slots] : steps) lengths_[web_of(id)] = slots;
+  // An offset may come from another one, which a later block carries.
+  for (size_t known = SIZE_MAX; std::exchange(known, offsets_.size()) != offsets_.size();) {
+    for (const ir::Block& block : kernel.blocks) find_offsets(block);
+  }
   for (const ir::Block& block : kernel.blocks) {
     for (const ValueId id : block.body) {
       const ir::Instruction& wait = kernel[id];
@@ -50,12 +54,33 @@ RingRegisters::RingRegisters(const ir::Kernel& kernel, const values::Slice& slic
   }
 }
 
-std::optional<int64_t> RingRegisters::evaluate(ValueId id, ValueId slot, int64_t number, int depth) const {
+void RingRegisters::find_offsets(const ir::Block& block) {
+  for (const ValueId slot : block.phis) {
+    for (const ValueId offset : block.phis) {
+      if (parent_[slot] == kNone || !slice_.contains(offset) || parent_[offset] != kNone || partner_[offset] != kNone)
+        continue;
+      for (size_t i = 0; i < block.predecessors.size(); ++i) {
+        const ValueId next = kernel_[offset].operands[i], next_slot = kernel_[slot].operands[i];
+        if (parent_[next_slot] == kNone || kernel_[next].width < 32) continue;
+        const auto first = evaluate(next, next_slot, 0, 0), second = evaluate(next, next_slot, 1, 0);
+        const auto stride = static_cast<int32_t>(static_cast<uint64_t>(second.value_or(0)) - first.value_or(0));
+        const bool is_copy = offsets_.contains(next) && partner_[next] == next_slot;
+        if (!is_copy && (!first || !second || stride <= 1)) continue;
+        offsets_[offset] = is_copy ? offsets_[next] : Offset{stride, next, next_slot};
+        partner_[offset] = slot;
+      }
+    }
+  }
+}
+
+std::optional<int64_t> RingRegisters::evaluate(ValueId id, ValueId slot, int64_t number, std::optional<int64_t> others,
+                                               int depth) const {
   if (id == slot) return number;
-  if (!is_plain_arithmetic(kernel_[id]) || depth == kMaxStepDepth) return kernel_.constant(id);
+  if (!is_plain_arithmetic(kernel_[id]) || depth == kMaxStepDepth)
+    return kernel_.constant(id) ? kernel_.constant(id) : others;
   std::vector<int64_t> parts;
   for (const ValueId operand : kernel_[id].operands) {
-    const auto part = evaluate(operand, slot, number, depth + 1);
+    const auto part = evaluate(operand, slot, number, others, depth + 1);
     if (!part) return std::nullopt;
     parts.push_back(*part);
   }
@@ -109,6 +134,8 @@ std::vector<ValueId> RingRegisters::members_in(ValueId value) const {
   ir::closure(kernel_, {value}, [&](ValueId id, auto& work) {
     if (parent_[id] != kNone) {
       slots.push_back(id);
+    } else if (offsets_.contains(id)) {
+      work.push_back(partner_[id]);
     } else if (kernel_[id].op == Op::InPeer) {
       work.push_back(kernel_[id].operands[0]);
     } else if (is_plain_arithmetic(kernel_[id])) {
@@ -132,10 +159,10 @@ bool RingRegisters::depends_only_on_slots(ValueId id, int depth) const {
 
 /// Goes back from a wait along both, since a phase is moved on where its slot is.
 void RingRegisters::pair(ValueId phase, ValueId slot) {
-  if (slot == kNone || parent_[slot] == kNone || slot_of_phase_[phase] != kNone || depends_only_on_slots(phase)) return;
+  if (slot == kNone || parent_[slot] == kNone || partner_[phase] != kNone || depends_only_on_slots(phase)) return;
   const ir::Instruction &own = kernel_[phase], &other = kernel_[slot];
   if (other.op == Op::ZExt || other.op == Op::SExt) return pair(phase, other.operands[0]);
-  slot_of_phase_[phase] = slot;
+  partner_[phase] = slot;
   const bool choose_alike = own.op == other.op && before_step_[slot] == kNone &&
                             (own.op == Op::Phi ? slice_.block_of[phase] == slice_.block_of[slot]
                                                : own.op == Op::Select && own.operands[0] == other.operands[0]);

@@ -36,7 +36,7 @@ uint32_t Rings::ring_in(Value value) const {
 }
 
 uint32_t Rings::ring_of(ir::ValueId id) const {
-  const ir::ValueId slot = webs_.slot_of_phase(id);
+  const ir::ValueId slot = webs_.partner_of(id);
   const auto found = ring_of_web_.find(webs_.web_of(slot != kNone ? slot : id));
   return found == ring_of_web_.end() ? kNone : found->second;
 }
@@ -99,6 +99,11 @@ void Rings::keep_apart(uint32_t ring) {
   throw StartAgain();
 }
 
+void Rings::keep_all_apart() {
+  for (Layout& layout : layouts_) layout.is_absolute = true;
+  if (graph_.rotates()) throw StartAgain();
+}
+
 void Rings::require_absolute(Value value) {
   for (uint32_t ring = 0; value->birth != 0 && ring < graph_.rings.size(); ++ring) {
     if (domain::mentions(value, graph_.rings[ring].origin->atom())) keep_apart(ring);
@@ -118,6 +123,10 @@ uint32_t Rings::locate(const State& state, unsigned rank, Value address, ir::Sit
   }
   if (const auto known = located_.find({rank, address->id}); known != located_.end()) return known->second;
   const std::optional<uint32_t> first = channels_.known_mbarrier(rank, at_origin(address, ring, 0));
+  if (first && channels_[*first].ring == kNone && !used_[*first]) {
+    note_use(*first);
+    throw StartAgain();
+  }
   if (!first || channels_[*first].ring != ring) keep_apart(ring);
   const std::vector<uint32_t>& row = graph_.rings[ring].rows[channels_[*first].row];
   for (size_t origin = 1; origin < 2 * row.size(); ++origin) {
@@ -146,20 +155,21 @@ Value Rings::relative_parity(const State& state, uint32_t channel, Value parity)
   return parities_[{channel, parity->id}] = first;
 }
 
-/// Returns false unless all of the ring's mbarriers have been created.
-bool Rings::find_rows(const State& state, uint32_t ring) {
+/// Returns false unless all of the ring's mbarriers have been created. Of a pair of blocks, only the first may use an
+/// array, and one that stands still must not be turned with the ring.
+bool Rings::find_rows(uint32_t ring) {
   std::vector<std::vector<uint32_t>> rows;
   std::set<uint32_t> taken;
   for (unsigned rank = 0; rank < graph_.blocks; ++rank) {
     for (const std::vector<Value>& array : layouts_[ring].arrays) {
-      std::vector<uint32_t>& row = rows.emplace_back();
+      std::vector<uint32_t> row;
       for (const Value address : array) {
         const std::optional<uint32_t> channel = channels_.known_mbarrier(rank, address);
-        if (!channel || !state.phases.contains(*channel) || !taken.insert(*channel).second ||
-            (channels_[*channel].ring != kNone && channels_[*channel].ring != ring))
-          return false;
+        if (!channel || !taken.insert(*channel).second || channels_[*channel].ring != kNone) return false;
         row.push_back(*channel);
       }
+      if (rank == 0 || std::ranges::any_of(row, [&](uint32_t channel) { return used_[channel]; }))
+        rows.push_back(std::move(row));
     }
   }
   for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -172,8 +182,8 @@ bool Rings::find_rows(const State& state, uint32_t ring) {
   return true;
 }
 
-/// Gives each slot, phase and position a value that is its present one if the origin is 0. Returns false, and changes
-/// nothing, if some role does not hold its place in the ring yet.
+/// Gives each slot, phase, offset and position a value that is its present one if the origin is 0. Returns false, and
+/// changes nothing, if some role does not hold its place in the ring yet.
 bool Rings::free_origin(State& state, uint32_t ring) {
   const auto is_early = [&](const Strand& strand) -> bool { return layouts_[ring].precedes_start[strand.group.block]; };
   if (layouts_[ring].is_absolute || std::ranges::any_of(state.strands, is_early)) return false;
@@ -193,10 +203,13 @@ bool Rings::free_origin(State& state, uint32_t ring) {
         if (count == nullptr || 2 * slots % root.modulus != 0 || !value->range.within({0, root.modulus - 1}))
           return false;
         changes.emplace_back(&value, algebra_.remainder(algebra_.add(graph_.rings[ring].origin, count), root.modulus));
-      } else if (const ir::ValueId partner = webs_.slot_of_phase(root.id); partner != kNone) {
+      } else if (const ir::ValueId partner = webs_.partner_of(root.id); partner != kNone) {
         const auto slot = number_in(partner, slots), phase = number_in(root.id, 2);
-        if (!slot || !phase) return false;
-        changes.emplace_back(&value, lap_at(ring, *slot + slots * *phase));
+        const int64_t stride = webs_.offset(root.id) != nullptr ? webs_.offset(root.id)->stride : 0;
+        if (!slot || (stride == 0 && !phase)) return false;
+        changes.emplace_back(
+            &value, stride == 0 ? lap_at(ring, *slot + slots * phase.value())
+                                : algebra_.add_multiple(value, algebra_.add(slot_at(ring, *slot), -*slot), {stride}));
       } else {
         const auto slot = number_in(root.id, slots);
         if (!slot) return false;
@@ -204,7 +217,10 @@ bool Rings::free_origin(State& state, uint32_t ring) {
       }
     }
   }
-  if (changes.empty() || !find_rows(state, ring)) return false;
+  if (changes.empty() || (graph_.rings[ring].rows.empty() && !find_rows(ring))) return false;
+  for (const std::vector<uint32_t>& row : graph_.rings[ring].rows) {
+    if (!std::ranges::all_of(row, [&](uint32_t channel) { return state.phases.contains(channel); })) return false;
+  }
   for (const auto& [place, value] : changes) *place = value;
   state.free_origins |= 1U << ring;
   return true;

@@ -7,6 +7,8 @@
 // one slot otherwise than the rest, the exploration starts again with that ring's places kept apart.
 #pragma once
 
+#include <bitset>
+
 #include "roles/channels.h"
 #include "roles/registers.h"
 #include "roles/ring_registers.h"
@@ -34,6 +36,9 @@ class Rings {
 
   /// Gives a slot or phase that has just been computed its one short form.
   void tidy(values::Group& group, ir::ValueId id);
+  void note_use(uint32_t channel) { used_.set(channel); }
+  /// An inferred box is tested against the very bytes that are read.
+  void keep_all_apart();
   /// The channel of the mbarrier at this address within its own block.
   uint32_t locate(const State& state, unsigned rank, Value address, ir::SiteId site);
   /// A parity as that channel counts it.
@@ -73,7 +78,7 @@ class Rings {
   Value lap_at(uint32_t ring, int64_t distance);
   Value shortest_form(Value value, uint32_t ring);
   [[noreturn]] void keep_apart(uint32_t ring);
-  bool find_rows(const State& state, uint32_t ring);
+  bool find_rows(uint32_t ring);
   bool free_origin(State& state, uint32_t ring);
   int64_t lead_of(const State& state, uint32_t ring) const;
   domain::Substitution rotate(State& state, uint32_t ring, int64_t distance);
@@ -86,6 +91,7 @@ class Rings {
   Channels& channels_;
   RingRegisters webs_;
   std::vector<Layout> layouts_;  ///< By ring
+  std::bitset<values::kMaxChannels> used_;
   std::map<ir::ValueId, uint32_t> ring_of_web_;
   std::unordered_map<Value, Value> shortest_;
   std::map<std::pair<unsigned, uint32_t>, uint32_t> located_;  ///< By rank and address

@@ -51,7 +51,7 @@ Scheduler::Scheduler(values::Context& context, InputBounds& input_bounds)
       decider_(context),
       channels_(context),
       rings_(context, evaluator_, registers_, channels_),
-      checkpoints_(context, evaluator_, registers_, lengths_, rings_, decider_) {
+      checkpoints_(context, evaluator_, registers_, lengths_, rings_, pacing_, decider_) {
   decider_.lengths_vary = registers_.has_varying_length();
 }
 

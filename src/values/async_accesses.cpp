@@ -50,6 +50,31 @@ bool is_same_in_warpgroups(Value value) {
          });
 }
 
+/// The box of a map that an index picks among those in a parameter, if all that it can reach have the same one. An
+/// index that nothing bounds is taken to stay among the maps that follow the first without a gap.
+std::optional<uint32_t> box_in_array(Context& context, Value map, ir::SiteId site) {
+  const std::vector<ir::Variable>& variables = context.kernel.variables;
+  const std::map<ParameterField, uint32_t>& boxes = context.launch.boxes.by_map;
+  for (size_t variable = 0; variable < variables.size(); ++variable) {
+    const uint32_t parameter = variables[variable].parameter;
+    const Value base = context.recorder.graph.addresses[variable];
+    if (parameter == ir::kNone || base == nullptr) continue;
+    const Value offset = context.algebra.subtract(map, base);
+    if (base->is_concrete() || domain::mentions(offset, base->terms[0].atom)) continue;
+    const bool is_bounded = offset->range.within({0, static_cast<int64_t>(variables[variable].bytes)});
+    const int64_t first = is_bounded ? offset->range.low : offset->constant.range().low;
+    if (!boxes.contains({parameter, first}) || (!is_bounded && context.launch.is_strict)) return std::nullopt;
+    for (int64_t next = first; is_bounded ? next <= offset->range.high : boxes.contains({parameter, next});
+         next += ir::kTensorMapBytes) {
+      if (boxes.contains({parameter, next}) && boxes.at({parameter, next}) != boxes.at({parameter, first}))
+        return std::nullopt;
+    }
+    context.recorder.rely(Premise::InBounds, site);
+    return boxes.at({parameter, first});
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Evaluator::specialised_effect(World& world, const Group& group, ir::ValueId id) {
@@ -204,6 +229,8 @@ Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
   if (!copy.needs_box) return current_value(group, copy.bytes);
   const auto map = ir::tensor_map_of(kernel_, copy);
   if (const auto given = context_.launch.boxes.of(map)) return algebra_.constant(*given);
+  if (const auto in_array = box_in_array(context_, current_value(group, copy.map()), kernel_[id].site))
+    return algebra_.constant(*in_array);
   auto& inferred = context_.recorder.graph.inferred_boxes;
   if (map && context_.launch.supposed_boxes.contains(*map)) inferred[*map] = context_.launch.supposed_boxes.at(*map);
   return map && inferred.contains(*map) ? algebra_.constant(inferred.at(*map)) : nullptr;
