@@ -136,6 +136,7 @@ std::vector<Obligation> obligations_of(const Subject& subject, const Analysis& a
     };
     const ordering::Trust needed = slip.trust;
     if (needed.in_products) warn({.in_products = true}, slip.is_of_commit ? "async-hazard" : "warpgroup-wait");
+    if (needed.in_fence) warn({.in_fence = true}, "mbarrier-misuse");
     if (needed.in_lanes) warn({.in_lanes = true}, "race");
   }
   // Once a run has shown the barriers in disorder, what the analysis suspects of them is most likely an echo.

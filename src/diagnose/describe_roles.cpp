@@ -212,6 +212,12 @@ Finding describe_slip(const ir::Kernel& kernel, const ordering::Slip& slip) {
     finding.locations.push_back(
         locate(kernel, kernel[slip.second].site,
                slip.kind == ordering::Slip::Kind::Lifetime ? "this" : fmt::format("this {}", wording.labels[1])));
+  if (slip.trust.in_fence) {
+    return warning("mbarrier-misuse", "an mbarrier is initialised after the fence that publishes the others",
+                   finding.locations[0],
+                   "CUTLASS's GEMMs for pairs of blocks do this, but a relaxed arrival publishes only what was fenced",
+                   "run `fence.mbarrier_init` after the last `mbarrier.init`");
+  }
   if (slip.trust.in_lanes) {
     return warning(
         "race", "the lanes of a warp that arrive by one instruction are taken to do so at once", finding.locations[0],

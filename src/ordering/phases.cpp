@@ -112,11 +112,20 @@ class PhaseChecker {
     return std::exchange(found_, {});
   }
 
+  bool fences_mbarriers(const Event& creation) {
+    return duty_ == Duty::Create && std::ranges::any_of(graph_.events, [&](const Event& event) {
+             return event.kind == Kind::InitFence && event.block == creation.block &&
+                    (lanes_of(creation) - lanes_of(event)).empty();
+           });
+  }
+
   void judge(const std::vector<EventId>& sources) {
     std::vector<Slip> strict = slips_of(sources, {}, edits_);
     if (strict.empty()) return;
-    for (const Trust trust : {Trust{true, false}, Trust{false, true}, Trust{true, true}}) {
-      if ((trust.in_lanes && duty_ != Duty::Count) || !slips_of(sources, trust, false).empty()) continue;
+    for (const Trust trust : {Trust{true, false}, Trust{false, true}, Trust{true, true}, Trust{.in_fence = true}}) {
+      if ((trust.in_lanes && duty_ != Duty::Count) || (trust.in_fence && !fences_mbarriers(*source_)) ||
+          !slips_of(sources, trust, false).empty())
+        continue;
       for (Slip& slip : strict) slip.trust = trust;
       return keep(strict, result_.trusted);
     }
@@ -269,6 +278,7 @@ class PhaseChecker {
     trail.target = duty_ != Duty::Visit          ? source.number
                    : source.kind == Kind::Access ? source.access.block
                                                  : graph_.channels[source.number].block;
+    trail.published = trust_.in_fence;
     if (duty_ == Duty::See) {
       const Order ending{.landed = false, .reach = relay_.with_arrival(nullptr, source.number)};
       trail.order = relay_.pass(source, ending, {source.block, trail.lanes}, {}).value().order;

@@ -20,6 +20,8 @@ struct Trust {
   bool in_products = false;
   /// The lanes of a warp that arrive by one instruction do so at once.
   bool in_lanes = false;
+  /// A thread's fence for its mbarriers also publishes one that it creates after that fence.
+  bool in_fence = false;
 
   bool operator==(const Trust&) const = default;
 };

@@ -182,7 +182,7 @@ Scheduler::Step Scheduler::count_down(ir::ValueId id) {
   const std::optional<uint32_t> cell = find_cell(instruction);
   std::vector<uint32_t> mbarriers;
   for (const ir::ValueId address : std::span(instruction.operands).subspan(1))
-    mbarriers.push_back(rings_.locate(state_, strand().rank, settled(address), instruction.site));
+    mbarriers.push_back(rings_.locate(state_, strand(), strand().rank, settled(address), instruction.site));
   Phase* const known = contents_of(cell);
   const bool is_counted = known != nullptr && known->use != Phase::Use::AddedTo;
   const int64_t left =

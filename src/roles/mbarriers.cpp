@@ -26,14 +26,15 @@ uint32_t Scheduler::locate(Value address, const LaneMask& lanes, ir::SiteId site
   const auto known = rank ? *rank : owner != nullptr ? owner->scalar() : std::nullopt;
   if (!known) throw values::GiveUp{site, "it is not known which block this mbarrier belongs to"};
   evaluator_.check_peer(*known, site);
-  return rings_.locate(state_, *known, evaluator_.in_shared_space(strand().group, local, ir::Space::Shared), site);
+  return rings_.locate(state_, strand(), *known, evaluator_.in_shared_space(strand().group, local, ir::Space::Shared),
+                       site);
 }
 
 Phase& Scheduler::phase_of(uint32_t channel, ir::ValueId id) {
   const auto found = state_.phases.find(channel);
   if (found == state_.phases.end())
     fail(Kind::MbarrierMisuse, {kernel_[id].site}, "an mbarrier may be used before it is initialised");
-  rings_.note_use(channel);
+  rings_.note_use(channel, strand());
   return found->second;
 }
 

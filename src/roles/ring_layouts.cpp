@@ -85,6 +85,9 @@ void Rings::note_absolute_use(ValueId user) {
 
 void Rings::add_ring(int64_t slots, const std::vector<ValueId>& webs, std::vector<std::vector<Value>> arrays) {
   Layout& layout = layouts_.emplace_back(Layout{std::move(arrays), std::vector<bool>(context_.kernel.blocks.size())});
+  for (const std::vector<Value>& array : layout.arrays) {
+    for (const Value address : array) ring_at_[address] = graph_.rings.size();
+  }
   std::vector<ir::BlockId> work;
   for (const ValueId web : webs) {
     ring_of_web_[web] = graph_.rings.size();

@@ -25,6 +25,7 @@ bool is_place_in_ring(const values::EventGraph& graph, const domain::Atom& atom)
 void Rings::reset() {
   for (values::Ring& ring : graph_.rings) ring.rows.clear();
   for (values::Channel& channel : graph_.channels) channel.ring = kNone;
+  for (Layout& layout : layouts_) layout.left_out.reset();
   located_.clear();
   parities_.clear();
 }
@@ -114,17 +115,28 @@ void Rings::require_absolute(const State& state, uint32_t channel) {
   if (has_free_origin(state, channels_[channel].ring)) keep_apart(channels_[channel].ring);
 }
 
-uint32_t Rings::locate(const State& state, unsigned rank, Value address, ir::SiteId site) {
+void Rings::note_use(uint32_t channel, const Strand& user) {
+  used_.set(channel);
+  if (const auto ring = ring_at_.find(channels_[channel].address); ring != ring_at_.end())
+    layouts_[ring->second].users.set(warp_of(user));
+}
+
+uint32_t Rings::locate(const State& state, const Strand& user, unsigned rank, Value address, ir::SiteId site) {
   const uint32_t ring = ring_in(address);
   if (ring == kNone) {
     const uint32_t channel = channels_.mbarrier(rank, address, site);
+    if (const uint32_t own = channels_[channel].ring;
+        has_free_origin(state, own) && layouts_[own].left_out[warp_of(user)]) {
+      layouts_[own].users.set(warp_of(user));
+      throw StartAgain();
+    }
     require_absolute(state, channel);
     return channel;
   }
   if (const auto known = located_.find({rank, address->id}); known != located_.end()) return known->second;
   const std::optional<uint32_t> first = channels_.known_mbarrier(rank, at_origin(address, ring, 0));
   if (first && channels_[*first].ring == kNone && !used_[*first]) {
-    note_use(*first);
+    note_use(*first, user);
     throw StartAgain();
   }
   if (!first || channels_[*first].ring != ring) keep_apart(ring);
@@ -190,6 +202,11 @@ bool Rings::free_origin(State& state, uint32_t ring) {
   const int64_t slots = graph_.rings[ring].slots;
   std::vector<std::pair<Value*, Value>> changes;
   for (Strand& strand : state.strands) {
+    // The second block of a pair keeps slots for rings that only the first goes round.
+    if (strand.rank != 0 && !layouts_[ring].users[warp_of(strand)]) {
+      layouts_[ring].left_out.set(warp_of(strand));
+      continue;
+    }
     const Memory& memory = registers_.at(strand.group.block, strand.group.offset);
     const auto number_in = [&](ir::ValueId id, int64_t limit) {
       const Value value = std::ranges::count(memory.values, id) > 0 ? evaluator_.value_of(strand.group, id) : nullptr;

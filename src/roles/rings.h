@@ -36,11 +36,12 @@ class Rings {
 
   /// Gives a slot or phase that has just been computed its one short form.
   void tidy(values::Group& group, ir::ValueId id);
-  void note_use(uint32_t channel) { used_.set(channel); }
+  /// For anything but its creation.
+  void note_use(uint32_t channel, const Strand& user);
   /// An inferred box is tested against the very bytes that are read.
   void keep_all_apart();
   /// The channel of the mbarrier at this address within its own block.
-  uint32_t locate(const State& state, unsigned rank, Value address, ir::SiteId site);
+  uint32_t locate(const State& state, const Strand& user, unsigned rank, Value address, ir::SiteId site);
   /// A parity as that channel counts it.
   Value relative_parity(const State& state, uint32_t channel, Value parity);
   /// For what cannot be told by its distance from an origin.
@@ -53,10 +54,17 @@ class Rings {
   std::vector<domain::Substitution> rotate(State& state);
 
  private:
+  static constexpr size_t kMaxWarps = size_t{ir::kMaxClusterBlocks} * LaneMask::kWarps;
+  static size_t warp_of(const Strand& strand) {
+    return strand.rank * LaneMask::kWarps + strand.lanes().front() / ir::kWarpSize;
+  }
+
   /// What is known of a ring before it is run.
   struct Layout {
     std::vector<std::vector<Value>> arrays;  ///< The addresses of its mbarriers, by slot
     std::vector<bool> precedes_start;        ///< By block: a role there may yet take a constant for its slot
+    std::bitset<kMaxWarps> users;            ///< By `warp_of`: the strands that have used its mbarriers
+    std::bitset<kMaxWarps> left_out;         ///< Those whose slots were taken to stand still, in this exploration
     bool is_absolute = false;                ///< Its places are kept apart
   };
 
@@ -93,6 +101,7 @@ class Rings {
   std::vector<Layout> layouts_;  ///< By ring
   std::bitset<values::kMaxChannels> used_;
   std::map<ir::ValueId, uint32_t> ring_of_web_;
+  std::unordered_map<Value, uint32_t> ring_at_;  ///< By the address of an mbarrier
   std::unordered_map<Value, Value> shortest_;
   std::map<std::pair<unsigned, uint32_t>, uint32_t> located_;  ///< By rank and address
   std::map<std::pair<uint32_t, uint32_t>, Value> parities_;    ///< By channel and parity
