@@ -123,8 +123,8 @@ class PhaseChecker {
     std::vector<Slip> strict = slips_of(sources, {}, edits_);
     if (strict.empty()) return;
     for (const Trust trust : {Trust{true, false}, Trust{false, true}, Trust{true, true}, Trust{.in_fence = true}}) {
-      if ((trust.in_lanes && duty_ != Duty::Count) || (trust.in_fence && !fences_mbarriers(*source_)) ||
-          !slips_of(sources, trust, false).empty())
+      if ((trust.in_lanes && duty_ != Duty::Count && duty_ != Duty::See) ||
+          (trust.in_fence && !fences_mbarriers(*source_)) || !slips_of(sources, trust, false).empty())
         continue;
       for (Slip& slip : strict) slip.trust = trust;
       return keep(strict, result_.trusted);
@@ -159,6 +159,8 @@ class PhaseChecker {
           break;
         lanes = lanes | lanes_of(events[id]);
         first_in_instruction_[id] = first;
+        if (graph_.channels[events[id].number].block != graph_.channels[events[first].number].block)
+          reaches_several_blocks_.insert(events[id].instruction);
       }
     }
   }
@@ -304,7 +306,7 @@ class PhaseChecker {
     source_ = &graph_.events[sources[0]];
     for (const EventId id : sources) {
       const Event& source = graph_.events[id];
-      if (trust_.in_lanes && !is_asynchronous(source.contribution)) {
+      if (trust_.in_lanes && duty_ == Duty::Count && !is_asynchronous(source.contribution)) {
         // Whatever the other lanes' arrivals pass on, they pass this one on too.
         work_.emplace_back(first_in_instruction_[id], Trail{lanes_of(source), {.lanes = {-1}}, source.number});
       } else {
@@ -365,6 +367,8 @@ class PhaseChecker {
       return true;
     if (duty_ == Duty::See) {
       if (event.kind != Kind::Arrive) return event.kind == Kind::Await || event.kind == Kind::Peek;
+      // Seeing one block's phase end is then as good as seeing the other's. The counts are followed by themselves.
+      if (trust_.in_lanes && reaches_several_blocks_.contains(event.instruction)) return true;
       return !is_arrival(event.contribution) || require_order(Slip::Kind::UnseenPhase, event, trail);
     }
     if (event.kind == Kind::Init && counts_down(event)) {
@@ -510,6 +514,7 @@ class PhaseChecker {
   /// By arrival: the first of those that other lanes make by the same run of its instruction.
   std::vector<EventId> first_in_instruction_;
   std::vector<std::pair<EventId, Trail>> work_;
+  std::set<ir::ValueId> reaches_several_blocks_;  ///< By different lanes in one run
   std::vector<Slip> found_;
   Trust trust_;
   bool wants_all_ = true;

@@ -18,7 +18,7 @@ namespace syncprove::ordering {
 struct Trust {
   /// A wait for matrix products shows that its whole warpgroup started them, and one thread's commits arrive in order.
   bool in_products = false;
-  /// The lanes of a warp that arrive by one instruction do so at once.
+  /// The lanes of a warp that arrive by one instruction do so at once, and need not wait to be seen.
   bool in_lanes = false;
   /// A thread's fence for its mbarriers also publishes one that it creates after that fence.
   bool in_fence = false;
