@@ -1,5 +1,7 @@
 """The picture of roles and rings that `explain` draws."""
 
+import re
+
 import pytest
 
 from cli.kernels import BARRIER, SAFE, kernel, module
@@ -89,3 +91,11 @@ def test_the_bytes_of_a_phase_add_up(here, first, total, words):
 def test_a_kernel_with_only_block_barriers_has_no_picture(here):
     (report,) = here.json("explain", here.ptx(SAFE), "--block", "64").kernels()
     assert not report.keys() & {"roles", "rings"}
+
+
+def test_rings_of_unlike_lengths_do_not_multiply_their_states():
+    ptx = toolkit.compile_to_ptx(CASES / "rotations.cu", [], "sm_90a")
+    done = command.run("check", ptx, "--block", "96", "--kernel", "^three_rings$", "--stats", "--no-cache")
+    assert "shared: proved" in done.stdout
+    # Place by place, there would be 210 states of some 30 events each.
+    assert int(re.search(r"events: (\d+)", done.stdout + done.stderr)[1]) < 2000

@@ -1,0 +1,35 @@
+// A tensor copy whose map is picked from an array at run time.
+// block: 32
+// arch: sm_90a
+#include "built_maps.cuh"
+
+struct Maps {
+  TensorMap of_rows[2];
+  TensorMap gap;
+  TensorMap of_halves[2];
+};
+
+__device__ __forceinline__ void load_through(const TensorMap* map, int* out) {
+  __shared__ __align__(128) int row[32];
+  __shared__ Mbarrier full;
+  if (threadIdx.x == 0) {
+    init(&full, 1);
+    arrive_expecting(&full, sizeof row);
+    load_row(row, map, &full);
+  }
+  __syncthreads();
+  wait(&full, 0);
+  out[threadIdx.x] = row[threadIdx.x];
+}
+
+// flags: --box 'param0[0]=128' --box 'param0[384]=64'
+// mentions: accesses stay in bounds
+extern "C" __global__ void picks_a_map(const __grid_constant__ Maps maps, int which, int* out) {
+  load_through(&maps.of_rows[which], out);
+}
+
+// verdict: faulty|unproved
+// flags: --box 'param0[0]=128' --box 'param0[384]=64'
+extern "C" __global__ void picks_among_the_smaller_boxes(const __grid_constant__ Maps maps, int which, int* out) {
+  load_through(&maps.of_halves[which & 1], out);
+}
