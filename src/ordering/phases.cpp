@@ -112,11 +112,21 @@ class PhaseChecker {
     return std::exchange(found_, {});
   }
 
-  bool fences_mbarriers(const Event& creation) {
-    return duty_ == Duty::Create && std::ranges::any_of(graph_.events, [&](const Event& event) {
-             return event.kind == Kind::InitFence && event.block == creation.block &&
-                    (lanes_of(creation) - lanes_of(event)).empty();
-           });
+  /// Whether these create mbarriers, and their threads have run a fence for others on every path to them.
+  bool follow_init_fence(const std::vector<EventId>& creations) {
+    if (duty_ != Duty::Create) return false;
+    const Event& creation = graph_.events[creations[0]];
+    std::vector<bool> is_unfenced(graph_.events.size());
+    for (std::vector<EventId> work{0}; !work.empty();) {
+      const Event& event = graph_.events[work.back()];
+      const bool is_fence = event.kind == Kind::InitFence && event.block == creation.block &&
+                            event.guard->is_concrete() && (lanes_of(creation) - lanes_of(event)).empty();
+      const bool goes_on = !is_fence && !is_unfenced[work.back()];
+      is_unfenced[work.back()] = true;
+      work.pop_back();
+      if (goes_on) work.insert(work.end(), event.next.begin(), event.next.end());
+    }
+    return std::ranges::none_of(creations, [&](EventId id) -> bool { return is_unfenced[id]; });
   }
 
   void judge(const std::vector<EventId>& sources) {
@@ -124,7 +134,7 @@ class PhaseChecker {
     if (strict.empty()) return;
     for (const Trust trust : {Trust{true, false}, Trust{false, true}, Trust{true, true}, Trust{.in_fence = true}}) {
       if ((trust.in_lanes && duty_ != Duty::Count && duty_ != Duty::See) ||
-          (trust.in_fence && !fences_mbarriers(*source_)) || !slips_of(sources, trust, false).empty())
+          (trust.in_fence && !follow_init_fence(sources)) || !slips_of(sources, trust, false).empty())
         continue;
       for (Slip& slip : strict) slip.trust = trust;
       return keep(strict, result_.trusted);

@@ -50,8 +50,8 @@ bool is_same_in_warpgroups(Value value) {
          });
 }
 
-/// The box of a map that an index picks among those in a parameter, if all that it can reach have the same one. An
-/// index that nothing bounds is taken to stay among the maps that follow the first without a gap.
+/// The box of a map that an index picks among those in a parameter, if all that it can reach are given. An index that
+/// nothing bounds is taken to stay among the given maps that lie round it without a gap.
 std::optional<uint32_t> box_in_array(Context& context, Value map, ir::SiteId site) {
   const std::vector<ir::Variable>& variables = context.kernel.variables;
   const std::map<ParameterField, uint32_t>& boxes = context.launch.boxes.by_map;
@@ -61,16 +61,25 @@ std::optional<uint32_t> box_in_array(Context& context, Value map, ir::SiteId sit
     if (parameter == ir::kNone || base == nullptr) continue;
     const Value offset = context.algebra.subtract(map, base);
     if (base->is_concrete() || domain::mentions(offset, base->terms[0].atom)) continue;
+    if (offset->scalar()) return std::nullopt;
+    constexpr int64_t kStep = ir::kTensorMapBytes;
     const bool is_bounded = offset->range.within({0, static_cast<int64_t>(variables[variable].bytes)});
-    const int64_t first = is_bounded ? offset->range.low : offset->constant.range().low;
-    if (!boxes.contains({parameter, first}) || (!is_bounded && context.launch.is_strict)) return std::nullopt;
-    for (int64_t next = first; is_bounded ? next <= offset->range.high : boxes.contains({parameter, next});
-         next += ir::kTensorMapBytes) {
-      if (boxes.contains({parameter, next}) && boxes.at({parameter, next}) != boxes.at({parameter, first}))
-        return std::nullopt;
+    domain::Range reach = is_bounded ? offset->range : offset->constant.range();
+    if (!reach.within({0, static_cast<int64_t>(variables[variable].bytes)})) return std::nullopt;
+    while (!is_bounded && boxes.contains({parameter, reach.low - kStep})) reach.low -= kStep;
+    while (!is_bounded && boxes.contains({parameter, reach.high + kStep})) reach.high += kStep;
+    std::set<uint32_t> sizes;
+    bool has_all = is_bounded || !context.launch.is_strict;
+    for (int64_t next = reach.low; next <= reach.high; next += kStep) {
+      const auto given = boxes.find({parameter, next});
+      given != boxes.end() ? void(sizes.insert(given->second)) : void(has_all = false);
     }
-    context.recorder.rely(Premise::InBounds, site);
-    return boxes.at({parameter, first});
+    if (sizes.empty()) return std::nullopt;
+    // To infer a box now could contradict those that are given.
+    if (sizes.size() > 1 || !has_all)
+      throw GiveUp{site, "it picks among tensor maps that `--box` does not all give one size"};
+    if (!is_bounded) context.recorder.rely(Premise::InBounds, site);
+    return *sizes.begin();
   }
   return std::nullopt;
 }

@@ -22,14 +22,22 @@ __device__ __forceinline__ void load_through(const TensorMap* map, int* out) {
   out[threadIdx.x] = row[threadIdx.x];
 }
 
-// flags: --box 'param0[0]=128' --box 'param0[384]=64'
+// flags: --box 'param0[0]=128' --box 'param0[128]=128' --box 'param0[384]=64'
 // mentions: accesses stay in bounds
 extern "C" __global__ void picks_a_map(const __grid_constant__ Maps maps, int which, int* out) {
   load_through(&maps.of_rows[which], out);
 }
 
-// verdict: faulty|unproved
-// flags: --box 'param0[0]=128' --box 'param0[384]=64'
-extern "C" __global__ void picks_among_the_smaller_boxes(const __grid_constant__ Maps maps, int which, int* out) {
+// verdict: unproved
+// flags: --box 'param0[0]=256' --box 'param0[128]=128'
+// mentions: picks among tensor maps
+extern "C" __global__ void counts_down_to_a_larger_box(const __grid_constant__ Maps maps, int which, int* out) {
+  load_through(&maps.of_rows[1 - which], out);
+}
+
+// verdict: unproved
+// flags: --box 'param0[384]=128'
+// mentions: picks among tensor maps
+extern "C" __global__ void may_pick_a_map_with_no_box(const __grid_constant__ Maps maps, int which, int* out) {
   load_through(&maps.of_halves[which & 1], out);
 }

@@ -30,6 +30,14 @@ extern "C" __global__ void init_after_the_fence_is_common() { init_two(true); }
 // mentions: outside its lifetime
 extern "C" __global__ void no_fence_at_all() { init_two(false); }
 
+// verdict: unproved
+// flags: --cluster 2 --allow common
+// mentions: outside its lifetime
+extern "C" __global__ void fence_after_every_use() {
+  init_two(false);
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
 // Lane 0 arrives in block 0 and lane 1 in block 1. One block may see its phase end, and start the next step, while an
 // arrival in the other is still on its way.
 template <bool kByOneInstruction>
