@@ -70,7 +70,7 @@ target_include_directories(syncprove_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(syncprove main.cpp)
 # A sanitizer has to see every block come and go.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(NOT SYNCPROVE_SANITIZE)
   target_sources(syncprove PRIVATE recycling_allocator.cpp)
 endif()
 add_dependencies(syncprove recorders)
