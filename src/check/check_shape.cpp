@@ -5,12 +5,15 @@
 #include "check/ring_lengths.h"
 #include "check/standing.h"
 #include "check/unwritten.h"
+#include "values/elections.h"
 
 namespace syncprove::check {
 namespace {
 
-/// Each of the 32 analyses is kept, for the edits.
-constexpr size_t kMaxEventsPerElection = 15'000;
+/// Over the analyses of all other elections.
+constexpr size_t kMaxEventsOfElections = 465'000;
+/// The same, where another warning already keeps the kernel from being proved.
+constexpr size_t kMaxEventsBesideWarnings = 60'000;
 constexpr int kMaxRoundsOfSteadyLoads = 2;
 
 std::unique_ptr<Analysis> analyse_once(const Subject& subject, const values::Launch& launch, const Options& options) {
@@ -111,7 +114,7 @@ bool has_doubt(const std::vector<Obligation>& obligations) {
   });
 }
 
-/// The analyses so far take elections to choose the lowest lane. This adds those for every other lane.
+/// The analyses so far take elections to choose the lowest lane. This adds enough to stand for every lane.
 void try_other_elections(const Subject& subject, const Options& options, ShapeResult& result) {
   constexpr std::string_view kRule = "elected-lane";
   const auto elects = [](const auto& analysis) { return analysis->graph.elects; };
@@ -122,15 +125,24 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
   if (std::none_of(result.analyses.begin(), result.analyses.end(), elects)) return;
   if (options.allows({.waiver = kRule, .is_common = true})) return leave_open(std::nullopt, false);
   if (has_doubt(result.obligations)) return leave_open(std::nullopt, true);
+  const bool has_warning = std::ranges::any_of(result.obligations, [&](const Obligation& one) {
+    return one.status == Status::Open && one.property == Property::Shared && !options.allows(one);
+  });
   for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
-    if (result.analyses[i]->graph.events.size() > kMaxEventsPerElection) return leave_open(std::nullopt, false);
-    for (values::Launch launch = result.analyses[i]->launch; ++launch.elected < ir::kWarpSize;) {
+    Analysis& lowest = *result.analyses[i];
+    values::Launch launch = lowest.launch;
+    const std::vector<unsigned> others = values::other_elections(subject.kernel, subject.flow, subject.slice,
+                                                                 launch.block, lowest.graph, lowest.algebra);
+    const size_t events = lowest.graph.events.size() * others.size();
+    if (events > kMaxEventsOfElections) return leave_open(std::nullopt, false);
+    if (has_warning && events > kMaxEventsBesideWarnings) return leave_open(std::nullopt, true);
+    for (const unsigned lane : others) {
+      launch.elected = lane;
       if (!options.affords_more()) return leave_open(std::nullopt, false);
       auto other = analyse_once(subject, launch, options);
-      if (!is_no_worse(*other, *result.analyses[i])) return leave_open(launch.elected, false);
+      if (!is_no_worse(*other, lowest)) return leave_open(launch.elected, false);
       for (const values::Reliance& reliance : other->graph.reliances) {
-        if (!result.analyses[i]->graph.reliances.contains(reliance))
-          result.obligations.push_back({reliance, Status::Assumed});
+        if (!lowest.graph.reliances.contains(reliance)) result.obligations.push_back({reliance, Status::Assumed});
       }
       result.analyses.push_back(std::move(other));
     }

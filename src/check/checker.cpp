@@ -77,12 +77,10 @@ Verdict Result::verdict_in_block() const {
 
 const EditBasis& Result::edit_basis() const {
   if (known_basis != nullptr) return *known_basis;
-  std::vector<values::Launch> launches;
-  launches.reserve(analyses.size());
-  for (const auto& analysis : analyses) launches.push_back(analysis->launch);
-  known_basis =
-      std::make_unique<EditBasis>(verdict_in_block() == Verdict::Proved ? analyse_strictly(subject->kernel, launches)
-                                                                        : basis_for_idle_barriers(subject->kernel));
+  const std::vector<values::Launch> launches =
+      verdict_in_block() == Verdict::Proved ? launches_for_edits(analyses) : std::vector<values::Launch>();
+  known_basis = std::make_unique<EditBasis>(launches.empty() ? basis_for_idle_barriers(subject->kernel)
+                                                             : analyse_strictly(subject->kernel, launches));
   if (verdict_in_block() == Verdict::Faulty) known_basis->allowance = Allowance::Nothing;
   return *known_basis;
 }

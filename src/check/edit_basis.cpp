@@ -11,6 +11,9 @@ namespace {
 using ordering::Conflict;
 using values::Problem;
 
+/// The planner holds all 32 analyses at once.
+constexpr size_t kMaxEventsPerElection = 15'000;
+
 void distrust_global_loads(ir::Kernel& kernel) {
   const ir::PointerOrigins origins(kernel);
   for (ir::Instruction& step : kernel.instructions)
@@ -50,6 +53,18 @@ bool EditBasis::is_race_free() const {
              conflict.excuse != Conflict::Excuse::SameValue;
     });
   });
+}
+
+std::vector<values::Launch> launches_for_edits(std::span<const std::unique_ptr<Analysis>> analyses) {
+  const bool tries_others = std::ranges::any_of(analyses, [](const auto& one) { return one->launch.elected != 0; });
+  std::vector<values::Launch> launches;
+  for (const auto& analysis : analyses) {
+    if (analysis->launch.elected != 0) continue;
+    const unsigned elections = tries_others && analysis->graph.elects ? ir::kWarpSize : 1;
+    if (elections > 1 && analysis->graph.events.size() > kMaxEventsPerElection) return {};
+    for (unsigned lane = 0; lane < elections; ++lane) launches.emplace_back(analysis->launch).elected = lane;
+  }
+  return launches;
 }
 
 EditBasis analyse_strictly(ir::Kernel kernel, std::span<const values::Launch> launches) {

@@ -23,6 +23,10 @@ struct EditBasis {
   bool is_race_free() const;
 };
 
+/// The launches of a proof, under every election: the few that stand for all in a verdict do not in an edit, which must
+/// also keep the orders of accesses that may race. None if that is too much.
+std::vector<values::Launch> launches_for_edits(std::span<const std::unique_ptr<Analysis>> analyses);
+
 /// It allows everything if each launch's graph is faithful.
 EditBasis analyse_strictly(ir::Kernel kernel, std::span<const values::Launch> launches);
 
