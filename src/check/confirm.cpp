@@ -5,6 +5,7 @@
 #include "check/model_inputs.h"
 #include "ir/closure.h"
 #include "ir/passes.h"
+#include "witness/block_watcher.h"
 #include "witness/cluster_run.h"
 #include "witness/trials.h"
 
@@ -94,18 +95,15 @@ std::vector<int64_t> steering_part(const witness::Inputs& inputs, const std::set
   return part;
 }
 
-/// Different values say more than equal ones, and two warps more than two lanes, which some readers take to be in step.
-std::pair<bool, bool> weight_of(const witness::Race& race) { return {!race.stores_agree(), race.crosses_warps()}; }
-
 /// Also counts how often each access runs, which tells whether a run has got anywhere new.
-class CountingDetector : public witness::RaceDetector {
+class CountingWatcher : public witness::BlockWatcher {
  public:
-  CountingDetector(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads)
-      : RaceDetector(kernel, watched, threads), runs(watched.size()), last_steps_(watched.size()) {}
+  CountingWatcher(witness::Hazards& hazards, size_t instructions)
+      : BlockWatcher(hazards), runs(instructions), last_steps_(instructions) {}
 
   void touch(const witness::Touch& touch) override {
     runs[touch.instruction] += std::exchange(last_steps_[touch.instruction], touch.step) != touch.step ? 1 : 0;
-    RaceDetector::touch(touch);
+    BlockWatcher::touch(touch);
   }
 
   std::vector<uint32_t> runs;
@@ -166,23 +164,24 @@ class Search {
   bool attempt(const witness::Inputs& inputs) {
     ++result.runs;
     if (is_specialised_) return attempt_in_cluster(inputs);
-    CountingDetector detector(subject_.kernel, watched_, inputs.block.threads());
+    witness::Hazards hazards(subject_.kernel, watched_, inputs.block.threads());
+    CountingWatcher watcher(hazards, watched_.size());
     // Where loops keep running for ever, many short runs have a better chance than a few long ones.
     const uint64_t short_run = kPassesOfShortRun * subject_.kernel.instructions.size() * inputs.block.threads();
     const uint64_t most_steps = long_runs_ < kMaxLongRuns ? kMaxStepsPerTrial : std::min(short_run, kMaxStepsPerTrial);
-    const witness::Outcome outcome = witness::run_block(subject_.kernel, subject_.flow, inputs, detector, most_steps);
+    const witness::Outcome outcome = witness::run_block(subject_.kernel, subject_.flow, inputs, watcher, most_steps);
     steps_ += outcome.steps;
     long_runs_ += outcome.steps > most_steps ? 1 : 0;
     has_run_too_long |= inputs.fill == witness::Fill::Hash && outcome.steps > most_steps;
     note_overrun(inputs, outcome);
     if (!outcome.is_valid()) return false;
     // Variations of a run that does not end would not end either.
-    if (outcome.steps <= most_steps) note_reach(inputs, detector.runs);
+    if (outcome.steps <= most_steps) note_reach(inputs, watcher.runs);
     if (sought_.empty() && outcome.barrier_fault && !result.barrier_fault && was_suspected(*outcome.barrier_fault)) {
       result.barrier_fault = {inputs, *outcome.barrier_fault};
       found_error_ = true;
     }
-    note_races(inputs, detector, outcome);
+    note_races(inputs, hazards, outcome);
     return true;
   }
 
@@ -291,12 +290,11 @@ class Search {
            (race.crosses_warps() || !is_volatile(conflict.first) || !is_volatile(conflict.second));
   }
 
-  template <class Detector>
-  void note_races(const witness::Inputs& inputs, const Detector& detector, const witness::Outcome& outcome) {
+  void note_races(const witness::Inputs& inputs, const witness::Hazards& hazards, const witness::Outcome& outcome) {
     for (size_t i = 0; i < conflicts_.size(); ++i) {
-      const auto race = is_confirmable(conflicts_[i]) ? find_race(conflicts_[i], detector, outcome) : std::nullopt;
+      const auto race = is_confirmable(conflicts_[i]) ? find_race(conflicts_[i], hazards, outcome) : std::nullopt;
       std::optional<Evidence>& evidence = result.of_conflict[i];
-      if (!race || !shows(i, *race, inputs) || (evidence && weight_of(*race) <= weight_of(evidence->race))) continue;
+      if (!race || !shows(i, *race, inputs) || (evidence && race->weight() <= evidence->race.weight())) continue;
       evidence = {inputs, *race};
       found_error_ |=
           conflicts_[i].second != ir::kNone && conflicts_[i].excuse == Conflict::Excuse::None && !race->stores_agree();
@@ -316,26 +314,25 @@ class Search {
            });
   }
 
-  template <class Detector>
-  std::optional<witness::Race> find_race(const Conflict& conflict, const Detector& detector,
+  std::optional<witness::Race> find_race(const Conflict& conflict, const witness::Hazards& hazards,
                                          const witness::Outcome& outcome) const {
     if (conflict.kind == Conflict::Kind::InFlightAtExit) {
       const auto thread =
-          outcome.end == witness::Outcome::End::Finished ? detector.abandons(conflict.first) : std::nullopt;
+          outcome.end == witness::Outcome::End::Finished ? hazards.abandons(conflict.first) : std::nullopt;
       return thread ? std::optional(witness::Race{{.thread = *thread}, {.thread = *thread}}) : std::nullopt;
     }
-    return find_pair(conflict, detector);
+    return is_specialised_ ? find_like_pair(conflict, hazards) : find_pair(conflict, hazards);
   }
 
-  static std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::RaceDetector& detector) {
+  static std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::Hazards& hazards) {
     const bool in_flight = conflict.kind == Conflict::Kind::AsyncHazard;
     std::optional<witness::Race> best;
     // Between two barriers, the order of a run and that of the analysis need not agree.
     for (const auto& [first, second] :
          {std::pair(conflict.first, conflict.second), std::pair(conflict.second, conflict.first)}) {
-      const auto found = detector.races().find({first, second, in_flight});
-      if (found != detector.races().end() && found->second.first.place.space == conflict.space &&
-          (!best || weight_of(found->second) > weight_of(*best)))
+      const auto found = hazards.races().find({first, second, in_flight});
+      if (found != hazards.races().end() && found->second.first.place.space == conflict.space &&
+          (!best || found->second.weight() > best->weight()))
         best = found->second;
       if (in_flight) break;
     }
@@ -343,7 +340,7 @@ class Search {
   }
 
   /// Among roles the run may take the two in either order. The analysis names only the first product of a batch.
-  std::optional<witness::Race> find_pair(const Conflict& conflict, const witness::Hazards& hazards) const {
+  std::optional<witness::Race> find_like_pair(const Conflict& conflict, const witness::Hazards& hazards) const {
     const ir::Kernel& kernel = subject_.kernel;
     const auto is_like = [&](const witness::Touch& touch, ir::ValueId suspect) {
       const ir::Instruction &first = kernel[touch.instruction], &second = kernel[suspect];

@@ -7,7 +7,7 @@
 
 #include "ir/closure.h"
 #include "ir/passes.h"
-#include "witness/race_detector.h"
+#include "witness/machine.h"
 #include "witness/trials.h"
 
 namespace syncprove::check {
@@ -89,13 +89,12 @@ std::vector<bool> find_places(const ir::Kernel& kernel) {
 
 /// The largest value with which a sample's launch stays in its arrays, if there is one.
 std::optional<int64_t> find_array_bound(const Subject& subject, const SampledField& field, const ir::Launch& sample) {
-  const std::vector<bool> nothing(subject.kernel.instructions.size());
   const auto overruns = [&](int64_t value) {
     values::Launch launch{sample};
     launch.parameters[field.place] = {field.width, value};
-    witness::RaceDetector detector(subject.kernel, nothing, sample.block.threads());
+    witness::Observer nobody;
     const witness::Inputs inputs = witness::Trials(subject.kernel, launch).benign()[0];
-    return witness::run_block(subject.kernel, subject.flow, inputs, detector, kStepsPerProbe).end ==
+    return witness::run_block(subject.kernel, subject.flow, inputs, nobody, kStepsPerProbe).end ==
            witness::Outcome::End::OutOfBounds;
   };
   int64_t fits = sample.parameters.at(field.place).value,

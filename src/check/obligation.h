@@ -8,7 +8,7 @@
 #include "global/dependent_launch.h"
 #include "ordering/conflicts.h"
 #include "ordering/phases.h"
-#include "witness/race_detector.h"
+#include "witness/race.h"
 #include "witness/rendezvous.h"
 
 namespace syncprove::check {

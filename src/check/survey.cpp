@@ -1,6 +1,6 @@
 #include "check/survey.h"
 
-#include "witness/race_detector.h"
+#include "witness/block_watcher.h"
 #include "witness/trials.h"
 
 namespace syncprove::check {
@@ -10,13 +10,13 @@ namespace {
 constexpr uint64_t kPassesPerSurvey = 3;
 constexpr uint64_t kLeastStepsPerSurvey = 50'000, kMostStepsPerSurvey = 1'500'000;
 
-class Watcher : public witness::RaceDetector {
+class SharedWatcher : public witness::BlockWatcher {
  public:
-  using RaceDetector::RaceDetector;
+  using BlockWatcher::BlockWatcher;
 
   void touch(const witness::Touch& touch) override {
     saw_shared |= touch.place.space == ir::Space::Shared;
-    RaceDetector::touch(touch);
+    BlockWatcher::touch(touch);
   }
 
   bool saw_shared = false;
@@ -39,11 +39,12 @@ Survey survey(const Subject& subject, const values::Launch& launch) {
   all.insert(all.end(), {trials.uniform(32), trials.uniform(1)});
   for (size_t i = 0; i < all.size() && (i < plain || result.is_valid); ++i) {
     const witness::Inputs& inputs = all[i];
-    Watcher detector(kernel, watched, launch.block.threads());
-    const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, detector, steps);
+    witness::Hazards hazards(kernel, watched, launch.block.threads());
+    SharedWatcher watcher(hazards);
+    const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, watcher, steps);
     if (outcome.end == witness::Outcome::End::OutOfBounds) result = {.overruns = true};
     if (!outcome.is_valid()) continue;
-    if (result.overruns && !detector.saw_shared) continue;
+    if (result.overruns && !watcher.saw_shared) continue;
     result = {true,
               false,
               outcome.read_unwritten_shared,
@@ -51,14 +52,13 @@ Survey survey(const Subject& subject, const values::Launch& launch) {
               false,
               outcome.static_bytes_written,
               outcome.steps};
-    for (const auto& [instructions, race] : detector.races()) {
+    for (const auto& [instructions, race] : hazards.races()) {
       if (witness::are_atomic(kernel, race.first, race.second) || race.stores_agree()) continue;
       result.fails = true;
       result.writes_collide |= race.first.instruction == race.second.instruction && race.crosses_warps();
     }
     // A run that returns before it gets to shared memory says nothing.
-    if (detector.saw_shared || !subject.slice.has_shared_memory || outcome.end != witness::Outcome::End::Finished)
-      break;
+    if (watcher.saw_shared || !subject.slice.has_shared_memory || outcome.end != witness::Outcome::End::Finished) break;
   }
   return result;
 }

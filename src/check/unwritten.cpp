@@ -35,12 +35,11 @@ std::vector<Obligation> find_unwritten_reads(const Subject& subject, Analysis& a
       ordering::find_uncovered_reads(kernel, analysis.graph, analysis.algebra, find_picked(kernel));
   if (std::ranges::count(reads, true) == 0) return {};
   const witness::Trials trials(kernel, analysis.launch);
-  const std::vector<bool> none(reads.size());
   // Whole and half blocks of work, as the usual unstated preconditions allow.
   for (const witness::Inputs& inputs :
        {trials.uniform(threads), trials.uniform((threads + 1) / 2, witness::Fill::Zero)}) {
-    witness::RaceDetector detector(kernel, none, threads);
-    const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, detector, kStepsPerRun);
+    witness::Observer nobody;
+    const witness::Outcome outcome = witness::run_block(kernel, subject.flow, inputs, nobody, kStepsPerRun);
     ++analysis.witness_runs;
     std::vector<Obligation> found;
     for (const auto& [read, result] : outcome.unwritten_results) {

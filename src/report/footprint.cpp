@@ -21,8 +21,6 @@ class Recorder : public witness::Observer {
         touches_[side].push_back(touch);
     }
   }
-  void commit(unsigned /*thread*/) override {}
-  void wait(unsigned /*thread*/, ir::ValueId /*instruction*/, uint32_t /*count*/) override {}
 
   bool has_two_blocks() const { return finding_.witness->blocks[0] != finding_.witness->blocks[1]; }
 

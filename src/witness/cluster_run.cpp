@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "ir/matrix_descriptor.h"
+#include "witness/block_watcher.h"
 #include "witness/executor.h"
 
 namespace syncprove::witness {
@@ -23,10 +24,15 @@ bool orders_memory(const Instruction& instruction) {
 }
 
 /// Gives one block's part in the run to the cluster's barriers and to the search for hazards.
-class BlockObserver : public Observer {
+class ClusterWatcher : public BlockWatcher {
  public:
-  BlockObserver(const ir::Kernel& kernel, const Inputs& inputs, unsigned rank, ClusterRun& run)
-      : kernel_(kernel), inputs_(inputs), rank_(rank), hazards_(run.hazards), rendezvous_(run.rendezvous), run_(run) {}
+  ClusterWatcher(const ir::Kernel& kernel, const Inputs& inputs, unsigned rank, ClusterRun& run)
+      : BlockWatcher(run.hazards, rank * inputs.block.threads()),
+        kernel_(kernel),
+        inputs_(inputs),
+        rank_(rank),
+        rendezvous_(run.rendezvous),
+        run_(run) {}
 
   void touch(const Touch& touch) override {
     if (touch.place.space == Space::Shared)
@@ -35,17 +41,8 @@ class BlockObserver : public Observer {
     rendezvous_.touch(touch);
     hazards_.touch(touch);
   }
-  void commit(unsigned thread) override { hazards_.commit(number(thread), ir::Queue::Copy); }
-  void wait(unsigned thread, ir::ValueId instruction, uint32_t /*count*/) override {
-    hazards_.wait(number(thread), kernel_.sync_points[kernel_[instruction].index]);
-  }
-  void warp_barrier(unsigned warp, uint32_t lanes) override {
-    std::vector<unsigned> threads;
-    for (; lanes != 0; lanes &= lanes - 1) threads.push_back(number(warp * ir::kWarpSize + std::countr_zero(lanes)));
-    hazards_.clocks().meet(threads);
-  }
-  void fence(unsigned /*thread*/, ir::ValueId instruction, uint64_t /*step*/) override {
-    hazards_.fence();
+  void fence(unsigned thread, ir::ValueId instruction, uint64_t step) override {
+    BlockWatcher::fence(thread, instruction, step);
     run_.has_awaited_grid |=
         kernel_[instruction].op == Op::Fence && (kernel_[instruction].index & ir::kAwaitsGrids) != 0;
   }
@@ -64,7 +61,7 @@ class BlockObserver : public Observer {
     switch (instruction.op) {
       case Op::Commit: hazards_.commit(number(thread), static_cast<ir::Queue>(instruction.detail)); break;
       case Op::Wait:
-        wait(thread, id, 0);
+        wait(thread, id, kernel_.sync_points[instruction.index]);
         if (kernel_.sync_points[instruction.index].queue == ir::Queue::Matrix && thread % ir::kWarpSize == 0)
           rendezvous_.meet_in_warpgroup(actor);
         break;
@@ -93,8 +90,6 @@ class BlockObserver : public Observer {
   }
 
  private:
-  unsigned number(unsigned thread) const { return rank_ * inputs_.block.threads() + thread; }
-
   void note_global(ir::ValueId access, unsigned thread) {
     run_.made.try_emplace(access, thread);
     if (!run_.has_awaited_grid) run_.early.try_emplace(access, thread);
@@ -257,7 +252,6 @@ class BlockObserver : public Observer {
   const ir::Kernel& kernel_;
   const Inputs& inputs_;
   unsigned rank_;
-  Hazards& hazards_;
   Rendezvous& rendezvous_;
   ClusterRun& run_;
   const bool writes_maps_ = ir::writes_tensor_maps(kernel_);
@@ -275,7 +269,7 @@ ClusterRun::ClusterRun(const ir::Kernel& kernel, const ir::ControlFlow& flow, co
     : hazards(kernel, watched, inputs.block.threads(), blocks_of(kernel, inputs)),
       rendezvous(kernel, inputs.block.threads(), blocks_of(kernel, inputs), hazards),
       tensor_memory(blocks_of(kernel, inputs), hazards, rendezvous) {
-  std::deque<BlockObserver> blocks;
+  std::deque<ClusterWatcher> blocks;
   std::vector<Observer*> observers(blocks_of(kernel, inputs));
   for (Observer*& observer : observers) observer = &blocks.emplace_back(kernel, inputs, blocks.size(), *this);
   outcome = run_blocks(kernel, flow, inputs, observers, max_steps);

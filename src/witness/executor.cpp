@@ -58,7 +58,7 @@ Progress Executor::execute(ir::ValueId id, unsigned thread) {
     return observer_.run(*this, id, thread);
   switch (instruction.op) {
     case Op::Commit: observer_.commit(thread); break;
-    case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index].count); break;
+    case Op::Wait: observer_.wait(thread, id, kernel_.sync_points[instruction.index]); break;
     case Op::Fence: observer_.fence(thread, id, outcome_.steps); break;
     case Op::Unsupported:
       if (static_cast<ir::Ignorance>(instruction.detail) == ir::Ignorance::NoOrder) break;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "ir/async.h"
+#include "witness/block_watcher.h"
 
 namespace syncprove::witness {
 namespace {
@@ -203,11 +204,11 @@ class BlockOrder {
   std::unordered_map<uint64_t, std::vector<Record>> records_;
 };
 
-class BlockWatcher : public RaceDetector {
+class GridWatcher : public BlockWatcher {
  public:
-  BlockWatcher(const ir::Kernel& kernel, const Inputs& inputs, const std::vector<bool>& watched, unsigned block,
-               BlockOrder& order, GridRun& run)
-      : RaceDetector(kernel, watched, inputs.block.threads()),
+  GridWatcher(const ir::Kernel& kernel, const Inputs& inputs, Hazards& hazards, unsigned block, BlockOrder& order,
+              GridRun& run)
+      : BlockWatcher(hazards),
         kernel_(kernel),
         block_(block),
         order_(order),
@@ -216,27 +217,27 @@ class BlockWatcher : public RaceDetector {
 
   void touch(const Touch& touch) override {
     if (touch.place.space != ir::Space::Global) return;
-    RaceDetector::touch(touch);
+    BlockWatcher::touch(touch);
     order_.touch(touch);
     run_.made.try_emplace(touch.instruction, touch.thread);
     if (!is_informed_[touch.thread]) run_.early.try_emplace(touch.instruction, touch.thread);
   }
 
   void barrier() override {
-    RaceDetector::barrier();
+    BlockWatcher::barrier();
     order_.barrier(block_);
     if (std::ranges::count(is_informed_, true) > 0) is_informed_.assign(is_informed_.size(), true);
   }
 
   void warp_barrier(unsigned warp, uint32_t lanes) override {
-    RaceDetector::warp_barrier(warp, lanes);
+    BlockWatcher::warp_barrier(warp, lanes);
     const auto first = is_informed_.begin() + std::ptrdiff_t{warp} * ir::kWarpSize,
                end = first + std::min<std::ptrdiff_t>(ir::kWarpSize, is_informed_.end() - first);
     if (std::count(first, end, true) > 0) std::fill(first, end, true);
   }
 
   void fence(unsigned thread, ir::ValueId instruction, uint64_t step) override {
-    RaceDetector::fence(thread, instruction, step);
+    BlockWatcher::fence(thread, instruction, step);
     order_.fence(block_, thread, kernel_[instruction]);
     if (kernel_[instruction].op == Op::Fence && (kernel_[instruction].index & ir::kAwaitsGrids) != 0)
       is_informed_[thread] = true;
@@ -255,12 +256,14 @@ class BlockWatcher : public RaceDetector {
 GridRun::GridRun(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Inputs& inputs,
                  const std::vector<bool>& watched, uint64_t max_steps) {
   BlockOrder order(kernel, inputs, watched, between_blocks);
-  std::deque<BlockWatcher> blocks;
+  std::deque<Hazards> detectors;
+  std::deque<GridWatcher> blocks;
   std::vector<Observer*> observers(inputs.blocks.threads());
   for (Observer*& observer : observers)
-    observer = &blocks.emplace_back(kernel, inputs, watched, blocks.size(), order, *this);
+    observer = &blocks.emplace_back(kernel, inputs, detectors.emplace_back(kernel, watched, inputs.block.threads()),
+                                    blocks.size(), order, *this);
   outcome = run_blocks(kernel, flow, inputs, observers, max_steps);
-  for (const BlockWatcher& block : blocks) in_blocks.insert(block.races().begin(), block.races().end());
+  for (const Hazards& block : detectors) in_blocks.insert(block.races().begin(), block.races().end());
 }
 
 }  // namespace syncprove::witness

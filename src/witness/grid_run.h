@@ -3,7 +3,7 @@
 // race.
 #pragma once
 
-#include "witness/race_detector.h"
+#include "witness/race.h"
 
 namespace syncprove::witness {
 

@@ -1,6 +1,8 @@
 #include "witness/hazards.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "ir/async.h"
 #include "ir/tensor_memory.h"
@@ -10,9 +12,12 @@ namespace {
 
 using ir::Queue;
 
-constexpr uint64_t kHazardChunkBytes = 16;
+constexpr unsigned kWordBits = 2, kVectorBits = 4;
 /// More than a chunk has bytes, or a pass over single bytes would drop each record just before it is needed.
-constexpr size_t kMaxHazardsPerChunk = 20;
+constexpr size_t kMaxRecordsPerChunk = 32;
+/// Of one instruction and address. Two lanes of a warp are enough to race with any third, and warps without roles all
+/// synchronize alike.
+constexpr size_t kMaxAlikeInWarp = 2, kMaxAlikeInBlock = 3, kMaxAlikeAmongRoles = 20;
 
 }  // namespace
 
@@ -22,7 +27,49 @@ Hazards::Hazards(const ir::Kernel& kernel, const std::vector<bool>& watched, uns
       watched_(watched),
       threads_per_block_(threads_per_block),
       clocks_(threads_per_block * blocks),
-      threads_(size_t{threads_per_block} * blocks) {}
+      threads_(size_t{threads_per_block} * blocks),
+      chunk_bits_(kVectorBits),
+      fenced_at_(threads_.size() / ir::kWarpSize + 1) {}
+
+Hazards::Hazards(const ir::Kernel& kernel, const std::vector<bool>& watched, unsigned threads)
+    : Hazards(kernel, watched, threads, 1) {
+  has_channels_ = watches_global_writes_ = false;
+  int64_t vectors_over_scalars = 0;
+  for (ir::ValueId id = 0; id < watched.size(); ++id) {
+    const ir::Instruction& step = kernel[id];
+    if (!watched[id] || !ir::is_access(step.op)) continue;
+    watches_global_writes_ |= step.op != ir::Op::Load && step.memory.space != ir::Space::Shared;
+    if (step.memory.space == ir::Space::Shared) vectors_over_scalars += step.memory.bytes >= 1U << kVectorBits ? 4 : -1;
+  }
+  if (vectors_over_scalars <= 0) chunk_bits_ = kWordBits;
+}
+
+void Hazards::meet_all() {
+  std::vector<unsigned> living;
+  for (unsigned thread = 0; thread < threads_.size(); ++thread) {
+    if (!threads_[thread].has_exited) living.push_back(thread);
+  }
+  clocks_.meet(living);
+  known_to_all_ = clocks_.view(living.front());
+  ++barriers_;
+}
+
+void Hazards::meet_in_warp(unsigned first_thread, uint32_t lanes) {
+  std::vector<unsigned> members;
+  for (; lanes != 0; lanes &= lanes - 1) members.push_back(first_thread + std::countr_zero(lanes));
+  clocks_.meet(members);
+}
+
+void Hazards::forget_all() {
+  shared_chunks_.clear();
+  other_chunks_.clear();
+  last_copies_.clear();
+}
+
+void Hazards::fence(unsigned thread, uint64_t step) {
+  has_fenced_ = true;
+  fenced_at_[thread / ir::kWarpSize] = step;
+}
 
 void Hazards::wait(unsigned thread, const ir::SyncPoint& wait) {
   Groups& groups = groups_of(thread, wait.queue);
@@ -50,9 +97,16 @@ std::optional<Stamp> Hazards::awaited_by(unsigned thread, const Record& record) 
   return record.group < std::ssize(times) ? std::optional(Stamp{thread, times[record.group]}) : std::nullopt;
 }
 
+/// A fence and a strong read may make up a release and an acquire. Through a channel, any warp may fence for another.
+bool Hazards::may_be_released(const Record& record) const {
+  if (!has_fenced_ || polled_at_ < record.touch.step) return false;
+  return has_channels_ || (fenced_at_[record.stamp.agent / ir::kWarpSize] >= record.touch.step &&
+                           (!record.touch.is_async || awaited_by(record.stamp.agent, record)));
+}
+
 bool Hazards::is_ordered(const Record& record, unsigned thread) const {
   const Touch& touch = record.touch;
-  if (has_fenced_ && polled_at_ > record.serial) return true;
+  if (may_be_released(record)) return true;
   const ir::Instruction& step = kernel_[touch.instruction];
   if (step.memory.is_collective && record.stamp.agent / ir::kWarpSize == thread / ir::kWarpSize) return true;
   if (!touch.is_async) return clocks_.is_before(record.stamp, thread);
@@ -110,7 +164,8 @@ void Hazards::compare(const Record& earlier, const Record& later) {
   const bool at_once = first.step == second.step && first.block == second.block;
   // The lane that names a row of a matrix is not the one that moves it.
   const bool by_warp = kernel_[first.instruction].memory.by_warp || kernel_[second.instruction].memory.by_warp;
-  const bool by_neighbour = by_warp && !first.is_async && thread_of(first) == thread_of(second);
+  const bool by_neighbour =
+      by_warp && !first.is_async && thread_of(first) == thread_of(second) && (thread_of(second) ^ 1) < threads_.size();
   if (!is_ordered(earlier, thread_of(second) ^ (by_neighbour ? 1 : 0))) {
     if (is_pipelined(earlier, later)) {
       if (first.is_async && earlier.stamp.agent != later.stamp.agent)
@@ -121,51 +176,85 @@ void Hazards::compare(const Record& earlier, const Record& later) {
     const bool in_flight = first.is_async && !at_once && (!has_group || !awaited_by(earlier.stamp.agent, earlier));
     const int64_t age =
         has_group ? groups_of(earlier.stamp.agent, earlier.ending.queue).committed - earlier.group - 1 : -1;
-    const auto badness = [](const Race& one) { return std::pair(!one.stores_agree(), one.crosses_warps()); };
-    const Race race{first, second, in_flight, age};
+    const Race race{first, second, in_flight, age, !has_channels_ && threads_[earlier.stamp.agent].has_exited};
     const auto [entry, is_new] = races_.try_emplace({first.instruction, second.instruction, in_flight}, race);
-    if (!is_new && badness(race) > badness(entry->second)) entry->second = race;
+    if (!is_new && race.weight() > entry->second.weight()) entry->second = race;
   } else if (later.ending.by_async_proxy && first.writes && !first.is_async && !earlier.is_overwritten &&
              first.place.space == ir::Space::Shared && !may_be_fenced(earlier)) {
     unfenced_.try_emplace({first.instruction, second.instruction, false}, Race{first, second});
   }
 }
 
+Hazards::Chunk& Hazards::chunk_at(const Place& place, uint64_t number) {
+  const bool is_near = place.space == ir::Space::Shared && place.block == 0;
+  if (is_near && number >= shared_chunks_.size()) shared_chunks_.resize(number + 1);
+  Chunk& chunk = is_near ? shared_chunks_[number] : other_chunks_[number];
+  if (std::exchange(chunk.barriers, barriers_) == barriers_) return chunk;
+  std::erase_if(chunk.records, [&](const Record& old) {
+    const std::optional<Stamp> end = old.touch.is_async ? awaited_by(old.stamp.agent, old) : old.stamp;
+    return end && Clocks::knows(known_to_all_, *end);
+  });
+  chunk.has_write = std::ranges::any_of(chunk.records, [](const Record& old) { return old.touch.writes; });
+  return chunk;
+}
+
+/// Keeps a few records of each instruction, from different threads and if possible different warps.
+void Hazards::remember(std::vector<Record>& records, const Record& record) const {
+  const unsigned thread = record.stamp.agent;
+  size_t alike = 0, alike_in_warp = 0;
+  auto dropped = records.end();
+  for (auto old = records.begin(); old != records.end(); ++old) {
+    if (old->touch.instruction != record.touch.instruction || old->touch.place.address != record.touch.place.address)
+      continue;
+    const bool is_in_warp = old->stamp.agent / ir::kWarpSize == thread / ir::kWarpSize;
+    // Among roles, records stay for the sake of proxy fences, and old ones must make way.
+    const bool is_stale = has_channels_ && is_in_warp && old->touch.step != record.touch.step;
+    if (old->stamp.agent == thread || (is_stale && dropped == records.end())) dropped = old;
+    ++alike;
+    alike_in_warp += is_in_warp ? 1 : 0;
+  }
+  if (dropped == records.end()) {
+    if (alike_in_warp == kMaxAlikeInWarp || alike == (has_channels_ ? kMaxAlikeAmongRoles : kMaxAlikeInBlock)) return;
+    if (records.size() == kMaxRecordsPerChunk) dropped = records.begin();
+  }
+  if (dropped != records.end()) records.erase(dropped);
+  records.push_back(record);
+}
+
 void Hazards::touch(const Touch& touch, Ending ending) {
   const ir::Instruction& instruction = kernel_[touch.instruction];
+  if (instruction.memory.strength != ir::Strength::Weak && instruction.op != ir::Op::Store) polled_at_ = touch.step;
+  if (!watched_[touch.instruction] || touch.bytes == 0 ||
+      (touch.place.space == ir::Space::Global && !watches_global_writes_))
+    return;
   const unsigned thread = thread_of(touch);
-  ++serial_;
-  if (instruction.memory.strength != ir::Strength::Weak && instruction.op != ir::Op::Store) polled_at_ = serial_;
-  if (!watched_[touch.instruction] || touch.bytes == 0) return;
   const Record record{touch, ending, clocks_.now(thread),
-                      ending.has_group() ? groups_of(thread, ending.queue).committed : 0, serial_};
-  if (touch.is_async && touch.place.space == ir::Space::Shared) last_copies_[touch.instruction] = record;
-  for (uint64_t chunk = touch.place.address / kHazardChunkBytes;
-       chunk <= (touch.place.address + touch.bytes - 1) / kHazardChunkBytes; ++chunk) {
-    std::vector<Record>& records = by_chunk_[chunk];
-    for (Record& old : records) {
+                      ending.has_group() ? groups_of(thread, ending.queue).committed : 0, ++serial_};
+  if (touch.is_async && touch.place.space == ir::Space::Shared) last_copies_[{touch.instruction, thread}] = record;
+  for (uint64_t number = touch.place.address >> chunk_bits_;
+       number <= (touch.place.address + touch.bytes - 1) >> chunk_bits_; ++number) {
+    Chunk& chunk = chunk_at(touch.place, number);
+    chunk.has_write |= touch.writes;
+    for (size_t i = 0; chunk.has_write && i < chunk.records.size(); ++i) {
+      Record& old = chunk.records[i];
       compare(old, record);
       old.is_overwritten |= touch.writes && touch.place.address <= old.touch.place.address &&
                             touch.place.address + touch.bytes >= old.touch.place.address + old.touch.bytes;
     }
-    const auto is_alike = [&](const Record& old) {
-      return old.touch.instruction == touch.instruction && old.touch.place.address == touch.place.address &&
-             old.stamp.agent / ir::kWarpSize == thread / ir::kWarpSize;
-    };
-    auto replaced = std::find_if(records.begin(), records.end(), is_alike);
-    if (replaced == records.end() && records.size() == kMaxHazardsPerChunk) replaced = records.begin();
-    if (replaced != records.end()) records.erase(replaced);
-    records.push_back(record);
+    remember(chunk.records, record);
   }
 }
 
 std::optional<unsigned> Hazards::abandons(ir::ValueId copy) const {
-  const auto last = last_copies_.find(copy);
-  if (last == last_copies_.end()) return std::nullopt;
-  for (unsigned thread = 0; thread < threads_.size(); ++thread) {
-    if (is_ordered(last->second, thread)) return std::nullopt;
+  for (auto last = last_copies_.lower_bound({copy, 0}); last != last_copies_.end() && last->first.first == copy;
+       ++last) {
+    const Record& record = last->second;
+    bool is_awaited = is_ordered(record, record.stamp.agent);
+    for (unsigned thread = 0; has_channels_ && !is_awaited && thread < threads_.size(); ++thread)
+      is_awaited = is_ordered(record, thread);
+    if (!is_awaited) return record.touch.thread;
   }
-  return last->second.touch.thread;
+  return std::nullopt;
 }
 
 }  // namespace syncprove::witness

@@ -33,9 +33,9 @@ enum class Progress : uint8_t { Done, Blocked, Stuck };
 class Observer {
  public:
   virtual ~Observer() = default;
-  virtual void touch(const Touch& touch) = 0;
-  virtual void commit(unsigned thread) = 0;
-  virtual void wait(unsigned thread, ir::ValueId instruction, uint32_t count) = 0;
+  virtual void touch(const Touch& /*touch*/) {}
+  virtual void commit(unsigned /*thread*/) {}
+  virtual void wait(unsigned /*thread*/, ir::ValueId /*instruction*/, const ir::SyncPoint& /*wait*/) {}
   virtual void barrier() {}
   /// All that has happened, copies included, is ordered before all that is to come.
   virtual void order_all() {}

@@ -27,11 +27,11 @@ class GroupRecorder : public Observer {
 
   void commit(unsigned thread) override { ++committed_[thread]; }
 
-  void wait(unsigned thread, ir::ValueId instruction, uint32_t count) override {
+  void wait(unsigned thread, ir::ValueId instruction, const ir::SyncPoint& wait) override {
     if (!leader_) leader_ = thread;
     if (thread != leader_) return;
     commits_at_wait.push_back(committed_[thread]);
-    PipelineTrace::Step step{instruction, std::max(steps.back().newest_landed, committed_[thread] - count - 1)};
+    PipelineTrace::Step step{instruction, std::max(steps.back().newest_landed, committed_[thread] - wait.count - 1)};
     for (auto group = first_word.upper_bound(step.newest_landed); group != first_word.end(); ++group)
       step.in_flight.insert(group->first);
     steps.push_back(std::move(step));
