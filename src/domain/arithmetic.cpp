@@ -278,6 +278,19 @@ Value Arithmetic::shift_right(ir::Operation operation, Value a, Value b) {
   return number != nullptr ? algebra_.quotient(number, power(count)) : extract_bits(a, width, count, is_signed);
 }
 
+Value Arithmetic::few_bits(Value count) {
+  const auto is_at_most = [&](Value number, int64_t limit) {
+    return proves_(algebra_.both(algebra_.non_negative(number), algebra_.less(number, algebra_.constant(limit + 1))));
+  };
+  if (count->level != Level::Block || count->range.within({0, kFewBits}) || !fits(count, 64) ||
+      !is_at_most(count, kFewBits))
+    return count;
+  int64_t limit = kFewBits;
+  for (int64_t step = 8; step > 0; step /= 2) limit -= step < limit && is_at_most(count, limit - step) ? step : 0;
+  const Value natural = algebra_.opaque({Op::SMax, 64, 64}, {count, algebra_.zero()});
+  return algebra_.opaque({Op::SMin, 64, 64}, {natural, algebra_.constant(limit)});
+}
+
 /// `a & mask` as a sum over the runs of ones in the mask; null if there are too many.
 Value Arithmetic::keep_bits(Value a, int64_t mask) {
   if (std::popcount(static_cast<uint64_t>(mask) ^ static_cast<uint64_t>(mask) << 1) > 4) return nullptr;
@@ -388,7 +401,7 @@ Value Arithmetic::apply_by_cases(ir::Operation operation, std::span<const Value>
 Value Arithmetic::apply_symbolic(ir::Operation operation, std::span<const Value> operands) {
   const Value a = operands[0], b = operands.back();
   switch (operation.op) {
-    case Op::Shl: return algebra_.multiply(a, algebra_.opaque(operation, {algebra_.one(), b}));
+    case Op::Shl: return algebra_.multiply(a, algebra_.opaque(operation, {algebra_.one(), few_bits(b)}));
     case Op::LShr:
     case Op::AShr: return shift_right(operation, a, b);
     case Op::SDiv:

@@ -39,6 +39,8 @@ class Arithmetic {
   /// flags in the bits that scaling drops, unless it `is_count`.
   Value as_address(Value value, const std::function<bool(const Atom*)>& is_count);
   Value wrap(Value value, unsigned width) { return domain::wrap(algebra_, value, width); }
+  /// The same count of bits, with a range of its own if it is provably small.
+  Value few_bits(Value count);
 
  private:
   Value apply_by_cases(ir::Operation operation, std::span<const Value> operands);

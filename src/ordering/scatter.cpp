@@ -5,6 +5,7 @@
 
 #include "ir/closure.h"
 #include "ordering/block_sums.h"
+#include "ordering/counting_sort.h"
 #include "ordering/ranks.h"
 
 namespace syncprove::ordering {
@@ -29,7 +30,8 @@ std::vector<bool> find_scatters(const ir::Kernel& kernel) {
   for (ir::ValueId id = 0; id < users.size(); ++id) {
     const ir::Instruction& instruction = kernel[id];
     const bool is_shared = ir::is_access(instruction.op) && instruction.memory.space == ir::Space::Shared;
-    if (instruction.op == Op::Shuffle || instruction.op == Op::Ballot || (instruction.op == Op::Load && is_shared))
+    if (instruction.op == Op::Shuffle || instruction.op == Op::Ballot ||
+        ((instruction.op == Op::Load || instruction.op == Op::Atomic) && is_shared))
       received.push_back(id);
     if (instruction.op == Op::Store && is_shared && !instruction.memory.by_warp) {
       users[instruction.operands[0]].push_back(id);
@@ -51,7 +53,8 @@ bool is_between(const std::vector<bool>& stores, const Conflict& conflict) {
 /// Whether nothing but barriers orders the threads, so that the order of events is that of conflict-free accesses.
 bool has_only_barriers(const values::EventGraph& graph) {
   const auto is_harmless = [](const values::Problem& problem) {
-    return problem.kind == values::Problem::Kind::ExitBeforeBarrier;
+    return problem.kind == values::Problem::Kind::ExitBeforeBarrier ||
+           problem.kind == values::Problem::Kind::PossibleOverrun;
   };
   const auto is_plain = [](const Event& event) {
     if (event.kind == Event::Kind::Access && event.access.by_async_proxy) return false;
@@ -170,20 +173,6 @@ class RowProver {
     records_.push_back(std::move(record));
   }
 
-  /// The address without the reductions that make no difference at 32 bits.
-  Value unwrapped(Value address) {
-    for (const domain::Term& term : address->terms) {
-      const Atom& atom = *term.atom;
-      if (atom.kind != Atom::Kind::Remainder ||
-          std::countr_zero(static_cast<uint64_t>(atom.modulus)) + term.coefficient.trailing_zeros() < 32) {
-        continue;
-      }
-      const Value change = algebra_.scale(algebra_.subtract(atom.operands[0], atom.value), term.coefficient);
-      return unwrapped(algebra_.add(address, change));
-    }
-    return address;
-  }
-
   /// The condition and the other factor, if the atom is a choice between a number and 0.
   static std::optional<std::array<Value, 2>> as_choice(const Atom& atom) {
     if (atom.kind != Atom::Kind::Product || atom.operands.size() != 2) return std::nullopt;
@@ -195,7 +184,7 @@ class RowProver {
   /// With `by_cases`, the last choice in the address makes it two stores, as in a partition.
   void add_store(EventId id, bool by_cases) {
     const Event& event = events_[id];
-    const Value address = unwrapped(transfers_.stores.at(id).address);
+    const Value address = unwrapped_address(algebra_, transfers_.stores.at(id).address);
     Value condition = nullptr;
     std::array<Value, 2> cases{address, address};
     for (auto term = address->terms.rbegin(); by_cases && term != address->terms.rend(); ++term) {
@@ -267,6 +256,27 @@ class RowProver {
   int64_t largest_ = 0;
 };
 
+/// Whether each run of the other instruction stays clear of each run of the store.
+bool lie_apart(const std::vector<Event>& events, domain::Algebra& algebra, const std::map<EventId, Region>& regions,
+               ir::ValueId store, ir::ValueId other) {
+  std::vector<Region> places;
+  for (EventId id = 0; id < events.size(); ++id) {
+    if (events[id].kind != Event::Kind::Access || events[id].instruction != store) continue;
+    // A loop may give the base another value in between.
+    if (!regions.contains(id) || regions.at(id).base->birth != 0) return false;
+    places.push_back(regions.at(id));
+  }
+  return std::ranges::all_of(events, [&](const Event& event) {
+    if (event.kind != Event::Kind::Access || event.instruction != other || event.access.space != ir::Space::Shared)
+      return true;
+    return std::ranges::all_of(places, [&](const Region& place) {
+      const Range bytes = algebra.subtract(event.access.address, place.base)->range + Range{0, event.access.bytes - 1};
+      return bytes.within({-kMaxRowBytes, kMaxRowBytes}) &&
+             (bytes.high < place.offsets.low || bytes.low > place.offsets.high);
+    });
+  });
+}
+
 }  // namespace
 
 bool suspects_scatter(const ir::Kernel& kernel, const std::vector<Conflict>& conflicts) {
@@ -281,7 +291,8 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
   const auto is_transfer = [](const auto& entry) {
     return entry.second.kind < values::Definition::Kind::Computed || entry.second.event != ir::kNone;
   };
-  if (!has_only_barriers(graph) || std::ranges::count_if(transfers.definitions, is_transfer) > kMaxTransfers) return;
+  if (!has_only_barriers(graph)) return;
+  const bool has_few_transfers = std::ranges::count_if(transfers.definitions, is_transfer) <= kMaxTransfers;
   const std::vector<bool> scatters = find_scatters(kernel);
   std::vector<bool> suspects(scatters.size()), in_conflict(scatters.size());
   for (const Conflict& conflict : conflicts) {
@@ -292,7 +303,9 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
       suspects[id] = suspects[id] || is_between(scatters, conflict);
     }
   }
-  Forwarding forwarding(kernel, graph, transfers, algebra, std::move(in_conflict));
+  Forwarding forwarding(kernel, graph, transfers, algebra, in_conflict);
+  CountingSorts sorts(kernel, graph, transfers, algebra, in_conflict);
+  std::map<EventId, Region> regions;
   BlockSums sums(transfers, forwarding, algebra);
   uint64_t work = 0;
   std::vector<bool> cleared = suspects;
@@ -301,7 +314,12 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
       return RowProver(graph, transfers, sums, algebra, solver).is_disjoint(row, by_cases);
     };
     const auto is_cleared = [&](EventId store) { return cleared[graph.events[store].instruction]; };
-    if (work < kMaxScatterWork && std::any_of(row.stores.begin(), row.stores.end(), is_cleared) &&
+    const bool is_wanted = work + sorts.work() < kMaxScatterWork && std::ranges::any_of(row.stores, is_cleared);
+    if (const auto region = is_wanted && !row.spans_iterations ? sorts.region_of(row.stores) : std::nullopt) {
+      for (const EventId store : row.stores) regions.emplace(store, *region);
+      continue;
+    }
+    if (is_wanted && has_few_transfers &&
         (is_disjoint(false) || is_disjoint(true) ||
          (row.stores.size() == 1 && !row.spans_iterations &&
           stores_by_rank(graph.events[row.stores[0]], transfers, forwarding, algebra)))) {
@@ -309,7 +327,12 @@ void exclude_scatters(const ir::Kernel& kernel, const values::EventGraph& graph,
     }
     for (const EventId store : row.stores) cleared[graph.events[store].instruction] = false;
   }
-  std::erase_if(conflicts, [&](const Conflict& conflict) { return is_between(cleared, conflict); });
+  std::erase_if(conflicts, [&](const Conflict& conflict) {
+    return is_between(cleared, conflict) ||
+           (conflict.kind == Conflict::Kind::Race && conflict.space == ir::Space::Shared && !regions.empty() &&
+            ((cleared[conflict.first] && lie_apart(graph.events, algebra, regions, conflict.first, conflict.second)) ||
+             (cleared[conflict.second] && lie_apart(graph.events, algebra, regions, conflict.second, conflict.first))));
+  });
 }
 
 }  // namespace syncprove::ordering

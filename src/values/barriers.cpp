@@ -74,7 +74,9 @@ void Interpreter::pass_warp_barrier(World& world, Value guard, Value members,
 
 void Interpreter::check_exchange(const World& world, const Group& group, const ir::Instruction& exchange) {
   const Value members = evaluator_.value_of(group, exchange.operands.back());
-  if (context_.lessons.exchanges_in_step && members->is_concrete() && !is_converged(world, group.guard(), members))
+  // A mask that a loop carries is first guessed to stay what it was.
+  if (context_.lessons.exchanges_in_step && members->is_concrete() && !is_converged(world, group.guard(), members) &&
+      !is_carried_mask(exchange.operands.back(), group.block))
     throw ExchangeOutOfStep();
 }
 

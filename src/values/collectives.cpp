@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "values/carried_masks.h"
 #include "values/interpreter.h"
 
 namespace syncprove::values {
@@ -37,13 +38,29 @@ bool Interpreter::come_together(ir::ValueId meet, const LaneMask& lanes, domain:
     if (!may_exit || (slice_.reaches_meeting[fork.successors[0]] && slice_.reaches_meeting[fork.successors[1]]))
       conditions.push_back(fork.condition);
   }
+  return known->second = agree_on(conditions, pairs);
+}
+
+bool Interpreter::agree_on(const std::vector<ir::ValueId>& conditions, const Agreement::Pairs& pairs) {
   std::vector<ir::ValueId> quotients;
   if (!agreement_.holds(conditions, pairs, true, context_.launch.is_strict ? nullptr : &quotients)) return false;
   for (const ir::ValueId id : quotients)
     recorder_.rely(Premise::NoOverflow, kernel_[id].site, "the thread's number in the grid fits an `int`");
   if (const ir::ValueId load = find_uniform_load(kernel_, conditions); load != ir::kNone)
     recorder_.rely(Premise::UniformLoads, kernel_[load].site);
-  return known->second = true;
+  return true;
+}
+
+bool Interpreter::is_carried_mask(ir::ValueId mask, ir::BlockId user) {
+  const auto [known, is_new] = carried_masks_.try_emplace({mask, user});
+  std::optional<MaskOrigins> origins =
+      is_new ? trace_carried_mask(kernel_, context_.flow, slice_.block_of, mask, user) : std::nullopt;
+  if (!origins || algebra_.pool().size() % ir::kWarpSize != 0) return known->second;
+  for (const ir::BlockId branch : context_.flow.all_controllers(origins->whole_warp))
+    origins->uniform.push_back(kernel_.blocks[branch].condition);
+  Agreement::Pairs pairs;
+  for (unsigned lane = 0; lane < algebra_.pool().size(); ++lane) pairs.push_back({lane / 32 * 32, lane});
+  return known->second = agree_on(origins->uniform, pairs);
 }
 
 const char* Interpreter::doubt_voted_mask(const Group& group, ir::ValueId id, Value guard, Value members) {
@@ -84,7 +101,10 @@ const char* Interpreter::doubt_meeting(const World& world, const Group& group, i
       return (named & parked.warp(lane / ir::kWarpSize)) != 0;
     });
   }
-  if (!members->is_concrete()) return doubt_voted_mask(group, id, guard, members);
+  if (!members->is_concrete()) {
+    const bool is_carried = kernel_.constant(meet.operands[0]) == 1 && is_carried_mask(meet.operands[1], group.block);
+    return is_carried ? nullptr : doubt_voted_mask(group, id, guard, members);
+  }
   if (is_aligned) {
     const bool is_whole = (lanes.whole_warps() - algebra_.pool().all()).empty() &&
                           (guard->level <= Level::Warp || come_together(id, lanes, {-1}, false));

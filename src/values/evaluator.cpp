@@ -223,6 +223,8 @@ Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
   std::array<Value, 3> operands{};
   for (size_t i = 0; i < instruction.operands.size(); ++i) operands[i] = value_of(group, instruction.operands[i]);
   const unsigned width = instruction.width;
+  if (const Value peers = context_.transfers != nullptr && width == 32 ? match_by_votes(group, id) : nullptr)
+    return peers;
   const bool shifts = instruction.op == Op::Shl || instruction.op == Op::LShr || instruction.op == Op::AShr;
   if (const auto count = shifts ? operands[1]->scalar() : std::nullopt; count && !operands[0]->is_concrete()) {
     const bool in_range = static_cast<uint64_t>(*count) < width;
@@ -519,6 +521,8 @@ Value Evaluator::shuffle(const Group& group, const Instruction& instruction) {
     domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, 32));
     spec.level = std::max(source->level, Level::Warp);
     const Value received = algebra_.fresh_symbol(spec);
+    if (!source->is_concrete() && !received->is_concrete() && context_.transfers != nullptr)
+      context_.transfers->fetches[received->atom()] = {value, source};
     if (!source->is_concrete() || context_.viewpoint) return received;
     // A warp that does not run it may name anything.
     const Lanes senders = algebra_.pool().generate(

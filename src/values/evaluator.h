@@ -205,6 +205,10 @@ class Evaluator {
   /// Like `shared_access`, for an address that may be in any block.
   void cluster_access(World& world, Event event);
 
+  // voted_matches.cpp
+  /// Null unless the instruction gives the lanes that agree with the thread's own in some votes.
+  Value match_by_votes(const Group& group, ir::ValueId id);
+
   // sharpening.cpp
   /// Settles, by what is known, the choices by which a value may be unset.
   Value without_unset(const Group& group, Value value);

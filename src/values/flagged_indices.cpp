@@ -4,6 +4,8 @@
 #include <span>
 #include <unordered_set>
 
+#include "values/print.h"
+
 namespace syncprove::values {
 namespace {
 
@@ -98,15 +100,16 @@ class FlagDropper {
     return source == graph_.sources.end() || context_.kernel[source->second].op != ir::Op::Builtin;
   }
 
-  bool may_have_flags(const Atom* atom, unsigned bits) const {
+  bool may_have_flags(const Atom* atom, unsigned bits, bool trusts_sizes = true) const {
     if (atom->has_data || atom->provenance.shared != 0 || atom->range.within(Range::of_width(bits))) return false;
-    if (is_input(atom)) return !has_read_conditions_ || (tested_.contains(atom) && !sizes_.contains(atom));
+    if (is_input(atom))
+      return !has_read_conditions_ || (tested_.contains(atom) && !(trusts_sizes && sizes_.contains(atom)));
     // A quotient or a remainder is no larger than what is divided.
     const auto operands =
         std::span(atom->operands).first(domain::is_run_time_division(*atom) ? 1 : atom->operands.size());
     return std::ranges::any_of(operands, [&](Value operand) {
       return std::ranges::any_of(operand->terms,
-                                 [&](const domain::Term& term) { return may_have_flags(term.atom, 1); });
+                                 [&](const domain::Term& term) { return may_have_flags(term.atom, 1, trusts_sizes); });
     });
   }
 
@@ -184,12 +187,23 @@ class FlagDropper {
     return entry->second;
   }
 
+  /// `s[n]` and `s[n & 0x3fffffff]` are the same PTX, and only the first is out of bounds for a huge `n`. So the user
+  /// is told the bound on `n` itself.
+  void assume_of_size(const Event& event, const Atom* size, unsigned bits) {
+    if (assumed_.contains({size, bits}) || !may_have_flags(size, bits, false) || is_bounded(event, size, bits)) return;
+    assumed_.emplace(size, bits);
+    const domain::Fit fit{algebra_.scale(size->value, {int64_t{1} << (kAddressWidth - bits)}), kAddressWidth};
+    context_.recorder.rely(Premise::NoOverflow, context_.kernel[event.instruction].site,
+                           bound_text(context_.kernel, graph_, context_.launch.block, fit));
+  }
+
   /// An atom is treated alike in all addresses, so that it still cancels.
   void find_unbounded() {
     for (const Event& event : graph_.events) {
       auto test = [&](const Atom* atom, unsigned bits) {
         if (!unbounded_.contains(atom) && may_have_flags(atom, bits) && !is_bounded(event, atom, bits))
           unbounded_.insert(atom);
+        if (!may_have_flags(atom, bits)) assume_of_size(event, atom, bits);
         return atom->value;
       };
       if (is_shared_access(event)) map_factors(algebra_, event.access.address, kAddressWidth, test);
@@ -247,6 +261,7 @@ class FlagDropper {
   Atoms tested_;  ///< In a condition, or in an address otherwise than as a factor
   Atoms sizes_;
   Atoms unbounded_;
+  std::set<std::pair<const Atom*, unsigned>> assumed_;
   std::map<std::tuple<uint32_t, unsigned, uint32_t, Conditions>, bool> bounded_;
 };
 

@@ -1,6 +1,7 @@
 #include "values/interpreter.h"
 
 #include "values/bounds.h"
+#include "values/digit_widths.h"
 #include "values/fits.h"
 #include "values/flagged_indices.h"
 #include "values/loops.h"
@@ -43,6 +44,7 @@ void Interpreter::guard(const std::function<void()>& explore) {
     for (const ir::SiteId call : kernel_.indirect_calls) recorder_.rely(Premise::KnownCallees, call);
     explore();
     settle_fits(context_);
+    bound_digits(context_);
     drop_flags_of_indices(context_, stated_);
     check_bounds(context_);
   } catch (GiveUp& stop) {

@@ -78,6 +78,9 @@ class Interpreter {
   // collectives.cpp
   /// Why the lanes of an Op::Meet may not meet, or null.
   const char* doubt_meeting(const World& world, const Group& group, ir::ValueId id);
+  bool is_carried_mask(ir::ValueId mask, ir::BlockId user);
+  /// Also notes what that rests on.
+  bool agree_on(const std::vector<ir::ValueId>& conditions, const Agreement::Pairs& pairs);
   const char* doubt_voted_mask(const Group& group, ir::ValueId id, Value guard, Value members);
   /// Whether the lanes in each mask take the same way at each branch that leads to it, or else are bound to exit.
   bool come_together(ir::ValueId meet, const LaneMask& lanes, domain::Lanes masks, bool may_exit);
@@ -94,6 +97,7 @@ class Interpreter {
   /// still, so it does not count that they have since exited.
   LaneMask ahead_;
   std::map<std::tuple<ir::BlockId, ir::ValueId, bool, Agreement::Pairs>, bool> together_;
+  std::map<std::pair<ir::ValueId, ir::BlockId>, bool> carried_masks_;
   Conditions stated_;  ///< By the user
   bool met_precondition_ = false;
 };

@@ -42,6 +42,12 @@ struct Transfers {
     std::vector<Value> values;  ///< They fill the access in equal parts; empty if they do not
   };
 
+  /// A shuffle from a lane that data chooses.
+  struct Fetch {
+    Value value;
+    Value source;
+  };
+
   const Definition* definition_of(const domain::Atom* symbol) const {
     const auto found = definitions.find(symbol);
     return found != definitions.end() ? &found->second : nullptr;
@@ -51,6 +57,7 @@ struct Transfers {
   /// Only on request, for the events of `st.shared` and `atom.shared`. The entry of any other event is left from a
   /// guess that was taken back.
   std::unordered_map<EventId, Stored> stores;
+  std::unordered_map<const domain::Atom*, Fetch> fetches;  ///< Only on request
 };
 
 /// What the access adds to its word if it is an atomic count of 32 bits: a value, or kNone for 1. Else nothing.

@@ -3,10 +3,6 @@
 from corpus.catalog import Module
 from harness.command import Json
 
-MAY_STAY_UNPROVED = {
-    "cub_block_radix_sort": "the scatter is safe only because the ranks computed from the keys are a permutation",
-}
-
 # Barriers that order global memory for other blocks. `proved` makes no claim about that, so it survives their loss.
 NEEDED_ONLY_BY_OTHER_BLOCKS = {"publish_to_other_blocks"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from corpus.catalog import MODULES
-from corpus.expectations import MAY_STAY_UNPROVED, by_label
+from corpus.expectations import by_label
 from harness import command, ptx_text, toolkit
 
 
@@ -13,7 +13,7 @@ def assert_proved(module, ptx):
     wrong = [
         command.describe(kernel)
         for label, kernel in by_label(module, kernels).items()
-        if kernel["verdict"] != "proved" and not (kernel["verdict"] == "unproved" and label in MAY_STAY_UNPROVED)
+        if kernel["verdict"] != "proved"
     ]
     assert not wrong, "\n".join(wrong)
 

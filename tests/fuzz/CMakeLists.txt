@@ -7,7 +7,7 @@ if(SYNCPROVE_NVCC)
 endif()
 
 add_library(syncprove_fuzzing STATIC
-  agreement_idioms.cpp slot_idioms.cpp
+  agreement_idioms.cpp counting_sort.cpp slot_idioms.cpp
   campaign.cpp choices.cpp collective_idioms.cpp compaction.cpp cuda_printer.cpp free_form.cpp generator.cpp idioms.cpp
   judge.cpp kernel.cpp launches.cpp loop_idioms.cpp mistakes.cpp process.cpp properties.cpp prover.cpp ptx_division.cpp
   ptx_printer.cpp ptx_values.cpp shrink.cpp signal_idioms.cpp trial.cpp wrapping_idioms.cpp

@@ -79,4 +79,24 @@ Block masked_collectives(Choices& c) {
   return c.percent(70) ? code += c.sync() : code;
 }
 
+// Lanes leave a loop one by one, and a ballot tells the rest who is left.
+Block carried_mask(Choices& c) {
+  if (c.has_lost_threads || c.threads % 32 != 0) return masked_collectives(c);
+  const Expr word = c.fresh_variable(), mask = c.fresh_variable(), i = c.fresh_variable();
+  const Expr stays = c.fresh_variable(), trips = c.slip() ? (c.thread() & 1) + 1 : c.trip_count();
+  const auto vote = [&](const Expr& among) { return collective(Kind::Vote, mask, "ballot", {stays, among}); };
+  Block code{load(word, c.at(Array::Control, c.thread())), assign(mask, c.slip() ? 0xffff : -1)};
+  Block body = meet(c, mask);
+  body += Block{assign(stays, (word >> (i & 7)) & 1), vote(c.slip() ? -1 : mask)};
+  if (c.slip()) body += meet(c, mask);
+  body += c.when(c.slip() ? c.pick({stays, equal(word & 3, 0)}) : unary(Op::Not, stays), {{Kind::Break}});
+  if (c.percent(50)) body += meet(c, mask);
+  if (c.slip())
+    body.insert(body.begin() + c.below(body.size()),
+                c.when(c.divergent_condition(), {{c.pick({Kind::Break, Kind::Continue})}}));
+  const Statement loop = c.loop(i, 0, i < trips, i + 1, body);
+  code += c.slip() ? c.when(c.divergent_condition(), {loop}) : loop;
+  return code += c.sync();
+}
+
 }  // namespace syncprove::fuzz

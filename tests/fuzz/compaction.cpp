@@ -8,11 +8,6 @@ namespace {
 /// The sums lie above all that is scattered.
 constexpr int kFirstSum = 2048;
 
-struct Sums {
-  Expr inclusive;
-  Expr total;
-};
-
 Sums sum_in_memory(Choices& c, Array array, const Expr& count, Block& code) {
   const Expr t = c.thread(), sum = c.fresh_variable(), below = c.fresh_variable(), total = c.fresh_variable();
   const Place own = c.at(array, t + kFirstSum);
@@ -79,6 +74,10 @@ Sums sum_by_ballots(Choices& c, Array array, const std::vector<Expr>& flags, Blo
 }
 
 }  // namespace
+
+Sums sum_over_block(Choices& c, Array array, const Expr& count, Block& code) {
+  return (c.threads % 32 == 0 && c.percent(60) ? sum_by_shuffles : sum_in_memory)(c, array, count, code);
+}
 
 Block compaction(Choices& c) {
   if (c.has_lost_threads) return exchange(c);

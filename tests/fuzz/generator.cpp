@@ -33,8 +33,9 @@ class Composer {
                        matrix_load,       named_barriers,    tree_reduction,       scan,
                        strided_fill,      moving_cursor,     compaction,           wrapping_ring,
                        hoisted_load,      volatile_exchange, awaited_flag,         countdown};
-    const auto by_data = {butterfly_store, clamped_rows, voted_branch, polled_loop,   tickets,      elected_writer,
-                          ranked_scatter,  growing_list, probed_row,   run_time_rows, pivot_update, flagged_indices};
+    const auto by_data = {butterfly_store, clamped_rows,    voted_branch,  polled_loop,   tickets,
+                          elected_writer,  ranked_scatter,  growing_list,  probed_row,    run_time_rows,
+                          pivot_update,    flagged_indices, counting_sort, counting_sort, carried_mask};
     return c.pick(c.percent(25) ? by_data : c.percent(60) ? common : rare)(c);
   }
 

@@ -33,8 +33,9 @@ Block copy_pipeline(Choices& c);
 Block rotation(Choices& c);
 Block wrapping_ring(Choices& c);
 
-// collective_idioms.cpp; it touches no shared memory, and need not end with a barrier
+// collective_idioms.cpp; they touch no shared memory, and need not end with a barrier
 Block masked_collectives(Choices& c);
+Block carried_mask(Choices& c);
 
 // signal_idioms.cpp
 Block atomics(Choices& c);
@@ -60,6 +61,15 @@ Block flagged_indices(Choices& c);
 
 // compaction.cpp
 Block compaction(Choices& c);
+struct Sums {
+  Expr inclusive;
+  Expr total;
+};
+/// Adds code for a prefix sum of the counts.
+Sums sum_over_block(Choices& c, Array array, const Expr& count, Block& code);
+
+// counting_sort.cpp
+Block counting_sort(Choices& c);
 
 /// Touches nothing that another thread does, and has no barrier, so any thread may skip it.
 Block private_work(Choices& c);

@@ -123,3 +123,15 @@ extern "C" __global__ void sizes_with_a_flag_in_the_sign(int* out, int p, int q)
   __syncthreads();
   out[threadIdx.x] = table[p & 0x7fffffff];
 }
+
+// `table[n]` would be the same code, and only a huge `n` tells the two apart. So the proof names its bound.
+// mentions: n <= 536870911
+extern "C" __global__ void size_that_is_also_masked(int* out, int n) {
+  __shared__ int table[256];
+  if (static_cast<int>(threadIdx.x) < n) table[threadIdx.x] = 0;
+  __syncthreads();
+  if (n > 0 && threadIdx.x == 0) table[n & 0x3fffffff] = 1;
+  if (threadIdx.x == 32) table[0] = 2;
+  __syncthreads();
+  out[threadIdx.x] = table[0];
+}
