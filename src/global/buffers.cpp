@@ -177,7 +177,56 @@ void add_pointer_cases(domain::Algebra& algebra, const Access& access, int depth
   }
 }
 
+/// The first phase's value of a pointer parameter plus a constant, or null.
+Value argument_of(const Source& source, ir::ValueId id) {
+  const auto [base, offset] = ir::split_offset(source.kernel, id);
+  Value found = nullptr;
+  for (const auto& [atom, read] : source.graph.sources) {
+    if (read != base || source.kernel[base].op != ir::Op::Parameter) continue;
+    if (found != nullptr) return nullptr;
+    found = source.algebra.add(atom->value, offset);
+  }
+  return found;
+}
+
+/// How far the phi has moved from its start, or null unless it is swapped with another.
+Value distance_of_swap(const Source& source, const Atom* symbol, ir::ValueId phi) {
+  const ir::Kernel& kernel = source.kernel;
+  const ir::BlockId header = source.uniformity.block_of[phi];
+  const std::vector<ir::BlockId>& from = kernel.blocks[header].predecessors;
+  if (kernel[phi].width != 64 || from.size() != 2 || !source.flow.is_header(header)) return nullptr;
+  const size_t back = from[0] < header ? 1 : 0;
+  const ir::ValueId other = kernel[phi].operands[back];
+  if (std::ranges::count(kernel.blocks[header].phis, other) == 0 || kernel[other].operands[back] != phi) return nullptr;
+  const Value own = argument_of(source, kernel[phi].operands[1 - back]),
+              next = argument_of(source, kernel[other].operands[1 - back]);
+  // Its loop is the last to begin before it.
+  const Atom* counter = nullptr;
+  for (const Event& event : source.graph.events) {
+    if (event.kind == Event::Kind::Turn && event.number <= symbol->birth && !event.steps.empty() &&
+        (counter == nullptr || counter->birth < event.number))
+      counter = event.steps[0].symbol;
+  }
+  const auto loop = source.graph.counters.find(counter);
+  if (own == nullptr || next == nullptr || loop == source.graph.counters.end() || loop->second != header)
+    return nullptr;
+  domain::Algebra& algebra = source.algebra;
+  return algebra.select(algebra.is_zero(algebra.remainder(counter->value, 2)), algebra.zero(),
+                        algebra.subtract(next, own));
+}
+
 }  // namespace
+
+Value restore_swaps(const Source& source, Value address) {
+  for (const domain::Term& term : address->terms) {
+    const auto read = term.atom->birth != 0 && term.coefficient.is(1) ? source.graph.sources.find(term.atom)
+                                                                      : source.graph.sources.end();
+    if (read == source.graph.sources.end() || source.kernel[read->second].op != ir::Op::Phi) continue;
+    if (const Value distance = distance_of_swap(source, term.atom, read->second))
+      return source.algebra.add(source.algebra.subtract(address, term.atom->value), distance);
+  }
+  return address;
+}
 
 Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity,
                  const std::vector<bool>& skipped) {

@@ -17,6 +17,9 @@ struct Buffers {
   bool has_several = false;
 };
 
+/// Two pointers that a loop swaps at each turn are a choice by the parity of its counter.
+Value restore_swaps(const Source& source, Value address);
+
 /// An access through `c ? p : q` has made one buffer of two. This takes each case to its own again.
 std::vector<std::vector<Access>> split_by_pointer(const Source& source, std::vector<Access> accesses);
 

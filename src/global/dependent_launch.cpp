@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "global/paths.h"
 #include "ir/async.h"
 
 namespace syncprove::global {

@@ -1,10 +1,11 @@
 // In a programmatic dependent launch the grid before may still be writing, until `griddepcontrol.wait`.
 #pragma once
 
-#include "global/paths.h"
 #include "global/sharing.h"
 
 namespace syncprove::global {
+
+struct Source;
 
 struct EarlyAccess {
   ir::ValueId access = ir::kNone;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/async.h"
 #include "ir/effects.h"
 #include "ir/thread_dependence.h"
 
@@ -16,17 +15,6 @@ using ir::ValueId;
 
 constexpr int kMaxDepth = 12;
 
-bool is_device_fence(const Instruction& step, ir::FenceSide side, Fencing fencing) {
-  return step.op == Op::Fence && (step.detail & side) != 0 && step.memory.scope == ir::Scope::Device &&
-         (step.index & ir::kOnlyShared) == 0 && (fencing == Fencing::Patterns || (step.index & ir::kSequential) != 0);
-}
-
-/// Whether the access is a release or an acquire in itself.
-bool is_ordered(const Instruction& access, ir::FenceSide side, Fencing fencing) {
-  return fencing == Fencing::Patterns && access.memory.strength == ir::Strength::Ordered &&
-         (access.op != Op::Atomic || (access.immediate & side) != 0);
-}
-
 class GateFinder {
  public:
   GateFinder(const Source& source, const Paths& paths, Translator& translator, Polynomials& polynomials)
@@ -38,25 +26,35 @@ class GateFinder {
         algebra_(polynomials.algebra) {}
 
   std::vector<Gate> run() {
-    for_each_edge([&](ValueId condition, bool holds) { follow(condition, holds, false, 0); });
-    // A block need not wait for a count of 0, which the word has from the start.
+    for_each_edge([&](ValueId condition, bool holds) { follow(condition, {holds}); });
     for (Gate& gate : gates_) {
+      if (gate.test == Gate::Test::Unequal || !gate.is_polled || !translator_.is_of_block(gate.target)) continue;
       for_each_edge([&](ValueId condition, bool holds) {
-        const Value fact =
-            gate.test != Gate::Test::NotZero && gate.is_polled ? evaluate_test(condition, holds) : nullptr;
+        const Value fact = evaluate_test(condition, holds);
         if (fact != nullptr && (fact->is(0) || polynomials_.proves({fact}, algebra_.less(gate.target, algebra_.one()))))
-          gate.edges.insert(edge_);
+          gate.shortcuts.insert(edge_);
       });
     }
     return std::move(gates_);
   }
 
  private:
-  /// What a strong read gave, plus a constant.
+  /// What is known of a value on the present edge.
+  struct Outcome {
+    bool holds = true;     ///< It is not 0
+    bool is_exact = true;  ///< And the opposite is so on the other edge
+    bool is_forwarded = false;
+    int depth = 0;
+  };
+
+  /// What one of some strong reads gave, or else one of some constants; plus a constant.
   struct Reading {
-    ValueId read = ir::kNone;
+    std::vector<ValueId> reads;
+    std::vector<int64_t> defaults;
+    std::vector<ValueId> choices;  ///< The phis and selects on the way
     int64_t offset = 0;
     bool is_forwarded = false;
+    bool is_guarded = false;  ///< Under a guard of its own, a read gives the other threads something else
   };
 
   template <class Visit>
@@ -107,89 +105,137 @@ class GateFinder {
     }
     const std::optional<unsigned> thread = store != ir::kNone ? paths_.sole_thread(store) : std::nullopt;
     if (!thread || !paths_.is_enabled(store, thread)) return ir::kNone;
-    const Marks unwritten = paths_
-                                .spread(
-                                    {}, true, [&](ValueId id) { return id == store; }, thread)
-                                .reached;
+    // What an earlier turn has stored does not count.
+    std::vector<BlockId> starts = paths_.loops_around(store);
+    starts.push_back(Paths::kEntry);
+    const Marks unwritten =
+        paths_.spread({.blocks = starts, .thread = thread}, [&](ValueId id) { return id == store; }).reached;
     const bool may_come_first =
-        paths_.spread({}, true, [&](ValueId id) { return paths_.is_barrier(id) && !unwritten[id]; }).reached[load];
+        paths_.spread({.blocks = starts}, [&](ValueId id) { return paths_.is_barrier(id) && !unwritten[id]; })
+            .reached[load];
     return may_come_first ? ir::kNone : kernel_[store].operands[2];
   }
 
-  Reading reading_of(ValueId id, int depth) {
+  /// Returns whether the value is a reading.
+  bool trace(ValueId id, Reading& reading, int depth, ValueId guard = ir::kNone) {
     const Instruction& step = kernel_[id];
-    if (depth > kMaxDepth || step.width < 32) return {};
-    if (step.op == Op::Add && kernel_.constant(step.operands[1])) {
-      Reading inner = reading_of(step.operands[0], depth + 1);
-      inner.offset += kernel_[step.operands[1]].immediate;
-      return inner;
+    const auto pass = [&](ValueId part, ValueId under = ir::kNone) { return trace(part, reading, depth + 1, under); };
+    if (depth > kMaxDepth || step.width < 32) return false;
+    if (step.op == Op::Constant) return reading.defaults.push_back(step.immediate), true;
+    if (step.op == Op::Add && kernel_.constant(step.operands[1]) && reading.choices.empty()) {
+      reading.offset += kernel_[step.operands[1]].immediate;
+      return pass(step.operands[0]);
     }
-    if (step.op == Op::ZExt || step.op == Op::SExt) return reading_of(step.operands[0], depth + 1);
-    if (step.op != Op::Element) return {};
-    const Instruction& access = kernel_[step.operands[0]];
+    if (step.op == Op::ZExt || step.op == Op::SExt) return reading.choices.empty() && pass(step.operands[0]);
+    if (step.op == Op::Phi || step.op == Op::Select) {
+      if (is_among(reading.choices, id)) return true;
+      reading.choices.push_back(id);
+      return step.op == Op::Select ? pass(step.operands[1], step.operands[0]) && pass(step.operands[2])
+                                   : std::ranges::all_of(step.operands, pass);
+    }
+    if (step.op != Op::Element) return false;
+    const ValueId read = step.operands[0];
+    const Instruction& access = kernel_[read];
     if (access.memory.space != ir::Space::Shared) {
-      const bool is_signal = access.memory.strength != ir::Strength::Weak && access.memory.scope == ir::Scope::Device &&
-                             access.memory.bytes * 8 == step.width;
-      return is_signal && paths_.is_enabled(step.operands[0], paths_.sole_thread(step.operands[0]))
-                 ? Reading{step.operands[0]}
-                 : Reading();
+      reading.reads.push_back(read);
+      const bool is_made = access.operands[1] == guard;
+      reading.is_guarded |= !is_made && !paths_.is_enabled(read, {});
+      return is_signal(access) && access.memory.bytes * 8 == step.width &&
+             (is_made || paths_.is_enabled(read, paths_.sole_thread(read)));
     }
-    const ValueId stored = stored_for(step);
-    Reading inner = stored != ir::kNone ? reading_of(stored, depth + 1) : Reading();
-    inner.is_forwarded = true;
-    return inner;
+    const ValueId stored = reading.choices.empty() ? stored_for(step) : ir::kNone;
+    reading.is_forwarded = true;
+    return stored != ir::kNone && pass(stored);
   }
 
-  void add(Reading reading, Gate::Test test, Value target, bool is_forwarded) {
-    const Value address = reading.read != ir::kNone ? translator_.evaluate(kernel_[reading.read].operands[0]) : nullptr;
-    // Under a guard of its own, the read gives the other threads something else.
-    if (address == nullptr || target == nullptr ||
-        (!paths_.is_enabled(reading.read, {}) && !is_forwarded && !reading.is_forwarded))
+  /// A choice may keep what an earlier turn has read, so that must be the same word, and left as it was.
+  bool is_one_poll(const Reading& reading, Value address) {
+    const std::vector<BlockId> loops = translator_.loops_of(address);
+    return std::ranges::none_of(reading.choices, [&](ValueId id) { return is_among(loops, paths_.block_of[id]); }) &&
+           std::ranges::all_of(reading.reads, [&](ValueId read) {
+             return only_reads(kernel_, read) && translator_.address_of(read) == address;
+           });
+  }
+
+  /// Whether a protocol could have such a gate. Only a lock's address and a barrier's target can be a thread's own.
+  bool may_serve(const Gate& gate) const {
+    const bool is_lock = !gate.is_polled && gate.test == Gate::Test::Equal && gate.target->is(0);
+    const bool is_own = !gate.is_forwarded && gate.is_polled;
+    if (!translator_.is_of_block(gate.address) && (gate.is_forwarded || !is_lock)) return false;
+    if (gate.test != Gate::Test::Unequal) return is_own || translator_.is_of_block(gate.target);
+    return gate.target->is(0) || (is_own && translator_.meaning_of(gate.target->atom()) != ir::kNone);
+  }
+
+  void add(const Reading& reading, Gate::Test test, Value target, Outcome outcome) {
+    const ValueId read = reading.reads[0];
+    Gate found{translator_.address_of(read), test, algebra_.add(target, -reading.offset), only_reads(kernel_, read),
+               reading.reads};
+    found.is_forwarded = outcome.is_forwarded || reading.is_forwarded;
+    const auto fails = [&](int64_t number) {
+      return test == Gate::Test::Unequal ? found.target->is(number)
+             : test == Gate::Test::Equal ? number < found.target->range.low
+                                         : number >= 0 && number < found.target->range.low;
+    };
+    const bool is_latest = reading.reads.size() == 1 && std::ranges::none_of(reading.choices, [&](ValueId id) {
+                             return kernel_[id].op == Op::Phi && source_.flow.is_header(paths_.block_of[id]);
+                           });
+    if ((reading.is_guarded && !reading.is_forwarded) || !may_serve(found) ||
+        !std::ranges::all_of(reading.defaults, fails) || (!is_latest && !is_one_poll(reading, found.address)))
       return;
-    target = algebra_.add(target, -reading.offset);
-    const bool is_polled = only_reads(kernel_, reading.read);
-    if (test == Gate::Test::NotZero && !target->is(0)) return;
-    const auto is_same = [&](const Gate& gate) {
+    found.edges[edge_] = is_latest ? read : ir::kNone;
+    const bool is_ticket =
+        is_atomic(kernel_[read], ir::AtomicOp::Add) || is_atomic(kernel_[read], ir::AtomicOp::Increment);
+    if (outcome.is_exact && reading.choices.empty() && is_ticket && !found.is_polled && !found.is_forwarded)
+      found.misses.emplace(edge_.first, 1 - edge_.second);
+    const auto known = std::ranges::find_if(gates_, [&](const Gate& gate) {
       return std::tie(gate.address, gate.test, gate.target, gate.is_polled) ==
-             std::tie(address, test, target, is_polled);
-    };
-    if (std::ranges::none_of(gates_, is_same)) gates_.push_back({address, test, target, is_polled});
-    Gate& gate = *std::ranges::find_if(gates_, is_same);
-    if (std::ranges::count(gate.reads, reading.read) == 0) gate.reads.push_back(reading.read);
-    gate.edges.insert(edge_);
-    gate.is_forwarded |= is_forwarded || reading.is_forwarded;
+             std::tie(found.address, found.test, found.target, found.is_polled);
+    });
+    known != gates_.end() ? known->join(found) : gates_.push_back(std::move(found));
   }
 
-  /// Notes what follows if the value is not 0, or with `holds` false if it is.
-  void follow(ValueId id, bool holds, bool is_forwarded, int depth) {
+  void follow_comparison(const Instruction& step, Outcome outcome) {
+    for (const size_t side : {0, 1}) {
+      Reading reading;
+      if (!trace(step.operands[side], reading, 0) || reading.reads.empty()) continue;
+      const Value other = translator_.express(step.operands[1 - side]);
+      if (step.op == Op::Eq)
+        add(reading, outcome.holds ? Gate::Test::Equal : Gate::Test::Unequal, other, outcome);
+      else if (outcome.holds == (side == 1) && reading.offset >= 0)
+        add(reading, Gate::Test::AtLeast, algebra_.add(other, outcome.holds ? 1 : 0), outcome);
+    }
+  }
+
+  /// Notes the gates that have been passed if the value is as the outcome says.
+  void follow(ValueId id, Outcome outcome) {
     const Instruction& step = kernel_[id];
-    const auto pass = [&](size_t operand, bool inner) {
-      follow(step.operands[operand], inner, is_forwarded, depth + 1);
+    const bool holds = outcome.holds;
+    const auto pass = [&](ValueId part, bool inner, bool is_exact, bool forwards = false) {
+      follow(part, {inner, outcome.is_exact && is_exact, outcome.is_forwarded || forwards, outcome.depth + 1});
     };
-    const auto is = [&](size_t operand, int64_t number) { return kernel_.constant(step.operands[operand]) == number; };
-    if (depth > kMaxDepth) return;
-    if (step.op == Op::Xor && step.width == 1 && is(1, 1)) return pass(0, !holds);
-    if ((step.op == Op::And && holds) || (step.op == Op::Or && !holds)) return pass(0, holds), pass(1, holds);
-    if (step.op == Op::ZExt || (step.op == Op::Trunc && holds)) return pass(0, holds);
-    if (step.op == Op::Select && (is(1, 0) || is(2, 0)) && holds) return pass(0, is(2, 0));
-    if (step.op == Op::Phi && holds && !source_.flow.is_header(paths_.block_of[id])) {
-      const auto may_hold = [&](ValueId operand) { return kernel_.constant(operand) != 0; };
-      if (std::ranges::count_if(step.operands, may_hold) == 1)
-        follow(*std::ranges::find_if(step.operands, may_hold), true, is_forwarded, depth + 1);
-    } else if (step.op == Op::Barrier && holds && paths_.is_barrier(id)) {
-      follow(step.operands[2], true, true, depth + 1);
+    const std::vector<ValueId>& parts = step.operands;
+    const auto is = [&](size_t part, int64_t number) { return kernel_.constant(parts[part]) == number; };
+    const auto is_set = [&](size_t part) { return kernel_.constant(parts[part]).value_or(0) != 0; };
+    if (outcome.depth > kMaxDepth) return;
+    if (step.op == Op::Xor && step.width == 1 && is(1, 1)) return pass(parts[0], !holds, true);
+    if ((step.op == Op::And && holds) || (step.op == Op::Or && !holds))
+      return pass(parts[0], holds, false), pass(parts[1], holds, false);
+    if (step.op == Op::ZExt || (step.op == Op::Trunc && holds)) return pass(parts[0], holds, step.op == Op::ZExt);
+    if (step.op == Op::Select && (is(1, 0) || is(2, 0))) {
+      const bool is_exact = is_set(1) || is_set(2);
+      if (holds || is_exact) pass(parts[0], is(2, 0) == holds, is_exact);
+    } else if (step.op == Op::Phi && holds && !source_.flow.is_header(paths_.block_of[id])) {
+      const auto may_hold = [&](ValueId part) { return kernel_.constant(part) != 0; };
+      if (std::ranges::count_if(parts, may_hold) == 1) pass(*std::ranges::find_if(parts, may_hold), true, false);
+    } else if (step.op == Op::Barrier && paths_.is_barrier(id)) {
+      // Some thread has brought what the vote shows.
+      if (holds || static_cast<ir::Reduction>(step.detail) == ir::Reduction::All) pass(parts[2], holds, false, true);
     } else if (step.op == Op::Element && holds) {
-      if (const ValueId stored = stored_for(step); stored != ir::kNone) follow(stored, true, true, depth + 1);
+      if (const ValueId stored = stored_for(step); stored != ir::kNone) pass(stored, true, false, true);
     } else if (step.op == Op::Eq || step.op == Op::SLt || step.op == Op::ULt) {
-      if (step.op == Op::Eq && is(1, 0)) pass(0, !holds);
-      if (step.op == Op::Eq && is(1, 1) && holds) pass(0, true);
-      for (const size_t side : {0, 1}) {
-        const Reading reading = reading_of(step.operands[side], 0);
-        const Value other = reading.read != ir::kNone ? translator_.evaluate(step.operands[1 - side]) : nullptr;
-        if (step.op == Op::Eq) add(reading, holds ? Gate::Test::Equal : Gate::Test::NotZero, other, is_forwarded);
-        if (step.op != Op::Eq && other != nullptr && holds == (side == 1) && reading.offset >= 0)
-          add(reading, Gate::Test::AtLeast, algebra_.add(other, holds ? 1 : 0), is_forwarded);
-      }
+      if (step.op == Op::Eq && is(1, 0)) pass(parts[0], !holds, true);
+      if (step.op == Op::Eq && is(1, 1) && holds) pass(parts[0], true, false);
+      follow_comparison(step, outcome);
     }
   }
 
@@ -199,48 +245,28 @@ class GateFinder {
   Translator& translator_;
   Polynomials& polynomials_;
   domain::Algebra& algebra_;
-  std::pair<BlockId, size_t> edge_;
+  Edge edge_;
   std::vector<Gate> gates_;
 };
 
-/// What surely holds before an instruction.
-enum State : uint8_t {
-  kPassed = 1,
-  kFenced = 2,       ///< The thread has fenced since it last read the word
-  kMet = 4,          ///< The reader has met its block since
-  kBlockFenced = 8,  ///< And the order has reached this thread
-  kTested = 16,      ///< It has passed by its own test, and not by a barrier
-  kEverything = 31,
-};
+}  // namespace
 
-/// `step` changes the state at an instruction, and the gate's edges add kPassed.
-template <class Step>
-std::vector<uint8_t> propagate(const Source& source, const Paths& paths, const Gate& gate,
-                               std::optional<unsigned> thread, Step step) {
-  const ir::Kernel& kernel = source.kernel;
-  std::vector<uint8_t> before(kernel.instructions.size(), kEverything), on_entry(kernel.blocks.size(), kEverything);
-  Marks is_reached(kernel.blocks.size());
-  on_entry[0] = kFenced;
-  is_reached[0] = true;
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (BlockId id = 0; id < kernel.blocks.size(); ++id) {
-      const ir::Block& block = kernel.blocks[id];
-      uint8_t state = on_entry[id];
-      for (size_t i = 0; is_reached[id] && i < block.body.size(); ++i)
-        state = step(block.body[i], before[block.body[i]] = state);
-      for (size_t side = 0; is_reached[id] && side < block.successors.size(); ++side) {
-        const BlockId next = block.successors[side];
-        const uint8_t met = on_entry[next] & (state | (gate.edges.contains({id, side}) ? kPassed | kTested : 0));
-        if (!paths.may_take(id, side, thread) || (is_reached[next] && met == on_entry[next])) continue;
-        on_entry[next] = met;
-        is_reached[next] = changed = true;
-      }
-    }
+void Gate::join(const Gate& other) {
+  for (const ValueId read : other.reads) {
+    if (!is_among(reads, read)) reads.push_back(read);
   }
-  return before;
+  edges.insert(other.edges.begin(), other.edges.end());
+  misses.insert(other.misses.begin(), other.misses.end());
+  is_forwarded |= other.is_forwarded;
 }
 
-}  // namespace
+bool is_atomic(const Instruction& step, ir::AtomicOp kind) {
+  return step.op == Op::Atomic && static_cast<ir::AtomicOp>(step.detail) == kind;
+}
+
+bool is_signal(const Instruction& access) {
+  return access.memory.strength != ir::Strength::Weak && access.memory.scope == ir::Scope::Device;
+}
 
 bool only_reads(const ir::Kernel& kernel, ValueId access) {
   const Instruction& step = kernel[access];
@@ -252,58 +278,6 @@ bool only_reads(const ir::Kernel& kernel, ValueId access) {
 std::vector<Gate> find_gates(const Source& source, const Paths& paths, Translator& translator,
                              Polynomials& polynomials) {
   return GateFinder(source, paths, translator, polynomials).run();
-}
-
-Passed find_passed(const Source& source, const Paths& paths, const Gate& gate, Fencing fencing) {
-  const ir::Kernel& kernel = source.kernel;
-  std::optional<unsigned> reader = paths.sole_thread(gate.reads[0]);
-  if (std::ranges::any_of(gate.reads, [&](ValueId read) { return paths.sole_thread(read) != reader; })) reader.reset();
-  const auto fence = [&](ValueId id, uint8_t state) -> uint8_t {
-    if (std::ranges::count(gate.reads, id) > 0)
-      return is_ordered(kernel[id], ir::kAcquires, fencing) ? state : state & ~kFenced;
-    return is_device_fence(kernel[id], ir::kAcquires, fencing) ? state | kFenced : state;
-  };
-  const std::vector<uint8_t> own = propagate(source, paths, gate, reader, fence);
-  const Marks before_read = paths.spread(gate.reads, false, [](ValueId) { return false; }).reached;
-  const std::vector<uint8_t> any = propagate(source, paths, gate, {}, [&](ValueId id, uint8_t state) -> uint8_t {
-    if (paths.is_barrier(id) && !before_read[id])
-      return state | kMet | (own[id] & kPassed) | ((own[id] & kFenced) != 0 ? kBlockFenced : 0);
-    if (fencing == Fencing::Sequential && (state & kMet) != 0 && is_device_fence(kernel[id], ir::kAcquires, fencing))
-      state |= kBlockFenced;
-    return fence(id, state);
-  });
-  Passed passed{Marks(own.size()), Marks(own.size())};
-  for (ValueId id = 0; id < own.size(); ++id) {
-    const bool is_reader = reader && paths.sole_thread(id) == reader;
-    const uint8_t state = is_reader ? own[id] | any[id] : any[id];
-    passed.gate[id] = (state & kPassed) != 0;
-    passed.acquired[id] =
-        passed.gate[id] && ((state & kBlockFenced) != 0 ||
-                            ((state & kFenced) != 0 && (is_reader || (!gate.is_forwarded && (state & kTested) != 0))));
-  }
-  return passed;
-}
-
-Marks find_released(const Source& source, const Paths& paths, ValueId write, Fencing fencing) {
-  const ir::Kernel& kernel = source.kernel;
-  const std::optional<unsigned> writer = paths.sole_thread(write);
-  const auto is_fence = [&](ValueId id) { return is_device_fence(kernel[id], ir::kReleases, fencing); };
-  const auto never = [](ValueId) { return false; };
-  const Marks later = paths.after(write);
-  const Marks unfenced = is_ordered(kernel[write], ir::kReleases, fencing)
-                             ? Marks(later.size())
-                             : paths.spread({&write, 1}, false, is_fence, writer).reached;
-  // Other threads come before the writer only by a barrier.
-  const std::vector<ValueId> barriers = paths.next_barriers(write, false).value_or(std::vector<ValueId>());
-  const Marks late = barriers.empty() ? Marks(later.size(), true) : paths.spread(barriers, true, never).reached;
-  const Marks hasty =
-      fencing == Fencing::Sequential ? paths.spread(barriers, false, is_fence).reached : Marks(later.size(), true);
-  const bool writer_fences = std::ranges::none_of(barriers, [&](ValueId id) { return unfenced[id]; });
-  Marks released(later.size());
-  for (ValueId id = 0; writer && id < later.size(); ++id)
-    released[id] = id == write || (!late[id] && (writer_fences || !hasty[id])) ||
-                   (paths.sole_thread(id) == writer && !later[id] && !unfenced[id]);
-  return released;
 }
 
 }  // namespace syncprove::global

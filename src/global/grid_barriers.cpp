@@ -43,7 +43,9 @@ GridBarriers::GridBarriers(const Source& source, const Paths& paths) : is_own(so
   if (!is_sound && problems.empty())
     problems.push_back({values::Problem::Kind::NotModelled, {kernel.site}, "its grid barrier is not understood"});
   if (!is_sound || arrivals.empty()) return;
-  // What a block does between its arrival and the end of its wait belongs to both intervals.
+  is_pending = paths.spread(arrivals, true, departs).reached;
+  rounds.emplace(source, paths, arrivals, std::nullopt);
+  // What is pending belongs to both intervals.
   intervals_.push_back(paths.spread({}, true, departs).reached);
   for (const ValueId arrival : arrivals) {
     Marks interval = paths.spread({&arrival, 1}, true, departs).reached;

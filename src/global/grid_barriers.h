@@ -2,7 +2,7 @@
 // only the driver has, and is trusted as `bar.sync` is.
 #pragma once
 
-#include "global/paths.h"
+#include "global/rounds.h"
 
 namespace syncprove::global {
 
@@ -14,7 +14,9 @@ class GridBarriers {
   bool separate(ir::ValueId first, ir::ValueId second) const;
   bool is_used() const { return !intervals_.empty(); }
 
-  Marks is_own;  ///< The accesses that make up the barriers
+  Marks is_own;      ///< The accesses that make up the barriers
+  Marks is_pending;  ///< What a block does between its arrival and the end of its wait
+  std::optional<Rounds> rounds;
   std::vector<values::Problem> problems;
 
  private:

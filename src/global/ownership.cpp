@@ -339,16 +339,24 @@ bool Decoder::agree(Value first, Value second) {
   return polynomials_.proves(facts, algebra_.equal(first, twin(second)));
 }
 
+bool Decoder::is_at_most(size_t side, Value own, Value other) {
+  if (chosen_.size() > 2) return false;
+  domain::Substitution twin(algebra_);
+  const Conditions facts = collision(twin, side == 0 ? other : own);
+  const Value room = side == 0 ? algebra_.subtract(twin(other), own) : algebra_.subtract(other, twin(own));
+  return polynomials_.proves(facts, algebra_.non_negative(room));
+}
+
 bool Decoder::meets(size_t side, const Conditions& facts) {
-  return std::ranges::all_of(facts, [&](Value fact) {
-    bool is_about_block = false, has_other = false;
-    domain::for_each_atom(fact, [&](const Atom* atom) {
-      if (atom->kind == Atom::Kind::Symbol && atom->level != Level::Block)
-        (std::ranges::count(translator_.block, atom->value) > 0 ? is_about_block : has_other) = true;
-    });
-    return !is_about_block ||
-           (!has_other && polynomials_.proves((side == 0 ? chosen_[0] : chosen_.back())->facts, fact));
-  });
+  return std::ranges::all_of(
+      facts, [&](Value fact) { return polynomials_.proves((side == 0 ? chosen_[0] : chosen_.back())->facts, fact); });
+}
+
+void Decoder::share(Value value) {
+  if (value->atom() != nullptr && value->atom()->kind == Atom::Kind::Symbol)
+    known_.insert(value->atom());
+  else
+    add({std::vector(chosen_.size(), value), std::vector<int64_t>(chosen_.size())});
 }
 
 void Decoder::compare_pair(Kinship goal) {

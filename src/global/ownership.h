@@ -51,9 +51,13 @@ class Decoder {
   Kinship run(Kinship goal, bool may_require);
   /// Adds to the layout until the test holds, or else leaves it as it was.
   bool run_until(const std::function<bool()>& is_done, Kinship goal = Kinship::SameBlock);
-  /// After `run`: whether this value of the first thread's block equals that of the second's.
+  /// Before `run`: the two threads are known to have the same value of it.
+  void share(Value value);
+  /// After `run`: whether this value of the first thread equals that of the second.
   bool agree(Value first, Value second);
-  /// Whether the block of the first or the last place meets all that these facts say of a block.
+  /// After `run`: whether the value that the first or the last place has is at most that of the other.
+  bool is_at_most(size_t side, Value own, Value other);
+  /// Whether the first or the last place meets these facts.
   bool meets(size_t side, const Conditions& facts);
 
  private:

@@ -16,21 +16,28 @@ Paths::Paths(const Source& source)
       offset_of_(block_of.size()),
       thread_functions_(
           values::Agreement(source.kernel, source.flow, source.launch.block, source.algebra.pool()).thread_functions()),
-      is_barrier_(block_of.size()) {
+      is_barrier_(block_of.size()),
+      sole_threads_(block_of.size()) {
   for (const ir::Block& block : source.kernel.blocks) {
     for (uint32_t offset = 0; offset < block.body.size(); ++offset) offset_of_[block.body[offset]] = offset;
   }
   Marks is_partial(block_of.size());
   bool are_matched = false;
+  std::map<ValueId, domain::LaneMask> threads;
   for (const Event& event : source.graph.events) {
     if (event.kind == Event::Kind::Access)
-      threads_[event.instruction] = threads_[event.instruction] | source.algebra.possible_lanes(event.guard);
+      threads[event.instruction] = threads[event.instruction] | source.algebra.possible_lanes(event.guard);
     if (event.kind != Event::Kind::Barrier) continue;
     is_partial[event.instruction] = is_partial[event.instruction] || !event.guard->is(1);
     is_barrier_[event.instruction] = !is_partial[event.instruction];
     are_matched |= event.number == ir::kNone;
   }
   if (are_matched) is_barrier_.assign(block_of.size(), false);
+  for (const auto& [access, lanes] : threads) {
+    if (lanes.empty()) continue;
+    const unsigned first = lanes.front();
+    if (lanes.where([&](unsigned thread) { return thread != first; }).empty()) sole_threads_[access] = first;
+  }
 }
 
 bool Paths::may_take(BlockId block, size_t side, std::optional<unsigned> thread) const {
@@ -45,13 +52,14 @@ bool Paths::is_enabled(ValueId access, std::optional<unsigned> thread) const {
          (thread && thread_functions_[guard] && (*thread_functions_[guard])[*thread] != 0);
 }
 
-Paths::Spread Paths::spread(std::span<const ValueId> starts, bool forwards, const Stop& stops,
-                            std::optional<unsigned> thread) const {
+Paths::Spread Paths::spread(const Route& route, const Stop& stops) const {
   const ir::Kernel& kernel = source_.kernel;
-  Spread result{Marks(block_of.size())};
+  const bool forwards = route.forwards;
+  Spread result{Marks(block_of.size()), Marks(kernel.blocks.size())};
   // A block, and how many of its instructions lie behind.
-  std::vector<std::pair<BlockId, size_t>> work(starts.empty() && forwards ? 1 : 0);
-  for (const ValueId id : starts)
+  std::vector<std::pair<BlockId, size_t>> work;
+  for (const BlockId id : route.blocks) work.emplace_back(id, 0);
+  for (const ValueId id : route.starts)
     work.emplace_back(block_of[id],
                       forwards ? offset_of_[id] + 1 : kernel.blocks[block_of[id]].body.size() - offset_of_[id]);
   for (Marks is_entered(kernel.blocks.size()); !work.empty();) {
@@ -65,35 +73,48 @@ Paths::Spread Paths::spread(std::span<const ValueId> starts, bool forwards, cons
       is_stopped = stops(step);
     }
     if (is_stopped) continue;
-    result.meets_end |= forwards ? block.exit == ir::Block::Exit::Return : id == 0;
-    const std::vector<BlockId>& others = forwards ? block.successors : block.predecessors;
-    for (size_t i = 0; i < others.size(); ++i) {
-      const bool is_taken = forwards
-                                ? may_take(id, i, thread)
-                                : may_take(others[i], kernel.blocks[others[i]].successors[0] == id ? 0 : 1, thread);
-      if (!is_taken || is_entered[others[i]]) continue;
-      is_entered[others[i]] = true;
-      work.emplace_back(others[i], 0);
+    result.is_left[id] = true;
+    result.meets_end |= forwards ? block.exit == ir::Block::Exit::Return : id == kEntry;
+    for (const BlockId other : forwards ? block.successors : block.predecessors) {
+      const BlockId from = forwards ? id : other, to = forwards ? other : id;
+      if (to == route.cut || is_entered[other] ||
+          !may_take(from, kernel.blocks[from].successors[0] == to ? 0 : 1, route.thread))
+        continue;
+      is_entered[other] = true;
+      work.emplace_back(other, 0);
     }
   }
   return result;
 }
 
-std::optional<std::vector<ValueId>> Paths::next_barriers(ValueId id, bool forwards) const {
-  const Spread near = spread({&id, 1}, forwards, [&](ValueId step) { return is_barrier(step); });
+std::vector<ValueId> Paths::barriers_among(const Marks& marks) const {
   std::vector<ValueId> barriers;
-  for (ValueId step = 0; step < near.reached.size(); ++step) {
-    if (near.reached[step] && is_barrier(step)) barriers.push_back(step);
+  for (ValueId id = 0; id < marks.size(); ++id) {
+    if (marks[id] && is_barrier(id)) barriers.push_back(id);
   }
+  return barriers;
+}
+
+Marks Paths::beside(std::span<const ValueId> accesses, std::optional<unsigned> thread, BlockId cut) const {
+  const Spread before = spread_to_barriers({.starts = accesses, .forwards = false, .thread = thread});
+  std::vector<BlockId> blocks;
+  if (before.meets_end) blocks.push_back(kEntry);
+  if (cut != ir::kNone && before.is_left[cut]) blocks.push_back(cut);
+  Marks marks = spread_to_barriers({.starts = barriers_among(before.reached), .blocks = blocks, .cut = cut}).reached;
+  const Marks earlier = spread_to_barriers({.starts = accesses, .forwards = false}).reached;
+  for (ValueId id = 0; id < marks.size(); ++id) marks[id] = marks[id] || earlier[id];
+  return marks;
+}
+
+std::optional<std::vector<ValueId>> Paths::next_barriers(ValueId id, bool forwards) const {
+  const Spread near = spread_to_barriers({.starts = {&id, 1}, .forwards = forwards});
+  std::vector<ValueId> barriers = barriers_among(near.reached);
   return near.meets_end || barriers.empty() ? std::nullopt : std::optional(std::move(barriers));
 }
 
-std::optional<unsigned> Paths::sole_thread(ValueId access) const {
-  const auto found = threads_.find(access);
-  if (found == threads_.end() || found->second.empty()) return std::nullopt;
-  const unsigned first = found->second.front();
-  return found->second.where([&](unsigned thread) { return thread != first; }).empty() ? std::optional(first)
-                                                                                       : std::nullopt;
+std::optional<unsigned> Paths::sole_thread(std::span<const ValueId> accesses) const {
+  const std::optional<unsigned> first = accesses.empty() ? std::nullopt : sole_thread(accesses[0]);
+  return std::ranges::all_of(accesses, [&](ValueId id) { return sole_thread(id) == first; }) ? first : std::nullopt;
 }
 
 bool Paths::is_run_by_all_blocks(ValueId id) const {

@@ -121,8 +121,8 @@ class Attempt {
   Races run(std::span<const std::vector<EventId>> buffers) {
     try {
       if (facts_.barriers) {
-        protocols_.emplace(source_, facts_.paths(), polynomials_, translator, layout_, may_require_);
-        for (const std::vector<EventId>& buffer : facts_.buffers->written) protocols_->add_buffer(buffer);
+        protocols_.emplace(source_, facts_.paths(), polynomials_, translator, layout_, may_require_,
+                           facts_.buffers->written);
         result_.problems = protocols_->problems;
         result_.reliances = protocols_->reliances;
         for (const std::vector<EventId>& buffer : facts_.buffers->written) check_polls(buffer);
@@ -147,6 +147,7 @@ class Attempt {
 
  private:
   bool is_out_of_work() const { return polynomials_.is_out_of_work(); }
+  bool locks_threads() const { return protocols_ && protocols_->orders_threads(); }
   const Event& event_of(const Place& place) const { return *accesses_[place.origin].event; }
 
   /// A wait that belongs to no protocol may never end.
@@ -295,6 +296,55 @@ class Attempt {
     });
   }
 
+  /// What two threads have in common if they collide in one round.
+  Kinship compare_in_round(const Place& a, const Place& b, Rounds& rounds, bool may_require) {
+    const size_t required = layout_.entries.size();
+    Kinship least = Kinship::NoCollision;
+    for (const Rounds::Case& one : rounds.cases(event_of(a).instruction, event_of(b).instruction)) {
+      std::array pair{a, b};
+      const bool is_one = &a == &b && one.shifted == ir::kNone;
+      std::vector<const Atom*> shared = translator.shared_in(one.same);
+      if (one.shifted != ir::kNone) {
+        const Value turn = translator.turn(one.shifted);
+        domain::Substitution next(polynomials_.algebra);
+        next.replace(turn->atom(), polynomials_.algebra.add(turn, 1));
+        Place& ahead = pair[one.ahead];
+        ahead.address = next(ahead.address);
+        for (const Value fact : std::exchange(ahead.facts, {})) domain::add_condition(ahead.facts, next(fact));
+        shared.push_back(turn->atom());
+      }
+      Decoder both = decoder(is_one ? std::vector{&a} : std::vector<const Place*>{pair.data(), &pair[1]});
+      for (const Atom* symbol : shared) both.share(symbol->value);
+      Kinship kinship = both.run(is_one ? Kinship::SameThread : Kinship::NoCollision, false);
+      if (kinship == Kinship::Unknown && may_require) kinship = both.run(Kinship::SameBlock, true);
+      if (least = std::min(least, kinship); least == Kinship::Unknown) break;
+    }
+    if (least == Kinship::Unknown) layout_.entries.resize(required);
+    return least;
+  }
+
+  /// What two threads have in common if they collide and no protocol orders them. The decoder has compared the two.
+  Kinship compare_unordered(const Place& a, const Place& b, Decoder& pair, bool may_require) {
+    const Event &first = event_of(a), &second = event_of(b);
+    const auto can_wait = [&](const Event& one) {
+      return !one.access.is_async && !kernel_[one.instruction].memory.is_non_coherent;
+    };
+    if (!protocols_ || !can_wait(first) || !can_wait(second) || is_beyond_order(first, second)) return Kinship::Unknown;
+    const Protocols::Order order = protocols_->orders(first.instruction, second.instruction, pair);
+    Kinship kinship = order == Protocols::Order::Threads  ? Kinship::SameThread
+                      : order == Protocols::Order::Blocks ? Kinship::SameBlock
+                                                          : Kinship::Unknown;
+    std::vector<Rounds*> all = protocols_->rounds_of(first.instruction, second.instruction, pair);
+    if (GridBarriers& own = *facts_.barriers;
+        own.rounds && !own.is_pending[first.instruction] && !own.is_pending[second.instruction])
+      all.push_back(&*own.rounds);
+    for (Rounds* rounds : all) {
+      if (kinship == Kinship::Unknown) kinship = compare_in_round(a, b, *rounds, may_require);
+    }
+    if (kinship != Kinship::Unknown) result_.rests_on_protocols = result_.rests_on_order = true;
+    return kinship;
+  }
+
   void check_pair(const Place& a, const Place& b) {
     const Event &first = event_of(a), &second = event_of(b);
     polynomials_.spend(1);
@@ -306,23 +356,19 @@ class Attempt {
     }
     Decoder pair = decoder(&a == &b ? std::vector{&a} : std::vector{&a, &b});
     Kinship kinship = pair.run(&a == &b ? Kinship::SameThread : Kinship::NoCollision, false);
-    const auto is_ordered = [&] {
-      const auto can_wait = [&](const Event& one) {
-        return !one.access.is_async && !kernel_[one.instruction].memory.is_non_coherent;
-      };
-      const bool holds = protocols_ && can_wait(first) && can_wait(second) && !is_beyond_order(first, second) &&
-                         protocols_->orders(first.instruction, second.instruction, pair);
-      result_.rests_on_protocols |= holds;
-      result_.rests_on_order |= holds;
-      return holds;
+    const auto is_ordered = [&](bool may_require = false) {
+      kinship = std::max(kinship, compare_unordered(a, b, pair, may_require));
+      return kinship != Kinship::Unknown;
     };
-    if (kinship == Kinship::Unknown && !is_ordered()) {
-      if (may_require_) kinship = pair.run(Kinship::SameBlock, true);
+    if (kinship == Kinship::Unknown || (kinship == Kinship::SameBlock && locks_threads())) is_ordered();
+    if (kinship == Kinship::Unknown && may_require_ && !is_ordered(true)) {
+      kinship = pair.run(Kinship::SameBlock, true);
       // An ordered pair may also need a condition, to be of one row.
-      if (kinship == Kinship::Unknown && !(may_require_ && protocols_ && pair.run_until(is_ordered)))
-        suspect({.space = ir::Space::Global, .first = first.instruction, .second = second.instruction}, first, second,
-                true);
+      if (kinship == Kinship::Unknown && protocols_) pair.run_until(is_ordered);
     }
+    if (kinship == Kinship::Unknown)
+      suspect({.space = ir::Space::Global, .first = first.instruction, .second = second.instruction}, first, second,
+              true);
     leave_to_walk(first, second, kinship);
   }
 
@@ -350,7 +396,7 @@ class Attempt {
       if (kinship == Kinship::Unknown) kinship = all.run(Kinship::SameBlock, true);
     }
     if (kinship == Kinship::Unknown && !has_protocol && check_parts(find_parts(polynomials_, set), depth)) return;
-    if (kinship == Kinship::Unknown)
+    if (kinship == Kinship::Unknown || (kinship == Kinship::SameBlock && locks_threads()))
       return for_each_pair(set, [&](const Place& a, const Place& b) { check_pair(a, b); });
     const auto is_unusual = [&](const Place* place) {
       return needs_order(event_of(*place), event_of(*set[0])) || event_of(*place).access.by_warp;
@@ -401,7 +447,7 @@ class Attempt {
   Kinship compare_in_block(const ordering::Footprint& earlier, const Event& first, const Event& second, Kinship goal) {
     std::array accesses{access_of(source_, first), access_of(source_, second)};
     accesses[0].footprint = earlier;
-    const Places places = translator.translate(accesses);
+    const Places places = translator.translate(accesses, true);
     Kinship least = Kinship::NoCollision;
     for (const Place& a : places.all) {
       for (const Place& b : places.all) {

@@ -8,6 +8,7 @@
 
 #include "domain/names.h"
 #include "domain/substitution.h"
+#include "global/buffers.h"
 #include "ir/precondition.h"
 #include "ir/print.h"
 
@@ -24,6 +25,7 @@ constexpr size_t kMaxFactsAtEachEnd = 40;
 constexpr int kMaxChoices = 3;
 constexpr int64_t kMaxGridHeight = 65535, kMaxUnrolling = 8, kLargestMultiple = 1024;
 constexpr uint64_t kStepsPerAtom = 2;
+constexpr uint64_t kLargestDisplacement = uint64_t{1} << 60;
 
 /// The largest modulus below 2^31 that the program itself may reduce a number by, with a mask or a remainder.
 int64_t largest_own_modulus(const ir::Kernel& kernel) {
@@ -84,8 +86,9 @@ Access access_of(const Source& source, const values::Event& event) {
                     std::has_single_bit(event.access.bytes),
                 &event};
   domain::add_condition(access.footprint.conditions, event.guard);
+  access.footprint.address = restore_swaps(source, access.footprint.address);
   const ir::BlockId block = source.uniformity.block_of[event.instruction];
-  domain::for_each_atom(event.access.address, [&](const Atom* atom) {
+  domain::for_each_atom(access.footprint.address, [&](const Atom* atom) {
     const auto last = source.graph.last_turns.find(atom);
     if (last == source.graph.last_turns.end() || block < last->second.first.end) return;
     domain::Substitution after_loop(source.algebra);
@@ -156,14 +159,17 @@ Value Translator::symbol(const Atom* atom, Scope& scope) {
   } else if (step != nullptr && step->op == Op::Parameter) {
     value = parameter(*step, step->width == 64);
   } else if (step != nullptr && step->op != Op::Phi && source_.uniformity.is_constant(found->second)) {
-    Value& constant = constants_[source_.uniformity.number[found->second]];
-    if (constant == nullptr)
-      constant = algebra_.lasting_symbol(
-          {step->op == Op::AddressOf ? Range() : Range::of_width(step->width), Level::Block, {}, 32});
-    value = constant;
+    value = constant(found->second);
+  } else if (const auto loop = source_.graph.counters.find(atom);
+             loop != source_.graph.counters.end() && !scope.in_one_block) {
+    value = turn(loop->second);
   } else {
     Value& own = privates_[atom];
-    if (own == nullptr) own = algebra_.lasting_symbol({atom->range, Level::Thread, {}, index_width});
+    if (own == nullptr) {
+      own = algebra_.lasting_symbol({atom->range, Level::Thread, {}, index_width});
+      if (step != nullptr && !source_.uniformity.varies[found->second])
+        unvarying_.emplace_back(own->atom(), found->second);
+    }
     value = own;
   }
   if (atom->level == Level::Block && value->level != Level::Block) scope.places.of_block.insert(value->atom());
@@ -198,10 +204,28 @@ Value Translator::convert(domain::Lanes numbers, Scope& scope) {
   return algebra_.add_multiple(sum, own, {factor});
 }
 
+/// A congruent sum without the complements and remainders by which a compiler writes `n - 1 - i`.
+Value Translator::reduce(Value sum, int64_t modulus) {
+  domain::Algebra& algebra = source_.algebra;
+  Value plain = sum;
+  for (const auto& [atom, factor] : sum->terms) {
+    Value same = nullptr;
+    if (atom->kind == Atom::Kind::Remainder && atom->modulus % modulus == 0) same = atom->operands[0];
+    for (size_t side = 0; side < 2 && atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::Xor; ++side) {
+      const int64_t mask = atom->operands[side]->scalar().value_or(0);
+      if (mask > 0 && (mask & (mask + 1)) == 0 && atom->operands[1 - side]->range.within({0, mask}))
+        same = algebra.subtract(atom->operands[side], atom->operands[1 - side]);
+    }
+    if (same != nullptr)
+      plain = algebra.add_multiple(plain, algebra.subtract(reduce(same, modulus), atom->value), factor);
+  }
+  return plain;
+}
+
 /// Null unless the sum is an index.
 Value Translator::unwrap(const Atom* remainder, Scope& scope) {
-  const Value operand = remainder->operands[0];
   const int64_t modulus = remainder->modulus;
+  const Value operand = reduce(remainder->operands[0], modulus);
   // A signed number has had half the modulus added, and a small negative one all of it.
   domain::LanePool& pool = source_.algebra.pool();
   const domain::Lanes constant =
@@ -287,6 +311,10 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
   }
   if (atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::Trunc && operands[0]->index_width <= 64 &&
       !atom->has_data)
+    return operands[0];
+  // Nor does a pointer wrap if a loaded word is added to it.
+  if (atom->kind == Atom::Kind::Opaque && atom->operation.op == Op::Trunc && atom->operation.width == 64 &&
+      polynomials_.private_part(operands[0])->range.largest_magnitude() < kLargestDisplacement)
     return operands[0];
   if (atom->kind == Atom::Kind::Opaque && is_division(atom->operation.op))
     return convert_division(atom->operation, operands[0], operands[1], scope);
@@ -411,7 +439,7 @@ void Translator::add_cases(Place place, int depth, Places& into) {
   }
 }
 
-Places Translator::translate(std::span<const Access> accesses) {
+Places Translator::translate(std::span<const Access> accesses, bool in_one_block) {
   const unsigned threads = source_.launch.block.threads();
   Radices radices(threads > 1 ? 1 : 0, 1);
   std::vector<ordering::Footprint> footprints;
@@ -435,7 +463,7 @@ Places Translator::translate(std::span<const Access> accesses) {
   for (const Value index : block) places.of_block.insert(index->atom());
   for (size_t i = 0; i < accesses.size(); ++i) {
     const ordering::Footprint& footprint = footprints[i];
-    Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_};
+    Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_, in_one_block};
     if (scope.threads.empty()) continue;
     // The highest digit may not run through all the values of the others.
     domain::add_condition(scope.facts, algebra_.less(places.thread, algebra_.constant(threads)));
@@ -462,38 +490,6 @@ Places Translator::translate(std::span<const Access> accesses) {
     add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i}, 0, places);
   }
   return places;
-}
-
-Value Translator::evaluate(ir::ValueId id) {
-  const ir::Instruction& step = source_.kernel[id];
-  if (step.op == Op::Constant) return algebra_.constant(step.immediate);
-  if (step.op == Op::Parameter) {
-    const auto fixed = source_.launch.parameters.find({step.index, step.immediate});
-    return fixed != source_.launch.parameters.end() && fixed->second.width == step.width
-               ? algebra_.constant(fixed->second.value)
-               : parameter(step, step.width == 64);
-  }
-  if (is_builtin(step, ir::Builtin::BlockIndex)) return block[step.index];
-  if (is_builtin(step, ir::Builtin::GridSize)) return grid[step.index];
-  if (is_builtin(step, ir::Builtin::BlockSize)) return algebra_.constant(source_.launch.block.extent[step.index]);
-  const bool resizes = (step.op == Op::ZExt || step.op == Op::SExt) && step.operand_width >= 32;
-  if (step.op != Op::Add && step.op != Op::Sub && step.op != Op::Mul && step.op != Op::Shl && !resizes) {
-    if (!source_.uniformity.is_constant(id)) return nullptr;
-    Value& constant = constants_[source_.uniformity.number[id]];
-    if (constant == nullptr)
-      constant = algebra_.lasting_symbol(
-          {step.op == Op::AddressOf ? Range() : Range::of_width(step.width), Level::Block, {}, 32});
-    return constant;
-  }
-  const Value a = evaluate(step.operands[0]), b = resizes ? a : evaluate(step.operands[1]);
-  if (a == nullptr || b == nullptr || step.width < 32) return nullptr;
-  if (step.op == Op::Shl)
-    return b->is_concrete() && b->range.within({0, 20}) ? algebra_.scale(a, {int64_t{1} << b->constant.offset})
-                                                        : nullptr;
-  return resizes              ? a
-         : step.op == Op::Add ? algebra_.add(a, b)
-         : step.op == Op::Sub ? algebra_.subtract(a, b)
-                              : algebra_.multiply(a, b);
 }
 
 }  // namespace syncprove::global

@@ -66,9 +66,25 @@ class Translator {
  public:
   Translator(const Source& source, Polynomials& polynomials, Givens givens);
 
-  Places translate(std::span<const Access> accesses);
-  /// For a value that is computed from the launch and the block's index by sums and products. Otherwise null.
+  /// With `in_one_block`, the places may be made in different runs of one loop, which then keep their own counters.
+  Places translate(std::span<const Access> accesses, bool in_one_block = false);
+  /// A value of the IR, as the thread has last computed it. What is no sum or product has a symbol of its own.
+  Value express(ir::ValueId id);
+  /// The same for the address of a load, store or atomic, unless the first phase has a better form of it.
+  Value address_of(ir::ValueId access);
+  Places places_of(ir::ValueId access);
+  /// The instruction behind such a symbol, or kNone.
+  ir::ValueId meaning_of(const Atom* symbol) const;
+  /// Whether it is made only of the launch, the block's index and the turns of loops.
+  bool is_of_block(Value value) const;
+  /// Null unless it is such a value.
   Value evaluate(ir::ValueId id);
+  /// How often the thread has gone round the loop since it entered it.
+  Value turn(ir::BlockId header);
+  /// The headers of the loops whose turns may change it.
+  std::vector<ir::BlockId> loops_of(Value value) const;
+  /// The symbols that all threads of the grid share, while they are in the same turn of each of these loops.
+  std::vector<const Atom*> shared_in(std::span<const ir::BlockId> headers);
   /// As `--assume` takes it. Empty if it has something with no name.
   std::string text(Value value) const;
   bool is_parameter(const Atom* atom) const;
@@ -92,6 +108,7 @@ class Translator {
     Places& places;
     const domain::LaneMask& threads;
     Conditions facts;
+    bool in_one_block = false;
     std::unordered_map<const Atom*, Value> done;
     int choices = 0;  ///< Around what is being converted
     std::vector<Polynomials::Split> optional_divisions;
@@ -105,12 +122,16 @@ class Translator {
   Value convert_atom(const Atom* atom, Scope& scope);
   Value convert_division(ir::Operation operation, Value dividend, Value divisor, Scope& scope);
   Value convert_fast_division(const Atom* shift, Scope& scope);
+  Value reduce(Value sum, int64_t modulus);
   Value unwrap(const Atom* remainder, Scope& scope);
   void add_fact(Value condition, Scope& scope);
   void note_divisors(Value address);
   Value straighten(Value value);
   void add_cases(Place place, int depth, Places& into);
   std::string text(const Atom* atom) const;
+  Value constant(ir::ValueId id);
+  Value express_operation(ir::ValueId id);
+  Value express_induction(ir::ValueId phi);
 
   const Source& source_;
   Polynomials& polynomials_;
@@ -128,6 +149,11 @@ class Translator {
   std::map<const Atom*, std::string> names_;
   std::map<const Atom*, ir::ParameterField> fields_;
   std::unordered_map<Value, Value> straightened_;
+  std::map<ir::ValueId, Value> expressed_;
+  std::map<ir::ValueId, Value> addresses_;
+  std::map<const Atom*, ir::ValueId> meanings_;
+  std::map<ir::BlockId, Value> turns_;
+  std::vector<std::pair<const Atom*, ir::ValueId>> unvarying_;  ///< Those of `privates_` that only a loop changes
 };
 
 }  // namespace syncprove::global

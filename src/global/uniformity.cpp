@@ -75,6 +75,15 @@ bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
   return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
 }
 
+std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block) {
+  std::vector<ir::BlockId> headers;
+  for (ir::BlockId above = block; block != ir::kNone && headers.size() < flow.loop_depth[block] && above != 0;
+       above = flow.dominator[above]) {
+    if (flow.is_header(above) && flow.loop_at(above).contains(block)) headers.insert(headers.begin(), above);
+  }
+  return headers;
+}
+
 std::vector<bool> find_workspace(const ir::Kernel& kernel) {
   return ir::derived_values(
       kernel, ir::users_of(kernel), [&](ValueId id) { return is_builtin(kernel[id], ir::Builtin::GridWorkspace); },

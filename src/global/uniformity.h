@@ -26,6 +26,9 @@ struct Uniformity {
 /// By value: it is computed from the address of the word in which `grid.sync()` lets the blocks meet.
 std::vector<bool> find_workspace(const ir::Kernel& kernel);
 
+/// The headers of the loops that the block is in, the outermost first.
+std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block);
+
 bool is_builtin(const ir::Instruction& step, ir::Builtin which);
 
 }  // namespace syncprove::global

@@ -208,6 +208,8 @@ struct EventGraph {
   std::vector<Conditions> doubtful_paths;
   /// The instruction that each symbol stands for. A loop's count of trips has none.
   std::map<const domain::Atom*, ir::ValueId, ByAge> sources;
+  /// The header of the loop whose trips a symbol counts from the first, where no run has a second symbol for that loop.
+  std::map<const domain::Atom*, ir::BlockId> counters;
   /// For a loop that can only end at one turn, which the launch decides: its blocks, and its counter from then on.
   std::map<const domain::Atom*, std::pair<ir::Loop, Value>> last_turns;
   /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.

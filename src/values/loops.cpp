@@ -74,6 +74,7 @@ std::optional<std::vector<World>> Loops::unroll(const World& entry, ir::Loop loo
 
 std::vector<World> Loops::summarise(const World& entry, ir::Loop loop, LoopPlan& plan) {
   const domain::Atom* counter = context_.algebra.fresh_symbol({{0, INT64_MAX}, Level::Block, {}, 32})->atom();
+  if (unrollings_.empty() && peeling_ == 0) context_.recorder.graph.counters[counter] = loop.header;
   for (size_t i = 0; i < plan.slots.size(); ++i) plan.carried[i].enter(entry.groups[0].values[plan.slots[i]], counter);
   const auto count_exact = [&] {
     return std::count_if(plan.carried.begin(), plan.carried.end(),

@@ -11,6 +11,7 @@ namespace syncprove::fuzz::grid {
 namespace {
 
 constexpr uint32_t kMostBlocks = 12;
+constexpr uint64_t kMostRounds = 3;
 
 }  // namespace
 
@@ -84,7 +85,7 @@ void prepare_division(oracle::Launch& launch) {
 }
 
 void clear_control(oracle::Launch& launch) {
-  for (uint64_t word = 0; word < std::max(kMostBlocks, oracle::volume(launch.grid)); ++word)
+  for (uint64_t word = 0; word < kMostRounds * std::max(kMostBlocks, oracle::volume(launch.grid)); ++word)
     launch.global_words[launch.parameter(2) + 4 * word] = 0;
 }
 
