@@ -19,8 +19,7 @@ uint32_t KernelContext::add_object(const Declaration& declaration, ir::Space spa
 
 uint32_t KernelContext::static_object(const Declaration& declaration) {
   const ir::Space space = space_named(declaration.space).value_or(ir::Space::Global);
-  const bool coincides = space == ir::Space::Shared && declaration.elements == 0 && program.dynamic_arrays_coincide();
-  const auto [entry, is_new] = static_objects.try_emplace(coincides ? nullptr : &declaration);
+  const auto [entry, is_new] = static_objects.try_emplace(&program.first_at_address_of(declaration));
   if (is_new) entry->second = add_object(declaration, space);
   return entry->second;
 }

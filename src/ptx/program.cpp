@@ -28,26 +28,46 @@ std::shared_ptr<const ir::LineTable> make_line_table(const Module& module) {
 }  // namespace
 
 Program::Program(Module module) : module_(std::move(module)), line_table_(make_line_table(module_)) {
-  std::set<uint32_t> dynamic_alignments;
-  const auto note_alignment = [&](const Declaration& variable) {
-    if (variable.space == "shared" && variable.elements == 0) dynamic_alignments.insert(alignment_of(variable));
-  };
-  for (const Declaration& variable : module_.variables) {
-    variables_[variable.name] = &variable;
-    note_alignment(variable);
-  }
+  for (const Declaration& variable : module_.variables) variables_[variable.name] = &variable;
   for (const Function& function : module_.functions) {
     if (function.has_body || !functions_.contains(function.name)) functions_[function.name] = &function;
     if (function.is_kernel && function.has_body) kernels_.push_back(&function);
-    for (const Declaration& variable : function.declarations) note_alignment(variable);
     for (const Statement& statement : function.body) has_products_ |= statement.text.starts_with("wgmma");
   }
   for (const UnknownText& text : module_.unknown) {
     if (text.names.empty()) unknown_.try_emplace("", &text);
     for (const std::string_view name : text.names) unknown_.try_emplace(name, &text);
   }
-  dynamic_arrays_coincide_ = dynamic_alignments.size() <= 1;
+  place_dynamic_arrays();
   if (kernels_.size() < module_.functions.size()) count_users();
+}
+
+/// ptxas aligns one running address for each dynamic array, in the order of the module. So neighbours of one alignment
+/// coincide, while an array of another may move all that follow it.
+void Program::place_dynamic_arrays() {
+  const auto is_dynamic = [](const Declaration& one) { return one.space == "shared" && one.elements == 0; };
+  std::vector<const Declaration*> arrays;
+  for (const Declaration& variable : module_.variables) {
+    if (is_dynamic(variable)) arrays.push_back(&variable);
+  }
+  const size_t of_module = arrays.size();
+  for (const Function& function : module_.functions) {
+    for (const Declaration& variable : function.declarations) {
+      if (is_dynamic(variable)) arrays.push_back(&variable);
+    }
+  }
+  const auto differ = [](const Declaration* a, const Declaration* b) { return alignment_of(*a) != alignment_of(*b); };
+  // Where a function's own arrays come in that order is not known.
+  if (arrays.size() > of_module && std::ranges::adjacent_find(arrays, differ) != arrays.end()) return;
+  for (size_t i = 0, first = 0; i < arrays.size(); ++i) {
+    if (differ(arrays[first], arrays[i])) first = i;
+    first_at_address_[arrays[i]] = arrays[first];
+  }
+}
+
+const Declaration& Program::first_at_address_of(const Declaration& variable) const {
+  const auto found = first_at_address_.find(&variable);
+  return found != first_at_address_.end() ? *found->second : variable;
 }
 
 void Program::count_users() {

@@ -25,8 +25,8 @@ class Program {
   const UnknownText* find_unknown(std::string_view name) const;
   /// Whether code other than one kernel of this module may run the function, so that an edit in it could harm them.
   bool is_shared(const Function& function) const;
-  /// Whether all dynamic shared arrays start at one address, which holds only if their alignments agree.
-  bool dynamic_arrays_coincide() const { return dynamic_arrays_coincide_; }
+  /// One variable for all that are sure to start where this one does.
+  const Declaration& first_at_address_of(const Declaration& variable) const;
 
   /// The functions whose address is taken, or that another module can call; some more than once.
   const std::vector<const Function*>& addressed_functions() const { return addressed_; }
@@ -37,6 +37,7 @@ class Program {
   ir::Kernel lower(const Function& kernel) const;
 
  private:
+  void place_dynamic_arrays();
   void count_users();
 
   Module module_;
@@ -47,7 +48,7 @@ class Program {
   std::unordered_map<std::string_view, const Declaration*> variables_;
   std::unordered_map<std::string_view, const UnknownText*> unknown_;
   std::unordered_map<const Function*, unsigned> users_;
-  bool dynamic_arrays_coincide_ = true;
+  std::unordered_map<const Declaration*, const Declaration*> first_at_address_;
   bool has_products_ = false;
 };
 
