@@ -19,6 +19,8 @@ constexpr size_t kMaxExpandedTerms = 24;
 constexpr size_t kMaxDegree = 4;
 constexpr int64_t kMaxAlignment = 4096;
 constexpr uint16_t kSizeOfName = 4;
+/// Loop bounds in attention kernels are that large, and without lanes an atom is cheap to walk.
+constexpr unsigned kRoomForUniformAtoms = 3;
 
 uint64_t hash_of(uint64_t hash, Lanes lanes) {
   return mix(mix(hash, lanes.offset), lanes.is_uniform() ? 0 : lanes.table->id);
@@ -203,7 +205,8 @@ Value Algebra::intern(Atom atom) {
     atom.pointer_if_unscaled = true;
     atom.index_width = atom.operation.width <= 32 ? 32 : 64;
   }
-  if (atom.size > max_atom_size_) return fresh_symbol(spec_of(atom));
+  if (atom.size > max_atom_size_ * (atom.level == Level::Block ? kRoomForUniformAtoms : 1))
+    return fresh_symbol(spec_of(atom));
   Atom& kept = atoms_.emplace_back(std::move(atom));
   kept.id = atoms_.size();
   atoms_by_hash_.insert(hash, &kept);

@@ -126,6 +126,13 @@ std::vector<std::vector<ValueId>> users_of(const Kernel& kernel) {
 std::optional<int64_t> fold_to_constant(const Kernel& kernel, const Instruction& instruction) {
   // Floats are left to the analysis, which knows which of them are exact.
   if (!is_arithmetic(instruction.op) || instruction.op == Op::Float) return std::nullopt;
+  // The source lane of a shuffle is made of these two, and would otherwise seem to depend on the lane's own number.
+  const auto operand = [&](size_t i) { return kernel.constant(instruction.operands[i]); };
+  if (instruction.op == Op::And && (operand(0) == 0 || operand(1) == 0)) return 0;
+  if (instruction.op == Op::SLt && operand(0) && kernel[instruction.operands[1]].op == Op::And) {
+    const int64_t mask = kernel.constant(kernel[instruction.operands[1]].operands[1]).value_or(-1);
+    if (mask >= 0 && mask <= operand(0)) return 0;
+  }
   std::array<int64_t, 3> values{};
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     const auto value = kernel.constant(instruction.operands[i]);

@@ -37,7 +37,7 @@ bool loads_one_value(const Instruction& load) {
 
 /// `control` decides which threads run the instruction, and `trips` how often the loops round it turn.
 ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const std::vector<ThreadBits>& of_value,
-                    ThreadBits control, ThreadBits trips) {
+                    ThreadBits control, ThreadBits trips, bool has_whole_warps) {
   ThreadBits operands = 0;
   for (const ValueId operand : instruction.operands) operands |= of_value[operand];
   if (((operands | control) & kOtherThreadsBit) != 0 && is_exchange(instruction.op))
@@ -58,7 +58,9 @@ ThreadBits transfer(const Kernel& kernel, const Instruction& instruction, const 
     case Op::Load: return loads_one_value(instruction) ? operands | trips : kAllThreadBits;
     case Op::Barrier: return trips;
     case Op::WarpReduce:
-    case Op::Ballot: return kernel.constant(instruction.operands[1]) == -1 ? control | kWarpBit : kAllThreadBits;
+    case Op::Ballot:
+      if (kernel.constant(instruction.operands[1]) != -1) return kAllThreadBits;
+      return control | (has_whole_warps ? operands & kWarpBit : kWarpBit);
     case Op::Shuffle:
       if (!is_full_shuffle(kernel, instruction)) return kAllThreadBits;
       if (instruction.immediate != 0) return of_value[instruction.operands[0]] | control;
@@ -156,7 +158,8 @@ class Skew {
 
 }  // namespace
 
-ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing)
+ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing,
+                                   const std::vector<bool>& of_lane)
     : of_value(kernel.instructions.size()), of_block(kernel.blocks.size()) {
   bool changed = true;
   const auto add = [&](ThreadBits& to, ThreadBits bits) {
@@ -186,12 +189,13 @@ ThreadDependence::ThreadDependence(const Kernel& kernel, const ControlFlow& flow
       for (BlockId branch = deciders.header; branch < deciders.end; ++branch) {
         if (of_branch(branch) != 0 && !rejoins_before(kernel, flow, branch, id)) arrival |= of_branch(branch);
       }
-      for (const ValueId phi : block.phis) add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0));
+      for (const ValueId phi : block.phis)
+        add(of_value[phi], arrival | transfer(kernel, kernel[phi], of_value, 0, 0, false));
       for (const ValueId step : block.body) {
         const bool agrees = !agreeing.empty() && agreeing[step];
-        add(of_value[step], agrees ? kOtherThreadsBit
-                                   : transfer(kernel, kernel[step], of_value, of_block[id] | in_exchanges.at(id),
-                                              trips[id] | in_memory.at(id)));
+        const ThreadBits bits = transfer(kernel, kernel[step], of_value, of_block[id] | in_exchanges.at(id),
+                                         trips[id] | in_memory.at(id), !of_lane.empty());
+        add(of_value[step], agrees ? kOtherThreadsBit : !of_lane.empty() && of_lane[step] ? bits & ~kWarpBit : bits);
       }
       if (of_branch(id) != 0) changed |= in_memory.diverge_at(id);
       if ((of_branch(id) & ~kWarpBit) != 0) changed |= in_exchanges.diverge_at(id);

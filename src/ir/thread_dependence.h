@@ -24,7 +24,9 @@ inline constexpr ThreadBits kOtherThreadsBit = 64;
 
 struct ThreadDependence {
   /// `agreeing` marks values that are known to be equal in the threads in question. They get kOtherThreadsBit alone.
-  ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing = {});
+  /// `of_lane` is for one shape, of whole warps: it marks the values that are a function of the lane alone.
+  ThreadDependence(const Kernel& kernel, const ControlFlow& flow, const std::vector<bool>& agreeing = {},
+                   const std::vector<bool>& of_lane = {});
 
   std::vector<ThreadBits> of_value;
   std::vector<ThreadBits> of_block;  ///< What decides whether the block runs

@@ -16,8 +16,9 @@ using domain::Term;
 
 /// The cases that one question may be split into.
 constexpr int64_t kMaxCases = 600;
-/// Past this much work on one kernel, no question is split any more.
+/// Past this much work on one kernel, no question is split any more. Each split that succeeds earns some more.
 constexpr uint64_t kMaxSplittingWork = 3'000'000;
+constexpr uint64_t kEarnedBySplit = 16'000, kMaxEarnedWork = 6'000'000;
 constexpr uint64_t kMaxSplittingWorkPerQuestion = 300'000;
 constexpr uint64_t kWorkPerCase = 40;
 constexpr int64_t kMaxPeriod = 512;
@@ -377,8 +378,13 @@ void OverlapFinder::search(const Pair& pair, Scope scope, int64_t& budget, Overl
     if (!relation.is_total()) found = enumerate(pair, scope, &relation);
     failed_attempts_ += found.empty() ? 0 : 1;
   }
-  queries.ran_out_of_cases |= work() >= kMaxSplittingWork + extra_work_;
+  queries.ran_out_of_cases |= work() >= splitting_budget();
   absorb(into, found);
+}
+
+uint64_t OverlapFinder::splitting_budget() const {
+  const uint64_t earned = kEarnedBySplit * queries.apart[static_cast<size_t>(Tier::Cases)];
+  return kMaxSplittingWork + extra_work_ + std::min(earned, kMaxEarnedWork);
 }
 
 void OverlapFinder::trim() {
@@ -429,7 +435,7 @@ const Overlap& OverlapFinder::find(const Footprint& first, const Footprint& seco
   };
   const Level nearest = with_self ? Level::Thread : Level::Warp;
   int64_t budget = kMaxCases;
-  splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, kMaxSplittingWork + extra_work_);
+  splitting_limit_ = std::min(work() + kMaxSplittingWorkPerQuestion, splitting_budget());
   tier_ = Tier::Strides;
   last_answer_ = second.has_all_facts ? &overlap : nullptr;
   if (!depends_on_thread(pair[0]) && !depends_on_thread(pair[1])) {

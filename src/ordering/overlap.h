@@ -84,6 +84,7 @@ class OverlapFinder {
   };
 
   /// Returns false unless the addresses differ by a place in a ring.
+  uint64_t splitting_budget() const;
   bool search_by_origins(const Footprint& first, const Footprint& second, bool with_self, Overlap& into);
   void search(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);
   bool search_by_cases(const Pair& pair, Scope scope, int64_t& budget, Overlap& into);

@@ -395,6 +395,17 @@ class Walk {
     });
   }
 
+  /// That the source's thread is not in this loop, if it is known to have left; else null.
+  Value absence_from(const Atom* counter, const Pending& pending) const {
+    const auto found = walker_.graph_.memberships.find(counter);
+    if (found == walker_.graph_.memberships.end()) return nullptr;
+    const Value is_member = found->second;
+    const auto speaks_of_it = [&](Value condition) { return domain::mentions(condition, is_member->atom()); };
+    const bool has_left = std::ranges::any_of(pending.conditions, speaks_of_it) &&
+                          (walker_.solver_.possible_lanes(pending.conditions, is_member) & pending.lanes).empty();
+    return has_left ? algebra_.negate(is_member) : nullptr;
+  }
+
   /// Expresses the access and its conditions in the symbols of the next iteration.
   bool turn(const Event& event, Pending& pending) {
     const bool is_checkpoint = event.number == Event::kEverySymbol;
@@ -445,6 +456,7 @@ class Walk {
       domain::add_condition(conditions,
                             algebra_.less(exact ? algebra_.zero() : walker_.past_value(counter, turn), counter->value));
     }
+    if (const Value absence = absence_from(counter, pending)) domain::add_condition(conditions, absence);
     if (is_affected(pending.address)) pending.address = rewrite(pending.address);
     pending.conditions = std::move(conditions);
     return true;
@@ -613,7 +625,8 @@ bool Walker::walk_together(std::span<const EventId> sources, Value address, cons
 }
 
 bool Walker::has_stopped_refining() const {
-  return refining_work_ > (is_in_disorder_ ? kMaxRefiningWorkPerWalk : kMaxRefiningWork);
+  const uint64_t for_rings = graph_.has_roles ? std::min(kWorkPerEvent * graph_.events.size(), kMaxWork) : 0;
+  return refining_work_ > (is_in_disorder_ ? kMaxRefiningWorkPerWalk : kMaxRefiningWork + for_rings);
 }
 
 Footprint Walker::footprint_of(const Event& access, Precision precision) {

@@ -29,6 +29,22 @@ bool may_be_parameter(domain::Algebra& algebra, Value address, int depth = 0) {
   });
 }
 
+/// Spells each `x - 16 * (x / 16)` that differs between threads as a remainder, whose range is plain to see.
+Value with_remainders(domain::Algebra& algebra, Value address) {
+  for (const auto& [atom, factor] : address->terms) {
+    if (atom->kind != domain::Atom::Kind::Quotient || atom->level == Level::Block || !factor.is_uniform() ||
+        factor.offset % atom->modulus != 0)
+      continue;
+    const Value dividend = atom->operands[0];
+    const int64_t scale = -factor.offset / atom->modulus;
+    const Value rest =
+        algebra.add_multiple(algebra.add_multiple(address, atom->value, {-factor.offset}), dividend, {-scale});
+    if (rest->terms.size() + dividend->terms.size() + 1 == address->terms.size())
+      return with_remainders(algebra, algebra.add_multiple(rest, algebra.remainder(dividend, atom->modulus), {scale}));
+  }
+  return address;
+}
+
 }  // namespace
 
 bool Evaluator::may_be_shared(Value generic_address) const {
@@ -159,7 +175,7 @@ void Evaluator::global_access(World& world, Event event) {
 void Evaluator::shared_access(World& world, Event event) {
   if (algebra_.possible_lanes(event.guard).empty()) return;
   event.access.space = Space::Shared;
-  event.access.address = as_address(event.access.address);
+  event.access.address = with_remainders(algebra_, as_address(event.access.address));
   if (const Value address = event.access.address;
       address->provenance.shared != 0 && address->size > address->terms.size() && may_be_parameter(algebra_, address))
     event.access.address = unknown(32, Level::Thread);

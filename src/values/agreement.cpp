@@ -182,6 +182,19 @@ bool Agreement::holds(std::span<const ir::ValueId> values, const std::optional<P
   return is_independent(values, agreeing, differing);
 }
 
+bool Agreement::holds_across_warps(ir::ValueId value) {
+  if (shape_.threads() % ir::kWarpSize != 0) return false;
+  if (!across_warps_) {
+    std::vector<bool> of_lane;
+    for (const std::optional<Lanes>& numbers : thread_functions()) {
+      const auto differs = [&](unsigned thread) { return (*numbers)[thread] != (*numbers)[thread % ir::kWarpSize]; };
+      of_lane.push_back(numbers && (numbers->is_uniform() || pool_.all().where(differs).empty()));
+    }
+    across_warps_.emplace(kernel_, flow_, std::vector<bool>(), of_lane);
+  }
+  return across_warps_->of_value[value] == 0;
+}
+
 ir::ValueId find_uniform_load(const ir::Kernel& kernel, std::span<const ir::ValueId> values) {
   const std::vector<bool> sources = ir::backward_slice(kernel, {values.begin(), values.end()});
   for (ir::ValueId id = 0; id < sources.size(); ++id) {

@@ -24,6 +24,9 @@ class Agreement {
   bool holds(std::span<const ir::ValueId> values, const std::optional<Pairs>& pairs, bool by_indices,
              std::vector<ir::ValueId>* unwrapped = nullptr);
 
+  /// Whether it is the same in all threads because each warp works it out from the same inputs, lane by lane.
+  bool holds_across_warps(ir::ValueId value);
+
   /// By value: its number in each thread, if it is a function of the thread's index alone.
   const std::vector<std::optional<domain::Lanes>>& thread_functions();
 
@@ -37,6 +40,7 @@ class Agreement {
   domain::LanePool& pool_;
   std::vector<std::optional<domain::Lanes>> thread_functions_;
   std::map<std::vector<bool>, ir::ThreadDependence> dependences_;
+  std::optional<ir::ThreadDependence> across_warps_;
 };
 
 /// A plain global load that threads must read alike in order to agree on these values, or kNone.

@@ -43,7 +43,8 @@ bool Interpreter::come_together(ir::ValueId meet, const LaneMask& lanes, domain:
 
 bool Interpreter::agree_on(const std::vector<ir::ValueId>& conditions, const Agreement::Pairs& pairs) {
   std::vector<ir::ValueId> quotients;
-  if (!agreement_.holds(conditions, pairs, true, context_.launch.is_strict ? nullptr : &quotients)) return false;
+  if (!evaluator_.agreement().holds(conditions, pairs, true, context_.launch.is_strict ? nullptr : &quotients))
+    return false;
   for (const ir::ValueId id : quotients)
     recorder_.rely(Premise::NoOverflow, kernel_[id].site, "the thread's number in the grid fits an `int`");
   if (const ir::ValueId load = find_uniform_load(kernel_, conditions); load != ir::kNone)

@@ -192,10 +192,10 @@ Value Evaluator::compute(const World& world, const Group& group, ir::ValueId id)
     case Op::Load:
     case Op::Atomic: return current_value(group, instruction.operands[0]);
     case Op::Element: return loaded(world, group, instruction);
-    case Op::Shuffle: return unify(shuffle(group, instruction), group, id);
-    case Op::Ballot: return ballot(group, instruction);
+    case Op::Shuffle: return across_warps(unify(shuffle(group, instruction), group, id), id);
+    case Op::Ballot: return across_warps(ballot(group, instruction), id);
     case Op::Elect: return elect(group, instruction);
-    case Op::WarpReduce: return unify(reduce_in_warp(group, instruction), group, id);
+    case Op::WarpReduce: return across_warps(unify(reduce_in_warp(group, instruction), group, id), id);
     case Op::InPeer: return in_peer(group, instruction);
     case Op::TensorAccess:
     case Op::MatrixProduct: return algebra_.zero();
@@ -218,6 +218,19 @@ Value Evaluator::unify(Value value, const Group& group, ir::ValueId id) {
   return is_only_stored && value->has_data ? value : equal_values_.unify(value, kernel_[id].width, group.guard());
 }
 
+/// Each warp may work out for itself what the whole block is to do, as in a search for its tile.
+Value Evaluator::across_warps(Value value, ir::ValueId id) {
+  if (value->level != Level::Warp || context_.viewpoint || !context_.slice.steers[id] ||
+      !context_.lessons.exchanges_in_step || !agreement_.holds_across_warps(id))
+    return value;
+  const auto [load, is_new] = uniform_loads_.try_emplace(id);
+  if (is_new) load->second = find_uniform_load(kernel_, {&id, 1});
+  if (load->second != ir::kNone) context_.recorder.rely(Premise::UniformLoads, kernel_[load->second].site);
+  domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, kernel_[id].width));
+  spec.level = Level::Block;
+  return algebra_.fresh_symbol(spec);
+}
+
 Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
   const Instruction& instruction = kernel_[id];
   std::array<Value, 3> operands{};
@@ -233,8 +246,10 @@ Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
                  ? arithmetic_.wrap(algebra_.scale(operands[0], {static_cast<int64_t>(uint64_t{1} << *count)}), width)
                  : algebra_.zero();
     }
-    // Shifting left and back drops the high bits on purpose.
-    if (in_range && kernel_[instruction.operands[0]].op == Op::Shl) {
+    // Shifting left and back drops the high bits on purpose, unless it only takes the sign of a scaled count.
+    const auto counts = [](const domain::Term& term) { return term.atom->counts_rounds; };
+    const bool is_sign_of_count = *count == width - 1 && std::ranges::all_of(operands[0]->terms, counts);
+    if (in_range && kernel_[instruction.operands[0]].op == Op::Shl && !is_sign_of_count) {
       return arithmetic_.extract_bits(operands[0], width, *count, instruction.op == Op::AShr);
     }
   }

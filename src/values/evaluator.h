@@ -6,6 +6,7 @@
 #include "domain/solver.h"
 #include "domain/substitution.h"
 #include "ir/tensor_memory.h"
+#include "values/agreement.h"
 #include "values/equal_values.h"
 #include "values/launch.h"
 #include "values/slice.h"
@@ -113,6 +114,8 @@ class Evaluator {
   /// are in their own mask. Those that it names agree on it. Null for any other value.
   Value named_by(Value mask);
 
+  Agreement& agreement() { return agreement_; }
+
   // async_accesses.cpp
   /// Null for a tensor copy whose box is not known.
   Value copy_bytes(const Group& group, ir::ValueId id);
@@ -157,6 +160,7 @@ class Evaluator {
   Value compute_arithmetic(const Group& group, ir::ValueId id);
   Value compute_opaque(const Group& group, ir::ValueId id);
   Value unify(Value value, const Group& group, ir::ValueId id);
+  Value across_warps(Value value, ir::ValueId id);
   Value match(const Group& group, Value mask, ir::ValueId id);
   Value parameter(const ir::Instruction& instruction);
   Value builtin(const ir::Instruction& instruction);
@@ -236,6 +240,8 @@ class Evaluator {
   ir::ValueId current_ = 0;
   domain::Arithmetic arithmetic_;
   EqualValues equal_values_{context_};
+  Agreement agreement_{kernel_, context_.flow, context_.launch.block, algebra_.pool()};
+  std::map<ir::ValueId, ir::ValueId> uniform_loads_;  ///< What `find_uniform_load` gave for a value
   std::vector<const domain::Atom*> unset_;
   uint64_t unset_symbols_ = 0;
   std::map<const domain::Atom*, Value> masks_;

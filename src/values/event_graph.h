@@ -212,6 +212,8 @@ struct EventGraph {
   std::map<const domain::Atom*, ir::BlockId> counters;
   /// For a loop that can only end at one turn, which the launch decides: its blocks, and its counter from then on.
   std::map<const domain::Atom*, std::pair<ir::Loop, Value>> last_turns;
+  /// By the counter of a loop that threads leave at different turns: whether a thread is still in it. None comes back.
+  std::map<const domain::Atom*, Value> memberships;
   /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.
   std::map<std::string, int64_t> limits;
   uint64_t steps = 0;

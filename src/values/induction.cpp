@@ -16,6 +16,7 @@ using domain::Range;
 constexpr int kMaxGuesses = 3;
 constexpr int kMaxRangeChanges = 2;
 constexpr int64_t kLargestWindow = 1 << 16;
+constexpr uint64_t kLargestFlip = 1 << 18;
 constexpr int kMaxWindowsTried = 5;
 
 uint64_t divisor_of(Value value) {
@@ -54,6 +55,20 @@ std::set<int64_t> limits_in(Value next, Conditions known, uint32_t first_birth) 
     });
   }
   return limits;
+}
+
+bool is_zero(Algebra& algebra, Value value, const TurnFacts& facts) {
+  return facts.proves(algebra.one(), algebra.is_zero(value));
+}
+
+/// The sum of all earlier steps, if each undoes the one before, as when a pointer flips between two buffers; else null.
+Value sum_of_alternating(Algebra& algebra, Value step, const Atom* counter, const TurnFacts& facts) {
+  const auto at = [&](Value turn) { return domain::substitute(algebra, step, counter, turn); };
+  if (step->birth != counter->birth || step->range.largest_magnitude() > kLargestFlip) return nullptr;
+  const Value twice = algebra.subtract(at(algebra.zero()), step);
+  return divisor_of(twice) % 2 == 0 && is_zero(algebra, algebra.add(step, at(algebra.add(counter->value, 1))), facts)
+             ? algebra.quotient(twice, 2)
+             : nullptr;
 }
 
 void note_step(Algebra& algebra, const Atom* symbol, Value next, std::vector<Step>& steps) {
@@ -162,11 +177,12 @@ std::optional<Induction::Window> Induction::find_window(Algebra& algebra, Value 
   return std::nullopt;
 }
 
-bool Induction::confirm_formula(Algebra& algebra, Arithmetic& arithmetic, Value next) {
+bool Induction::confirm_formula(Algebra& algebra, Arithmetic& arithmetic, Value next, const TurnFacts& facts) {
   const auto at = [&](Value value, Value counter) {
     return arithmetic.wrap(domain::substitute(algebra, value, counter_, counter), width_);
   };
-  if (next == at(top_, algebra.add(counter_->value, 1))) return true;
+  const Value expected = at(top_, algebra.add(counter_->value, 1));
+  if (next == expected || (alternates_ && is_zero(algebra, algebra.subtract(next, expected), facts))) return true;
   const Value step = arithmetic.wrap(algebra.subtract(next, top_), width_);
   const bool may_guess = guesses_++ < kMaxGuesses;
   // A stage index also looks linear until it wraps, and then its step depends on the counter.
@@ -176,6 +192,11 @@ bool Induction::confirm_formula(Algebra& algebra, Arithmetic& arithmetic, Value 
   } else if (may_guess && next->birth == counter_->birth && step_ == nullptr && formula_ == nullptr &&
              at(next, algebra.constant(-1)) == start_) {
     formula_ = at(next, algebra.add(counter_->value, -1));
+  } else if (const Value sum =
+                 may_guess && places_shared_ ? sum_of_alternating(algebra, step, counter_, facts) : nullptr) {
+    alternates_ = true;
+    step_ = nullptr;
+    formula_ = arithmetic.wrap(algebra.add(start_, sum), width_);
   } else {
     form_ = places_shared_ || (start_->is_concrete() && next->birth <= counter_->birth) ? Form::Finite : Form::Symbol;
   }
@@ -220,7 +241,7 @@ bool Induction::confirm_symbol(Algebra& algebra, Arithmetic& arithmetic, Value n
 
 bool Induction::confirm(Algebra& algebra, Arithmetic& arithmetic, Value next, const TurnFacts& facts,
                         std::vector<Step>& steps) {
-  if (form_ == Form::Formula) return confirm_formula(algebra, arithmetic, next);
+  if (form_ == Form::Formula) return confirm_formula(algebra, arithmetic, next, facts);
   if (form_ == Form::Symbol) {
     if (window_) return confirm_window(algebra, arithmetic.as_signed(next, width_), facts, steps);
     if (!confirm_symbol(algebra, arithmetic, next, steps)) return false;

@@ -48,7 +48,7 @@ class Induction {
 
   bool is_unrelated_to_start() const { return width_ == 1 || multiplies_; }
   bool is_invariant(Value value) const { return value->birth < counter_->birth; }
-  bool confirm_formula(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next);
+  bool confirm_formula(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, const TurnFacts& facts);
   bool confirm_symbol(domain::Algebra& algebra, domain::Arithmetic& arithmetic, Value next, std::vector<Step>& steps);
 
   Value begin_in_window(domain::Algebra& algebra);
@@ -65,6 +65,7 @@ class Induction {
   int range_changes_ = 0;
   /// It is multiplied at each turn, like a hash or a bit that moves out, so it is no index and may well wrap.
   bool multiplies_ = false;
+  bool alternates_ = false;  ///< Its formula has parities, which only the solver can show equal
   std::optional<Window> window_;
   bool may_have_window_ = true;
 

@@ -30,8 +30,7 @@ Interpreter::Interpreter(Context& context)
       algebra_(context.algebra),
       recorder_(context.recorder),
       evaluator_(context),
-      loops_(std::make_unique<Loops>(context, *this, evaluator_)),
-      agreement_(context.kernel, context.flow, context.launch.block, context.algebra.pool()) {}
+      loops_(std::make_unique<Loops>(context, *this, evaluator_)) {}
 
 Interpreter::~Interpreter() = default;
 

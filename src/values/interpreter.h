@@ -92,7 +92,6 @@ class Interpreter {
   Recorder& recorder_;
   Evaluator evaluator_;
   std::unique_ptr<Loops> loops_;
-  Agreement agreement_;
   /// Lanes that ran a warp-wide instruction while others of their warp stood at a barrier. They may be waiting there
   /// still, so it does not count that they have since exited.
   LaneMask ahead_;

@@ -97,7 +97,8 @@ class Pass {
     }
     if (plan_.divergence != Level::Block) {
       if (plan_.leavers_wait) top_.absent = top_.absent | context_.lanes(group);
-      group.members = context_.splits.split(group.members, algebra_.fresh_symbol({{0, 1}, plan_.divergence}))[0];
+      const Value is_member = recorder_.graph.memberships[counter_] = algebra_.fresh_symbol({{0, 1}, plan_.divergence});
+      group.members = context_.splits.split(group.members, is_member)[0];
     }
     recorder_.assume(top_, std::move(first_iteration));
     link_to_copy(top_, std::move(exact), 0);
