@@ -71,7 +71,9 @@ target_include_directories(syncprove_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(syncprove main.cpp)
 # A sanitizer has to see every block come and go.
 if(NOT SYNCPROVE_SANITIZE)
-  target_sources(syncprove PRIVATE recycling_allocator.cpp)
+  target_sources(syncprove PRIVATE recycling_allocator.cpp fmt_runtime.cpp)
+  # Loading shared libraries would take longer than a small kernel's proof.
+  target_link_options(syncprove PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
 endif()
 add_dependencies(syncprove recorders)
 target_link_libraries(syncprove PRIVATE syncprove_cli)

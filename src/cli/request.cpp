@@ -68,6 +68,8 @@ void add_report_flags(CLI::App& command, Request& request) {
 }
 
 void add_common_flags(CLI::App& command, Request& request) {
+  // Setting up every command's flags would take longer than a small kernel's proof.
+  if (command.get_name() != request.command_name) return;
   add_launch_flags(command, request.settings.launch);
   command.add_option("--kernel", request.inputs.kernel_pattern, "Only kernels whose mangled or demangled name matches")
       ->type_name("REGEX");
@@ -217,9 +219,18 @@ void validate_paths(const Request& request) {
 
 }  // namespace
 
+bool Request::reads_only_ptx() const {
+  return inputs.database.empty() && inputs.linked.empty() &&
+         std::ranges::all_of(inputs.paths, [](const std::string& path) {
+           std::error_code absent;
+           return path.ends_with(".ptx") && std::filesystem::is_regular_file(path, absent);
+         });
+}
+
 std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   Request request{.settings = {.jobs = std::max(std::thread::hardware_concurrency(), 1U), .isolates = true}};
   const char* const* separator = std::find(argv, argv + argc, std::string_view("--"));
+  if (argc > 1) request.command_name = argv[1];
   if (separator != argv + argc) request.inputs.compiler_flags.assign(separator + 1, argv + argc);
 
   CLI::App app("Proves, explains and trims the synchronization of GPU kernels, with no GPU.", "syncprove");

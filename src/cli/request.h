@@ -25,6 +25,7 @@ struct TimingFlags {
 /// What the command line asks for.
 struct Request {
   Command command = Command::Check;
+  std::string command_name;  ///< As it was typed
   driver::Inputs inputs;
   driver::Settings settings;
   driver::Optimization optimization;
@@ -45,6 +46,8 @@ struct Request {
 
   bool rewrites() const { return command == Command::Optimize || command == Command::Fix; }
   bool needs_gpu() const { return command == Command::Bench || command == Command::Tune; }
+  /// Whether its inputs are PTX files, for which no other program runs and no scratch folder is made.
+  bool reads_only_ptx() const;
   bool edits_source() const { return source_output.makes_patch || source_output.writes_files; }
 };
 

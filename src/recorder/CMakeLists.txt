@@ -10,7 +10,10 @@ foreach(library lz4 zstd)
   find_path(${library}_INCLUDE_DIR ${library}.h REQUIRED)
   find_library(${library}_LIBRARY ${library} REQUIRED)
   target_include_directories(syncprove_image SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
-  target_link_libraries(syncprove_image PRIVATE ${${library}_LIBRARY})
+  # The command starts faster with the archive, which need not be fit for a shared library.
+  find_library(${library}_ARCHIVE NAMES lib${library}.a ${library})
+  target_link_libraries(syncprove_image PRIVATE
+    "$<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${${library}_ARCHIVE},${${library}_LIBRARY}>")
 endforeach()
 
 add_library(syncprove_spool STATIC spool.cpp tensor_maps.cpp)
