@@ -1,5 +1,5 @@
-// `check` and `explain`. Inputs are compiled a little ahead, their modules are parsed one at a time, and each kernel is
-// a task of its own.
+// `check` and `explain`. Inputs are compiled a little ahead, their modules are parsed one at a time, and each kernel,
+// with its twins, is a task of its own.
 #include <fmt/core.h>
 
 #include "diagnose/report.h"
@@ -22,6 +22,13 @@ using End = Workers::Result::End;
 
 /// How many inputs for each job may lie compiled on the disk while an earlier one is awaited.
 constexpr size_t kInputsAhead = 8;
+
+/// Twins are sought among so many kernels at a time.
+constexpr size_t kKernelsInView = 256;
+
+report::Unchecked failure_of(const Module& module, const ptx::Function& kernel, std::string reason) {
+  return {module.origin.path, std::string(module.program.module().target), std::string(kernel.name), std::move(reason)};
+}
 
 /// Like the other limits on work, the one on memory ends in `unproved`.
 Checked past_memory_limit(const Job& job, uint64_t mib) {
@@ -86,6 +93,12 @@ class Run {
   struct Load {
     std::unique_ptr<ScratchFolder> scratch;
     std::optional<Loaded> loaded;
+  };
+
+  struct Task {
+    Job job;
+    Collector::Slot* slot;
+    std::optional<report::MachineView> view;
   };
 
   bool is_ours(size_t number) const {
@@ -162,44 +175,69 @@ class Run {
     }
     collector_.begin_module(*module, is_only && kernels.size() == 1);
     if (settings_.shows_sass && !kernels.empty()) machine_code_.build(module->program.module(), inputs_.architecture);
-    for (const ptx::Function* kernel : kernels) start_kernel(module, *kernel);
+    for (size_t first = 0; first < kernels.size(); first += kKernelsInView) {
+      const auto in_view = std::span(kernels).subspan(first, std::min(kKernelsInView, kernels.size() - first));
+      for (std::vector<Task>& tasks : group_twins(*module, in_view)) start(module, std::move(tasks));
+    }
     // Tasks that share our memory hold on to the module until they have run.
     if (!settings_.isolates) workers_.await_some();
   }
 
-  void start_kernel(const std::shared_ptr<Module>& module, const ptx::Function& kernel) {
-    report::Unchecked failure{module->origin.path, std::string(module->program.module().target),
-                              std::string(kernel.name)};
-    std::optional<Job> job;
-    try {
-      job = module->job_for(kernel, settings_.launch);
-    } catch (const InputError& error) {
-      failure.reason = error.what();
-      return collector_.add_unchecked({failure}, module->origin.config);
+  std::vector<std::vector<Task>> group_twins(Module& module, std::span<const ptx::Function* const> kernels) {
+    std::vector<std::vector<Task>> groups;
+    std::map<uint64_t, size_t> by_likeness;
+    for (const ptx::Function* kernel : kernels) {
+      try {
+        Job job = module.job_for(*kernel, settings_.launch);
+        const bool may_share = kernels.size() > 1 && !explains_ && settings_.dumps.empty();
+        const size_t index =
+            may_share ? by_likeness.try_emplace(likeness_of(job), groups.size()).first->second : groups.size();
+        Collector::Slot* slot = &collector_.reserve(job);
+        auto view = settings_.shows_sass ? std::optional(machine_code_.view_of(job)) : std::nullopt;
+        (index < groups.size() ? groups[index] : groups.emplace_back())
+            .push_back({std::move(job), slot, std::move(view)});
+      } catch (const InputError& error) {
+        collector_.add_unchecked({failure_of(module, *kernel, error.what())}, module.origin.config);
+      }
     }
-    const auto receive = [this, &slot = collector_.reserve(*job), failure,
-                          too_large = past_memory_limit(*job, settings_.memory_mib),
-                          view = settings_.shows_sass ? std::optional(machine_code_.view_of(*job))
-                                                      : std::nullopt](Workers::Result result) {
-      if (result.end == End::Failed || (result.end == End::OutOfMemory && !settings_.isolates)) {
-        slot.unchecked.emplace_back(failure).reason = std::move(result.text);
-      } else {
-        slot.checked = result.end == End::Finished ? project::unpack<Checked>(std::move(result.text)) : too_large;
-        slot.checked->entry.machine_code = view;
+    return groups;
+  }
+
+  void start(const std::shared_ptr<Module>& module, std::vector<Task> group) {
+    const auto tasks = std::make_shared<const std::vector<Task>>(std::move(group));
+    const auto receive = [this, module, tasks](Workers::Result result) {
+      const bool has_failed = result.end == End::Failed || (result.end == End::OutOfMemory && !settings_.isolates);
+      auto results = result.end == End::Finished ? project::unpack<std::vector<Checked>>(std::move(result.text))
+                                                 : std::vector<Checked>();
+      for (size_t i = 0; i < tasks->size(); ++i) {
+        const auto& [job, slot, view] = (*tasks)[i];
+        if (has_failed) {
+          slot->unchecked.push_back(failure_of(*module, *job.kernel, result.text));
+          continue;
+        }
+        slot->checked = results.empty() ? past_memory_limit(job, settings_.memory_mib) : std::move(results[i]);
+        slot->checked->entry.machine_code = view;
       }
       collector_.advance();
     };
-    workers_.start([this, module, job = *job] { return project::pack(check_one(job)); }, receive,
-                   settings_.memory_mib << 20);
-    show(fmt::format("checking {} in {}", function_name(failure.kernel), failure.file));
+    workers_.start([this, tasks] { return project::pack(check_each(*tasks)); }, receive, settings_.memory_mib << 20);
+    show(fmt::format("checking {} in {}", function_name(std::string(tasks->front().job.kernel->name)),
+                     module->origin.path));
   }
 
-  Checked check_one(const Job& job) const {
-    return check_job(job, settings_, [&](const check::Result& result, report::Entry& entry) {
-      advise_fix(job, result, entry.kernel);
-      if (explains_) entry.explanation = edit::explain(result);
-      if (settings_.draws_pictures) entry.footprints = report::trace_footprints(*result.subject, entry.kernel.findings);
-    });
+  std::vector<Checked> check_each(const std::vector<Task>& tasks) const {
+    std::vector<Checked> results;
+    TwinResults twins;
+    for (const Task& task : tasks) {
+      const auto extend = [&](const check::Result& result, report::Entry& entry) {
+        advise_fix(task.job, result, entry.kernel);
+        if (explains_) entry.explanation = edit::explain(result);
+        if (settings_.draws_pictures)
+          entry.footprints = report::trace_footprints(*result.subject, entry.kernel.findings);
+      };
+      results.push_back(check_job(task.job, settings_, extend, twins));
+    }
+    return results;
   }
 
   const Inputs& inputs_;

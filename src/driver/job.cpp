@@ -60,7 +60,7 @@ Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
   LaunchFlags flags = match.kernel.flags;
   project::overlay(flags, origin.config->flags_for(name, origin.path));
   project::overlay(flags, launch);
-  Job job{&program, &kernel, options_from(flags), &origin, key_, match.standing};
+  Job job{&program, &kernel, options_from(flags), &origin, {}, match.standing};
   job.options.has_more_launches = match.kernel.is_cut;
   job.options.lacks_extremes = match.kernel.lacks_extremes;
   if (match.kernel.is_cut) flags["cut"] = {match.kernel.lacks_extremes ? "blindly" : "between extremes"};
@@ -79,11 +79,12 @@ Job Module::job_for(const ptx::Function& kernel, const LaunchFlags& launch) {
     job.options.launched_blocks = sites_->shapes_of(source::Instantiation(function_name(name)));
     for (const ir::Shape shape : job.options.launched_blocks) flags["launched"].push_back(ir::shape_flag(shape));
   }
-  for (const auto& [flag, values] : key_.empty() ? LaunchFlags() : flags) {
-    std::vector<std::string_view> parts{job.cache_key, flag};
+  for (const auto& [flag, values] : flags) {
+    std::vector<std::string_view> parts{job.launch_key, flag};
     parts.insert(parts.end(), values.begin(), values.end());
-    job.cache_key = project::digest(parts);
+    job.launch_key = project::digest(parts);
   }
+  if (!key_.empty()) job.cache_key = project::digest({key_, job.launch_key});
   return job;
 }
 

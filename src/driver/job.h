@@ -14,6 +14,7 @@ struct Job {
   const Origin* origin = nullptr;
   std::string cache_key;  ///< Of its module and launch; empty if its result is not to be cached
   launches::Standing standing = launches::Standing::NoRecord;
+  std::string launch_key;  ///< The same for two jobs only if their options are
 };
 
 /// Tells the kernels that `--kernel` selects.

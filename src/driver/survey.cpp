@@ -22,7 +22,7 @@ std::string cache_key(const Job& job, const ir::Kernel& kernel) {
 
 void transfer(project::Archive& archive, Checked& x) { archive(x.entry, x.unknown_names); }
 
-Checked check_job(const Job& job, const Settings& settings, const Extension& extend) {
+Checked check_job(const Job& job, const Settings& settings, const Extension& extend, TwinResults& twins) {
   const ptx::Module& module = job.program->module();
   ir::Kernel kernel = lower_with_names(*job.program, *job.kernel);
   const std::string key = cache_key(job, kernel);
@@ -34,7 +34,7 @@ Checked check_job(const Job& job, const Settings& settings, const Extension& ext
         checked.entry = {.target = std::string(module.target), .definition = diagnose::locate(kernel, kernel.site)};
     check::Options options = job.options;
     options.keeps_queries = settings.dumps.contains(diagnose::Dump::Queries);
-    const check::Result result = check::check_kernel(std::move(kernel), options);
+    const check::Result& result = twins.check(job, std::move(kernel), options);
     entry.kernel = diagnose::report_on(result);
     entry.dump = diagnose::dump(result, settings.dumps);
     checked.unknown_names = result.unknown_names;
@@ -93,9 +93,11 @@ std::vector<report::Entry> check_all(const Workload& workload,
   parallel_for(jobs.size(), workload.settings.jobs, [&](size_t i) {
     workload.listener.progress(
         fmt::format("[{}/{}] checking {}", i + 1, jobs.size(), function_name(std::string(jobs[i].kernel->name))));
-    results[i] = check_job(jobs[i], workload.settings, [&](const check::Result& result, report::Entry& entry) {
+    const auto extend_own = [&](const check::Result& result, report::Entry& entry) {
       if (extend) extend(i, result, entry);
-    });
+    };
+    TwinResults none;
+    results[i] = check_job(jobs[i], workload.settings, extend_own, none);
   });
   AssumptionLedger assumptions(workload.settings.launch);
   std::vector<report::Entry> entries;

@@ -1,6 +1,7 @@
 // Checks kernels one by one, and tells whether the assumptions that were given fit any of them.
 #pragma once
 
+#include "driver/twins.h"
 #include "driver/workload.h"
 
 namespace syncprove::driver {
@@ -16,7 +17,7 @@ void transfer(project::Archive& archive, Checked& checked);
 using Extension = std::function<void(const check::Result&, report::Entry&)>;
 
 /// With a `cache_key` in the job, the kernel's report may come from the cache instead, as `extend` left it.
-Checked check_job(const Job& job, const Settings& settings, const Extension& extend);
+Checked check_job(const Job& job, const Settings& settings, const Extension& extend, TwinResults& twins);
 
 /// An assumption may name a parameter that only some kernels have, but one that fits none is a mistake.
 class AssumptionLedger {

@@ -47,6 +47,8 @@ struct Memory {
   bool is_collective = false;  ///< Of a store: its whole warp is ordered after it
   Scope scope = Scope::Device;
   bool is_non_coherent = false;  ///< Of a load: it may give what the bytes held when the kernel began
+
+  bool operator==(const Memory&) const = default;
 };
 
 /// The offset and length of each run of bytes that something depends on.
@@ -67,6 +69,8 @@ struct Instruction : Operation {
   int64_t immediate = 0;
   Memory memory;
   std::vector<ValueId> operands;
+
+  bool operator==(const Instruction&) const = default;
 };
 
 struct Block {
@@ -78,6 +82,8 @@ struct Block {
   std::vector<BlockId> successors;  ///< A branch takes the first if its condition holds; the two differ
   std::vector<BlockId> predecessors;
   SiteId exit_site = 0;
+
+  bool operator==(const Block&) const = default;
 };
 
 struct Variable {
@@ -86,6 +92,8 @@ struct Variable {
   uint64_t bytes = 0;  ///< 0 if it is sized at launch; all such variables of a space may overlap
   uint32_t alignment = 1;
   uint32_t parameter = kNone;  ///< The kernel parameter that it holds
+
+  bool operator==(const Variable&) const = default;
 };
 
 struct Parameter {
@@ -93,6 +101,8 @@ struct Parameter {
   uint32_t bytes = 0;
   bool is_float = false;
   std::string source_name;  ///< Empty if it is not known
+
+  bool operator==(const Parameter&) const = default;
 };
 
 /// A line of the user's source.
@@ -113,6 +123,8 @@ struct Site {
   uint32_t input_line = 0;       ///< In the file that the front end read
   uint32_t source_line = kNone;  ///< In the LineTable
   SiteId caller = kNone;
+
+  bool operator==(const Site&) const = default;
 };
 
 /// A block barrier or wait as the front end can edit it. Inlining may give one several instructions.
@@ -126,6 +138,8 @@ struct SyncPoint {
   std::string pinned;   ///< Why the front end cannot edit it, or empty
   Queue queue = Queue::Copy;
   bool reads_only = false;  ///< Of a wait: the sources have been read, but the destinations may be unwritten
+
+  bool operator==(const SyncPoint&) const = default;
 };
 
 struct Shape {
@@ -164,6 +178,7 @@ struct Kernel {
   std::optional<int64_t> constant(ValueId id) const {
     return instructions[id].op == Op::Constant ? std::optional(instructions[id].immediate) : std::nullopt;
   }
+  bool operator==(const Kernel&) const = default;
 };
 
 }  // namespace syncprove::ir
