@@ -43,11 +43,12 @@ void reconsider_conflicts(const Subject& subject, Analysis& analysis) {
                                                        });
   const std::vector<ordering::Conflict> before = analysis.conflicts;
   if (has_scatter) ordering::exclude_scatters(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
+  // What is shown of two threads holds whichever other warps there are.
+  analysis.rests_on_all_threads = analysis.conflicts != before;
   if (has_pairs())
     ordering::examine_thread_pairs(subject.kernel, graph, transfers, algebra, solver, analysis.conflicts);
-  analysis.rests_on_all_threads = analysis.conflicts != before;
   analysis.graph.steps += analysis.work_of_second_look = graph.steps;
-  if (analysis.rests_on_all_threads) analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
+  if (analysis.conflicts != before) analysis.graph.reliances.insert(graph.reliances.begin(), graph.reliances.end());
 }
 
 /// Returns false past the limit on work.

@@ -1,6 +1,8 @@
 // Interning, and the ring operations.
 #include "domain/algebra.h"
 
+#include <utility>
+
 #include "domain/names.h"
 #include "support/hash.h"
 
@@ -128,18 +130,21 @@ Value Algebra::polynomial(Lanes constant, std::vector<Term> terms) {
 }
 
 Value Algebra::find_or_make(Lanes constant, std::span<const Term> terms) {
+  // An atom knows its own polynomial, which spares the table nearly half its entries.
+  const bool is_atom = terms.size() == 1 && constant.is(0) && terms[0].coefficient.is(1);
+  if (is_atom && terms[0].atom->value != nullptr) return terms[0].atom->value;
   uint64_t hash = hash_of(0, constant);
   for (const Term& term : terms) hash = hash_of(mix(hash, term.atom->id), term.coefficient);
   const auto is_equal = [&](const Polynomial& known) {
     return known.constant == constant && std::equal(terms.begin(), terms.end(), known.terms.begin(), known.terms.end());
   };
-  if (const Value known = values_by_hash_.find(hash, is_equal)) return known;
+  if (const Value known = is_atom ? nullptr : values_by_hash_.find(hash, is_equal)) return known;
   Polynomial& value = values_.emplace_back();
   value.id = values_.size();
   value.constant = constant;
   value.terms.assign(terms.begin(), terms.end());
   summarize(value);
-  values_by_hash_.insert(hash, &value);
+  if (!is_atom) values_by_hash_.insert(hash, &value);
   return &value;
 }
 
@@ -269,6 +274,22 @@ Value Algebra::add_multiple(Value a, Value b, Lanes factor) {
   return find_or_make(pool_.add(a->constant, pool_.multiply(b->constant, factor)), scratch_);
 }
 
+void Sum::add(Value value, Lanes factor) {
+  LanePool& pool = algebra_.pool();
+  constant_ = pool.add(constant_, pool.multiply(value->constant, factor));
+  if (terms_.empty()) terms_.reserve(value->terms.size() + 4);
+  for (const Term& term : value->terms) terms_.push_back({term.atom, pool.multiply(term.coefficient, factor)});
+}
+
+Value Sum::total() {
+  std::sort(terms_.begin(), terms_.end(), [](const Term& a, const Term& b) { return a.atom->id < b.atom->id; });
+  for (size_t i = 1; i < terms_.size(); ++i) {
+    if (terms_[i].atom == terms_[i - 1].atom)
+      terms_[i].coefficient = algebra_.pool().add(terms_[i].coefficient, std::exchange(terms_[i - 1].coefficient, {}));
+  }
+  return algebra_.polynomial(constant_, std::move(terms_));
+}
+
 Value Algebra::product(std::vector<Value> factors) {
   std::sort(factors.begin(), factors.end(), by_id);
   factors.erase(std::unique(factors.begin(), factors.end(), [](Value a, Value b) { return a == b && is_condition(a); }),
@@ -283,7 +304,9 @@ Value Algebra::multiply(Value a, Value b) {
   if (a->is_concrete()) return scale(b, a->constant);
   if (b->is_concrete()) return scale(a, b->constant);
   if (a->terms.size() * b->terms.size() > kMaxExpandedTerms) return product({a, b});
-  Value sum = add(scale(b, a->constant), scale(polynomial({}, a->terms), b->constant));
+  Sum sum(*this);
+  sum.add(b, a->constant);
+  for (const Term& left : a->terms) sum.add(left.atom->value, pool_.multiply(left.coefficient, b->constant));
   for (const Term& left : a->terms) {
     for (const Term& right : b->terms) {
       std::vector<Value> factors;
@@ -294,10 +317,10 @@ Value Algebra::multiply(Value a, Value b) {
           factors.push_back(atom->value);
         }
       }
-      sum = add(sum, scale(product(std::move(factors)), pool_.multiply(left.coefficient, right.coefficient)));
+      sum.add(product(std::move(factors)), pool_.multiply(left.coefficient, right.coefficient));
     }
   }
-  return sum;
+  return sum.total();
 }
 
 Value Algebra::rebuild(const Atom& atom, std::vector<Value> operands) {

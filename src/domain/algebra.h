@@ -103,4 +103,18 @@ class Algebra {
   Value one_;
 };
 
+/// Adds up many values without interning each partial sum.
+class Sum {
+ public:
+  explicit Sum(Algebra& algebra, Lanes constant = {}) : algebra_(algebra), constant_(constant) {}
+
+  void add(Value value, Lanes factor = {1});
+  Value total();
+
+ private:
+  Algebra& algebra_;
+  Lanes constant_;
+  std::vector<Term> terms_;
+};
+
 }  // namespace syncprove::domain

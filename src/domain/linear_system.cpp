@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <deque>
 #include <numeric>
 #include <span>
+#include <string_view>
 #include <tuple>
 
 #include "support/hash.h"
+#include "support/intern_table.h"
 
 namespace syncprove::domain {
 namespace {
@@ -270,6 +273,53 @@ class Projection {
   std::vector<uint32_t> slots_;
 };
 
+/// Variables are numbered as a query meets them, so the turns of an unrolled loop, the shapes of a family and the
+/// alternatives of a choice ask the same many times. An answer from here counts as the same work.
+class Answers {
+ public:
+  const std::optional<std::vector<Linear>>& find(const LinearSystem& system, uint64_t& work) {
+    if (words_ > kMaxWords) *this = {};
+    key_.clear();
+    for (const std::vector<Linear>* forms : {&system.non_negative, &system.zero}) {
+      key_.push_back(std::ssize(*forms));
+      for (const Linear& form : *forms) {
+        key_.push_back(form.constant);
+        key_.push_back(std::ssize(form.terms));
+        for (const auto& [variable, factor] : form.terms) {
+          key_.push_back(variable);
+          key_.push_back(factor);
+        }
+      }
+    }
+    const uint64_t hash =
+        std::hash<std::string_view>()({reinterpret_cast<const char*>(key_.data()), key_.size() * sizeof key_[0]});
+    const Answer* answer = by_hash_.find(hash, [&](const Answer& known) { return known.key == key_; });
+    if (answer == nullptr) {
+      Answer fresh{key_};
+      fresh.inequalities = projection_.run(system, fresh.work);
+      words_ += key_.size();
+      by_hash_.insert(hash, answer = &answers_.emplace_back(std::move(fresh)));
+    }
+    work += answer->work;
+    return answer->inequalities;
+  }
+
+ private:
+  static constexpr size_t kMaxWords = 1 << 20;
+
+  struct Answer {
+    std::vector<int64_t> key;
+    std::optional<std::vector<Linear>> inequalities;
+    uint64_t work = 0;
+  };
+
+  Projection projection_;
+  std::vector<int64_t> key_;
+  std::deque<Answer> answers_;
+  InternTable<Answer> by_hash_;
+  size_t words_ = 0;
+};
+
 }  // namespace
 
 std::optional<Linear> Linear::combine(int64_t a, const Linear& x, int64_t b, const Linear& y) {
@@ -281,8 +331,8 @@ std::optional<Linear> Linear::combine(int64_t a, const Linear& x, int64_t b, con
 }
 
 std::optional<std::vector<Linear>> project(const LinearSystem& system, uint64_t& work) {
-  thread_local Projection projection;
-  return projection.run(system, work);
+  thread_local Answers answers;
+  return answers.find(system, work);
 }
 
 }  // namespace syncprove::domain

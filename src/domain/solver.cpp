@@ -187,6 +187,13 @@ class Query {
       }
     }
     std::sort(form.terms.begin(), form.terms.end());
+    const auto is_same = [](const auto& a, const auto& b) { return a.first == b.first; };
+    const auto is_plain = [](const auto& term) {
+      return term.second != 0 && magnitude(term.second) < kLargestRegisterBound;
+    };
+    if (magnitude(form.constant) < kLargestRegisterBound && std::ranges::all_of(form.terms, is_plain) &&
+        std::ranges::adjacent_find(form.terms, is_same) == form.terms.end())
+      return form;
     return Linear::combine(1, form, 0, {});
   }
 
@@ -395,7 +402,9 @@ class Query {
   }
 
   void explore(Case current, int depth) {
-    if (result_.is_total() || !evaluate(current) || ((depth == 0 || effort_.multiplies) && !propagate(current))) return;
+    if (result_.is_total()) return;
+    if (!current.choices.empty() && (!evaluate(current) || ((depth == 0 || effort_.multiplies) && !propagate(current))))
+      return;
     if (current.choices.empty() || depth == effort_.depth || work_ >= work_limit_) {
       if (depth > 0 && !effort_.multiplies && !propagate(current)) return;
       std::vector<std::vector<Linear>>& known = result_.alternatives_;
@@ -483,7 +492,8 @@ LaneMask Solver::partners(const LaneRelation& relation, unsigned first) {
       }
       if (unknowns == 0 && rest < 0) lanes = {};
       if (unknowns != 1) continue;
-      const __int128 size = factor < 0 ? -factor : factor, whole = rest / size - (rest % size < 0 ? 1 : 0);
+      const __int128 size = factor < 0 ? -factor : factor;
+      const __int128 whole = size == 1 ? rest : rest / size - (rest % size < 0 ? 1 : 0);
       lanes = factor > 0 ? lanes - lanes_below(table, -whole) : lanes & lanes_below(table, whole + 1);
     }
     found = found | lanes;

@@ -38,29 +38,15 @@ Value Substitution::rewrite(const Atom* atom) {
 
 Value Substitution::operator()(Value value) {
   if (!may_change(*value)) return value;
-  LanePool& pool = algebra_.pool();
-  std::vector<Term> terms;
-  Lanes constant = value->constant;
+  if (const Atom* atom = value->atom()) return rewrite(atom);
+  Sum sum(algebra_, value->constant);
   bool has_changed = false;
   for (const Term& term : value->terms) {
     const Value result = rewrite(term.atom);
-    if (result == term.atom->value) {
-      terms.push_back(term);
-      continue;
-    }
-    has_changed = true;
-    constant = pool.add(constant, pool.multiply(result->constant, term.coefficient));
-    for (const Term& part : result->terms)
-      terms.push_back({part.atom, pool.multiply(part.coefficient, term.coefficient)});
+    has_changed |= result != term.atom->value;
+    sum.add(result, term.coefficient);
   }
-  if (!has_changed) return value;
-  // Adding the results one by one would intern every partial sum.
-  std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) { return a.atom->id < b.atom->id; });
-  for (size_t i = 1; i < terms.size(); ++i) {
-    if (terms[i].atom == terms[i - 1].atom)
-      terms[i].coefficient = pool.add(terms[i].coefficient, std::exchange(terms[i - 1].coefficient, {}));
-  }
-  return algebra_.polynomial(constant, std::move(terms));
+  return has_changed ? sum.total() : value;
 }
 
 Value substitute(Algebra& algebra, Value value, const Atom* atom, Value by) {

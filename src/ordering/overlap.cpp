@@ -27,7 +27,7 @@ constexpr int64_t kMaxEnumeratedValues = 32;
 constexpr size_t kMaxClasses = 4;
 constexpr uint64_t kLongestProvedRange = 1 << 14;
 constexpr size_t kMaxChoicesInRange = 6;
-constexpr int kFewPartners = 64;
+constexpr int kFewPartners = 64, kFewInWarp = 4;
 constexpr uint64_t kPairsPerAlternative = 4;
 constexpr size_t kMaxKnownOverlaps = 100'000;
 /// Ranges and products are dear, and a kernel in which they keep failing is most likely faulty.
@@ -230,6 +230,11 @@ Overlap OverlapFinder::enumerate(const Pair& pair, Scope scope, const domain::La
       if (windows.empty() && relation == nullptr) {
         ++work_;
         return found.add_in_warp(first, scope.nearest == Level::Thread ? rest : rest & ~(1U << first % 32), lanes);
+      }
+      if (!windows.empty() && other.table != nullptr && std::popcount(rest) > kFewInWarp) {
+        const uint32_t near = windows[0].among(&other.table->values[first / 32 * 32], other.offset - own[first]);
+        work_ += std::popcount(rest & ~near);
+        rest &= near;
       }
       for (; rest != 0; rest &= rest - 1) test(first, first / 32 * 32 + std::countr_zero(rest));
     });

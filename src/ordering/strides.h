@@ -19,6 +19,12 @@ struct Window {
                                                          : domain::floor_mod(difference - low, modulus);
     return above >= 0 && above <= width;
   }
+  /// A bit for each of a warp's numbers that it contains once the offset is added.
+  uint32_t among(const int64_t* numbers, int64_t offset) const {
+    uint32_t bits = 0;
+    for (unsigned lane = 0; lane < ir::kWarpSize; ++lane) bits |= contains(numbers[lane] + offset) ? 1U << lane : 0;
+    return bits;
+  }
 };
 
 /// Whether the distance between any two threads' addresses is that between the address's known parts.

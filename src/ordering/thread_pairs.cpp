@@ -12,11 +12,13 @@ namespace {
 using domain::Atom;
 using values::ThreadTerms;
 
-constexpr uint64_t kMaxWorkOnPairs = 2'500'000;
+constexpr uint64_t kMaxWorkOnPairs = 3'000'000;
 /// Once a pair stays open, clearing others only shortens the report.
 constexpr uint64_t kMaxWorkAfterFailure = 300'000;
 constexpr uint64_t kWorkPerClosePair = 48;
 constexpr uint64_t kPairsPerWork = 16;
+/// Rewriting a deep term is work that only the new terms show.
+constexpr uint64_t kBytesPerWork = 128;
 constexpr size_t kMaxConditionsOfThread = 24;
 constexpr size_t kMaxBytesOfTerms = size_t{200} << 20;
 
@@ -143,7 +145,8 @@ class PairExaminer {
   }
 
   uint64_t work() const {
-    return work_ + views_[0].work() + views_[1].work() + term_solver_.work() + finder_.work() - first_work_;
+    return work_ + terms_.bytes_held() / kBytesPerWork + views_[0].work() + views_[1].work() + term_solver_.work() +
+           finder_.work() - first_work_;
   }
 
   /// The atomic additions whose tickets have kept threads apart.
@@ -464,7 +467,13 @@ bool may_be_cleared(const ir::Kernel& kernel, const std::vector<bool>& has_data,
 bool suspects_thread_pairs(const ir::Kernel& kernel, const values::EventGraph& graph,
                            const std::vector<Conflict>& conflicts) {
   const std::vector<bool> has_data = find_writes_with_data(kernel, graph);
-  return !is_in_disorder(graph) &&
+  // With this many that are sure to stay, clearing others would not even shorten the report by much.
+  constexpr ptrdiff_t kHopeless = 40;
+  const auto stays = [&](const Conflict& one) {
+    return one.excuse == Conflict::Excuse::None && !one.data_dependent && one.second != ir::kNone &&
+           !may_be_cleared(kernel, has_data, one);
+  };
+  return !is_in_disorder(graph) && std::ranges::count_if(conflicts, stays) < kHopeless &&
          std::ranges::any_of(conflicts, [&](const Conflict& one) { return may_be_cleared(kernel, has_data, one); });
 }
 

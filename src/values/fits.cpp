@@ -19,6 +19,8 @@ constexpr uint64_t kWorkOnFits = 3'000'000;
 constexpr size_t kMaxLentFacts = 8;
 constexpr uint64_t kWidestMargin = 1 << 16;
 
+using ParameterSymbols = std::vector<std::pair<const domain::Atom*, ir::ValueId>>;
+
 bool is_hashed(Value value) {
   return std::ranges::any_of(value->terms, [](const domain::Term& term) {
     return term.coefficient.range().largest_magnitude() > kLargestPlainFactor;
@@ -57,14 +59,14 @@ Conditions with_assumed_bounds(Context& context, const TakenFit& taken, const st
 }
 
 /// Tries to get the fit from keeping one 32-bit parameter a little below the largest number, as `i + 3 < n` needs.
-bool limit_parameter(Context& context, const TakenFit& taken) {
+bool limit_parameter(Context& context, const TakenFit& taken, const ParameterSymbols& parameters) {
   EventGraph& graph = context.recorder.graph;
   const Value value = taken.fit.value;
   uint64_t symbols = value->symbols, margin = value->constant.range().largest_magnitude();
   for (const Value fact : domain::related_conditions(taken.known, symbols)) symbols |= fact->symbols;
-  for (const auto& [symbol, source] : graph.sources) {
+  for (const auto& [symbol, source] : parameters) {
     const ir::Instruction& parameter = context.kernel[source];
-    if (parameter.op != ir::Op::Parameter || parameter.width != 32 || (symbol->symbols & symbols) == 0) continue;
+    if ((symbol->symbols & symbols) == 0) continue;
     for (const uint64_t slack : {std::clamp<uint64_t>(margin, 1, kWidestMargin), kWidestMargin}) {
       const int64_t limit = INT32_MAX - static_cast<int64_t>(slack);
       Conditions known = taken.known;
@@ -149,13 +151,17 @@ void settle_fits(Context& context) {
   const uint64_t start = context.solver.work();
   std::vector<bool> failed = context.recorder.is_assumed_to_fit;
   std::vector<const TakenFit*> assumed;
+  ParameterSymbols parameters;
+  std::ranges::copy_if(context.recorder.graph.sources, std::back_inserter(parameters), [&](const auto& entry) {
+    return context.kernel[entry.second].op == ir::Op::Parameter && context.kernel[entry.second].width == 32;
+  });
   for (const TakenFit& taken : context.recorder.fits) {
     if (taken.must_hold || failed[taken.instruction] ||
         (context.solver.work() - start < kWorkOnAssumableFits && proves(context, taken, taken.known)))
       continue;
     failed[taken.instruction] = true;
     if (taken.fit.width != 32 || context.solver.work() - start >= kWorkOnAssumableFits ||
-        !limit_parameter(context, taken))
+        !limit_parameter(context, taken, parameters))
       assume(context, taken);
     if (taken.fit.value->birth == 0 && taken.fit.value->level == Level::Block && taken.guard->is_concrete() &&
         taken.fit.width == 32 && assumed.size() < kMaxLentFacts)

@@ -50,12 +50,12 @@ ThreadTerms::ThreadTerms(const ir::Kernel& kernel, const Transfers& transfers, d
 
 Value ThreadTerms::in_thread(Value value, unsigned thread, uint32_t past) {
   work_ += 1 + value->terms.size();
-  Value sum = terms_.constant(value->constant[thread]);
+  if (const Atom* atom = value->atom()) return of_atom(atom, thread, past);
+  domain::Sum sum(terms_, {value->constant[thread]});
   for (const domain::Term& term : value->terms) {
-    if (const int64_t factor = term.coefficient[thread])
-      sum = terms_.add_multiple(sum, of_atom(term.atom, thread, past), {factor});
+    if (const int64_t factor = term.coefficient[thread]) sum.add(of_atom(term.atom, thread, past), {factor});
   }
-  return sum;
+  return sum.total();
 }
 
 Value ThreadTerms::bits_of(Value term, unsigned width) {
@@ -70,8 +70,9 @@ std::optional<ThreadTerms::Meaning> ThreadTerms::meaning_of(const Atom* unknown)
 Value ThreadTerms::of_atom(const Atom* atom, unsigned thread, uint32_t past) {
   thread = atom->level == Level::Block ? 0 : atom->level == Level::Warp ? thread / 32 * 32 : thread;
   past = atom->birth >= past ? past : kPresent;
-  const std::array<uint32_t, 3> key{atom->id, thread, past};
-  if (const auto known = known_.find(key); known != known_.end()) return known->second;
+  // A thread's terms lie together by warp, since most are asked for in one warp only or in all.
+  Value& known = known_[{atom->id, thread / ir::kWarpSize, past}][thread % ir::kWarpSize];
+  if (known != nullptr) return known;
 
   work_ += kWorkPerAtom;
   Value term = nullptr;
@@ -87,7 +88,7 @@ Value ThreadTerms::of_atom(const Atom* atom, unsigned thread, uint32_t past) {
     term = terms_.lasting_symbol({atom->range, Level::Block, {0, atom->provenance.shared}, width});
     meanings_[term->atom()] = {atom, thread, past};
   }
-  return known_[key] = term;
+  return known = term;
 }
 
 Value ThreadTerms::of_compound(const Atom& atom, unsigned thread, uint32_t past) {
@@ -144,18 +145,18 @@ Value ThreadTerms::of_mask_operation(const Atom& atom, std::span<const Value> op
 
 Value ThreadTerms::mask_of(const Bits& bits) {
   work_ += bits.size();
-  Value mask = terms_.zero();
-  for (unsigned lane = 0; lane < bits.size(); ++lane)
-    mask = terms_.add_multiple(mask, bits[lane], {ir::wrap(uint64_t{1} << lane, 32)});
+  domain::Sum sum(terms_);
+  for (unsigned lane = 0; lane < bits.size(); ++lane) sum.add(bits[lane], {ir::wrap(uint64_t{1} << lane, 32)});
+  const Value mask = sum.total();
   if (!mask->is_concrete()) masks_.try_emplace(mask, bits);
   return mask;
 }
 
 Value ThreadTerms::count_of(const Bits& bits) {
   work_ += bits.size();
-  Value count = terms_.zero();
-  for (const Value bit : bits) count = terms_.add(count, bit);
-  return count;
+  domain::Sum count(terms_);
+  for (const Value bit : bits) count.add(bit);
+  return count.total();
 }
 
 Value ThreadTerms::call(const std::array<uint32_t, 4>& name, uint8_t width, std::vector<Value> operands,
@@ -207,9 +208,9 @@ Value ThreadTerms::of_warp(const Definition& definition, unsigned thread, uint32
   if (kind != ir::AtomicOp::Add)
     return call({kReduction, step.detail, kind == ir::AtomicOp::Other ? definition.instruction : 0}, 32,
                 std::move(parts), true);
-  Value sum = terms_.zero();
-  for (const Value part : parts) sum = terms_.add(sum, part);
-  return number_of(sum, 32);
+  domain::Sum sum(terms_);
+  for (const Value part : parts) sum.add(part);
+  return number_of(sum.total(), 32);
 }
 
 Value ThreadTerms::of_load(const Atom* symbol, const Definition& definition, unsigned thread, uint32_t past) {

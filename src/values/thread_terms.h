@@ -72,7 +72,7 @@ class ThreadTerms {
   domain::Algebra& terms_;
   Depth depth_;
   domain::Arithmetic arithmetic_;
-  std::unordered_map<std::array<uint32_t, 3>, Value, SequenceHash> known_;
+  std::unordered_map<std::array<uint32_t, 3>, std::array<Value, ir::kWarpSize>, SequenceHash> known_;
   std::unordered_map<std::array<uint32_t, 4>, Value, SequenceHash> functions_;
   std::unordered_map<const domain::Atom*, Meaning> meanings_;
   std::unordered_map<Value, Bits> masks_;
