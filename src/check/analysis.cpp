@@ -110,8 +110,10 @@ void order(const Subject& subject, Analysis& analysis) {
   if (!found || !find_slips(subject, analysis)) {
     graph.is_complete = false;
     graph.limit = "steps in ordering accesses";
-    graph.problems.push_back(
-        {Problem::Kind::NotModelled, {subject.kernel.site}, "ordering its accesses takes more than the limit on work"});
+    graph.problems.push_back({Problem::Kind::NotModelled,
+                              {subject.kernel.site},
+                              fmt::format("ordering its accesses takes more than the limit on work{}",
+                                          found ? "" : ", which `--effort` raises")});
     return;
   }
   analysis.conflicts = std::move(*found);

@@ -153,6 +153,7 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
 
 values::Launch launch_for(ir::Shape shape, const std::vector<Assumption>& assumptions, const Options& options) {
   values::Launch launch{{shape, options.grid, options.cluster, options.boxes, options.dynamic_shared_bytes}};
+  launch.effort = std::max(options.effort, 1U);
   launch.keeps_queries = options.keeps_queries;
   launch.only_follows_values = options.only_follows_values;
   for (const Assumption& assumption : assumptions) {

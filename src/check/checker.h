@@ -49,7 +49,7 @@ struct Options {
   bool seeks_faults = true;          ///< Without it, no run is made, and what is not proved stays in doubt
   bool only_follows_values = false;  ///< See values::Launch
   bool keeps_queries = false;        ///< For a dump
-  uint32_t effort = 1;               ///< Multiplies the budget
+  uint32_t effort = 1;               ///< Multiplies the budget, and each analysis's limits
   Budget* budget = nullptr;          ///< While `check_kernel` runs
 
   void charge(const Analysis& analysis) const {

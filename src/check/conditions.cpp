@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "check/suggest.h"
+#include "domain/substitution.h"
+#include "ordering/counting_sort.h"
 #include "values/print.h"
 
 namespace syncprove::check {
@@ -21,6 +23,9 @@ constexpr uint64_t kMaxWorkOnConditions = 1'500'000;
 constexpr size_t kMaxAttempts = 40;
 constexpr size_t kMaxCandidatesOfKind = 8;
 constexpr int64_t kLargestNumber = 1 << 16;
+constexpr int64_t kMostBitsInDigit = 12;
+/// The solver's bound for an array may be that of one copy of an unrolled loop.
+constexpr int64_t kMostLoosening = 16;
 /// `pow2` takes an analysis for each power.
 constexpr size_t kMaxEventsForPowers = 200;
 
@@ -37,6 +42,8 @@ class CandidateFinder {
       scan(event.guard);
       for (const Value fact : event.known) scan(fact);
       if (is_shared) scan_address(event);
+      if (is_shared) scan_digits(ordering::unwrapped_address(algebra_, event.access.address));
+      if (is_shared && overruns(event)) limit_by_array(event, analysis.solver);
     }
     for (const domain::Conditions& path : graph_.doubtful_paths)
       std::ranges::for_each(path, [&](Value fact) { scan(fact); });
@@ -56,6 +63,18 @@ class CandidateFinder {
         forms.push_back(fmt::format("{} >= {}", name, size));
       forms.insert(forms.end(), {name + " >= 1", name + " >= 0"});
     }
+    return all;
+  }
+
+  /// Bounds without which an index leaves its array or its row. Nothing can be proved without them.
+  std::vector<Forms> needed() const {
+    std::vector<Forms> all;
+    for (const auto& [name, most] : first_few(limits_)) {
+      Forms& forms = all.emplace_back();
+      for (int64_t times = 1; times <= (overruns_ > 0 ? kMostLoosening : 1); times *= 2)
+        forms.push_back(fmt::format("{} <= {}", name, times * most));
+    }
+    for (const std::string& text : signs_) all.push_back({text});
     return all;
   }
 
@@ -177,6 +196,80 @@ class CandidateFinder {
     if (moves) limit_by_next_part(event, offsets);
   }
 
+  void need_limit(const Atom* size, int64_t most) {
+    int64_t& known = limits_.try_emplace(name_of(size), most).first->second;
+    known = std::min(known, most);
+  }
+
+  std::vector<const Atom*> sizes_in(Value value) const {
+    std::vector<const Atom*> sizes;
+    domain::for_each_atom(value, [&](const Atom* atom) {
+      if (atom->kind == Atom::Kind::Symbol && is_size(atom)) sizes.push_back(atom);
+    });
+    return sizes;
+  }
+
+  /// The most bits with which a digit stays short of the next thread's or warp's cells.
+  int64_t widest_digit(Value address, const Atom* power) {
+    const auto pitch = static_cast<int64_t>(address->constant.is_uniform() ? 0 : address->constant.table->gcd());
+    int64_t bits = kMostBitsInDigit;
+    for (; bits > 0 && pitch > 0; --bits) {
+      const Value cut = domain::substitute(algebra_, address, power, algebra_.constant(int64_t{1} << bits));
+      const auto fits = [&](const domain::Term& term) {
+        const uint64_t step = term.coefficient.gcd();
+        return !term.atom->has_data || step % pitch == 0 ||
+               term.atom->range.largest_magnitude() * step < static_cast<uint64_t>(pitch);
+      };
+      if (std::ranges::all_of(cut->terms, fits)) break;
+    }
+    return bits;
+  }
+
+  /// A mask of `(1 << bits) - 1`, where `bits` is an argument or the distance between two.
+  void scan_digits(Value address) {
+    domain::for_each_atom(address, [&](const Atom* atom) {
+      if (!address->has_data || atom->kind != Atom::Kind::Opaque || atom->operation.op != ir::Op::Shl ||
+          atom->range.low > 0 || !scanned_powers_.emplace(atom, address->constant.table).second)
+        return;
+      const std::vector<const Atom*> sizes = sizes_in(atom->operands[1]);
+      if (sizes.size() > 2) return;
+      for (const Atom* size : sizes) signs_.insert(name_of(size) + " >= 0");
+      if (sizes.size() == 1) need_limit(sizes[0], widest_digit(address, atom));
+      domain::for_each_atom(atom->operands[1], [&](const Atom* inner) {
+        for (const Value sum : sizes.size() == 2 ? inner->operands : std::vector<Value>()) {
+          const auto first = std::ranges::find(sum->terms, sizes[0], &domain::Term::atom);
+          if (first == sum->terms.end() || std::ranges::count(sum->terms, sizes[1], &domain::Term::atom) == 0) continue;
+          const size_t upper = first->coefficient.offset > 0 ? 0 : 1;
+          signs_.insert(fmt::format("{} > {}", name_of(sizes[upper]), name_of(sizes[1 - upper])));
+        }
+      });
+    });
+  }
+
+  bool overruns(const Event& access) const {
+    return std::ranges::any_of(graph_.problems, [&](const values::Problem& one) {
+      return one.kind == values::Problem::Kind::OutOfBounds && one.sites[0] == kernel_[access.instruction].site;
+    });
+  }
+
+  /// An access that is always outside its array runs only for large sizes.
+  void limit_by_array(const Event& access, domain::Solver& solver) {
+    if (++overruns_ > kMaxCandidatesOfKind) return;
+    domain::Conditions known = access.known;
+    std::set<const Atom*, values::ByAge> sizes;
+    for (const Value fact : access.known) std::ranges::copy(sizes_in(fact), std::inserter(sizes, sizes.end()));
+    for (const Atom* size : sizes) domain::add_condition(known, algebra_.non_negative(size->value));
+    for (const Atom* size : sizes) {
+      const auto is_safe = [&](int64_t most) {
+        return solver.proves(known, algebra_.pool().all(), algebra_.less(algebra_.constant(most), size->value));
+      };
+      int64_t most = 0;
+      for (int64_t step = kLargestNumber; step > 0; step /= 2) most += is_safe(most + step) ? step : 0;
+      if (most > 1 && most < kLargestNumber) need_limit(size, most);
+    }
+    for (const Atom* size : limits_.empty() ? decltype(sizes)() : sizes) signs_.insert(name_of(size) + " >= 0");
+  }
+
   /// An index that runs up to a size must stop before the next part of its array.
   void limit_by_next_part(const Event& event, domain::Range offsets) {
     if (!scanned_parts_.emplace(event.access.variables, offsets.low).second ||
@@ -206,8 +299,10 @@ class CandidateFinder {
   const std::vector<ir::ParameterUse> uses_ = ir::parameter_uses(kernel_);
   std::set<Value> scanned_;
   std::set<std::pair<uint64_t, int64_t>> scanned_parts_;
-  Numbers multiples_, least_, most_;
-  std::set<std::string> strides_, bounds_, masks_, matches_;
+  std::set<std::pair<const Atom*, const domain::LaneTable*>> scanned_powers_;
+  size_t overruns_ = 0;
+  Numbers multiples_, least_, most_, limits_;
+  std::set<std::string> signs_, strides_, bounds_, masks_, matches_;
 };
 
 /// The places of each doubt.
@@ -232,27 +327,28 @@ class ConditionSearch {
     return attempts_ < kMaxAttempts && work_ < kMaxWorkOnConditions && options_.affords_more();
   }
 
-  bool proves(const std::vector<Forms>& facts) {
+  /// An overrun may well be dead once a size is bounded by its array.
+  bool proves(const std::vector<Forms>& facts, bool bounds_size = false) {
     if (facts.empty() || !can_afford()) return false;
     ++attempts_;
     const std::optional<std::set<ir::SiteId>> running = try_assumptions(result_, options_, strongest(facts), work_);
     // A condition under which all that was in doubt is dead only switches the work off.
-    return running && std::ranges::any_of(doubts_, [&](const std::vector<ir::SiteId>& sites) {
-             return std::ranges::all_of(sites, [&](ir::SiteId site) { return running->contains(site); });
-           });
+    return running && (bounds_size || std::ranges::any_of(doubts_, [&](const std::vector<ir::SiteId>& sites) {
+                         return std::ranges::all_of(sites, [&](ir::SiteId site) { return running->contains(site); });
+                       }));
   }
 
   /// Drops or weakens each in turn, for as long as the proof stands. Multiples rule out most, so they go first.
-  void minimise(std::vector<Forms>& facts) {
+  void minimise(std::vector<Forms>& facts, bool bounds_size = false) {
     for (size_t i = 0; i < facts.size();) {
       std::vector<Forms> fewer = facts;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
-      proves(fewer) ? void(facts = std::move(fewer)) : void(++i);
+      proves(fewer, bounds_size) ? void(facts = std::move(fewer)) : void(++i);
     }
     for (size_t i = 0; i < facts.size(); ++i) {
       for (std::vector<Forms> weaker = facts; weaker[i].size() > 1; facts = weaker) {
         weaker[i].erase(weaker[i].begin());
-        if (!proves(weaker)) break;
+        if (!proves(weaker, bounds_size)) break;
       }
     }
   }
@@ -277,11 +373,15 @@ class ConditionSearch {
 std::vector<std::string> find_layout_conditions(const Result& result, const Options& options) {
   if (result.analyses.empty() || !result.subject->kernel.unsupported_reasons.empty()) return {};
   Analysis& analysis = *result.analyses[0];
-  if (analysis.graph.has_roles || !analysis.graph.is_complete ||
-      analysis.graph.steps + analysis.walker.work() > kMaxWorkOfFirstAnalysis)
-    return {};
+  if (analysis.graph.has_roles || !analysis.graph.is_complete) return {};
   const CandidateFinder candidates(result.subject->kernel, analysis);
   ConditionSearch search(result, options);
+  // Most of a large first analysis goes to the conflicts that these would remove.
+  if (std::vector<Forms> needed = candidates.needed(); search.proves(needed, true)) {
+    search.minimise(needed, true);
+    return ConditionSearch::strongest(needed);
+  }
+  if (analysis.graph.steps + analysis.walker.work() > kMaxWorkOfFirstAnalysis) return {};
   std::vector<Forms> facts = candidates.usual();
   bool is_proved = search.proves(facts);
   for (const Forms& more : is_proved ? std::vector<Forms>() : candidates.rarer()) {

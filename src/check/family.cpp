@@ -20,7 +20,7 @@ void mark_unfit(Family& family) {
     return std::pair(!survey.reads_unwritten, survey.reads_unwritten || fills_bound ? survey.bytes_written : 0);
   };
   for (Member& member : family.members) {
-    member.is_fit = std::ranges::none_of(family.members, [&](Member& other) {
+    member.is_fit = !member.lacks_threads && std::ranges::none_of(family.members, [&](Member& other) {
       return other.shape.threads() >= member.shape.threads() && fit(other) > fit(member);
     });
   }

@@ -115,6 +115,7 @@ class Reporter {
       for (const Finding& finding : report_.findings) add_reason(finding);
     }
     add_suggestion();
+    add_last_resort();
     report_.family_rests_on_arrays = result_.family_rests_on_arrays && report_.verdict == check::Verdict::Proved;
     report_.is_stub = report_.verdict != check::Verdict::Faulty && only_traps(kernel_);
     if (report_.is_stub && !report_.unproved.empty()) report_.unproved = {"it does nothing but trap"};
@@ -214,6 +215,24 @@ class Reporter {
     return std::ranges::any_of(result_.obligations, is_other_doubt)
                ? describe_steering(*result_.subject)
                : fmt::format("; `--allow {}` states that the indices differ", check::kDistinctIndices);
+  }
+
+  /// No kernel is left unproved without a next step, or the word that there is none.
+  void add_last_resort() {
+    const auto has_step = [](const std::string& text) {
+      return text.find("`--") != std::string::npos || text.find("`syncprove ") != std::string::npos;
+    };
+    if (report_.unproved.empty() || !result_.proved_if.empty() || std::ranges::any_of(report_.unproved, has_step))
+      return;
+    const auto doubt = std::ranges::find(report_.findings, false, &Finding::is_advice);
+    const bool is_unread = !kernel_.unsupported_reasons.empty();
+    const std::string steering = is_unread ? "" : describe_steering(*result_.subject);
+    report_.unproved[0] +=
+        !steering.empty() ? steering
+        : !is_unread && doubt != report_.findings.end()
+            ? fmt::format("; `syncprove rule {}` has the remedies, and an `assert` can state a fact about data",
+                          doubt->rule)
+            : "; no flag settles that, only other code";
   }
 
   void add_suggestion() {

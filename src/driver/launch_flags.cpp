@@ -136,7 +136,7 @@ constexpr LaunchFlag kLaunchFlags[] = {
          throw InputError(fmt::format("`--allow {}`: there is no such rule; `syncprove rule` lists them", value));
        options.allowed_rules.insert(value);
      }},
-    {"effort", "N", false, "Multiplies the limit on all further attempts at a kernel (default 1)",
+    {"effort", "N", false, "Multiplies the limits on work for a kernel (default 1)",
      [](check::Options& options, const std::string& value) { options.effort = parse_effort(value); }},
 };
 

@@ -29,7 +29,7 @@ constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
 uint64_t work_limit(const values::EventGraph& graph, bool is_in_disorder) {
   if (is_in_disorder) return kMaxWorkInDisorder;
-  return kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0);
+  return graph.effort * (kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0));
 }
 
 /// Whether `a` finds all that `b` would, in the lanes that both have. Unless two orders are compared, one that has

@@ -44,16 +44,17 @@ uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
 void Context::spend(uint64_t amount, ir::SiteId site) {
   steps += amount;
   EventGraph& graph = recorder.graph;
-  if (steps + solver.work() > kMaxSteps) {
+  if (steps + solver.work() > launch.effort * kMaxSteps) {
     graph.limit = "steps in following values";
-  } else if (graph.events.size() > (viewpoint ? kMaxEventsAmongRoles : kMaxEvents)) {
+  } else if (graph.events.size() > launch.effort * (viewpoint ? kMaxEventsAmongRoles : kMaxEvents)) {
     graph.limit = "events";
   } else if (algebra.bytes_held() > kMaxBytes) {
     graph.limit = "memory for values";
+    throw GiveUp{site, "its values take more than the limit of 1 GiB"};
   } else {
     return;
   }
-  throw GiveUp{site, "following its values takes more than the limit on work"};
+  throw GiveUp{site, "following its values takes more than the limit on work, which `--effort` raises"};
 }
 
 Evaluator::Evaluator(Context& context)
@@ -69,6 +70,7 @@ Evaluator::Evaluator(Context& context)
           },
           [this](const domain::Fit& fit) { return take_fit(context_, *group_, current_, fit); }),
       constants_(kernel_.instructions.size()) {
+  context.recorder.graph.effort = context.launch.effort;
   context.recorder.graph.addresses.resize(kernel_.variables.size());
   context.recorder.is_assumed_to_fit.resize(kernel_.instructions.size());
 }

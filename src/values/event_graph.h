@@ -217,6 +217,7 @@ struct EventGraph {
   /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.
   std::map<std::string, int64_t> limits;
   uint64_t steps = 0;
+  uint32_t effort = 1;     ///< As in Launch
   std::string_view limit;  ///< The limit on work that was hit, if any
 
   /// Whether only a Rotation can change the value.

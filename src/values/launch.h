@@ -25,6 +25,7 @@ struct Launch : ir::Launch {
   std::set<ir::SiteId> steady_loads;
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
+  uint32_t effort = 1;  ///< Multiplies the limits on steps and events
   /// Among roles, the slow search for invariants is made from the start.
   bool thorough = false;
   /// Among roles, states that differ only by a rotation of a ring are one.

@@ -3,6 +3,13 @@
 #include <utility>
 
 namespace syncprove::check {
+namespace {
+
+bool rests_on_all_threads(const Member& judged) {
+  return in_any(judged.result->analyses, [](const Analysis& analysis) { return analysis.rests_on_all_threads; });
+}
+
+}  // namespace
 
 bool suspects_overrun(const Analysis& analysis) {
   return std::ranges::any_of(analysis.graph.problems, [](const values::Problem& problem) {
@@ -56,9 +63,13 @@ const Survey& Family::survey_of(Member& member) {
   return *member.survey;
 }
 
+void Family::compare_with(const Member& larger) {
+  if (!rests_on_all_threads(larger)) return;
+  for (Member& member : members) member.lacks_threads |= is_part_of(member, larger);
+}
+
 void Family::cover_with(const Member& larger) {
-  const auto counts_threads = [](const auto& analysis) { return analysis->rests_on_all_threads; };
-  if (!traits.is_monotone || std::ranges::any_of(larger.result->analyses, counts_threads)) return;
+  if (!traits.is_monotone || rests_on_all_threads(larger)) return;
   for (Member& member : members) {
     if (!member.verdict && is_prefix(member.shape, larger.shape)) member.verdict = Verdict::Proved;
   }

@@ -21,7 +21,8 @@ struct Member {
   std::optional<Verdict> verdict;  ///< On `shared`; also set where a larger shape covers this one
   bool is_fit = true;              ///< Its arrays suggest that the kernel is meant for it
   bool is_excluded = false;
-  bool may_overrun = false;  ///< Going by its own analysis, or by that of a part of its threads
+  bool lacks_threads = false;  ///< A larger shape is proved by what the threads that this one lacks have stored
+  bool may_overrun = false;    ///< Going by its own analysis, or by that of a part of its threads
 };
 
 struct Family {
@@ -34,6 +35,8 @@ struct Family {
   bool is_part_of(const Member& part, const Member& whole) const;
   /// Passes a member's proof on to the shapes that it covers.
   void cover_with(const Member& larger);
+  /// Notes the shapes that lack threads on which a member's proof rests.
+  void compare_with(const Member& larger);
   bool needs_several_warps() const { return traits.has_block_barrier || traits.has_warp_index; }
   bool is_bound_to_one_warp() const;
 

@@ -29,7 +29,7 @@ Member* sift(Family& family) {
   bool expects_proof = !family.traits.has_shared_variable;
   for (Member* next : order_of_trial(family)) {
     Member& member = *next;
-    if (member.verdict) continue;
+    if (member.verdict || member.lacks_threads) continue;
     member.may_overrun = std::ranges::any_of(
         family.members, [&](const Member& part) { return part.may_overrun && family.is_part_of(part, member); });
     if (!expects_proof || member.may_overrun) {
@@ -46,6 +46,7 @@ Member* sift(Family& family) {
     const bool is_clean = !in_any(analyses, suspects_race), is_inside = !in_any(analyses, suspects_overrun);
     member.is_excluded = analyses.empty() || ((!is_clean || !is_inside) && !family.survey_of(member).is_valid);
     expects_proof = !member.is_excluded && is_clean && family.judge(member) == Verdict::Proved;
+    if (expects_proof) family.compare_with(member);
     if (expects_proof && is_inside) family.cover_with(member);
     family.has_room |= is_inside && !member.is_excluded && !is_one_warp(member.shape);
     if (expects_proof || member.is_excluded) continue;
@@ -62,6 +63,13 @@ Member* sift(Family& family) {
     return nullptr;
   }
   for (Member& member : family.members) {
+    if (member.lacks_threads && !member.verdict && !member.is_excluded) {
+      // Only a fault would count, and a survey is the cheap way to one.
+      const Survey& survey = family.survey_of(member);
+      member.is_excluded = !survey.is_valid || (!survey.fails && family.work > kWorkForReport);
+      family.result.family_rests_on_arrays |= member.is_excluded;
+      continue;
+    }
     // They may not reach the accesses either.
     const bool overruns = family.has_room && member.may_overrun && !member.survey->fails;
     member.is_excluded |= overruns;

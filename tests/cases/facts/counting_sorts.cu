@@ -177,3 +177,16 @@ extern "C" __global__ void counts_that_wrap(const unsigned* in, unsigned* out) {
   sorted[counts[b % 2][t] + second] = b;  // <- error|note race
   write_out(sorted, out);
 }
+
+// The report names the bound on the digit.
+// verdict: faulty|unproved
+// proved-if: bits <= 5 && bits >= 0
+extern "C" __global__ void digit_of_unstated_width(const unsigned* in, unsigned* out, int bits) {
+  __shared__ int counts[2][kDigits];
+  int* own = counts[threadIdx.x / 32];
+  own[threadIdx.x % 32] = 0;
+  __syncwarp();
+  atomicAdd(&own[in[threadIdx.x] & ((1U << bits) - 1)], 1);  // <- error|note race
+  __syncwarp();
+  out[threadIdx.x] = own[threadIdx.x % 32];
+}
