@@ -253,6 +253,7 @@ Buffers::Buffers(const ir::Kernel& kernel, const values::EventGraph& graph, cons
     }
     std::vector<uint32_t> facts;
     for (const domain::Value fact : event.known) facts.push_back(fact->id);
+    for (const auto& [header, number] : known_turns(graph, uniformity, id)) facts.push_back(~number);
     if (!seen.emplace(event.instruction, access.address->id, event.guard->id, event.block, access.writes,
                       std::move(facts))
              .second)

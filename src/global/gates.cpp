@@ -45,6 +45,7 @@ class GateFinder {
     bool is_exact = true;  ///< And the opposite is so on the other edge
     bool is_forwarded = false;
     int depth = 0;
+    BlockId carrier = ir::kNone;  ///< The header of a loop that has carried it over from the turn before
   };
 
   /// What one of some strong reads gave, or else one of some constants; plus a constant.
@@ -182,6 +183,10 @@ class GateFinder {
     if ((reading.is_guarded && !reading.is_forwarded) || !may_serve(found) ||
         !std::ranges::all_of(reading.defaults, fails) || (!is_latest && !is_one_poll(reading, found.address)))
       return;
+    if (outcome.carrier != ir::kNone &&
+        (paths_.block_of[read] == outcome.carrier || is_among(translator_.loops_of(found.address), outcome.carrier) ||
+         is_among(translator_.loops_of(found.target), outcome.carrier)))
+      return;
     found.edges[edge_] = is_latest ? read : ir::kNone;
     const bool is_ticket =
         is_atomic(kernel_[read], ir::AtomicOp::Add) || is_atomic(kernel_[read], ir::AtomicOp::Increment);
@@ -211,7 +216,8 @@ class GateFinder {
     const Instruction& step = kernel_[id];
     const bool holds = outcome.holds;
     const auto pass = [&](ValueId part, bool inner, bool is_exact, bool forwards = false) {
-      follow(part, {inner, outcome.is_exact && is_exact, outcome.is_forwarded || forwards, outcome.depth + 1});
+      follow(part, {inner, outcome.is_exact && is_exact, outcome.is_forwarded || forwards, outcome.depth + 1,
+                    outcome.carrier});
     };
     const std::vector<ValueId>& parts = step.operands;
     const auto is = [&](size_t part, int64_t number) { return kernel_.constant(parts[part]) == number; };
@@ -224,9 +230,14 @@ class GateFinder {
     if (step.op == Op::Select && (is(1, 0) || is(2, 0))) {
       const bool is_exact = is_set(1) || is_set(2);
       if (holds || is_exact) pass(parts[0], is(2, 0) == holds, is_exact);
-    } else if (step.op == Op::Phi && holds && !source_.flow.is_header(paths_.block_of[id])) {
-      const auto may_hold = [&](ValueId part) { return kernel_.constant(part) != 0; };
-      if (std::ranges::count_if(parts, may_hold) == 1) pass(*std::ranges::find_if(parts, may_hold), true, false);
+    } else if (step.op == Op::Phi) {
+      const auto may_be = [&](ValueId part) {
+        return holds ? kernel_.constant(part) != 0 : kernel_.constant(part).value_or(0) == 0;
+      };
+      const BlockId block = paths_.block_of[id];
+      if (source_.flow.is_header(block) && (block != edge_.first || std::exchange(outcome.carrier, block) != ir::kNone))
+        return;
+      if (std::ranges::count_if(parts, may_be) == 1) pass(*std::ranges::find_if(parts, may_be), holds, false);
     } else if (step.op == Op::Barrier && paths_.is_barrier(id)) {
       // Some thread has brought what the vote shows.
       if (holds || static_cast<ir::Reduction>(step.detail) == ir::Reduction::All) pass(parts[2], holds, false, true);

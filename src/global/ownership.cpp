@@ -102,6 +102,20 @@ bool Decoder::learn_fixed(Value index, Value last) {
   return true;
 }
 
+/// As under `if (blockIdx.x + gridDim.x * blockIdx.y == 0)`.
+void Decoder::learn_equations() {
+  for (const Value fact : chosen_[0]->facts) {
+    const Value room = natural_number_of(algebra_, fact);
+    const bool is_equation = fact->atom() != nullptr && fact->atom()->kind == Atom::Kind::Zero;
+    const Value zero = is_equation                                ? fact->atom()->operands[0]
+                       : room != nullptr && room->range.high == 0 ? algebra_.scale(room, {-1})
+                                                                  : nullptr;
+    if (zero != nullptr && !is_known(zero) && translator_.is_of_block(zero) &&
+        std::ranges::all_of(chosen_, [&](const Place* place) { return domain::holds(place->facts, fact); }))
+      share(zero);
+  }
+}
+
 /// A quotient and its remainder tell the dividend.
 bool Decoder::rejoin_divisions() {
   const size_t count = components_.size();
@@ -266,6 +280,10 @@ bool Decoder::split_at(size_t index, Value pitch, bool may_require) {
         const int64_t carry = domain::floor_div(least, *step);
         high.values[i] = algebra_.add(high.values[i], carry);
         column = algebra_.add(column, -carry * *step);
+      } else if (column->range.high < 0) {
+        // It counts back from the end of the row before.
+        high.values[i] = algebra_.add(high.values[i], -1);
+        column = algebra_.add(column, pitch);
       }
       low.values[i] = column;
       holds = fits(i, column, whole.slack[i], pitch, may_require);
@@ -383,6 +401,7 @@ Kinship Decoder::settle(Kinship goal) {
     }
     if (kinship() >= goal) break;
     if (before != known_.size() + components_.size() || rejoin_divisions()) continue;
+    learn_equations();
     for (unsigned axis = 0; axis < 3; ++axis)
       learn_fixed(translator_.block[axis], algebra_.add(translator_.grid[axis], -1));
     for (const Value digit : places_.digits) learn_fixed(digit, algebra_.constant(digit->range.high));

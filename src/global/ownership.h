@@ -76,6 +76,7 @@ class Decoder {
   void add(Component component);
   bool learn_from(const Component& component);
   bool learn_fixed(Value index, Value last);
+  void learn_equations();
   bool rejoin_divisions();
   Value distance_of_copies(const Component& component);
   std::vector<Value> pitches_of(const Component& component);

@@ -160,10 +160,11 @@ bool Polynomials::is_natural_by_factor(const Conditions& facts, Value number, Va
 
 bool Polynomials::is_natural(const Conditions& facts, Value number, int depth) {
   spend(kStepsPerRewrite);
+  if (number->range.low >= 0 || examples_.refute_natural(facts, number)) return number->range.low >= 0;
   const Value condition = algebra.non_negative(number);
   if (condition->is_concrete()) return condition->is(1);
   if (is_out_of_work()) return false;
-  if (proves(facts, condition)) return true;
+  if (solver.proves(facts, algebra.pool().all(), condition)) return true;
   number = algebra.quotient(number, gcd_of_terms(number));
   std::vector<Value> tried;
   for (const Term& term : number->terms) {

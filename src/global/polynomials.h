@@ -3,6 +3,7 @@
 #pragma once
 
 #include "domain/solver.h"
+#include "global/examples.h"
 
 namespace syncprove::global {
 
@@ -54,9 +55,11 @@ class Polynomials {
   }
 
   bool proves(const Conditions& facts, Value condition) {
-    return solver.proves(facts, algebra.pool().all(), condition);
+    return !examples_.refute(facts, condition) && solver.proves(facts, algebra.pool().all(), condition);
   }
-  bool are_contradictory(const Conditions& facts) { return solver.possible_lanes(facts).empty(); }
+  bool are_contradictory(const Conditions& facts) {
+    return !examples_.meet(facts) && solver.possible_lanes(facts).empty();
+  }
   bool is_natural(const Conditions& facts, Value number, int depth = 0);
   /// Bounds in terms of the launch alone, the most telling first.
   std::vector<Value> upper_bounds(const Conditions& facts, Value value, int depth = 0);
@@ -77,6 +80,7 @@ class Polynomials {
   void bound_by_facts(const Conditions& facts, Value value, int depth, std::vector<Value>& bounds);
   void bound_by_sizes(const Conditions& facts, Value value, std::vector<Value>& bounds);
 
+  Examples examples_;
   uint64_t steps_ = 0;
   uint64_t end_of_search_ = 0;  ///< The work at which the present search for bounds is given up
 };

@@ -76,10 +76,7 @@ std::vector<Access> accesses_of(const Source& source, std::span<const EventId> b
 /// What all attempts share.
 struct Facts {
   Facts(const Source& from, ordering::Walker& walks) : source(from), walker(walks), patterns(from.kernel, from.flow) {
-    const auto signals = [](const ir::Instruction& step) {
-      return ir::is_access(step.op) && step.memory.strength != Strength::Weak && step.memory.space != ir::Space::Shared;
-    };
-    if (std::ranges::any_of(from.kernel.instructions, signals)) barriers.emplace(from, paths());
+    if (std::ranges::any_of(from.kernel.instructions, is_strong_and_global)) barriers.emplace(from, paths());
     buffers.emplace(from.kernel, from.graph, from.uniformity,
                     barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
     uint64_t accesses = 0;
@@ -526,7 +523,8 @@ void absorb(Races& into, const Races& earlier) {
 
 /// Takes every size and stride not to be negative. If need be it also takes them to divide evenly, and multipliers to
 /// fit their divisors. Then it does without as many of those conditions as it can.
-Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers, bool rests_on_data) {
+Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers, bool rests_on_data,
+                     std::optional<Precedent>& precedent) {
   Polynomials scratch;
   Translator names(facts.source, scratch, {facts.known_sizes});
   for (const std::vector<EventId>& buffer : buffers) names.translate(accesses_of(facts.source, buffer));
@@ -570,14 +568,42 @@ Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers
     if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.sizes.erase(field) > 0)
       adopt(weaker, false, asks_no_more);
   }
-  auto at = best.conditions.begin();
+  std::vector<std::string> signs;
   for (const auto& [field, divisor] : givens.sizes) {
     const bool is_grid = field.first == ir::kNone;
     const std::string name = is_grid ? grid_name(field.second) : names.parameters.at(field);
-    if (!is_grid) at = best.conditions.insert(at, name + " >= 0") + 1;
-    if (divisor > 1) at = best.conditions.insert(at, fmt::format("{} % {} == 0", name, divisor)) + 1;
+    if (!is_grid) signs.push_back(name + " >= 0");
+    if (divisor > 1) signs.push_back(fmt::format("{} % {} == 0", name, divisor));
   }
+  best.conditions.insert(best.conditions.begin(), signs.begin(), signs.end());
+  if (best.is_clean())
+    precedent = {facts.buffers->written.size() - buffers.size(), givens.sizes, !givens.dividers.empty(), signs};
   return best;
+}
+
+Races follow(Facts& facts, const Precedent& precedent) {
+  const std::span<const std::vector<EventId>> buffers = facts.buffers->written;
+  const size_t outright = std::min(precedent.outright, buffers.size());
+  const Races first = outright == 0 ? Races() : Attempt(facts, {}, false, false).run(buffers.first(outright));
+  if (!first.is_clean()) return first;
+  const std::vector<Divider> dividers = precedent.divides ? find_dividers(facts.source.kernel) : std::vector<Divider>();
+  Races rest = Attempt(facts, {precedent.sizes, dividers}, true, false).run(buffers.subspan(outright));
+  rest.conditions.insert(rest.conditions.begin(), precedent.conditions.begin(), precedent.conditions.end());
+  absorb(rest, first);
+  return rest;
+}
+
+Races search(Facts& facts, bool may_require, std::optional<Precedent>& precedent) {
+  const std::span<const std::vector<EventId>> buffers = facts.buffers->written;
+  const Races followed = precedent ? follow(facts, *precedent) : Races();
+  if (precedent && followed.is_clean()) return followed;
+  Attempt outright(facts, {}, false, false);
+  Races result = outright.run(buffers);
+  result.work += followed.work;
+  if (result.is_clean() || !may_require) return result;
+  Races rest = require_layout(facts, buffers.subspan(outright.cleared), result.rests_on_data(), precedent);
+  absorb(rest, result);
+  return rest;
 }
 
 std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
@@ -589,17 +615,12 @@ std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
 
 }  // namespace
 
-Races find_races(const Source& source, ordering::Walker& walker, bool may_require) {
+Races find_races(const Source& source, ordering::Walker& walker, bool may_require,
+                 std::optional<Precedent>& precedent) {
   const ir::Kernel& kernel = source.kernel;
   Facts facts(source, walker);
   const Buffers& buffers = facts.buffers.value();
-  Attempt outright(facts, {}, false, false);
-  Races result = outright.run(buffers.written);
-  if (!result.is_clean() && may_require) {
-    const Races first = std::exchange(
-        result, require_layout(facts, std::span(buffers.written).subspan(outright.cleared), result.rests_on_data()));
-    absorb(result, first);
-  }
+  Races result = search(facts, may_require, precedent);
   if (facts.barriers)
     result.problems.insert(result.problems.end(), facts.barriers->problems.begin(), facts.barriers->problems.end());
   if (buffers.stray) {

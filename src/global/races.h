@@ -34,7 +34,15 @@ struct Races {
   bool rests_on_data() const { return !suspects.empty() && suspects[0].conflict.data_dependent; }
 };
 
+/// What a proof for one block shape has taken as given. Those of other shapes mostly need the same.
+struct Precedent {
+  size_t outright = 0;  ///< The first buffers, which need nothing
+  Multiples sizes;
+  bool divides = false;
+  std::vector<std::string> conditions;  ///< That say so
+};
+
 /// With `may_require` it looks for conditions on the launch, if it needs any.
-Races find_races(const Source& source, ordering::Walker& walker, bool may_require);
+Races find_races(const Source& source, ordering::Walker& walker, bool may_require, std::optional<Precedent>& precedent);
 
 }  // namespace syncprove::global

@@ -100,6 +100,17 @@ Access access_of(const Source& source, const values::Event& event) {
   return access;
 }
 
+std::vector<std::pair<ir::BlockId, int>> known_turns(const values::EventGraph& graph, const Uniformity& uniformity,
+                                                     size_t event) {
+  std::vector<std::pair<ir::BlockId, int>> turns;
+  if (uniformity.signalling_loops.empty()) return turns;
+  for (const auto& [events, header, number] : graph.known_turns) {
+    if (events.first <= event && event < events.second && uniformity.signalling_loops.contains(header))
+      turns.emplace_back(header, number);
+  }
+  return turns;
+}
+
 Translator::Translator(const Source& source, Polynomials& polynomials, Givens givens)
     : source_(source),
       polynomials_(polynomials),
@@ -465,6 +476,11 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
     const ordering::Footprint& footprint = footprints[i];
     Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_, in_one_block};
     if (scope.threads.empty()) continue;
+    if (!in_one_block) {
+      const size_t event = accesses[i].event - source_.graph.events.data();
+      for (const auto& [header, number] : known_turns(source_.graph, source_.uniformity, event))
+        domain::add_condition(scope.facts, algebra_.equal(turn(header), algebra_.constant(number)));
+    }
     // The highest digit may not run through all the values of the others.
     domain::add_condition(scope.facts, algebra_.less(places.thread, algebra_.constant(threads)));
     for (size_t digit = 0; digit < radices.size() && !footprint.guard->is(1); ++digit) {

@@ -33,6 +33,10 @@ struct Access {
 
 Access access_of(const Source& source, const values::Event& event);
 
+/// The headers of the loops around an event that were run out, with their turns. Only protocols need them.
+std::vector<std::pair<ir::BlockId, int>> known_turns(const values::EventGraph& graph, const Uniformity& uniformity,
+                                                     size_t event);
+
 /// An access in the new terms.
 struct Place {
   Value address = nullptr;

@@ -75,6 +75,10 @@ bool is_builtin(const ir::Instruction& step, ir::Builtin which) {
   return step.op == Op::Builtin && static_cast<ir::Builtin>(step.detail) == which;
 }
 
+bool is_strong_and_global(const ir::Instruction& step) {
+  return ir::is_access(step.op) && step.memory.strength != ir::Strength::Weak && step.memory.space != ir::Space::Shared;
+}
+
 std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block) {
   std::vector<ir::BlockId> headers;
   for (ir::BlockId above = block; block != ir::kNone && headers.size() < flow.loop_depth[block] && above != 0;
@@ -100,6 +104,8 @@ Uniformity::Uniformity(const ir::Kernel& kernel, const ir::ControlFlow& flow)
   std::vector<bool> is_carried(users.size());
   for (ir::BlockId id = 0; id < kernel.blocks.size(); ++id) {
     const ir::Block& block = kernel.blocks[id];
+    if (std::ranges::any_of(block.body, [&](ValueId step) { return is_strong_and_global(kernel[step]); }))
+      std::ranges::copy(loops_around(flow, id), std::inserter(signalling_loops, signalling_loops.end()));
     if (block.phis.empty()) continue;
     const ir::BlockId end = flow.is_header(id) ? flow.loop_end[id] : id;
     for (ir::BlockId branch = flow.dominator[id]; branch < end; ++branch) {

@@ -1,6 +1,7 @@
 // Which values are the same in every thread of the grid.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "ir/control_flow.h"
@@ -21,6 +22,7 @@ struct Uniformity {
   std::array<bool, 3> is_axis_read;
   std::vector<ir::ParameterUse> parameters;
   std::vector<ir::BlockId> block_of;
+  std::set<ir::BlockId> signalling_loops;  ///< The headers of those with a strong access to global memory
 };
 
 /// By value: it is computed from the address of the word in which `grid.sync()` lets the blocks meet.
@@ -29,6 +31,7 @@ std::vector<bool> find_workspace(const ir::Kernel& kernel);
 /// The headers of the loops that the block is in, the outermost first.
 std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block);
 
+bool is_strong_and_global(const ir::Instruction& step);
 bool is_builtin(const ir::Instruction& step, ir::Builtin which);
 
 }  // namespace syncprove::global

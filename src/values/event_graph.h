@@ -210,6 +210,13 @@ struct EventGraph {
   std::map<const domain::Atom*, ir::ValueId, ByAge> sources;
   /// The header of the loop whose trips a symbol counts from the first, where no run has a second symbol for that loop.
   std::map<const domain::Atom*, ir::BlockId> counters;
+  /// The turns of the loops that were run out.
+  struct KnownTurn {
+    std::pair<size_t, size_t> events;
+    ir::BlockId header = 0;
+    int number = 0;
+  };
+  std::vector<KnownTurn> known_turns;
   /// For a loop that can only end at one turn, which the launch decides: its blocks, and its counter from then on.
   std::map<const domain::Atom*, std::pair<ir::Loop, Value>> last_turns;
   /// By the counter of a loop that threads leave at different turns: whether a thread is still in it. None comes back.

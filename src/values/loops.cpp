@@ -60,11 +60,14 @@ std::optional<std::vector<World>> Loops::unroll(const World& entry, ir::Loop loo
         context_.recorder.mark().events - mark.events > kMaxUnrolledEvents) {
       break;
     }
+    const size_t first_event = context_.recorder.mark().events;
     for (World& world : interpreter_.run_region(std::exchange(running, {}), loop)) {
       std::optional<Group> group = take_returning_group(world, loop);
       if (group) interpreter_.insert(world, std::move(*group));
       (group ? running : finished).push_back(std::move(world));
     }
+    if (const size_t end = context_.recorder.mark().events; peeling_ == 0 && end > first_event)
+      context_.recorder.graph.known_turns.push_back({{first_event, end}, loop.header, trips});
   }
   unrollings_.pop_back();
   if (running.empty()) return finished;

@@ -77,6 +77,8 @@ void Recorder::roll_back(Mark mark, const World& world) {
   graph.events.resize(mark.events);
   graph.problems.resize(mark.problems);
   fits.resize(mark.fits);
+  while (!graph.known_turns.empty() && graph.known_turns.back().events.second > mark.events)
+    graph.known_turns.pop_back();
   for (const EventId tail : world.tails)
     std::erase_if(graph.events[tail].next, [&](EventId next) { return next >= mark.events; });
 }

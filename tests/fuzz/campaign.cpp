@@ -168,7 +168,8 @@ void Campaign::run_module(uint64_t seed) {
       fmt::print("note: {} is faulty, though made without a mistake\n", kernels[i].name);
     const std::string kind = kind_of(judgement);
     if (kind.empty()) continue;
-    if (judgement.violation) fmt::print("{}: {}{}\n", kernels[i].name, kind, origin_of(kernels[i]));
+    if (judgement.violation || (options_.saves_unproved && !kernels[i].has_slips))
+      fmt::print("{}: {}{}\n", kernels[i].name, kind, origin_of(kernels[i]));
     std::vector<std::string>& seen = (judgement.violation ? violations_ : unproved_reasons_)[kind];
     seen.push_back(kernels[i].name);
     if (std::ssize(seen) <= options_.saves_per_kind && (judgement.violation || options_.saves_unproved)) {
