@@ -75,7 +75,7 @@ class GlobalCheck {
     }
   }
 
-  Standing judge(ir::Shape shape) {
+  Standing judge(ir::Shape shape, bool seeks_faults) {
     Standing standing;
     std::vector<Analysis*> analyses;
     for (const auto& analysis : result_.analyses) {
@@ -89,7 +89,7 @@ class GlobalCheck {
     }
     if (analyses.empty()) standing.obligations.push_back({Coverage()});
     for (Analysis* analysis : analyses) {
-      if (standing.holds()) add(*analysis, standing);
+      if (standing.holds()) add(*analysis, seeks_faults && is_first_, standing);
     }
     for (Obligation& one : standing.obligations) {
       one.property = Property::Global;
@@ -105,14 +105,14 @@ class GlobalCheck {
   uint64_t work = 0;
 
  private:
-  void add(Analysis& analysis, Standing& standing) {
+  void add(Analysis& analysis, bool seeks_faults, Standing& standing) {
     const ir::Kernel& kernel = subject_.kernel;
     const global::Source source{kernel,           subject_.flow, analysis.launch,         analysis.graph,
                                 analysis.algebra, uniformity_,   result_.options.recorded};
     std::vector<Obligation>& all = standing.obligations;
     if (subject_.flow.irreducible_at != ir::kNone) return all.push_back({Coverage()});
     global::Races races = analysis.graph.is_complete
-                              ? global::find_races(source, analysis.walker, variant_.may_require, precedent_)
+                              ? global::find_races(source, analysis.walker, {variant_.may_require, seeks_faults}, precedent_)
                               : global::Races();
     // MLIR's lowering has one buffer for all the memrefs that may overlap.
     if (kernel.names_buffers)
@@ -123,7 +123,7 @@ class GlobalCheck {
     const auto [early, doubtful] = options_.was_dependent || has_named_pointer_
                                        ? global::find_early_accesses(source, options_.sharings)
                                        : global::EarlyAccesses();
-    const GlobalEvidence evidence = is_first_ && options_.seeks_faults
+    const GlobalEvidence evidence = seeks_faults && options_.seeks_faults
                                         ? seek_global_faults(subject_, analysis, result_.assumptions, races, early)
                                         : GlobalEvidence(races, early);
     work += races.work + evidence.steps / kRunStepsPerWork;
@@ -188,7 +188,7 @@ Standing judge_shapes(const Variant& variant, const Result& result) {
     }
     if (!is_later) check.work = 0;
     const bool can_afford = check.work < kWorkForFamily;
-    Standing own = can_afford ? check.judge(shape) : Standing();
+    Standing own = can_afford ? check.judge(shape, !is_later || was_faulty) : Standing();
     if (is_later && (!can_afford || (was_faulty ? !own.has(Status::Refuted) : !own.holds()))) {
       for (Obligation& one : all.obligations) {
         one.fails_on_guess = one.status == Status::Refuted;
@@ -206,7 +206,8 @@ Standing judge_shapes(const Variant& variant, const Result& result) {
     if (is_later && was_faulty) continue;
     std::ranges::move(own.obligations, std::back_inserter(all.obligations));
     all.require(own.conditions);
-    if (result.shape_is_guess && !all.holds() && !all.has(Status::Refuted)) break;
+    const bool seeks_faults = &variant.subject == result.subject.get() && !result.shape_is_guess;
+    if (!seeks_faults && !all.holds() && !all.has(Status::Refuted)) break;
   }
   return all;
 }

@@ -116,6 +116,17 @@ void Decoder::learn_equations() {
   }
 }
 
+/// `(i + k) % n` tells `i` if that is less than `n`.
+void Decoder::undo_rotation(std::span<const Polynomials::Split> splits) {
+  const Value start = known_part(splits[0].dividend);
+  Component indices{{}, std::vector<int64_t>(splits.size())};
+  for (size_t i = 0; i < splits.size(); ++i) {
+    indices.values.push_back(algebra_.subtract(splits[i].dividend, start));
+    if (splits[i].divisor->is_concrete() || !fits(i, indices.values[i], 0, splits[i].divisor, false)) return;
+  }
+  add(std::move(indices));
+}
+
 /// A quotient and its remainder tell the dividend.
 bool Decoder::rejoin_divisions() {
   const size_t count = components_.size();
@@ -153,7 +164,11 @@ bool Decoder::rejoin_divisions() {
       quotients.push_back(split.quotient);
       remainders.push_back(split.remainder);
     }
-    if (!find(quotients, above) || !find(remainders, below)) continue;
+    if (!find(remainders, below)) continue;
+    if (!find(quotients, above)) {
+      if (std::ranges::count(below, algebra_.zero()) == std::ssize(below)) undo_rotation(splits);
+      continue;
+    }
     Component joined{{}, std::vector<int64_t>(splits.size())};
     for (size_t i = 0; i < splits.size(); ++i)
       joined.values.push_back(

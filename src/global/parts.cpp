@@ -5,7 +5,7 @@
 namespace syncprove::global {
 namespace {
 
-constexpr size_t kMaxParts = 4;
+constexpr size_t kMaxParts = 4, kFewestCopies = 8;
 
 /// The terms of the launch that all the addresses have.
 Value start_of(Polynomials& polynomials, const Part& part) {
@@ -102,9 +102,43 @@ std::vector<Part> find_arrays(Polynomials& polynomials, const Translator& transl
   return join_by(join_by(one_each(places), share_of), [&](const Part& part) { return start_of(polynomials, part); });
 }
 
+Part merge_copies(Polynomials& polynomials, const Part& places, std::deque<Place>& merged) {
+  if (places.size() < kFewestCopies) return places;
+  domain::Algebra& algebra = polynomials.algebra;
+  std::map<std::tuple<uint32_t, int64_t, bool, std::vector<uint32_t>>, std::map<int64_t, const Place*>> rows;
+  for (const Place* place : places) {
+    std::vector<uint32_t> facts;
+    for (const Value fact : place->facts) facts.push_back(fact->id);
+    const int64_t offset = place->address->constant.offset;
+    rows[{algebra.add(place->address, -offset)->id, place->bytes, place->is_aligned, std::move(facts)}][offset] = place;
+  }
+  Part fewer;
+  std::map<std::pair<int64_t, int64_t>, Value> counters;
+  for (const auto& [key, row] : rows) {
+    const int64_t count = std::ssize(row), first = row.begin()->first;
+    const int64_t step = count > 1 ? std::next(row.begin())->first - first : 0;
+    bool is_even = row.size() >= kFewestCopies;
+    for (int64_t next = first; const auto& [offset, place] : row) is_even &= offset == std::exchange(next, next + step);
+    if (!is_even) {
+      for (const auto& [offset, place] : row) fewer.push_back(place);
+      continue;
+    }
+    Value& counter = counters[{count, step}];
+    if (counter == nullptr) counter = algebra.lasting_symbol({{0, count - 1}, domain::Level::Thread, {}, 32});
+    Place& all = merged.emplace_back(*row.begin()->second);
+    all.address = algebra.add_multiple(all.address, counter, {step});
+    fewer.push_back(&all);
+  }
+  if (merged.empty()) return places;
+  // Two would be taken for a pair.
+  if (fewer.size() == 2) fewer.push_back(fewer[0]);
+  return fewer;
+}
+
 bool are_apart(Polynomials& polynomials, Layout& layout, const Part& first, const Part& second, bool may_require) {
-  return lies_before(polynomials, layout, first, second, may_require) ||
-         lies_before(polynomials, layout, second, first, may_require);
+  std::array<std::deque<Place>, 2> merged;
+  const Part a = merge_copies(polynomials, first, merged[0]), b = merge_copies(polynomials, second, merged[1]);
+  return lies_before(polynomials, layout, a, b, may_require) || lies_before(polynomials, layout, b, a, may_require);
 }
 
 }  // namespace syncprove::global

@@ -127,13 +127,25 @@ Value Polynomials::fold_remainders(Value value) {
   }
   std::ranges::sort(quotients, {}, &Atom::id);
   quotients.erase(std::unique(quotients.begin(), quotients.end()), quotients.end());
+  const auto fold = [&](const Split& parts) {
+    const Value excess =
+        algebra.subtract(parts.dividend, algebra.add(algebra.multiply(parts.divisor, parts.quotient), parts.remainder));
+    const Value folded = algebra.subtract(value, algebra.multiply(divide(value, parts.dividend).quotient, excess));
+    if (folded->terms.size() <= value->terms.size()) value = folded;
+  };
+  std::vector<Split> done;
   for (const Atom* atom : quotients) {
     const std::optional<Split> parts = split_of(atom);
     if (!parts || parts->quotient != atom->value || parts->dividend->level == Level::Block) continue;
-    const Value excess = algebra.subtract(
-        parts->dividend, algebra.add(algebra.multiply(parts->divisor, parts->quotient), parts->remainder));
-    const Value folded = algebra.subtract(value, algebra.multiply(divide(value, parts->dividend).quotient, excess));
-    if (folded->terms.size() <= value->terms.size()) value = folded;
+    // `x / (a * b)` is also the quotient of `x / a`.
+    for (const Split& inner : done) {
+      if (inner.dividend != parts->dividend || inner.divisor->is_concrete() || atom->kind != Atom::Kind::Opaque) continue;
+      const auto [factor, rest] = divide(parts->divisor, inner.divisor);
+      if (!rest->is(0) || factor->is_concrete()) continue;
+      if (const Split outer = split(inner.quotient, factor, atom->operation.width); outer.quotient == parts->quotient)
+        fold(outer);
+    }
+    fold(done.emplace_back(*parts));
   }
   return value;
 }

@@ -28,7 +28,7 @@ constexpr uint64_t kWorkToStart = 150'000, kWorkPerAccess = 300, kWorkPerEarlyAc
 /// Once there is a suspect there will be no proof, and further work only finds more of them.
 constexpr uint64_t kWorkAfterSuspect = 60'000;
 /// For finding out which sizes need not be positive after all.
-constexpr uint64_t kWorkToWeaken = 100'000;
+constexpr uint64_t kWorkToWeaken = 50'000;
 constexpr size_t kMaxSuspects = 12;
 constexpr int kMaxPartitions = 3;
 constexpr uint64_t kWorkPerPair = 2;
@@ -96,6 +96,7 @@ struct Facts {
   const ir::AccessPatterns patterns;
   const Multiples known_sizes = find_sizes(source);
   uint64_t work_limit = 0;  ///< For each attempt
+  bool is_walk_lost = false;  ///< It has been too much for one attempt, and would be for the next
   std::optional<Paths> known_paths;
   std::optional<GridBarriers> barriers;
   std::optional<Buffers> buffers;
@@ -379,7 +380,8 @@ class Attempt {
          std::ranges::all_of(
              set, [&](const Place* place) { return kernel_[event_of(*place).instruction].op == Op::Atomic; })))
       return;
-    Decoder all = decoder(set);
+    std::deque<Place> merged;
+    Decoder all = decoder(merge_copies(polynomials_, set, merged));
     Kinship kinship = set.size() == 2 ? Kinship::Unknown : all.run(Kinship::SameThread, false);
     if (kinship < Kinship::SameThread && partition(set, depth)) return;
     const bool has_protocol = protocols_ && (!result_.reliances.empty() || facts_.barriers->is_used());
@@ -458,16 +460,21 @@ class Attempt {
 
   void check_within_blocks() {
     if (in_block_.empty()) return;
+    if (facts_.is_walk_lost) throw Stop();
     result_.rests_on_order = true;
+    bool has_given_up = false;
     const ordering::GlobalPairs pairs{
         in_block_, [&](const ordering::Footprint& earlier, const Event& first, const Event& second, bool is_over) {
+          // The walk ends soonest if it need not look closer.
+          if (has_given_up |= is_out_of_work() && result_.suspects.empty(); has_given_up) return true;
           const Kinship goal = is_over && !first.access.by_warp && !second.access.by_warp && first.block == second.block
                                    ? Kinship::SameThread
                                    : Kinship::NoCollision;
           return compare_in_block(earlier, first, second, goal) >= goal;
         }};
     const auto conflicts = ordering::find_conflicts(kernel_, source_.flow, source_.launch.block, facts_.walker, &pairs);
-    if (!conflicts) throw Stop();
+    facts_.is_walk_lost |= has_given_up || !conflicts;
+    if (has_given_up || !conflicts) throw Stop();
     const auto event_for = [&](ValueId id) -> const Event& {
       return events_[*std::ranges::find(buffer_, id, [&](EventId one) { return events_[one].instruction; })];
     };
@@ -523,85 +530,132 @@ void absorb(Races& into, const Races& earlier) {
 
 /// Takes every size and stride not to be negative. If need be it also takes them to divide evenly, and multipliers to
 /// fit their divisors. Then it does without as many of those conditions as it can.
-Races require_layout(Facts& facts, std::span<const std::vector<EventId>> buffers, bool rests_on_data,
-                     std::optional<Precedent>& precedent) {
-  Polynomials scratch;
-  Translator names(facts.source, scratch, {facts.known_sizes});
-  for (const std::vector<EventId>& buffer : buffers) names.translate(accesses_of(facts.source, buffer));
-  const std::vector<Divider> dividers = find_dividers(facts.source.kernel);
-  // A multiplier uses all its bits.
-  for (const Divider& divider : dividers) {
-    for (const ValueId id : {divider.multiplier, divider.shift})
-      names.parameters.erase({facts.source.kernel[id].index, facts.source.kernel[id].immediate});
-  }
-  Givens givens;
-  for (const auto& [field, name] : names.parameters) {
-    if (!facts.known_sizes.contains(field)) givens.sizes[field] = 1;
-  }
-  const bool may_need_more = !rests_on_data && (!names.divisors.empty() || !dividers.empty());
-  Attempt plain(facts, givens, true, !may_need_more);
-  Races best = plain.run(buffers);
-  const uint64_t cost = best.work;
-  const auto adopt = [&](const Givens& other, bool thorough, const auto& is_better) {
-    Races next = Attempt(facts, other, true, thorough).run(buffers);
-    best.work = next.work += best.work;
-    if (!is_better(next)) return;
-    best = std::move(next);
-    givens = other;
-  };
-  if (!best.is_clean() && may_need_more) {
-    Givens more{givens.sizes, dividers};
-    for (const auto& [field, divisor] : plain.translator.divisors) {
-      if (names.parameters.contains(field) || (field.first == ir::kNone && divisor > 1)) more.sizes[field] = divisor;
+class LayoutSearch {
+ public:
+  LayoutSearch(Facts& facts, size_t outright)
+      : facts_(facts),
+        outright_(outright),
+        buffers_(std::span(facts.buffers->written).subspan(outright)),
+        names_(facts.source, scratch_, {facts.known_sizes}),
+        dividers_(find_dividers(facts.source.kernel)) {
+    const ir::Kernel& kernel = facts.source.kernel;
+    for (const std::vector<EventId>& buffer : buffers_) names_.translate(accesses_of(facts.source, buffer));
+    // A multiplier uses all its bits.
+    for (const Divider& divider : dividers_) {
+      for (const ValueId id : {divider.multiplier, divider.shift})
+        names_.parameters.erase({kernel[id].index, kernel[id].immediate});
     }
-    if (more.sizes != givens.sizes || !dividers.empty()) adopt(more, false, std::mem_fn(&Races::is_clean));
-    if (!best.is_clean() && cost <= facts.work_limit) adopt(Givens(givens), true, [](const Races&) { return true; });
+    for (const auto& [field, name] : names_.parameters) {
+      if (!facts.known_sizes.contains(field) && !is_seen_negative(field)) givens_.sizes[field] = 1;
+    }
   }
-  // Other conditions might do without a sign, but by taking the strides in a less likely order.
-  const auto asks_no_more = [&](const Races& next) {
-    return next.is_clean() && std::ranges::all_of(next.conditions, [&](const std::string& condition) {
-             return std::ranges::count(best.conditions, condition) > 0;
-           });
-  };
-  for (const auto& [field, name] : names.parameters) {
-    Givens weaker = givens;
-    if (best.is_clean() && best.work + cost < kWorkToWeaken && weaker.sizes.erase(field) > 0)
-      adopt(weaker, false, asks_no_more);
-  }
-  std::vector<std::string> signs;
-  for (const auto& [field, divisor] : givens.sizes) {
-    const bool is_grid = field.first == ir::kNone;
-    const std::string name = is_grid ? grid_name(field.second) : names.parameters.at(field);
-    if (!is_grid) signs.push_back(name + " >= 0");
-    if (divisor > 1) signs.push_back(fmt::format("{} % {} == 0", name, divisor));
-  }
-  best.conditions.insert(best.conditions.begin(), signs.begin(), signs.end());
-  if (best.is_clean())
-    precedent = {facts.buffers->written.size() - buffers.size(), givens.sizes, !givens.dividers.empty(), signs};
-  return best;
-}
 
-Races follow(Facts& facts, const Precedent& precedent) {
+  Races run(bool rests_on_data, bool seeks_faults, std::optional<Precedent>& precedent) {
+    const bool may_need_more = !rests_on_data && (!names_.divisors.empty() || !dividers_.empty());
+    Attempt plain(facts_, givens_, true, seeks_faults && !may_need_more);
+    best_ = plain.run(buffers_);
+    cost_ = best_.work;
+    if (!best_.is_clean() && may_need_more) {
+      Givens more{givens_.sizes, dividers_};
+      for (const auto& [field, divisor] : plain.translator.divisors) {
+        if (names_.parameters.contains(field) || (field.first == ir::kNone && divisor > 1)) more.sizes[field] = divisor;
+      }
+      if (more.sizes != givens_.sizes || !dividers_.empty()) adopt(more, false, std::mem_fn(&Races::is_clean));
+      if (!best_.is_clean() && seeks_faults && cost_ <= facts_.work_limit)
+        adopt(Givens(givens_), true, [](const Races&) { return true; });
+    }
+    if (best_.is_clean() && !facts_.buffers->stray) weaken();
+    std::vector<std::string> signs;
+    for (const auto& [field, divisor] : givens_.sizes) {
+      const bool is_grid = field.first == ir::kNone;
+      const std::string name = is_grid ? grid_name(field.second) : names_.parameters.at(field);
+      if (!is_grid) signs.push_back(name + " >= 0");
+      if (divisor > 1) signs.push_back(fmt::format("{} % {} == 0", name, divisor));
+    }
+    best_.conditions.insert(best_.conditions.begin(), signs.begin(), signs.end());
+    precedent = {outright_, givens_.sizes, !givens_.dividers.empty(), signs, best_.is_clean()};
+    return std::move(best_);
+  }
+
+ private:
+  bool is_seen_negative(ir::ParameterField field) const {
+    return std::ranges::any_of(facts_.source.samples, [&](const ir::Launch& sample) {
+      const auto given = sample.parameters.find(field);
+      return given != sample.parameters.end() && ir::wrap(given->second.value, given->second.width) < 0;
+    });
+  }
+
+  template <class Test>
+  bool adopt(const Givens& other, bool thorough, const Test& is_better) {
+    Races next = Attempt(facts_, other, true, thorough).run(buffers_);
+    best_.work = next.work += best_.work;
+    if (!is_better(next)) return false;
+    best_ = std::move(next);
+    givens_ = other;
+    return true;
+  }
+
+  /// Most signs are needless, so it tries to do without all of them, and then without each half.
+  void weaken() {
+    // Other conditions might do without a sign, but by taking the strides in a less likely order.
+    const auto asks_no_more = [&](const Races& next) {
+      return next.is_clean() && std::ranges::all_of(next.conditions, [&](const std::string& condition) {
+               return is_among(best_.conditions, condition);
+             });
+    };
+    std::deque<std::vector<ir::ParameterField>> groups(1);
+    for (const auto& [field, divisor] : givens_.sizes) {
+      if (field.first != ir::kNone) groups[0].push_back(field);
+    }
+    for (; !groups.empty() && best_.work + cost_ < kWorkToWeaken; groups.pop_front()) {
+      const std::vector<ir::ParameterField> group = groups[0];
+      Givens weaker = givens_;
+      for (const ir::ParameterField& field : group) weaker.sizes.erase(field);
+      if (group.empty() || adopt(weaker, false, asks_no_more) || group.size() == 1) continue;
+      const auto middle = group.begin() + std::ssize(group) / 2;
+      groups.insert(groups.begin() + 1, {{group.begin(), middle}, {middle, group.end()}});
+    }
+  }
+
+  Facts& facts_;
+  size_t outright_;
+  std::span<const std::vector<EventId>> buffers_;
+  Polynomials scratch_;
+  Translator names_;
+  const std::vector<Divider> dividers_;
+  Givens givens_;
+  Races best_;
+  uint64_t cost_ = 0;  ///< Of one attempt
+};
+
+Races follow(Facts& facts, const Precedent& precedent, bool thorough) {
   const std::span<const std::vector<EventId>> buffers = facts.buffers->written;
-  const size_t outright = std::min(precedent.outright, buffers.size());
-  const Races first = outright == 0 ? Races() : Attempt(facts, {}, false, false).run(buffers.first(outright));
-  if (!first.is_clean()) return first;
+  size_t outright = std::min(precedent.outright, buffers.size());
+  Races first;
+  if (outright > 0) {
+    Attempt attempt(facts, {}, false, false);
+    first = attempt.run(buffers.first(outright));
+    outright = attempt.cleared;
+  }
   const std::vector<Divider> dividers = precedent.divides ? find_dividers(facts.source.kernel) : std::vector<Divider>();
-  Races rest = Attempt(facts, {precedent.sizes, dividers}, true, false).run(buffers.subspan(outright));
+  Races rest = Attempt(facts, {precedent.sizes, dividers}, true, thorough).run(buffers.subspan(outright));
   rest.conditions.insert(rest.conditions.begin(), precedent.conditions.begin(), precedent.conditions.end());
   absorb(rest, first);
   return rest;
 }
 
-Races search(Facts& facts, bool may_require, std::optional<Precedent>& precedent) {
-  const std::span<const std::vector<EventId>> buffers = facts.buffers->written;
-  const Races followed = precedent ? follow(facts, *precedent) : Races();
-  if (precedent && followed.is_clean()) return followed;
+Races search(Facts& facts, Aim aim, std::optional<Precedent>& precedent) {
+  if (facts.buffers->stray && !aim.seeks_faults) return {.is_partial = true};
+  // Where one shape has no proof, only the faults of the others are of interest.
+  Races followed = precedent ? follow(facts, *precedent, !precedent->is_clean) : Races();
+  if (precedent && (followed.is_clean() || !precedent->is_clean)) return followed;
   Attempt outright(facts, {}, false, false);
-  Races result = outright.run(buffers);
+  Races result = outright.run(facts.buffers->written);
   result.work += followed.work;
-  if (result.is_clean() || !may_require) return result;
-  Races rest = require_layout(facts, buffers.subspan(outright.cleared), result.rests_on_data(), precedent);
+  if (result.is_clean() || !aim.may_require) return result;
+  // Conditions seldom help a scatter, and never after a long search.
+  if (result.rests_on_data()) facts.work_limit = std::min(facts.work_limit, kWorkToStart / 2 + 2 * result.work);
+  Races rest = LayoutSearch(facts, outright.cleared).run(result.rests_on_data(), aim.seeks_faults, precedent);
   absorb(rest, result);
   return rest;
 }
@@ -615,12 +669,12 @@ std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
 
 }  // namespace
 
-Races find_races(const Source& source, ordering::Walker& walker, bool may_require,
+Races find_races(const Source& source, ordering::Walker& walker, Aim aim,
                  std::optional<Precedent>& precedent) {
   const ir::Kernel& kernel = source.kernel;
   Facts facts(source, walker);
   const Buffers& buffers = facts.buffers.value();
-  Races result = search(facts, may_require, precedent);
+  Races result = search(facts, aim, precedent);
   if (facts.barriers)
     result.problems.insert(result.problems.end(), facts.barriers->problems.begin(), facts.barriers->problems.end());
   if (buffers.stray) {

@@ -34,15 +34,20 @@ struct Races {
   bool rests_on_data() const { return !suspects.empty() && suspects[0].conflict.data_dependent; }
 };
 
-/// What a proof for one block shape has taken as given. Those of other shapes mostly need the same.
+/// What the search for one block shape has taken as given. Those of other shapes mostly come to the same.
 struct Precedent {
   size_t outright = 0;  ///< The first buffers, which need nothing
   Multiples sizes;
   bool divides = false;
   std::vector<std::string> conditions;  ///< That say so
+  bool is_clean = false;
 };
 
-/// With `may_require` it looks for conditions on the launch, if it needs any.
-Races find_races(const Source& source, ordering::Walker& walker, bool may_require, std::optional<Precedent>& precedent);
+struct Aim {
+  bool may_require = true;  ///< It looks for conditions on the launch, if it needs any
+  bool seeks_faults = true;  ///< Otherwise it ends as soon as there can be no proof
+};
+
+Races find_races(const Source& source, ordering::Walker& walker, Aim aim, std::optional<Precedent>& precedent);
 
 }  // namespace syncprove::global

@@ -37,23 +37,35 @@ int64_t largest_own_modulus(const ir::Kernel& kernel) {
       const auto number = static_cast<uint32_t>(kernel.constant(step.operands[1]).value_or(0));
       modulus = static_cast<int64_t>(std::bit_ceil(uint64_t{number} + (step.op == Op::And ? 1 : 0)));
     }
+    // A field that is shifted up and down again, or put together from bytes.
+    if ((step.op == Op::LShr || step.op == Op::AShr) && kernel[step.operands[0]].op == Op::Shl) {
+      const int64_t lost = kernel.constant(kernel[step.operands[0]].operands[1]).value_or(0);
+      modulus = int64_t{1} << std::clamp<int64_t>(step.width - lost, 0, 32);
+    }
+    if (step.op == Op::PermuteBytes) modulus = 1 << 24;
     if (modulus < kWordValues / 2) largest = std::max(largest, modulus);
   }
   return largest;
 }
 
 /// Whether the remainder only brings a sum back into its 32-bit register.
-bool wraps_word(const domain::Term& term, int64_t own_modulus) {
+bool wraps_word(const Source& source, const domain::Term& term, int64_t own_modulus) {
   const Atom& atom = *term.atom;
   if (atom.kind != Atom::Kind::Remainder || atom.modulus < (1 << 16) || atom.modulus <= own_modulus ||
       !std::has_single_bit(static_cast<uint64_t>(atom.modulus)))
     return false;
   const auto reaches = [&](uint64_t factor) { return factor >= static_cast<uint64_t>(kWordValues / atom.modulus); };
+  const auto is_of_grid = [&](Value sum) {
+    const auto read = sum->terms.size() == 1 ? source.graph.sources.find(sum->terms[0].atom) : source.graph.sources.end();
+    return read != source.graph.sources.end() && (is_builtin(source.kernel[read->second], ir::Builtin::BlockIndex) ||
+                                                  is_builtin(source.kernel[read->second], ir::Builtin::GridSize));
+  };
   // As a shift to the right has it.
   const auto is_shifted = [&](const domain::Term& inner) {
     return inner.atom->kind == Atom::Kind::Quotient && reaches(inner.atom->modulus);
   };
-  return reaches(term.coefficient.gcd()) || std::ranges::any_of(atom.operands[0]->terms, is_shifted);
+  // The number of a warp in the grid is all that a shift leaves of a multiple of the block's size.
+  return reaches(term.coefficient.gcd()) || (reaches(ir::kMaxThreads) && is_of_grid(atom.operands[0])) || std::ranges::any_of(atom.operands[0]->terms, is_shifted);
 }
 
 bool is_choice(const Atom& atom) {
@@ -73,6 +85,15 @@ bool always_uses(Value value, Value part) {
 
 std::string name_of_part(const std::string& name, int64_t step) {
   return step == 1 ? name : fmt::format("({} / {})", name, step);
+}
+
+/// If the second is the first at another offset, as in an unrolled loop.
+std::optional<int64_t> distance_of_copy(const ordering::Footprint& first, const ordering::Footprint& second) {
+  const Value a = first.address, b = second.address;
+  if (first.guard != second.guard || a->constant.table != b->constant.table || a->terms != b->terms ||
+      first.conditions != second.conditions)
+    return std::nullopt;
+  return static_cast<int64_t>(static_cast<uint64_t>(b->constant.offset) - static_cast<uint64_t>(a->constant.offset));
 }
 
 bool is_division(Op op) { return op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem; }
@@ -335,7 +356,7 @@ Value Translator::convert_atom(const Atom* atom, Scope& scope) {
 }
 
 Value Translator::convert_term(const domain::Term& term, Scope& scope) {
-  if (const Value index = wraps_word(term, own_modulus_) ? unwrap(term.atom, scope) : nullptr) return index;
+  if (const Value index = wraps_word(source_, term, own_modulus_) ? unwrap(term.atom, scope) : nullptr) return index;
   if (const auto known = scope.done.find(term.atom); known != scope.done.end()) return known->second;
   Value value = convert_atom(term.atom, scope);
   if (term.atom->kind == Atom::Kind::NonNegative && !value->is_concrete()) {
@@ -471,12 +492,22 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
     places.digits.push_back(own);
     places.thread = algebra_.add_multiple(places.thread, own, {radices[digit]});
   }
+  const bool has_turns = !in_one_block && !source_.uniformity.signalling_loops.empty();
   for (const Value index : block) places.of_block.insert(index->atom());
+  size_t latest = 0;  // The first place of the access before
   for (size_t i = 0; i < accesses.size(); ++i) {
     const ordering::Footprint& footprint = footprints[i];
+    const size_t before = std::exchange(latest, places.all.size());
+    if (const auto shift = i > 0 && !has_turns ? distance_of_copy(footprints[i - 1], footprint) : std::nullopt) {
+      for (size_t place = before; place < latest; ++place)
+        places.all.push_back({algebra_.add(places.all[place].address, *shift), footprint.bytes, accesses[i].is_aligned,
+                              places.all[place].facts, i});
+      polynomials_.spend(kStepsPerAtom);
+      continue;
+    }
     Scope scope{radices, places, source_.algebra.possible_lanes(footprint.guard), launch_facts_, in_one_block};
     if (scope.threads.empty()) continue;
-    if (!in_one_block) {
+    if (has_turns) {
       const size_t event = accesses[i].event - source_.graph.events.data();
       for (const auto& [header, number] : known_turns(source_.graph, source_.uniformity, event))
         domain::add_condition(scope.facts, algebra_.equal(turn(header), algebra_.constant(number)));
