@@ -79,44 +79,6 @@ class GateFinder {
     return holds ? result : algebra_.negate(result);
   }
 
-  /// The value that a load from a shared word gives, if one thread has surely stored it before a barrier.
-  ValueId stored_for(const Instruction& element) {
-    const ValueId load = element.operands[0];
-    const Instruction& access = kernel_[load];
-    const Instruction& base = kernel_[ir::split_offset(kernel_, access.operands[0]).first];
-    const bool is_variable = (base.op == Op::Trunc ? kernel_[base.operands[0]] : base).op == Op::AddressOf;
-    if (access.op != Op::Load || access.memory.space != ir::Space::Shared || !is_variable || element.immediate != 0 ||
-        (!paths_.is_enabled(load, {}) && !access.memory.is_hoisted))
-      return ir::kNone;
-    const values::Event* read = nullptr;
-    for (const values::Event& event : source_.graph.events)
-      read = event.kind == values::Event::Kind::Access && event.instruction == load ? &event : read;
-    ValueId store = ir::kNone;
-    for (const values::Event& event : source_.graph.events) {
-      if (read == nullptr || event.kind != values::Event::Kind::Access || event.access.space != ir::Space::Shared ||
-          !event.access.writes || (event.access.variables & read->access.variables) == 0)
-        continue;
-      const domain::Range distance = source_.algebra.subtract(event.access.address, read->access.address)->range;
-      if (distance.low >= access.memory.bytes || distance.high <= -int64_t{event.access.bytes}) continue;
-      const Instruction& write = kernel_[event.instruction];
-      if ((store != ir::kNone && store != event.instruction) || distance != domain::Range{0, 0} ||
-          write.op != Op::Store || write.operands.size() != 3 || write.memory.bytes != access.memory.bytes)
-        return ir::kNone;
-      store = event.instruction;
-    }
-    const std::optional<unsigned> thread = store != ir::kNone ? paths_.sole_thread(store) : std::nullopt;
-    if (!thread || !paths_.is_enabled(store, thread)) return ir::kNone;
-    // What an earlier turn has stored does not count.
-    std::vector<BlockId> starts = paths_.loops_around(store);
-    starts.push_back(Paths::kEntry);
-    const Marks unwritten =
-        paths_.spread({.blocks = starts, .thread = thread}, [&](ValueId id) { return id == store; }).reached;
-    const bool may_come_first =
-        paths_.spread({.blocks = starts}, [&](ValueId id) { return paths_.is_barrier(id) && !unwritten[id]; })
-            .reached[load];
-    return may_come_first ? ir::kNone : kernel_[store].operands[2];
-  }
-
   /// Returns whether the value is a reading.
   bool trace(ValueId id, Reading& reading, int depth, ValueId guard = ir::kNone) {
     const Instruction& step = kernel_[id];
@@ -144,7 +106,7 @@ class GateFinder {
       return is_signal(access) && access.memory.bytes * 8 == step.width &&
              (is_made || paths_.is_enabled(read, paths_.sole_thread(read)));
     }
-    const ValueId stored = reading.choices.empty() ? stored_for(step) : ir::kNone;
+    const ValueId stored = reading.choices.empty() ? stored_for(source_, paths_, step) : ir::kNone;
     reading.is_forwarded = true;
     return stored != ir::kNone && pass(stored);
   }
@@ -242,7 +204,8 @@ class GateFinder {
       // Some thread has brought what the vote shows.
       if (holds || static_cast<ir::Reduction>(step.detail) == ir::Reduction::All) pass(parts[2], holds, false, true);
     } else if (step.op == Op::Element && holds) {
-      if (const ValueId stored = stored_for(step); stored != ir::kNone) pass(stored, true, false, true);
+      if (const ValueId stored = stored_for(source_, paths_, step); stored != ir::kNone)
+        pass(stored, true, false, true);
     } else if (step.op == Op::Eq || step.op == Op::SLt || step.op == Op::ULt) {
       if (step.op == Op::Eq && is(1, 0)) pass(parts[0], !holds, true);
       if (step.op == Op::Eq && is(1, 1) && holds) pass(parts[0], true, false);
@@ -284,6 +247,44 @@ bool only_reads(const ir::Kernel& kernel, ValueId access) {
   const auto kind = static_cast<ir::AtomicOp>(step.detail);
   return step.op == Op::Load || (step.op == Op::Atomic && (kind == ir::AtomicOp::Add || kind == ir::AtomicOp::Or) &&
                                  step.operands.size() == 3 && kernel.constant(step.operands[2]) == 0);
+}
+
+ValueId stored_for(const Source& source, const Paths& paths, const Instruction& element) {
+  const ir::Kernel& kernel = source.kernel;
+  const ValueId load = element.operands[0];
+  const Instruction& access = kernel[load];
+  const Instruction& base = kernel[ir::split_offset(kernel, access.operands[0]).first];
+  const bool is_variable = (base.op == Op::Trunc ? kernel[base.operands[0]] : base).op == Op::AddressOf;
+  if (access.op != Op::Load || access.memory.space != ir::Space::Shared || !is_variable || element.immediate != 0 ||
+      (!paths.is_enabled(load, {}) && !access.memory.is_hoisted))
+    return ir::kNone;
+  const values::Event* read = nullptr;
+  for (const values::Event& event : source.graph.events)
+    read = event.kind == values::Event::Kind::Access && event.instruction == load ? &event : read;
+  ValueId store = ir::kNone;
+  for (const values::Event& event : source.graph.events) {
+    if (read == nullptr || event.kind != values::Event::Kind::Access || event.access.space != ir::Space::Shared ||
+        !event.access.writes || (event.access.variables & read->access.variables) == 0)
+      continue;
+    const domain::Range distance = source.algebra.subtract(event.access.address, read->access.address)->range;
+    if (distance.low >= access.memory.bytes || distance.high <= -int64_t{event.access.bytes}) continue;
+    const Instruction& write = kernel[event.instruction];
+    if ((store != ir::kNone && store != event.instruction) || distance != domain::Range{0, 0} ||
+        write.op != Op::Store || write.operands.size() != 3 || write.memory.bytes != access.memory.bytes)
+      return ir::kNone;
+    store = event.instruction;
+  }
+  const std::optional<unsigned> thread = store != ir::kNone ? paths.sole_thread(store) : std::nullopt;
+  if (!thread || !paths.is_enabled(store, thread)) return ir::kNone;
+  // What an earlier turn has stored does not count.
+  std::vector<BlockId> starts = paths.loops_around(store);
+  starts.push_back(Paths::kEntry);
+  const Marks unwritten =
+      paths.spread({.blocks = starts, .thread = thread}, [&](ValueId id) { return id == store; }).reached;
+  const bool may_come_first =
+      paths.spread({.blocks = starts}, [&](ValueId id) { return paths.is_barrier(id) && !unwritten[id]; })
+          .reached[load];
+  return may_come_first ? ir::kNone : kernel[store].operands[2];
 }
 
 std::vector<Gate> find_gates(const Source& source, const Paths& paths, Translator& translator,

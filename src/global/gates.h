@@ -33,6 +33,9 @@ bool is_atomic(const ir::Instruction& step, ir::AtomicOp kind);
 /// Whether it is strong for all threads of the grid.
 bool is_signal(const ir::Instruction& access);
 
+/// The value that a load from a shared word gives, if one thread has surely stored it before a barrier; else kNone.
+ir::ValueId stored_for(const Source& source, const Paths& paths, const ir::Instruction& element);
+
 std::vector<Gate> find_gates(const Source& source, const Paths& paths, Translator& translator,
                              Polynomials& polynomials);
 

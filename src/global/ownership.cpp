@@ -116,6 +116,19 @@ void Decoder::learn_equations() {
   }
 }
 
+void Decoder::learn_from_ticket() {
+  const Draw& first = chosen_[0]->draw;
+  const auto is_alike = [&](const Place* place) {
+    return place->draw.counter == first.counter && place->draw.number == first.number;
+  };
+  if (first.counter == nullptr || !std::ranges::all_of(chosen_, is_alike) || !agree(first.number, first.number) ||
+      !agree(first.counter, first.counter))
+    return;
+  for (const Value index : translator_.block) known_.insert(index->atom());
+  if (std::ranges::any_of(chosen_, [](const Place* place) { return place->draw.is_broadcast; })) return;
+  for (const Value digit : places_.digits) known_.insert(digit->atom());
+}
+
 /// `(i + k) % n` tells `i` if that is less than `n`.
 void Decoder::undo_rotation(std::span<const Polynomials::Split> splits) {
   const Value start = known_part(splits[0].dividend);
@@ -151,8 +164,9 @@ bool Decoder::rejoin_divisions() {
     std::vector<Polynomials::Split> splits;
     for (const Value value : components_[c].values) {
       for (const Term& term : value->terms) {
-        const auto split = term.coefficient.is(1) && term.atom->level != Level::Block ? polynomials_.split_of(term.atom)
-                                                                                      : std::nullopt;
+        const auto split = (term.coefficient.is(1) || known_.contains(term.atom)) && term.atom->level != Level::Block
+                               ? polynomials_.split_of(term.atom)
+                               : std::nullopt;
         if (!split || !is_known(split->divisor) || (!splits.empty() && split->divisor != splits[0].divisor)) continue;
         splits.push_back(*split);
         break;
@@ -417,6 +431,7 @@ Kinship Decoder::settle(Kinship goal) {
     if (kinship() >= goal) break;
     if (before != known_.size() + components_.size() || rejoin_divisions()) continue;
     learn_equations();
+    learn_from_ticket();
     for (unsigned axis = 0; axis < 3; ++axis)
       learn_fixed(translator_.block[axis], algebra_.add(translator_.grid[axis], -1));
     for (const Value digit : places_.digits) learn_fixed(digit, algebra_.constant(digit->range.high));

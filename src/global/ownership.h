@@ -77,6 +77,7 @@ class Decoder {
   bool learn_from(const Component& component);
   bool learn_fixed(Value index, Value last);
   void learn_equations();
+  void learn_from_ticket();
   void undo_rotation(std::span<const Polynomials::Split> splits);
   bool rejoin_divisions();
   Value distance_of_copies(const Component& component);

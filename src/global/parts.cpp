@@ -109,6 +109,7 @@ Part merge_copies(Polynomials& polynomials, const Part& places, std::deque<Place
   for (const Place* place : places) {
     std::vector<uint32_t> facts;
     for (const Value fact : place->facts) facts.push_back(fact->id);
+    if (place->draw.counter != nullptr) return places;
     const int64_t offset = place->address->constant.offset;
     rows[{algebra.add(place->address, -offset)->id, place->bytes, place->is_aligned, std::move(facts)}][offset] = place;
   }

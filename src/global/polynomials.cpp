@@ -139,7 +139,8 @@ Value Polynomials::fold_remainders(Value value) {
     if (!parts || parts->quotient != atom->value || parts->dividend->level == Level::Block) continue;
     // `x / (a * b)` is also the quotient of `x / a`.
     for (const Split& inner : done) {
-      if (inner.dividend != parts->dividend || inner.divisor->is_concrete() || atom->kind != Atom::Kind::Opaque) continue;
+      if (inner.dividend != parts->dividend || inner.divisor->is_concrete() || atom->kind != Atom::Kind::Opaque)
+        continue;
       const auto [factor, rest] = divide(parts->divisor, inner.divisor);
       if (!rest->is(0) || factor->is_concrete()) continue;
       if (const Split outer = split(inner.quotient, factor, atom->operation.width); outer.quotient == parts->quotient)

@@ -9,6 +9,7 @@
 #include "global/parts.h"
 #include "global/plausibility.h"
 #include "global/protocols.h"
+#include "global/tickets.h"
 #include "ir/access_patterns.h"
 #include "ir/async.h"
 #include "ir/effects.h"
@@ -79,6 +80,7 @@ struct Facts {
     if (std::ranges::any_of(from.kernel.instructions, is_strong_and_global)) barriers.emplace(from, paths());
     buffers.emplace(from.kernel, from.graph, from.uniformity,
                     barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));
+    if (barriers) tickets = find_tickets(from, paths(), *buffers);
     uint64_t accesses = 0;
     for (const std::vector<EventId>& buffer : buffers->written) accesses += buffer.size();
     work_limit = kWorkToStart + kWorkPerAccess * accesses + kWorkPerEarlyAccess * std::min(accesses, kEarlyAccesses);
@@ -86,6 +88,7 @@ struct Facts {
 
   Givens with_known(Givens givens) const {
     givens.sizes.insert(known_sizes.begin(), known_sizes.end());
+    givens.tickets = &tickets;
     return givens;
   }
 
@@ -95,11 +98,12 @@ struct Facts {
   ordering::Walker& walker;
   const ir::AccessPatterns patterns;
   const Multiples known_sizes = find_sizes(source);
-  uint64_t work_limit = 0;  ///< For each attempt
+  uint64_t work_limit = 0;    ///< For each attempt
   bool is_walk_lost = false;  ///< It has been too much for one attempt, and would be for the next
   std::optional<Paths> known_paths;
   std::optional<GridBarriers> barriers;
   std::optional<Buffers> buffers;
+  Tickets tickets;
 };
 
 class Attempt {
@@ -135,6 +139,10 @@ class Attempt {
         result_.problems.push_back({Problem::Kind::NotModelled,
                                     {kernel_.site},
                                     "comparing its global accesses takes more than the limit on work"});
+    }
+    for (const ValueId addition : translator.drawn) {
+      result_.reliances.insert({values::Premise::StartsAtZero, kernel_[addition].site});
+      result_.rests_on_order = result_.rests_on_protocols = true;
     }
     result_.conditions = layout_.texts();
     result_.conditions.insert(result_.conditions.begin(), translator.divider_conditions.begin(),
@@ -669,8 +677,7 @@ std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
 
 }  // namespace
 
-Races find_races(const Source& source, ordering::Walker& walker, Aim aim,
-                 std::optional<Precedent>& precedent) {
+Races find_races(const Source& source, ordering::Walker& walker, Aim aim, std::optional<Precedent>& precedent) {
   const ir::Kernel& kernel = source.kernel;
   Facts facts(source, walker);
   const Buffers& buffers = facts.buffers.value();

@@ -44,7 +44,7 @@ struct Precedent {
 };
 
 struct Aim {
-  bool may_require = true;  ///< It looks for conditions on the launch, if it needs any
+  bool may_require = true;   ///< It looks for conditions on the launch, if it needs any
   bool seeks_faults = true;  ///< Otherwise it ends as soon as there can be no proof
 };
 

@@ -27,16 +27,13 @@ constexpr int64_t kMaxGridHeight = 65535, kMaxUnrolling = 8, kLargestMultiple = 
 constexpr uint64_t kStepsPerAtom = 2;
 constexpr uint64_t kLargestDisplacement = uint64_t{1} << 60;
 
-/// The largest modulus below 2^31 that the program itself may reduce a number by, with a mask or a remainder.
-int64_t largest_own_modulus(const ir::Kernel& kernel) {
-  int64_t largest = 0;
+/// The largest modulus below 2^31 that the program itself may reduce a number by.
+int64_t largest_own_modulus(const Source& source) {
+  const ir::Kernel& kernel = source.kernel;
+  int64_t largest = source.graph.own_modulus;
   for (const ir::Instruction& step : kernel.instructions) {
     int64_t modulus =
         step.op == Op::ZExt || step.op == Op::SExt ? int64_t{1} << std::min<int>(step.operand_width, 32) : 0;
-    if (step.op == Op::And || step.op == Op::URem || step.op == Op::SRem) {
-      const auto number = static_cast<uint32_t>(kernel.constant(step.operands[1]).value_or(0));
-      modulus = static_cast<int64_t>(std::bit_ceil(uint64_t{number} + (step.op == Op::And ? 1 : 0)));
-    }
     // A field that is shifted up and down again, or put together from bytes.
     if ((step.op == Op::LShr || step.op == Op::AShr) && kernel[step.operands[0]].op == Op::Shl) {
       const int64_t lost = kernel.constant(kernel[step.operands[0]].operands[1]).value_or(0);
@@ -56,7 +53,8 @@ bool wraps_word(const Source& source, const domain::Term& term, int64_t own_modu
     return false;
   const auto reaches = [&](uint64_t factor) { return factor >= static_cast<uint64_t>(kWordValues / atom.modulus); };
   const auto is_of_grid = [&](Value sum) {
-    const auto read = sum->terms.size() == 1 ? source.graph.sources.find(sum->terms[0].atom) : source.graph.sources.end();
+    const auto read =
+        sum->terms.size() == 1 ? source.graph.sources.find(sum->terms[0].atom) : source.graph.sources.end();
     return read != source.graph.sources.end() && (is_builtin(source.kernel[read->second], ir::Builtin::BlockIndex) ||
                                                   is_builtin(source.kernel[read->second], ir::Builtin::GridSize));
   };
@@ -65,7 +63,8 @@ bool wraps_word(const Source& source, const domain::Term& term, int64_t own_modu
     return inner.atom->kind == Atom::Kind::Quotient && reaches(inner.atom->modulus);
   };
   // The number of a warp in the grid is all that a shift leaves of a multiple of the block's size.
-  return reaches(term.coefficient.gcd()) || (reaches(ir::kMaxThreads) && is_of_grid(atom.operands[0])) || std::ranges::any_of(atom.operands[0]->terms, is_shifted);
+  return reaches(term.coefficient.gcd()) || (reaches(ir::kMaxThreads) && is_of_grid(atom.operands[0])) ||
+         std::ranges::any_of(atom.operands[0]->terms, is_shifted);
 }
 
 bool is_choice(const Atom& atom) {
@@ -138,8 +137,9 @@ Translator::Translator(const Source& source, Polynomials& polynomials, Givens gi
       algebra_(polynomials.algebra),
       sizes_(std::move(givens.sizes)),
       dividers_(givens.dividers),
+      tickets_(givens.tickets),
       digits_(source.algebra),
-      own_modulus_(largest_own_modulus(source.kernel)) {
+      own_modulus_(largest_own_modulus(source)) {
   const std::array<bool, 3>& is_read = source.uniformity.is_axis_read;
   for (const ir::ParameterUse& use : source.uniformity.parameters) {
     if (use.is_pointer) pointers_.emplace(use.parameter, use.offset);
@@ -180,6 +180,7 @@ Value Translator::parameter(const ir::Instruction& read, bool may_be_pointer) {
 
 Value Translator::symbol(const Atom* atom, Scope& scope) {
   if (const std::optional<domain::Lanes> numbers = digits_.numbers_of(atom)) return convert(*numbers, scope);
+  if (atom == scope.ticket) return algebra_.scale(draws_.at(tickets_->at(atom).buffer), {tickets_->at(atom).amount});
   const auto found = source_.graph.sources.find(atom);
   const ir::Instruction* step = found != source_.graph.sources.end() ? &source_.kernel[found->second] : nullptr;
   const auto index_width = static_cast<uint8_t>(atom->has_data || atom->index_width > 64 ? 64 : 32);
@@ -263,7 +264,7 @@ Value Translator::unwrap(const Atom* remainder, Scope& scope) {
   const domain::Lanes constant =
       pool.add(pool.floor_mod(pool.add(operand->constant, {modulus / 4}), modulus), {-modulus / 4});
   const int64_t bias = constant.range().low > modulus / 4 ? modulus / 2 : 0;
-  if (operand->has_data) return nullptr;
+  if (operand->has_data && scope.ticket == nullptr) return nullptr;
   const Value index = convert(source_.algebra.polynomial(pool.add(constant, {-bias}), operand->terms), scope);
   if (index->index_width > 32 || (bias == 0 && !polynomials_.is_natural(scope.facts, index, 1))) return nullptr;
   return algebra_.add(index, bias);
@@ -295,6 +296,13 @@ Value Translator::convert_division(ir::Operation operation, Value dividend, Valu
     add(algebra_.all({scope.choices > 0 ? algebra_.either(algebra_.is_zero(divisor), is_less) : is_less,
                       algebra_.non_negative(quotient), algebra_.non_negative(algebra_.subtract(dividend, remainder)),
                       algebra_.equal(dividend, algebra_.add(algebra_.multiply(divisor, quotient), remainder))}));
+    // `x / a / b` has become `x / (a * b)`, which has a remainder of its own.
+    if (const auto whole = quotient->atom() != nullptr ? polynomials_.split_of(quotient->atom()) : std::nullopt;
+        whole && whole->dividend != dividend && dividend->atom() != nullptr && dividend->atom()->operands.size() == 2 &&
+        scope.choices == 0 && quotient->atom()->kind == Atom::Kind::Opaque &&
+        polynomials_.is_natural(scope.facts, whole->dividend, 1) &&
+        polynomials_.is_natural(scope.facts, algebra_.add(dividend->atom()->operands[1], -1), 1))
+      add(algebra_.both(algebra_.non_negative(whole->remainder), algebra_.less(whole->remainder, whole->divisor)));
     // `i < rows * columns` makes `i / columns` less than `rows`.
     for (const Value fact : Conditions(scope.facts)) {
       const Value natural = natural_number_of(algebra_, fact);
@@ -405,6 +413,21 @@ Value Translator::convert(Value value, Scope& scope) {
   return sum;
 }
 
+Draw Translator::draw_in(Value address, Scope& scope) {
+  if (tickets_ == nullptr || tickets_->empty() || scope.in_one_block) return {};
+  domain::for_each_atom(address, [&](const Atom* atom) {
+    if (scope.ticket == nullptr && tickets_->contains(atom)) scope.ticket = atom;
+  });
+  if (scope.ticket == nullptr) return {};
+  const Ticket& ticket = tickets_->at(scope.ticket);
+  drawn.insert(ticket.addition);
+  Value& number = draws_[ticket.buffer];
+  if (number == nullptr) number = algebra_.lasting_symbol({{0, INT32_MAX}, Level::Thread, {}, 32});
+  return {
+      ticket.counter != nullptr ? convert(ticket.counter, scope) : express(source_.kernel[ticket.addition].operands[0]),
+      number, ticket.is_broadcast};
+}
+
 void Translator::add_fact(Value condition, Scope& scope) {
   if (const Value room = condition->size > kLargestFact ? natural_number_of(source_.algebra, condition) : nullptr)
     condition = source_.algebra.non_negative(straighten(room));
@@ -462,7 +485,7 @@ void Translator::add_cases(Place place, int depth, Places& into) {
   for (const Value outcome : {algebra_.zero(), algebra_.one()}) {
     domain::Substitution fix(algebra_);
     fix.replace(choice, outcome);
-    Place one{fix(place.address), place.bytes, place.is_aligned, {}, place.origin};
+    Place one{fix(place.address), place.bytes, place.is_aligned, {}, place.origin, place.draw};
     domain::add_condition(one.facts, algebra_.equal(choice->value, outcome));
     for (const Value fact : place.facts) domain::add_condition(one.facts, fix(fact));
     if (!domain::holds(one.facts, algebra_.zero()) &&
@@ -501,7 +524,7 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
     if (const auto shift = i > 0 && !has_turns ? distance_of_copy(footprints[i - 1], footprint) : std::nullopt) {
       for (size_t place = before; place < latest; ++place)
         places.all.push_back({algebra_.add(places.all[place].address, *shift), footprint.bytes, accesses[i].is_aligned,
-                              places.all[place].facts, i});
+                              places.all[place].facts, i, places.all[place].draw});
       polynomials_.spend(kStepsPerAtom);
       continue;
     }
@@ -512,6 +535,7 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
       for (const auto& [header, number] : known_turns(source_.graph, source_.uniformity, event))
         domain::add_condition(scope.facts, algebra_.equal(turn(header), algebra_.constant(number)));
     }
+    const Draw draw = draw_in(footprint.address, scope);
     // The highest digit may not run through all the values of the others.
     domain::add_condition(scope.facts, algebra_.less(places.thread, algebra_.constant(threads)));
     for (size_t digit = 0; digit < radices.size() && !footprint.guard->is(1); ++digit) {
@@ -534,7 +558,7 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
         domain::add_condition(scope.facts, algebra_.less(division.remainder, division.divisor));
     }
     note_divisors(address);
-    add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i}, 0, places);
+    add_cases({address, footprint.bytes, accesses[i].is_aligned, std::move(scope.facts), i, draw}, 0, places);
   }
   return places;
 }

@@ -37,6 +37,25 @@ Access access_of(const Source& source, const values::Event& event);
 std::vector<std::pair<ir::BlockId, int>> known_turns(const values::EventGraph& graph, const Uniformity& uniformity,
                                                      size_t event);
 
+/// A number that a counter has given to one thread.
+struct Ticket {
+  ir::ValueId addition = ir::kNone;
+  size_t buffer = 0;
+  int64_t amount = 0;  ///< Of every addition
+  values::EventId event = 0;
+  Value counter = nullptr;    ///< Its address in the first phase, unless that is the same throughout the launch
+  bool is_broadcast = false;  ///< To the thread's block
+};
+/// By the first phase's symbol.
+using Tickets = std::map<const Atom*, Ticket>;
+
+/// Where two places have the same `counter` and `number`, they have one ticket.
+struct Draw {
+  Value counter = nullptr;
+  Value number = nullptr;
+  bool is_broadcast = false;
+};
+
 /// An access in the new terms.
 struct Place {
   Value address = nullptr;
@@ -44,6 +63,7 @@ struct Place {
   bool is_aligned = false;
   Conditions facts;
   size_t origin = 0;  ///< Its number among the accesses; a choice in an address makes several places of one
+  Draw draw = {};
 };
 
 struct Places {
@@ -64,6 +84,7 @@ inline std::string grid_name(unsigned axis) { return std::string("gridDim.") + "
 struct Givens {
   Multiples sizes;
   std::span<const Divider> dividers = {};  ///< Each does divide by its divisor
+  const Tickets* tickets = nullptr;
 };
 
 class Translator {
@@ -105,6 +126,8 @@ class Translator {
   Multiples divisors;
   /// What the addresses have needed of the given dividers, as `--assume` takes it.
   std::set<std::string> divider_conditions;
+  /// The additions whose counters are taken to start at zero.
+  std::set<ir::ValueId> drawn;
 
  private:
   struct Scope {
@@ -116,6 +139,7 @@ class Translator {
     std::unordered_map<const Atom*, Value> done;
     int choices = 0;  ///< Around what is being converted
     std::vector<Polynomials::Split> optional_divisions;
+    const Atom* ticket = nullptr;  ///< The one in the address, in the first phase
   };
 
   Value parameter(const ir::Instruction& read, bool may_be_pointer);
@@ -128,6 +152,7 @@ class Translator {
   Value convert_fast_division(const Atom* shift, Scope& scope);
   Value reduce(Value sum, int64_t modulus);
   Value unwrap(const Atom* remainder, Scope& scope);
+  Draw draw_in(Value address, Scope& scope);
   void add_fact(Value condition, Scope& scope);
   void note_divisors(Value address);
   Value straighten(Value value);
@@ -142,6 +167,8 @@ class Translator {
   domain::Algebra& algebra_;
   Multiples sizes_;
   std::span<const Divider> dividers_;
+  const Tickets* tickets_;
+  std::map<size_t, Value> draws_;  ///< By buffer
   std::set<ir::ParameterField> pointers_;
   Digits digits_;
   int64_t own_modulus_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "domain/substitution.h"
 #include "ir/async.h"
 #include "values/fits.h"
@@ -38,6 +40,19 @@ bool holds_all_matrices(const ir::Kernel& kernel, const ir::Variable& variable) 
 }
 
 uint8_t index_width(unsigned width) { return width <= 32 ? 32 : 64; }
+
+/// An operand may be a number only for this launch or path, so the IR cannot tell.
+void note_modulus(Op op, const std::array<Value, 3>& operands, int64_t& largest) {
+  const bool masks = op == Op::And || op == Op::Or;
+  if (!masks && op != Op::URem && op != Op::SRem) return;
+  for (size_t side = masks ? 0 : 1; side < 2; ++side) {
+    if (!operands[side]->is_concrete() || operands[1 - side]->is_concrete()) continue;
+    const auto number = static_cast<uint32_t>(operands[side]->range.high), kept = op == Op::Or ? ~number : number;
+    for (const int bits : {static_cast<int>(std::bit_width(masks ? kept : kept - 1)), std::countr_zero(kept)}) {
+      if (bits < 31) largest = std::max(largest, int64_t{1} << bits);
+    }
+  }
+}
 
 }  // namespace
 
@@ -240,6 +255,7 @@ Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
   const unsigned width = instruction.width;
   if (const Value peers = context_.transfers != nullptr && width == 32 ? match_by_votes(group, id) : nullptr)
     return peers;
+  note_modulus(instruction.op, operands, context_.recorder.graph.own_modulus);
   const bool shifts = instruction.op == Op::Shl || instruction.op == Op::LShr || instruction.op == Op::AShr;
   if (const auto count = shifts ? operands[1]->scalar() : std::nullopt; count && !operands[0]->is_concrete()) {
     const bool in_range = static_cast<uint64_t>(*count) < width;

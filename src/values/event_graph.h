@@ -223,6 +223,8 @@ struct EventGraph {
   std::map<const domain::Atom*, Value> memberships;
   /// By name: for some of the sums that are assumed to fit, it is enough that a parameter is at most this.
   std::map<std::string, int64_t> limits;
+  /// The largest power of two below 2^31 that a mask or remainder has cut a number at. No register has wrapped there.
+  int64_t own_modulus = 0;
   uint64_t steps = 0;
   uint32_t effort = 1;     ///< As in Launch
   std::string_view limit;  ///< The limit on work that was hit, if any

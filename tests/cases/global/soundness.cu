@@ -171,3 +171,23 @@ extern "C" __global__ void plane_without_the_thread(float* images, unsigned coun
     images[((i / 49 - t / 49) * 256 + static_cast<int>(blockIdx.x)) * 49 + i % 49] = t;
   }
 }
+
+// A modulus that only the launch makes a number is still the program's own, and no register's.
+// flags: --param rows=65536
+extern "C" __global__ void ring_of_long_rows(int* out, unsigned rows) {
+  if (threadIdx.x == 0) out[size_t{65536} * (blockIdx.x % rows)] = blockIdx.x;
+}
+
+extern "C" __global__ void mask_from_the_block_size(int* out) {
+  if (threadIdx.x == 0) out[size_t{65536} * (blockIdx.x & (blockDim.x * 512 - 1))] = blockIdx.x;
+}
+
+extern "C" __global__ void field_of_the_block_index(int* out) {
+  unsigned low;
+  asm("bfe.u32 %0, %1, 0, 22;" : "=r"(low) : "r"(blockIdx.x));
+  if (threadIdx.x == 0) out[low] = blockIdx.x;
+}
+
+extern "C" __global__ void rotation_of_one_too_many(float* out, const float* in, unsigned count) {
+  if (grid_thread() <= count) out[(grid_thread() + 1) % count] = in[grid_thread()];
+}

@@ -13,8 +13,8 @@ Kernel generate_kernel(std::string name, uint64_t seed, const Dim3& block) {
   Kernel kernel = build_with_mistakes(
       Arch::Ampere, seed, [&](std::set<int> mistakes) { return Builder(seed, block, std::move(mistakes)); },
       [](Builder& builder) {
-        if (builder.percent(30)) return protocol(builder);
-        return builder.percent(65) ? ownership(builder) : layout(builder);
+        if (builder.percent(35)) return protocol(builder);
+        return builder.percent(55) ? ownership(builder) : layout(builder);
       });
   kernel.name = std::move(name);
   return kernel;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <array>
 
 #include "fuzz/grid/idioms.h"
@@ -100,7 +102,60 @@ Block common_choice(Builder& b) {
           store(b.word(Array::Out, b.block_number()), chosen)};
 }
 
-constexpr std::array kLayouts{Idiom{"two arrays", two_arrays},
+/// A counter hands out slots to threads, in one list or in several, or tiles to blocks.
+Block tickets(Builder& b) {
+  const Expr ticket = b.fresh_variable(), list = b.pick<Expr>({0, 0, b.thread() & 1, b.block_number() & 1});
+  const int amount = b.pick({1, 1, 2, 3});
+  const auto draw = [&](const Expr& counter, int step) {
+    const char* scope = b.errs("counter at block scope") ? ".cta" : "";
+    return assembly(ticket, 1, fmt::format("atom{}.global.add.u32 $0, [$1], $2;", scope),
+                    {b.word(Array::Control, counter)}, {step});
+  };
+  Block code;
+  if (b.percent(40)) {
+    const Place word{Array::SharedA, 0};
+    const Expr counter = b.errs("a counter for each block") ? b.block_number() : Expr(0);
+    code = {b.when(equal(b.thread(), 0), {draw(counter, 1), store(word, ticket)}), barrier(), load(ticket, word)};
+    code += b.update(ticket * b.amount(b.threads, 1, "tiles overlap") + (b.errs("one element") ? Expr(0) : b.thread()));
+    code += barrier();
+  } else {
+    const Expr last = b.errs("slot outside the ticket") ? amount : amount - 1;
+    const Expr first = b.errs("lists overlap") ? Expr(0) : list * 32;
+    Block use = b.update(first + ticket);
+    use += b.update(first + ticket + last);
+    code = {draw(list, amount), b.when(ticket < 33 - b.amount(amount, 1, "list too long"), use)};
+    if (b.errs("ticket given back")) code += b.when(b.divergent_condition(), {draw(list, -amount)});
+  }
+  return b.percent(30) ? Block{b.repeat(b.fresh_variable(), b.pick<Expr>({2, kHeight & 3}), code)} : code;
+}
+
+/// An index that is rotated, counted from the end, that of a warp, or taken apart into three and put together anew.
+Block permutations(Builder& b) {
+  const Expr index = b.fresh_variable();
+  Block code{assign(index, b.global_thread())};
+  const auto quotient = [](const Expr& x, const Expr& by) { return apply(Op::Div, x, by); };
+  const auto rest = [](const Expr& x, const Expr& by) { return apply(Op::Rem, x, by); };
+  switch (b.below(4)) {
+    case 0: return code += b.when(b.within(index, kWidth), b.update(rest(index + b.pick<Expr>({1, kHeight}), kWidth)));
+    case 1: {
+      const Expr flipped = apply(Op::Xor, b.block_number(), -1) + b.block_count();
+      code += b.update(flipped * b.amount(b.threads, 1, "blocks overlap") + b.thread());
+      return b.errs("also read forwards") ? code += b.consume(b.data(index)) : code;
+    }
+    case 2:
+      return code += b.when(equal(b.thread() & (b.errs("two lanes write") ? 15 : 31), 0),
+                            b.update(apply(Op::ShrUnsigned, index, b.errs("warps share a word") ? 6 : 5)));
+    default:
+      const Expr row = quotient(index, kWidth), plane = quotient(row, kHeight), depth = parameter(2);
+      const Expr pixel = (quotient(plane, depth) * kHeight + rest(row, kHeight)) * kWidth + rest(index, kWidth);
+      return code += b.guarded(apply(Op::Both, apply(Op::Both, 0 < kWidth, 0 < kHeight), 0 < depth),
+                               b.update(pixel * (b.errs("channels overlap") ? depth - 1 : depth) + rest(plane, depth)));
+  }
+}
+
+constexpr std::array kLayouts{Idiom{"tickets", tickets},
+                              Idiom{"permutations", permutations},
+                              Idiom{"two arrays", two_arrays},
                               Idiom{"two buffers", two_buffers},
                               Idiom{"planes", planes},
                               Idiom{"bands", bands},
