@@ -46,10 +46,12 @@ class GateFinder {
     bool is_forwarded = false;
     int depth = 0;
     BlockId carrier = ir::kNone;  ///< The header of a loop that has carried it over from the turn before
+    ValueId given = ir::kNone;    ///< A condition that has held in the same thread, such as the guard of the read
   };
 
   /// What one of some strong reads gave, or else one of some constants; plus a constant.
   struct Reading {
+    ValueId given = ir::kNone;
     std::vector<ValueId> reads;
     std::vector<int64_t> defaults;
     std::vector<ValueId> choices;  ///< The phis and selects on the way
@@ -90,6 +92,8 @@ class GateFinder {
       return pass(step.operands[0]);
     }
     if (step.op == Op::ZExt || step.op == Op::SExt) return reading.choices.empty() && pass(step.operands[0]);
+    if (step.op == Op::Select && step.operands[0] == reading.given && reading.choices.empty() && !reading.is_forwarded)
+      return pass(step.operands[1], reading.given);
     if (step.op == Op::Phi || step.op == Op::Select) {
       if (is_among(reading.choices, id)) return true;
       reading.choices.push_back(id);
@@ -163,7 +167,7 @@ class GateFinder {
 
   void follow_comparison(const Instruction& step, Outcome outcome) {
     for (const size_t side : {0, 1}) {
-      Reading reading;
+      Reading reading{outcome.given};
       if (!trace(step.operands[side], reading, 0) || reading.reads.empty()) continue;
       const Value other = translator_.express(step.operands[1 - side]);
       if (step.op == Op::Eq)
@@ -179,19 +183,26 @@ class GateFinder {
     const bool holds = outcome.holds;
     const auto pass = [&](ValueId part, bool inner, bool is_exact, bool forwards = false) {
       follow(part, {inner, outcome.is_exact && is_exact, outcome.is_forwarded || forwards, outcome.depth + 1,
-                    outcome.carrier});
+                    outcome.carrier, forwards ? ir::kNone : outcome.given});
     };
     const std::vector<ValueId>& parts = step.operands;
     const auto is = [&](size_t part, int64_t number) { return kernel_.constant(parts[part]) == number; };
     const auto is_set = [&](size_t part) { return kernel_.constant(parts[part]).value_or(0) != 0; };
     if (outcome.depth > kMaxDepth) return;
     if (step.op == Op::Xor && step.width == 1 && is(1, 1)) return pass(parts[0], !holds, true);
-    if ((step.op == Op::And && holds) || (step.op == Op::Or && !holds))
-      return pass(parts[0], holds, false), pass(parts[1], holds, false);
+    if ((step.op == Op::And && holds) || (step.op == Op::Or && !holds)) {
+      for (const size_t side : {0, 1}) {
+        outcome.given = holds && step.width == 1 ? parts[1 - side] : ir::kNone;
+        pass(parts[side], holds, false);
+      }
+      return;
+    }
     if (step.op == Op::ZExt || (step.op == Op::Trunc && holds)) return pass(parts[0], holds, step.op == Op::ZExt);
     if (step.op == Op::Select && (is(1, 0) || is(2, 0))) {
       const bool is_exact = is_set(1) || is_set(2);
       if (holds || is_exact) pass(parts[0], is(2, 0) == holds, is_exact);
+      outcome.given = is(2, 0) ? parts[0] : ir::kNone;
+      if (holds && !is_exact) pass(parts[is(2, 0) ? 1 : 2], true, false);
     } else if (step.op == Op::Phi) {
       const auto may_be = [&](ValueId part) {
         return holds ? kernel_.constant(part) != 0 : kernel_.constant(part).value_or(0) == 0;
@@ -199,6 +210,7 @@ class GateFinder {
       const BlockId block = paths_.block_of[id];
       if (source_.flow.is_header(block) && (block != edge_.first || std::exchange(outcome.carrier, block) != ir::kNone))
         return;
+      outcome.given = ir::kNone;
       if (std::ranges::count_if(parts, may_be) == 1) pass(*std::ranges::find_if(parts, may_be), holds, false);
     } else if (step.op == Op::Barrier && paths_.is_barrier(id)) {
       // Some thread has brought what the vote shows.

@@ -26,10 +26,12 @@ bool Protocols::counts(Value value, Value unit, std::span<const ValueId> additio
       if (id == ir::kNone) return;
       const ir::Instruction& step = kernel_[id];
       const bool is_quotient = step.op == Op::UDiv || step.op == Op::SDiv;
-      if ((!is_quotient && step.op != Op::URem && step.op != Op::SRem) || kernel_[step.operands[0]].op != Op::Element ||
-          kernel_[step.operands[0]].operands[0] != addition || translator_.express(step.operands[1]) != unit)
+      if (!is_quotient && step.op != Op::URem && step.op != Op::SRem) return;
+      const ValueId drawn = paths_.chosen(step.operands[0], thread);
+      if (kernel_[drawn].op != Op::Element || kernel_[drawn].operands[0] != addition ||
+          translator_.express(step.operands[1]) != unit)
         return;
-      const Value ticket = translator_.express(step.operands[0]);
+      const Value ticket = translator_.express(drawn);
       earlier.replace(atom, is_quotient ? count : algebra_.subtract(ticket, algebra_.multiply(unit, count)));
     });
     return earlier(excess);
@@ -106,24 +108,26 @@ bool Protocols::is_barrier(const Word& word) {
   const bool is_once = additions.size() == 1 && (!loops.empty() || paths_.loops_around(additions[0]).empty());
   const std::optional<Team> team = is_once || loops.empty() ? team_of(additions[0], is_once) : std::nullopt;
   if (!team) return false;
+  const auto is_own = [&](const Gate& gate) { return paths_.sole_thread(gate.reads) == leader && !gate.is_forwarded; };
   const auto waits_for = [&](const Gate& gate, Value unit) {
     const auto is_due = [&](const auto& entry) { return counts(gate.target, unit, additions, entry.first.first); };
-    return is_once ? gate.target == unit : std::ranges::all_of(gate.edges, is_due);
+    return (is_once && gate.target == unit) ||
+           (loops.empty() && is_own(gate) && std::ranges::all_of(gate.edges, is_due));
   };
   Gate all;
   const size_t known = handovers_.size();
   for (const Gate* gate : word.gates) {
-    const bool is_own = paths_.sole_thread(gate->reads) == leader && !gate->is_forwarded;
-    if (!gate->is_polled || gate->test == Test::Unequal || gate->address != address || (!is_own && !is_once)) continue;
+    if (!gate->is_polled || gate->test == Test::Unequal || gate->address != address) continue;
     // The number of blocks may be an argument.
-    bool holds = waits_for(*gate, team->size);
+    Value unit = waits_for(*gate, team->size) ? team->size : nullptr;
     domain::for_each_atom(gate->target, [&](const Atom* atom) {
-      holds = holds || (translator_.is_parameter(atom) && waits_for(*gate, atom->value) &&
-                        equals(atom->value, team->size, word));
+      if (unit == nullptr && translator_.is_parameter(atom) && waits_for(*gate, atom->value) &&
+          equals(atom->value, team->size, word))
+        unit = atom->value;
     });
-    if (!holds) continue;
-    if (is_once) add_handover(additions[0], *gate, team->facts);
-    if (is_own) all.join(*gate);
+    if (unit == nullptr) continue;
+    if (is_once && gate->target == unit) add_handover(additions[0], *gate, team->facts);
+    if (is_own(*gate)) all.join(*gate);
     const Marks later = paths_.after(gate->reads[0]);
     const auto next = std::ranges::find_if(additions, [&](ValueId write) { return later[write]; });
     if (gate->test == Test::Equal && !is_once && next != additions.end())

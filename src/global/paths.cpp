@@ -46,6 +46,20 @@ bool Paths::may_take(BlockId block, size_t side, std::optional<unsigned> thread)
   return ((*thread_functions_[condition])[*thread] != 0) == (side == 0);
 }
 
+ValueId Paths::chosen(ValueId id, std::optional<unsigned> thread) const {
+  const ir::Instruction& step = source_.kernel[id];
+  if (thread && step.op == ir::Op::Select && thread_functions_[step.operands[0]])
+    return step.operands[(*thread_functions_[step.operands[0]])[*thread] != 0 ? 1 : 2];
+  if (step.op != ir::Op::Phi || source_.flow.is_header(block_of[id])) return id;
+  std::vector<ValueId> possible;
+  for (size_t i = 0; const BlockId from : source_.kernel.blocks[block_of[id]].predecessors) {
+    if (may_take(from, source_.kernel.blocks[from].successors[0] == block_of[id] ? 0 : 1, thread))
+      possible.push_back(step.operands[i]);
+    ++i;
+  }
+  return possible.size() == 1 ? possible[0] : id;
+}
+
 bool Paths::is_enabled(ValueId access, std::optional<unsigned> thread) const {
   const ValueId guard = source_.kernel[access].operands[1];
   return source_.kernel.constant(guard) == 1 ||

@@ -54,6 +54,8 @@ class Paths {
   }
   /// Whether the thread can take this way out of a block, as far as its index tells.
   bool may_take(ir::BlockId block, size_t side, std::optional<unsigned> thread) const;
+  /// The value that a phi or select has in this thread, if its index alone chooses; else the same.
+  ir::ValueId chosen(ir::ValueId id, std::optional<unsigned> thread) const;
   /// Whether all threads of the block meet at it, none having left.
   bool is_barrier(ir::ValueId id) const { return is_barrier_[id]; }
   /// The barriers that come first on the paths from an instruction; nothing if some path has none.

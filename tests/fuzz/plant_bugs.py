@@ -163,6 +163,27 @@ BUGS = [
         GRID,
     ),
     Bug(
+        "a lock is still held once it is given back",
+        "global/protocols.cpp",
+        "{releases.begin(), releases.end()}};",
+        "{}};",
+        GRID,
+    ),
+    Bug(
+        "a barrier's goal need not keep up",
+        "global/meetings.cpp",
+        "claim->second != excess ||",
+        "",
+        GRID,
+    ),
+    Bug(
+        "accesses of one round are in one turn",
+        "global/rounds.cpp",
+        "if (may_be_ahead[side]) found.push_back({same, header, side});",
+        "",
+        case="halves_by_parity",
+    ),
+    Bug(
         "a column may be as large as its pitch",
         "global/ownership.cpp",
         "algebra_.add(column, slack + 1);",

@@ -215,11 +215,10 @@ class Protocols {
     Block lead;
     if (!is_numbered) lead = {assembly(before, 1, "ld.volatile.global.u32 $0, [$1];", {cell(1)})};
     lead += fence("release");
-    const bool wraps = b_.percent(40);
-    lead += assembly(seen_, 1, fmt::format("atom.global.{}.u32 $0, [$1], $2;", wraps ? "inc" : "add"), {cell(0)},
-                     {wraps ? b_.block_count() - 1 : Expr(1)});
+    lead += assembly(seen_, 1, fmt::format("atom.global.{}.u32 $0, [$1], $2;", count_wraps_ ? "inc" : "add"), {cell(0)},
+                     {count_wraps_ ? b_.block_count() - 1 : Expr(1)});
     Block tell;
-    if (!wraps) tell += assembly("st.volatile.global.u32 [$0], 0;", {cell(0)});
+    if (!count_wraps_) tell += assembly("st.volatile.global.u32 [$0], 0;", {cell(0)});
     tell += fence("relay");
     const Expr next = is_numbered ? number + b_.amount(0, 1, "wrong number of the round") : before + 1;
     tell += b_.percent(50) ? assembly("red.global.add.u32 [$0], 1;", {cell(1)})
@@ -280,6 +279,7 @@ class Protocols {
   const bool by_leader_ = b_.percent(35);
   const bool fences_release_ = b_.percent(60);
   const bool fences_acquire_ = b_.percent(60);
+  const bool count_wraps_ = b_.percent(40);
   const bool repeats_ = b_.percent(50);
   const Meeting kind_ = static_cast<Meeting>(b_.below(6));
   Expr leader_test_ = equal(b_.thread(), b_.percent(85) ? 0 : b_.threads - 1);
