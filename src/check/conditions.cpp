@@ -235,14 +235,23 @@ class CandidateFinder {
       if (sizes.size() > 2) return;
       for (const Atom* size : sizes) signs_.insert(name_of(size) + " >= 0");
       if (sizes.size() == 1) need_limit(sizes[0], widest_digit(address, atom));
-      domain::for_each_atom(atom->operands[1], [&](const Atom* inner) {
-        for (const Value sum : sizes.size() == 2 ? inner->operands : std::vector<Value>()) {
-          const auto first = std::ranges::find(sum->terms, sizes[0], &domain::Term::atom);
-          if (first == sum->terms.end() || std::ranges::count(sum->terms, sizes[1], &domain::Term::atom) == 0) continue;
-          const size_t upper = first->coefficient.offset > 0 ? 0 : 1;
+      need_order(atom->operands[1], sizes);
+    });
+  }
+
+  /// Two sizes whose difference counts something.
+  void need_order(Value count, const std::vector<const Atom*>& sizes) {
+    domain::for_each_atom(count, [&](const Atom* inner) {
+      for (const Value sum : sizes.size() == 2 && !inner->is_condition() ? inner->operands : std::vector<Value>()) {
+        const auto first = std::ranges::find(sum->terms, sizes[0], &domain::Term::atom),
+                   second = std::ranges::find(sum->terms, sizes[1], &domain::Term::atom);
+        if (first == sum->terms.end() || second == sum->terms.end() ||
+            first->coefficient.offset != -second->coefficient.offset)
+          continue;
+        const size_t upper = first->coefficient.offset > 0 ? 0 : 1;
+        if (!signs_.contains(fmt::format("{} > {}", name_of(sizes[1 - upper]), name_of(sizes[upper]))))
           signs_.insert(fmt::format("{} > {}", name_of(sizes[upper]), name_of(sizes[1 - upper])));
-        }
-      });
+      }
     });
   }
 
@@ -267,7 +276,9 @@ class CandidateFinder {
       for (int64_t step = kLargestNumber; step > 0; step /= 2) most += is_safe(most + step) ? step : 0;
       if (most > 1 && most < kLargestNumber) need_limit(size, most);
     }
-    for (const Atom* size : limits_.empty() ? decltype(sizes)() : sizes) signs_.insert(name_of(size) + " >= 0");
+    if (limits_.empty()) return;
+    for (const Atom* size : sizes) signs_.insert(name_of(size) + " >= 0");
+    for (const Value fact : access.known) need_order(fact, sizes_in(fact));
   }
 
   /// An index that runs up to a size must stop before the next part of its array.
@@ -338,13 +349,16 @@ class ConditionSearch {
                        }));
   }
 
-  /// Drops or weakens each in turn, for as long as the proof stands. Multiples rule out most, so they go first.
-  void minimise(std::vector<Forms>& facts, bool bounds_size = false) {
+  /// Drops each in turn, for as long as the proof stands. Multiples rule out most, so they go first.
+  void drop(std::vector<Forms>& facts, bool bounds_size = false) {
     for (size_t i = 0; i < facts.size();) {
       std::vector<Forms> fewer = facts;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
       proves(fewer, bounds_size) ? void(facts = std::move(fewer)) : void(++i);
     }
+  }
+
+  void weaken(std::vector<Forms>& facts, bool bounds_size = false) {
     for (size_t i = 0; i < facts.size(); ++i) {
       for (std::vector<Forms> weaker = facts; weaker[i].size() > 1; facts = weaker) {
         weaker[i].erase(weaker[i].begin());
@@ -378,7 +392,8 @@ std::vector<std::string> find_layout_conditions(const Result& result, const Opti
   ConditionSearch search(result, options);
   // Most of a large first analysis goes to the conflicts that these would remove.
   if (std::vector<Forms> needed = candidates.needed(); search.proves(needed, true)) {
-    search.minimise(needed, true);
+    search.weaken(needed, true);
+    search.drop(needed, true);
     return ConditionSearch::strongest(needed);
   }
   if (analysis.graph.steps + analysis.walker.work() > kMaxWorkOfFirstAnalysis) return {};
@@ -390,7 +405,8 @@ std::vector<std::string> find_layout_conditions(const Result& result, const Opti
     facts.pop_back();
   }
   if (!is_proved) return {};
-  search.minimise(facts);
+  search.drop(facts);
+  search.weaken(facts);
   return ConditionSearch::strongest(facts);
 }
 

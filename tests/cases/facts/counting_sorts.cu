@@ -190,3 +190,12 @@ extern "C" __global__ void digit_of_unstated_width(const unsigned* in, unsigned*
   __syncwarp();
   out[threadIdx.x] = own[threadIdx.x % 32];
 }
+
+// With no argument to ask about, the reason still ends in a next step.
+// verdict: unproved
+// mentions: `syncprove rule race` has the remedies
+extern "C" __global__ void read_at_an_unlikely_key(const unsigned* in, unsigned* out) {
+  __shared__ unsigned table[kThreads];
+  table[threadIdx.x] = 0;
+  if (in[threadIdx.x] * in[threadIdx.x] == 0x12345679) out[threadIdx.x] = table[0];
+}
