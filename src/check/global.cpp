@@ -279,6 +279,22 @@ std::optional<Standing> judge_plain(ir::Kernel kernel, const Result& result) {
   return standing;
 }
 
+/// Whether a proof without the assumptions would gain nothing: a stride that none of them speaks of needs a condition
+/// anyway, and no stride has one for each block shape.
+bool are_best(const Result& result, const std::vector<std::string>& conditions) {
+  std::set<std::string> strides;
+  for (const std::string& condition : conditions) {
+    const size_t end = condition.find(" >= ");
+    if (end != std::string::npos && !condition.ends_with(" >= 0") && !strides.insert(condition.substr(0, end)).second)
+      return false;
+  }
+  return std::ranges::any_of(strides, [&](const std::string& stride) {
+    return stride.find(' ') == std::string::npos &&
+           std::ranges::none_of(result.options.assumptions,
+                                [&](const std::string& text) { return text.find(stride) != std::string::npos; });
+  });
+}
+
 /// Whether they prove it on top of the other assumptions.
 bool suffice(const Result& result, const std::vector<std::string>& conditions) {
   ir::Kernel kernel = result.subject->kernel;
@@ -331,13 +347,15 @@ void check_global(Result& result, std::optional<ir::Kernel> plain) {
   const bool has_assumptions = !result.assumptions.empty();
   // Roles seldom keep in step without their preconditions, and finding that out takes longest.
   const bool has_roles = std::ranges::any_of(result.analyses, [](const auto& one) { return one->graph.has_roles; });
+  const auto conditions_suffice = [&] { return standing.conditions.empty() || suffice(result, standing.conditions); };
+  const bool is_best = has_assumptions && standing.holds() && are_best(result, standing.conditions);
+  bool do_suffice = !has_assumptions || (is_best && conditions_suffice());
   std::optional<Standing> other;
-  if (plain && has_assumptions && !has_roles && !standing.has(Status::Refuted) && !standing.has_scatter() &&
+  if (plain && !do_suffice && !has_roles && !standing.has(Status::Refuted) && !standing.has_scatter() &&
       (!standing.holds() || !standing.conditions.empty()))
     other = judge_plain(std::move(*plain), result);
-  const bool may_be_better = standing.holds() && (!other || standing.conditions.size() < other->conditions.size());
-  const bool do_suffice =
-      !has_assumptions || (may_be_better && (standing.conditions.empty() || suffice(result, standing.conditions)));
+  if (!do_suffice && !is_best && standing.holds() && (!other || standing.conditions.size() < other->conditions.size()))
+    do_suffice = conditions_suffice();
   if (other && !do_suffice) standing = std::move(*other);
   // Of a family that is not proved, only one shape is at hand.
   if (result.shape_is_guess && result.verdicts().shared != Verdict::Proved) {

@@ -23,7 +23,7 @@ using values::Problem;
 constexpr uint64_t kWorkToStart = 150'000, kWorkPerAccess = 300, kWorkPerEarlyAccess = 15'000, kEarlyAccesses = 90;
 /// Once there is a suspect there will be no proof, and further work only finds more of them.
 constexpr uint64_t kWorkAfterSuspect = 60'000;
-constexpr size_t kMaxSuspects = 12, kManyPairs = 20;
+constexpr size_t kMaxSuspects = 12, kManyPairs = 20, kFewPairs = 4;
 constexpr int kMaxPartitions = 3;
 constexpr uint64_t kWorkPerPair = 2;
 
@@ -419,13 +419,13 @@ class Attempt {
     return is_out_of_work() ? Kinship::Unknown : least;
   }
 
-  /// A walk is slowest where threads do collide. So among many pairs, a write that may meet itself goes first, alone.
+  /// A walk is slowest where threads do collide. So of many pairs, a few go first.
   void check_within_blocks() {
-    const auto own = std::ranges::find_if(in_block_, [](const auto& pair) { return pair.first == pair.second; });
     const size_t known = result_.suspects.size();
-    if (in_block_.size() > kManyPairs && own != in_block_.end()) {
-      walk({*own});
-      in_block_.erase(own);
+    if (in_block_.size() > kManyPairs) {
+      const auto rest = std::next(in_block_.begin(), kFewPairs);
+      walk({in_block_.begin(), rest});
+      in_block_.erase(in_block_.begin(), rest);
     }
     if (result_.suspects.size() > known)
       result_.is_partial = true;
