@@ -90,8 +90,8 @@ BUGS = [
     Bug(
         "a loop's guessed step is not confirmed",
         "values/induction.cpp",
-        "if (next == at(top_,",
-        "if (step_ != nullptr || next == at(top_,",
+        "if (next == expected ||",
+        "if (step_ != nullptr || next == expected ||",
     ),
     Bug(
         "arrays sized at launch do not overlap",
