@@ -106,7 +106,7 @@ Access access_of(const Source& source, const values::Event& event) {
                     std::has_single_bit(event.access.bytes),
                 &event};
   domain::add_condition(access.footprint.conditions, event.guard);
-  access.footprint.address = restore_swaps(source, access.footprint.address);
+  if (!source.graph.has_roles) access.footprint.address = restore_swaps(source, access.footprint.address);
   const ir::BlockId block = source.uniformity.block_of[event.instruction];
   domain::for_each_atom(access.footprint.address, [&](const Atom* atom) {
     const auto last = source.graph.last_turns.find(atom);
@@ -123,7 +123,7 @@ Access access_of(const Source& source, const values::Event& event) {
 std::vector<std::pair<ir::BlockId, int>> known_turns(const values::EventGraph& graph, const Uniformity& uniformity,
                                                      size_t event) {
   std::vector<std::pair<ir::BlockId, int>> turns;
-  if (uniformity.signalling_loops.empty()) return turns;
+  if (uniformity.signalling_loops.empty() || graph.has_roles) return turns;
   for (const auto& [events, header, number] : graph.known_turns) {
     if (events.first <= event && event < events.second && uniformity.signalling_loops.contains(header))
       turns.emplace_back(header, number);
@@ -194,13 +194,13 @@ Value Translator::symbol(const Atom* atom, Scope& scope) {
   } else if (step != nullptr && step->op != Op::Phi && source_.uniformity.is_constant(found->second)) {
     value = constant(found->second);
   } else if (const auto loop = source_.graph.counters.find(atom);
-             loop != source_.graph.counters.end() && !scope.in_one_block) {
+             loop != source_.graph.counters.end() && !scope.in_one_block && !source_.graph.has_roles) {
     value = turn(loop->second);
   } else {
     Value& own = privates_[atom];
     if (own == nullptr) {
       own = algebra_.lasting_symbol({atom->range, Level::Thread, {}, index_width});
-      if (step != nullptr && !source_.uniformity.varies[found->second])
+      if (step != nullptr && !source_.uniformity.varies[found->second] && !source_.graph.has_roles)
         unvarying_.emplace_back(own->atom(), found->second);
     }
     value = own;
