@@ -131,12 +131,13 @@ void try_other_elections(const Subject& subject, const Options& options, ShapeRe
   for (size_t i = 0, count = result.analyses.size(); i < count; ++i) {
     Analysis& lowest = *result.analyses[i];
     values::Launch launch = lowest.launch;
-    const std::vector<unsigned> others = values::other_elections(subject.kernel, subject.flow, subject.slice,
-                                                                 launch.block, lowest.graph, lowest.algebra);
-    const size_t events = lowest.graph.events.size() * others.size();
+    const auto others = values::other_elections(subject.kernel, subject.flow, subject.slice, launch.block, lowest.graph,
+                                                lowest.algebra);
+    if (!others) return leave_open(std::nullopt, false);
+    const size_t events = lowest.graph.events.size() * others->size();
     if (events > kMaxEventsOfElections) return leave_open(std::nullopt, false);
     if (has_warning && events > kMaxEventsBesideWarnings) return leave_open(std::nullopt, true);
-    for (const unsigned lane : others) {
+    for (const unsigned lane : *others) {
       launch.elected = lane;
       if (!options.affords_more()) return leave_open(std::nullopt, false);
       auto other = analyse_once(subject, launch, options);

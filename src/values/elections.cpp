@@ -1,5 +1,7 @@
 #include "values/elections.h"
 
+#include <bit>
+
 namespace syncprove::values {
 namespace {
 
@@ -157,10 +159,26 @@ std::optional<std::array<unsigned, ir::kWarpSize>> classes_of_lanes(const ir::Ke
   return lowest;
 }
 
+bool elects_by_one_mask(const ir::Kernel& kernel, const Slice& slice, ir::Shape block) {
+  const auto tables = tabulate(kernel, slice, block);
+  std::set<uint32_t> masks;
+  for (ValueId id = 0; id < tables.size(); ++id) {
+    if (kernel[id].op != Op::Elect || !slice.contains(id)) continue;
+    const ValueId mask = kernel[id].operands[0];
+    const std::optional<int64_t> constant = kernel.constant(mask);
+    if (!constant && tables[mask].empty()) return false;
+    if (constant) masks.insert(*constant);
+    masks.insert(tables[mask].begin(), tables[mask].end());
+  }
+  return std::ranges::count_if(masks, [](uint32_t mask) { return std::popcount(mask) > 1; }) <= 1;
+}
+
 }  // namespace
 
-std::vector<unsigned> other_elections(const ir::Kernel& kernel, const ir::ControlFlow& flow, const Slice& slice,
-                                      ir::Shape block, const EventGraph& graph, domain::Algebra& algebra) {
+std::optional<std::vector<unsigned>> other_elections(const ir::Kernel& kernel, const ir::ControlFlow& flow,
+                                                     const Slice& slice, ir::Shape block, const EventGraph& graph,
+                                                     domain::Algebra& algebra) {
+  if (!elects_by_one_mask(kernel, slice, block)) return std::nullopt;
   const auto classes = block.threads() % ir::kWarpSize == 0
                            ? classes_of_lanes(kernel, Dependence(kernel, flow, slice, block), graph, algebra)
                            : std::nullopt;
