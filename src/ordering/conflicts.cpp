@@ -115,7 +115,15 @@ class ConflictFinder {
     if (is_new) return conflicts_.push_back(conflict);
     Conflict& known = conflicts_[entry->second];
     known.data_dependent &= conflict.data_dependent;
-    if (known.excuse != conflict.excuse) known.excuse = Excuse::None;
+    known.excuse = excuse_for_both(known.excuse, conflict.excuse);
+  }
+
+  /// For two ways in which one pair of instructions conflicts. A fence that is late on one path and missing on another
+  /// is no worse than one that is always missing.
+  static Excuse excuse_for_both(Excuse one, Excuse other) {
+    constexpr std::array kOfFences{Excuse::UnfencedCopy, Excuse::LateFence, Excuse::UnfencedRead};
+    const auto graver = std::max(std::ranges::find(kOfFences, one), std::ranges::find(kOfFences, other));
+    return one == other ? one : graver != kOfFences.end() ? *graver : Excuse::None;
   }
 
   domain::Scenario scenario_of(Footprint first, const Event& second, std::array<unsigned, 2> threads) {
@@ -440,8 +448,8 @@ class ConflictFinder {
     if (sources.size() > 1 && !only_warns) {
       const auto is_known = [&](const Conflict& conflict) {
         const auto entry = index_.find(key_of(conflict));
-        return entry != index_.end() && (conflicts_[entry->second].excuse == conflict.excuse ||
-                                         conflicts_[entry->second].excuse == Excuse::None);
+        return entry != index_.end() &&
+               excuse_for_both(conflicts_[entry->second].excuse, conflict.excuse) == conflicts_[entry->second].excuse;
       };
       for (const EventId& id : sources) {
         if (std::all_of(suspects->conflicts.begin(), suspects->conflicts.end(), is_known)) break;
