@@ -3,6 +3,7 @@
 #include "check/boxes.h"
 #include "check/checker.h"
 #include "check/ring_lengths.h"
+#include "check/signs.h"
 #include "check/standing.h"
 #include "check/unwritten.h"
 #include "values/elections.h"
@@ -86,6 +87,7 @@ void add_analyses(const Subject& subject, values::Launch launch, const std::vect
       options.charge(*(analysis = std::move(with_boxes)));
     Analyses cases = may_retry ? analyse_each_length(subject, *analysis) : Analyses();
     for (const auto& one : cases) options.charge(*one);
+    if (cases.empty()) cases = analyse_each_sign(subject, launch, *analysis, options);
     if (cases.empty()) cases.push_back(std::move(analysis));
     for (std::unique_ptr<Analysis>& one : cases) {
       if (!one->graph.is_vacuous) analyses.push_back(std::move(one));

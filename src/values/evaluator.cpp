@@ -329,8 +329,11 @@ Value Evaluator::parameter(const Instruction& instruction) {
     const Provenance provenance = !whole        ? Provenance{Provenance::kLoaded}
                                   : width == 64 ? Provenance::root(roots_++)
                                                 : Provenance();
-    symbol =
-        algebra_.lasting_symbol({Range::of_width(width), Level::Block, provenance, index_width(width), false, true});
+    Range range = Range::of_width(width);
+    if (const auto sign = context_.launch.is_positive.find({instruction.index, instruction.immediate});
+        sign != context_.launch.is_positive.end() && width == 32)
+      range = sign->second ? Range{1, range.high} : Range{range.low, 0};
+    symbol = algebra_.lasting_symbol({range, Level::Block, provenance, index_width(width), false, true});
   }
   return symbol;
 }

@@ -23,6 +23,7 @@ struct Launch : ir::Launch {
   /// The volatile loads from shared memory that are taken for plain ones: threads then agree on them, or a race is
   /// found.
   std::set<ir::SiteId> steady_loads;
+  std::map<ParameterField, bool> is_positive;  ///< The `int` parameters of which only one sign is analysed
   /// Which of the lanes in its mask an election chooses, counted round from the lowest.
   unsigned elected = 0;
   uint32_t effort = 1;  ///< Multiplies the limits on steps and events

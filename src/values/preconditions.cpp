@@ -14,6 +14,7 @@ constexpr size_t kMaxEventsBeforeRenaming = 64;
 struct Rewrite {
   const Atom* atom = nullptr;
   Value by = nullptr;
+  bool leaves_more = false;  ///< The condition is to be looked at again afterwards
 };
 
 /// The atom if the value is that atom plus a constant.
@@ -21,9 +22,19 @@ const Atom* shifted_atom(Value value) {
   return value->terms.size() == 1 && value->terms[0].coefficient.is(1) ? value->terms[0].atom : nullptr;
 }
 
-Rewrite fix_value(Algebra& algebra, const Atom* atom, int64_t number) {
+Rewrite fix_value(Algebra& algebra, const Atom* atom, int64_t number, bool may_rename) {
   const Atom* dividend = atom->kind == Atom::Kind::Remainder ? shifted_atom(atom->operands[0]) : nullptr;
   if (dividend == nullptr) return {atom, algebra.constant(number)};
+  // A multiple of 16 that is at least 1 is at least 16. Its quotient's range would not say that it is positive.
+  const domain::Range range = atom->operands[0]->range;
+  if (const int64_t rest = range.low % atom->modulus, gap = atom->modulus - rest + number;
+      may_rename && dividend->kind == Atom::Kind::Symbol && range.low > 0 && rest > number &&
+      gap < range.high - range.low) {
+    domain::SymbolSpec narrowed = Algebra::spec_of(*dividend);
+    narrowed.range.low += gap;
+    narrowed.pointer_if_unscaled = dividend->pointer_if_unscaled;
+    return {dividend, algebra.lasting_symbol(narrowed), true};
+  }
   const Value multiple = algebra.scale(algebra.quotient(atom->operands[0], atom->modulus), {atom->modulus});
   return {dividend, algebra.add(multiple, number - atom->operands[0]->constant.offset)};
 }
@@ -77,11 +88,11 @@ Rewrite rewrite_for(Algebra& algebra, Value condition, bool may_rename) {
   const Atom* atom = shifted_atom(test->operands[0]);
   if (atom == nullptr || atom->birth != 0) return {};
   const int64_t limit = -test->operands[0]->constant.offset;
-  if (test->kind == Atom::Kind::Zero) return positive ? fix_value(algebra, atom, limit) : Rewrite();
+  if (test->kind == Atom::Kind::Zero) return positive ? fix_value(algebra, atom, limit, may_rename) : Rewrite();
   domain::SymbolSpec narrowed = Algebra::spec_of(*atom);
   narrowed.range = atom->range.meet(positive ? domain::Range{limit, INT64_MAX} : domain::Range{INT64_MIN, limit - 1});
   narrowed.pointer_if_unscaled = atom->pointer_if_unscaled;
-  if (narrowed.range.low == narrowed.range.high) return fix_value(algebra, atom, narrowed.range.low);
+  if (narrowed.range.low == narrowed.range.high) return fix_value(algebra, atom, narrowed.range.low, may_rename);
   return may_rename && atom->kind == Atom::Kind::Symbol ? Rewrite{atom, algebra.lasting_symbol(narrowed)} : Rewrite();
 }
 
@@ -133,7 +144,7 @@ void Interpreter::rewrite_by(World& world, Group& group, Value condition, bool m
         context_.viewpoint ? Rewrite() : rewrite_for_sum(algebra_, kernel_, recorder_.graph, parts.back());
     const bool solves_sum = rewrite.atom != nullptr;
     if (!solves_sum) rewrite = rewrite_for(algebra_, parts.back(), may_rename);
-    parts.pop_back();
+    if (!rewrite.leaves_more) parts.pop_back();
     if (rewrite.atom == nullptr) continue;
     // A product is rewritten where it is computed, which is from the parameters as they are now.
     for (auto& [product, by] : world.rewrites) {
