@@ -34,8 +34,9 @@ struct Slot {
   syncprove::StripedTile<T, kCols, kDepth> b;
 };
 
-// A quarter of a warpgroup's results, as pairs of columns. The odd pitch avoids bank conflicts.
-using Staging = unsigned[kRows / 4][kGroupCols / 2 + 1];
+// A quarter of a warpgroup's results, as pairs of columns. The odd pitch avoids bank conflicts. With the
+// spare row, `check` can tell two warpgroups' reads apart without knowing where each run of C ends.
+using Staging = unsigned[kRows / 4 + 1][kGroupCols / 2 + 1];
 
 template <class T>
 struct Storage {

@@ -62,7 +62,10 @@ const std::vector<std::vector<EventId>>& Walker::alike_accesses() {
     const size_t group = graph_.has_roles
                              ? group_of_.try_emplace(signature_of(event, true), groups.size()).first->second
                              : groups.size();
-    if (group == groups.size()) groups.emplace_back();
+    if (group == groups.size()) {
+      groups.emplace_back();
+      firsts_[event.access.space].push_back(id);
+    }
     groups[group].push_back(id);
     has_async_proxy_ |= event.access.by_async_proxy;
   }
@@ -125,8 +128,10 @@ const values::Threads& Walker::rivals_of(const Event& source, bool about_edit, b
   std::vector<uint32_t> key = signature_of(source, false);
   key.insert(key.end(), {about_edit, across_proxies});
   const auto [entry, is_new] = rivals_.try_emplace(std::move(key), graph_.blocks);
-  for (size_t i = 0; is_new && i < alike_accesses().size(); ++i) {
-    const Event& other = graph_.events[alike_accesses()[i][0]];
+  if (!is_new) return entry->second;
+  alike_accesses();
+  for (const EventId id : firsts_[source.access.space]) {
+    const Event& other = graph_.events[id];
     LaneMask& known = entry->second[other.block];
     const LaneMask& lanes = algebra_.possible_lanes(other.guard);
     ++steps_;

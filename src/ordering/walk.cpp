@@ -27,11 +27,6 @@ constexpr uint64_t kWorkPerEvent = 400;
 constexpr uint64_t kMaxRefiningWork = 8'000'000;
 constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
-uint64_t work_limit(const values::EventGraph& graph, bool is_in_disorder) {
-  if (is_in_disorder) return kMaxWorkInDisorder;
-  return graph.effort * (kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0));
-}
-
 /// Whether `a` finds all that `b` would, in the lanes that both have. Unless two orders are compared, one that has
 /// spread further only finds less.
 bool stands_for(const Pending& a, const Pending& b, bool compares) {
@@ -574,6 +569,8 @@ Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain
       relay_(graph, algebra) {
   is_in_disorder_ = !graph.has_roles && std::ranges::count(graph.problems, values::Problem::Kind::DivergentBarrier,
                                                            &values::Problem::kind) > 0;
+  work_limit_ =
+      is_in_disorder_ ? kMaxWorkInDisorder : graph.effort * (kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0));
   if (graph.has_roles) finder_.allow_more_work(kWorkPerEvent * graph.events.size());
   std::vector<bool> has_predecessor(graph.events.size());
   for (const Event& event : graph.events) {
@@ -599,6 +596,7 @@ Walker& Walker::condensed() {
   if (std::exchange(may_condense_, false) && (condensed_graph_ = condense(graph_))) {
     condensed_ = std::make_unique<Walker>(kernel_, *condensed_graph_, algebra_, solver_);
     condensed_->may_condense_ = false;
+    condensed_->work_limit_ = work_limit_;
   }
   return condensed_ ? *condensed_ : *this;
 }
@@ -611,8 +609,7 @@ bool Walker::walk(std::span<const EventId> sources, const Question& question, Pr
   if (precision == Precision::Addresses && sources.size() > 1 && !question.about_edit &&
       access.space != ir::Space::Global && graph_.is_steady(access.address) && &condensed() != this)
     return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
-  if (precision == Precision::Addresses)
-    return Walk(*this, source, question, precision).run(sources, work_limit(graph_, is_in_disorder_));
+  if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, work_limit_);
   if (has_stopped_refining()) return false;
   const uint64_t before = work();
   const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
@@ -640,7 +637,7 @@ Footprint Walker::footprint_of(const Event& access, Precision precision) {
 }
 
 const Overlap& Walker::overlap_with_itself(const Event& access, Precision precision) {
-  const bool is_spent = work() > work_limit(graph_, is_in_disorder_);
+  const bool is_spent = work() > work_limit_;
   const Footprint footprint = footprint_of(access, is_spent ? Precision::Addresses : precision);
   return finder_.find(footprint, footprint, false);
 }

@@ -153,6 +153,7 @@ class Walker {
   Relay relay_;
   std::optional<std::vector<std::vector<EventId>>> alike_;
   std::unordered_map<std::vector<uint32_t>, size_t, SequenceHash> group_of_;  ///< Into `alike_`, by signature
+  std::map<ir::Space, std::vector<EventId>> firsts_;                          ///< Of each group
   std::optional<values::EventGraph> condensed_graph_;
   std::unique_ptr<Walker> condensed_;
   bool may_condense_ = graph_.has_roles;
@@ -160,6 +161,7 @@ class Walker {
   std::map<LaneMask, Value> guards_;
   bool has_async_proxy_ = false;
   bool is_in_disorder_ = false;  ///< No look at its conflicts can prove the kernel
+  uint64_t work_limit_ = 0;
   uint64_t steps_ = 0;
   uint64_t refining_work_ = 0;
   std::map<std::pair<uint32_t, uint32_t>, Value> past_values_;

@@ -1,6 +1,7 @@
 #include "roles/decider.h"
 
 #include "domain/names.h"
+#include "roles/misalignments.h"
 #include "roles/rings.h"
 
 namespace syncprove::roles {
@@ -207,7 +208,9 @@ bool Decider::split_residue(State& state, const Atom& remainder) {
 
 void Decider::settle_stages(State& state, std::vector<Value*> stages) {
   for (Value* stage : stages) *stage = with_remainders(algebra_, *stage);
-  std::erase_if(stages, [&](const Value* stage) { return is_fixed(*stage) || !can_settle(*stage); });
+  std::erase_if(stages, [&](const Value* stage) {
+    return is_fixed(*stage) || !can_settle(*stage) || is_of_global_address(*stage);
+  });
   // A stage comes before the phase that is computed from it.
   std::stable_sort(stages.begin(), stages.end(),
                    [](const Value* a, const Value* b) { return (*a)->size < (*b)->size; });

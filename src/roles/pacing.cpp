@@ -88,6 +88,8 @@ bool Pacing::rests_after(Strand& strand, ir::Loop loop) {
 /// turns between two roles are idle.
 void Pacing::note_turn(State& state, Strand& strand, bool goes_round) {
   const ir::BlockId header = strand.group.block;
+  // A loop in which it meets nobody is no step of a pipeline.
+  if (quiet_.after_loop[header] != ir::kNone) return;
   const bool was_idle = goes_round && strand.idle_in == header;
   strand.pace = Pace::OwesRest;
   if (!quiet_.may_idle[header]) return;
@@ -124,6 +126,7 @@ bool Pacing::goes_together() const { return graph_.blocks > 1 || has_flattened_l
 
 void Pacing::release_at_checkpoint(State& state) const {
   for (Strand& other : state.strands) {
+    other.wakings = 0;
     if (goes_together() && other.status == Strand::Status::Turned) other.status = Strand::Status::Running;
   }
 }
@@ -168,7 +171,7 @@ uint64_t Pacing::find_awaited_copiers(const State& state) {
 
 /// Consumers go round their loops when everybody else has come to rest, and producers go on only when needed. Consumers
 /// that go round together all get their data first.
-std::optional<size_t> Pacing::choose(const State& state, size_t last) {
+std::optional<size_t> Pacing::choose(State& state, size_t last) {
   const bool together = goes_together();
   const uint64_t awaited = find_awaited(state, find_awaited(state, 0));
   const uint64_t pressing = together ? find_awaited_copiers(state) : 0;
@@ -178,10 +181,8 @@ std::optional<size_t> Pacing::choose(const State& state, size_t last) {
     const Strand& candidate = state.strands[i];
     if (!can_run(state, candidate)) continue;
     const bool has_turned = candidate.status == Strand::Status::Turned;
-    const bool rests =
-        candidate.pace == Pace::Resting || (candidate.status == Strand::Status::AtPhase && produces(candidate));
     const uint64_t bit = bit_of(candidate);
-    const int urgency = !rests                  ? (has_turned && leads(state, candidate) ? 3 : 5)
+    const int urgency = !rests(candidate)       ? (has_turned && leads(state, candidate) ? 3 : 5)
                         : (bit & pressing) != 0 ? 4
                         : (bit & awaited) != 0  ? 2
                                                 : 1;
@@ -191,7 +192,24 @@ std::optional<size_t> Pacing::choose(const State& state, size_t last) {
     most_urgent = urgency;
     chosen = i;
   }
-  return chosen;
+  return chosen && rests(state.strands[*chosen]) ? wake(state, *chosen) : chosen;
+}
+
+bool Pacing::rests(const Strand& strand) {
+  return strand.pace == Pace::Resting || (strand.status == Strand::Status::AtPhase && produces(strand));
+}
+
+/// The same producer in each block of a cluster has to take the same path through a step, as when they share a copy. So
+/// one that lags goes first, before a checkpoint forgets which path that is.
+size_t Pacing::wake(State& state, size_t needed) {
+  const Strand& own = state.strands[needed];
+  const auto twin = std::ranges::find_if(state.strands, [&](const Strand& other) {
+    return other.focus == own.focus && other.group.position() == own.group.position() && other.wakings < own.wakings &&
+           rests(other) && can_run(state, other);
+  });
+  const size_t woken = twin != state.strands.end() ? twin - state.strands.begin() : needed;
+  ++state.strands[woken].wakings;
+  return woken;
 }
 
 }  // namespace syncprove::roles

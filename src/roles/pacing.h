@@ -16,7 +16,7 @@ class Pacing {
   Pacing(const values::Context& context, const QuietRegions& quiet, const Registers& registers);
 
   /// `last` is the strand that has just run. Nothing if none can.
-  std::optional<size_t> choose(const State& state, size_t last);
+  std::optional<size_t> choose(State& state, size_t last);
   /// For a strand that has gone round a loop.
   bool needs_checkpoint(const State& state, Strand& strand);
   void release_at_checkpoint(State& state) const;
@@ -47,6 +47,9 @@ class Pacing {
   uint64_t find_awaited(const State& state, uint64_t needed_producers);
   /// Those whose copies consumers are waiting for.
   uint64_t find_awaited_copiers(const State& state);
+  bool rests(const Strand& strand);
+  /// Returns the strand that goes on in place of this resting one.
+  size_t wake(State& state, size_t needed);
   /// Whether consumers go round their loops together. The blocks of a cluster would drift apart otherwise, and so would
   /// a role that acts only at the last of a tile's steps.
   bool goes_together() const;

@@ -2,6 +2,7 @@
 
 #include "ir/async.h"
 #include "roles/first_laps.h"
+#include "roles/misalignments.h"
 #include "roles/starvation.h"
 
 namespace syncprove::roles {
@@ -80,6 +81,7 @@ values::EventGraph Scheduler::run() {
       throw values::GiveUp{kernel_.site, "some of its threads loop for ever without meeting the others"};
     report_narrow_waits();
   });
+  blur_misalignments(graph, algebra_);
   return std::move(graph);
 }
 

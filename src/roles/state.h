@@ -43,7 +43,8 @@ struct Strand {
   bool has_met_cluster = false;
   bool has_met_pair = false;  ///< At the instruction that it is about to run
   // These bear only on the schedule.
-  int turns = 0;  ///< Of its loops, since the last checkpoint
+  int turns = 0;    ///< Of its loops, since the last checkpoint
+  int wakings = 0;  ///< How often it has gone on from a rest, since the last checkpoint
   Pace pace = Pace::Free;
   ir::BlockId idle_in = ir::kNone;  ///< The outermost loop in whose present turn it has met nobody
   ir::BlockId busy_in = ir::kNone;  ///< The last that may idle, and in a turn of which it has not

@@ -69,14 +69,16 @@ std::optional<uint32_t> box_in_array(Context& context, Value map, ir::SiteId sit
     while (!is_bounded && boxes.contains({parameter, reach.low - kStep})) reach.low -= kStep;
     while (!is_bounded && boxes.contains({parameter, reach.high + kStep})) reach.high += kStep;
     std::set<uint32_t> sizes;
-    bool has_all = is_bounded || !context.launch.is_strict;
+    bool has_gap = !is_bounded && context.launch.is_strict;
     for (int64_t next = reach.low; next <= reach.high; next += kStep) {
       const auto given = boxes.find({parameter, next});
-      given != boxes.end() ? void(sizes.insert(given->second)) : void(has_all = false);
+      given != boxes.end() ? void(sizes.insert(given->second)) : void(has_gap = true);
     }
     if (sizes.empty()) return std::nullopt;
+    const std::optional<uint32_t> others = context.launch.boxes.others;
+    if (has_gap && others) sizes.insert(*others);
     // To infer a box now could contradict those that are given.
-    if (sizes.size() > 1 || !has_all)
+    if (sizes.size() > 1 || (has_gap && !others))
       throw GiveUp{site, "it picks among tensor maps that `--box` does not all give one size"};
     if (!is_bounded) context.recorder.rely(Premise::InBounds, site);
     return *sizes.begin();
@@ -237,9 +239,10 @@ Value Evaluator::copy_bytes(const Group& group, ir::ValueId id) {
   if (copy.is_tensor && !copy.needs_box) context_.recorder.rely(Premise::BuiltMap, kernel_[id].site);
   if (!copy.needs_box) return current_value(group, copy.bytes);
   const auto map = ir::tensor_map_of(kernel_, copy);
-  if (const auto given = context_.launch.boxes.of(map)) return algebra_.constant(*given);
-  if (const auto in_array = box_in_array(context_, current_value(group, copy.map()), kernel_[id].site))
-    return algebra_.constant(*in_array);
+  const bool is_fixed = map && map->first != ir::kNone;
+  const auto in_array =
+      is_fixed ? std::nullopt : box_in_array(context_, current_value(group, copy.map()), kernel_[id].site);
+  if (const auto given = in_array ? in_array : context_.launch.boxes.of(map)) return algebra_.constant(*given);
   auto& inferred = context_.recorder.graph.inferred_boxes;
   if (map && context_.launch.supposed_boxes.contains(*map)) inferred[*map] = context_.launch.supposed_boxes.at(*map);
   return map && inferred.contains(*map) ? algebra_.constant(inferred.at(*map)) : nullptr;

@@ -15,6 +15,7 @@ using State = Group::State;
 
 constexpr size_t kMaxWorlds = 512;
 constexpr size_t kManyWorlds = 24;
+constexpr uint64_t kMaxWasteOnBranch = 50'000;
 /// After this many runs, every sum that may not be assumed to fit is wrapped exactly.
 constexpr int kMaxRunsForFits = 5;
 
@@ -214,6 +215,19 @@ void Interpreter::follow_edge(World& world, Group group, BlockId target) {
   insert(world, std::move(group));
 }
 
+/// Roles pass a branch again in each of their states, so the solver is spared one that it keeps failing to decide.
+std::array<bool, 2> Interpreter::possible_sides(const Group& group, const std::array<Value, 2>& sides) {
+  uint64_t& wasted = wasted_on_branch_[group.block];
+  const bool asks = !context_.viewpoint || wasted < kMaxWasteOnBranch;
+  const uint64_t before = context_.solver.work();
+  const auto is_possible = [&](Value side) {
+    return !(asks ? context_.lanes_where(group, side) : context_.lanes(group) & algebra_.possible_lanes(side)).empty();
+  };
+  const std::array possible{is_possible(sides[0]), is_possible(sides[1])};
+  if (possible[0] && possible[1]) wasted += context_.solver.work() - before;
+  return possible;
+}
+
 void Interpreter::branch(World world, Group group, std::vector<World>& out) {
   const ir::Block& block = kernel_.blocks[group.block];
   const Value tested = evaluator_.current_value(group, block.condition);
@@ -224,8 +238,7 @@ void Interpreter::branch(World world, Group group, std::vector<World>& out) {
       domain::add_condition(moving.known, side == 0 ? tested : algebra_.negate(tested));
   };
   const std::array sides{condition, algebra_.negate(condition)};
-  const std::array possible{!context_.lanes_where(group, sides[0]).empty(),
-                            !context_.lanes_where(group, sides[1]).empty()};
+  const std::array possible = possible_sides(group, sides);
   for (const size_t side : {0, 1}) {
     const bool other_traps = slice_.always_traps[block.successors[1 - side]];
     if (possible[1 - side] && !other_traps) continue;

@@ -51,6 +51,7 @@ class Interpreter {
   void advance(World world, size_t index, ir::Loop region, std::vector<World>& out);
   void run_block(World world, Group group, std::vector<World>& out);
   void follow_edge(World& world, Group group, ir::BlockId target);
+  std::array<bool, 2> possible_sides(const Group& group, const std::array<Value, 2>& sides);
   void branch(World world, Group group, std::vector<World>& out);
   /// Takes a condition as a precondition. Returns false if the world cannot meet it.
   bool require(World& world, Group& group, Value condition);
@@ -95,6 +96,7 @@ class Interpreter {
   /// Lanes that ran a warp-wide instruction while others of their warp stood at a barrier. They may be waiting there
   /// still, so it does not count that they have since exited.
   LaneMask ahead_;
+  std::map<ir::BlockId, uint64_t> wasted_on_branch_;
   std::map<std::tuple<ir::BlockId, ir::ValueId, bool, Agreement::Pairs>, bool> together_;
   std::map<std::pair<ir::ValueId, ir::BlockId>, bool> carried_masks_;
   Conditions stated_;  ///< By the user

@@ -14,7 +14,7 @@ using domain::Atom;
 using domain::Lanes;
 
 /// A longer formula tells a reader nothing.
-constexpr unsigned kMaxAtomsInBound = 8;
+constexpr unsigned kMaxAtomsInBound = 8, kMaxAtomsInDump = 40;
 
 class Printer {
  public:
@@ -35,6 +35,7 @@ class Printer {
   }
 
   std::string text(const Atom& atom) const {
+    if (numbers_symbols_ && atom.size > kMaxAtomsInDump) return fmt::format("large#{}", atom.id);
     std::vector<std::string> parts;
     for (const Value operand : atom.operands)
       parts.push_back(operand->atom() != nullptr || operand->scalar() ? text(operand) : "(" + text(operand) + ")");

@@ -83,6 +83,20 @@ def test_producer_example_is_proved(arch):
     assert kernel["verdict"] == "proved", command.describe(kernel)
 
 
+@pytest.mark.slow
+def test_wgmma_example_is_proved_unless_a_product_may_outlast_its_slot(tmp_path):
+    ptx = toolkit.compile_to_ptx(EXAMPLES / "unaligned_gemm.cu", ["-std=c++17"], arch="sm_90a")
+    # The sixteen maps of B follow those of A, and each brings a stripe.
+    boxes = [flag for stripe in range(16) for flag in ("--box", f"param0[{2176 + 128 * stripe}]=1280")]
+    flags = ["--block", "384", "--box", "16384", *boxes]
+    (kernel,) = command.check(ptx, "--kernel", "_ZN4gemm6hopper6kernelI6__halfEEvNS0_9ArgumentsIT_EE", *flags)
+    assert kernel["verdict"] == "proved", command.describe(kernel)
+    hasty = tmp_path / "hasty.ptx"
+    hasty.write_text(ptx.read_text().replace("wgmma.wait_group.sync.aligned 1", "wgmma.wait_group.sync.aligned 2"))
+    (kernel,) = command.check(hasty, "--kernel", kernel["name"], *flags)
+    assert "async-hazard" in {finding["rule"] for finding in kernel["findings"]}, command.describe(kernel)
+
+
 @pytest.mark.parametrize(("flags", "verdict"), [([], "proved"), (["-DRELEASES_EARLY"], "faulty")])
 def test_ring_of_two_blocks_is_proved_unless_a_slot_is_released_early(flags, verdict):
     ptx = toolkit.compile_to_ptx(HERE / "shared_ring.cu", ["-std=c++17", *flags], arch="sm_90a")

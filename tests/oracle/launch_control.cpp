@@ -6,12 +6,13 @@ namespace syncprove::oracle {
 
 void Machine::try_cancel(Thread& thread, const Instruction& instruction) {
   constexpr uint32_t kAnswerBytes = 16;
-  constexpr uint64_t kMostSuccesses = 4;
+  // A witness may need every other cluster of its grid.
+  const uint64_t most_successes = std::clamp<uint64_t>(launch_.grid[0] / launch_.cluster[0], 5, 17) - 1;
   std::optional<Access> answer = locate(thread, instruction, 0, instruction.space, kAnswerBytes);
   std::optional<Access> object = locate_mbarrier(thread, instruction, 1, instruction.space);
   if (!answer || !object) return;
   answer->writes = true;
-  const bool succeeds = canceled_clusters_ < kMostSuccesses - launch_.seed % (kMostSuccesses + 1);
+  const bool succeeds = canceled_clusters_ < most_successes - launch_.seed % (most_successes + 1);
   const uint64_t first_block = (blocks_[thread.rank].cluster[0] + canceled_clusters_ + 1) * launch_.cluster[0];
   canceled_clusters_ += succeeds;
   for (uint32_t rank = 0; rank < blocks_.size(); ++rank) {

@@ -41,3 +41,8 @@ extern "C" __global__ void counts_down_to_a_larger_box(const __grid_constant__ M
 extern "C" __global__ void may_pick_a_map_with_no_box(const __grid_constant__ Maps maps, int which, int* out) {
   load_through(&maps.of_halves[which & 1], out);
 }
+
+// flags: --box 'param0[384]=128' --box 'param0[512]=128' --box 64
+extern "C" __global__ void named_boxes_come_before_the_others(const __grid_constant__ Maps maps, int which, int* out) {
+  load_through(&maps.of_halves[which & 1], out);
+}
