@@ -44,7 +44,9 @@ class Protocols {
         by_leader_ ? owner : owner * b_.threads + (b_.percent(75) ? b_.thread() : b_.permute(b_.thread(), b_.threads)));
   }
   Block in_workers(Block body) { return by_leader_ ? Block{in_leader(std::move(body))} : body; }
-  Block join(const std::string& name) { return by_leader_ && b_.percent(60) ? Block{} : b_.order_block(name); }
+  Block join(const std::string& name) {
+    return leaders_contend_ || (by_leader_ && b_.percent(60)) ? Block{} : b_.order_block(name);
+  }
   Block modify(const Expr& owner) {
     const Place place = part(owner);
     Block code = b_.consume(place);
@@ -199,7 +201,8 @@ class Protocols {
     const std::string take = b_.percent(70) ? fmt::format(".global.cas.b32 $0, [$1], 0, {};", held)
                                             : fmt::format(".global.exch.b32 $0, [$1], {};", held);
     const Statement attempt = assembly(seen_, 1, "atom" + strong("acquire", fences_acquire_, true) + take, {place});
-    if (by_leader_ && b_.percent(40)) leader_test_ = equal(b_.thread() & 15, 0);
+    leaders_contend_ = by_leader_ && b_.percent(40);
+    if (leaders_contend_) leader_test_ = equal(b_.thread() & 15, 0);
     Block code = acquire(attempt, unequal(seen_, 0), false);
     code += modify(bucket);
     code += set(place, 0);
@@ -283,6 +286,8 @@ class Protocols {
   const bool repeats_ = b_.percent(50);
   const Meeting kind_ = static_cast<Meeting>(b_.below(6));
   Expr leader_test_ = equal(b_.thread(), b_.percent(85) ? 0 : b_.threads - 1);
+  /// Several threads of a block take the lock, so its holder must not wait for the block.
+  bool leaders_contend_ = false;
   const Expr round_ = repeats_ ? b_.fresh_variable() : Expr(0);
   const Expr goal_ = b_.fresh_variable();
   const Expr me_ = b_.fresh_variable();
