@@ -118,7 +118,7 @@ struct Instruction {
   bool result_is_read = false;     ///< Some instruction of the function names the result as a source
   bool has_ignore_source = false;  ///< The last operand of `cp.async` is a predicate, not a size
   bool precedes_shift = false;     ///< The next instruction shifts right
-  bool is_polled = false;          ///< A volatile or atomic read that decides whether its loop goes on
+  bool is_polled = false;          ///< A volatile or atomic read that decides whether a loop with no barrier goes on
   bool sets_counter = false;       ///< Writes the counter of a loop, there or before it
   bool steps_counter = false;
   Operand guard;

@@ -1,5 +1,6 @@
 #include "oracle/loops.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <span>
@@ -20,7 +21,10 @@ class Loop {
     }
   }
 
+  /// A loop with a block barrier goes on in rounds, and each round's read has its place among the writes.
   void mark_polls() const {
+    const auto is_barrier = [](const Instruction& one) { return one.op == Op::BarSync || one.op == Op::BarRed; };
+    if (std::ranges::any_of(code_, is_barrier)) return;
     for (size_t i = 0; i < code_.size(); ++i) {
       const bool skips_decision =
           code_[i].op == Op::Bra && i + 1 < code_.size() && decides(code_[i + 1]) && !is_register(code_[i + 1].guard);

@@ -113,6 +113,13 @@ TEST(Atomics, ReadsThatALoopWaitsOnAreFlags) {
   EXPECT_EQ(events_of(set + poll + "setp.lt.u32 %p1, %r1, 3; @%p1 bra L;"), Events{Event::VolatilePair});
 }
 
+TEST(Atomics, ALoopWithABarrierWaitsOnNoFlag) {
+  const std::string round =
+      "L: setp.eq.u32 %p0, %t, 40; @%p0 st.volatile.shared.u32 [s], 1; ld.volatile.shared.u32 %r0, [s];"
+      "setp.eq.u32 %p1, %r0, 0;";
+  EXPECT_EQ(events_of(round + "bar.red.and.pred %p1, 0, %p1; @%p1 bra L;"), Events{Event::VolatilePair});
+}
+
 TEST(Races, MatterOnlyIfAWriteDependsOnTheContestedBytes) {
   const auto matters = [](const std::string& use) {
     const std::string body = "st.shared.u8 [%own+1], %t;" + kReadFar + use + "st.global.u32 [%out], %r0;";
