@@ -11,12 +11,12 @@ using domain::Value;
 
 /// A part that reaches further is more than a shift within a row.
 constexpr uint64_t kLargestShift = 1024;
-/// In a larger graph, so would any small number that each thread has for itself, such as one that was too intricate.
+/// Blurring can lose a proof, as of lanes that share one shift, so it is kept for graphs too large to walk exactly.
 constexpr size_t kManyEvents = 50'000;
 
 class Blur {
  public:
-  Blur(domain::Algebra& algebra, bool blurs_private) : algebra_(algebra), blurs_private_(blurs_private) {}
+  explicit Blur(domain::Algebra& algebra) : algebra_(algebra) {}
 
   Value operator()(Value address) {
     Value& known = blurred_[address];
@@ -32,7 +32,7 @@ class Blur {
   Value blur(Value address) {
     std::vector<domain::Term> terms = address->terms;
     std::erase_if(terms, [&](const domain::Term& term) {
-      const bool is_private = blurs_private_ && term.atom->level == domain::Level::Thread && term.atom->birth != 0;
+      const bool is_private = term.atom->level == domain::Level::Thread && term.atom->birth != 0;
       return !is_private && !is_of_global_address(term.atom->value);
     });
     uint64_t step = 0;
@@ -51,7 +51,6 @@ class Blur {
   }
 
   domain::Algebra& algebra_;
-  bool blurs_private_;
   std::unordered_map<Value, Value> blurred_, masks_;
   std::map<std::array<int64_t, 4>, Value> shifts_;
 };
@@ -68,8 +67,8 @@ bool is_of_global_address(Value value) {
 }
 
 void blur_misalignments(values::EventGraph& graph, domain::Algebra& algebra) {
-  const bool is_large = graph.events.size() > kManyEvents;
-  Blur blur(algebra, is_large);
+  if (graph.events.size() <= kManyEvents) return;
+  Blur blur(algebra);
   for (values::Event& event : graph.events) {
     values::Access& access = event.access;
     if (event.kind != values::Event::Kind::Access || access.space != ir::Space::Shared || access.is_mbarrier ||
@@ -77,7 +76,7 @@ void blur_misalignments(values::EventGraph& graph, domain::Algebra& algebra) {
       continue;
     access.address = blur(access.address);
     // An ordinary access orders nothing, so more threads can only add to its conflicts.
-    if (is_large && !access.by_async_proxy && access.strength == ir::Strength::Weak && !event.guard->is_concrete())
+    if (!access.by_async_proxy && access.strength == ir::Strength::Weak && !event.guard->is_concrete())
       event.guard = blur.as_mask(event.guard);
   }
 }

@@ -10,8 +10,8 @@ namespace syncprove::roles {
 /// Whether it is computed from a 64-bit parameter.
 bool is_of_global_address(domain::Value value);
 
-/// Keeps only the range and the stride of such a part of each shared address. In a large graph it also
-/// keeps only the threads that may make a plain access, and not the condition under which they do.
+/// In a very large graph, keeps only the range and the stride of such a part of each shared address, and of any small
+/// number that each thread has for itself. Of a plain access's guard it keeps only the threads that may pass it.
 void blur_misalignments(values::EventGraph& graph, domain::Algebra& algebra);
 
 }  // namespace syncprove::roles
