@@ -68,6 +68,19 @@ ir::ValueId instruction_at(const ir::Kernel& kernel, ir::SiteId site) {
   return found == kernel.instructions.end() ? ir::kNone : static_cast<ir::ValueId>(found - kernel.instructions.begin());
 }
 
+bool is_race_between_blocks(const check::Obligation& one) {
+  const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+  return ordering != nullptr && ordering->is_between_blocks && one.status == check::Status::Refuted;
+}
+
+/// Whether it is open for a reason that no repair could remove: an unknown kind of wait, or a loaded address.
+bool is_beyond_proof(const check::Obligation& one) {
+  const auto* ordering = std::get_if<check::Ordering>(&one.subject);
+  return one.property == check::Property::Global && one.status == check::Status::Open &&
+         (ordering != nullptr ? ordering->conflict.data_dependent
+                              : std::holds_alternative<values::Problem>(one.subject));
+}
+
 uint64_t work_of(const check::Subject& subject, const check::Analysis& analysis) {
   return analysis.walker.work() + analysis.solver.work() + analysis.work_of_second_look + kWorkPerTrial +
          kWorkPerInstruction * (subject.kernel.instructions.size() + analysis.graph.events.size());
@@ -235,6 +248,14 @@ class RepairSearch {
         trial.leaves_doubt |= matters(result.subject->kernel, ordering->conflict);
       }
       trial.is_surely_unproved |= is_shown;
+    }
+    // Any edit may hide a race from the runs, by changing their timing. So their silence counts only for fences, in a
+    // protocol that cannot be proved.
+    if (trial.leaves_doubt && std::ranges::any_of(before_.obligations, is_race_between_blocks) &&
+        (std::ranges::none_of(result.obligations, is_beyond_proof) ||
+         std::ranges::any_of(repairs, [](const Repair& one) { return one.kind != Kind::DeviceFence; }))) {
+      trial.is_surely_unproved = true;
+      obstacle_ = "no fence or barrier is shown to order the blocks";
     }
   }
 

@@ -60,6 +60,16 @@ uint64_t find_numbers(const values::EventGraph& graph) {
   return numbers & Provenance::kRoots;
 }
 
+/// Those of the variables whose addresses initializers take.
+uint64_t preset_roots(const ir::Kernel& kernel, const values::EventGraph& graph) {
+  uint64_t roots = 0;
+  for (const auto& [atom, id] : graph.sources) {
+    if (kernel[id].op == ir::Op::AddressOf && kernel.variables[kernel[id].index].is_pointed_to)
+      roots |= atom->provenance.other & Provenance::kRoots;
+  }
+  return roots;
+}
+
 /// Where in memory a pointer is kept.
 struct Slot {
   ir::ValueId table = ir::kNone;
@@ -81,6 +91,7 @@ struct Base {
   uint64_t unnamed = 0;
   std::set<Slot> loaded;
   bool is_known = true;
+  bool is_preset = false;  ///< The loaded pointer may be one that an initializer has set
 
   bool meets(const Base& other) const {
     return ((unnamed & other.roots) | (roots & other.unnamed)) != 0 ||
@@ -100,6 +111,8 @@ class BaseFinder {
     Base base;
     add(address, base);
     base.is_known &= base.loaded.size() == (base.roots != 0 ? 0 : 1);
+    // All such pointers may lead to one place, even in a variable that the kernel does not name.
+    if (base.is_preset) base.roots = base.unnamed = preset_roots(kernel_, graph_) | Provenance::kLoaded;
     return base;
   }
 
@@ -133,7 +146,9 @@ class BaseFinder {
         if (is_named && roots != 0) base.named.insert(name_of(kernel_[source->second]));
         if ((atom.provenance.other & Provenance::kLoaded) == 0) continue;
         base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second);
-        if (base.is_known) base.loaded.insert(slot_of(source->second));
+        if (!base.is_known) continue;
+        base.loaded.insert(slot_of(source->second));
+        base.is_preset |= comes_from_variable(kernel_, source->second, &ir::Variable::holds_addresses);
       }
     }
   }

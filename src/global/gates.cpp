@@ -118,7 +118,12 @@ class GateFinder {
   /// A choice may keep what an earlier turn has read, so that must be the same word, and left as it was.
   bool is_one_poll(const Reading& reading, Value address) {
     const std::vector<BlockId> loops = translator_.loops_of(address);
-    return std::ranges::none_of(reading.choices, [&](ValueId id) { return is_among(loops, paths_.block_of[id]); }) &&
+    const auto outlasts_word = [&](ValueId choice) {
+      const BlockId block = paths_.block_of[choice];
+      return kernel_[choice].op == Op::Phi && source_.flow.is_header(block) &&
+             std::ranges::any_of(loops, [&](BlockId header) { return source_.flow.loop_at(block).contains(header); });
+    };
+    return std::ranges::none_of(reading.choices, outlasts_word) &&
            std::ranges::all_of(reading.reads, [&](ValueId read) {
              return only_reads(kernel_, read) && translator_.address_of(read) == address;
            });
@@ -254,6 +259,10 @@ bool is_signal(const Instruction& access) {
   return access.memory.strength != ir::Strength::Weak && access.memory.scope == ir::Scope::Device;
 }
 
+bool may_start_at_zero(const ir::Kernel& kernel, ValueId access) {
+  return !comes_from_variable(kernel, kernel[access].operands[0], &ir::Variable::starts_nonzero);
+}
+
 bool only_reads(const ir::Kernel& kernel, ValueId access) {
   const Instruction& step = kernel[access];
   const auto kind = static_cast<ir::AtomicOp>(step.detail);
@@ -274,12 +283,16 @@ ValueId stored_for(const Source& source, const Paths& paths, const Instruction& 
   for (const values::Event& event : source.graph.events)
     read = event.kind == values::Event::Kind::Access && event.instruction == load ? &event : read;
   ValueId store = ir::kNone;
+  std::set<ValueId> go_elsewhere;
   for (const values::Event& event : source.graph.events) {
     if (read == nullptr || event.kind != values::Event::Kind::Access || event.access.space != ir::Space::Shared ||
         !event.access.writes || (event.access.variables & read->access.variables) == 0)
       continue;
     const domain::Range distance = source.algebra.subtract(event.access.address, read->access.address)->range;
-    if (distance.low >= access.memory.bytes || distance.high <= -int64_t{event.access.bytes}) continue;
+    if (distance.low >= access.memory.bytes || distance.high <= -int64_t{event.access.bytes}) {
+      go_elsewhere.insert(event.instruction);
+      continue;
+    }
     const Instruction& write = kernel[event.instruction];
     if ((store != ir::kNone && store != event.instruction) || distance != domain::Range{0, 0} ||
         write.op != Op::Store || write.operands.size() != 3 || write.memory.bytes != access.memory.bytes)
@@ -287,7 +300,7 @@ ValueId stored_for(const Source& source, const Paths& paths, const Instruction& 
     store = event.instruction;
   }
   const std::optional<unsigned> thread = store != ir::kNone ? paths.sole_thread(store) : std::nullopt;
-  if (!thread || !paths.is_enabled(store, thread)) return ir::kNone;
+  if (!thread || !paths.is_enabled(store, thread) || go_elsewhere.contains(store)) return ir::kNone;
   // What an earlier turn has stored does not count.
   std::vector<BlockId> starts = paths.loops_around(store);
   starts.push_back(Paths::kEntry);

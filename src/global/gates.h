@@ -32,6 +32,8 @@ bool only_reads(const ir::Kernel& kernel, ir::ValueId access);
 bool is_atomic(const ir::Instruction& step, ir::AtomicOp kind);
 /// Whether it is strong for all threads of the grid.
 bool is_signal(const ir::Instruction& access);
+/// Whether the module itself gives no reason to doubt that the word of this access is zero at launch.
+bool may_start_at_zero(const ir::Kernel& kernel, ir::ValueId access);
 
 /// The value that a load from a shared word gives, if one thread has surely stored it before a barrier; else kNone.
 ir::ValueId stored_for(const Source& source, const Paths& paths, const ir::Instruction& element);

@@ -49,6 +49,16 @@ bool Protocols::counts(Value value, Value unit, std::span<const ValueId> additio
     }
     return earlier(excess);
   };
+  // Beyond a loop's header, the symbol of a value in its body would stand for that of another turn.
+  const auto has_stale_symbol = [&](BlockId id, Value excess) {
+    bool is_found = false;
+    domain::for_each_atom(excess, [&](const Atom* atom) {
+      const ValueId own = translator_.meaning_of(atom);
+      is_found |= own != ir::kNone && source_.flow.is_header(id) &&
+                  source_.flow.loop_at(id).contains(paths_.block_of[own]) && !is_among(kernel_.blocks[id].phis, own);
+    });
+    return is_found;
+  };
   std::map<BlockId, Value> claims;
   std::vector<std::pair<BlockId, Value>> work{{block, algebra_.subtract(value, algebra_.multiply(unit, count))}};
   while (!work.empty()) {
@@ -61,7 +71,7 @@ bool Protocols::counts(Value value, Value unit, std::span<const ValueId> additio
     }
     if (excess->is(0)) continue;
     const auto [claim, is_new] = claims.try_emplace(id, excess);
-    if (claim->second != excess ||
+    if (claim->second != excess || has_stale_symbol(id, excess) ||
         (id == Paths::kEntry && !domain::substitute(algebra_, excess, count->atom(), algebra_.zero())->is(0)))
       return false;
     for (size_t from = 0; is_new && from < here.predecessors.size(); ++from) {
@@ -107,7 +117,8 @@ bool Protocols::is_barrier(const Word& word) {
   const std::vector<BlockId> loops = translator_.loops_of(address);
   const bool is_once = additions.size() == 1 && (!loops.empty() || paths_.loops_around(additions[0]).empty());
   const std::optional<Team> team = is_once || loops.empty() ? team_of(additions[0], is_once) : std::nullopt;
-  if (!team) return false;
+  const auto has_team = [&](ValueId write) { return team_of(write, false).has_value(); };
+  if (!team || !std::all_of(additions.begin() + 1, additions.end(), has_team)) return false;
   const auto is_own = [&](const Gate& gate) { return paths_.sole_thread(gate.reads) == leader && !gate.is_forwarded; };
   const auto waits_for = [&](const Gate& gate, Value unit) {
     const auto is_due = [&](const auto& entry) { return counts(gate.target, unit, additions, entry.first.first); };
@@ -122,11 +133,14 @@ bool Protocols::is_barrier(const Word& word) {
     Value unit = waits_for(*gate, team->size) ? team->size : nullptr;
     domain::for_each_atom(gate->target, [&](const Atom* atom) {
       if (unit == nullptr && translator_.is_parameter(atom) && waits_for(*gate, atom->value) &&
-          equals(atom->value, team->size, word))
+          equals(atom->value, team->size, *gate))
         unit = atom->value;
     });
     if (unit == nullptr) continue;
-    if (is_once && gate->target == unit) add_handover(additions[0], *gate, team->facts);
+    // There is at least one block, so a way round the wait is for a count that is wrong.
+    Gate wait = *gate;
+    if (unit != team->size) wait.shortcuts.clear();
+    if (is_once && gate->target == unit) add_handover(additions[0], wait, team->facts);
     if (is_own(*gate)) all.join(*gate);
     const Marks later = paths_.after(gate->reads[0]);
     const auto next = std::ranges::find_if(additions, [&](ValueId write) { return later[write]; });
@@ -263,7 +277,7 @@ bool Protocols::is_relayed_barrier(const Word& counter, const Word& flag) {
   }
   if (!is_relayed || !all_are(resets, is_last.gate) || !all_are(snapshots, passed.gate) ||
       shirks(flag.writes, additions) || (!wraps && shirks(resets, flag.writes)) ||
-      !equals(ticket.target, algebra_.add(team->size, -1), counter))
+      !equals(ticket.target, algebra_.add(team->size, -1), ticket))
     return false;
   add_meeting(additions, *team, all, passed.acquired);
   for (const std::vector<ValueId>& accesses : {resets, snapshots, flag.writes}) explain(accesses);

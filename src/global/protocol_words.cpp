@@ -74,7 +74,8 @@ Protocols::Word Protocols::gather(std::span<const values::EventId> accesses, std
         std::ranges::copy_if(gates, std::back_inserter(word.gates), tests);
         std::erase_if(gates, tests);
         if (is_new_write) word.writes.push_back(event.instruction);
-        word.is_signal &= event.access.bytes == read.access.bytes && !event.access.is_async;
+        word.is_signal &= event.access.bytes == read.access.bytes && !event.access.is_async &&
+                          may_start_at_zero(kernel_, event.instruction);
       }
     }
   }
@@ -158,14 +159,18 @@ std::optional<Protocols::Team> Protocols::team_of(ValueId addition, bool is_once
   return team;
 }
 
-bool Protocols::equals(Value given, Value wanted, const Word& word) {
+bool Protocols::equals(Value given, Value wanted, const Gate& gate) {
   if (given == wanted) return true;
-  const Access access = access_of(source_, *word.event);
-  const Places places = translator_.translate({&access, 1});
-  // Only what holds for the whole launch holds at the gate too.
-  Conditions facts = places.all.empty() ? Conditions() : places.all[0].facts;
-  std::erase_if(facts, [](Value fact) { return fact->level != domain::Level::Block; });
-  if (polynomials_.proves(layout_.with_conditions(facts), algebra_.equal(given, wanted))) return true;
+  // Whoever is past the gate has made one of its reads, and what held of the whole launch there still does.
+  const auto holds_at = [&](Place& place) {
+    std::erase_if(place.facts, [](Value fact) { return fact->level != domain::Level::Block; });
+    return polynomials_.proves(layout_.with_conditions(place.facts), algebra_.equal(given, wanted));
+  };
+  if (std::ranges::all_of(gate.reads, [&](ValueId read) {
+        Places places = translator_.places_of(read);
+        return std::ranges::all_of(places.all, holds_at);
+      }))
+    return true;
   return may_require_ && layout_.require_equal(algebra_.add(given, -given->constant.offset),
                                                algebra_.add(wanted, -given->constant.offset));
 }

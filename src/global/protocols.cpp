@@ -50,7 +50,7 @@ bool Protocols::is_ticket(const Word& word) {
       return address_of(write) == gate->address && is_last[write] &&
              (kernel_[write].op != Op::Atomic || is_signal(kernel_[write]));
     };
-    if (limit == nullptr || !std::ranges::all_of(resets, is_reset) || !equals(gate->target, last, word) ||
+    if (limit == nullptr || !std::ranges::all_of(resets, is_reset) || !equals(gate->target, last, *gate) ||
         !(limit->is(-1) || polynomials_.is_natural(layout_.with_conditions({}), algebra_.subtract(limit, last))))
       continue;
     add_handover(addition, *gate, team->facts).is_alone = is_last;
@@ -104,8 +104,8 @@ bool Protocols::is_turn(const Word& word) {
         is_choice ? std::ranges::all_of(
                         std::span(kernel_[left].operands).subspan(kernel_[left].op == Op::Select ? 1 : 0), passes_on)
                   : value_of(write, false) == next || value_of(write, true) == algebra_.one();
-    if (!leaves_next || gate->test == Test::Unequal || !polynomials_.is_natural({}, gate->target) ||
-        address_of(write) != gate->address)
+    if (!leaves_next || gate->test == Test::Unequal ||
+        !polynomials_.is_natural(translator_.launch_facts(), gate->target) || address_of(write) != gate->address)
       continue;
     const std::optional<Conditions> writers =
         tells(write, {gate->address, gate->target}, block_and(turns_around(write)));
@@ -136,7 +136,7 @@ bool Protocols::add_section(const Word& word, const Gate& gate, std::span<const 
     address = *addresses.begin();
     by_thread |= std::ranges::any_of(source_.graph.events, [&](const values::Event& event) {
       return event.kind == values::Event::Kind::Access && is_among(gate.reads, event.instruction) &&
-             event.access.address->level != domain::Level::Block;
+             event.access.address != nullptr && event.access.address->level != domain::Level::Block;
     });
   }
   if (by_thread && gate.is_forwarded) return false;

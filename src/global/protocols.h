@@ -61,7 +61,7 @@ class Protocols {
     std::vector<ir::ValueId> writes;
     std::vector<const Gate*> gates;
     const values::Event* event = nullptr;
-    bool is_signal = true;  ///< Every write is as wide as the reads, and no copy
+    bool is_signal = true;  ///< It starts at zero, and every write is as wide as the reads and no copy
     bool is_explained = false;
   };
 
@@ -81,7 +81,8 @@ class Protocols {
   std::vector<Value> block_and(std::vector<Value> turns) const;
   /// With `is_once`, each block must add to a word only once, even in a loop.
   std::optional<Team> team_of(ir::ValueId addition, bool is_once);
-  bool equals(Value given, Value wanted, const Word& word);
+  /// Whether the two are equal once the gate is passed, other than by a shortcut.
+  bool equals(Value given, Value wanted, const Gate& gate);
   Value address_of(ir::ValueId access) { return translator_.address_of(access); }
   /// What the write leaves in the word, or adds to it; kNone for another kind of write.
   ir::ValueId operand_of(ir::ValueId write, bool added) const;

@@ -65,7 +65,7 @@ Tickets find_tickets(const Source& source, const Paths& paths, const Buffers& bu
     const auto found = additions.find(addition);
     if (found == additions.end() || found->second.amount == 0 ||
         kernel[id].width != 8 * kernel[addition].memory.bytes || !paths.is_enabled(addition, {}) ||
-        (is_broadcast && found->second.counter != nullptr) ||
+        !may_start_at_zero(kernel, addition) || (is_broadcast && found->second.counter != nullptr) ||
         !only_grows(source, source.graph.events[found->second.event], buffers.written[found->second.buffer]))
       continue;
     tickets.emplace(atom, found->second).first->second.is_broadcast = is_broadcast;

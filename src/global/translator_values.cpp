@@ -74,14 +74,16 @@ Value Translator::express_operation(ValueId id) {
   const auto is_natural = [&] { return operand(0)->range.low >= 0 && !source_.uniformity.is_constant(id); };
   const int64_t number = step.operands.size() == 2 ? source_.kernel.constant(step.operands[1]).value_or(0) : 0;
   const bool shifts = number > 0 && number <= kLargestShift;
+  // A sum with very large constants is meant to wrap.
+  const auto unless_hash = [&](Value sum) { return sum->index_width <= step.width ? sum : nullptr; };
   switch (step.op) {
     case Op::Phi: return express_induction(id);
     case Op::ZExt:
     case Op::SExt: return step.operand_width >= 32 ? operand(0) : nullptr;
-    case Op::Add: return algebra_.add(operand(0), operand(1));
-    case Op::Sub: return algebra_.subtract(operand(0), operand(1));
-    case Op::Mul: return algebra_.multiply(operand(0), operand(1));
-    case Op::Shl: return shifts ? algebra_.scale(operand(0), {int64_t{1} << number}) : nullptr;
+    case Op::Add: return unless_hash(algebra_.add(operand(0), operand(1)));
+    case Op::Sub: return unless_hash(algebra_.subtract(operand(0), operand(1)));
+    case Op::Mul: return unless_hash(algebra_.multiply(operand(0), operand(1)));
+    case Op::Shl: return shifts ? unless_hash(algebra_.scale(operand(0), {int64_t{1} << number})) : nullptr;
     case Op::LShr:
     case Op::AShr: return shifts && is_natural() ? algebra_.quotient(operand(0), int64_t{1} << number) : nullptr;
     case Op::Xor: return number == -1 ? algebra_.subtract(operand(1), operand(0)) : nullptr;
@@ -117,7 +119,8 @@ Value Translator::express(ValueId id) {
 Places Translator::places_of(ValueId access) {
   std::vector<Access> accesses;
   for (const values::Event& event : source_.graph.events) {
-    if (event.kind == values::Event::Kind::Access && event.instruction == access)
+    // An ordered access through a generic pointer has a second event, with no address.
+    if (event.kind == values::Event::Kind::Access && event.instruction == access && event.access.address != nullptr)
       accesses.push_back(access_of(source_, event));
   }
   return translate(accesses);

@@ -79,6 +79,17 @@ bool is_strong_and_global(const ir::Instruction& step) {
   return ir::is_access(step.op) && step.memory.strength != ir::Strength::Weak && step.memory.space != ir::Space::Shared;
 }
 
+bool comes_from_variable(const ir::Kernel& kernel, ValueId pointer, bool ir::Variable::*trait) {
+  if (std::ranges::none_of(kernel.variables, trait)) return false;
+  bool is_found = false;
+  ir::closure(kernel, {pointer}, [&](ValueId id, auto& work) {
+    const ir::Instruction& step = kernel[id];
+    is_found |= step.op == Op::AddressOf && kernel.variables[step.index].*trait;
+    if (step.width == 64 || step.op == Op::Load) work.insert(work.end(), step.operands.begin(), step.operands.end());
+  });
+  return is_found;
+}
+
 std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block) {
   std::vector<ir::BlockId> headers;
   for (ir::BlockId above = block; block != ir::kNone && headers.size() < flow.loop_depth[block] && above != 0;

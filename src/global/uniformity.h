@@ -31,6 +31,8 @@ std::vector<bool> find_workspace(const ir::Kernel& kernel);
 /// The headers of the loops that the block is in, the outermost first.
 std::vector<ir::BlockId> loops_around(const ir::ControlFlow& flow, ir::BlockId block);
 
+/// Whether the pointer may be computed or loaded from a variable that has this trait.
+bool comes_from_variable(const ir::Kernel& kernel, ir::ValueId pointer, bool ir::Variable::*trait);
 bool is_strong_and_global(const ir::Instruction& step);
 bool is_builtin(const ir::Instruction& step, ir::Builtin which);
 

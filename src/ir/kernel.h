@@ -92,6 +92,9 @@ struct Variable {
   uint64_t bytes = 0;  ///< 0 if it is sized at launch; all such variables of a space may overlap
   uint32_t alignment = 1;
   uint32_t parameter = kNone;  ///< The kernel parameter that it holds
+  bool starts_nonzero = false;
+  bool holds_addresses = false;  ///< Its initializer takes some
+  bool is_pointed_to = false;    ///< An initializer takes its address
 
   bool operator==(const Variable&) const = default;
 };

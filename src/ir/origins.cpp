@@ -21,11 +21,13 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
   const auto object = [&](uint32_t index, int64_t offset) {
     return objects.try_emplace({index, offset}, uint64_t{1} << objects.size() % kObjectBits).first->second;
   };
-  // A loaded pointer may be one that the kernel stored, or that a table of constants has to a variable.
-  uint64_t variables = 0, stored = 0;
+  // A loaded pointer may be one that the kernel stored, or that a constant or an initializer has to a variable.
+  uint64_t variables = 0, tables = 0, targets = 0, stored = 0;
   for (const Instruction& step : kernel.instructions) {
-    if (step.op == Op::AddressOf && kernel.variables[step.index].space == Space::Global)
-      variables |= object(step.index, -1);
+    if (step.op != Op::AddressOf || kernel.variables[step.index].space != Space::Global) continue;
+    variables |= object(step.index, -1);
+    if (kernel.variables[step.index].holds_addresses) tables |= object(step.index, -1);
+    if (kernel.variables[step.index].is_pointed_to) targets |= object(step.index, -1);
   }
   // Strides would use up the bits, and make a buffer that is only read share one with a buffer that is written.
   const auto is_number = [](const Instruction& step) {
@@ -53,7 +55,8 @@ PointerOrigins::PointerOrigins(const Kernel& kernel) : of_value_(kernel.instruct
       // The kernel may have put any of its own pointers into shared or local memory.
       if ((load.memory.space != Space::Global && load.memory.space != Space::Generic) || (through & kNotGlobal) != 0)
         return kAnywhere;
-      return (through == 0 ? kLoadedPointers : through << 32 | (through & kLoadedPointers)) | stored;
+      const uint64_t preset = (through & (tables | tables << 32)) != 0 ? tables << 32 | targets : 0;
+      return (through == 0 ? kLoadedPointers : through << 32 | (through & kLoadedPointers)) | preset | stored;
     }
     uint64_t all = 0;
     for (const ValueId operand : step.operands) all |= of_value_[operand];

@@ -14,6 +14,9 @@ uint32_t KernelContext::add_object(const Declaration& declaration, ir::Space spa
   std::vector<ir::Variable>& variables = builder.kernel().variables;
   const uint32_t alignment = alignment_of(declaration);
   variables.push_back({std::string(declaration.name), space, size_in_bytes(declaration), alignment & -alignment});
+  variables.back().starts_nonzero = declaration.initializer.find_first_not_of("0{}, \t\r\n") != std::string_view::npos;
+  variables.back().holds_addresses = !declaration.initializer_names.empty();
+  variables.back().is_pointed_to = program.is_in_initializer(declaration.name);
   return variables.size() - 1;
 }
 

@@ -28,7 +28,10 @@ std::shared_ptr<const ir::LineTable> make_line_table(const Module& module) {
 }  // namespace
 
 Program::Program(Module module) : module_(std::move(module)), line_table_(make_line_table(module_)) {
-  for (const Declaration& variable : module_.variables) variables_[variable.name] = &variable;
+  for (const Declaration& variable : module_.variables) {
+    variables_[variable.name] = &variable;
+    in_initializers_.insert(variable.initializer_names.begin(), variable.initializer_names.end());
+  }
   for (const Function& function : module_.functions) {
     if (function.has_body || !functions_.contains(function.name)) functions_[function.name] = &function;
     if (function.is_kernel && function.has_body) kernels_.push_back(&function);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -25,6 +26,7 @@ class Program {
   const UnknownText* find_unknown(std::string_view name) const;
   /// Whether code other than one kernel of this module may run the function, so that an edit in it could harm them.
   bool is_shared(const Function& function) const;
+  bool is_in_initializer(std::string_view name) const { return in_initializers_.contains(name); }
   /// One variable for all that are sure to start where this one does.
   const Declaration& first_at_address_of(const Declaration& variable) const;
 
@@ -49,6 +51,7 @@ class Program {
   std::unordered_map<std::string_view, const UnknownText*> unknown_;
   std::unordered_map<const Function*, unsigned> users_;
   std::unordered_map<const Declaration*, const Declaration*> first_at_address_;
+  std::unordered_set<std::string_view> in_initializers_;
   bool has_products_ = false;
 };
 

@@ -220,3 +220,29 @@ extern "C" __global__ void chain_of_flags(float* data, unsigned* flags) {
   data[grid_thread()] = sum + 1;
   publish(flags + blockIdx.x);
 }
+
+// Ordered accesses through generic pointers, as `cuda::atomic_ref` makes them.
+extern "C" __global__ void generic_lock_for_each_bin(float* bins, const int* keys, unsigned* words) {
+  const int key = keys[grid_thread()];
+  for (unsigned old = 1; old != 0;)
+    asm volatile("atom.exch.acquire.gpu.b32 %0, [%1], 1;" : "=r"(old) : "l"(words + key) : "memory");
+  bins[key] += 1;
+#ifdef FIXED
+  asm volatile("st.release.gpu.b32 [%0], 0;" ::"l"(words + key) : "memory");
+#else
+  asm volatile("st.relaxed.gpu.b32 [%0], 0;" ::"l"(words + key) : "memory");
+#endif
+}
+
+extern "C" __global__ void turns_from_the_last_block(float* sum, unsigned* turn) {
+  if (threadIdx.x != 0) return;
+#ifdef FIXED
+  const unsigned number = gridDim.x - 1 - blockIdx.x;
+#else
+  const unsigned number = gridDim.x - 1 - blockIdx.x / 2 * 2;
+#endif
+  while (load_acquire(turn) != number) {
+  }
+  *sum += 1;
+  store_release(turn, number + 1);
+}

@@ -191,3 +191,103 @@ extern "C" __global__ void field_of_the_block_index(int* out) {
 extern "C" __global__ void rotation_of_one_too_many(float* out, const float* in, unsigned count) {
   if (grid_thread() <= count) out[(grid_thread() + 1) % count] = in[grid_thread()];
 }
+
+// The argument equals the size of the grid at the first look at the word, but need not at the ticket.
+extern "C" __global__ void count_known_at_another_read(float* data, float* out, unsigned* count, unsigned blocks) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = 1;
+  if (blocks == gridDim.x && atomicAdd(count, 0) == 77) __nanosleep(10);
+  __threadfence();
+  if (atomicAdd(count, 1) != blocks - 1) return;
+  __threadfence();
+  *out = data[0] + data[1];
+}
+
+extern "C" __global__ void no_wait_for_no_blocks(float* data, float* out, unsigned* count, int blocks) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = 1;
+  __threadfence();
+  atomicAdd(count, 1);
+  if (blocks > 0) {
+    if (blocks != gridDim.x) return;
+    while (static_cast<int>(load_acquire(count)) < blocks) {
+    }
+  }
+  out[blockIdx.x] = data[blockIdx.x + 1];
+}
+
+// With a pitch of 0, all rows of blocks add to one word.
+extern "C" __global__ void counters_apart_in_one_arm(float* data, float* out, unsigned* counts, int pitch) {
+  if (threadIdx.x != 0) return;
+  unsigned* count = counts + int64_t{pitch} * static_cast<int>(blockIdx.y);
+  float* row = data + blockIdx.y * gridDim.x;
+  row[blockIdx.x] = 1;
+  __threadfence();
+  if (pitch <= 0) {
+    atomicAdd(count, 1);
+    __nanosleep(5);
+  } else {
+    __nanosleep(7);
+    atomicAdd(count, 1);
+  }
+  while (load_acquire(count) < gridDim.x) {
+  }
+  out[blockIdx.y * gridDim.x + blockIdx.x] = row[0];
+}
+
+extern "C" __global__ void wait_chosen_by_a_hash(float* data, float* out, unsigned* count) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = 1;
+  __threadfence();
+  atomicAdd(count, 1);
+  if (static_cast<int>(blockIdx.x * 0x61c88647U) >= 0) {
+    while (load_acquire(count) < gridDim.x) {
+    }
+  }
+  out[blockIdx.x] = data[0];
+}
+
+// What the outer loop carries is the last flag of the pass before, and not that of this block.
+extern "C" __global__ void flag_of_the_pass_before(float* data, float* out, unsigned* flags, int blocks, int passes) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = 1;
+  store_release(flags + blockIdx.x, 1);
+  unsigned seen = 0;
+#pragma unroll 1
+  for (int pass = 0; pass < passes; ++pass) {
+    unsigned latest;
+    int block = 0;
+#pragma unroll 1
+    do {
+      asm volatile("" : "+r"(seen));
+      if (seen != 0) out[blockIdx.x] += data[block];
+      latest = load_acquire(flags + block);
+    } while (++block < blocks);
+    seen = latest;
+  }
+}
+
+// A barrier or a fence would only change the timing of the runs that show these two races.
+// after-fix: unchanged
+extern "C" __global__ void read_before_the_lock(float* sum, unsigned* lock) {
+  if (threadIdx.x != 0) return;
+  const float old = *sum;
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  *sum = old + 1;
+  __threadfence();
+  atomicExch(lock, 0);
+}
+
+// after-fix: unchanged
+extern "C" __global__ void update_after_the_last_turn(float* sum, unsigned* turn, int tiles) {
+  if (threadIdx.x != 0) return;
+  for (int tile = blockIdx.x;; tile += gridDim.x) {
+    while (load_acquire(turn) != tile) {
+    }
+    store_release(turn, tile + 1);
+    if (tile > tiles) break;
+  }
+  *sum += 1;
+}
