@@ -269,6 +269,7 @@ class Attempt {
         next.replace(turn->atom(), polynomials_.algebra.add(turn, 1));
         Place& ahead = pair[one.ahead];
         ahead.address = next(ahead.address);
+        if (ahead.draw.counter != nullptr) ahead.draw.counter = next(ahead.draw.counter);
         for (const Value fact : std::exchange(ahead.facts, {})) domain::add_condition(ahead.facts, next(fact));
         shared.push_back(turn->atom());
       }

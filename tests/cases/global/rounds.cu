@@ -141,3 +141,14 @@ extern "C" __global__ void barrier_of_one_row(float* data, float* out, unsigned*
     meet_at(counts + blockIdx.y, (2 * step + 2) * gridDim.x);
   }
 }
+
+// The end of one turn and the start of the next draw from different counters in the same round.
+extern "C" __global__ void counter_for_each_turn(int* out, const int* in, unsigned* counts, int steps) {
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+    if (in[step * gridDim.x * 128 + grid_thread()] > 0) out[atomicAdd(counts + step, 1)] = grid_thread();
+    cooperative_groups::this_grid().sync();
+    out[atomicAdd(counts + step, 1)] = -1;
+    if (kIsFixed) cooperative_groups::this_grid().sync();
+  }
+}
