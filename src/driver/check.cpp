@@ -2,6 +2,8 @@
 // with its twins, is a task of its own.
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "diagnose/report.h"
 #include "driver/collector.h"
 #include "driver/driver.h"
@@ -85,7 +87,7 @@ class Run {
       check_input(*loads_[current_].loaded);
       loads_[current_] = {};
     }
-    while (!workers_.is_idle()) workers_.await_some();
+    for (start_loners(); !workers_.is_idle(); start_loners()) workers_.await_some();
     return collector_.finish();
   }
 
@@ -181,6 +183,7 @@ class Run {
     }
     // Tasks that share our memory hold on to the module until they have run.
     if (!settings_.isolates) workers_.await_some();
+    start_loners();
   }
 
   std::vector<std::vector<Task>> group_twins(Module& module, std::span<const ptx::Function* const> kernels) {
@@ -206,6 +209,11 @@ class Run {
   void start(const std::shared_ptr<Module>& module, std::vector<Task> group) {
     const auto tasks = std::make_shared<const std::vector<Task>>(std::move(group));
     const auto receive = [this, module, tasks](Workers::Result result) {
+      // Kernels that look alike may still differ, and one's failure says nothing of the others.
+      if (result.end != End::Finished && tasks->size() > 1) {
+        for (const Task& task : *tasks) loners_.emplace_back(module, task);
+        return;
+      }
       const bool has_failed = result.end == End::Failed || (result.end == End::OutOfMemory && !settings_.isolates);
       auto results = result.end == End::Finished ? project::unpack<std::vector<Checked>>(std::move(result.text))
                                                  : std::vector<Checked>();
@@ -223,6 +231,12 @@ class Run {
     workers_.start([this, tasks] { return project::pack(check_each(*tasks)); }, receive, settings_.memory_mib << 20);
     show(fmt::format("checking {} in {}", function_name(std::string(tasks->front().job.kernel->name)),
                      module->origin.path));
+  }
+
+  void start_loners() {
+    while (!loners_.empty()) {
+      for (auto& [module, task] : std::exchange(loners_, {})) start(module, {std::move(task)});
+    }
   }
 
   std::vector<Checked> check_each(const std::vector<Task>& tasks) const {
@@ -251,6 +265,7 @@ class Run {
   Collector collector_;
   MachineCode machine_code_;
   std::set<std::string> compiled_;
+  std::vector<std::pair<std::shared_ptr<Module>, Task>> loners_;  ///< Their group failed, so each is to run alone
   size_t current_ = 0, next_load_ = 0, kernel_number_ = 0;
   Workers workers_;  ///< Last, since its tasks use all the rest
 };

@@ -1,8 +1,10 @@
 """Kernels with the same code share one analysis, and each still gets the report that it would get alone."""
 
+import json
 from pathlib import Path
 
-from harness import command
+from harness import command, toolkit
+from harness.paths import SYNCPROVE
 
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 
@@ -54,3 +56,11 @@ def test_an_assumption_about_one_symbol_stays_with_its_kernel(tmp_path):
     ptx = module(tmp_path / "twins.ptx", [reverse("first"), reverse("second"), reverse("third")])
     kernels = command.check(ptx, "--assume=second_param_0 > 0")
     assert [any("> 0" in text for text in kernel["assumptions"]) for kernel in kernels] == [False, True, False]
+
+
+def test_a_refused_kernel_costs_only_itself(tmp_path):
+    kernels = [reverse("narrow", barrier="", block=32), reverse("racy", barrier="")]
+    ptx = module(tmp_path / "twins.ptx", kernels)
+    report = json.loads(toolkit.run([SYNCPROVE, "check", ptx, "--block=64", "--format=json"], accept=(2,)).stdout)
+    assert [entry["kernel"] for entry in report["unchecked"]] == ["narrow"]
+    assert [(kernel["name"], kernel["verdict"]) for kernel in report["kernels"]] == [("racy", "faulty")]
