@@ -76,12 +76,6 @@ Value as_ring_step(Algebra& algebra, Value condition, Value if_true, Value if_fa
                                                                            : nullptr;
 }
 
-bool is_ring_count(Value number) {
-  return std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
-    return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
-  });
-}
-
 /// A comparison with the edge of the register's range, or a test of sign or zero that an index could never fail, is
 /// there because the number does wrap.
 bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
@@ -95,6 +89,12 @@ bool tests_for_wraparound(ir::Operation operation, Value number, Value limit) {
 }
 
 }  // namespace
+
+bool is_ring_count(Value number) {
+  return std::all_of(number->terms.begin(), number->terms.end(), [](const Term& term) {
+    return term.atom->counts_rounds && term.coefficient.range().largest_magnitude() <= kMaxCountPerRound;
+  });
+}
 
 Value wrap(Algebra& algebra, Value value, unsigned width) {
   if (width == 1 || width == 64) return value;

@@ -11,6 +11,9 @@
 
 namespace syncprove::domain {
 
+/// Whether it is a sum of small multiples of the counts of roles' rounds.
+bool is_ring_count(Value number);
+
 /// The congruent polynomial with the smallest numbers.
 Value wrap(Algebra& algebra, Value value, unsigned width);
 

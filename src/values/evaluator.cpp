@@ -264,9 +264,9 @@ Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
                  ? arithmetic_.wrap(algebra_.scale(operands[0], {static_cast<int64_t>(uint64_t{1} << *count)}), width)
                  : algebra_.zero();
     }
-    // Shifting left and back drops the high bits on purpose, unless it only takes the sign of a scaled count.
-    const auto counts = [](const domain::Term& term) { return term.atom->counts_rounds; };
-    const bool is_sign_of_count = *count == width - 1 && std::ranges::all_of(operands[0]->terms, counts);
+    // Shifting left and back drops the high bits on purpose, unless it takes the sign of a scaled count to divide it.
+    const bool is_sign_of_count = *count == width - 1 && context_.slice.sums.is_used_whole[instruction.operands[0]] &&
+                                  domain::is_ring_count(operands[0]);
     if (in_range && kernel_[instruction.operands[0]].op == Op::Shl && !is_sign_of_count) {
       return arithmetic_.extract_bits(operands[0], width, *count, instruction.op == Op::AShr);
     }

@@ -27,6 +27,15 @@ bool is_hashed(Value value) {
   });
 }
 
+/// A compiler makes `(short)i` of a counter that goes up by 65536, and that it shifts back. It is meant to wrap.
+bool is_shifted_field(const ir::Instruction& reader, Value value) {
+  const auto is_shifted = [](domain::Lanes numbers) {
+    return numbers.trailing_zeros() >= std::bit_width(kLargestPlainFactor);
+  };
+  return (reader.op == ir::Op::AShr || reader.op == ir::Op::LShr) && is_shifted(value->constant) &&
+         std::ranges::all_of(value->terms, is_shifted, &domain::Term::coefficient);
+}
+
 /// As in `(n + 63) / 64`: one signed number for the whole block, which overflows only if an input is all but the
 /// largest or smallest. Read as unsigned, it is still taken modulo 2^32.
 bool only_rounds(const domain::Fit& fit) {
@@ -122,7 +131,8 @@ bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain
   const bool is_exempt = fit.width > 32 || (fit.width == 32 && !slice.sums.is_carried[id] && only_rounds(fit));
   const Exactness exactness = is_exempt ? Exactness::Never : slice.sums.exactness[id];
   const bool must_hold = context.launch.is_strict || exactness == Exactness::Always ||
-                         (exactness == Exactness::IfHashed && is_hashed(fit.value));
+                         (exactness == Exactness::IfHashed && is_hashed(fit.value)) ||
+                         (!is_exempt && slice.sums.is_carried[id] && is_shifted_field(context.kernel[id], fit.value));
   if (!must_hold && !slice.steers[id]) return true;
   const std::optional<Viewpoint>& view = context.viewpoint;
   // Outside loops no more facts are to come. Among roles, a value must not depend on them at all.

@@ -16,6 +16,8 @@ using Atoms = std::unordered_set<const Atom*>;
 constexpr unsigned kAddressWidth = 32;
 /// A larger divisor takes a field out of a word, and does not count tiles.
 constexpr int64_t kLargestTile = 1 << 12;
+/// By small steps an index leaves its array long before it gets to the top bits.
+constexpr uint64_t kLargestStep = 1 << 20;
 constexpr uint64_t kMaxWorkOnFlags = 200'000;
 
 bool is_shared_access(const Event& event) {
@@ -64,8 +66,10 @@ class FlagDropper {
 
   void run() {
     for (const Event& event : graph_.events) {
-      if (event.kind == Event::Kind::Turn) {
-        for (const Step& step : event.steps) counters_.insert(step.symbol);
+      if (event.kind != Event::Kind::Turn) continue;
+      for (const auto& [symbol, step] : event.steps) {
+        counters_.insert(symbol);
+        if (step->range.largest_magnitude() > kLargestStep) leaping_.insert(symbol);
       }
     }
     std::unordered_set<Value> addresses;
@@ -93,11 +97,14 @@ class FlagDropper {
   bool is_input(const Atom* atom) const {
     if (atom->kind == Atom::Kind::Opaque) return atom->operation.op == ir::Op::Element;
     if (atom->kind != Atom::Kind::Symbol || atom->provenance.shared != 0 || atom->counts_rounds ||
-        (atom->provenance.other & domain::Provenance::kWindow) != 0 || counters_.contains(atom) ||
-        atom->range.has_low() != atom->range.has_high())
+        (atom->provenance.other & domain::Provenance::kWindow) != 0)
       return false;
+    if (counters_.contains(atom)) return leaping_.contains(atom);
     const auto source = graph_.sources.find(atom);
-    return source == graph_.sources.end() || context_.kernel[source->second].op != ir::Op::Builtin;
+    const auto is_from = [&](ir::Op op) {
+      return source != graph_.sources.end() && context_.kernel[source->second].op == op;
+    };
+    return is_from(ir::Op::Parameter) || (atom->range.has_low() == atom->range.has_high() && !is_from(ir::Op::Builtin));
   }
 
   bool may_have_flags(const Atom* atom, unsigned bits, bool trusts_sizes = true) const {
@@ -258,7 +265,8 @@ class FlagDropper {
   uint64_t work_limit_;
   bool has_read_conditions_ = false;
   Atoms counters_;
-  Atoms tested_;  ///< In a condition, or in an address otherwise than as a factor
+  Atoms leaping_;  ///< The counters that one step can take to the top bits
+  Atoms tested_;   ///< In a condition, or in an address otherwise than as a factor
   Atoms sizes_;
   Atoms unbounded_;
   std::set<std::pair<const Atom*, unsigned>> assumed_;

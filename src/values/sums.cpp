@@ -73,7 +73,13 @@ bool is_tested_counter(const Kernel& kernel, const ir::ControlFlow& flow, BlockI
 }  // namespace
 
 Sums::Sums(const Kernel& kernel, const ir::ControlFlow& flow, const std::vector<BlockId>& block_of)
-    : is_carried(find_carried(kernel, flow, block_of)), tested_counter(kernel.instructions.size(), kNone) {
+    : is_carried(find_carried(kernel, flow, block_of)),
+      is_used_whole(kernel.instructions.size()),
+      tested_counter(kernel.instructions.size(), kNone) {
+  for (const Instruction& step : kernel.instructions) {
+    if (step.op == Op::AShr || step.op == Op::LShr) continue;
+    for (const ValueId operand : step.operands) is_used_whole[operand] = true;
+  }
   const std::vector<bool> any = find_dividends(kernel, [](ValueId) { return true; });
   const std::vector<bool> exact =
       find_dividends(kernel, [&](ValueId id) { return is_unsigned_division(kernel[id].op) || is_carried[id]; });

@@ -22,6 +22,8 @@ struct Sums {
   std::vector<Exactness> exactness;
   /// It reaches a division by something other than a power of two, whose pattern breaks where the sum wraps.
   std::vector<bool> reaches_odd_divisor;
+  /// Something other than a right shift reads it, so it is more than a step in cutting out a field.
+  std::vector<bool> is_used_whole;
   /// A counter that it is computed from, and that its loop's own test keeps below the largest signed number; or kNone.
   std::vector<ir::ValueId> tested_counter;
 };

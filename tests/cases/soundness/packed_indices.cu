@@ -135,3 +135,42 @@ extern "C" __global__ void size_that_is_also_masked(int* out, int n) {
   __syncthreads();
   out[threadIdx.x] = table[0];
 }
+
+// A sum of words is a word.
+// verdict: faulty|unproved
+extern "C" __global__ void flags_added_in_a_loop(const unsigned* __restrict__ in, int* out, int n) {
+  __shared__ int table[256];
+  unsigned word = 0;
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    if (word != 0 && threadIdx.x == 0) table[word & 0x3fffffff] = 1;
+    if (threadIdx.x == 32) table[0] = 2;
+    __syncthreads();
+    word += in[i];
+  }
+  out[threadIdx.x] = table[0];
+}
+
+// verdict: faulty|unproved
+extern "C" __global__ void positive_by_its_high_word(int* out, long long pair) {
+  __shared__ int table[256];
+  if (pair <= 0) __trap();
+  if (threadIdx.x == 0) table[static_cast<int>(pair)] = 1;
+  if (threadIdx.x == 32) table[0] = 2;
+  __syncthreads();
+  out[threadIdx.x] = table[0];
+}
+
+// nvcc keeps the `short` in the top half of a counter of its own.
+// verdict: faulty|unproved
+extern "C" __global__ void row_chosen_by_the_sign_of_a_short(int* out, int n) {
+  __shared__ int rows[2][64];
+  rows[1][threadIdx.x] = 0;
+  __syncthreads();
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    rows[0][threadIdx.x] = i;
+    out[i * 64 + threadIdx.x] = rows[1 + (static_cast<short>(i) < 0 ? -1 : 0)][63 - threadIdx.x];
+    __syncthreads();
+  }
+}
