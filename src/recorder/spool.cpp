@@ -394,11 +394,13 @@ TensorMaps& tensor_maps() { return state().maps; }
 
 void record_launch(Kernel& kernel, const Launch& launch, Handle stream) {
   Predecessor& last = state().last_in_stream[stream];
-  record(kernel, launch, launch.is_dependent && last.history != nullptr ? &last : nullptr);
+  // Grids cannot overlap before sm_90, though libraries such as CUB ask for it on every device.
+  const bool is_dependent = launch.is_dependent && (kernel.device == 0 || kernel.device >= 90);
+  record(kernel, launch, is_dependent && last.history != nullptr ? &last : nullptr);
   // The default stream waits for the others, and they for it.
   record_interruption();
   last.history = &history_of(kernel);
-  last.was_dependent = launch.is_dependent;
+  last.was_dependent = is_dependent;
   last.interruptions.reset();
   if (kernel.image->lacks_ptx()) return;
   static auto& arguments = *new std::vector<std::string_view>;

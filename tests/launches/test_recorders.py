@@ -122,6 +122,12 @@ def test_a_dependent_launch_is_checked_against_its_predecessor(tmp_path, on_gpu)
         assert "still reading it" in kernels["overwrites_input_early"]["findings"][0]["message"]
 
 
+def test_no_launch_overlaps_another_before_sm_90(tmp_path):
+    program = build(HERE / "programs/dependent.cu", "-arch=sm_80", "-cudart=shared")
+    kernels = json.loads(record(tmp_path, program, **NO_GPU).done.stdout)["kernels"]
+    assert {kernel["properties"]["global"] for kernel in kernels} == {"proved"}
+
+
 def test_graphs(run):
     launches = run("graphs").launches("mirror")
     assert [(one["block"][0], one["cluster"][0]) for one in launches] == [(32, 1), (64, 1), (96, 2), (128, 2)]

@@ -1,5 +1,10 @@
 // Programmatic dependent launches. Each consumer follows a producer that reads `in` and writes `out`.
 
+#if __CUDA_ARCH__ < 900
+#define cudaTriggerProgrammaticLaunchCompletion()
+#define cudaGridDependencySynchronize()
+#endif
+
 extern "C" __global__ void produce(const float* in, float* out) {
   cudaTriggerProgrammaticLaunchCompletion();
   out[threadIdx.x] = in[threadIdx.x];
