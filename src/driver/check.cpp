@@ -50,9 +50,12 @@ Checked past_memory_limit(const Job& job, uint64_t mib) {
 std::vector<ptx::Module> load_libraries(const Inputs& inputs, const Settings& settings) {
   std::vector<ptx::Module> libraries;
   if (inputs.linked.empty()) return libraries;
+  // Otherwise nvcc drops the functions that only other modules call.
+  std::vector<std::string> flags = inputs.compiler_flags;
+  flags.insert(flags.begin(), "-rdc=true");
   const Inputs named{.paths = inputs.linked,
                      .architecture = inputs.architecture,
-                     .compiler_flags = inputs.compiler_flags,
+                     .compiler_flags = std::move(flags),
                      .config = inputs.config,
                      .finds_config = inputs.finds_config};
   for (const Input& input : find_inputs(named, false)) {

@@ -1,6 +1,7 @@
 """`--link` follows calls into the other modules of a link."""
 
 from cli.kernels import BARRIER, HEADER, WRITE_OWN, kernel, read_partner
+from harness import toolkit
 
 CALLER = HEADER + ".extern .func meet();\n" + kernel("k", WRITE_OWN, "call meet;", read_partner(32))
 
@@ -46,3 +47,11 @@ def test_a_callee_keeps_its_own_source_lines(here):
     library = here.write(HEADER + function("meet", race) + '.file 1 "callee.cu"\n', "lib.ptx")
     out = here.run("check", here.write(CALLER + '.file 1 "caller.cu"\n'), "--block", "64", "--link", library).out
     assert "callee.cu:7" in out
+
+
+def test_a_linked_source_keeps_its_functions(here):
+    toolkit.find("nvcc")
+    caller = here.write("__device__ void meet();\n__global__ void k() { meet(); }\n", "caller.cu")
+    callee = here.write("__device__ void meet() { __syncthreads(); }\n", "callee.cu")
+    (only,) = here.check(caller, "--link", callee).kernels()
+    assert only["verdict"] == "proved"
