@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/print.h"
 #include "values/print.h"
@@ -27,12 +28,15 @@ bool is_hashed(Value value) {
   });
 }
 
-/// A compiler makes `(short)i` of a counter that goes up by 65536, and that it shifts back. It is meant to wrap.
-bool is_shifted_field(const ir::Instruction& reader, Value value) {
+/// A compiler makes `(short)i` of a counter that goes up by 65536. It shifts that back, or asks whether it has become
+/// negative, so it is meant to wrap.
+bool is_shifted_field(const ir::Kernel& kernel, const ir::Instruction& reader, Value value) {
   const auto is_shifted = [](domain::Lanes numbers) {
     return numbers.trailing_zeros() >= std::bit_width(kLargestPlainFactor);
   };
-  return (reader.op == ir::Op::AShr || reader.op == ir::Op::LShr) && is_shifted(value->constant) &&
+  const auto limit = [&](size_t side) { return kernel.constant(reader.operands[side]).value_or(1); };
+  const bool tests_sign = reader.op == ir::Op::SLt && value->range.low >= 0 && (limit(0) < 0 || limit(1) <= 0);
+  return (reader.op == ir::Op::AShr || reader.op == ir::Op::LShr || tests_sign) && is_shifted(value->constant) &&
          std::ranges::all_of(value->terms, is_shifted, &domain::Term::coefficient);
 }
 
@@ -130,9 +134,10 @@ bool take_fit(Context& context, const Group& group, ir::ValueId id, const domain
   if (context.launch.is_strict && context.kernel.names_buffers && ir::is_access(context.kernel[id].op)) return true;
   const bool is_exempt = fit.width > 32 || (fit.width == 32 && !slice.sums.is_carried[id] && only_rounds(fit));
   const Exactness exactness = is_exempt ? Exactness::Never : slice.sums.exactness[id];
-  const bool must_hold = context.launch.is_strict || exactness == Exactness::Always ||
-                         (exactness == Exactness::IfHashed && is_hashed(fit.value)) ||
-                         (!is_exempt && slice.sums.is_carried[id] && is_shifted_field(context.kernel[id], fit.value));
+  const bool must_hold =
+      context.launch.is_strict || exactness == Exactness::Always ||
+      (exactness == Exactness::IfHashed && is_hashed(fit.value)) ||
+      (!is_exempt && slice.sums.is_carried[id] && is_shifted_field(context.kernel, context.kernel[id], fit.value));
   if (!must_hold && !slice.steers[id]) return true;
   const std::optional<Viewpoint>& view = context.viewpoint;
   // Outside loops no more facts are to come. Among roles, a value must not depend on them at all.

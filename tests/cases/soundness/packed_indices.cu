@@ -174,3 +174,15 @@ extern "C" __global__ void row_chosen_by_the_sign_of_a_short(int* out, int n) {
     __syncthreads();
   }
 }
+
+// verdict: faulty|unproved
+extern "C" __global__ void barrier_skipped_by_the_sign_of_a_short(int* out, int n) {
+  __shared__ int row[64];
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    row[threadIdx.x] = i;
+    if (static_cast<short>(i * 3) >= 0) __syncthreads();
+    out[i * 64 + threadIdx.x] = row[63 - threadIdx.x];
+    __syncthreads();
+  }
+}
