@@ -111,10 +111,9 @@ class GlobalCheck {
                                 analysis.algebra, uniformity_,   result_.options.recorded};
     std::vector<Obligation>& all = standing.obligations;
     if (subject_.flow.irreducible_at != ir::kNone) return all.push_back({Coverage()});
-    global::Races races =
-        analysis.graph.is_complete
-            ? global::find_races(source, analysis.walker, {variant_.may_require, seeks_faults}, precedent_)
-            : global::Races();
+    global::Races races = analysis.graph.is_complete ? global::find_races(source, analysis.walker,
+                                                                          {variant_.may_require, seeks_faults}, memory_)
+                                                     : global::Races();
     // MLIR's lowering has one buffer for all the memrefs that may overlap.
     if (kernel.names_buffers)
       races.problems = {{Problem::Kind::NotModelled, {kernel.site}, "global memory is proved only in PTX"}};
@@ -165,7 +164,7 @@ class GlobalCheck {
   bool is_first_;
   const global::Uniformity uniformity_;
   bool has_named_pointer_ = false;
-  std::optional<global::Precedent> precedent_;
+  global::Memory memory_;
 };
 
 /// Judges the shapes in turn. In a family it stops as soon as the outcome is plain.

@@ -69,9 +69,8 @@ class Attempt {
         events_(source_.graph.events),
         may_require_(may_require),
         thorough_(thorough),
-        translator(source_, polynomials_, facts.with_known(std::move(givens))) {
-    polynomials_.work_limit = facts.work_limit;
-  }
+        polynomials_(facts.memory.fresh_polynomials(facts.work_limit)),
+        translator(source_, polynomials_, facts.with_known(std::move(givens))) {}
 
   Races run(std::span<const std::vector<EventId>> buffers) {
     try {
@@ -480,7 +479,7 @@ class Attempt {
   const std::vector<Event>& events_;
   bool may_require_;
   bool thorough_;
-  Polynomials polynomials_;
+  Polynomials& polynomials_;
 
  public:
   Translator translator;
@@ -505,8 +504,8 @@ std::vector<Access> accesses_of(const Source& source, std::span<const EventId> b
   return accesses;
 }
 
-Facts::Facts(const Source& from, ordering::Walker& walks)
-    : source(from), walker(walks), patterns(from.kernel, from.flow), known_sizes(find_sizes(from)) {
+Facts::Facts(const Source& from, ordering::Walker& walks, Memory& kept)
+    : source(from), walker(walks), memory(kept), patterns(from.kernel, from.flow), known_sizes(find_sizes(from)) {
   if (std::ranges::any_of(from.kernel.instructions, is_strong_and_global)) barriers.emplace(from, paths());
   buffers.emplace(from.kernel, from.graph, from.uniformity,
                   barriers ? barriers->is_own : Marks(from.kernel.instructions.size()));

@@ -10,7 +10,7 @@ namespace syncprove::global {
 
 /// What all attempts share.
 struct Facts {
-  Facts(const Source& from, ordering::Walker& walks);
+  Facts(const Source& from, ordering::Walker& walks, Memory& kept);
 
   Givens with_known(Givens givens) const;
   /// Leaves later attempts not much more than this work.
@@ -19,6 +19,7 @@ struct Facts {
 
   const Source& source;
   ordering::Walker& walker;
+  Memory& memory;
   const ir::AccessPatterns patterns;
   const Multiples known_sizes;
   uint64_t work_limit = 0;    ///< For each attempt

@@ -16,7 +16,7 @@ using Test = Gate::Test;
 /// The claim is carried back along all paths of the thread, and must come out the same at each turn of a loop.
 bool Protocols::counts(Value value, Value unit, std::span<const ValueId> additions, BlockId block, ValueId before) {
   const std::optional<unsigned> thread = paths_.sole_thread(additions);
-  const Value count = algebra_.lasting_symbol({{0, INT32_MAX}, domain::Level::Thread, {}, 32});
+  const Value count = polynomials_.unknown({0, INT32_MAX}, domain::Level::Thread);
   const auto undo = [&](ValueId addition, Value excess) {
     domain::Substitution earlier(algebra_);
     earlier.replace(count->atom(), algebra_.add(count, 1));
@@ -51,11 +51,15 @@ bool Protocols::counts(Value value, Value unit, std::span<const ValueId> additio
   };
   // Beyond a loop's header, the symbol of a value in its body would stand for that of another turn.
   const auto has_stale_symbol = [&](BlockId id, Value excess) {
+    if (!source_.flow.is_header(id)) return false;
+    const auto is_fixed = [&](ValueId one) {
+      return !source_.flow.loop_at(id).contains(paths_.block_of[one]) || source_.uniformity.is_constant(one);
+    };
     bool is_found = false;
     domain::for_each_atom(excess, [&](const Atom* atom) {
       const ValueId own = translator_.meaning_of(atom);
-      is_found |= own != ir::kNone && source_.flow.is_header(id) &&
-                  source_.flow.loop_at(id).contains(paths_.block_of[own]) && !is_among(kernel_.blocks[id].phis, own);
+      if (own == ir::kNone || is_fixed(own) || is_among(kernel_.blocks[id].phis, own)) return;
+      is_found |= !ir::is_arithmetic(kernel_[own].op) || !std::ranges::all_of(kernel_[own].operands, is_fixed);
     });
     return is_found;
   };

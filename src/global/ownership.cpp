@@ -346,7 +346,12 @@ bool Decoder::split(size_t index, bool may_require) {
       return std::tuple(!pitch->is_concrete(), !std::ranges::all_of(rows->terms, is_bounded), is_whole, outermost,
                         pitch->size);
     };
-    std::ranges::stable_sort(pitches, std::greater<>(), rank);
+    // A rank may change as the work runs out, which a sort must not see.
+    std::map<Value, decltype(rank(nullptr))> ranks;
+    for (const Value pitch : pitches) {
+      if (pitches.size() > 1) ranks.try_emplace(pitch, rank(pitch));
+    }
+    std::ranges::stable_sort(pitches, std::greater<>(), [&](Value pitch) { return ranks.at(pitch); });
   }
   return std::ranges::any_of(pitches, [&](Value pitch) { return split_at(index, pitch, may_require); });
 }
@@ -355,13 +360,14 @@ Conditions Decoder::collision(domain::Substitution& twin, Value also_renamed) {
   std::set<const Atom*> renamed;
   const auto rename = [&](const Atom* atom) {
     if (atom->kind == Atom::Kind::Symbol && !is_known(atom) && renamed.insert(atom).second)
-      twin.replace(atom, algebra_.lasting_symbol(domain::Algebra::spec_of(*atom)));
+      twin.replace(atom, polynomials_.twin_of(atom));
   };
   const Place& second = *chosen_.back();
   for (const Value value : {second.address, also_renamed}) domain::for_each_atom(value, rename);
   for (const Value digit : places_.digits) rename(digit->atom());
   for (const Value index : translator_.block) domain::for_each_atom(index, rename);
   for (const Value fact : second.facts) domain::for_each_atom(fact, rename);
+  for (const Component& component : components_) domain::for_each_atom(component.values.back(), rename);
   Conditions facts = layout_.with_conditions(chosen_[0]->facts);
   for (const Value fact : second.facts) domain::add_condition(facts, twin(fact));
   for (const Component& component : components_) {

@@ -125,7 +125,7 @@ Part merge_copies(Polynomials& polynomials, const Part& places, std::deque<Place
       continue;
     }
     Value& counter = counters[{count, step}];
-    if (counter == nullptr) counter = algebra.lasting_symbol({{0, count - 1}, domain::Level::Thread, {}, 32});
+    if (counter == nullptr) counter = polynomials.unknown({0, count - 1}, domain::Level::Thread);
     Place& all = merged.emplace_back(*row.begin()->second);
     all.address = algebra.add_multiple(all.address, counter, {step});
     fewer.push_back(&all);

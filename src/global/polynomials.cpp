@@ -49,6 +49,24 @@ Value natural_number_of(domain::Algebra& algebra, Value condition) {
   return condition->atom() != nullptr ? test->operands[0] : algebra.subtract(algebra.constant(-1), test->operands[0]);
 }
 
+void Polynomials::restart(uint64_t limit) {
+  earlier_work_ += work();
+  work_limit = limit;
+  for (auto& [key, unknowns] : unknowns_) unknowns.used = 0;
+}
+
+Value Polynomials::unknown(domain::Range range, Level level, uint64_t hint, uint8_t index_width) {
+  auto& [all, used] = unknowns_[{hint, range.low, range.high, level, index_width}];
+  if (used == all.size()) all.push_back(algebra.lasting_symbol({range, level, {}, index_width}));
+  return all[used++];
+}
+
+Value Polynomials::twin_of(const Atom* symbol) {
+  Value& twin = twins_[symbol];
+  if (twin == nullptr) twin = algebra.lasting_symbol(domain::Algebra::spec_of(*symbol));
+  return twin;
+}
+
 Value Polynomials::flatten(Value value) {
   Value sum = value;
   for (const Term& term : value->terms) {
@@ -65,6 +83,8 @@ Value Polynomials::flatten(Value value) {
 
 Polynomials::Division Polynomials::divide(Value value, Value divisor) {
   spend(kStepsPerRewrite + value->terms.size());
+  const auto [known, is_new] = divisions_.try_emplace({value->id, divisor->id});
+  if (!is_new) return known->second;
   const auto weight = [](const Term& term) {
     return std::tuple(term.atom->level, factors_of(term.atom).size(), term.atom->id);
   };
@@ -86,7 +106,7 @@ Polynomials::Division Polynomials::divide(Value value, Value divisor) {
     for (const Value factor : factors) part = algebra.multiply(part, factor);
     quotient = algebra.add(quotient, part);
   }
-  return {quotient, flatten(algebra.subtract(value, algebra.multiply(divisor, quotient)))};
+  return known->second = {quotient, flatten(algebra.subtract(value, algebra.multiply(divisor, quotient)))};
 }
 
 Polynomials::Split Polynomials::split(Value dividend, Value divisor, uint8_t width) {
@@ -269,11 +289,18 @@ std::vector<Value> Polynomials::upper_bounds(const Conditions& facts, Value valu
   spend(kStepsPerRewrite);
   if (value->level == Level::Block) return {value};
   std::vector<Value> bounds;
-  if (depth == 0) end_of_search_ = std::min(work() + kStepsPerSearch, work_limit);
+  std::vector<uint32_t> key;
+  if (depth == 0) {
+    key.push_back(value->id);
+    for (const Value fact : facts) key.push_back(fact->id);
+    if (const auto known = bounds_.find(key); known != bounds_.end()) return known->second;
+    end_of_search_ = std::min(work() + kStepsPerSearch, work_limit);
+  }
   if (depth > kMaxEliminations || work() > end_of_search_) return bounds;
   bound_by_factor(facts, value, depth, bounds);
   if (bounds.empty() && depth < 2) bound_by_sizes(facts, value, bounds);
   bound_by_facts(facts, value, depth, bounds);
+  if (depth == 0 && !is_out_of_work()) bounds_.emplace(std::move(key), bounds);
   return bounds;
 }
 

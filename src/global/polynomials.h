@@ -2,6 +2,8 @@
 // are unknown. They have one lane. An atom of Level::Block is the same throughout the launch.
 #pragma once
 
+#include <map>
+
 #include "domain/solver.h"
 #include "global/examples.h"
 
@@ -31,6 +33,13 @@ class Polynomials {
     Value quotient;
     Value remainder;
   };
+
+  /// Starts an attempt that has nothing to do with those before, but finds their results if it asks the same.
+  void restart(uint64_t limit);
+  /// A symbol that this attempt has not had yet. If it can, it is the one that an earlier attempt got for the hint.
+  Value unknown(domain::Range range, domain::Level level, uint64_t hint = 0, uint8_t index_width = 32);
+  /// The same unknown in the second thread of a pair.
+  Value twin_of(const Atom* symbol);
 
   /// The algebra nests a product of many factors as it happens to be computed. This gives each product one form.
   Value flatten(Value value);
@@ -64,7 +73,7 @@ class Polynomials {
   /// Bounds in terms of the launch alone, the most telling first.
   std::vector<Value> upper_bounds(const Conditions& facts, Value value, int depth = 0);
 
-  uint64_t work() const { return solver.work() + steps_; }
+  uint64_t work() const { return solver.work() + steps_ - earlier_work_; }
   void spend(uint64_t steps) { steps_ += steps; }
   /// From then on it proves nothing.
   bool is_out_of_work() const { return work() > work_limit; }
@@ -80,7 +89,17 @@ class Polynomials {
   void bound_by_facts(const Conditions& facts, Value value, int depth, std::vector<Value>& bounds);
   void bound_by_sizes(const Conditions& facts, Value value, std::vector<Value>& bounds);
 
+  struct Unknowns {
+    std::vector<Value> all;
+    size_t used = 0;
+  };
+
+  std::map<std::tuple<uint64_t, int64_t, int64_t, domain::Level, uint8_t>, Unknowns> unknowns_;
+  std::unordered_map<const Atom*, Value> twins_;
+  std::unordered_map<std::array<uint32_t, 2>, Division, SequenceHash> divisions_;
+  std::unordered_map<std::vector<uint32_t>, std::vector<Value>, SequenceHash> bounds_;
   Examples examples_;
+  uint64_t earlier_work_ = 0;
   uint64_t steps_ = 0;
   uint64_t end_of_search_ = 0;  ///< The work at which the present search for bounds is given up
 };

@@ -18,6 +18,8 @@ using values::Problem;
 
 /// For finding out which sizes need not be positive after all.
 constexpr uint64_t kWorkToWeaken = 50'000;
+/// After this much, the values that earlier attempts have made take more room than they save time.
+constexpr uint64_t kWorkToKeep = 300'000;
 constexpr Aim kOutright{.may_require = false, .seeks_faults = false};
 
 void absorb(Races& into, const Races& earlier) {
@@ -87,9 +89,11 @@ class LayoutSearch {
   template <class Test>
   bool adopt(const Givens& other, bool thorough, const Test& is_better) {
     Races next = attempt(facts_, other, buffers_, {.seeks_faults = thorough}).races;
+    const uint64_t own = next.work;
     best_.work = next.work += best_.work;
     if (!is_better(next)) return false;
     best_ = std::move(next);
+    cost_ = std::max(cost_, own);
     givens_ = other;
     return true;
   }
@@ -102,6 +106,9 @@ class LayoutSearch {
                return is_among(best_.conditions, condition);
              });
     };
+    // An attempt that takes much longer than the proof has lost it.
+    facts_.work_limit = std::min(facts_.work_limit, kWorkToWeaken / 10 + 2 * cost_);
+    std::vector<Multiples> too_weak;
     std::deque<std::vector<ir::ParameterField>> groups(1);
     for (const auto& [field, divisor] : givens_.sizes) {
       if (field.first != ir::kNone) groups[0].push_back(field);
@@ -110,7 +117,12 @@ class LayoutSearch {
       const std::vector<ir::ParameterField> group = groups[0];
       Givens weaker = givens_;
       for (const ir::ParameterField& field : group) weaker.sizes.erase(field);
-      if (group.empty() || adopt(weaker, false, asks_no_more) || group.size() == 1) continue;
+      const auto covers = [&](const Multiples& more) { return std::ranges::includes(more, weaker.sizes); };
+      if (std::ranges::none_of(too_weak, covers)) {
+        if (group.empty() || adopt(weaker, false, asks_no_more)) continue;
+        too_weak.push_back(weaker.sizes);
+      }
+      if (group.size() < 2) continue;
       const auto middle = group.begin() + std::ssize(group) / 2;
       groups.insert(groups.begin() + 1, {{group.begin(), middle}, {middle, group.end()}});
     }
@@ -164,11 +176,18 @@ std::string describe_stray(const ir::Kernel& kernel, const Event& access) {
 
 }  // namespace
 
-Races find_races(const Source& source, ordering::Walker& walker, Aim aim, std::optional<Precedent>& precedent) {
+Polynomials& Memory::fresh_polynomials(uint64_t work_limit) {
+  if (polynomials_ == nullptr || polynomials_->solver.work() > kWorkToKeep)
+    polynomials_ = std::make_unique<Polynomials>();
+  polynomials_->restart(work_limit);
+  return *polynomials_;
+}
+
+Races find_races(const Source& source, ordering::Walker& walker, Aim aim, Memory& memory) {
   const ir::Kernel& kernel = source.kernel;
-  Facts facts(source, walker);
+  Facts facts(source, walker, memory);
   const Buffers& buffers = facts.buffers.value();
-  Races result = search(facts, aim, precedent);
+  Races result = search(facts, aim, memory.precedent);
   if (facts.barriers)
     result.problems.insert(result.problems.end(), facts.barriers->problems.begin(), facts.barriers->problems.end());
   if (buffers.stray) {

@@ -1,6 +1,8 @@
 // Shows that no two threads of a grid race in global memory, or lists the pairs for which that is not shown.
 #pragma once
 
+#include <memory>
+
 #include "global/translator.h"
 #include "ordering/conflicts.h"
 
@@ -43,11 +45,23 @@ struct Precedent {
   bool is_clean = false;
 };
 
+/// What the searches for one kernel's shapes leave to each other.
+class Memory {
+ public:
+  /// For the next attempt, which ends the use of them by the last.
+  Polynomials& fresh_polynomials(uint64_t work_limit);
+
+  std::optional<Precedent> precedent;
+
+ private:
+  std::unique_ptr<Polynomials> polynomials_;
+};
+
 struct Aim {
   bool may_require = true;   ///< It looks for conditions on the launch, if it needs any
   bool seeks_faults = true;  ///< Otherwise it ends as soon as there can be no proof
 };
 
-Races find_races(const Source& source, ordering::Walker& walker, Aim aim, std::optional<Precedent>& precedent);
+Races find_races(const Source& source, ordering::Walker& walker, Aim aim, Memory& memory);
 
 }  // namespace syncprove::global

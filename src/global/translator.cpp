@@ -152,9 +152,9 @@ Translator::Translator(const Source& source, Polynomials& polynomials, Givens gi
                          : axis == 0        ? INT32_MAX
                                             : kMaxGridHeight;
     const int64_t step = sizes_.contains(grid_field(axis)) ? sizes_.at(grid_field(axis)) : 1;
-    const Value count = algebra_.lasting_symbol({{source.launch.grid ? most : 1, most / step}, Level::Block, {}, 32});
+    const Value count = polynomials_.unknown({source.launch.grid ? most : 1, most / step}, Level::Block);
     grid[axis] = algebra_.scale(count, {step});
-    block[axis] = algebra_.lasting_symbol({{0, most - 1}, Level::Thread, {}, 32});
+    block[axis] = polynomials_.unknown({0, most - 1}, Level::Thread);
     domain::add_condition(launch_facts_, algebra_.less(block[axis], grid[axis]));
     if (size > 1 || count->is_concrete()) continue;
     names_[count->atom()] = name_of_part(grid_name(axis), step);
@@ -172,7 +172,8 @@ Value Translator::parameter(const ir::Instruction& read, bool may_be_pointer) {
   if (value != nullptr) return value;
   const Range any = Range::of_width(read.width);
   const int64_t step = sizes_.contains(field) ? sizes_.at(field) : 1;
-  value = algebra_.lasting_symbol({{sizes_.contains(field) ? 0 : any.low, any.high}, Level::Block, {}, 32});
+  value = polynomials_.unknown({sizes_.contains(field) ? 0 : any.low, any.high}, Level::Block,
+                               mix(mix(1, read.index), read.immediate));
   if (!is_float) names_[value->atom()] = name_of_part(name, step);
   fields_[value->atom()] = field;
   return value = algebra_.scale(value, {step});
@@ -199,7 +200,7 @@ Value Translator::symbol(const Atom* atom, Scope& scope) {
   } else {
     Value& own = privates_[atom];
     if (own == nullptr) {
-      own = algebra_.lasting_symbol({atom->range, Level::Thread, {}, index_width});
+      own = polynomials_.unknown(atom->range, Level::Thread, 0, index_width);
       if (step != nullptr && !source_.uniformity.varies[found->second] && !source_.graph.has_roles)
         unvarying_.emplace_back(own->atom(), found->second);
     }
@@ -226,7 +227,7 @@ Value Translator::convert(domain::Lanes numbers, Scope& scope) {
   if (numbers.table->range.largest_magnitude() > uint64_t{1} << 48) return algebra_.lasting_symbol({{}, Level::Thread});
   const auto [table, factor] = source_.algebra.pool().factorize(numbers.table);
   Value& own = privates_[table];
-  if (own == nullptr) own = algebra_.lasting_symbol({table->range, Level::Thread, {}, 32});
+  if (own == nullptr) own = polynomials_.unknown(table->range, Level::Thread);
   Range range{INT64_MAX, INT64_MIN};
   scope.threads.for_each([&, &primitive = table->values](unsigned thread) {
     range = range.hull({primitive[thread], primitive[thread]});
@@ -422,7 +423,7 @@ Draw Translator::draw_in(Value address, Scope& scope) {
   const Ticket& ticket = tickets_->at(scope.ticket);
   drawn.insert(ticket.addition);
   Value& number = draws_[ticket.buffer];
-  if (number == nullptr) number = algebra_.lasting_symbol({{0, INT32_MAX}, Level::Thread, {}, 32});
+  if (number == nullptr) number = polynomials_.unknown({0, INT32_MAX}, Level::Thread);
   return {
       ticket.counter != nullptr ? convert(ticket.counter, scope) : express(source_.kernel[ticket.addition].operands[0]),
       number, ticket.is_broadcast};
@@ -511,7 +512,7 @@ Places Translator::translate(std::span<const Access> accesses, bool in_one_block
   for (size_t digit = 0; digit < radices.size(); ++digit) {
     const unsigned end = digit + 1 < radices.size() ? radices[digit + 1] : threads;
     Value& own = digit_symbols_[{radices[digit], end}];
-    if (own == nullptr) own = algebra_.lasting_symbol({{0, (end - 1) / radices[digit]}, Level::Thread, {}, 32});
+    if (own == nullptr) own = polynomials_.unknown({0, (end - 1) / radices[digit]}, Level::Thread);
     places.digits.push_back(own);
     places.thread = algebra_.add_multiple(places.thread, own, {radices[digit]});
   }

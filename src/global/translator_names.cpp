@@ -7,8 +7,16 @@
 #include "global/translator.h"
 
 namespace syncprove::global {
+namespace {
 
 using ir::Op;
+
+/// Conditions are compared as text, so their order cannot be that in which an attempt has met the unknowns.
+bool comes_first(std::string_view a, std::string_view b) {
+  return std::pair(a.starts_with('('), a) < std::pair(b.starts_with('('), b);
+}
+
+}  // namespace
 
 bool Translator::is_parameter(const Atom* atom) const {
   return names_.contains(atom) && fields_.at(atom).first != ir::kNone;
@@ -31,12 +39,16 @@ bool Translator::excludes_sample(Value condition) {
 std::string Translator::text(const Atom* atom) const {
   if (const auto name = names_.find(atom); name != names_.end()) return name->second;
   std::vector<std::string> parts;
-  for (const Value operand : atom->operands) {
+  for (const Value operand : atom->kind == Atom::Kind::Product ? factors_of(atom) : atom->operands) {
     const std::string part = text(operand);
     if (part.empty()) return {};
-    parts.push_back(part.find(' ') == std::string::npos ? part : "(" + part + ")");
+    const bool is_closed = operand->atom() != nullptr && operand->atom()->kind != Atom::Kind::Product;
+    parts.push_back(is_closed || part.find(' ') == std::string::npos ? part : "(" + part + ")");
   }
-  if (atom->kind == Atom::Kind::Product) return fmt::format("{}", fmt::join(parts, " * "));
+  if (atom->kind == Atom::Kind::Product) {
+    std::ranges::sort(parts, comes_first);
+    return fmt::format("{}", fmt::join(parts, " * "));
+  }
   if (atom->kind == Atom::Kind::Quotient && atom->operands[0]->range.low >= 0)
     return fmt::format("({} / {})", parts[0], atom->modulus);
   const bool divides =
@@ -51,11 +63,14 @@ std::string Translator::text(Value value) const {
     sum += sum.empty() ? (factor < 0 ? "-" : "") : factor < 0 ? " - " : " + ";
     sum += name.empty() ? size : size == "1" ? name : size + " * " + name;
   };
+  std::vector<std::pair<std::string, int64_t>> terms;
+  for (const domain::Term& term : value->terms) {
+    if (terms.emplace_back(text(term.atom), term.coefficient.offset).first.empty()) return {};
+  }
+  std::ranges::stable_sort(terms, comes_first, &std::pair<std::string, int64_t>::first);
   for (const bool is_positive : {true, false}) {
-    for (const domain::Term& term : value->terms) {
-      const std::string name = text(term.atom);
-      if (name.empty()) return {};
-      if ((term.coefficient.offset > 0) == is_positive) add(term.coefficient.offset, name);
+    for (const auto& [name, factor] : terms) {
+      if ((factor > 0) == is_positive) add(factor, name);
     }
   }
   if (!value->constant.is(0) || sum.empty()) add(value->constant.offset, "");

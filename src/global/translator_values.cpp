@@ -13,12 +13,21 @@ using ir::Op;
 using ir::ValueId;
 
 constexpr int64_t kLargestShift = 20;
+constexpr uint64_t kMaxPlainFactor = uint64_t{1} << kLargestShift, kMaxPlainOffset = uint64_t{1} << 30;
+
+/// Whether its constants are so large that it is meant to wrap at 32 bits.
+bool is_hash(Value sum) {
+  return domain::magnitude(sum->constant.offset) > kMaxPlainOffset ||
+         std::ranges::any_of(sum->terms, [](const domain::Term& term) {
+           return domain::magnitude(term.coefficient.offset) > kMaxPlainFactor;
+         });
+}
 
 }  // namespace
 
 Value Translator::turn(BlockId header) {
   Value& own = turns_[header];
-  if (own == nullptr) own = algebra_.lasting_symbol({{0, INT64_MAX}, Level::Thread, {}, 32});
+  if (own == nullptr) own = polynomials_.unknown({0, INT64_MAX}, Level::Thread, header);
   return own;
 }
 
@@ -26,8 +35,8 @@ Value Translator::constant(ValueId id) {
   const ir::Instruction& step = source_.kernel[id];
   Value& own = constants_[source_.uniformity.number[id]];
   if (own == nullptr)
-    own = algebra_.lasting_symbol(
-        {step.op == Op::AddressOf ? domain::Range() : domain::Range::of_width(step.width), Level::Block, {}, 32});
+    own = polynomials_.unknown(step.op == Op::AddressOf ? domain::Range() : domain::Range::of_width(step.width),
+                               Level::Block);
   return own;
 }
 
@@ -74,8 +83,7 @@ Value Translator::express_operation(ValueId id) {
   const auto is_natural = [&] { return operand(0)->range.low >= 0 && !source_.uniformity.is_constant(id); };
   const int64_t number = step.operands.size() == 2 ? source_.kernel.constant(step.operands[1]).value_or(0) : 0;
   const bool shifts = number > 0 && number <= kLargestShift;
-  // A sum with very large constants is meant to wrap.
-  const auto unless_hash = [&](Value sum) { return sum->index_width <= step.width ? sum : nullptr; };
+  const auto unless_hash = [&](Value sum) { return step.width == 32 && is_hash(sum) ? nullptr : sum; };
   switch (step.op) {
     case Op::Phi: return express_induction(id);
     case Op::ZExt:
@@ -110,7 +118,7 @@ Value Translator::express(ValueId id) {
   Value value = express_operation(id);
   if (value == nullptr && source_.uniformity.is_constant(id)) value = constant(id);
   if (value == nullptr) {
-    value = algebra_.lasting_symbol({domain::Range::of_width(source_.kernel[id].width), Level::Thread, {}, 32});
+    value = polynomials_.unknown(domain::Range::of_width(source_.kernel[id].width), Level::Thread, id);
     meanings_[value->atom()] = id;
   }
   return expressed_[id] = value;

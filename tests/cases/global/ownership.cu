@@ -144,7 +144,7 @@ extern "C" __global__ void pitch_between_turns(float* out, int rows, int pitch) 
 }
 
 // global: unproved
-// proved-if: columns >= 0 && columns * rows >= gridDim.x * columns
+// proved-if: columns >= 0 && columns * rows >= columns * gridDim.x
 extern "C" __global__ void state_after_outputs(float* out, int rows, int columns) {
   if (threadIdx.x < columns) out[blockIdx.x * columns + threadIdx.x] = 1;
   for (int i = 0; i < 4; ++i) out[rows * columns + blockIdx.x * 512 + i * 128 + threadIdx.x] = 2;

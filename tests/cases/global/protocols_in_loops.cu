@@ -246,3 +246,20 @@ extern "C" __global__ void turns_from_the_last_block(float* sum, unsigned* turn)
   *sum += 1;
   store_release(turn, number + 1);
 }
+
+// The second turn of each block has the number of the next block's first.
+extern "C" __global__ void turn_by_a_sum(float* sum, unsigned* turn, int steps) {
+  if (threadIdx.x != 0) return;
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+#ifdef FIXED
+    const unsigned number = blockIdx.x + step * gridDim.x;
+#else
+    const unsigned number = blockIdx.x + step;
+#endif
+    while (load_acquire(turn) < number) {
+    }
+    *sum += 1;
+    store_release(turn, number + 1);
+  }
+}
