@@ -53,6 +53,13 @@ class LaneMask {
     return result;
   }
 
+  /// A bit for each warp that has a lane here.
+  uint32_t warps() const {
+    uint32_t bits = 0;
+    for (unsigned warp = 0; warp < kWarps; ++warp) bits |= static_cast<uint32_t>(warps_[warp] != 0) << warp;
+    return bits;
+  }
+
   /// Every lane of each warp that has one here.
   LaneMask whole_warps() const {
     return combine(*this, [](uint32_t lanes, uint32_t) { return lanes != 0 ? ~0U : 0; });

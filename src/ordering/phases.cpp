@@ -3,6 +3,8 @@
 #include <numeric>
 #include <set>
 
+#include "ordering/traversal.h"
+
 namespace syncprove::ordering {
 namespace {
 
@@ -56,8 +58,6 @@ class PhaseChecker {
         graph_(walker.graph()),
         plan_(plan),
         users_(graph_.channels.size(), values::Threads(graph_.blocks)),
-        seen_(graph_.events.size()),
-        next_of_interest_(graph_.events.size()),
         first_in_instruction_(graph_.events.size()) {
     for (const ir::SyncPoint& point : kernel.sync_points) {
       if (point.queue == ir::Queue::Matrix) deepest_product_wait_ = std::max(deepest_product_wait_, point.count);
@@ -65,11 +65,12 @@ class PhaseChecker {
   }
 
   PhaseCheck run() {
-    find_runs();
+    find_firsts_in_instructions();
     survey();
-    for (const auto& [signature, sources] : sources_) {
+    for (const auto& [signature, by_instruction] : sources_) {
       duty_ = std::get<0>(signature);
-      judge(sources);
+      if (by_instruction.size() > 1 && have_no_slips(by_instruction)) continue;
+      for (const auto& [instruction, sources] : by_instruction) judge(sources);
     }
     for (uint32_t channel = 0; channel < graph_.channels.size(); ++channel) {
       if (is_mbarrier(channel)) find_plain_access(channel);
@@ -81,6 +82,11 @@ class PhaseChecker {
   }
 
  private:
+  using Paths = Traversal<Trail, PhaseChecker>;
+  friend Paths;
+  /// By guard, instruction and number.
+  using Sources = std::map<std::array<uint32_t, 3>, std::vector<EventId>>;
+
   const LaneMask& lanes_of(const Event& event) { return algebra_.possible_lanes(event.guard); }
   bool is_mbarrier(uint32_t channel) const { return graph_.channels[channel].kind == Channel::Kind::Mbarrier; }
 
@@ -129,6 +135,15 @@ class PhaseChecker {
     return std::ranges::none_of(creations, [&](EventId id) -> bool { return is_unfenced[id]; });
   }
 
+  /// Trails of different instructions soon become alike, so it is cheaper to clear them together.
+  bool have_no_slips(const Sources& by_instruction) {
+    std::vector<EventId> all;
+    for (const auto& [instruction, sources] : by_instruction) all.insert(all.end(), sources.begin(), sources.end());
+    std::tie(trust_, wants_all_) = std::pair(Trust(), false);
+    follow(all);
+    return std::exchange(found_, {}).empty();
+  }
+
   void judge(const std::vector<EventId>& sources) {
     std::vector<Slip> strict = slips_of(sources, {}, edits_);
     if (strict.empty()) return;
@@ -142,27 +157,18 @@ class PhaseChecker {
     keep(slips_of(sources, {.in_products = true}, true), result_.slips);
   }
 
-  /// Most events mean nothing to a trail, and most have one event before them and one after.
-  void find_runs() {
+  void find_firsts_in_instructions() {
     const std::vector<Event>& events = graph_.events;
-    const auto is_idle = [&](EventId id) {
-      const Kind kind = events[id].kind;
-      return (kind <= Kind::Access || kind == Kind::ProxyFence) && !walker_.is_join(id) &&
-             walker_.sole_successor(id) != ir::kNone && walker_.sole_successor(id) > id;
-    };
-    for (EventId id = events.size(); id-- > 0;) {
-      const EventId next = walker_.sole_successor(id);
-      next_of_interest_[id] = next != ir::kNone && next > id && is_idle(next) ? next_of_interest_[next] : next;
-    }
+    const Routes& routes = walker_.routes();
     std::iota(first_in_instruction_.begin(), first_in_instruction_.end(), 0);
     for (EventId first = 0; first < events.size(); ++first) {
       if (events[first].kind != Kind::Arrive || first_in_instruction_[first] != first) continue;
       LaneMask lanes = lanes_of(events[first]);
       std::set<uint32_t> channels{events[first].number};
-      for (EventId id = walker_.sole_successor(first);
-           id != ir::kNone && id > first && !walker_.is_join(id) &&
+      for (EventId id = routes[first].next;
+           id != ir::kNone && id > first && !routes[id].is_join &&
            events[id].instruction == events[first].instruction && events[id].block == events[first].block;
-           id = walker_.sole_successor(id)) {
+           id = routes[id].next) {
         if (events[id].kind == Kind::Complete) continue;
         if (events[id].kind != Kind::Arrive || !(lanes & lanes_of(events[id])).empty() ||
             !channels.insert(events[id].number).second)
@@ -175,10 +181,13 @@ class PhaseChecker {
     }
   }
 
-  /// Sources that agree in all this are followed together, and share what they have visited.
+  /// Sources that agree in the first key obey the same rules. Those that also agree in the second have the same slips.
   void add_source(Duty duty, EventId id, uint32_t target) {
     const Event& event = graph_.events[id];
-    sources_[{duty, target, event.block, event.guard->id, event.instruction, event.number}].push_back(id);
+    const bool has_own_rules = event.kind == Kind::Access || event.contribution == Contribution::ExpectedCopies;
+    sources_[{duty, target, event.block, has_own_rules ? event.instruction : ir::kNone}]
+            [{event.guard->id, event.instruction, event.number}]
+                .push_back(id);
   }
 
   void survey() {
@@ -195,7 +204,7 @@ class PhaseChecker {
           add_source(Duty::Visit, id, access.block);
       }
       if (event.kind == Kind::Complete && is_mbarrier(event.number))
-        sources_[{Duty::See, event.number, 0, 0, 0, 0}].push_back(id);
+        sources_[{Duty::See, event.number, 0, 0}][{}].push_back(id);
       const bool uses = event.kind == Kind::Init || event.kind == Kind::Arrive || event.kind == Kind::Await ||
                         event.kind == Kind::Peek;
       const uint32_t channel = event.kind == Kind::Barrier ? access.channel : event.number;
@@ -314,46 +323,46 @@ class PhaseChecker {
 
   void follow(const std::vector<EventId>& sources, bool by_warps = false) {
     source_ = &graph_.events[sources[0]];
+    warps_ = 0;
+    traversal_.emplace(walker_.routes(), *this, Paths::Next::Newest);
     for (const EventId id : sources) {
       const Event& source = graph_.events[id];
+      warps_ |= lanes_of(source).warps();
       if (trust_.in_lanes && duty_ == Duty::Count && !is_asynchronous(source.contribution)) {
         // Whatever the other lanes' arrivals pass on, they pass this one on too.
-        work_.emplace_back(first_in_instruction_[id], Trail{lanes_of(source), {.lanes = {-1}}, source.number});
+        traversal_->enter(first_in_instruction_[id], Trail{lanes_of(source), {.lanes = {-1}}, source.number});
       } else {
         leave(source, start(source, by_warps));
       }
     }
-    std::vector<EventId> visited;
-    while (!work_.empty() && (wants_all_ || found_.empty())) {
-      auto [id, trail] = std::move(work_.back());
-      work_.pop_back();
-      for (bool alive = true; alive && ++steps_ <= kMaxSteps;) {
-        const Event& event = graph_.events[id];
-        if (walker_.is_join(id)) {
-          if (!is_new(id, trail)) break;
-          steps_ += seen_[id].size();
-          visited.push_back(id);
-          seen_[id].push_back(trail);
-        }
-        alive = check(event, trail) && pass(event, trail);
-        id = next_of_interest_[id];
-        if (alive && id == ir::kNone) leave(event, trail);
-        alive = alive && id != ir::kNone;
-      }
-    }
-    work_.clear();
-    for (const EventId id : visited) seen_[id].clear();
+    traversal_->run();
   }
 
-  bool is_new(EventId id, const Trail& trail) const {
+  bool affords(uint64_t steps) { return (steps_ += steps) <= kMaxSteps; }
+  bool is_done() const { return !wants_all_ && !found_.empty(); }
+  bool ignores(const Signpost& event, const Trail& trail) const {
+    const uint32_t own_warps = event.block == source_->block ? warps_ : 0;
+    if (duty_ == Duty::Visit) return false;
+    if (event.kind <= Kind::Access || event.kind == Kind::ProxyFence) return true;
+    if (event.kind == Kind::Commit || event.kind == Kind::Wait)
+      return !trust_.in_products || (own_warps & event.warps) == 0;
+    return event.number != trail.target && !(edits_ && event.kind == Kind::Barrier) &&
+           (event.kind == Kind::Peek || Relay::ignores(event, trail.order, own_warps));
+  }
+
+  bool pass(EventId id, Trail& trail) { return check(graph_.events[id], trail) && pass(graph_.events[id], trail); }
+
+  bool is_new(std::vector<Trail>& seen, const Trail& trail) {
     LaneMask unseen = trail.lanes;
-    return std::ranges::none_of(
-        seen_[id], [&](const Trail& old) { return old.stands_for(trail) && (unseen = unseen - old.lanes).empty(); });
+    if (std::ranges::any_of(
+            seen, [&](const Trail& old) { return old.stands_for(trail) && (unseen = unseen - old.lanes).empty(); }))
+      return false;
+    steps_ += seen.size();
+    seen.push_back(trail);
+    return true;
   }
 
-  void leave(const Event& event, const Trail& trail) {
-    for (const EventId next : event.next) work_.emplace_back(next, trail);
-  }
+  void leave(const Event& event, const Trail& trail) { traversal_->leave(event, trail); }
 
   bool fail(Slip::Kind kind, const Event& event, const Trail& trail) {
     report(kind, source_->instruction, event.instruction, trail.weakened);
@@ -518,18 +527,17 @@ class PhaseChecker {
   const bool edits_ = plan_ != SyncPlan::unchanged(kernel_);
   uint32_t deepest_product_wait_ = 0;
   std::vector<values::Threads> users_;  ///< By the first channel in a row
-  std::map<std::tuple<Duty, uint32_t, uint8_t, uint32_t, ir::ValueId, uint32_t>, std::vector<EventId>> sources_;
-  std::vector<std::vector<Trail>> seen_;
-  std::vector<EventId> next_of_interest_;  ///< Like `sole_successor`
+  std::map<std::tuple<Duty, uint32_t, uint8_t, ir::ValueId>, Sources> sources_;
   /// By arrival: the first of those that other lanes make by the same run of its instruction.
   std::vector<EventId> first_in_instruction_;
-  std::vector<std::pair<EventId, Trail>> work_;
+  std::optional<Paths> traversal_;
   std::set<ir::ValueId> reaches_several_blocks_;  ///< By different lanes in one run
   std::vector<Slip> found_;
   Trust trust_;
   bool wants_all_ = true;
   Duty duty_ = Duty::Count;
   const Event* source_ = nullptr;
+  uint32_t warps_ = 0;  ///< Of the sources
   uint64_t steps_ = 0;
   PhaseCheck result_;
 };

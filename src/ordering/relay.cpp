@@ -35,14 +35,14 @@ bool Order::precedes(const Order& other) const {
     return false;
   if (reach == other.reach || reach == nullptr || other.reach == nullptr) return reach == other.reach;
   return (reach->arriving & ~other.reach->arriving).none() && (reach->released & ~other.reach->released).none() &&
-         Relay::covers(other.reach, reach->threads);
+         (reach->audience == other.reach->audience || Relay::covers(other.reach, reach->audience->threads));
 }
 
 Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
     : graph_(graph),
       algebra_(algebra),
       own_lane_(algebra.pool().generate([](unsigned lane) { return static_cast<int32_t>(1U << lane % 32); })),
-      waiters_(graph.channels.size(), nobody_.threads),
+      waiters_(graph.channels.size(), nobody_->threads),
       changes_(graph.has_roles ? kRememberedChanges : 1) {
   for (const Event& event : graph.events) {
     if (event.kind != Kind::Await) continue;
@@ -53,13 +53,26 @@ Relay::Relay(const values::EventGraph& graph, domain::Algebra& algebra)
 
 const Reach* Relay::intern(const Reach& reach) {
   using Channels = decltype(reach.arriving);
-  uint64_t hash = mix(std::hash<Channels>()(reach.arriving), std::hash<Channels>()(reach.released));
-  for (const LaneMask& lanes : reach.threads) {
-    for (unsigned warp = 0; warp < warps_; ++warp) hash = mix(hash, lanes.warp(warp));
-  }
+  const uint64_t hash = mix(mix(std::hash<Channels>()(reach.arriving), std::hash<Channels>()(reach.released)),
+                            reinterpret_cast<uintptr_t>(reach.audience));
   if (const Reach* known = by_hash_.find(hash, [&](const Reach& other) { return other == reach; })) return known;
   by_hash_.insert(hash, &reaches_.emplace_back(reach));
   return &reaches_.back();
+}
+
+const Audience* Relay::intern(const values::Threads& threads) {
+  uint64_t hash = 1;
+  for (const LaneMask& lanes : threads) {
+    for (unsigned warp = 0; warp < warps_; ++warp) hash = mix(hash, lanes.warp(warp));
+  }
+  if (const Audience* known =
+          audience_by_hash_.find(hash, [&](const Audience& other) { return other.threads == threads; }))
+    return known;
+  Audience& added = audiences_.emplace_back(Audience{threads});
+  for (size_t block = 0; block < threads.size(); ++block)
+    added.warps.at(block) = {threads[block].warps(), ~(algebra_.pool().all() - threads[block]).warps()};
+  audience_by_hash_.insert(hash, &added);
+  return &added;
 }
 
 template <class Change>
@@ -76,7 +89,7 @@ const Reach* Relay::changed(const Reach* reach, const Event& event, Change chang
 
 const LaneMask& Relay::threads_of(const Reach* reach, unsigned block) {
   static const LaneMask nobody;
-  return reach != nullptr ? reach->threads[block] : nobody;
+  return reach != nullptr ? reach->audience->threads[block] : nobody;
 }
 
 bool Relay::covers(const Reach* reach, const values::Threads& threads) {
@@ -88,19 +101,21 @@ bool Relay::covers(const Reach* reach, const values::Threads& threads) {
 
 const Reach* Relay::with_threads(const Reach* reach, unsigned block, const LaneMask& lanes) {
   if (lies_within(lanes, threads_of(reach, block), warps_)) return reach;
-  Reach& wider = copy_of(reach);
-  wider.threads[block] = wider.threads[block] | lanes;
+  Reach wider = copy_of(reach);
+  values::Threads threads = wider.audience->threads;
+  threads[block] = threads[block] | lanes;
+  wider.audience = intern(threads);
   return intern(wider);
 }
 
 const Reach* Relay::with_arrival(const Reach* reach, uint32_t channel) {
-  Reach& wider = copy_of(reach);
+  Reach wider = copy_of(reach);
   wider.arriving.set(channel);
   return intern(wider);
 }
 
 const Reach* Relay::rotated(const Reach& reach, const Event& rotation) {
-  Reach& next = copy_of(&reach);
+  Reach next = reach;
   for (const std::vector<uint32_t>& row : graph_.rings[rotation.number].rows) {
     for (const uint32_t channel : row) {
       const uint32_t now = graph_.rotated(channel, rotation);
@@ -112,7 +127,7 @@ const Reach* Relay::rotated(const Reach& reach, const Event& rotation) {
 }
 
 LaneMask Relay::heard_by(const Order& order, Origin origin, unsigned block, const LaneMask& lanes) const {
-  if (order.reach != nullptr && meet(order.reach->threads[block], lanes, warps_)) return origin.lanes;
+  if (order.reach != nullptr && meet(order.reach->audience->threads[block], lanes, warps_)) return origin.lanes;
   if (block != origin.block || !order.is_done()) return {};
   if (order.lanes == own_lane_ || order.lanes.is(0)) return origin.lanes & lanes;
   const LaneMask near = origin.lanes & lanes.whole_warps();
@@ -154,7 +169,7 @@ void Relay::meet_in_warp(Order& order, Lanes members, Value guard) {
 void Relay::spread_in_warps(Order& order, const Event& meeting, Lanes members) {
   if (order.reach == nullptr || !meeting.guard->is_concrete()) return;
   const LaneMask& present = algebra_.possible_lanes(meeting.guard);
-  const LaneMask& known = order.reach->threads[meeting.block];
+  const LaneMask& known = order.reach->audience->threads[meeting.block];
   if (!meet(known, present, warps_) || lies_within(present, known, warps_)) return;
   const LaneMask reached = known & present;
   const LaneMask met = (present & reached.whole_warps()) - reached;
@@ -218,7 +233,7 @@ std::optional<Passage> Relay::pass(const Event& event, const Order& order, Origi
     case Kind::Complete:
       if (reach != nullptr && (reach->arriving[event.number] || reach->released[event.number])) {
         reach = changed(reach, event, [&] {
-          Reach& next = copy_of(reach);
+          Reach next = *reach;
           next.released[event.number] = event.kind == Kind::Complete && reach->arriving[event.number];
           next.arriving.reset(event.number);
           return intern(next);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "domain/algebra.h"
+#include "ordering/routes.h"
 #include "ordering/sync_plan.h"
 #include "support/intern_table.h"
 #include "values/event_graph.h"
@@ -17,10 +18,21 @@ using domain::Value;
 using values::Event;
 using values::EventId;
 
-/// Interned, so that equal pointers mean equal contents.
+/// Some threads of a cluster. Interned, so that equal pointers mean equal contents.
+struct Audience {
+  /// A bit for each warp that has some of the threads, and for each that has none but those.
+  struct Warps {
+    uint32_t some = 0;
+    uint32_t whole = 0;
+  };
+  values::Threads threads;
+  std::array<Warps, ir::kMaxClusterBlocks> warps;
+};
+
+/// Interned too.
 struct Reach {
   /// Ordered after the access, whichever of its threads made it; or gone, which does as well.
-  values::Threads threads;
+  const Audience* audience = nullptr;
   std::bitset<values::kMaxChannels> arriving;  ///< The channels whose current phase will pass it on
   std::bitset<values::kMaxChannels> released;  ///< Those whose last phase does
 
@@ -70,6 +82,9 @@ class Relay {
 
   /// For the events of channels and of barriers among roles, and for the end of threads. Nothing if it changes nothing.
   std::optional<Passage> pass(const Event& event, const Order& order, Origin origin, Carriage carriage);
+  /// Whether the event is sure to leave the order as it is, here or by `spread_in_warps` and `meet_in_warp`. The warps
+  /// are those of the origin, if the event is of its block.
+  static bool ignores(const Signpost& event, const Order& order, uint32_t own_warps);
   /// Passes the order on to the lanes that meet one that it has reached. The access's own lanes are not among those.
   void spread_in_warps(Order& order, const Event& meeting, domain::Lanes members);
   /// The same for the lanes that meet those of the access, or any that these have met.
@@ -97,8 +112,8 @@ class Relay {
   template <class Change>
   const Reach* changed(const Reach* reach, const Event& event, Change change);
   const Reach* intern(const Reach& reach);
-  /// Valid until the next call.
-  Reach& copy_of(const Reach* reach) { return scratch_ = reach != nullptr ? *reach : nobody_; }
+  const Audience* intern(const values::Threads& threads);
+  Reach copy_of(const Reach* reach) const { return reach != nullptr ? *reach : Reach{nobody_}; }
   const Reach* rotated(const Reach& reach, const Event& rotation);
   std::optional<Passage> arrive(const Event& event, const Order& order, Origin origin, Carriage carriage);
   std::optional<Passage> barrier(const Event& event, const Order& order, Origin origin, BarrierForm form);
@@ -109,10 +124,29 @@ class Relay {
   domain::Lanes own_lane_;  ///< Each lane's bit in its warp
   std::deque<Reach> reaches_;
   InternTable<Reach> by_hash_;
-  const Reach nobody_{values::Threads(graph_.blocks)};
-  Reach scratch_;
+  std::deque<Audience> audiences_;
+  InternTable<Audience> audience_by_hash_;
+  const Audience* nobody_ = intern(values::Threads(graph_.blocks));
   std::vector<values::Threads> waiters_;  ///< By the first channel in a row
   std::vector<Changed> changes_;
 };
+
+inline bool Relay::ignores(const Signpost& event, const Order& order, uint32_t own_warps) {
+  using Kind = Event::Kind;
+  const Reach* reach = order.reach;
+  const Audience::Warps reached = reach != nullptr ? reach->audience->warps[event.block] : Audience::Warps();
+  const bool is_unheard = ((own_warps | reached.some) & event.warps) == 0;
+  const bool is_old_news = (event.warps & ~reached.whole) == 0;
+  switch (event.kind) {
+    case Kind::Arrive: return is_unheard || (reach != nullptr && reach->arriving[event.number]);
+    case Kind::Barrier:
+    case Kind::WarpBarrier:
+    case Kind::Exchange: return is_unheard || (is_old_news && (own_warps & event.warps) == 0);
+    case Kind::Init:
+    case Kind::Complete: return reach == nullptr || (!reach->arriving[event.number] && !reach->released[event.number]);
+    case Kind::Await: return reach == nullptr || !reach->released[event.number] || (is_old_news && order.awaited);
+    default: return false;
+  }
+}
 
 }  // namespace syncprove::ordering

@@ -1,9 +1,7 @@
 #include "ordering/walk.h"
 
-#include <deque>
-
 #include "domain/substitution.h"
-#include "ordering/condense.h"
+#include "ordering/traversal.h"
 
 namespace syncprove::ordering {
 namespace {
@@ -20,12 +18,6 @@ constexpr size_t kMaxConditions = 40;
 constexpr uint64_t kStepsPerComparison = 4;
 constexpr uint64_t kStepsPerRewrite = 16;
 constexpr size_t kMaxStatesPerEvent = 96;
-constexpr uint64_t kMaxWork = 30'000'000;
-constexpr uint64_t kMaxWorkInDisorder = 4'000'000;
-/// Every ring multiplies the size of a graph with roles, though each walk stays short.
-constexpr uint64_t kWorkPerEvent = 400;
-constexpr uint64_t kMaxRefiningWork = 8'000'000;
-constexpr uint64_t kMaxRefiningWorkPerWalk = 600'000;
 
 /// Whether `a` finds all that `b` would, in the lanes that both have. Unless two orders are compared, one that has
 /// spread further only finds less.
@@ -47,13 +39,14 @@ uint32_t ordered_lanes(const Order& order, unsigned lane) {
 
 class Walk {
  public:
-  Walk(Walker& walker, EventId source, const Question& question, Precision precision)
+  Walk(Walker& walker, EventId source, const Question& question, Precision precision, uint64_t limit)
       : walker_(walker),
         algebra_(walker.algebra_),
         events_(walker.graph_.events),
         source_(events_[source]),
         question_(question),
         precision_(precision),
+        limit_(limit),
         has_roles_(walker.graph_.has_roles) {
     if (has_roles_) rivals_ = &walker.rivals_of(source_, question.about_edit, question.across_proxies);
     if (!source_.access.is_async) return;
@@ -61,7 +54,7 @@ class Walk {
       oldest_age_ = std::max<int32_t>(oldest_age_, choice.count);
   }
 
-  bool run(std::span<const EventId> sources, uint64_t limit, Value common_address = nullptr) {
+  bool run(std::span<const EventId> sources, Value common_address) {
     Footprint start = walker_.footprint_of(source_, precision_);
     if (common_address != nullptr) start.address = common_address;
     const LaneMask& lanes = algebra_.possible_lanes(source_.guard);
@@ -74,6 +67,7 @@ class Walk {
       order.reach = walker_.relay_.with_arrival(nullptr, access.channel);
     Pending pending{start.address, access.by_warp ? lanes.whole_warps() & algebra_.pool().all() : lanes,
                     std::move(start.conditions), order, order};
+    warps_ = pending.lanes.warps();
     pending.edited.fenced = !question_.across_proxies;
     pending.original.fenced = !question_.across_proxies || !question_.about_edit;
     if (receivers_fence()) pending.edited.reach = nullptr;
@@ -81,37 +75,49 @@ class Walk {
     for (const EventId id : sources) {
       if (goes_on(pending)) leave(events_[id], pending);
     }
-    return drain(limit);
+    return traversal_.run();
   }
 
  private:
-  bool drain(uint64_t limit) {
-    for (; !queue_.empty() && !is_answered_; queue_.pop_front()) {
-      auto& [id, pending] = queue_.front();
-      // Straight runs of events need no trip through the queue.
-      for (bool alive = true; alive;) {
-        if (++walker_.steps_; walker_.work() > limit) return false;
-        const Event& event = events_[id];
-        alive = (!walker_.is_join_[id] || is_new(id, pending)) && pass(id, event, pending);
-        // The walk from a later source takes over.
-        if (!joint_sources_.empty() && alive)
-          alive = !std::ranges::binary_search(joint_sources_, id) || !stands_for(start_, pending, true) ||
-                  !(pending.lanes - start_.lanes).empty();
-        id = walker_.sole_successor(id);
-        if (alive && id == ir::kNone) leave(event, pending);
-        alive = alive && id != ir::kNone;
-      }
+  using Paths = Traversal<Pending, Walk>;
+  friend Paths;
+
+  bool affords(uint64_t steps) {
+    walker_.steps_ += steps;
+    return walker_.work() <= limit_;
+  }
+  bool is_done() const { return is_answered_; }
+
+  bool ignores(const Signpost& event, const Pending& pending) const {
+    const uint32_t own_warps = event.block == source_.block ? warps_ : 0;
+    switch (event.kind) {
+      case Kind::Access:
+        return event.number != static_cast<uint32_t>(source_.access.space) ||
+               (!question_.compares() && source_.access.space != ir::Space::Global && pending.edited.reach != nullptr &&
+                (event.warps & ~pending.edited.reach->audience->warps[event.block].whole) == 0);
+      case Kind::Commit:
+      case Kind::Wait: return (own_warps & event.warps) == 0;
+      case Kind::Peek: return true;
+      case Kind::ProxyFence: return !question_.compares() && (own_warps & event.warps) == 0;
+      // An edit, or a late fence, leaves its mark wherever the walk passes it.
+      default:
+        return !question_.compares() && pending.edited == pending.original &&
+               Relay::ignores(event, pending.edited, own_warps);
     }
-    return true;
   }
 
-  void leave(const Event& event, const Pending& pending) {
-    for (const EventId next : event.next) queue_.emplace_back(next, pending);
+  bool pass(EventId id, Pending& pending) {
+    if (question_.ends_at && events_[id].kind == Kind::Census && question_.ends_at(id, pending)) return false;
+    // The walk from a later source takes over.
+    return pass(events_[id], pending) &&
+           (!std::ranges::binary_search(joint_sources_, id) || !stands_for(start_, pending, true) ||
+            !(pending.lanes - start_.lanes).empty());
   }
+
+  void leave(const Event& event, const Pending& pending) { traversal_.leave(event, pending); }
 
   /// Where very many states meet, it trades precision for an end: a state that knows less covers more.
-  bool is_new(EventId id, Pending& pending) {
-    std::vector<Pending>& seen = seen_[id];
+  bool is_new(std::vector<Pending>& seen, Pending& pending) {
     walker_.steps_ += seen.size();
     if (seen.size() > kMaxStatesPerEvent)
       pending.conditions = domain::common_conditions(pending.conditions, seen.back().conditions);
@@ -163,7 +169,7 @@ class Walk {
   }
 
   /// Returns whether the walk goes on.
-  bool pass(EventId id, const Event& event, Pending& pending) {
+  bool pass(const Event& event, Pending& pending) {
     switch (event.kind) {
       case Kind::Junction:
       case Kind::Peek:
@@ -175,7 +181,7 @@ class Walk {
       case Kind::Turn: return turn(event, pending);
       case Kind::Rotation: return rotate(event, pending);
       case Kind::Access: return meet(event, pending);
-      case Kind::Census: return !(question_.ends_at && question_.ends_at(id, pending)) && relay(event, pending);
+      case Kind::Census:
       case Kind::Arrive:
       case Kind::Init:
       case Kind::Complete:
@@ -547,117 +553,20 @@ class Walk {
   const Event& source_;
   const Question& question_;
   Precision precision_;
+  uint64_t limit_;
   bool has_roles_;
   const values::Threads* rivals_ = nullptr;
+  uint32_t warps_ = 0;  ///< Of the source
   int32_t oldest_age_ = 0;
   bool is_answered_ = false;
   std::span<const EventId> joint_sources_;
   Pending start_;
-  std::deque<std::pair<EventId, Pending>> queue_;
-  std::unordered_map<EventId, std::vector<Pending>> seen_;
+  Paths traversal_{walker_.routes_, *this, Paths::Next::Oldest};
 };
 
-Walker::Walker(const ir::Kernel& kernel, const values::EventGraph& graph, domain::Algebra& algebra,
-               domain::Solver& solver)
-    : kernel_(kernel),
-      graph_(graph),
-      algebra_(algebra),
-      solver_(solver),
-      finder_(algebra, solver, graph.rings),
-      is_join_(graph.events.size()),
-      syncs_before_{0},
-      relay_(graph, algebra) {
-  is_in_disorder_ = !graph.has_roles && std::ranges::count(graph.problems, values::Problem::Kind::DivergentBarrier,
-                                                           &values::Problem::kind) > 0;
-  work_limit_ =
-      is_in_disorder_ ? kMaxWorkInDisorder : graph.effort * (kMaxWork + (graph.has_roles ? kWorkPerEvent * graph.events.size() : 0));
-  if (graph.has_roles) finder_.allow_more_work(kWorkPerEvent * graph.events.size());
-  std::vector<bool> has_predecessor(graph.events.size());
-  for (const Event& event : graph.events) {
-    const bool is_sync = event.kind == Kind::Barrier || event.kind == Kind::WarpBarrier || event.kind == Kind::Commit;
-    sole_successor_.push_back(event.next.size() == 1 ? event.next[0] : ir::kNone);
-    syncs_before_.push_back(syncs_before_.back() + (is_sync ? 1 : 0));
-    // Where threads may skip an event, the two kinds meet again after it.
-    const bool may_fork = event.kind != Kind::Access && event.guard != nullptr &&
-                          !(graph.has_roles ? event.guard->is_concrete() : event.guard->is(1));
-    for (const EventId next : event.next) {
-      is_join_[next] = is_join_[next] || has_predecessor[next] || may_fork;
-      has_predecessor[next] = true;
-    }
-  }
-}
-
-bool Walker::synchronizes(const Event& turn) const {
-  const auto end = static_cast<size_t>(&turn - graph_.events.data());
-  return turn.next[0] > end || syncs_before_[end] > syncs_before_[turn.next[0]];
-}
-
-Walker& Walker::condensed() {
-  if (std::exchange(may_condense_, false) && (condensed_graph_ = condense(graph_))) {
-    condensed_ = std::make_unique<Walker>(kernel_, *condensed_graph_, algebra_, solver_);
-    condensed_->may_condense_ = false;
-    condensed_->work_limit_ = work_limit_;
-  }
-  return condensed_ ? *condensed_ : *this;
-}
-
-bool Walker::walk(std::span<const EventId> sources, const Question& question, Precision precision) {
-  finder_.trim();
-  const EventId source = sources[0];
-  const values::Access& access = graph_.events[source].access;
-  // No turn changes such an address, and no global access can meet it.
-  if (precision == Precision::Addresses && sources.size() > 1 && !question.about_edit &&
-      access.space != ir::Space::Global && graph_.is_steady(access.address) && &condensed() != this)
-    return condensed_->walk(condensed_->accesses_like(graph_.events[source]), question, precision);
-  if (precision == Precision::Addresses) return Walk(*this, source, question, precision).run(sources, work_limit_);
-  if (has_stopped_refining()) return false;
-  const uint64_t before = work();
-  const bool finished = Walk(*this, source, question, precision).run(sources, before + kMaxRefiningWorkPerWalk);
-  refining_work_ += work() - before;
-  return finished;
-}
-
-bool Walker::walk_together(std::span<const EventId> sources, Value address, const Question& question) {
-  return Walk(*this, sources[0], question, Precision::Addresses).run(sources, kMaxWork, address);
-}
-
-bool Walker::has_stopped_refining() const {
-  const uint64_t for_rings = graph_.has_roles ? std::min(kWorkPerEvent * graph_.events.size(), kMaxWork) : 0;
-  return refining_work_ > (is_in_disorder_ ? kMaxRefiningWorkPerWalk : kMaxRefiningWork + for_rings);
-}
-
-Footprint Walker::footprint_of(const Event& access, Precision precision) {
-  Footprint footprint{access.access.address, access.access.bytes, access.guard};
-  if (precision == Precision::Addresses) return footprint;
-  footprint.conditions = access.known;
-  footprint.has_all_facts = true;
-  domain::add_condition(footprint.conditions, access.guard);
-  std::erase_if(footprint.conditions, [](Value condition) { return condition->is_concrete(); });
-  return footprint;
-}
-
-const Overlap& Walker::overlap_with_itself(const Event& access, Precision precision) {
-  const bool is_spent = work() > work_limit_;
-  const Footprint footprint = footprint_of(access, is_spent ? Precision::Addresses : precision);
-  return finder_.find(footprint, footprint, false);
-}
-
-Value Walker::rotated(Value value, const Event& rotation) {
-  if (value->birth == 0) return value;
-  const auto [origin, distance] = rotation.steps[0];
-  Value& now = rotated_[{value->id, origin->id, distance->id}];
-  if (now == nullptr) now = domain::substitute(algebra_, value, origin, algebra_.subtract(origin->value, distance));
-  return now;
-}
-
-Value Walker::past_value(const Atom* symbol, uint32_t turn) {
-  Value& past = past_values_[{symbol->id, turn}];
-  if (past == nullptr) {
-    domain::SymbolSpec spec = domain::Algebra::spec_of(*symbol);
-    spec.pointer_if_unscaled = symbol->pointer_if_unscaled;
-    past = algebra_.lasting_symbol(spec);
-  }
-  return past;
+bool Walker::follow(std::span<const EventId> sources, const Question& question, Precision precision, uint64_t limit,
+                    Value common_address) {
+  return Walk(*this, sources[0], question, precision, limit).run(sources, common_address);
 }
 
 }  // namespace syncprove::ordering

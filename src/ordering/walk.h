@@ -11,6 +11,7 @@
 
 #include "ordering/overlap.h"
 #include "ordering/relay.h"
+#include "ordering/routes.h"
 
 namespace syncprove::ordering {
 
@@ -76,7 +77,7 @@ struct Question {
   /// One warp's wait for a matrix product speaks for its whole warpgroup, and an instruction that a whole warp must run
   /// together orders its lanes' ordinary accesses.
   bool trusts_warpgroups = false;
-  /// If set, a walk ends at a checkpoint among roles where this holds.
+  /// If set, a walk about an edit ends at a checkpoint among roles where this holds.
   std::function<bool(EventId, const Pending&)> ends_at;
   /// One collision is all that is asked for.
   bool ends_at_collision = false;
@@ -110,9 +111,7 @@ class Walker {
   /// Whether an access can reach a place that is the same for the whole run.
   bool may_touch(const values::Access& place, const Event& access);
   Footprint footprint_of(const Event& access, Precision precision);
-  bool is_join(EventId id) const { return is_join_[id]; }
-  /// kNone unless exactly one event follows. It spares a long walk a cache miss at each step.
-  EventId sole_successor(EventId id) const { return sole_successor_[id]; }
+  const Routes& routes() const { return routes_; }
   Relay& relay() { return relay_; }
   /// Whether two threads can collide within one execution of an instruction.
   const Overlap& overlap_with_itself(const Event& access, Precision precision);
@@ -128,6 +127,9 @@ class Walker {
  private:
   friend class Walk;
 
+  /// The walk itself (walk.cpp). With `common_address`, it is that of `walk_together`.
+  bool follow(std::span<const EventId> sources, const Question& question, Precision precision, uint64_t limit,
+              Value common_address = nullptr);
   /// The accesses that are like one of another graph.
   const std::vector<EventId>& accesses_like(const Event& access);
 
@@ -147,8 +149,7 @@ class Walker {
   domain::Algebra& algebra_;
   domain::Solver& solver_;
   OverlapFinder finder_;
-  std::vector<bool> is_join_;
-  std::vector<EventId> sole_successor_;
+  Routes routes_;
   std::vector<uint32_t> syncs_before_;
   Relay relay_;
   std::optional<std::vector<std::vector<EventId>>> alike_;

@@ -11,9 +11,7 @@ def assert_proved(module, ptx):
     kernels = command.check(ptx, "--block", module.block)
     assert len(kernels) == len(ptx_text.kernel_bodies(ptx.read_text()))
     wrong = [
-        command.describe(kernel)
-        for label, kernel in by_label(module, kernels).items()
-        if kernel["verdict"] != "proved"
+        command.describe(kernel) for label, kernel in by_label(module, kernels).items() if kernel["verdict"] != "proved"
     ]
     assert not wrong, "\n".join(wrong)
 
