@@ -76,7 +76,7 @@ bench: all $(VENV)/.corpus bench-gpu ## Time `check` against ptxas, and run benc
 	@scripts/install-packages.sh time
 	@PYTHONPATH=tests $(VENV)/bin/python bench/check_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/scaling.py
-	@PYTHONPATH=tests $(VENV)/bin/python bench/hopper_speed.py
+	@PYTHONPATH=tests:bench $(VENV)/bin/python bench/pipeline_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/global_speed.py
 	@PYTHONPATH=tests $(VENV)/bin/python bench/mlir_passes.py
 

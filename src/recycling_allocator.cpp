@@ -1,6 +1,8 @@
 // The command's `new` and `delete`. An analysis makes and drops millions of small vectors, and the C library keeps only
 // a handful of each size at hand; sorting the rest back into its heap took a sixth of the time. Every block still comes
 // from `malloc`, so one that is freed with no size, or by another thread, needs no care.
+#include <malloc.h>
+
 #include <array>
 #include <cstdlib>
 #include <new>
@@ -21,6 +23,14 @@ struct FreeLists {
 };
 
 thread_local constinit FreeLists kept{};
+
+/// Memory that goes back to the system costs a page fault for each 4 KiB when it is next needed. The library's own
+/// lists of small blocks only make it merge them later.
+[[gnu::constructor]] void keep_heap() {
+  mallopt(M_MMAP_THRESHOLD, kMaxBytesKept);
+  mallopt(M_TRIM_THRESHOLD, 2 * kMaxBytesKept);
+  mallopt(M_MXFAST, 0);
+}
 
 size_t class_of(size_t bytes) { return bytes <= kSlack ? 1 : (bytes - kSlack - 1) / kStep + 1; }
 
