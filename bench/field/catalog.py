@@ -17,6 +17,7 @@ from typing import NamedTuple
 from field import packages, processes
 from field.dsl import triton_launches
 from field.packages import Package
+from field.selection import Instantiation
 from harness import cache, toolkit
 from harness.paths import ROOT
 
@@ -40,6 +41,16 @@ class Module:
     build: Callable[[], Built]
     labels: Mapping[str, str] = field(default_factory=dict)
     """Names for kernels whose function's name says nothing, each with a pattern for its symbol. The first applies."""
+
+    def write_apart(self, chosen: Sequence[Instantiation]) -> list[Path]:
+        """Gives each a file of its own, so that a check that is stopped loses no other."""
+        folder = packages.FOLDER / "kernels" / self.source / f"{self.name}.{self.target}"
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = []
+        for index, one in enumerate(chosen):
+            paths.append(folder / f"{one.kernel}.{sum(other.kernel == one.kernel for other in chosen[:index])}.ptx")
+            paths[-1].write_text(one.ptx)
+        return paths
 
 
 def _cached(name: str, inputs: Iterable[str], generate: Callable[[Path], float]) -> Built:
@@ -92,7 +103,7 @@ def _dsl(source: str, compiler: Callable[[], str], package: Package, name: str, 
     script = HERE / "dsl" / f"{source}_driver.py"
 
     def generate(out: Path) -> float:
-        # With caches of their own the compilers would take no time.
+#With caches of their own the compilers would take no time.
         with tempfile.TemporaryDirectory() as scratch:
             folders = ("TRITON_CACHE_DIR", "CUTE_DSL_CACHE_DIR", "CUTE_DSL_DUMP_DIR", "TILELANG_CACHE_DIR")
             env = os.environ | dict.fromkeys(folders, scratch) | {"PYTHONPATH": str(ROOT / "bench")}
@@ -142,7 +153,7 @@ _FLASHINFER = Library(
     ["-use_fast_math", _RELAXED, *(f"-DFLASHINFER_ENABLE_{type}" for type in ("F16", "BF16", "FP8_E4M3", "FP8_E5M2"))],
 )
 _CUTLASS = Library(packages.CUTLASS, ["cutlass_library/source/include"], [_RELAXED])
-# Version 4.9, for the newest target.
+#Version 4.9, for the newest target.
 _CURRENT_CUTLASS = Library(packages.FLASHINFER, ["flashinfer/data/cutlass/include"], [_RELAXED])
 
 

@@ -103,11 +103,13 @@ void settle_inferred_boxes(const Subject& subject, Analysis& analysis) {
   analysis.trusting_slips.clear();
 }
 
-void order(const Subject& subject, Analysis& analysis) {
+void order(const Subject& subject, Analysis& analysis, bool only_if_faithful) {
   values::EventGraph& graph = analysis.graph;
+  const bool phases_are_checked = find_slips(subject, analysis);
+  if (phases_are_checked && only_if_faithful && !analysis.is_faithful()) return;
   auto found = ordering::find_conflicts(subject.kernel, subject.flow, analysis.launch.block, analysis.walker, nullptr,
                                         analysis.launch.is_strict ? nullptr : &analysis.leads);
-  if (!found || !find_slips(subject, analysis)) {
+  if (!found || !phases_are_checked) {
     graph.is_complete = false;
     graph.limit = "steps in ordering accesses";
     graph.problems.push_back({Problem::Kind::NotModelled,
@@ -129,14 +131,15 @@ void order(const Subject& subject, Analysis& analysis) {
 
 }  // namespace
 
-Analysis::Analysis(const Subject& subject, values::Launch fixed)
+Analysis::Analysis(const Subject& subject, values::Launch fixed, Wanted wanted)
     : launch(std::move(fixed)),
       algebra(launch.block.threads()),
       solver(algebra),
       graph(roles::build_event_graph(subject.kernel, subject.flow, subject.slice, launch, algebra, solver)),
       walker(subject.kernel, graph, algebra, solver) {
   walker.queries().keeps_records = launch.keeps_queries;
-  if (graph.is_complete && !launch.only_follows_values) order(subject, *this);
+  if (graph.is_complete && !launch.only_follows_values)
+    order(subject, *this, wanted == Wanted::IfFaithful || (wanted == Wanted::IfFaithfulOrPlain && graph.rotates()));
   const auto is_doubt = [](const ordering::Conflict& one) { return one.excuse == ordering::Conflict::Excuse::None; };
   const auto is_at_exit = [](const ordering::Conflict& one) {
     return one.kind == ordering::Conflict::Kind::InFlightAtExit;
@@ -158,8 +161,9 @@ bool Analysis::is_faithful() const {
          });
 }
 
-std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch) {
-  auto rotating = std::make_unique<Analysis>(subject, launch);
+std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch, Wanted wanted) {
+  auto rotating =
+      std::make_unique<Analysis>(subject, launch, wanted == Wanted::Always ? Wanted::IfFaithfulOrPlain : wanted);
   const auto is_doubt = [](const ordering::Conflict& one) {
     return one.excuse == ordering::Conflict::Excuse::None && one.kind != ordering::Conflict::Kind::InFlightAtExit;
   };
@@ -167,12 +171,16 @@ std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch la
     return one.kind == Problem::Kind::OutOfBounds || one.kind == Problem::Kind::PossibleOverrun ||
            one.kind == Problem::Kind::TensorMisuse || one.kind == Problem::Kind::MisalignedCopy;
   };
-  if (!rotating->graph.rotates() || (rotating->is_faithful() && std::ranges::none_of(rotating->conflicts, is_doubt) &&
-                                     std::ranges::none_of(rotating->graph.problems, rests_on_place)))
-    return rotating;
+  if (!rotating->graph.rotates()) return rotating;
+  const std::vector<Problem>& problems = rotating->graph.problems;
+  const bool is_clear =
+      std::ranges::none_of(rotating->conflicts, is_doubt) && std::ranges::none_of(problems, rests_on_place);
+  if (rotating->is_faithful() && is_clear) return rotating;
   launch.rotates_rings = false;
-  auto plain = std::make_unique<Analysis>(subject, launch);
-  return std::move(plain->graph.limit.empty() ? plain : rotating);
+  auto plain = std::make_unique<Analysis>(subject, launch, wanted);
+  if (plain->graph.limit.empty()) return plain;
+  if (rotating->is_faithful() || wanted == Wanted::IfFaithful) return rotating;
+  return std::make_unique<Analysis>(subject, rotating->launch, wanted);
 }
 
 }  // namespace syncprove::check

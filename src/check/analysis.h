@@ -16,9 +16,16 @@ struct Subject {
   const values::Slice slice;
 };
 
+/// When the caller will keep an analysis. One that it will drop does not look for conflicts.
+enum class Wanted : uint8_t {
+  Always,
+  IfFaithful,
+  IfFaithfulOrPlain,  ///< Or if no ring rotates in it
+};
+
 /// Both phases, run for one launch. It is kept so that edits can be tested against it.
 struct Analysis {
-  Analysis(const Subject& subject, values::Launch launch);
+  Analysis(const Subject& subject, values::Launch launch, Wanted wanted = Wanted::Always);
   Analysis(const Analysis&) = delete;
   Analysis& operator=(const Analysis&) = delete;
 
@@ -44,6 +51,6 @@ struct Analysis {
 };
 
 /// An analysis that has taken a ring's rotations for one state and has doubts is made again with each place by itself.
-std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch);
+std::unique_ptr<Analysis> run_analysis(const Subject& subject, values::Launch launch, Wanted wanted = Wanted::Always);
 
 }  // namespace syncprove::check

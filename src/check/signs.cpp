@@ -45,7 +45,7 @@ Analyses analyse_each_sign(const Subject& subject, const values::Launch& launch,
     values::Launch narrower = launch;
     narrower.supposed_boxes = general.launch.supposed_boxes;
     narrower.is_positive = signs;
-    auto analysis = run_analysis(subject, std::move(narrower));
+    auto analysis = run_analysis(subject, std::move(narrower), Wanted::IfFaithful);
     options.charge(*analysis);
     return analysis->graph.is_vacuous || !doubts_protocol(*analysis) ? std::move(analysis) : nullptr;
   };

@@ -65,6 +65,10 @@ class Dependence {
   }
 
   Sources of(ValueId id) const { return of_value_[id]; }
+  /// Which lanes take part in an election does not depend on its outcome.
+  Sources of_event(ValueId id) const {
+    return kernel_[id].op == Op::Elect ? of_block_[slice_.block_of[id]] | of_operands(id) : of(id);
+  }
   Sources of_exit(ir::BlockId id) const {
     const ValueId condition = kernel_.blocks[id].condition;
     return of_block_[id] | (condition != ir::kNone ? of_value_[condition] : 0);
@@ -137,7 +141,7 @@ std::optional<std::array<unsigned, ir::kWarpSize>> classes_of_lanes(const ir::Ke
   std::set<std::pair<ValueId, uint32_t>> seen;
   for (const Event& event : graph.events) {
     if (event.guard == nullptr || !seen.emplace(event.instruction, event.guard->id).second) continue;
-    const Sources sources = event.instruction != ir::kNone ? dependence.of(event.instruction) : 0;
+    const Sources sources = event.instruction != ir::kNone ? dependence.of_event(event.instruction) : 0;
     const bool is_elected = (sources & kElection) != 0;
     // A plain access orders nothing, and the end of a phase is nobody's deed.
     if (!is_elected && (event.kind == Event::Kind::Access || event.kind == Event::Kind::Complete)) continue;
