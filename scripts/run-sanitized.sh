@@ -14,7 +14,7 @@ fuzzer=$!
 # ASan reserves terabytes of address space, so it cannot run under the memory caps of test_limits.py. The cases left
 # out keep the solver or the searches for a witness and a repair busy, which the sanitizers multiply.
 heavy='without_flags or layernorm_row_per_warp or attention_decode or attention_tiled or box_blur'
-heavy+=' or reported/ or (test_check and (soundness/ or late_tile or skipped_steps or empty_tiles))'
+heavy+=' or test_fixed_twin or reported/ or (test_check and (soundness/ or late_tile or skipped_steps or empty_tiles))'
 SYNCPROVE_BUILD=$build "$python" -m pytest -n "$jobs" tests/cases tests/cli --ignore tests/cli/test_limits.py \
   -k "not ($heavy)" || status=1
 wait "$fuzzer" || status=1

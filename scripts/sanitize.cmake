@@ -3,7 +3,9 @@ set(SYNCPROVE_SANITIZE ON)
 
 # One build serves both the tests and libFuzzer, so it carries edge counters, but not the slow tracing of comparisons.
 # The vptr and function checks need run-time type information that hidden visibility splits between libraries.
-set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+# Those on pointers take a third of the compile time, and ASan sees nearly all that they would.
+set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+  -fno-sanitize=vptr,function,null,alignment,pointer-overflow,object-size)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-O1;-gline-tables-only;-fno-omit-frame-pointer;${sanitizers}>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize-coverage=trace-cmp,stack-depth;-D_GLIBCXX_ASSERTIONS>")
@@ -17,11 +19,13 @@ function(syncprove_share_precompiled_headers)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/src BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     # Optimizing instrumented code is slow, and pays only in the analysis.
-    if(target MATCHES "^syncprove_(check|diagnose|edit|source|report|project|restructure|gpu|timing|launches|cli)$")
+    if(target MATCHES "^syncprove_(check|diagnose|edit|source|report|project|restructure|gpu|timing|launches|driver|cli)$")
       target_compile_options(${target} PRIVATE -O0)
     elseif(target MATCHES "^syncprove_" AND NOT target STREQUAL "syncprove_support")
       target_precompile_headers(${target} REUSE_FROM syncprove_support)
     endif()
   endforeach()
+  # It reads binary files.
+  target_compile_options(syncprove_project PRIVATE -fsanitize=alignment)
 endfunction()
 cmake_language(DEFER CALL syncprove_share_precompiled_headers)
