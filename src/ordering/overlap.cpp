@@ -107,9 +107,20 @@ Split split_residue(Algebra& algebra, const Atom& division) {
   return {chosen.atom, first, period};
 }
 
+/// As in `min(thread * ((n + 31) / 32), n)`, which is as unknown for each residue of n as it is for all.
+bool is_clamped_multiple(const Atom& atom) {
+  const auto is_wide_multiple = [](const Term& term) {
+    return !term.coefficient.is_uniform() && term.atom->range.largest_magnitude() > kMaxPeriod;
+  };
+  return atom.kind == Atom::Kind::Opaque && (atom.operation.op == ir::Op::SMin || atom.operation.op == ir::Op::UMin) &&
+         std::ranges::any_of(atom.operands,
+                             [&](Value operand) { return std::ranges::any_of(operand->terms, is_wide_multiple); });
+}
+
 /// The split with the fewest cases among the terms that keep the addresses from being compared.
 Split choose_split(Algebra& algebra, const std::vector<Term>& leftovers) {
   Split best;
+  if (std::ranges::any_of(leftovers, [](const Term& term) { return is_clamped_multiple(*term.atom); })) return best;
   const auto consider = [&](Split split) {
     if (split.count > 0 && (best.count == 0 || split.count < best.count)) best = split;
   };

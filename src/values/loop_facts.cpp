@@ -38,7 +38,8 @@ Value for_last_copy(Algebra& algebra, Value invariant, const Atom* counter) {
                                             : nullptr;
 }
 
-/// A loop that ends on `count - q == 0` leaves q = count behind, which spares each thread a symbol of its own.
+/// A loop that ends on `count - step * q == 0` leaves q = count / step behind. A symbol for each thread's own q would
+/// lose that equation where the exit meets the path round the loop, as before an unrolled loop's remainder.
 Value final_iteration(Algebra& algebra, const Conditions& known, const Atom* counter) {
   for (const Value fact : known) {
     const Atom* test = fact->atom();
@@ -47,6 +48,12 @@ Value final_iteration(Algebra& algebra, const Conditions& known, const Atom* cou
       const Value solution = algebra.add(counter->value, algebra.scale(test->operands[0], {sign}));
       if (solution->birth < counter->birth) return solution;
     }
+    const Value sum = test->operands[0];
+    const auto term = std::ranges::find(sum->terms, counter, &domain::Term::atom);
+    if (term == sum->terms.end() || !term->coefficient.is_uniform() || sum->index_width > 64) continue;
+    const int64_t step = term->coefficient.offset;
+    const Value rest = algebra.add_multiple(sum, counter->value, {-step});
+    if (rest->birth < counter->birth) return algebra.quotient(algebra.scale(rest, {step < 0 ? 1 : -1}), std::abs(step));
   }
   return nullptr;
 }
@@ -124,12 +131,14 @@ World join_divergent_exits(Context& context, Interpreter& interpreter, const Wor
   std::vector<Group> merged;
   for (Group& group : targets) {
     domain::Substitution finish(algebra);
-    if (const Value last = final_iteration(algebra, group.known, counter)) finish.replace(counter, last);
+    const Value last = final_iteration(algebra, group.known, counter);
+    if (last != nullptr) finish.replace(counter, last);
     for (const uint32_t slot : context.slice.live[group.block]) {
       group.values[slot] = domain::wrap(algebra, make_private(finish(group.values[slot])), context.slice.width[slot]);
     }
     Conditions known;
     for (const Value fact : group.known) domain::add_condition(known, make_private(finish(fact)));
+    if (last != nullptr) domain::add_condition(known, algebra.non_negative(last));
     group.known = std::move(known);
     const auto same = std::find_if(merged.begin(), merged.end(),
                                    [&](const Group& other) { return other.position() == group.position(); });

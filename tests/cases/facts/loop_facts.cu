@@ -115,3 +115,41 @@ extern "C" __global__ void shift_within_a_cover(const char* in, char* out, int s
 extern "C" __global__ void shift_past_a_cover(const char* in, char* out, int stride) {
   covered_rows<15>(in, out, stride);  // <- error|warning race
 }
+
+/// Each lane of one warp sums its share of the counts, and writes their offsets behind them. nvcc unrolls both loops, and
+/// the first one's last turns start where its unrolled part has ended.
+template <int Excess>
+__device__ __forceinline__ void offsets_by_shares(const int* in, int* out, int n) {
+  extern __shared__ int counts[];
+  if (n < 1) return;
+  for (int i = threadIdx.x; i < n; i += 128) counts[i] = in[i];
+  __syncthreads();
+  if (threadIdx.x < 32) {
+    const int share = (n + 31) / 32, begin = min(int(threadIdx.x) * share, n), end = min(begin + share + Excess, n);
+    int sum = 0;
+    for (int i = begin; i < end; ++i) sum += counts[i];
+    for (int i = begin; i < end; ++i) counts[n + i] = sum -= counts[i];
+  }
+  __syncthreads();
+  if (threadIdx.x < n) out[threadIdx.x] = counts[n + threadIdx.x];
+}
+
+extern "C" __global__ void shares_of_a_row(const int* in, int* out, int n) { offsets_by_shares<0>(in, out, n); }
+
+// verdict: faulty
+extern "C" __global__ void shares_that_overlap(const int* in, int* out, int n) {
+  offsets_by_shares<1>(in, out, n);  // <- error race
+}
+
+/// The last turns read one word too many, which is the first that another lane writes.
+// verdict: faulty
+extern "C" __global__ void last_turns_reach_too_far(int* out, int n) {
+  extern __shared__ int words[];
+  if (n < 1 || threadIdx.x >= 32) return;
+  const int begin = min(int(threadIdx.x) * 7, n), end = min(begin + n / 8, n + 1);
+  int sum = 0;
+#pragma unroll 4
+  for (int i = begin; i < end; ++i) sum += words[i];  // <- error race
+  words[n + threadIdx.x] = sum;                       // <- error race
+  out[threadIdx.x] = sum;
+}
