@@ -16,7 +16,7 @@ using ordering::Conflict;
 using values::Problem;
 
 constexpr size_t kMaxTrials = 400;
-constexpr size_t kTrialsBeforeModels = 10, kTrialsBeforeVariation = 12;
+constexpr size_t kTrialsBeforeModels = 10, kTrialsBeforeVariation = 12, kTrialsWithAllBuffers = 24;
 /// These may also differ in what is stored.
 constexpr size_t kTrialsOfEachKind = 4;
 constexpr uint64_t kMaxStepsPerTrial = 4'000'000;
@@ -403,8 +403,15 @@ Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_onl
              inputs_from_models(subject.kernel, analysis, trials.uniform(analysis.launch.block.threads()))) {
           if (search.should_go_on(index)) search.attempt(inputs);
         }
+        for (const int64_t trips : {1, 4}) {
+          const witness::Inputs inputs =
+              trials.without_optional_buffers(trials.uniform(trips * analysis.launch.block.threads()), steers);
+          if (inputs.leaves_out_buffers && search.should_go_on(index)) search.attempt(inputs);
+        }
       }
-      const witness::Inputs inputs = trials.nth(index, search.has_run_too_long);
+      witness::Inputs inputs = trials.nth(index, search.has_run_too_long);
+      if (index >= kTrialsWithAllBuffers && index % 2 == 1)
+        inputs = trials.without_optional_buffers(std::move(inputs), steers);
       if (tried.insert(steering_part(inputs, steers)).second || index < kTrialsOfEachKind) search.attempt(inputs);
       if (index < kTrialsBeforeVariation || search.pioneers.empty() || search.has_found_error()) continue;
       // The latest have got furthest.

@@ -52,7 +52,8 @@ std::string arguments_text(const ir::Kernel& kernel, const witness::Inputs& inpu
   }
   std::vector<std::string> parts;
   for (const auto& [use, value] : inputs.arguments) {
-    if (!use.is_pointer && !kernel.parameters[use.parameter].is_float && fields.contains({use.parameter, use.offset}))
+    if ((!use.is_pointer || value == 0) && !kernel.parameters[use.parameter].is_float &&
+        fields.contains({use.parameter, use.offset}))
       parts.push_back(fmt::format("{} = {}", ir::parameter_name(kernel, use), value));
   }
   if (parts.size() > kMaxNamedArguments) {

@@ -129,6 +129,10 @@ std::optional<Touch> Executor::reach(ir::ValueId id, unsigned thread, Space spac
     outcome_.end = Outcome::End::OutOfBounds;
     return std::nullopt;
   }
+  if (inputs_.leaves_out_buffers && place.space == Space::Global && place.address <= UINT32_MAX) {
+    outcome_.end = Outcome::End::Trapped;
+    return std::nullopt;
+  }
   if (!ir::is_access(kernel_[id].op)) outcome_.steps += bytes / 16;
   return Touch{.instruction = id,
                .thread = thread,

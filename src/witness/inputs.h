@@ -35,6 +35,8 @@ struct Inputs {
   /// The blocks of the grid that run, from `block_index` on. With several, a word of global memory that an atomic or
   /// volatile access is the first to touch holds 0.
   ir::Shape blocks;
+  /// Some pointers were made null on a guess. A run that then follows a null pointer shows nothing.
+  bool leaves_out_buffers = false;
 };
 
 }  // namespace syncprove::witness

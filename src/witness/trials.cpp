@@ -37,6 +37,10 @@ Trials::Trials(const ir::Kernel& kernel, values::Launch launch)
       const auto value = kernel.constant(operand);
       if (!value || *value > INT32_MAX - 1 || *value < -kLargestUsefulConstant) continue;
       compared.insert({*value, *value + 1});
+      for (const ir::ValueId other : instruction.operands) {
+        if (*value == 0 && kernel[other].op == ir::Op::Parameter)
+          compared_with_zero_.emplace(kernel[other].index, kernel[other].immediate);
+      }
       if (*value > 1) compared.insert(*value - 1);
     }
   }
@@ -116,6 +120,25 @@ std::vector<Inputs> Trials::near_samples() const {
   return all;
 }
 
+std::vector<size_t> Trials::optional_buffers(const std::set<uint32_t>& parameters) const {
+  std::vector<size_t> found;
+  for (size_t i = 0; i < uses_.size(); ++i) {
+    const ir::ParameterField field{uses_[i].parameter, uses_[i].offset};
+    if (uses_[i].is_pointer && parameters.contains(uses_[i].parameter) && compared_with_zero_.contains(field) &&
+        !launch_.parameters.contains(field))
+      found.push_back(i);
+  }
+  return found;
+}
+
+Inputs Trials::without_optional_buffers(Inputs inputs, const std::set<uint32_t>& parameters) const {
+  for (const size_t i : optional_buffers(parameters)) {
+    inputs.arguments[i].value = 0;
+    inputs.leaves_out_buffers = true;
+  }
+  return inputs;
+}
+
 Inputs Trials::nth(size_t index, bool with_small_data) const {
   Inputs inputs = nth(index);
   if (with_small_data && inputs.fill == Fill::Hash) inputs.fill = static_cast<Fill>(1 + index % (kFills - 1));
@@ -143,6 +166,10 @@ Inputs Trials::vary(Inputs inputs, const std::set<uint32_t>& parameters, uint64_
         free, [&, value = large()](Argument* one) { set(one, value + 16 * static_cast<int64_t>(pick(4))); });
   for (size_t changes = kind > 1 ? 1 + free.size() / 8 : 0; changes > 0; --changes)
     set(free[pick(free.size())], pick(4) == 0 ? large() : sweep_[pick(kind == 2 ? sweep_.size() : sweep_.size() / 2)]);
+  if (const std::vector<size_t> optional = optional_buffers(parameters); !optional.empty() && pick(4) == 0) {
+    inputs.arguments[optional[pick(optional.size())]].value = 0;
+    inputs.leaves_out_buffers = true;
+  }
   meet_preconditions(kernel_, launch_, inputs);
   return inputs;
 }

@@ -18,21 +18,27 @@ class Trials {
   std::vector<Inputs> benign() const;
   /// A few recorded launches, as they were and with larger arguments, which mostly still meet their conditions.
   std::vector<Inputs> near_samples() const;
+  /// The same with null for each pointer in these parameters that the kernel tests. Sizes and seeds then come from
+  /// arguments, which runs vary far more than they do a table's contents.
+  Inputs without_optional_buffers(Inputs inputs, const std::set<uint32_t>& parameters) const;
   /// The index-th of an endless series: small numbers first, then mixes of those that the kernel compares with.
   Inputs nth(size_t index) const;
   Inputs nth(size_t index, bool with_small_data) const;
-  /// The same but for the data, one of these parameters, or all of them; `seed` decides.
+  /// The same but for the data, one of these parameters, or all of them; `seed` decides. A pointer may become null.
   Inputs vary(Inputs inputs, const std::set<uint32_t>& parameters, uint64_t seed) const;
 
  private:
   template <class Choose>
   Inputs make(Fill fill, Choose choose) const;
+  /// The positions among the arguments of the pointers that may be null.
+  std::vector<size_t> optional_buffers(const std::set<uint32_t>& parameters) const;
 
   const ir::Kernel& kernel_;
   values::Launch launch_;
   std::vector<ir::ParameterUse> uses_;
   std::vector<int64_t> sweep_;
   std::vector<int64_t> compared_;
+  std::set<ir::ParameterField> compared_with_zero_;
 };
 
 }  // namespace syncprove::witness

@@ -24,3 +24,33 @@ extern "C" __global__ void once_probabilities_add_up(const float* __restrict__ p
   row[threadIdx.x] = sum * threadIdx.x;      // <- error race
   out[threadIdx.x] = row[63 - threadIdx.x];  // <- error race
 }
+
+/// No table that a run makes up has a segment this long.
+// mentions: offsets = 0
+extern "C" __global__ void without_a_table(const int* __restrict__ offsets, float* out, int length) {
+  __shared__ float row[64];
+  if (offsets != nullptr) length = offsets[1] - offsets[0];
+  if (length < 200 || length > 1000) return;
+  row[threadIdx.x] = length * threadIdx.x;   // <- error race
+  out[threadIdx.x] = row[63 - threadIdx.x];  // <- error race
+}
+
+/// The seed takes many values only once it comes from the argument.
+extern "C" __global__ void with_a_seed_by_value(const unsigned* __restrict__ seeds, float* out, unsigned seed) {
+  __shared__ float row[64];
+  if (seeds != nullptr) seed = *seeds;
+  if (seed * 2654435761U >> 20 != 7 * 2654435761U >> 20) return;
+  row[threadIdx.x] = seed + threadIdx.x;     // <- error race
+  out[threadIdx.x] = row[63 - threadIdx.x];  // <- error race
+}
+
+/// Only a launch that reads through a null pointer gets to the race.
+// verdict: unproved
+extern "C" __global__ void past_a_null_pointer(const int* offsets, float* out) {
+  __shared__ float row[64];
+  const int* hidden;
+  asm("mov.b64 %0, %1;" : "=l"(hidden) : "l"(offsets));
+  if (offsets != nullptr) return;
+  row[threadIdx.x] = hidden[threadIdx.x];
+  out[threadIdx.x] = row[63 - threadIdx.x];
+}
