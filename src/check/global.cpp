@@ -117,12 +117,12 @@ class GlobalCheck {
     // MLIR's lowering has one buffer for all the memrefs that may overlap.
     if (kernel.names_buffers)
       races.problems = {{Problem::Kind::NotModelled, {kernel.site}, "global memory is proved only in PTX"}};
+    const auto [early, doubtful, is_told] = options_.was_dependent || has_named_pointer_
+                                                ? global::find_early_accesses(source, options_.sharings)
+                                                : global::EarlyAccesses();
     const bool is_covered =
-        analysis.is_faithful() && (!races.rests_on_order || result_.verdicts().shared == Verdict::Proved);
+        analysis.is_faithful() && ((!races.rests_on_order && !is_told) || result_.verdicts().shared == Verdict::Proved);
     all.push_back({Coverage(), is_covered ? Status::Discharged : Status::Open});
-    const auto [early, doubtful] = options_.was_dependent || has_named_pointer_
-                                       ? global::find_early_accesses(source, options_.sharings)
-                                       : global::EarlyAccesses();
     const GlobalEvidence evidence = seeks_faults && options_.seeks_faults
                                         ? seek_global_faults(subject_, analysis, result_.assumptions, races, early)
                                         : GlobalEvidence(races, early);
@@ -223,16 +223,25 @@ ir::Kernel with_equal_pointers(ir::Kernel kernel, const std::set<std::set<ir::Pa
   return kernel;
 }
 
-/// With its pointers apart, and then with those as one that a recorded launch had as one.
+/// As it is, then with the read-only loads that its own writes may reach, and then with those pointers as one that a
+/// recorded launch had as one.
 Standing judge_all(const Variant& variant, const Result& result) {
   Standing all = judge_shapes(variant, result);
+  const auto judge_also = [&](ir::Kernel kernel, const char* reason) {
+    const Subject changed(std::move(kernel));
+    const Standing own = judge_shapes({changed, variant.assumptions, variant.may_require}, result);
+    all.require(own.conditions);
+    if (!own.holds()) all.obligations.push_back(doubt(result, reason));
+  };
+  if (const auto loads = global::find_doubtful_promises(variant.subject.kernel); all.holds() && !loads.empty()) {
+    ir::Kernel kernel = variant.subject.kernel;
+    for (const ir::ValueId id : loads) kernel.instructions[id].memory.read_only = false;
+    judge_also(std::move(kernel), "it may write what it also reads with a non-coherent load");
+  }
   for (const auto& groups : result.options.equal_pointers) {
     if (!all.holds()) break;
-    const Subject in_place(with_equal_pointers(variant.subject.kernel, groups));
-    const Standing own = judge_shapes({in_place, variant.assumptions, variant.may_require}, result);
-    all.require(own.conditions);
-    if (!own.holds())
-      all.obligations.push_back(doubt(result, "it may race where a recorded launch passes one pointer for two"));
+    judge_also(with_equal_pointers(variant.subject.kernel, groups),
+               "it may race where a recorded launch passes one pointer for two");
   }
   return all;
 }

@@ -18,6 +18,7 @@ constexpr uint64_t kStepsPerGridRun = 1'000'000, kStepsForGridRuns = 2'500'000;
 constexpr size_t kMaxRuns = 20, kMaxCandidates = 300;
 constexpr unsigned kMaxBlocks = 8;
 constexpr int64_t kBufferOffset = 1 << 16;
+constexpr uint64_t kLargestBuffer = uint64_t{1} << 32;
 
 class GlobalSearch {
  public:
@@ -82,10 +83,7 @@ class GlobalSearch {
       result.steps += run.outcome.steps;
       for (size_t i = 0; i < found.size() && run.outcome.is_valid(); ++i)
         found[i] = suspects_[i].is_between_blocks ? std::nullopt : find(run.hazards.races(), suspects_[i]);
-      for (size_t i = 0; i < early_.size() && run.outcome.is_valid(); ++i) {
-        if (run.made.contains(early_[i].access) && (early_[i].is_non_coherent || run.early.contains(early_[i].access)))
-          result.early[i] = {one, run.made.at(early_[i].access)};
-      }
+      if (run.outcome.is_valid()) confirm_early(one, run.early, run.made);
       return found;
     }
     const witness::GridRun run(kernel_, flow_, inputs, watched_, kStepsPerGridRun);
@@ -93,16 +91,37 @@ class GlobalSearch {
     if (!run.outcome.is_valid()) return found;
     for (size_t i = 0; i < found.size(); ++i)
       found[i] = find(suspects_[i].is_between_blocks ? run.between_blocks : run.in_blocks, suspects_[i]);
-    for (size_t i = 0; i < early_.size(); ++i) {
-      const auto& threads = early_[i].is_non_coherent ? run.made : run.early;
-      if (threads.contains(early_[i].access)) result.early[i] = {inputs, threads.at(early_[i].access)};
-    }
+    confirm_early(inputs, run.early, run.made);
     return found;
   }
 
   GlobalEvidence result;
 
  private:
+  using Touches = std::map<ir::ValueId, witness::Touch>;
+
+  /// An address that is computed from a pointer need not lead to its buffer, as `table[end - begin]` shows.
+  bool leads_to(const Inputs& inputs, ir::ParameterField pointer, uint64_t address) const {
+    const auto is_near = [&](const witness::Argument& argument) {
+      return argument.use.is_pointer &&
+             domain::magnitude(static_cast<int64_t>(address - static_cast<uint64_t>(argument.value))) < kLargestBuffer;
+    };
+    const auto owner = std::ranges::find_if(inputs.arguments, is_near);
+    // A pointer that is loaded from its parameter is no argument of the run.
+    if (owner == inputs.arguments.end())
+      return std::ranges::count(kernel_.variables, pointer.first, &ir::Variable::parameter) > 0;
+    return owner->use.parameter == pointer.first && (pointer.second < 0 || owner->use.offset == pointer.second);
+  }
+
+  void confirm_early(const Inputs& inputs, const Touches& early, const Touches& made) {
+    for (size_t i = 0; i < early_.size(); ++i) {
+      const Touches& touches = early_[i].is_non_coherent ? made : early;
+      const auto found = touches.find(early_[i].access);
+      if (found != touches.end() && leads_to(inputs, early_[i].pointer, found->second.place.address))
+        result.early[i] = {inputs, found->second.thread};
+    }
+  }
+
   static std::optional<Race> find(const witness::Races& races, const global::Suspect& suspect) {
     const ordering::Conflict& conflict = suspect.conflict;
     const bool in_flight = conflict.kind == ordering::Conflict::Kind::AsyncHazard;

@@ -147,7 +147,10 @@ class Attempt {
     const ir::Instruction &x = kernel_[first.instruction], &y = kernel_[second.instruction];
     if ((!a.writes && !b.writes) || store_one_value(x, y)) return true;
     if (protocols_ && protocols_->explains(first.instruction, second.instruction)) return true;
-    const bool has_scope = !between_blocks || std::min(x.memory.scope, y.memory.scope) == ir::Scope::Device;
+    const ir::Scope needed = between_blocks                ? ir::Scope::Device
+                             : first.block != second.block ? ir::Scope::Cluster
+                                                           : ir::Scope::Block;
+    const bool has_scope = std::min(x.memory.scope, y.memory.scope) >= needed;
     if (a.strength == Strength::Weak || b.strength == Strength::Weak || a.bytes != b.bytes ||
         a.by_async_proxy != b.by_async_proxy || !has_scope)
       return false;
@@ -441,6 +444,7 @@ class Attempt {
         instructions, [&](const ordering::Footprint& earlier, const Event& first, const Event& second, bool is_over) {
           // The walk ends soonest if it need not look closer.
           if (has_given_up |= is_out_of_work() && result_.suspects.empty(); has_given_up) return true;
+          if (first.block == second.block && are_compatible(first, second, false)) return true;
           const Kinship goal = is_over && !first.access.by_warp && !second.access.by_warp && first.block == second.block
                                    ? Kinship::SameThread
                                    : Kinship::NoCollision;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "domain/substitution.h"
+#include "ir/closure.h"
 
 namespace syncprove::global {
 namespace {
@@ -92,6 +93,7 @@ struct Base {
   std::set<Slot> loaded;
   bool is_known = true;
   bool is_preset = false;  ///< The loaded pointer may be one that an initializer has set
+  uint64_t fields = 0;     ///< The roots of the parameter that it is loaded from, since it may be any of those
 
   bool meets(const Base& other) const {
     return ((unnamed & other.roots) | (roots & other.unnamed)) != 0 ||
@@ -105,7 +107,16 @@ struct Base {
 class BaseFinder {
  public:
   BaseFinder(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity)
-      : kernel_(kernel), graph_(graph), uniformity_(uniformity), numbers_(find_numbers(graph)) {}
+      : kernel_(kernel), graph_(graph), uniformity_(uniformity), numbers_(find_numbers(graph)) {
+    for (const Event& event : graph.events) {
+      if (!is_global(event) || event.access.address == nullptr) continue;
+      for (const domain::Term& term : event.access.address->terms) {
+        const auto source = term.coefficient.is(1) ? graph.sources.find(term.atom) : graph.sources.end();
+        if (source != graph.sources.end() && is_named_pointer(kernel[source->second]))
+          bare_.insert(name_of(kernel[source->second]));
+      }
+    }
+  }
 
   Base operator()(domain::Value address) const {
     Base base;
@@ -113,6 +124,8 @@ class BaseFinder {
     base.is_known &= base.loaded.size() == (base.roots != 0 ? 0 : 1);
     // All such pointers may lead to one place, even in a variable that the kernel does not name.
     if (base.is_preset) base.roots = base.unnamed = preset_roots(kernel_, graph_) | Provenance::kLoaded;
+    base.roots |= base.fields;
+    base.unnamed |= base.fields;
     return base;
   }
 
@@ -124,15 +137,52 @@ class BaseFinder {
     return {uniformity_.number[table], offset + element.immediate, is_named_pointer(kernel_[table])};
   }
 
+  /// The roots of the fields of those parameters that the pointer is loaded from.
+  uint64_t fields_beside(ir::ValueId pointer) const {
+    const ir::Instruction& element = kernel_[pointer];
+    if (element.op != ir::Op::Element || kernel_[element.operands[0]].op != ir::Op::Load) return 0;
+    const auto [known, is_new] = fields_.try_emplace(pointer);
+    if (!is_new) return known->second;
+    std::set<uint32_t> parameters;
+    ir::closure(kernel_, {kernel_[element.operands[0]].operands[0]}, [&](ir::ValueId id, auto& work) {
+      const ir::Instruction& step = kernel_[id];
+      if (step.op == ir::Op::AddressOf) parameters.insert(kernel_.variables[step.index].parameter);
+      if (step.op != ir::Op::Load) work.insert(work.end(), step.operands.begin(), step.operands.end());
+    });
+    for (const auto& [atom, id] : graph_.sources) {
+      if (kernel_[id].op == ir::Op::Parameter && parameters.contains(kernel_[id].index))
+        known->second |= atom->provenance.other & Provenance::kRoots & ~numbers_;
+    }
+    return known->second;
+  }
+
+  /// A multiple of the distance between two pointers leads from one buffer to the other, as in `a + turn * (b - a)`.
+  void add_distances(const domain::Atom& number, Base& base) const {
+    std::map<Name, uint64_t> pointers;
+    domain::for_each_atom(number.value, [&](const domain::Atom* atom) {
+      const auto source = graph_.sources.find(atom);
+      const uint64_t roots = atom->provenance.other & Provenance::kRoots & ~numbers_;
+      if (roots != 0 && source != graph_.sources.end() && is_named_pointer(kernel_[source->second]))
+        pointers[name_of(kernel_[source->second])] = roots;
+    });
+    if (std::ranges::none_of(pointers, [&](const auto& one) { return bare_.contains(one.first); })) return;
+    for (const auto& [name, roots] : pointers) {
+      base.roots |= roots;
+      base.named.insert(name);
+    }
+  }
+
   void add(domain::Value value, Base& base) const {
     for (const domain::Term& term : value->terms) {
       const domain::Atom& atom = *term.atom;
-      if (is_scaled(term) && !term.coefficient.is(kHighHalf)) continue;
-      if ((atom.range * term.coefficient.range()).largest_magnitude() < kLeastPointer || atom.provenance.other == 0)
-        continue;
+      if ((atom.range * term.coefficient.range()).largest_magnitude() < kLeastPointer) continue;
       // A product of two numbers is no pointer, but a choice may be.
       const auto is_number = [](domain::Value factor) { return !factor->range.within({0, 1}); };
-      if (atom.kind == domain::Atom::Kind::Product && std::ranges::count_if(atom.operands, is_number) > 1) continue;
+      if (atom.provenance.other == 0 || (is_scaled(term) && !term.coefficient.is(kHighHalf)) ||
+          (atom.kind == domain::Atom::Kind::Product && std::ranges::count_if(atom.operands, is_number) > 1)) {
+        add_distances(atom, base);
+        continue;
+      }
       const auto source = graph_.sources.find(&atom);
       const bool is_high_half = term.coefficient.is(kHighHalf);
       if (!atom.operands.empty() && atom.operation.op != ir::Op::Element && !is_high_half) {
@@ -148,6 +198,7 @@ class BaseFinder {
         base.is_known &= !is_high_half && source != graph_.sources.end() && uniformity_.is_constant(source->second);
         if (!base.is_known) continue;
         base.loaded.insert(slot_of(source->second));
+        base.fields |= fields_beside(source->second);
         base.is_preset |= comes_from_variable(kernel_, source->second, &ir::Variable::holds_addresses);
       }
     }
@@ -157,6 +208,8 @@ class BaseFinder {
   const values::EventGraph& graph_;
   const Uniformity& uniformity_;
   uint64_t numbers_;
+  std::set<Name> bare_;  ///< The pointers that stand in some address as they are
+  mutable std::map<ir::ValueId, uint64_t> fields_;
 };
 
 /// It joins all the buffers that the base meets.

@@ -39,7 +39,7 @@ Marks find_uninformed(const Source& source) {
     } else if ((event.kind == Event::Kind::Barrier && knows) ||
                (event.kind == Event::Kind::Await && event.orders_memory && state.released.contains(event.number))) {
       informed = informed | lanes;
-    } else if (event.kind == Event::Kind::Arrive && knows) {
+    } else if (event.kind == Event::Kind::Arrive && event.orders_memory && knows) {
       state.arriving.insert(event.number);
     } else if (event.kind == Event::Kind::Complete && state.arriving.contains(event.number)) {
       state.released.insert(event.number);
@@ -73,6 +73,7 @@ EarlyAccesses find_early_accesses(const Source& source, const Sharings& sharings
     const ir::Instruction& step = kernel[use.access];
     // The graph has no event for a read-only load, nor for the global side of every tensor copy.
     const bool is_early = unawaited[use.access] && (uninformed[use.access] || step.memory.read_only);
+    found.rests_on_order |= unawaited[use.access] && !is_early;
     if (!is_early && !step.memory.is_non_coherent) continue;
     bool is_doubtful = use.may_stray;
     for (const ir::ParameterField& pointer : use.pointers) {

@@ -17,6 +17,7 @@ struct EarlyAccess {
 struct EarlyAccesses {
   std::vector<EarlyAccess> known;    ///< To what the grid before is known to use
   ir::ValueId doubtful = ir::kNone;  ///< One to what it may use
+  bool rests_on_order = false;       ///< Some access may follow only another thread's wait
 };
 
 /// The accesses that are not shown to come after those of the grid before.

@@ -24,6 +24,9 @@ struct PointerUse {
 
 std::vector<PointerUse> trace_pointers(const ir::Kernel& kernel, const std::set<ir::ParameterField>& pointers);
 
+/// The non-coherent loads that are taken as read-only, though the kernel may write through the same pointer.
+std::vector<ir::ValueId> find_doubtful_promises(const ir::Kernel& kernel);
+
 /// What a kernel means to a grid that depends on it.
 struct Leftovers {
   Sharings by_pointer;

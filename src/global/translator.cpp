@@ -147,8 +147,9 @@ Translator::Translator(const Source& source, Polynomials& polynomials, Givens gi
   const bool counts_clusters = source.graph.blocks > 1 && source.launch.cluster;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const int64_t size = counts_clusters ? source.launch.cluster->extent[axis] : 1;
+    const bool is_wide = is_read[axis] || (source.launch.cluster && source.launch.cluster->extent[axis] > 1);
     const int64_t most = source.launch.grid ? source.launch.grid->extent[axis] / size
-                         : !is_read[axis]   ? 1
+                         : !is_wide         ? 1
                          : axis == 0        ? INT32_MAX
                                             : kMaxGridHeight;
     const int64_t step = sizes_.contains(grid_field(axis)) ? sizes_.at(grid_field(axis)) : 1;

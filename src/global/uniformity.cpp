@@ -60,6 +60,8 @@ std::array<bool, 3> axes_read(const ir::Kernel& kernel) {
     if (is_used[id] && (is_builtin(step, ir::Builtin::BlockIndex) || is_builtin(step, ir::Builtin::BlockInCluster)))
       axes[step.index] = true;
   }
+  for (size_t axis = 0; axis < 3 && kernel.required_cluster; ++axis)
+    axes[axis] |= kernel.required_cluster->extent[axis] > 1;
   // Blocks that take their work from a counter need no index.
   const auto takes_ticket = [&](const ir::Instruction& step) {
     return step.op == Op::Element && kernel[step.operands[0]].op == Op::Atomic &&

@@ -18,7 +18,8 @@ struct Uniformity {
   std::vector<bool> changes;  ///< From one turn to the next
   /// The first instruction that computes the same from the same.
   std::vector<ir::ValueId> number;
-  /// By axis: the kernel is meant for several blocks along it, as it is if it asks for its block's place.
+  /// By axis: the kernel is meant for several blocks along it, as it is if it asks for its block's place or for a
+  /// cluster.
   std::array<bool, 3> is_axis_read;
   std::vector<ir::ParameterUse> parameters;
   std::vector<ir::BlockId> block_of;

@@ -37,7 +37,7 @@ class ClusterWatcher : public BlockWatcher {
   void touch(const Touch& touch) override {
     if (touch.place.space == Space::Shared)
       rendezvous_.visit({rank_, touch.thread, touch.instruction}, touch.place.block);
-    if (touch.place.space == Space::Global) note_global(touch.instruction, touch.thread);
+    if (touch.place.space == Space::Global) note_global(touch);
     rendezvous_.touch(touch);
     hazards_.touch(touch);
   }
@@ -90,9 +90,9 @@ class ClusterWatcher : public BlockWatcher {
   }
 
  private:
-  void note_global(ir::ValueId access, unsigned thread) {
-    run_.made.try_emplace(access, thread);
-    if (!run_.has_awaited_grid) run_.early.try_emplace(access, thread);
+  void note_global(const Touch& touch) {
+    run_.made.try_emplace(touch.instruction, touch);
+    if (!run_.has_awaited_grid) run_.early.try_emplace(touch.instruction, touch);
   }
 
   void use_registers(const Executor& executor, Actor actor) {
@@ -139,7 +139,9 @@ class ClusterWatcher : public BlockWatcher {
     const auto named = copy.to_pair ? executor.reach(actor.instruction, actor.thread, Space::Shared,
                                                      value_of(copy.mbarrier), kMbarrierBytes)
                                     : std::nullopt;
-    note_global(actor.instruction, actor.thread);
+    if (const ir::ValueId address = copy.space(true) == Space::Global ? copy.destination : copy.source;
+        address != ir::kNone)
+      note_global({actor.instruction, actor.thread, {.address = static_cast<uint64_t>(value_of(address))}});
     if (copy.route == Route::Answer) ++run_.cancelled;
     for (auto rest = static_cast<uint32_t>(ranks); rest != 0; rest &= rest - 1) {
       const auto in_block = [&](int64_t address, unsigned rank) {

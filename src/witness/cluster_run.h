@@ -17,7 +17,7 @@ class ClusterRun {
   TensorMemory tensor_memory;
   uint32_t cancelled = 0;  ///< The clusters whose work this one has taken over
   /// As in GridRun, but early only if no thread at all had waited.
-  std::map<ir::ValueId, unsigned> early, made;
+  std::map<ir::ValueId, Touch> early, made;
   bool has_awaited_grid = false;
   Outcome outcome;
 };

@@ -219,8 +219,8 @@ class GridWatcher : public BlockWatcher {
     if (touch.place.space != ir::Space::Global) return;
     BlockWatcher::touch(touch);
     order_.touch(touch);
-    run_.made.try_emplace(touch.instruction, touch.thread);
-    if (!is_informed_[touch.thread]) run_.early.try_emplace(touch.instruction, touch.thread);
+    run_.made.try_emplace(touch.instruction, touch);
+    if (!is_informed_[touch.thread]) run_.early.try_emplace(touch.instruction, touch);
   }
 
   void barrier() override {

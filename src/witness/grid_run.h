@@ -14,9 +14,9 @@ struct GridRun {
 
   Races in_blocks;
   Races between_blocks;
-  /// By instruction: a thread that made the access when none of its block could have told it that the grid before has
-  /// ended, and one that made it at all.
-  std::map<ir::ValueId, unsigned> early, made;
+  /// By instruction: the first access by a thread that none of its block could have told that the grid before has
+  /// ended, and the first of all.
+  std::map<ir::ValueId, Touch> early, made;
   Outcome outcome;
 };
 

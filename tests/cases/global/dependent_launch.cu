@@ -50,3 +50,47 @@ extern "C" __global__ void pointer_through_shared_memory(float* in, float* out) 
   out[grid_thread()] = source[grid_thread()];  // <- error dependent-launch
   await_grid();
 }
+
+extern "C" __global__ void pointer_in_two_words(float* in, float* out) {
+  __shared__ volatile unsigned halves[2];
+  if (threadIdx.x < 2) halves[threadIdx.x] = reinterpret_cast<size_t>(in) >> 32 * threadIdx.x;
+  __syncthreads();
+  const float* source = reinterpret_cast<float*>(halves[0] | size_t{halves[1]} << 32);
+  out[grid_thread()] = __ldg(source + grid_thread());  // <- error dependent-launch
+  await_grid();
+}
+
+extern "C" __global__ void pointer_through_an_atomic(float* in, float* out) {
+  __shared__ unsigned long long source;
+  if (threadIdx.x == 0) atomicExch(&source, reinterpret_cast<size_t>(in));
+  __syncthreads();
+  out[grid_thread()] = __ldg(reinterpret_cast<float*>(source) + grid_thread());  // <- error dependent-launch
+  await_grid();
+}
+
+// global: faulty|unproved
+extern "C" __global__ void pointer_by_a_product(float* in, float* other, float* out, long turn) {
+  const float value = __ldg(other + turn * (in - other) + grid_thread());
+  await_grid();
+  out[grid_thread()] = value;
+}
+
+// global: faulty|unproved
+extern "C" __global__ void texture_before_wait(cudaTextureObject_t in, float* out) {
+  out[grid_thread()] = tex1Dfetch<float>(in, grid_thread());
+  await_grid();
+}
+
+// global: proved
+extern "C" __global__ void misalignment_as_an_index(float* in, float* weights, float* out) {
+  const float weight = weights[reinterpret_cast<size_t>(in) % 16 + threadIdx.x];
+  await_grid();
+  out[grid_thread()] = weight * in[grid_thread()];
+}
+
+// global: proved|unproved
+extern "C" __global__ void length_as_an_index(float* in, float* end, float* weights, float* out) {
+  const float weight = weights[end - in];
+  await_grid();
+  out[grid_thread()] = weight * in[grid_thread()];
+}
