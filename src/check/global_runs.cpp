@@ -17,7 +17,7 @@ using witness::Race;
 constexpr uint64_t kStepsPerGridRun = 1'000'000, kStepsForGridRuns = 2'500'000;
 constexpr size_t kMaxRuns = 20, kMaxCandidates = 300;
 constexpr unsigned kMaxBlocks = 8;
-constexpr int64_t kBufferOffset = 1 << 16;
+constexpr int64_t kBufferOffset = 1 << 16, kSpareBuffers = int64_t{1} << 39;
 constexpr uint64_t kLargestBuffer = uint64_t{1} << 32;
 
 class GlobalSearch {
@@ -49,6 +49,17 @@ class GlobalSearch {
 
   /// Gives the launch a few blocks along each axis that the kernel reads.
   Inputs with_grid(Inputs inputs, uint32_t along_first) const {
+    // A pointer that is only stored has been taken for a number.
+    for (int64_t count = 0; auto& [use, value] : inputs.arguments) {
+      const auto is_shared = [&, &use = use](const global::EarlyAccess& one) {
+        return one.pointer ==
+               ir::ParameterField{use.parameter, kernel_.parameters[use.parameter].bytes == 8 && one.pointer.second < 0
+                                                     ? -1
+                                                     : use.offset};
+      };
+      if (use.width == 64 && std::ranges::any_of(early_, is_shared) && !std::exchange(use.is_pointer, true))
+        value = kSpareBuffers + ++count * 4 * static_cast<int64_t>(kLargestBuffer);
+    }
     // Otherwise all buffers would hold the same data.
     for (int64_t count = 0; witness::Argument & argument : inputs.arguments)
       argument.value += argument.use.is_pointer && argument.value != 0 ? ++count * kBufferOffset : 0;
@@ -101,16 +112,12 @@ class GlobalSearch {
   using Touches = std::map<ir::ValueId, witness::Touch>;
 
   /// An address that is computed from a pointer need not lead to its buffer, as `table[end - begin]` shows.
-  bool leads_to(const Inputs& inputs, ir::ParameterField pointer, uint64_t address) const {
-    const auto is_near = [&](const witness::Argument& argument) {
-      return argument.use.is_pointer &&
-             domain::magnitude(static_cast<int64_t>(address - static_cast<uint64_t>(argument.value))) < kLargestBuffer;
-    };
-    const auto owner = std::ranges::find_if(inputs.arguments, is_near);
-    // A pointer that is loaded from its parameter is no argument of the run.
-    if (owner == inputs.arguments.end())
-      return std::ranges::count(kernel_.variables, pointer.first, &ir::Variable::parameter) > 0;
-    return owner->use.parameter == pointer.first && (pointer.second < 0 || owner->use.offset == pointer.second);
+  static bool leads_to(const Inputs& inputs, ir::ParameterField pointer, uint64_t address) {
+    return std::ranges::any_of(inputs.arguments, [&](const witness::Argument& argument) {
+      const auto& [use, value] = argument;
+      return use.is_pointer && use.parameter == pointer.first && (pointer.second < 0 || use.offset == pointer.second) &&
+             domain::magnitude(static_cast<int64_t>(address - static_cast<uint64_t>(value))) < kLargestBuffer;
+    });
   }
 
   void confirm_early(const Inputs& inputs, const Touches& early, const Touches& made) {

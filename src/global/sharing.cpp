@@ -7,6 +7,7 @@
 #include "ir/effects.h"
 #include "ir/origins.h"
 #include "ir/passes.h"
+#include "ir/precondition.h"
 
 namespace syncprove::global {
 namespace {
@@ -126,16 +127,26 @@ std::vector<ValueId> find_doubtful_promises(const ir::Kernel& kernel) {
   };
   if (std::ranges::none_of(kernel.instructions, is_promised)) return {};
   const ir::PointerOrigins origins(kernel);
-  // A pointer loses its origin when it is taken apart, as for a shuffle.
-  const std::vector<bool> is_joined = ir::derived_values(
-      kernel, ir::users_of(kernel), [&](ValueId id) { return joins_halves(kernel, kernel[id]); },
-      [&](ValueId id) { return passes_pointer(kernel[id]); });
+  std::set<ir::ParameterField> pointers;
+  for (const ir::ParameterUse& use : ir::parameter_uses(kernel)) {
+    if (use.is_pointer) pointers.emplace(use.parameter, use.offset);
+  }
+  // A pointer loses its origin when it is taken apart for a shuffle, or reached by its distance from another.
+  const auto hides_origin = [&](ValueId id) {
+    const ir::Instruction& step = kernel[id];
+    if (step.op != Op::Sub) return joins_halves(kernel, step);
+    const ir::Instruction& start = kernel[step.operands[1]];
+    return start.op == Op::Parameter && pointers.contains({start.index, start.immediate});
+  };
+  const std::vector<bool> is_hidden = ir::derived_values(kernel, ir::users_of(kernel), hides_origin, [&](ValueId id) {
+    return kernel[id].width == 64 && !ir::has_effect(kernel[id].op);
+  });
   const bool writes_anywhere = std::ranges::any_of(kernel.instructions, [&](const ir::Instruction& step) {
-    return step.op != Op::Load && global_address_of(step) != ir::kNone && is_joined[global_address_of(step)];
+    return step.op != Op::Load && global_address_of(step) != ir::kNone && is_hidden[global_address_of(step)];
   });
   std::vector<ValueId> loads;
   for (ValueId id = 0; id < kernel.instructions.size(); ++id) {
-    if (is_promised(kernel[id]) && (writes_anywhere || is_joined[kernel[id].operands[0]] ||
+    if (is_promised(kernel[id]) && (writes_anywhere || is_hidden[kernel[id].operands[0]] ||
                                     (origins.of_access(kernel[id]) & origins.written()) != 0))
       loads.push_back(id);
   }

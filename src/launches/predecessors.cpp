@@ -16,9 +16,11 @@ global::Sharings find_sharings(const Sighting& seen, const Sighting::Earlier& ea
     Sharing worst = earlier.was_dependent ? Sharing::MayWrite : leftovers.elsewhere;
     for (const auto& [other_field, other] : earlier.addresses) {
       const Sharing use = leftovers.by_pointer.at(other_field);
+      // One that lies in no allocation may be the end of any.
+      const bool is_near = own.allocation == other.allocation || own.allocation == 0 || other.allocation == 0;
       if (own.pointer == other.pointer) {
         worst = std::max(worst, use);
-      } else if (own.allocation == other.allocation && use != Sharing::None) {
+      } else if (is_near && use != Sharing::None) {
         // Two pointers into one allocation may well lead to different tensors.
         worst = std::max(worst, use >= Sharing::MayWrite ? Sharing::MayWrite : Sharing::MayRead);
       }

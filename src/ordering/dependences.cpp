@@ -10,10 +10,18 @@ namespace {
 using domain::Provenance;
 using values::Access;
 
+/// Also those that are multiplied: `a + turn * (b - a)` may lead to `b`.
+uint64_t roots_within(Value address) {
+  uint64_t roots = 0;
+  domain::for_each_atom(address, [&](const domain::Atom* atom) { roots |= atom->provenance.other; });
+  return roots;
+}
+
 bool come_from_different_pointers(Value a, Value b) {
   if (a == nullptr || b == nullptr) return false;
   const uint64_t first = a->provenance.other, second = b->provenance.other;
-  return ((first | second) & ~Provenance::kRoots) == 0 && first != 0 && second != 0 && (first & second) == 0;
+  return ((first | second) & ~Provenance::kRoots) == 0 && first != 0 && second != 0 && (first & second) == 0 &&
+         (roots_within(a) & second) == 0 && (first & roots_within(b)) == 0;
 }
 
 class PlanTester {

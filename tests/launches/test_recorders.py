@@ -118,6 +118,8 @@ def test_a_dependent_launch_is_checked_against_its_predecessor(tmp_path, on_gpu)
             "reads_near_output": "unproved",
             "after_a_wait_on_the_host": "unproved",
             "third_in_a_chain": "unproved",
+            "produce_backwards": "proved",
+            "after_writes_from_the_end": "unproved",
         }
         assert "still reading it" in kernels["overwrites_input_early"]["findings"][0]["message"]
 

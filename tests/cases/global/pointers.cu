@@ -44,3 +44,15 @@ extern "C" __global__ void field_by_name_and_by_index(const __grid_constant__ Ta
 extern "C" __global__ void multiple_of_a_distance(float* even, float* odd, long turn) {
   (even + turn * (odd - even))[grid_thread()] = odd[grid_thread() + 1];
 }
+
+extern "C" __global__ void non_coherent_at_a_distance(float* even, float* odd, long turn) {
+  (even + turn * (odd - even))[grid_thread()] = __ldg(odd + grid_thread() + 1);
+}
+
+// global: proved|unproved
+// barriers-after: 1
+extern "C" __global__ void barrier_before_a_write_at_a_distance(float* even, float* odd, long turn) {
+  const float value = __ldg(odd + (grid_thread() ^ 32));
+  __syncthreads();
+  (even + turn * (odd - even))[grid_thread()] = value;
+}

@@ -25,10 +25,19 @@ CONSUMER(overwrites_input_early)
 CONSUMER(reads_near_output)
 CONSUMER(after_a_wait_on_the_host)
 CONSUMER(third_in_a_chain)
+CONSUMER(after_writes_from_the_end)
+
+extern "C" __global__ void produce_backwards(float* end) {
+  cudaTriggerProgrammaticLaunchCompletion();
+  *(end - 1 - threadIdx.x) = 1;
+}
+
+// The end of a buffer of this length is not the start of the next.
+constexpr int kLength = 1000;
 
 float* buffer() {
   float* memory = nullptr;
-  cudaMalloc(&memory, 4096);
+  cudaMalloc(&memory, kLength * sizeof(float));
   return memory;
 }
 
@@ -52,6 +61,8 @@ int main() {
   launch_dependent(overwrites_input_early, weights, in, out, result);
   produce<<<1, 32>>>(in, out);
   launch_dependent(reads_near_output, out + 16, spare, weights, result);
+  produce_backwards<<<1, 32>>>(result + kLength);
+  launch_dependent(after_writes_from_the_end, result + kLength - 32, spare, weights, out);
   produce<<<1, 32>>>(in, out);
   cudaDeviceSynchronize();
   launch_dependent(after_a_wait_on_the_host, out, spare, weights, result);
