@@ -94,6 +94,7 @@ struct Base {
   bool is_known = true;
   bool is_preset = false;  ///< The loaded pointer may be one that an initializer has set
   uint64_t fields = 0;     ///< The roots of the parameter that it is loaded from, since it may be any of those
+  std::vector<const domain::Atom*> numbers;  ///< The large offsets that are added to it
 
   bool meets(const Base& other) const {
     return ((unnamed & other.roots) | (roots & other.unnamed)) != 0 ||
@@ -107,20 +108,12 @@ struct Base {
 class BaseFinder {
  public:
   BaseFinder(const ir::Kernel& kernel, const values::EventGraph& graph, const Uniformity& uniformity)
-      : kernel_(kernel), graph_(graph), uniformity_(uniformity), numbers_(find_numbers(graph)) {
-    for (const Event& event : graph.events) {
-      if (!is_global(event) || event.access.address == nullptr) continue;
-      for (const domain::Term& term : event.access.address->terms) {
-        const auto source = term.coefficient.is(1) ? graph.sources.find(term.atom) : graph.sources.end();
-        if (source != graph.sources.end() && is_named_pointer(kernel[source->second]))
-          bare_.insert(name_of(kernel[source->second]));
-      }
-    }
-  }
+      : kernel_(kernel), graph_(graph), uniformity_(uniformity), numbers_(find_numbers(graph)) {}
 
   Base operator()(domain::Value address) const {
     Base base;
     add(address, base);
+    for (const domain::Atom* number : base.numbers) add_distances(*number, base);
     base.is_known &= base.loaded.size() == (base.roots != 0 ? 0 : 1);
     // All such pointers may lead to one place, even in a variable that the kernel does not name.
     if (base.is_preset) base.roots = base.unnamed = preset_roots(kernel_, graph_) | Provenance::kLoaded;
@@ -156,7 +149,7 @@ class BaseFinder {
     return known->second;
   }
 
-  /// A multiple of the distance between two pointers leads from one buffer to the other, as in `a + turn * (b - a)`.
+  /// A multiple of the distance from the base to another pointer may lead there, as in `a + turn * (b - a)`.
   void add_distances(const domain::Atom& number, Base& base) const {
     std::map<Name, uint64_t> pointers;
     domain::for_each_atom(number.value, [&](const domain::Atom* atom) {
@@ -165,7 +158,7 @@ class BaseFinder {
       if (roots != 0 && source != graph_.sources.end() && is_named_pointer(kernel_[source->second]))
         pointers[name_of(kernel_[source->second])] = roots;
     });
-    if (std::ranges::none_of(pointers, [&](const auto& one) { return bare_.contains(one.first); })) return;
+    if (std::ranges::none_of(pointers, [&](const auto& one) { return (one.second & base.roots) != 0; })) return;
     for (const auto& [name, roots] : pointers) {
       base.roots |= roots;
       base.named.insert(name);
@@ -180,7 +173,7 @@ class BaseFinder {
       const auto is_number = [](domain::Value factor) { return !factor->range.within({0, 1}); };
       if (atom.provenance.other == 0 || (is_scaled(term) && !term.coefficient.is(kHighHalf)) ||
           (atom.kind == domain::Atom::Kind::Product && std::ranges::count_if(atom.operands, is_number) > 1)) {
-        add_distances(atom, base);
+        base.numbers.push_back(&atom);
         continue;
       }
       const auto source = graph_.sources.find(&atom);
@@ -208,7 +201,6 @@ class BaseFinder {
   const values::EventGraph& graph_;
   const Uniformity& uniformity_;
   uint64_t numbers_;
-  std::set<Name> bare_;  ///< The pointers that stand in some address as they are
   mutable std::map<ir::ValueId, uint64_t> fields_;
 };
 

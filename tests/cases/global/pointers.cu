@@ -56,3 +56,9 @@ extern "C" __global__ void barrier_before_a_write_at_a_distance(float* even, flo
   __syncthreads();
   (even + turn * (odd - even))[grid_thread()] = value;
 }
+
+// global: proved
+extern "C" __global__ void distance_as_a_pitch(float* begin, float* end, float* rows) {
+  const long length = end - begin;
+  if (threadIdx.x < length) rows[blockIdx.x * length + threadIdx.x] = begin[threadIdx.x];
+}
