@@ -103,6 +103,32 @@ void settle_inferred_boxes(const Subject& subject, Analysis& analysis) {
   analysis.trusting_slips.clear();
 }
 
+/// A built map's box is read off the code, which does not tell whether a warp that publishes it runs the changes too.
+void doubt_unfilled_drafts(const ir::Kernel& kernel, Analysis& analysis) {
+  if (!ir::writes_tensor_maps(kernel)) return;
+  std::map<ir::ValueId, uint32_t> warps;
+  for (const values::Event& event : analysis.graph.events) {
+    if (event.kind == values::Event::Kind::Access && kernel[event.instruction].op == ir::Op::Store)
+      warps[event.instruction] |= analysis.algebra.possible_lanes(event.guard).warps();
+  }
+  for (const ir::Block& block : kernel.blocks) {
+    ir::ValueId change = ir::kNone;
+    for (const ir::ValueId id : block.body) {
+      // After a barrier no box is read off, and the draft may well be another warp's.
+      if (kernel[id].op == ir::Op::Barrier) change = ir::kNone;
+      if (kernel[id].op != ir::Op::Store) continue;
+      const auto field = static_cast<ir::MapField>(kernel[id].detail);
+      if (field == ir::MapField::Whole && change != ir::kNone && (warps[id] & ~warps[change]) != 0) {
+        analysis.graph.problems.push_back({Problem::Kind::NotModelled,
+                                           {kernel[id].site},
+                                           "a warp publishes a tensor map that none of its threads has filled in"});
+      }
+      const bool parts_them = field == ir::MapField::Whole || field == ir::MapField::None;
+      change = parts_them ? ir::kNone : id;
+    }
+  }
+}
+
 void order(const Subject& subject, Analysis& analysis, bool only_if_faithful) {
   values::EventGraph& graph = analysis.graph;
   const bool phases_are_checked = find_slips(subject, analysis);
@@ -119,6 +145,7 @@ void order(const Subject& subject, Analysis& analysis, bool only_if_faithful) {
     return;
   }
   analysis.conflicts = std::move(*found);
+  doubt_unfilled_drafts(subject.kernel, analysis);
 
   for (const ordering::Conflict& one : analysis.conflicts) {
     if (one.excuse != ordering::Conflict::Excuse::SameValue || one.space != ir::Space::Shared) continue;

@@ -79,8 +79,9 @@ class Places {
       return at < block.body.size() ? kernel_[block.body[at]].site : block.exit_site;
     };
     if (!target_.places) {
-      // A wait is best put just before a barrier that is already there, and a barrier just after a wait.
-      if (is_edge || op_at(offset) == Op::Barrier || op_at(offset - 1) == Op::Wait)
+      // A wait or a fence is best put just before a barrier or an arrival, and a barrier just after a wait.
+      constexpr std::array kHandsOn{Op::Barrier, Op::BarrierArrive, Op::ClusterArrive, Op::Signal};
+      if (is_edge || std::ranges::count(kHandsOn, op_at(offset)) > 0 || op_at(offset - 1) == Op::Wait)
         add(own_line(kernel_, site_at(offset)), flow_.loop_depth[id]);
       return;
     }

@@ -288,30 +288,28 @@ class ConflictFinder {
                                                                                        : Excuse::None;
   }
 
-  bool may_be_overwritten(const Event& store, bool by_async_proxy) const {
+  bool may_be_overwritten(const Event& store) const {
     const std::vector<std::vector<EventId>>& accesses = walker_.alike_accesses();
     return std::any_of(accesses.begin(), accesses.end(), [&](const std::vector<EventId>& alike) {
       const Event& copy = walker_.graph().events[alike[0]];
-      return copy.access.is_async && copy.access.writes && copy.access.by_async_proxy == by_async_proxy &&
+      return copy.access.is_async && copy.access.writes && !copy.access.by_async_proxy &&
              walker_.may_rival(store, copy, false);
     });
   }
 
+  /// Triton reuses the word in which it was told of its tensor memory.
+  static bool reuses_handed_word(const Collision& collision) {
+    return collision.source.access.is_followed && !collision.target.access.is_followed &&
+           collision.target.access.writes;
+  }
+
   Conflict describe_missing_fence(const Collision& collision) const {
     const Event &source = collision.source, &target = collision.target;
-    const Value fencers = collision.pending.late_fencers;
-    domain::Algebra& algebra = walker_.algebra();
-    const bool is_late =
-        fencers != nullptr && (algebra.possible_lanes(target.guard) - algebra.possible_lanes(fencers)).empty();
-    // Triton reuses the word in which it was told of its tensor memory.
-    const bool is_handover = source.access.is_followed && !target.access.is_followed &&
-                             (target.access.writes || may_be_overwritten(source, true));
-    const bool is_copy = (source.access.is_async && source.access.queue == ir::Queue::Copy) || is_handover;
-    const Excuse excuse = is_late && !is_copy                                ? Excuse::LateFence
-                          : is_handover || (is_copy && source.access.writes) ? Excuse::UnfencedCopy
-                          : !source.access.writes                            ? Excuse::UnfencedRead
-                          : may_be_overwritten(source, false)                ? Excuse::Overwritten
-                                                                             : Excuse::None;
+    const bool is_copied = source.access.is_async && source.access.queue == ir::Queue::Copy && source.access.writes;
+    const Excuse excuse = is_copied || reuses_handed_word(collision) ? Excuse::UnfencedCopy
+                          : !source.access.writes                    ? Excuse::UnfencedRead
+                          : may_be_overwritten(source)               ? Excuse::Overwritten
+                                                                     : Excuse::None;
     return {.kind = Conflict::Kind::MissingFence,
             .excuse = excuse,
             .first = source.instruction,
@@ -347,10 +345,14 @@ class ConflictFinder {
     std::vector<domain::Scenario> scenarios;
   };
 
-  /// Nothing past the limit on work. With `among`, only those targets are tested.
+  /// Nothing past the limit on work. With `among`, only those targets are tested. A trusting walk also counts
+  /// the orders that only libraries rely on.
   std::optional<Suspects> find_suspects(std::span<const EventId> sources, Precision precision, const Suspects* among,
-                                        bool across_proxies, bool trusts_warpgroups, bool wants_only_one = false) {
+                                        bool across_proxies, bool is_trusting, bool wants_only_one = false) {
     Suspects found;
+    const bool ends_at_reuse = across_proxies && !is_trusting && walker_.graph().events[sources[0]].access.is_followed;
+    // A closer look may get past a copy at which the last walk ended.
+    if (ends_at_reuse) among = nullptr;
     const Question question{
         .plan = plan_,
         .matters =
@@ -375,6 +377,8 @@ class ConflictFinder {
                                       found.conflicts.size() >= kFewConflicts && conflict.excuse == Excuse::None &&
                                       !walker_.graph().has_roles;
               if (has_enough) return !(leads_->is_partial = true);
+              // What comes later meets the copy's bytes, and no longer the word.
+              if (ends_at_reuse && reuses_handed_word(collision)) return false;
               if (precision != Precision::Addresses && collision.target.kind == Event::Kind::Access &&
                   conflict.excuse == Excuse::None && wants_scenarios() &&
                   found.scenarios.size() < kMaxScenariosPerAccess)
@@ -384,16 +388,16 @@ class ConflictFinder {
               return true;
             },
         .across_proxies = across_proxies,
-        .trusts_warpgroups = trusts_warpgroups,
-        .ends_at_collision = wants_only_one};
+        .trusts_warpgroups = is_trusting && !across_proxies,
+        .ends_at_collision = wants_only_one,
+        .trusts_late_fences = is_trusting && across_proxies};
     return walker_.walk(sources, question, precision) ? std::optional(std::move(found)) : std::nullopt;
   }
 
   /// Walks again, more precisely, for as long as suspects remain, and tests only those.
-  std::optional<Suspects> narrow_suspects(std::span<const EventId> sources, bool across_proxies,
-                                          bool trusts_warpgroups) {
+  std::optional<Suspects> narrow_suspects(std::span<const EventId> sources, bool across_proxies, bool is_trusting) {
     std::optional<Suspects> suspects =
-        find_suspects(sources, Precision::Addresses, nullptr, across_proxies, trusts_warpgroups);
+        find_suspects(sources, Precision::Addresses, nullptr, across_proxies, is_trusting);
     // Where a product is known to lack its fence after one copy, a closer look at the next copy changes no verdict.
     const auto repeats_warning = [&](const Conflict& suspect) {
       return (suspect.excuse == Excuse::UnfencedCopy || suspect.excuse == Excuse::UnfencedRead) &&
@@ -404,7 +408,7 @@ class ConflictFinder {
     for (const Precision precision : {Precision::Guards, Precision::Paths}) {
       if (!suspects || sources.size() > 1 || std::ranges::all_of(suspects->conflicts, repeats_warning)) break;
       if ((pairs_ != nullptr && open_conflicts_ >= kMaxCloseGlobalConflicts) || walker_.work() > refining_limit_) break;
-      if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, trusts_warpgroups))
+      if (auto fewer = find_suspects(sources, precision, &*suspects, across_proxies, is_trusting))
         suspects = std::move(fewer);
     }
     return suspects;
@@ -432,15 +436,17 @@ class ConflictFinder {
     if (is_product && sources.size() > 1 && is_released_by_warpgroups(sources)) return true;
     std::optional<Suspects> suspects = narrow_suspects(sources, across_proxies, false);
     if (!suspects || suspects->conflicts.empty()) return suspects.has_value();
-    const bool may_gain = is_product || (walker_.graph().has_roles && !access.is_async && !across_proxies);
-    const auto trusting = may_gain ? narrow_suspects(sources, false, true) : std::nullopt;
+    const auto may_be_late = [](const Conflict& conflict) { return conflict.excuse != Excuse::UnfencedCopy; };
+    const bool may_gain = across_proxies ? std::ranges::any_of(suspects->conflicts, may_be_late)
+                                         : is_product || (walker_.graph().has_roles && !access.is_async);
+    const auto trusting = may_gain ? narrow_suspects(sources, across_proxies, true) : std::nullopt;
     const auto is_excused = [](const Conflict& conflict) { return conflict.excuse != Excuse::None; };
     for (Conflict& conflict : suspects->conflicts) {
       const auto is_same_pair = [&](const Conflict& other) { return other.second == conflict.second; };
-      if (trusting && std::none_of(trusting->conflicts.begin(), trusting->conflicts.end(), is_same_pair))
-        conflict.excuse = is_product                        ? Excuse::WarpgroupWait
-                          : conflict.excuse == Excuse::None ? Excuse::AcrossShuffle
-                                                            : conflict.excuse;
+      if (!trusting || std::ranges::any_of(trusting->conflicts, is_same_pair)) continue;
+      if (across_proxies && may_be_late(conflict)) conflict.excuse = Excuse::LateFence;
+      if (is_product) conflict.excuse = Excuse::WarpgroupWait;
+      if (conflict.excuse == Excuse::None) conflict.excuse = Excuse::AcrossShuffle;
     }
     // One warning stands for all that are alike, and nothing is gained by telling them apart.
     const bool only_warns =

@@ -181,6 +181,18 @@ class PhaseChecker {
     }
   }
 
+  /// All that arrive by the run of an instruction that starts with this event.
+  LaneMask lanes_in_instruction(EventId first) {
+    LaneMask lanes;
+    for (EventId id = first; id != ir::kNone; id = walker_.routes()[id].next) {
+      const Event& event = graph_.events[id];
+      if (event.kind == Kind::Complete) continue;
+      if (first_in_instruction_[id] != first || !(lanes & lanes_of(event)).empty()) break;
+      lanes = lanes | lanes_of(event);
+    }
+    return lanes;
+  }
+
   /// Sources that agree in the first key obey the same rules. Those that also agree in the second have the same slips.
   void add_source(Duty duty, EventId id, uint32_t target) {
     const Event& event = graph_.events[id];
@@ -294,6 +306,11 @@ class PhaseChecker {
     });
   }
 
+  /// For each thread, those of the lanes that are in its warp.
+  domain::Lanes by_warp(const LaneMask& lanes) {
+    return algebra_.pool().generate([&](unsigned lane) { return static_cast<int32_t>(lanes.warp(lane / 32)); });
+  }
+
   Trail start(const Event& source, bool by_warps) {
     Trail trail{lanes_of(source), {.lanes = relay_.own_lane()}};
     trail.target = duty_ != Duty::Visit          ? source.number
@@ -310,11 +327,7 @@ class PhaseChecker {
         is_access ? source.access.is_async
                   : source.kind == Kind::Arrive && is_asynchronous(source.contribution) && duty_ != Duty::Expect;
     const bool is_named = source.kind == Kind::Arrive && !is_mbarrier(source.number);
-    if (by_warps || is_named) {
-      const LaneMask lanes = trail.lanes;
-      trail.order.lanes =
-          algebra_.pool().generate([&](unsigned lane) { return static_cast<int32_t>(lanes.warp(lane / 32)); });
-    }
+    if (by_warps || is_named) trail.order.lanes = by_warp(trail.lanes);
     trail.order.landed = !lands_later;
     if (lands_later || (source.kind == Kind::Arrive && duty_ != Duty::Expect))
       trail.order.reach = relay_.with_arrival(nullptr, is_access ? source.access.channel : source.number);
@@ -330,7 +343,9 @@ class PhaseChecker {
       warps_ |= lanes_of(source).warps();
       if (trust_.in_lanes && duty_ == Duty::Count && !is_asynchronous(source.contribution)) {
         // Whatever the other lanes' arrivals pass on, they pass this one on too.
-        traversal_->enter(first_in_instruction_[id], Trail{lanes_of(source), {.lanes = {-1}}, source.number});
+        const EventId first = first_in_instruction_[id];
+        traversal_->enter(first,
+                          Trail{lanes_of(source), {.lanes = by_warp(lanes_in_instruction(first))}, source.number});
       } else {
         leave(source, start(source, by_warps));
       }

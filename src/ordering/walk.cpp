@@ -99,7 +99,7 @@ class Walk {
       case Kind::Wait: return (own_warps & event.warps) == 0;
       case Kind::Peek: return true;
       case Kind::ProxyFence: return !question_.compares() && (own_warps & event.warps) == 0;
-      // An edit, or a late fence, leaves its mark wherever the walk passes it.
+      // An edit leaves its mark wherever the walk passes it.
       default:
         return !question_.compares() && pending.edited == pending.original &&
                Relay::ignores(event, pending.edited, own_warps);
@@ -190,6 +190,9 @@ class Walk {
         return event.block != source_.access.block || !abandons_copy(pending) || report_abandoned(event, pending);
       case Kind::Exit: return has_roles_ ? relay(event, pending) : pending.exited || exit(event, pending);
       case Kind::Barrier: return has_roles_ ? relay(event, pending) : pending.exited || barrier(event, pending);
+      case Kind::ProxyFence:
+        return pending.exited ||
+               (question_.trusts_late_fences ? fence_late(event, pending) : act_in_warp(event, pending));
       default: return pending.exited || act_in_warp(event, pending);
     }
   }
@@ -201,7 +204,6 @@ class Walk {
         walker_.relay_.spread_in_warps(*order, event, event.members);
     } else if (event.kind == Kind::ProxyFence) {
       if (!event.covers(source_.access)) return true;
-      note_late_fence(event, pending);
       if (receivers_fence() && event.guard->is_concrete()) {
         const LaneMask told =
             Relay::threads_of(pending.original.reach, event.block) & algebra_.possible_lanes(event.guard);
@@ -279,23 +281,42 @@ class Walk {
     }
   }
 
-  void note_late_fence(const Event& fence, Pending& pending) {
-    if (!question_.across_proxies || question_.about_edit ||
-        (pending.late_fencers != nullptr && pending.late_fencers->is(1)))
-      return;
-    const LaneMask& lanes = algebra_.possible_lanes(fence.guard);
-    if (!pending.original.everyone &&
-        walker_.relay_.heard_by(pending.original, {source_.block, pending.lanes}, fence.block, lanes) != pending.lanes)
-      return;
-    pending.late_fencers = walker_.guard_of(
-        pending.late_fencers == nullptr ? lanes : lanes | algebra_.possible_lanes(pending.late_fencers));
+  /// Those of the fence's threads that are ordered after the access can pass it on from here.
+  bool fence_late(const Event& fence, Pending& pending) {
+    if (!fence.covers(source_.access)) return true;
+    const LaneMask& present = algebra_.possible_lanes(fence.guard);
+    const LaneMask told =
+        pending.original.everyone ? present : present & Relay::threads_of(pending.original.reach, fence.block);
+    const auto told_in_warp = [&](unsigned lane) {
+      const uint32_t ordered = fence.block == source_.block ? ordered_lanes(pending.original, lane) : 0;
+      return std::has_single_bit(ordered) ? 0 : ordered & (present.warp(lane / 32) & ~told.warp(lane / 32));
+    };
+    // Lanes that have met different ones go on apart.
+    for (LaneMask rest = pending.lanes;;) {
+      const unsigned first = rest.front();
+      const uint32_t near = told_in_warp(first);
+      Pending part = pending;
+      part.lanes = rest.where(
+          [&](unsigned lane) { return told_in_warp(lane) == near && (near == 0 || lane / 32 == first / 32); });
+      rest = rest - part.lanes;
+      LaneMask fencers = told;
+      fencers.set_warp(first / 32, told.warp(first / 32) | near);
+      if (fence.guard->is_concrete()) {
+        part.edited.reach = walker_.relay_.with_threads(part.edited.reach, fence.block, fencers);
+      } else if (fence.block == source_.block && !fencers.empty()) {
+        part.late_fencers = algebra_.both(fence.guard, walker_.guard_of(fencers));
+      }
+      const bool is_alive = goes_on(part) && act_in_warp(fence, part);
+      if (rest.empty()) return pending = std::move(part), is_alive;
+      if (is_alive) leave(fence, part);
+    }
   }
 
-  /// Threads that have fenced late meet others, who are then taken to be everybody: it only picks a warning's words.
-  void spread_late_fence(const Event& meeting, Pending& pending) {
-    if (pending.late_fencers != nullptr &&
-        !(algebra_.possible_lanes(pending.late_fencers) & algebra_.possible_lanes(meeting.guard)).empty())
-      pending.late_fencers = algebra_.one();
+  bool has_fenced_late(const Event& target, const Pending& pending) const {
+    if (pending.late_fencers == nullptr || target.block != source_.block) return false;
+    Conditions known = target.known;
+    domain::add_condition(known, target.guard);
+    return walker_.solver_.proves(known, algebra_.possible_lanes(target.guard), pending.late_fencers);
   }
 
   bool relay(const Event& event, Pending& pending) {
@@ -305,7 +326,6 @@ class Walk {
     const Origin origin{source_.block, pending.lanes};
     const std::optional<Passage> original = walker_.relay_.pass(event, pending.original, origin, carriage);
     const bool meets = event.kind == Kind::Barrier || (event.kind == Kind::Arrive && event.orders_memory);
-    if (meets) spread_late_fence(event, pending);
     const bool is_named = meets && walker_.kernel_[event.instruction].op == ir::Op::Barrier;
     const uint32_t point = event.kind == Kind::Barrier ? event.number
                            : is_named                  ? walker_.kernel_[event.instruction].index
@@ -341,7 +361,7 @@ class Walk {
   bool barrier(const Event& event, Pending& pending) {
     const BarrierForm form = event.number == ir::kNone ? BarrierForm::Block : question_.plan.choices[event.number].form;
     if (pending.original.is_done()) pending.original = {true, true};
-    if (pending.late_fencers != nullptr) pending.late_fencers = algebra_.one();
+    if (question_.trusts_late_fences && !Relay::threads_of(pending.edited.reach, event.block).empty()) return false;
     if (!pending.edited.is_done()) return true;
     if (form == BarrierForm::Block) return false;
     if (form == BarrierForm::Warp) pending.edited.lanes = {-1};
@@ -373,6 +393,7 @@ class Walk {
 
   bool rotate(const Event& rotation, Pending& pending) {
     if (pending.address != nullptr) pending.address = walker_.rotated(pending.address, rotation);
+    if (pending.late_fencers != nullptr) pending.late_fencers = walker_.rotated(pending.late_fencers, rotation);
     for (const Value condition : std::exchange(pending.conditions, {}))
       domain::add_condition(pending.conditions, walker_.rotated(condition, rotation));
     return relay(rotation, pending);
@@ -412,6 +433,7 @@ class Walk {
     const bool is_checkpoint = event.number == Event::kEverySymbol;
     const uint32_t first_birth = first_forgotten(event);
     const auto is_affected = [&](Value value) { return value != nullptr && value->birth >= first_birth; };
+    if (is_affected(pending.late_fencers)) pending.late_fencers = nullptr;
     if (!is_affected(pending.address) &&
         std::none_of(pending.conditions.begin(), pending.conditions.end(), is_affected))
       return true;
@@ -525,7 +547,7 @@ class Walk {
         (question_.compares() && pending.original == pending.edited) ||
         (question_.across_proxies && !second.by_async_proxy) ||
         (first.space == ir::Space::Register && second.is_async) || !question_.matters(pending, source_, target) ||
-        walker_.lie_apart(pending.address, first.bytes, second)) {
+        walker_.lie_apart(pending.address, first.bytes, second) || has_fenced_late(target, pending)) {
       return true;
     }
     if (pending.original.reach == nullptr && pending.edited.reach == nullptr)

@@ -43,7 +43,7 @@ struct Pending {
   int32_t age = -1;        ///< Of a copy: the groups committed after its own, or -1 before that is committed
   bool exited = false;     ///< Its thread has exited, and gets no credit from barriers any more
   bool exchanged = false;  ///< Its warp has since met: at an aligned instruction, or after a read in a shuffle or vote
-  /// The threads that ran a proxy fence when they were already ordered after it, and those that they have met since.
+  /// Holds in threads that ran a proxy fence when they were already ordered after it, if only the run says which.
   Value late_fencers = nullptr;
 
   // These are history, and do not tell two states apart.
@@ -81,6 +81,8 @@ struct Question {
   std::function<bool(EventId, const Pending&)> ends_at;
   /// One collision is all that is asked for.
   bool ends_at_collision = false;
+  /// Across proxies, the fence may also be run by a thread that is already ordered after the source.
+  bool trusts_late_fences = false;
 
   /// Whether only what the original orders is of interest.
   bool compares() const { return about_edit || across_proxies; }

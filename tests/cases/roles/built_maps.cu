@@ -130,3 +130,18 @@ extern "C" __global__ void whole_draft_redone_under_a_condition(TensorMap* map, 
   load_32_floats_twice(map, &full);
   wait(&full, 0);
 }
+
+// verdict: unproved
+// mentions: none of its threads has filled in
+extern "C" __global__ void drafting_thread_is_in_another_warp(TensorMap* map) {
+  __shared__ TensorMap draft;
+  __shared__ Mbarrier full;
+  start(&full);
+  if (threadIdx.x / 32 == 1) {
+    DRAFT_ROW(&draft, "32");
+    __syncwarp();
+    publish(map, &draft);
+  }
+  load_32_floats_twice(map, &full);
+  wait(&full, 0);
+}

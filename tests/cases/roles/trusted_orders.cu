@@ -70,3 +70,19 @@ extern "C" __global__ void one_instruction_is_common(int steps) { meet_in_both_b
 extern "C" __global__ void lanes_arrive_by_two_instructions(int steps) {
   meet_in_both_blocks<false>(steps);  // <- error deadlock
 }
+
+// Lane 1 says that the first phase is over, but it is lane 0 that ends it. The last wait may then pass at once.
+// verdict: faulty|unproved
+// flags: --allow common
+extern "C" __global__ void lane_speaks_for_one_that_it_has_not_met() {
+  __shared__ Mbarrier steps, told;
+  if (threadIdx.x == 0) init(&steps, 1), init(&told, 1);
+  __syncthreads();
+  if (threadIdx.x == 0) arrive(&steps);
+#ifdef FIXED
+  __syncwarp();
+#endif
+  if (threadIdx.x == 1) arrive(&told);
+  if (threadIdx.x == 2) wait(&steps, 0), arrive(&steps);
+  if (threadIdx.x == 32) wait(&told, 0), wait(&steps, 1);
+}
