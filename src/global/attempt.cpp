@@ -152,7 +152,7 @@ class Attempt {
                                                            : ir::Scope::Block;
     const bool has_scope = std::min(x.memory.scope, y.memory.scope) >= needed;
     if (a.strength == Strength::Weak || b.strength == Strength::Weak || a.bytes != b.bytes ||
-        a.by_async_proxy != b.by_async_proxy || !has_scope)
+        x.memory.elements != y.memory.elements || a.by_async_proxy != b.by_async_proxy || !has_scope)
       return false;
     // A volatile load and store are no race by the letter, yet `*sum += x` loses updates all the same.
     return (x.op != Op::Store && y.op != Op::Store) || facts_.patterns.commute(first.instruction, second.instruction);

@@ -47,6 +47,7 @@ struct Memory {
   bool is_collective = false;  ///< Of a store: its whole warp is ordered after it
   Scope scope = Scope::Device;
   bool is_non_coherent = false;  ///< Of a load: it may give what the bytes held when the kernel began
+  uint8_t elements = 1;          ///< Of a vector, each of which is an access of its own in the memory model
 
   bool operator==(const Memory&) const = default;
 };

@@ -45,7 +45,7 @@ std::map<ir::ParameterField, Sighting::Address> read_addresses(std::istream& in)
   std::map<ir::ParameterField, Sighting::Address> addresses;
   read_list(in, [&] {
     Sighting::Address& address = addresses[read_place(in)];
-    in >> address.allocation >> address.pointer;
+    in >> address.allocation >> address.pointer >> address.ended;
   });
   return addresses;
 }

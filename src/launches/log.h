@@ -13,6 +13,7 @@ struct Sighting {
   struct Address {
     size_t allocation = 0;  ///< Equal for two in one allocation; 0 if it is in none of CUDA's
     size_t pointer = 0;     ///< Equal for equal addresses
+    size_t ended = 0;       ///< The allocation that ends where it points, if its own begins there; else 0
     uint64_t place = 0;     ///< In the allocation
     uint64_t size = 0;      ///< Of the allocation
   };

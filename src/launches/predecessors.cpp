@@ -16,8 +16,9 @@ global::Sharings find_sharings(const Sighting& seen, const Sighting::Earlier& ea
     Sharing worst = earlier.was_dependent ? Sharing::MayWrite : leftovers.elsewhere;
     for (const auto& [other_field, other] : earlier.addresses) {
       const Sharing use = leftovers.by_pointer.at(other_field);
-      // One that lies in no allocation may be the end of any.
-      const bool is_near = own.allocation == other.allocation || own.allocation == 0 || other.allocation == 0;
+      // One that lies in no allocation may be the end of any, and the start of one may be meant as its neighbour's end.
+      const bool is_near = own.allocation == other.allocation || own.allocation == 0 || other.allocation == 0 ||
+                           own.ended == other.allocation || other.ended == own.allocation;
       if (own.pointer == other.pointer) {
         worst = std::max(worst, use);
       } else if (is_near && use != Sharing::None) {

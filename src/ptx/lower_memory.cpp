@@ -29,6 +29,7 @@ Memory describe(const Lowering& l) {
   if (opcode.has_any({"acquire", "release", "acq_rel"})) memory.strength = Strength::Ordered;
   memory.read_only = memory.is_non_coherent = opcode.has("nc");
   memory.scope = opcode.scope();
+  memory.elements = opcode.vector_width();
   return memory;
 }
 

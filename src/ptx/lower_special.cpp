@@ -72,7 +72,10 @@ ValueId read_special_register(KernelContext& context, std::string_view name) {
   if (starts_with_any(name, {"%clock", "%globaltimer", "%pm"})) return builder.append(Op::Observe, 64);
   if (name == "%reserved_smem_offset_1") return address_of_reserved_memory(context);
   // These can change while the thread runs.
-  if (name == "%warpid" || name == "%smid" || name == "%locality_domain_id") return builder.append(Op::Unknown, 32);
+  if (name == "%warpid") return builder.append(Op::Unknown, 32);
+  // Where a block runs depends on which block it is, so code that asks is not meant for a grid of one.
+  if (name == "%smid" || name == "%locality_domain_id")
+    return builder.append(Op::Unknown, 32, {builder.builtin(Builtin::BlockIndex, 32, 0)});
   if (name == "%envreg1" || name == "%envreg2")
     return builder.builtin(Builtin::GridWorkspace, 32, name == "%envreg1" ? 1 : 0);
   if (starts_with_any(name, {"%nwarpid", "%nsmid", "%gridid", "%envreg", "%is_explicit_cluster", "%dynamic_smem_size",

@@ -3,8 +3,8 @@
 // starts with its length.
 //
 //   launch IMAGE FILE KERNEL DEVICE PTX_VERSION GRID BLOCK CLUSTER SHARED COOPERATIVE PREDECESSOR
-//          [HEX_BYTES] [PARAMETER OFFSET ALLOCATION POINTER] [PARAMETER OFFSET BOX] [BOX in device memory]
-//          [The predecessor's IMAGE WAS_DEPENDENT [PARAMETER OFFSET ALLOCATION POINTER]]
+//          [HEX_BYTES] [PARAMETER OFFSET ALLOCATION POINTER ENDED] [PARAMETER OFFSET BOX] [BOX in device memory]
+//          [The predecessor's IMAGE WAS_DEPENDENT [PARAMETER OFFSET ALLOCATION POINTER ENDED]]
 //          For each address, its PLACE in its allocation and the allocation's SIZE; for each box, its map's LAYOUT
 //   more IMAGE KERNEL     Further distinct launches were left out
 //   problem TEXT          Some launches may have gone unseen

@@ -208,9 +208,11 @@ class AddressNumbers {
         if (word < (at % 4 == 0 ? kLowest : kLowestUnaligned) || word >= kHighest) continue;
         const uint64_t allocation = allocation_of(word);
         if (allocation == 0 && (at % 4 != 0 || !is_other_address(word))) continue;
+        const uint64_t ended = word == allocation ? allocation_of(word - 1) : 0;
         addresses << ' ' << i << ' ' << at << ' '
                   << allocations_.try_emplace(allocation, allocations_.size()).first->second << ' '
-                  << pointers_.try_emplace(word, pointers_.size()).first->second;
+                  << pointers_.try_emplace(word, pointers_.size()).first->second << ' '
+                  << allocations_.try_emplace(ended, allocations_.size()).first->second;
         places << ' ' << (allocation == 0 ? 0 : word - allocation) << ' '
                << (allocation == 0 ? 0 : size_of_allocation(allocation));
         ++count;

@@ -124,6 +124,17 @@ def test_a_dependent_launch_is_checked_against_its_predecessor(tmp_path, on_gpu)
         assert "still reading it" in kernels["overwrites_input_early"]["findings"][0]["message"]
 
 
+@pytest.mark.parametrize("on_gpu", [False, True], ids=["stand-in", "gpu"])
+def test_the_end_of_a_buffer_is_not_taken_for_its_neighbour(tmp_path, on_gpu):
+    if on_gpu:
+        require_hopper()
+    program = build(HERE / "programs/dependent.cu", "-arch=sm_90", "-cudart=shared", "-DLENGTH=1024")
+    kernels = json.loads(record(tmp_path, program, **({} if on_gpu else NO_GPU)).done.stdout)["kernels"]
+    verdicts = {kernel["name"]: kernel["properties"]["global"] for kernel in kernels}
+    assert verdicts["after_writes_from_the_end"] == "unproved"
+    assert verdicts["reads_output_early"] == "faulty"
+
+
 def test_no_launch_overlaps_another_before_sm_90(tmp_path):
     program = build(HERE / "programs/dependent.cu", "-arch=sm_80", "-cudart=shared")
     kernels = json.loads(record(tmp_path, program, **NO_GPU).done.stdout)["kernels"]

@@ -23,7 +23,8 @@ uint64_t number_of(const void* pointer) { return reinterpret_cast<uintptr_t>(poi
 /// Pages cost nothing until they are touched, so a buffer that only kernels use may be larger than the host's memory.
 Status allocate_as(PointerAttributes::Kind kind, void** result, size_t bytes) {
   if (bytes == 0) return give(result, nullptr);
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  // The extra byte keeps the end of a buffer from being the start of another.
+  void* memory = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return fail(kOutOfMemory);
   const std::lock_guard lock(state_mutex());
   allocations()[number_of(memory)] = {bytes, kind};
@@ -70,7 +71,7 @@ CUDA_ENTRY Status cudaFree(void* memory) {
   const auto freed = allocations().extract(number_of(memory));
   if (freed.empty()) return fail(kInvalidValue);
   tensor_maps().note_upload(freed.key(), nullptr, freed.mapped().bytes);
-  munmap(memory, freed.mapped().bytes);
+  munmap(memory, freed.mapped().bytes + 1);
   return kSuccess;
 }
 

@@ -291,3 +291,9 @@ extern "C" __global__ void update_after_the_last_turn(float* sum, unsigned* turn
   }
   *sum += 1;
 }
+
+extern "C" __global__ void slot_of_the_multiprocessor(int* out, int value) {
+  unsigned place;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(place));
+  if (threadIdx.x == 0) out[place] += value;
+}

@@ -32,8 +32,11 @@ extern "C" __global__ void produce_backwards(float* end) {
   *(end - 1 - threadIdx.x) = 1;
 }
 
-// The end of a buffer of this length is not the start of the next.
-constexpr int kLength = 1000;
+// By default the end of a buffer is not the start of the next.
+#ifndef LENGTH
+#define LENGTH 1000
+#endif
+constexpr int kLength = LENGTH;
 
 float* buffer() {
   float* memory = nullptr;
@@ -61,8 +64,8 @@ int main() {
   launch_dependent(overwrites_input_early, weights, in, out, result);
   produce<<<1, 32>>>(in, out);
   launch_dependent(reads_near_output, out + 16, spare, weights, result);
-  produce_backwards<<<1, 32>>>(result + kLength);
-  launch_dependent(after_writes_from_the_end, result + kLength - 32, spare, weights, out);
+  produce_backwards<<<1, 32>>>(weights + kLength);
+  launch_dependent(after_writes_from_the_end, weights + kLength - 32, in, out, result);
   produce<<<1, 32>>>(in, out);
   cudaDeviceSynchronize();
   launch_dependent(after_a_wait_on_the_host, out, spare, weights, result);
