@@ -58,8 +58,11 @@ def main() -> None:
     print(f"{'module':<32}{'check':>9}{'ptxas':>9}{'ratio':>8}{'MB':>6}  verdict")
     for target, rows in (("sm_90", sm90_rows()), ("sm_100", sm100_rows())):
         try:
-            for
-row in rows : print_row(row) except toolkit.Unavailable as missing : print(f "Kernels for {target} skipped: {missing}")
+            for row in rows:
+                print_row(row)
+        except toolkit.Unavailable as missing:
+            print(f"Kernels for {target} skipped: {missing}")
 
-                                                                         if __name__
-    == "__main__" : main()
+
+if __name__ == "__main__":
+    main()

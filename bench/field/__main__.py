@@ -1,27 +1,31 @@
-""
-    "Checks third-party kernels with no flags and with their true launches, and prints the figures of docs/field.md."
-    ""
+"""Checks third-party kernels with no flags and with their true launches, and prints the figures of docs/field.md."""
 
-    import argparse import dataclasses import json import os import shutil import sys from concurrent.futures import
-        ThreadPoolExecutor from pathlib import Path from typing import NamedTuple
+import argparse
+import dataclasses
+import json
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
-            from field import catalog,
-    processes, report, selection,
-    tally from field.catalog import Module from field.packages import FOLDER from field.tally import NO_FLAGS,
-    TRUE_LAUNCH, Kernel, Mutant, Outcome, Result from harness import ptx_text,
-    toolkit from harness.command import Json from harness
-        .paths import SYNCPROVE
+from field import catalog, processes, report, selection, tally
+from field.catalog import Module
+from field.packages import FOLDER
+from field.tally import NO_FLAGS, TRUE_LAUNCH, Kernel, Mutant, Outcome, Result
+from harness import ptx_text, toolkit
+from harness.command import Json
+from harness.paths import SYNCPROVE
 
-    class Checker(NamedTuple)
-    : limit_seconds : int
 
-                      def _run(self, action
-                               : str, ptx
-                               : Path, config
-                               : Path | None)
-        ->tuple[Json | None, processes.Finished]
-    : launch = [ "--config", str(config) ] if config else["--no-config"] done =
-        processes.run([ SYNCPROVE, action, ptx, "--format", "json", "--no-cache", *launch ], self.limit_seconds) try :
+class Checker(NamedTuple):
+    limit_seconds: int
+
+    def _run(self, action: str, ptx: Path, config: Path | None) -> tuple[Json | None, processes.Finished]:
+        launch = ["--config", str(config)] if config else ["--no-config"]
+        done = processes.run([SYNCPROVE, action, ptx, "--format", "json", "--no-cache", *launch], self.limit_seconds)
+        try:
             return json.loads(done.output), done
         except json.JSONDecodeError:
             return None, done
@@ -43,7 +47,7 @@
             notes = [note for found in (explained or {}).get("kernels", []) for note in found["synchronization"]]
             line = selection.barrier_to_delete(ptx, notes)
             if line is not None:
-#Beside the original, so that the same `file` patterns apply.
+                # Beside the original, so that the same `file` patterns apply.
                 path = original.with_suffix(".mutant.ptx")
                 path.write_text(ptx_text.weaken(ptx, line))
                 result.mutant = Mutant(str(path), line, self.check(path, config))
@@ -73,13 +77,12 @@ def measure(modules: list[Module], checker: Checker, jobs: int) -> tuple[list[Re
 
     with ThreadPoolExecutor(jobs) as pool:
         print(f"Preparing {len(modules)} modules; the first run fetches and compiles them", file=sys.stderr)
-#Before the threads, which would each fetch the same package.
+        # Before the threads, which would each fetch the same package.
         for module in modules:
             module.package.root()
         for module, (chosen, others) in zip(modules, pool.map(prepare, modules), strict=True):
             results += chosen
-            idle |= {(module.source, kernel) for kernel in others
-            }
+            idle |= {(module.source, kernel) for kernel in others}
         print(f"Checking {len(results)} instantiations", file=sys.stderr)
         list(pool.map(check, results))
         proved = [kernel for kernel in tally.distinct(results) if tally.verdict(kernel, TRUE_LAUNCH) == "proved"]

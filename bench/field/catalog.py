@@ -103,7 +103,7 @@ def _dsl(source: str, compiler: Callable[[], str], package: Package, name: str, 
     script = HERE / "dsl" / f"{source}_driver.py"
 
     def generate(out: Path) -> float:
-#With caches of their own the compilers would take no time.
+        # With caches of their own the compilers would take no time.
         with tempfile.TemporaryDirectory() as scratch:
             folders = ("TRITON_CACHE_DIR", "CUTE_DSL_CACHE_DIR", "CUTE_DSL_DUMP_DIR", "TILELANG_CACHE_DIR")
             env = os.environ | dict.fromkeys(folders, scratch) | {"PYTHONPATH": str(ROOT / "bench")}
@@ -153,7 +153,7 @@ _FLASHINFER = Library(
     ["-use_fast_math", _RELAXED, *(f"-DFLASHINFER_ENABLE_{type}" for type in ("F16", "BF16", "FP8_E4M3", "FP8_E5M2"))],
 )
 _CUTLASS = Library(packages.CUTLASS, ["cutlass_library/source/include"], [_RELAXED])
-#Version 4.9, for the newest target.
+# Version 4.9, for the newest target.
 _CURRENT_CUTLASS = Library(packages.FLASHINFER, ["flashinfer/data/cutlass/include"], [_RELAXED])
 
 
