@@ -39,7 +39,7 @@ bool races(const ptx::Module& module, const Kernel& kernel, uint64_t seed) {
 
 TEST(GridGenerator, OnlyMistakesLeadToRacesAndEveryIdiomHasSome) {
   std::set<std::string> idioms, racing_idioms;
-  for (uint64_t seed = 0; seed < 30; ++seed) {
+  for (uint64_t seed = 0; seed < 90; ++seed) {
     const std::vector<Kernel> kernels = generate_module(seed, 20);
     const ptx::Module module = ptx::parse(print_ptx(kernels, std::nullopt), "generated.ptx");
     for (const Kernel& kernel : kernels) {
