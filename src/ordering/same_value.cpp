@@ -1,5 +1,6 @@
 #include "ordering/same_value.h"
 
+#include "ir/matrix_rows.h"
 #include "ordering/strides.h"
 
 namespace syncprove::ordering {
@@ -29,9 +30,23 @@ std::optional<SameValueTest::Pairs> SameValueTest::find_pairs(const Event& store
 
 bool SameValueTest::holds(const Event& store, const Overlap& overlap) {
   const ir::Instruction& instruction = kernel_[store.instruction];
-  // The lane that names a row of a matrix is not the one that stores it.
-  return instruction.op == ir::Op::Store && agreement_.holds(std::span(instruction.operands).subspan(2),
-                                                             find_pairs(store, overlap), !instruction.memory.by_warp);
+  if (instruction.op != ir::Op::Store) return false;
+  const std::optional<Pairs> pairs = find_pairs(store, overlap);
+  if (!instruction.memory.by_warp) return agreement_.holds(std::span(instruction.operands).subspan(2), pairs, true);
+  if (!pairs) return false;
+  // Two rows of a matrix are equal if the lanes that hold them agree, place by place.
+  const unsigned threads = algebra_.pool().size();
+  std::map<ir::ValueId, Pairs> holders;
+  for (const auto& [first, second] : *pairs) {
+    const auto one = ir::row_source(kernel_, instruction, first, threads),
+               other = ir::row_source(kernel_, instruction, second, threads);
+    if (!one || !other || one->value != other->value || one->half != other->half) return false;
+    for (size_t i = 0; i < one->threads.size(); ++i)
+      holders[one->value].push_back({one->threads[i], other->threads[i]});
+  }
+  return !holders.empty() && std::ranges::all_of(holders, [&](const auto& entry) {
+    return agreement_.holds(std::span(&entry.first, 1), entry.second, true);
+  });
 }
 
 }  // namespace syncprove::ordering

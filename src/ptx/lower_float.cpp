@@ -42,6 +42,18 @@ ValueId round_as_asked(Lowering& l, ValueId value) {
   return value;
 }
 
+/// A minimum or maximum of three is two of two, in any order. A value and its shuffle go together, as in a butterfly.
+ValueId extreme_of_three(Lowering& l, FloatOp kind) {
+  const Type type = l.type();
+  std::array<ValueId, 3> v{};
+  for (size_t i = 0; i < v.size(); ++i) v[i] = l.read_float(l.operand(i + 1), type);
+  const ir::Kernel& kernel = l.builder.kernel();
+  const auto shuffles = [&](ValueId a, ValueId b) { return kernel[a].op == Op::Shuffle && kernel[a].operands[0] == b; };
+  for (size_t turn = 0; turn < v.size() && !shuffles(v[0], v[1]) && !shuffles(v[1], v[0]); ++turn)
+    v = {v[1], v[2], v[0]};
+  return emit(l, kind, type.bits, {emit(l, kind, type.bits, {v[0], v[1]}, true), v[2]}, true);
+}
+
 constexpr Translation kFloatTranslations[] = {
     {"fma", lower_float_arithmetic, {kTyped, kRoundings, "ftz sat relu oob"}},
     {"rcp sqrt", lower_float_arithmetic, {kTyped, kRoundings, "approx ftz"}},
@@ -86,6 +98,8 @@ void lower_float_arithmetic(Lowering& l) {
   if (l.opcode.types.size() != 1 || !l.type().is_plain_float() || !l.opcode.has_only({"rn", "ftz", "approx", "full"})) {
     return l.write_pure();
   }
+  if ((name == "min" || name == "max") && l.operand_count() == 4)
+    return l.write(0, extreme_of_three(l, name == "min" ? FloatOp::Min : FloatOp::Max));
   const Type type = l.type();
   for (const FloatForm& form : kForms) {
     if (form.name != l.opcode.name || l.operand_count() != form.operands + 1) continue;

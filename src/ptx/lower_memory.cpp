@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "ir/async.h"
+#include "ir/matrix_rows.h"
 #include "ptx/lowering.h"
 
 namespace syncprove::ptx {
@@ -134,7 +135,13 @@ void access_rows(Lowering& l, bool is_store, ValueId address, unsigned rows, uns
   const ValueId names_row = b.with_constant(Op::ULt, b.builtin(ir::Builtin::Lane, 32), rows);
   const ValueId guard = b.binary(Op::And, l.guard(), names_row);
   if (is_store) {
-    b.access(Op::Store, memory, {address, guard, b.append(Op::Unknown, 1, l.inputs(1))});
+    std::vector<ValueId> registers = l.inputs(1);
+    const bool is_known = l.opcode.has("m8n8") && l.type().bits == 16 && 8 * registers.size() == rows;
+    const auto layout = !is_known               ? ir::RowLayout::Other
+                        : l.opcode.has("trans") ? ir::RowLayout::Transposed
+                                                : ir::RowLayout::Plain;
+    const ValueId matrices = b.append(Op::Unknown, 1, std::move(registers), 0, static_cast<int64_t>(layout));
+    b.access(Op::Store, memory, {address, guard, matrices});
   } else {
     b.access(Op::Load, memory, {address, guard});
     l.write_opaque(l.operand(0), Op::Unknown, {});

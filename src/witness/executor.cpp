@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/matrix_rows.h"
 #include "support/hash.h"
 
 namespace syncprove::witness {
@@ -285,7 +286,19 @@ void Executor::store(const Instruction& instruction, Touch& touch) {
   if (size * values.size() != touch.bytes) {
     // The values only say what the bytes derive from, which for a matrix is other lanes' registers.
     touch.value = unknown_result(touch.instruction, touch.thread);
-    if (instruction.memory.by_warp) touch.value = unknown_named(mix(touch.step, touch.thread));
+    if (const auto row = ir::row_source(kernel_, instruction, touch.thread, inputs_.block.threads())) {
+      uint64_t name = 0;
+      for (const unsigned holder : row->threads) {
+        const int64_t held = get(row->value, holder);
+        const bool is_whole = row->half == 0 || is_unknown(held);
+        name = mix(name, held == kUnknown ? mix(touch.step, holder)
+                         : is_whole       ? mix(held, row->half)
+                                          : held >> 16 * (row->half - 1) & 0xffff);
+      }
+      touch.value = unknown_named(name);
+    } else if (instruction.memory.by_warp) {
+      touch.value = unknown_named(mix(touch.step, touch.thread));
+    }
     return memory_.store(touch.place, 0, touch.bytes, touch.value);
   }
   touch.value = 0;
