@@ -116,8 +116,8 @@ extern "C" __global__ void shift_past_a_cover(const char* in, char* out, int str
   covered_rows<15>(in, out, stride);  // <- error|warning race
 }
 
-/// Each lane of one warp sums its share of the counts, and writes their offsets behind them. nvcc unrolls both loops, and
-/// the first one's last turns start where its unrolled part has ended.
+/// Each lane of one warp sums its share of the counts, and writes their offsets behind them. nvcc unrolls both loops,
+/// and the first one's last turns start where its unrolled part has ended.
 template <int Excess>
 __device__ __forceinline__ void offsets_by_shares(const int* in, int* out, int n) {
   extern __shared__ int counts[];
