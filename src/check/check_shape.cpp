@@ -116,6 +116,17 @@ bool has_doubt(const std::vector<Obligation>& obligations) {
   });
 }
 
+/// The conflicts that `--allow` accepts whatever a run may show.
+std::vector<bool> find_accepted(const Subject& subject, const Analysis& analysis, const Options& options) {
+  std::vector<bool> accepted;
+  accepted.reserve(analysis.conflicts.size());
+  for (const ordering::Conflict& one : analysis.conflicts) {
+    const Obligation unshown = of_conflict(subject.kernel, one, std::nullopt);
+    accepted.push_back(unshown.waiver == "race" && unshown.is_common && options.allows(unshown));
+  }
+  return accepted;
+}
+
 /// The analyses so far take elections to choose the lowest lane. This adds enough to stand for every lane.
 void try_other_elections(const Subject& subject, const Options& options, ShapeResult& result) {
   constexpr std::string_view kRule = "elected-lane";
@@ -207,7 +218,7 @@ ShapeResult judge_shape(const Subject& subject, ir::Shape shape, Analyses analys
   for (const auto& analysis : result.analyses) {
     const Confirmation confirmation =
         options.seeks_faults
-            ? confirm(subject, *analysis, shape_is_guess)
+            ? confirm(subject, *analysis, shape_is_guess, find_accepted(subject, *analysis, options))
             : Confirmation{.of_conflict = std::vector<std::optional<Evidence>>(analysis->conflicts.size())};
     analysis->witness_runs += confirmation.runs;
     std::ranges::move(obligations_of(subject, *analysis, confirmation), std::back_inserter(obligations));

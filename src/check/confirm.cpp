@@ -114,8 +114,9 @@ class CountingWatcher : public witness::BlockWatcher {
 
 class Search {
  public:
-  Search(const Subject& subject, const Analysis& analysis)
+  Search(const Subject& subject, const Analysis& analysis, std::vector<bool> is_accepted)
       : subject_(subject),
+        is_accepted_(std::move(is_accepted)),
         conflicts_(analysis.conflicts),
         problems_(analysis.graph.problems),
         watched_(subject.kernel.instructions.size()),
@@ -148,7 +149,8 @@ class Search {
       const std::optional<Evidence>& known = result.of_conflict[i];
       const bool could_be_wider = known && conflict.kind == Conflict::Kind::Race && !known->race.crosses_warps() &&
                                   known->inputs.block.threads() > ir::kWarpSize;
-      if (!is_confirmable(conflict) || (known && !known->race.stores_agree() && !could_be_wider)) continue;
+      if (!is_confirmable(conflict) || is_accepted_[i] || (known && !known->race.stores_agree() && !could_be_wider))
+        continue;
       const bool could_be_error =
           conflict.kind != Conflict::Kind::InFlightAtExit && conflict.excuse == Conflict::Excuse::None;
       (could_be_error && !known ? primary : secondary) = true;
@@ -360,6 +362,7 @@ class Search {
   }
 
   const Subject& subject_;
+  const std::vector<bool> is_accepted_;
   const std::vector<Conflict>& conflicts_;
   const std::vector<Problem>& problems_;
   std::vector<bool> watched_;
@@ -376,8 +379,8 @@ class Search {
 
 }  // namespace
 
-Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only) {
-  Search search(subject, analysis);
+Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only, std::vector<bool> is_accepted) {
+  Search search(subject, analysis, std::move(is_accepted));
   // A run would stop where the analysis did, or show faults of inputs that a flag is yet to rule out.
   const bool lacks_flags = analysis.graph.has_roles && !analysis.graph.is_complete;
   if (lacks_flags || !search.should_go_on(0) || subject.flow.irreducible_at != ir::kNone)

@@ -27,7 +27,8 @@ struct Confirmation {
   size_t runs = 0;
 };
 
-/// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition.
-Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only);
+/// With `benign_only`, tries just one set of inputs that is likely to meet any unstated precondition. No run is made
+/// for the sake of a conflict that `is_accepted`, by its index.
+Confirmation confirm(const Subject& subject, Analysis& analysis, bool benign_only, std::vector<bool> is_accepted);
 
 }  // namespace syncprove::check

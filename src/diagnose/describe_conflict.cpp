@@ -176,10 +176,12 @@ Finding describe_suspicion(const ir::Kernel& kernel, const Conflict& conflict) {
     finding.notes.emplace_back("the values are proved equal, so the result does not depend on which write comes last");
     return finding;
   }
+  const bool is_in_warp = conflict.excuse >= Excuse::AcrossShuffle && conflict.excuse <= Excuse::InOneLoop;
   finding.message =
       conflict.data_dependent ? fmt::format("whether two accesses to {} collide depends on loaded data", object)
       : in_flight ? fmt::format("{} may be used while {} is in flight", object, work_in_flight(kernel[conflict.first]))
-                  : fmt::format("two threads may touch the same bytes of {} with no barrier between", object);
+                  : fmt::format("two {} may touch the same bytes of {} with no barrier between",
+                                is_in_warp ? "lanes of a warp" : "threads", object);
   if (conflict.excuse != Excuse::TensorOrder)
     finding.notes.emplace_back(
         conflict.data_dependent ? "they are apart only if the data makes them so, as a permutation would" : kUndecided);
