@@ -237,8 +237,9 @@ Value Evaluator::unify(Value value, const Group& group, ir::ValueId id) {
 
 /// Each warp may work out for itself what the whole block is to do, as in a search for its tile.
 Value Evaluator::across_warps(Value value, ir::ValueId id) {
-  if (value->level != Level::Warp || context_.viewpoint || !context_.slice.steers[id] ||
-      !context_.lessons.exchanges_in_step || !agreement_.holds_across_warps(id))
+  // A lone warp gains nothing, and would lose what the value is made of.
+  if (value->level != Level::Warp || algebra_.pool().size() <= ir::kWarpSize || context_.viewpoint ||
+      !context_.slice.steers[id] || !context_.lessons.exchanges_in_step || !agreement_.holds_across_warps(id))
     return value;
   const auto [load, is_new] = uniform_loads_.try_emplace(id);
   if (is_new) load->second = find_uniform_load(kernel_, {&id, 1});

@@ -60,3 +60,16 @@ def test_fix_adds_the_barrier_before_a_release(here):
 def test_fix_adds_the_wait_for_a_load(here):
     lines = edit(here, "fix", "products.cu", "freed_under_a_load", "--block", "128")
     assert [words[0] for words in added(lines)] == ["tcgen05.wait::ld.sync.aligned;"]
+
+
+def test_a_race_is_not_proved_away_by_a_guess_with_too_few_threads(here):
+    source = here.write(
+        """extern "C" __global__ void mirror(float* row) {
+          __shared__ float copy[256];
+          copy[threadIdx.x] = row[threadIdx.x];
+          asm volatile("tcgen05.fence::after_thread_sync;" ::: "memory");
+          row[threadIdx.x] = copy[255 - threadIdx.x] + copy[127 - threadIdx.x % 128];
+        }""",
+        "mirror.cu",
+    )
+    assert here.json("check", source, "--arch", "sm_100a").verdicts()["mirror"] != "proved"

@@ -31,6 +31,7 @@ std::optional<Event> classify(const Access& first, const Access& second) {
     if (!same_bytes || a.mode != b.mode) return unless_polled(Event::AtomicConflict);
     return commute(a, b) ? std::nullopt : std::optional(Event::AtomicPair);
   }
+  if (a.op == Op::StBulk && b.op == Op::StBulk) return Event::SameValueWrite;  // Both write zeros
   if (!same_bytes) return Event::Race;
   const bool are_alike = &a == &b || (a.op == Op::St && b.op == Op::St && !a.is_polled && !b.is_polled);
   if (are_alike && first.value_digest == second.value_digest) return Event::SameValueWrite;

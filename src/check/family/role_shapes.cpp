@@ -25,6 +25,7 @@ void check_roles(Family& family) {
   for (const ir::Shape shape : bound ? std::vector{*bound} : shapes_of_roles()) family.members.push_back({shape});
   Member* best = nullptr;
   size_t most_reached = 0, reached_by_best = 0;
+  bool has_race = false;
   for (Member& member : family.members) {
     if (&member != family.members.data() && !family.result.options.affords_more()) {
       best = nullptr;
@@ -32,6 +33,10 @@ void check_roles(Family& family) {
     }
     family.judge(member);
     const auto [reached, all] = count_reached(family.subject.kernel, *member.result);
+    // Roles fail in all shapes but their own. A kernel with none may just have too few threads to race.
+    has_race |= member.verdict == Verdict::Faulty && in_any(member.result->analyses, [](const Analysis& one) {
+                  return !one.graph.has_roles && one.is_faithful();
+                });
     most_reached = std::max(most_reached, reached);
     if (member.result->analyses.empty() || !only_warns(member.result->obligations, true) ||
         (best != nullptr && reached <= reached_by_best))
@@ -40,7 +45,8 @@ void check_roles(Family& family) {
     reached_by_best = reached;
     if (reached == all || !member.result->analyses[0]->graph.is_complete) break;
   }
-  const bool is_settled = best != nullptr && (reached_by_best == most_reached || best->verdict != Verdict::Proved);
+  const bool is_settled =
+      best != nullptr && ((reached_by_best == most_reached && !has_race) || best->verdict != Verdict::Proved);
   Member& shown = is_settled ? *best : family.members[0];
   const bool is_lone = family.needs_several_warps() && !family.is_bound_to_one_warp() && is_one_warp(shown.shape);
   if (!is_settled || is_lone)

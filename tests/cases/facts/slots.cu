@@ -287,3 +287,15 @@ extern "C" __global__ void probes_its_own_bucket(const unsigned* __restrict__ ke
   }
   out[blockIdx.x * 64 + threadIdx.x] = own[0];
 }
+
+// block: 32
+extern "C" __global__ void lone_warp_traps_on_two_matches(const int* in, int* out, int wanted) {
+  __shared__ int found;
+  if (threadIdx.x == 0) found = -1;
+  __syncwarp();
+  const bool matches = in[threadIdx.x] == wanted;
+  if (__popc(__ballot_sync(kAll, matches)) > 1) __trap();
+  if (matches) found = threadIdx.x;
+  __syncwarp();
+  out[threadIdx.x] = found;
+}
