@@ -237,16 +237,19 @@ Value Evaluator::unify(Value value, const Group& group, ir::ValueId id) {
 
 /// Each warp may work out for itself what the whole block is to do, as in a search for its tile.
 Value Evaluator::across_warps(Value value, ir::ValueId id) {
-  // A lone warp gains nothing, and would lose what the value is made of.
-  if (value->level != Level::Warp || algebra_.pool().size() <= ir::kWarpSize || context_.viewpoint ||
-      !context_.slice.steers[id] || !context_.lessons.exchanges_in_step || !agreement_.holds_across_warps(id))
+  if (value->level != Level::Warp || context_.viewpoint || !context_.slice.steers[id] ||
+      !context_.lessons.exchanges_in_step || !agreement_.holds_across_warps(id))
     return value;
   const auto [load, is_new] = uniform_loads_.try_emplace(id);
   if (is_new) load->second = find_uniform_load(kernel_, {&id, 1});
   if (load->second != ir::kNone) context_.recorder.rely(Premise::UniformLoads, kernel_[load->second].site);
   domain::SymbolSpec spec = domain::Algebra::spec_of(*arithmetic_.as_signed(value, kernel_[id].width));
   spec.level = Level::Block;
-  return algebra_.fresh_symbol(spec);
+  const Value common = algebra_.fresh_symbol(spec);
+  // With one warp it is known whose value this is, and so what it is made of.
+  return algebra_.pool().size() > ir::kWarpSize
+             ? common
+             : equal_values_.define(common, {Definition::Kind::Copied, id, {value}, {}, kernel_[id].width});
 }
 
 Value Evaluator::compute_arithmetic(const Group& group, ir::ValueId id) {
