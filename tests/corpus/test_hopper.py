@@ -73,8 +73,8 @@ def test_cutlass_is_not_faulty_without_flags(pingpong, cluster):
 
 @pytest.mark.slow
 def test_cutlass_is_too_large_to_try_every_election():
-    module = cutlass_sm90(False, 1)
-    flags = " ".join(map(shlex.quote, cutlass_flags(False, 1))).replace("--allow elected-lane", "")
+    module = cutlass_sm90(True, 2)
+    flags = " ".join(map(shlex.quote, cutlass_flags(True, 2))).replace("--allow elected-lane", "")
     (finding,) = check(module, module.build_ptx(), shlex.split(flags))["findings"]
     assert (finding["rule"], "limit on work" in str(finding)) == ("elected-lane", True)
 
