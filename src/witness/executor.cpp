@@ -101,6 +101,7 @@ int64_t Executor::match(ir::ValueId id, unsigned thread, ThreadList present) con
   for (auto rest = static_cast<uint32_t>(members); rest != 0; rest &= rest - 1) {
     const unsigned other = thread / ir::kWarpSize * ir::kWarpSize + std::countr_zero(rest);
     if (other >= inputs_.block.threads()) break;
+    if (has_exited_[other]) continue;
     if (!std::ranges::binary_search(present, other) || is_unknown(get(operands[0], other)))
       return unknown_result(id, thread);
     peers |= get(operands[0], other) == own ? 1U << other % ir::kWarpSize : 0;

@@ -18,6 +18,7 @@ class Executor {
   void set(ir::ValueId id, unsigned thread, int64_t value) { registers_.set(id, thread, value); }
   Registers& registers() { return registers_; }
 
+  void note_exit(unsigned thread) { has_exited_[thread] = true; }
   /// For an instruction that has no effect.
   void compute_together(ir::ValueId id, ThreadList threads);
   Progress execute(ir::ValueId id, unsigned thread);
@@ -38,7 +39,8 @@ class Executor {
   int64_t compute(ir::ValueId id, unsigned thread);
   /// The result of an instruction that cannot be computed.
   int64_t unknown_result(ir::ValueId id, unsigned thread) const;
-  /// The lanes that hold the same value; unknown unless all that are named are `present`, which is sorted.
+  /// The lanes that hold the same value; unknown unless all that are named have exited or are `present`, which is
+  /// sorted.
   int64_t match(ir::ValueId id, unsigned thread, ThreadList present) const;
   int64_t builtin(const ir::Instruction& instruction, unsigned thread) const;
   int64_t element(const ir::Instruction& instruction, unsigned thread);
@@ -56,6 +58,7 @@ class Executor {
   Memory& memory_;
   unsigned rank_;
   Registers registers_;
+  std::vector<bool> has_exited_ = std::vector<bool>(inputs_.block.threads());
   std::vector<int64_t> results_;  ///< By thread
 };
 

@@ -132,6 +132,7 @@ class Machine {
     for (const unsigned id : leaving) {
       if (block.successors.empty()) {
         threads_[id].state = State::Exited;
+        executor_.note_exit(id);
         observer_.exit(id);
         continue;
       }
