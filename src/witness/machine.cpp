@@ -248,7 +248,10 @@ class Machine {
     }
     if (members == 0 && op == Op::WarpBarrier) threads_[id].state = State::Stuck;
     if (members == 0 && op != Op::WarpBarrier) lanes.push_back(id);
-    int64_t votes = members == 0 ? kUnknown : op == Op::WarpReduce ? reduce(lanes) : 0;
+    // If every thread says no, it does not matter which of them vote.
+    const bool is_void = op == Op::Ballot && operand(id, 0) == 0 &&
+                         executor_.registers().is_common(kernel_[instruction_of(id)].operands[0]);
+    int64_t votes = is_void ? 0 : members == 0 ? kUnknown : op == Op::WarpReduce ? reduce(lanes) : 0;
     for (const unsigned lane : lanes) {
       if (op != Op::Ballot) break;
       const int64_t vote = operand(lane, 0);
